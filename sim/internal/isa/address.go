@@ -1,0 +1,230 @@
+package isa
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// A generic address is a global one unless it falls in the window of another space.
+// Constant variables live in global memory.
+const (
+	sharedWindow = 0x1000_0000_0000
+	localWindow  = sharedWindow + windowSize
+	paramWindow  = localWindow + windowSize
+	windowSize   = 1 << 32
+)
+
+func windowOf(space ptx.Space) uint64 {
+	return [ptx.Param + 1]uint64{ptx.Shared: sharedWindow, ptx.Local: localWindow, ptx.Param: paramWindow}[space]
+}
+
+// ResolveGeneric returns the space that a generic address points into, and the address there.
+func ResolveGeneric(address uint64) (ptx.Space, uint64) {
+	switch address &^ (windowSize - 1) {
+	case sharedWindow:
+		return ptx.Shared, address - sharedWindow
+	case localWindow:
+		return ptx.Local, address - localWindow
+	case paramWindow:
+		return ptx.Param, address - paramWindow
+	}
+	return ptx.Global, address
+}
+
+// AccessKind is what an instruction does to memory.
+type AccessKind uint8
+
+// The kinds of access.
+const (
+	Load AccessKind = iota
+	Store
+	Atomic
+)
+
+func (k AccessKind) String() string { return [...]string{"load", "store", "atomic"}[k] }
+
+// Access describes an instruction's use of memory.
+type Access struct {
+	Kind     AccessKind
+	Space    ptx.Space
+	Size     uint64 // bytes for each lane; a power of two
+	Address  lanes.Ref
+	Offset   uint64
+	SkipsL1  bool // .cg, .cv, volatile and ordered loads
+	ReadOnly bool // .nc
+
+	resolve lanes.Resolver
+	// transfer does the access for the whole gang, whose lowest address is at low.
+	transfer func(s *Step, c *Context, low unsafe.Pointer)
+}
+
+// Addresses gives a member's addresses in every lane, active or not.
+func (c *Context) Addresses(a *Access, m lanes.Member, out *[lanes.WarpSize]uint64) {
+	if a.Address.Width == lanes.Word {
+		for lane, base := range c.Words(&a.Address, m) {
+			out[lane] = uint64(base + uint32(a.Offset))
+		}
+		return
+	}
+	for lane, base := range c.Doubles(&a.Address, m) {
+		out[lane] = base + a.Offset
+	}
+}
+
+// run does the access for the whole gang at once if it lies within one allocation,
+// as it nearly always does, and otherwise in ever smaller parts.
+func (a *Access) run(s *Step, c *Context) {
+	if c.N == 0 {
+		return
+	}
+	if low := a.locate(s, c); low != nil {
+		a.transfer(s, c, low)
+		return
+	}
+	if c.N == 1 && bits.OnesCount32(c.Members[0].Mask) == 1 {
+		a.stray(s, c)
+		return
+	}
+	whole := c.Gang
+	for _, m := range whole.Active() {
+		for rest := m.Mask; rest != 0; rest &^= m.Mask {
+			if m.Mask = rest; whole.N == 1 {
+				m.Mask &= -rest
+			}
+			c.N, c.Members[0] = 1, m
+			if a.run(s, c); c.Fault != nil {
+				return
+			}
+		}
+	}
+	c.Gang = whole
+}
+
+// locate fills the context's spread. It returns the memory at the lowest address,
+// or nil unless all the addresses are aligned and in one valid range.
+func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
+	x, origin := &c.spread, uint64(0)
+	if x.Delta = a.Offset; a.Address.Width == lanes.Double {
+		// Centring on one lane leaves 2 GiB on either side for the others.
+		x.Delta = 1<<31 - c.First(&a.Address, c.Members[0])
+		origin = a.Offset - x.Delta
+	}
+	a.resolve(&a.Address, &c.Gang, x)
+	if x.Overflow != 0 || (uint64(x.Union)|origin)&(a.Size-1) != 0 {
+		return nil
+	}
+	space, low, size := a.Space, origin+uint64(x.Low), uint64(x.High-x.Low)+a.Size
+	if space == ptx.Generic {
+		space, low = ResolveGeneric(low)
+	}
+	switch space {
+	case ptx.Shared:
+		return within(c.Shared, low, size)
+	case ptx.Local:
+		return c.locateLocal(low, size)
+	case ptx.Param:
+		if a.Kind != Load {
+			return nil
+		}
+		return within(c.Launch.Params, low, size)
+	}
+	arena, known := c.Launch.Memory, &c.allocation[int(s.PC)%len(c.allocation)]
+	if !known.Holds(low, size) {
+		if *known = arena.Nearest(low); !known.Holds(low, size) {
+			return nil
+		}
+	}
+	if a.Kind != Load {
+		c.touch(low, size)
+	}
+	return unsafe.Pointer(&arena.Bytes(low, size)[0])
+}
+
+func within(space []byte, address, size uint64) unsafe.Pointer {
+	if address >= uint64(len(space)) || size > uint64(len(space))-address {
+		return nil
+	}
+	return unsafe.Pointer(&space[address])
+}
+
+// locateLocal moves each lane's offset into its own thread's frame.
+func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
+	frame := uint32(c.Launch.Program.LocalBytes)
+	start := within(c.Local[:frame], low, size)
+	for i, m := range c.Active() {
+		shift := m.Warp*lanes.WarpSize*frame - c.spread.Low
+		for lane := range c.spread.Offsets[i] {
+			c.spread.Offsets[i][lane] += shift + uint32(lane)*frame
+		}
+	}
+	c.spread.Low = 0
+	return start
+}
+
+// touch marks what the gang will write: lane by lane if that is scattered, so that checkpoints stay small.
+func (c *Context) touch(low, size uint64) {
+	if size <= memory.ChunkSize {
+		c.Launch.Memory.Touch(low, size)
+		return
+	}
+	for i, m := range c.Active() {
+		for lane := range lanes.Each(m.Mask) {
+			c.Launch.Memory.Touch(low+uint64(c.spread.Offsets[i][lane]-c.spread.Low), 1)
+		}
+	}
+}
+
+// stray handles one lane whose address is in no allocation.
+func (a *Access) stray(s *Step, c *Context) {
+	var all [lanes.WarpSize]uint64
+	m, arena := c.Members[0], c.Launch.Memory
+	c.Addresses(a, m, &all)
+	lane := bits.TrailingZeros32(m.Mask)
+	space, address := a.Space, all[lane]
+	if space == ptx.Generic {
+		space, address = ResolveGeneric(address)
+	}
+	fail := func(cause string) { c.Fail(s.PC, int(m.Warp), lane, "%s %s", a.describe(space, address), cause) }
+	switch {
+	case address%a.Size != 0:
+		fail("is misaligned")
+	case space == ptx.Shared:
+		fail(fmt.Sprintf("is outside the block's %d bytes of shared memory", c.Launch.Program.SharedBytes+c.Launch.DynamicShared))
+	case space == ptx.Local:
+		fail(fmt.Sprintf("is outside the thread's %d bytes of local memory", c.Launch.Program.LocalBytes))
+	case space == ptx.Param:
+		fail(fmt.Sprintf("is not a read of the kernel's %d bytes of parameters", len(c.Launch.Params)))
+	case !arena.Mapped(address):
+		fail(relativeTo(arena.Nearest(address), address))
+	default:
+		if !slices.ContainsFunc(c.Strays, func(f Fault) bool { return f.PC == s.PC }) {
+			cause := a.describe(space, address) + " " + relativeTo(arena.Nearest(address), address)
+			c.Strays = append(c.Strays, Fault{PC: s.PC, Block: c.Block, Thread: int(m.Warp)*lanes.WarpSize + lane, Cause: cause})
+		}
+		if a.Kind != Load {
+			arena.Touch(address, a.Size)
+		}
+		a.transfer(s, c, unsafe.Pointer(&arena.Bytes(address, a.Size)[0]))
+	}
+}
+
+func (a *Access) describe(space ptx.Space, address uint64) string {
+	return fmt.Sprintf("the %d-byte %s %s at address %#x", a.Size, space, a.Kind, address)
+}
+
+func relativeTo(nearest memory.Allocation, address uint64) string {
+	if nearest.Size == 0 || address-nearest.Address > 2*nearest.Size+1<<32 {
+		return "is outside every allocation"
+	}
+	name := nearest.Name
+	if name == "" {
+		name = fmt.Sprintf("the allocation at %#x", nearest.Address)
+	}
+	return fmt.Sprintf("is at offset %d of %s, which has only %d bytes", address-nearest.Address, name, nearest.Size)
+}

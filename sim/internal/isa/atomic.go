@@ -1,0 +1,97 @@
+package isa
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/fp"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// atomic applies its operation lane by lane, lowest warp and lane first.
+func (d *decoder) atomic(returns bool) {
+	operation := d.need("add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas")
+	t := d.takeType(ptx.B32, ptx.B64, ptx.U32, ptx.U64, ptx.S32, ptx.S64, ptx.F32, ptx.F64)
+	if t.Float() && operation != "add" {
+		d.fail("there is no floating-point atomic .%s", operation)
+	}
+	first := int(truth(returns))
+	a, _ := d.access(Atomic, first, t.Bytes())
+	operands := []value{d.source(first+1, t)}
+	if operation == "cas" {
+		operands = append(operands, d.source(first+2, t))
+	}
+	if update := atomicUpdate(operation, t, a.Space); t.Bits() == 32 {
+		a.transfer = atomicTransfer(update, (*lanes.Gang).Words)
+	} else {
+		a.transfer = atomicTransfer(update, (*lanes.Gang).Doubles)
+	}
+	old := d.temporary(widthOf(t))
+	d.emit([]value{old}, operands, a.run)
+	if returns {
+		d.result(t, old)
+	}
+}
+
+func atomicTransfer[L uint32 | uint64](update scalar, row func(*lanes.Gang, *lanes.Ref, lanes.Member) *[lanes.WarpSize]L) func(*Step, *Context, unsafe.Pointer) {
+	return func(s *Step, c *Context, low unsafe.Pointer) {
+		for i, m := range c.Active() {
+			result, first, second := row(&c.Gang, &s.D, m), row(&c.Gang, &s.A, m), row(&c.Gang, &s.B, m)
+			offsets, lowest, changes := &c.spread.Offsets[i], c.spread.Low, L(0)
+			for rest := m.Mask; rest != 0; rest &= rest - 1 {
+				lane := bits.TrailingZeros32(rest) & 31
+				cell := (*L)(unsafe.Add(low, offsets[lane]-lowest))
+				old := *cell
+				updated := L(update(uint64(old), uint64(first[lane]), uint64(second[lane])))
+				*cell, result[lane], changes = updated, old, changes|(old^updated)
+			}
+			if changes != 0 {
+				c.Changed |= 1 << m.Warp
+			}
+		}
+	}
+}
+
+// atomicUpdate returns the new value as a function of the old one and the operands.
+func atomicUpdate(operation string, t ptx.Type, space ptx.Space) scalar {
+	switch {
+	case t == ptx.F64:
+		return func(old, b, _ uint64) uint64 { return fp.Bits64(double(old)+double(b), old, b, b) }
+	case t == ptx.F32 && space == ptx.Shared:
+		return func(old, b, _ uint64) uint64 { return singleBits(single(old) + single(b)) }
+	case t == ptx.F32: // the manual: in global memory, subnormals are flushed
+		flush := func(x uint64) uint64 { return uint64(fp.Flush32(uint32(x))) }
+		return func(old, b, _ uint64) uint64 { return flush(singleBits(single(flush(old)) + single(flush(b)))) }
+	case operation == "inc":
+		return func(old, b, _ uint64) uint64 { return (old + 1) * truth(old < b) }
+	case operation == "dec":
+		return func(old, b, _ uint64) uint64 { return min(old-1, b) }
+	case operation == "exch":
+		return func(_, b, _ uint64) uint64 { return b }
+	case operation == "cas":
+		return func(old, expected, replacement uint64) uint64 {
+			if old == expected {
+				return replacement
+			}
+			return old
+		}
+	}
+	return reduction(operation, t)
+}
+
+// reduction returns one of the integer operations that atom and redux share.
+func reduction(operation string, t ptx.Type) scalar {
+	switch operation {
+	case "add":
+		return func(a, b, _ uint64) uint64 { return a + b }
+	case "and":
+		return func(a, b, _ uint64) uint64 { return a & b }
+	case "or":
+		return func(a, b, _ uint64) uint64 { return a | b }
+	case "xor":
+		return func(a, b, _ uint64) uint64 { return a ^ b }
+	default:
+		return extremeOf(t, operation == "max")
+	}
+}

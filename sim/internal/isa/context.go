@@ -1,0 +1,110 @@
+package isa
+
+import (
+	"fmt"
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+)
+
+// Context is everything that steps work on. One thread of the host uses it, for
+// one launch and one block at a time.
+type Context struct {
+	lanes.Gang
+	Launch        *Launch
+	Shared, Local []byte
+	Block         int64  // index in the grid
+	Core          int    // what %smid reads
+	Clock         uint64 // what %clock64 reads
+
+	// Changed has a bit for each warp whose latest atomic altered memory.
+	Changed uint32
+	Profile Profile
+	Fault   *Fault
+	// Strays are accesses that missed every allocation but did not fault: the first of each instruction.
+	Strays []Fault
+
+	unguarded  lanes.Gang
+	spread     lanes.Spread
+	row        [lanes.WarpSize]uint64
+	allocation [64]memory.Allocation // the last that each instruction used, by low bits of its PC
+}
+
+// Fault is something that a thread did wrong.
+type Fault struct {
+	PC     PC
+	Block  int64
+	Thread int // index in the block
+	Cause  string
+}
+
+// Reset readies the context for a launch.
+func (c *Context) Reset(l *Launch) {
+	c.Launch, c.Fault, c.Strays = l, nil, nil
+	c.Files[lanes.LaunchFile] = l.file
+	c.Profile.reset(len(l.Program.Code))
+	c.ForgetAllocations()
+}
+
+// ForgetAllocations must be called after memory has been freed.
+func (c *Context) ForgetAllocations() { clear(c.allocation[:]) }
+
+// Execute runs the steps of the instructions from pc up to end, for the gang.
+func (c *Context) Execute(pc, end PC) {
+	p := c.Launch.Program
+	c.run(p.Steps[p.Code[pc].FirstStep:p.Code[end].FirstStep])
+}
+
+func (c *Context) run(steps []Step) {
+	for i := range steps {
+		if s := &steps[i]; s.Vector != nil {
+			s.Vector(&s.Op, &c.Gang)
+		} else {
+			s.Run(s, c)
+		}
+	}
+}
+
+// Fail records a fault and empties the gang, so that the remaining steps do nothing.
+func (c *Context) Fail(pc PC, warp, lane int, format string, args ...any) {
+	if c.Fault == nil {
+		c.Fault = &Fault{PC: pc, Block: c.Block, Thread: warp*lanes.WarpSize + lane, Cause: fmt.Sprintf(format, args...)}
+	}
+	c.N = 0
+}
+
+// Enabled returns those of a member's lanes that an instruction's guard lets through.
+func (c *Context) Enabled(in *Inst, m lanes.Member) uint32 {
+	if !in.Guarded {
+		return m.Mask
+	}
+	return m.Mask & (*c.Bits(&in.Guard, m) ^ in.GuardFlip)
+}
+
+// First reads a register in the lowest active lane, for operands that a whole warp shares.
+func (c *Context) First(r *lanes.Ref, m lanes.Member) uint64 {
+	return c.Get(r, m, bits.TrailingZeros32(m.Mask))
+}
+
+func enterGuard(s *Step, c *Context) {
+	in := &c.Launch.Program.Code[s.PC]
+	c.unguarded.N = copy(c.unguarded.Members[:], c.Active())
+	c.N = 0
+	skipped := 0
+	for _, m := range c.unguarded.Active() {
+		enabled := c.Enabled(in, m)
+		skipped += bits.OnesCount32(m.Mask &^ enabled)
+		if m.Mask = enabled; enabled != 0 {
+			c.Members[c.N] = m
+			c.N++
+		}
+	}
+	c.Profile.Add(s.PC, s.PC+1, 0, -skipped)
+}
+
+func leaveGuard(_ *Step, c *Context) {
+	if c.Fault == nil {
+		c.N = copy(c.Members[:], c.unguarded.Active())
+	}
+}

@@ -1,0 +1,87 @@
+package isa
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// Control instructions have no steps of their own; package simt acts on their Flow.
+
+// Barriers is how many named barriers a block has.
+const Barriers = 16
+
+// BarrierKind is what a warp does at a barrier.
+type BarrierKind uint8
+
+// The kinds of barrier. The last three also reduce a predicate over the arriving threads.
+const (
+	Sync BarrierKind = iota
+	Arrive
+	CountTrue
+	AllTrue
+	AnyTrue
+)
+
+// Barrier holds the operands of a barrier instruction.
+type Barrier struct {
+	Kind              BarrierKind
+	ID, Threads       lanes.Ref // Threads is 0 for the whole block
+	Predicate, Result lanes.Ref
+}
+
+func (d *decoder) control(f Flow) {
+	d.has("uni")
+	if f == Return && d.function.Start == 0 {
+		f = Exit
+	}
+	d.inst.Flow, d.inst.Class = f, Control
+}
+
+func (d *decoder) branch() {
+	d.control(Branch)
+	target := d.operand(0)
+	if target.Kind != ptx.LabelOperand {
+		d.fail("the target is not a label of this function")
+	}
+	d.inst.Target = d.function.Start + PC(target.Index)
+}
+
+// callFunction has little left to do: the linker checked the operands and tied them to the callee's.
+func (d *decoder) callFunction() {
+	d.control(Call)
+	_, name, _ := callParts(d.syntax)
+	d.operands, d.inst.Target = len(d.syntax.Operands), d.program.Functions[d.index[d.module.Function(name)]].Start
+}
+
+func (d *decoder) barrier() {
+	if d.has("warp") {
+		d.need("sync")
+		d.members(0)
+		d.inst.Class = Control
+		return
+	}
+	d.control(Wait)
+	d.has("cta")
+	d.has("aligned")
+	b, first, end := &Barrier{}, 0, len(d.syntax.Operands)
+	d.inst.Barrier = b
+	switch d.need("sync", "arrive", "red") {
+	case "arrive":
+		b.Kind = Arrive
+	case "red":
+		b.Kind = map[string]BarrierKind{"popc": CountTrue, "and": AllTrue, "or": AnyTrue}[d.need("popc", "and", "or")]
+		first, end = 1, max(end-1, 2)
+		d.bind(&b.Predicate, d.source(end, ptx.Pred))
+		if result := d.operand(0); result.Kind == ptx.RegisterOperand {
+			d.bind(&b.Result, d.register(result, d.takeType(ptx.U32, ptx.Pred), &d.inst.Writes))
+		} else {
+			d.fail("the destination is not a declared register")
+		}
+	}
+	d.bind(&b.ID, d.source(first, ptx.U32))
+	threads := d.word(0)
+	if end > first+1 || b.Kind == Arrive {
+		threads = d.source(first+1, ptx.U32)
+	}
+	d.bind(&b.Threads, threads)
+}

@@ -1,0 +1,145 @@
+package isa
+
+import (
+	"math"
+
+	"github.com/warpsim/warpsim/sim/internal/fp"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+func (d *decoder) convert() {
+	types := append(integerTypes(), ptx.U8, ptx.S8, ptx.F32, ptx.F64)
+	to := d.takeType(types...)
+	from := d.takeType(types...)
+	if !to.Float() && !from.Float() {
+		d.integerToInteger(to, from)
+		return
+	}
+	d.inst.Class = Convert
+	// Flushing concerns singles only, and a conversion to an integer saturates anyway.
+	flush, saturate := d.has("ftz"), d.has("sat")
+	in := floatForm{decoder: d, t: from, flush: flush && from == ptx.F32}
+	out := floatForm{decoder: d, t: to, flush: flush && to == ptx.F32, saturate: saturate}
+	switch {
+	case !from.Float():
+		out.output(d.integerToFloat(to, from))
+	case !to.Float():
+		d.result(to, d.floatToInteger(to, in))
+	default:
+		out.output(d.floatToFloat(to, in))
+	}
+}
+
+// limits returns the least and the greatest value of an integer type.
+func limits(t ptx.Type) (int64, uint64) {
+	if t.Signed() {
+		return -1 << (t.Bits() - 1), ones(t.Bits() - 1)
+	}
+	return 0, ones(t.Bits())
+}
+
+func (d *decoder) integerToInteger(to, from ptx.Type) {
+	v := d.number(1, from)
+	if !d.has("sat") {
+		d.result(to, d.extend(d.resize(v, widthOf(to), from.Signed()), to))
+		return
+	}
+	least, greatest := limits(to)
+	d.result(to, d.compute(widthOf(to), nil, func(a, _, _ uint64) uint64 {
+		if x := signExtend(a, laneBits(from)); from.Signed() && x < 0 {
+			return uint64(max(x, least))
+		}
+		return min(a, greatest)
+	}, v))
+}
+
+func (d *decoder) needRounding(suffix string) fp.Rounding {
+	r, given := d.takeRounding(suffix)
+	if !given {
+		d.fail("this conversion needs a rounding modifier such as .rn%s", suffix)
+	}
+	return r
+}
+
+func (d *decoder) integerToFloat(to, from ptx.Type) value {
+	r := d.needRounding("")
+	var vector lanes.Kernel
+	switch fitsSigned := from.Bits() < 32 || from == ptx.S32; {
+	case to == ptx.F64 && fitsSigned:
+		vector = d.vector.S32ToF64
+	case to == ptx.F32 && r == fp.Nearest && fitsSigned:
+		vector = d.vector.S32ToF32
+	case to == ptx.F32 && r == fp.Nearest && from == ptx.U32:
+		vector = d.vector.U32ToF32
+	}
+	return d.compute(widthOf(to), vector, func(a, _, _ uint64) uint64 {
+		x := signExtend(a, laneBits(from))
+		negative := from.Signed() && x < 0
+		if negative {
+			a = uint64(-x)
+		}
+		if to == ptx.F32 {
+			return singleBits(r.FromInteger32(a, negative))
+		}
+		return math.Float64bits(r.FromInteger64(a, negative))
+	}, d.number(1, from))
+}
+
+func (f floatForm) integral(r fp.Rounding, v value) value {
+	word := [...]lanes.Kernel{
+		fp.Nearest: f.vector.RintF32, fp.TowardZero: f.vector.TruncF32, fp.Down: f.vector.FloorF32, fp.Up: f.vector.CeilF32,
+	}[r]
+	return f.apply(word, nil,
+		func(a, _, _ float32) float32 { return float32(r.Integral(float64(a))) },
+		func(a, _, _ float64) float64 { return r.Integral(a) }, v)
+}
+
+func (d *decoder) floatToInteger(to ptx.Type, in floatForm) value {
+	v, from := in.input(1), in.t
+	if r := d.needRounding("i"); r != fp.TowardZero {
+		v = in.integral(r, v)
+	}
+	var vector lanes.Kernel
+	if to == ptx.S32 && from == ptx.F32 {
+		vector = d.vector.F32ToS32
+	}
+	least, greatest := limits(to)
+	forNaN := uint64(0)
+	if from == ptx.F64 || to.Bits() == 64 {
+		forNaN = 1 << (to.Bits() - 1)
+	}
+	return d.extend(d.compute(widthOf(to), vector, func(a, _, _ uint64) uint64 {
+		switch x := floatValue(a, from); {
+		case math.IsNaN(x):
+			return forNaN
+		case x <= float64(least):
+			return uint64(least)
+		case x >= float64(greatest):
+			return greatest
+		case x < 0:
+			return uint64(int64(x))
+		default:
+			return uint64(x)
+		}
+	}, v), to)
+}
+
+// floatToFloat keeps a NaN's payload when it changes precision.
+func (d *decoder) floatToFloat(to ptx.Type, in floatForm) value {
+	v := in.input(1)
+	switch {
+	case to == in.t:
+		if r, given := d.takeRounding("i"); given {
+			return in.integral(r, v)
+		}
+		d.inst.Class = Logic // only .sat or .ftz, which an ordinary unit applies
+		return v
+	case to == ptx.F64:
+		return d.compute(lanes.Double, d.vector.F32ToF64, func(a, _, _ uint64) uint64 { return math.Float64bits(float64(single(a))) }, v)
+	default:
+		r := d.needRounding("")
+		in.rounding = r
+		return d.compute(lanes.Word, in.nearest(d.vector.F64ToF32), func(a, _, _ uint64) uint64 { return uint64(math.Float32bits(r.Narrow(double(a)))) }, v)
+	}
+}

@@ -1,0 +1,53 @@
+package isa
+
+// hoist finds the instructions whose results follow from the launch and either the
+// block or the thread: parameters, indices, most shared-memory addresses. They run
+// once, ahead of time, and afterwards are only counted. It returns them in an
+// order in which they can be computed.
+func (l *lowering) hoist() []PC {
+	code := l.program.Code
+	definitions := make([]int, len(l.program.Registers))
+	for pc := range l.drafts {
+		for _, r := range code[pc].Writes {
+			definitions[r]++
+		}
+	}
+	var order []PC
+	// A definition nearly always precedes its uses in the text; a second pass finds most of the rest.
+	for range 2 {
+		for pc := range l.drafts {
+			d := &l.drafts[pc]
+			if d.hoisted || d.impure || code[pc].Guarded || code[pc].Flow != Next {
+				continue
+			}
+			s := l.scopeOf(d, code[pc].Writes, definitions)
+			if s == changing {
+				continue
+			}
+			d.hoisted, order = true, append(order, PC(pc))
+			for _, step := range d.steps {
+				for _, v := range step.dst {
+					l.values[v].scope = s
+				}
+			}
+		}
+	}
+	return order
+}
+
+func (l *lowering) scopeOf(d *draft, writes []int32, definitions []int) scope {
+	for _, r := range writes {
+		if definitions[r] > 1 {
+			return changing
+		}
+	}
+	s := perLaunch
+	for _, step := range d.steps {
+		for _, v := range step.src {
+			if l.values[v].kind != temporaryValue {
+				s |= l.values[v].scope
+			}
+		}
+	}
+	return s
+}

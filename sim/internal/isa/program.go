@@ -1,0 +1,135 @@
+// Package isa lowers PTX to executable programs, and defines what each
+// instruction computes. Both engines run the same steps: the functional engine
+// over many warps at once, the timing engine over one.
+//
+// Each family of instructions has a file, and opcodes.go finds them by name.
+package isa
+
+import (
+	"sort"
+
+	"github.com/warpsim/warpsim/sim/internal/flow"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// PC is an index into Program.Code.
+type PC = int32
+
+// NoPC is the reconvergence point of paths that never meet.
+const NoPC PC = flow.None
+
+// Program is a kernel linked with every function that it can call.
+type Program struct {
+	Module    *ptx.Module
+	Kernel    *ptx.Function
+	Code      []Inst // PTX's own instructions, one for one, and a last entry that bounds Steps
+	Steps     []Step
+	Functions []Function // the kernel first
+	Registers []Register
+
+	SharedBytes int  // static; dynamic shared memory follows it
+	LocalBytes  int  // per thread
+	Loops       bool // it has a backward branch
+
+	// EstimatedRegisters stands in for the assembler's count when that is unknown.
+	EstimatedRegisters int
+
+	files layout
+}
+
+// Function is a range of the code.
+type Function struct {
+	Name       string
+	Start, End PC
+	// Undefined are the registers that it may read before writing. They start as zero.
+	Undefined []lanes.Ref
+
+	firstRegister, endRegister int32
+	liveness                   *flow.Liveness
+}
+
+// Register is a PTX register and its storage, which it may share with others that
+// are never live at the same time.
+type Register struct {
+	ptx.Register
+	Function int // index in Program.Functions
+	Ref      lanes.Ref
+	// Fixed says that its value follows from the launch, the block and the thread
+	// alone, and is computed ahead of time.
+	Fixed bool
+}
+
+// Flow is what an instruction does to its warp's program counter.
+type Flow uint8
+
+// The kinds of flow.
+const (
+	Next Flow = iota
+	Branch
+	Call
+	Return
+	Exit
+	Trap
+	Wait // at a barrier
+)
+
+// Inst is one PTX instruction.
+type Inst struct {
+	FirstStep int32 // its steps end where the next instruction's begin
+	// RunEnd bounds the instructions from here that need no decision between them.
+	RunEnd     PC
+	Target     PC
+	Reconverge PC
+	Flow       Flow
+	Class      Class
+	// Ordered instructions can see or affect other blocks in a way that depends on who goes first.
+	Ordered bool
+	// Polls says that a loop around it may be waiting for another thread.
+	Polls      bool
+	ReadsClock bool
+	Guarded    bool
+	GuardFlip  uint32 // all ones for @!p
+	Guard      lanes.Ref
+
+	Reads, Writes []int32 // indices into Program.Registers
+	Mentions      uint64  // a bit for each of those, modulo 64
+	Access        *Access
+	Barrier       *Barrier
+	Members       *lanes.Ref // the lanes that a .sync instruction waits for
+	Syntax        *ptx.Instruction
+}
+
+// Step is one operation over a gang. An instruction is zero or more steps.
+type Step struct {
+	Vector lanes.Kernel // if nil, Run does the work
+	lanes.Op
+	Run      func(*Step, *Context)
+	Dst, Src []lanes.Ref // every operand; Op repeats the first few
+	PC       PC
+}
+
+// FunctionAt returns the function that holds an instruction.
+func (p *Program) FunctionAt(pc PC) *Function {
+	return &p.Functions[sort.Search(len(p.Functions), func(i int) bool { return p.Functions[i].End > pc })]
+}
+
+// FunctionNamed returns a function of the program, or nil.
+func (p *Program) FunctionNamed(name string) *Function {
+	for i := range p.Functions {
+		if p.Functions[i].Name == name {
+			return &p.Functions[i]
+		}
+	}
+	return nil
+}
+
+// LiveBefore lists the registers of the enclosing function that a thread at pc may yet read.
+func (p *Program) LiveBefore(pc PC) []int32 {
+	f := p.FunctionAt(pc)
+	live := f.liveness.Before(int(pc - f.Start))
+	for i := range live {
+		live[i] += f.firstRegister
+	}
+	return live
+}

@@ -1,0 +1,93 @@
+package lanes
+
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+)
+
+// Spread is the addresses of a gang's memory instruction, as 32-bit offsets from
+// a common origin. With their range known, one bounds check serves every lane.
+type Spread struct {
+	Delta uint64 // in: added to each address register to make its offset
+
+	Low, High uint32 // out: the least and greatest offset of an active lane
+	Union     uint32 // out: the OR of those offsets, for checking alignment
+	Overflow  uint32 // out: not zero if one of them does not fit in 32 bits
+
+	Offsets [MaxWarps][WarpSize]uint32 // out: by member; unspecified for inactive lanes
+}
+
+// Resolver fills a Spread from an address register.
+type Resolver func(address *Ref, g *Gang, s *Spread)
+
+// Mover copies one element per active lane between a register and memory. The
+// pointer is the memory at offset s.Low. Where lanes store to one address, the
+// last in warp and lane order wins.
+type Mover func(register *Ref, g *Gang, s *Spread, low unsafe.Pointer)
+
+// Memory is the set of memory primitives. Loads extend to the register's width.
+type Memory struct {
+	Resolve32, Resolve64                             Resolver
+	LoadU8, LoadS8, LoadU16, LoadS16, Load32, Load64 Mover
+	Store8, Store16, Store32, Store64                Mover
+}
+
+// Set is every primitive of one code path. A nil Kernel means that the scalar
+// definition is to be used.
+type Set struct {
+	Arithmetic
+	Memory
+}
+
+// Portable returns the primitives that are written in Go.
+func Portable() *Set {
+	return &Set{Memory: Memory{
+		Resolve32: resolve[uint32], Resolve64: resolve[uint64],
+		LoadU8: load[uint8, uint32], LoadS8: load[int8, uint32],
+		LoadU16: load[uint16, uint32], LoadS16: load[int16, uint32],
+		Load32: load[uint32, uint32], Load64: load[uint64, uint64],
+		Store8: store[uint8, uint32], Store16: store[uint16, uint32],
+		Store32: store[uint32, uint32], Store64: store[uint64, uint64],
+	}}
+}
+
+type lane interface{ uint32 | uint64 }
+
+type element interface {
+	uint8 | int8 | uint16 | int16 | uint32 | uint64
+}
+
+func resolve[L lane](address *Ref, g *Gang, s *Spread) {
+	low, high, union := uint32(math.MaxUint32), uint32(0), uint64(0)
+	for i, m := range g.Active() {
+		row := (*[WarpSize]L)(g.row(address, m))
+		for rest := m.Mask; rest != 0; rest &= rest - 1 {
+			l := bits.TrailingZeros32(rest) & 31
+			offset := row[l] + L(s.Delta)
+			s.Offsets[i][l] = uint32(offset)
+			low, high, union = min(low, uint32(offset)), max(high, uint32(offset)), union|uint64(offset)
+		}
+	}
+	s.Low, s.High, s.Union, s.Overflow = low, high, uint32(union), uint32(union>>32)
+}
+
+func load[E element, L lane](register *Ref, g *Gang, s *Spread, low unsafe.Pointer) {
+	for i, m := range g.Active() {
+		row := (*[WarpSize]L)(g.row(register, m))
+		for rest := m.Mask; rest != 0; rest &= rest - 1 {
+			l := bits.TrailingZeros32(rest) & 31
+			row[l] = L(*(*E)(unsafe.Add(low, s.Offsets[i][l]-s.Low)))
+		}
+	}
+}
+
+func store[E element, L lane](register *Ref, g *Gang, s *Spread, low unsafe.Pointer) {
+	for i, m := range g.Active() {
+		row := (*[WarpSize]L)(g.row(register, m))
+		for rest := m.Mask; rest != 0; rest &= rest - 1 {
+			l := bits.TrailingZeros32(rest) & 31
+			*(*E)(unsafe.Add(low, s.Offsets[i][l]-s.Low)) = E(row[l])
+		}
+	}
+}

@@ -1,0 +1,145 @@
+// Package memory is the device's global memory: one lazily backed arena at a fixed
+// device address, an allocator, and a record of which chunks have been written.
+package memory
+
+import (
+	"fmt"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// Base is the first device address. Linux places no host mapping near it, so a
+	// pointer's value tells which side it belongs to.
+	Base = 0x2000_0000_0000
+	// PageSize is the unit of protection: all of a page that holds any allocation is accessible.
+	PageSize = 2 << 20
+	// ChunkSize is the unit of change tracking, and so of checkpoints.
+	ChunkSize = 256 << 10
+	// Alignment is that of every allocation.
+	Alignment = 512
+)
+
+// Arena is device memory. Touch and the read-only methods may be called
+// concurrently; the others may not.
+type Arena struct {
+	bytes []byte
+
+	allocations []Allocation // by address
+	packed      int          // this many allocations lie at the start with no gap
+	pageUsers   []uint32
+
+	written []atomic.Uint32 // by chunk: the epoch of its last write, or 0 if untouched
+	epoch   uint32
+}
+
+// New reserves address space for an arena; the host backs it as it is written.
+func New(size uint64) (*Arena, error) {
+	size = roundUp(size, PageSize)
+	mapping, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("reserving %d MiB of address space for device memory: %w (raise ulimit -v, or lower dram.size)", size>>20, err)
+	}
+	return &Arena{
+		bytes:     mapping,
+		pageUsers: make([]uint32, size/PageSize),
+		written:   make([]atomic.Uint32, size/ChunkSize),
+		epoch:     1,
+	}, nil
+}
+
+// Close returns the memory to the host.
+func (a *Arena) Close() error {
+	mapping := a.bytes
+	*a = Arena{}
+	if mapping == nil {
+		return nil
+	}
+	return unix.Munmap(mapping)
+}
+
+// Size is the arena's capacity in bytes.
+func (a *Arena) Size() uint64 { return uint64(len(a.bytes)) }
+
+func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
+
+// Mapped reports whether an address is on an accessible page.
+func (a *Arena) Mapped(address uint64) bool {
+	page := (address - Base) / PageSize
+	return page < uint64(len(a.pageUsers)) && a.pageUsers[page] > 0
+}
+
+// Bytes returns a view of memory that the caller knows to be in range. Call Touch before writing to it.
+func (a *Arena) Bytes(address, size uint64) []byte { return a.bytes[address-Base:][:size] }
+
+// Touch records that a range, which is not empty, is about to be written.
+func (a *Arena) Touch(address, size uint64) {
+	for chunk := (address - Base) / ChunkSize; chunk <= (address+size-1-Base)/ChunkSize; chunk++ {
+		// Reading first keeps the cache line shared between threads.
+		if written := &a.written[chunk]; written.Load() != a.epoch {
+			written.Store(a.epoch)
+		}
+	}
+}
+
+func (a *Arena) untouched(address, size uint64) bool {
+	for chunk := (address - Base) / ChunkSize; chunk <= (address+size-1-Base)/ChunkSize; chunk++ {
+		if a.written[chunk].Load() != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// Fill sets a range to one byte. Zeroing leaves whole chunks unbacked.
+func (a *Arena) Fill(address, size uint64, value byte) {
+	for end := address + size; address < end; {
+		length := min(end-address, ChunkSize-address%ChunkSize)
+		piece := a.Bytes(address, length)
+		switch {
+		case value == 0 && a.untouched(address, length):
+		case value == 0 && length == ChunkSize && unix.Madvise(piece, unix.MADV_DONTNEED) == nil:
+			a.written[(address-Base)/ChunkSize].Store(0)
+		default:
+			a.Touch(address, length)
+			piece[0] = value
+			for done := 1; done < len(piece); done *= 2 {
+				copy(piece[done:], piece[:done])
+			}
+		}
+		address += length
+	}
+}
+
+// Chunk is a piece of memory that has been written. While its version stays the
+// same, so do its bytes.
+type Chunk struct {
+	Address uint64
+	Version uint32
+}
+
+// Written lists the chunks that have been written, in order. Later writes give them a new version.
+func (a *Arena) Written() []Chunk {
+	var chunks []Chunk
+	const perPage = PageSize / ChunkSize
+	for page, users := range a.pageUsers {
+		for i := page * perPage; users > 0 && i < (page+1)*perPage; i++ {
+			if version := a.written[i].Load(); version != 0 {
+				chunks = append(chunks, Chunk{Address: Base + uint64(i)*ChunkSize, Version: version})
+			}
+		}
+	}
+	a.epoch++
+	return chunks
+}
+
+// Restore returns the place for a saved chunk's bytes, and gives it its version back.
+func (a *Arena) Restore(c Chunk) ([]byte, error) {
+	if !a.Mapped(c.Address) || c.Address%ChunkSize != 0 || c.Version == 0 {
+		return nil, fmt.Errorf("the memory chunk at %#x belongs to no allocation", c.Address)
+	}
+	a.written[(c.Address-Base)/ChunkSize].Store(c.Version)
+	a.epoch = max(a.epoch, c.Version+1)
+	return a.Bytes(c.Address, ChunkSize), nil
+}

@@ -1,0 +1,279 @@
+package ptx
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+)
+
+type tokenKind uint8
+
+const (
+	endToken    tokenKind = iota
+	nameToken             // add, %r1, $L__BB0_1
+	dottedToken           // .reg, .f32; text is without the dot
+	numberToken
+	stringToken // text is without the quotes
+	markToken   // punctuation
+)
+
+type token struct {
+	kind  tokenKind
+	text  string
+	line  int
+	start int
+}
+
+func (t token) String() string {
+	const longest = 60
+	text := t.text[:min(len(t.text), longest)]
+	switch t.kind {
+	case endToken:
+		return "the end of the text"
+	case dottedToken:
+		return strconv.Quote("." + text)
+	default:
+		return strconv.Quote(text)
+	}
+}
+
+// lexer holds the current token. After the first error it yields only endToken,
+// so every parsing loop ends without checking for errors itself.
+type lexer struct {
+	file  string
+	text  string
+	at    int
+	line  int
+	depth int
+	tok   token
+	err   error
+}
+
+func newLexer(file, text string, line int) *lexer {
+	l := &lexer{file: file, text: text, line: line}
+	l.advance()
+	return l
+}
+
+func (l *lexer) failAt(line int, format string, args ...any) {
+	if l.err == nil {
+		l.err = &Error{File: l.file, Line: line, Message: fmt.Sprintf(format, args...)}
+	}
+	l.at = len(l.text)
+	l.tok = token{kind: endToken, line: line, start: l.at}
+}
+
+func (l *lexer) fail(format string, args ...any) { l.failAt(l.tok.line, format, args...) }
+
+func (l *lexer) expected(what string) { l.fail("expected %s, found %s", what, l.tok) }
+
+// nest guards a recursive rule; the caller defers the result.
+func (l *lexer) nest() func() {
+	if l.depth++; l.depth > maxNesting {
+		l.fail("nested more than %d deep", maxNesting)
+	}
+	return func() { l.depth-- }
+}
+
+func isDigit(c byte) bool { return c >= '0' && c <= '9' }
+
+func isWord(c byte) bool {
+	return c|0x20 >= 'a' && c|0x20 <= 'z' || isDigit(c) || c == '_' || c == '$'
+}
+
+func (l *lexer) peekByte(ahead int) byte {
+	if l.at+ahead < len(l.text) {
+		return l.text[l.at+ahead]
+	}
+	return 0
+}
+
+func (l *lexer) skipWord() {
+	for isWord(l.peekByte(0)) {
+		l.at++
+	}
+}
+
+func (l *lexer) skipLine() {
+	if n := strings.IndexByte(l.text[l.at:], '\n'); n >= 0 {
+		l.at += n
+	} else {
+		l.at = len(l.text)
+	}
+}
+
+// skipComment skips a comment, if one starts here.
+func (l *lexer) skipComment() bool {
+	switch rest := l.text[l.at:]; {
+	case strings.HasPrefix(rest, "//"):
+		l.skipLine()
+	case strings.HasPrefix(rest, "/*"):
+		inside, _, closed := strings.Cut(rest[2:], "*/")
+		if !closed {
+			l.failAt(l.line, "this comment is never closed")
+			return true
+		}
+		l.line += strings.Count(inside, "\n")
+		l.at += len(inside) + 4
+	default:
+		return false
+	}
+	return true
+}
+
+func (l *lexer) skipSpace() {
+	for l.at < len(l.text) {
+		switch l.text[l.at] {
+		case '\n':
+			l.line++
+			l.at++
+		case ' ', '\t', '\r', '\f':
+			l.at++
+		default:
+			if !l.skipComment() {
+				return
+			}
+		}
+	}
+}
+
+func (l *lexer) skipString() {
+	for l.at++; l.at < len(l.text) && l.text[l.at] != '\n'; l.at++ {
+		switch l.text[l.at] {
+		case '\\':
+			l.at++
+		case '"':
+			l.at++
+			return
+		}
+	}
+	l.failAt(l.line, "this string is never closed")
+}
+
+func (l *lexer) skipNumber() {
+	decimal := l.peekByte(0) != '0' || !strings.ContainsRune("xXfFdDbB", rune(l.peekByte(1)))
+	for {
+		c := l.peekByte(0)
+		exponentSign := (c == '+' || c == '-') && l.text[l.at-1]|0x20 == 'e'
+		if !isWord(c) && (!decimal || c != '.' && !exponentSign) {
+			return
+		}
+		l.at++
+	}
+}
+
+// advance moves to the next token and returns the one it leaves.
+func (l *lexer) advance() token {
+	previous := l.tok
+	l.skipSpace()
+	next := token{line: l.line, start: l.at}
+	from, trailing := l.at, 0
+	switch c := l.peekByte(0); {
+	case l.at >= len(l.text):
+	case isDigit(c):
+		next.kind = numberToken
+		l.skipNumber()
+	case isWord(c) || c == '%' && isWord(l.peekByte(1)):
+		next.kind = nameToken
+		l.at++
+		l.skipWord()
+	case c == '.' && isWord(l.peekByte(1)):
+		next.kind, from = dottedToken, from+1
+		l.at++
+		for l.skipWord(); strings.HasPrefix(l.text[l.at:], "::"); l.skipWord() {
+			l.at += 2
+		}
+	case c == '"':
+		next.kind, from, trailing = stringToken, from+1, 1
+		l.skipString()
+	case (c == '<' || c == '>') && l.peekByte(1) == c:
+		next.kind = markToken
+		l.at += 2
+	case strings.IndexByte("{}[]()<>,;:@!|+-*/%&^~=", c) >= 0:
+		next.kind = markToken
+		l.at++
+	default:
+		r, _ := utf8.DecodeRuneInString(l.text[l.at:])
+		l.failAt(l.line, "unexpected character %q; PTX is plain ASCII text, as written by nvcc -ptx", r)
+	}
+	if l.err == nil {
+		next.text = l.text[from : l.at-trailing]
+		l.tok = next
+	}
+	return previous
+}
+
+// skipBraces skips from the current "{" past its partner, without making tokens,
+// and returns all that text.
+func (l *lexer) skipBraces() string {
+	open := l.tok
+	if !l.is("{") {
+		l.expected(`"{"`)
+		return ""
+	}
+	for depth := 1; depth > 0; {
+		if l.at >= len(l.text) {
+			l.failAt(open.line, `this "{" is never closed`)
+			return ""
+		}
+		switch l.text[l.at] {
+		case '{':
+			depth++
+		case '}':
+			depth--
+		case '\n':
+			l.line++
+		case '"':
+			l.skipString()
+			continue
+		case '/':
+			if l.skipComment() {
+				continue
+			}
+		}
+		l.at++
+	}
+	text := l.text[open.start:l.at]
+	l.advance()
+	return text
+}
+
+func (l *lexer) more() bool { return l.tok.kind != endToken }
+
+func (l *lexer) is(mark string) bool { return l.tok.kind == markToken && l.tok.text == mark }
+
+func (l *lexer) accept(mark string) bool {
+	found := l.is(mark)
+	if found {
+		l.advance()
+	}
+	return found
+}
+
+func (l *lexer) expect(mark string) {
+	if !l.accept(mark) {
+		l.expected(strconv.Quote(mark))
+	}
+}
+
+func (l *lexer) take(kind tokenKind, what string) string {
+	if l.tok.kind != kind {
+		l.expected(what)
+	}
+	return l.advance().text
+}
+
+// skipRestOfLine serves the directives that end with their line, not with a semicolon.
+func (l *lexer) skipRestOfLine(line int) {
+	for l.more() && l.tok.line == line {
+		l.advance()
+	}
+}
+
+func (l *lexer) skipStatement() {
+	for l.more() && !l.is(";") {
+		l.advance()
+	}
+	l.expect(";")
+}

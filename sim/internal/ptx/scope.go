@@ -1,0 +1,61 @@
+package ptx
+
+import (
+	"strconv"
+	"strings"
+)
+
+// scope is one pair of braces.
+type scope struct {
+	parent    *scope
+	registers map[string]registerDeclaration
+	families  map[string]registerDeclaration // %r<100>, by prefix
+	mentioned map[string]int                 // index in Body.Registers
+	variables map[string]*Variable
+	labels    map[string]int
+}
+
+type registerDeclaration struct {
+	typ    Type
+	vector int
+	count  int64
+}
+
+func newScope(parent *scope) *scope {
+	return &scope{
+		parent:    parent,
+		registers: map[string]registerDeclaration{},
+		families:  map[string]registerDeclaration{},
+		mentioned: map[string]int{},
+		variables: map[string]*Variable{},
+		labels:    map[string]int{},
+	}
+}
+
+// register finds a register that this very scope declares.
+func (s *scope) register(name string) (registerDeclaration, bool) {
+	if d, ok := s.registers[name]; ok {
+		return d, true
+	}
+	// A family's prefix may itself end in digits, so try every split.
+	for split := len(strings.TrimRight(name, "0123456789")); split < len(name); split++ {
+		if d, ok := s.families[name[:split]]; ok {
+			if n, err := strconv.ParseInt(name[split:], 10, 64); err == nil && n < d.count {
+				return d, true
+			}
+		}
+	}
+	return registerDeclaration{}, false
+}
+
+// resolveLabels runs after the whole body is read, since a branch may precede its label.
+func (s *scope) resolveLabels(operands []Operand) {
+	for i := range operands {
+		o := &operands[i]
+		for at := s; at != nil && o.Kind == NameOperand; at = at.parent {
+			if index, ok := at.labels[o.Name]; ok {
+				o.Kind, o.Index = LabelOperand, index
+			}
+		}
+	}
+}

@@ -1,0 +1,104 @@
+package ptx
+
+// Space is a state space.
+type Space uint8
+
+// The state spaces. Generic is the absence of one.
+const (
+	Generic Space = iota
+	Global
+	Shared
+	Local
+	Const
+	Param
+	Reg
+	Tex
+)
+
+var spaceNames = [...]string{"generic", "global", "shared", "local", "const", "param", "reg", "tex"}
+
+func (s Space) String() string { return spaceNames[s] }
+
+// SpaceNamed returns the space that a modifier or directive names.
+func SpaceNamed(name string) (Space, bool) {
+	switch name {
+	case "shared::cta":
+		return Shared, true
+	case "param::entry", "param::func":
+		return Param, true
+	}
+	for s := Global; s <= Tex; s++ {
+		if spaceNames[s] == name {
+			return s, true
+		}
+	}
+	return Generic, false
+}
+
+// Type is a fundamental type.
+type Type uint8
+
+// The fundamental types. Opaque stands for texture, sampler and surface references.
+const (
+	NoType Type = iota
+	Pred
+	B8
+	B16
+	B32
+	B64
+	B128
+	U8
+	U16
+	U32
+	U64
+	S8
+	S16
+	S32
+	S64
+	F16
+	F16x2
+	BF16
+	BF16x2
+	F32
+	F64
+	Opaque
+)
+
+var typeInfo = [...]struct {
+	name string
+	bits int
+}{
+	NoType: {"", 0}, Pred: {"pred", 1},
+	B8: {"b8", 8}, B16: {"b16", 16}, B32: {"b32", 32}, B64: {"b64", 64}, B128: {"b128", 128},
+	U8: {"u8", 8}, U16: {"u16", 16}, U32: {"u32", 32}, U64: {"u64", 64},
+	S8: {"s8", 8}, S16: {"s16", 16}, S32: {"s32", 32}, S64: {"s64", 64},
+	F16: {"f16", 16}, F16x2: {"f16x2", 32}, BF16: {"bf16", 16}, BF16x2: {"bf16x2", 32},
+	F32: {"f32", 32}, F64: {"f64", 64}, Opaque: {"texref", 64},
+}
+
+// TypeNamed returns the type that a modifier names.
+func TypeNamed(name string) (Type, bool) {
+	if name == "samplerref" || name == "surfref" {
+		return Opaque, true
+	}
+	for t := Pred; t <= Opaque; t++ {
+		if typeInfo[t].name == name {
+			return t, true
+		}
+	}
+	return NoType, false
+}
+
+func (t Type) String() string { return typeInfo[t].name }
+
+// Bits is the type's width.
+func (t Type) Bits() int { return typeInfo[t].bits }
+
+// Bytes is the type's size in memory.
+func (t Type) Bytes() int { return (typeInfo[t].bits + 7) / 8 }
+
+// Signed reports whether t is a signed integer type.
+func (t Type) Signed() bool { return t >= S8 && t <= S64 }
+
+// Float reports whether t is a floating-point type, packed or not.
+func (t Type) Float() bool { return t >= F16 && t <= F64 }
