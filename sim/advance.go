@@ -1,0 +1,156 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// ticksPerAdvance keeps a call of Advance in timing mode to a few milliseconds.
+const ticksPerAdvance = 1 << 15
+
+// Advance runs queued work for a moment: until a launch ends, a point is reached, or a
+// fraction of a second has gone. It returns the indices of the points that the device
+// is at or beyond, and does not go on while there are any.
+//
+// Where it stops never changes a result. An error is a fault of a kernel, and is final.
+func (d *Device) Advance(points []Point) (reached []int, err error) {
+	if d.failure != nil {
+		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
+	}
+	if reached = d.startLaunches(points); len(reached) > 0 || d.Done() {
+		return reached, nil
+	}
+	if reached = d.reached(points); len(reached) > 0 {
+		return reached, nil
+	}
+	if d.engine != nil && len(d.engine.Kernels) > 0 {
+		d.failure = d.engine.Run(d.timingLimit(points), d.history.FunctionalClock)
+	} else {
+		d.queue[0].grid.RunRound(max(d.options.Threads, 1), d.functionalLimit(d.queue[0], points))
+	}
+	reached = d.reached(points)
+	for _, l := range d.running() {
+		d.reportStrays(l)
+		if f := l.grid.Fault(); f != nil {
+			d.failure = errors.New(l.kernel.describe(l, f))
+		} else if l.grid.Finished() {
+			d.retire(l)
+		}
+	}
+	return reached, d.failure
+}
+
+func (d *Device) running() []*launch {
+	var list []*launch
+	for _, l := range d.queue {
+		if l.grid != nil {
+			list = append(list, l)
+		}
+	}
+	return list
+}
+
+// startLaunches starts what can start, unless a point lies just before it. A functional
+// launch runs alone, in its turn; timed ones overlap as their streams allow.
+func (d *Device) startLaunches(points []Point) (reached []int) {
+	for place, l := range d.queue {
+		if !l.wantsTime && (place > 0 || l.grid != nil) || l.wantsTime && !d.engine.HasRoom() {
+			break
+		}
+		if l.timed != nil || l.grid == nil && !d.mayStart(place) {
+			continue
+		}
+		for i, p := range points {
+			if l.grid == nil && p.Unit == Start && p.names(l) {
+				reached = append(reached, i)
+			}
+		}
+		if len(reached) > 0 {
+			break
+		}
+		if l.grid == nil {
+			l.grid = d.newGrid(l)
+		}
+		if !l.wantsTime {
+			break
+		}
+		l.timed = d.engine.Start(l.grid, l.footprint)
+	}
+	return reached
+}
+
+func (d *Device) timingLimit(points []Point) timing.Limit {
+	limit := timing.Limit{Cycle: math.MaxInt64, ThreadInsts: math.MaxInt64, Ticks: ticksPerAdvance}
+	for _, p := range points {
+		switch left, known := d.distance(p); {
+		case !known:
+		case p.Unit == Cycles:
+			limit.Cycle = min(limit.Cycle, d.cycle()+min(left, math.MaxInt32))
+		case p.Unit == Insts:
+			limit.ThreadInsts = min(limit.ThreadInsts, left)
+		case p.Unit == Blocks:
+			limit.EveryBlock = true
+		}
+	}
+	return limit
+}
+
+func (d *Device) functionalLimit(l *launch, points []Point) simt.Limit {
+	limit := simt.NoLimit()
+	for _, p := range points {
+		switch left, known := d.distance(p); {
+		case !known || p.inKernel() && !p.names(l):
+		case p.Unit == Insts:
+			limit.ThreadInsts = min(limit.ThreadInsts, l.grid.Total().Threads+left)
+		case p.Unit == Blocks:
+			limit.Blocks = min(limit.Blocks, l.grid.Done+left)
+		}
+	}
+	return limit
+}
+
+func (d *Device) reached(points []Point) (indices []int) {
+	for i, p := range points {
+		if left, known := d.distance(p); known && left <= 0 {
+			indices = append(indices, i)
+		}
+	}
+	return indices
+}
+
+// distance is how far off a point is, in its own unit, if that is being counted now.
+func (d *Device) distance(p Point) (left int64, known bool) {
+	if !p.inKernel() {
+		if p.Unit == Cycles {
+			return p.Count - d.cycle(), true
+		}
+		return p.Count - d.threadInsts(), true
+	}
+	i := slices.IndexFunc(d.queue, p.names)
+	if i < 0 || d.queue[i].grid == nil {
+		return 0, false
+	}
+	switch l := d.queue[i]; {
+	case p.Unit == Insts:
+		return p.Count - l.grid.Total().Threads, true
+	case p.Unit == Blocks:
+		return p.Count - l.grid.Done, true
+	case p.Unit == Cycles && l.timed != nil && l.timed.FirstBlockAt != timing.NotYet:
+		return p.Count - d.cyclesOf(l), true
+	}
+	return 0, false
+}
+
+func (d *Device) reportStrays(l *launch) {
+	for _, f := range l.grid.Strays() {
+		if !l.kernel.warned[f.PC] {
+			l.kernel.warned[f.PC] = true
+			d.warn("%s\n  The page is mapped, so this works as it would on hardware.", l.kernel.describe(l, &f))
+		}
+	}
+}

@@ -1,0 +1,132 @@
+// Package sim is a simulated GPU. It reads no files and no clock, so what it does
+// follows from the calls that it is given alone.
+//
+// Launches queue, and the device runs only inside Advance. Memory calls act at once,
+// so a caller first advances until the work that they depend on is Done.
+package sim
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+	"github.com/warpsim/warpsim/sim/internal/trace"
+)
+
+type (
+	// Config describes a GPU.
+	Config = config.GPU
+	// CacheConfig is the part of a Config that all its caches have.
+	CacheConfig = config.Cache
+	// InstructionTiming is the cost of a class of instructions in a Config.
+	InstructionTiming = config.Timing
+	// Pipeline names where such a class executes.
+	Pipeline = config.Pipeline
+	// Bytes is a size that can be written like "96 KiB".
+	Bytes = config.Bytes
+	// TraceOptions selects trace streams.
+	TraceOptions = trace.Options
+)
+
+// Errors that a caller's mistake causes wrap one of these. The device stays usable after them.
+var (
+	ErrBadPTX       = errors.New("PTX that cannot be run")
+	ErrBadArgument  = errors.New("invalid argument")
+	ErrBadGeometry  = errors.New("invalid launch")
+	ErrDoesNotFit   = errors.New("a block does not fit on a core")
+	ErrOutOfMemory  = memory.ErrFull
+	errDeviceFailed = errors.New("the device has failed")
+)
+
+// Options are the choices that are not part of the GPU.
+type Options struct {
+	// Threads bounds the host threads of the functional engine. It never changes a race-free result.
+	Threads int
+	// Portable avoids the host's vector instructions. It never changes a result.
+	Portable bool
+	// Timed chooses the launches for the timing engine, by their number and name, and by
+	// which launch of that name they are; all count from 1. If nil, none is timed.
+	Timed func(id int, name string, nth int) bool
+	Trace TraceOptions
+	// Warn is told of what works but deserves attention. It may be nil.
+	Warn func(message string)
+}
+
+// Device is a GPU and its memory. Only one goroutine may use it at a time.
+type Device struct {
+	gpu     Config
+	options Options
+	vector  *lanes.Set
+	memory  *memory.Arena
+	engine  *timing.Engine // nil if nothing is to be timed
+	pool    simt.Pool
+	modules []*loadedModule
+	queue   []*launch // those that have not finished, in order
+	history history
+	failure error
+
+	finished []KernelStats // since the last TakeFinished
+}
+
+// Validate reports everything that is wrong with a config, by key.
+func Validate(gpu *Config) error {
+	if err := config.Validate(gpu); err != nil {
+		return err
+	}
+	// One of each part is enough to check the policies.
+	small := *gpu
+	small.Core.Count, small.DRAM.Channels = 1, 1
+	_, err := timing.New(&small, trace.Tracer{})
+	return err
+}
+
+// TraceStreams lists the names that TraceOptions accepts.
+func TraceStreams() []string { return trace.Names() }
+
+// New returns an idle device. Close it when done.
+func New(gpu *Config, o Options) (*Device, error) {
+	if err := Validate(gpu); err != nil {
+		return nil, err
+	}
+	tracer, err := trace.New(o.Trace)
+	if err != nil {
+		return nil, err
+	}
+	d := &Device{gpu: *gpu, options: o, vector: lanes.Fastest(), history: newHistory()}
+	if o.Portable {
+		d.vector = lanes.Portable()
+	}
+	if o.Timed != nil {
+		if d.engine, err = timing.New(&d.gpu, tracer); err != nil {
+			return nil, err
+		}
+	}
+	if d.memory, err = memory.New(uint64(gpu.DRAM.Size)); err != nil {
+		return nil, err
+	}
+	return d, nil
+}
+
+// Close frees the device's memory.
+func (d *Device) Close() error { return d.memory.Close() }
+
+func (d *Device) warn(format string, args ...any) {
+	if d.options.Warn != nil {
+		d.options.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+// cycle counts the timed cycles so far.
+func (d *Device) cycle() int64 {
+	if d.engine == nil {
+		return d.history.Cycles
+	}
+	return d.engine.Cycle
+}
+
+// clock is what programs and events see: timed cycles, and a nominal time for functional work.
+func (d *Device) clock() uint64 { return uint64(d.cycle()) + d.history.FunctionalClock }

@@ -1,0 +1,123 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+)
+
+// history is what a device remembers of the work that it has been given. Its size does not grow with the number of launches.
+type history struct {
+	Launches        int            `cbor:"launches"`
+	LaunchesByName  map[string]int `cbor:"launches_by_name"`
+	Cycles          int64          `cbor:"cycles"` // the timing engine's count is used while there is one
+	FunctionalClock uint64         `cbor:"functional_clock"`
+	Events          map[int]*event `cbor:"events"`
+	Waits           map[int][]int  `cbor:"waits"`  // by stream: launches that its next work comes after
+	Digest          memory.Digest  `cbor:"digest"` // of the allocations that have been freed
+	sums
+}
+
+func newHistory() history { return (&history{}).clone() }
+
+func (h *history) clone() history {
+	c := *h
+	c.LaunchesByName, c.Events, c.Waits, c.sums = map[string]int{}, map[int]*event{}, map[int][]int{}, h.sums.clone()
+	maps.Copy(c.LaunchesByName, h.LaunchesByName)
+	for id, e := range h.Events {
+		if e != nil {
+			c.Events[id] = &event{After: slices.Clone(e.After), Clock: e.Clock}
+		}
+	}
+	for stream, ids := range h.Waits {
+		c.Waits[stream] = slices.Clone(ids)
+	}
+	return c
+}
+
+// sums adds up the statistics of launches.
+type sums struct {
+	Total    stats.Work       `cbor:"total"`
+	ByName   map[string]group `cbor:"by_name"`
+	ByStream map[int]group    `cbor:"by_stream"`
+}
+
+type group struct {
+	Launches int        `cbor:"launches"`
+	Work     stats.Work `cbor:"work"`
+	// Lines has every instruction of each kernel that was timed, by symbol.
+	Lines map[string][]stats.Line `cbor:"lines,omitempty"`
+}
+
+func (g group) plus(launches int, w *stats.Work) group {
+	g.Launches += launches
+	g.Work.Add(w)
+	return g
+}
+
+func (s *sums) clone() sums {
+	c := sums{ByName: map[string]group{}, ByStream: map[int]group{}}
+	c.Total.Add(&s.Total)
+	for name, g := range s.ByName {
+		lines := map[string][]stats.Line{}
+		for symbol, list := range g.Lines {
+			lines[symbol] = slices.Clone(list)
+		}
+		c.ByName[name] = group{Lines: lines}.plus(g.Launches, &g.Work)
+	}
+	for stream, g := range s.ByStream {
+		c.ByStream[stream] = group{}.plus(g.Launches, &g.Work)
+	}
+	return c
+}
+
+// add counts a launch, and takes over its lines.
+func (s *sums) add(k *KernelStats, lines []stats.Line) {
+	s.Total.Add(&k.Work)
+	s.ByStream[k.Stream] = s.ByStream[k.Stream].plus(1, &k.Work)
+	named := s.ByName[k.Name].plus(1, &k.Work)
+	if lines != nil {
+		// Two modules may each have a kernel with one symbol; their lines are then kept apart.
+		key := k.Symbol
+		for named.Lines[key] != nil && !slices.EqualFunc(named.Lines[key], lines, sameInstruction) {
+			key += "'"
+		}
+		for pc, earlier := range named.Lines[key] {
+			lines[pc].WarpInsts += earlier.WarpInsts
+			lines[pc].WarpCycles += earlier.WarpCycles
+		}
+		if named.Lines == nil {
+			named.Lines = map[string][]stats.Line{}
+		}
+		named.Lines[key] = lines
+	}
+	s.ByName[k.Name] = named
+}
+
+func sameInstruction(a, b stats.Line) bool { return a.Line == b.Line && a.Text == b.Text }
+
+// totals gives the sums away, in the form in which they are reported.
+func (s *sums) totals(elapsed int64, warpsPerCore int) Totals {
+	t := Totals{Total: s.Total, ByName: []stats.Group{}, ByStream: []stats.Group{}}
+	if t.Total.Timed != nil {
+		t.Total.Cycles = elapsed
+	}
+	t.Total.Derive(warpsPerCore)
+	for _, name := range slices.Sorted(maps.Keys(s.ByName)) {
+		g := s.ByName[name]
+		var lines []stats.Line
+		for _, symbol := range slices.Sorted(maps.Keys(g.Lines)) {
+			lines = append(lines, g.Lines[symbol]...)
+		}
+		g.Work.Derive(warpsPerCore)
+		t.ByName = append(t.ByName, stats.Group{Name: name, Launches: g.Launches, Work: g.Work, HotLines: hottest(lines)})
+	}
+	for _, stream := range slices.Sorted(maps.Keys(s.ByStream)) {
+		g := s.ByStream[stream]
+		g.Work.Derive(warpsPerCore)
+		t.ByStream = append(t.ByStream, stats.Group{Stream: &stream, Launches: g.Launches, Work: g.Work})
+	}
+	return t
+}

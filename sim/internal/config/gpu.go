@@ -1,0 +1,257 @@
+// Package config describes a GPU. Its TOML keys are a promise to users; docs/gpus.md explains each.
+//
+// Times are in core cycles, except in DRAMTiming. A range tag gives the least and
+// greatest value allowed, and an enum tag the allowed words.
+package config
+
+// GPU is a whole device.
+type GPU struct {
+	Name   string `toml:"name"`
+	Source string `toml:"source"` // where the figures come from
+	// ComputeCapability is 70 for sm_70.
+	ComputeCapability int `toml:"compute_capability" range:"10,999"`
+
+	Launch        Launch        `toml:"launch"`
+	Core          Core          `toml:"core"`
+	Pipelines     Pipelines     `toml:"pipelines"`
+	Instructions  Instructions  `toml:"instructions"`
+	Shared        Shared        `toml:"shared"`
+	L1            L1            `toml:"l1"`
+	ConstantCache ReadOnlyCache `toml:"constant_cache"`
+	TextureCache  ReadOnlyCache `toml:"texture_cache"`
+	Interconnect  Interconnect  `toml:"interconnect"`
+	L2            L2            `toml:"l2"`
+	DRAM          DRAM          `toml:"dram"`
+}
+
+// Options are the parameters of a policy, by name.
+type Options map[string]int
+
+// Launch is how kernels and blocks reach the cores.
+type Launch struct {
+	Latency           int  `toml:"latency" range:"0,100000000"`
+	LatencyPerBlock   int  `toml:"latency_per_block" range:"0,100000"`
+	BlockLatency      int  `toml:"block_latency" range:"0,1000000"`
+	BlocksPerCycle    int  `toml:"blocks_per_cycle" range:"1,1024"`
+	ConcurrentKernels int  `toml:"concurrent_kernels" range:"1,256"`
+	KernelsShareCores bool `toml:"kernels_share_cores"`
+}
+
+// Core is a streaming multiprocessor.
+type Core struct {
+	Count             int     `toml:"count" range:"1,1024"`
+	ClockMHz          float64 `toml:"clock_mhz" range:"1,100000"`
+	MaxThreads        int     `toml:"max_threads" range:"32,16384"`
+	MaxBlocks         int     `toml:"max_blocks" range:"1,256"`
+	Registers         int     `toml:"registers" range:"32,16777216"`
+	RegistersPerBlock int     `toml:"registers_per_block" range:"32,16777216"`
+	RegisterGranule   int     `toml:"register_granule" range:"1,256"`
+
+	SubCores         int     `toml:"sub_cores" range:"1,16"`
+	Scheduler        string  `toml:"scheduler"`
+	SchedulerOptions Options `toml:"scheduler_options"`
+	IssueWidth       int     `toml:"issue_width" range:"1,8"`
+
+	InstructionBuffer int `toml:"instruction_buffer" range:"1,64"`
+	FetchesPerCycle   int `toml:"fetches_per_cycle" range:"1,64"`
+	BranchLatency     int `toml:"branch_latency" range:"0,100000"`
+	BarrierLatency    int `toml:"barrier_latency" range:"0,100000"`
+
+	RegisterBanks     int `toml:"register_banks" range:"1,64"`
+	RegisterBankPorts int `toml:"register_bank_ports" range:"1,16"`
+	Collectors        int `toml:"collectors" range:"1,64"`
+	PipelineQueue     int `toml:"pipeline_queue" range:"0,64"`
+	PipelineOverhead  int `toml:"pipeline_overhead" range:"0,1000"`
+	LoadStoreQueue    int `toml:"load_store_queue" range:"1,1024"`
+}
+
+// Pipelines counts a core's execution units of each kind.
+type Pipelines struct {
+	Int    int `toml:"int" range:"0,256"`
+	FP32   int `toml:"fp32" range:"0,256"`
+	FP64   int `toml:"fp64" range:"0,256"`
+	SFU    int `toml:"sfu" range:"0,256"`
+	Tensor int `toml:"tensor" range:"0,256"`
+}
+
+// Pipeline names where a class of instructions executes.
+type Pipeline string
+
+// The pipelines. An instruction on NoPipeline needs only its issue slot.
+const (
+	NoPipeline Pipeline = "none"
+	Int        Pipeline = "int"
+	FP32       Pipeline = "fp32"
+	FP64       Pipeline = "fp64"
+	SFU        Pipeline = "sfu"
+	Tensor     Pipeline = "tensor"
+	LoadStore  Pipeline = "load_store"
+)
+
+// Units is how many of a pipeline a core has.
+func (p Pipelines) Units(name Pipeline) int {
+	return map[Pipeline]int{NoPipeline: 1, Int: p.Int, FP32: p.FP32, FP64: p.FP64, SFU: p.SFU, Tensor: p.Tensor, LoadStore: 1}[name]
+}
+
+// Timing is the cost of a class of instructions.
+type Timing struct {
+	Pipeline Pipeline `toml:"pipeline" enum:"none,int,fp32,fp64,sfu,tensor,load_store"`
+	Latency  int      `toml:"latency" range:"1,100000"`
+	Interval int      `toml:"interval" range:"1,100000"`
+}
+
+// Instructions has the timing of each class.
+type Instructions struct {
+	Move        Timing `toml:"move"`
+	Logic       Timing `toml:"logic"`
+	Convert     Timing `toml:"convert"`
+	IntAdd      Timing `toml:"int_add"`
+	IntMinMax   Timing `toml:"int_minmax"`
+	IntMul      Timing `toml:"int_mul"`
+	IntMad      Timing `toml:"int_mad"`
+	IntDiv      Timing `toml:"int_div"`
+	FP32Add     Timing `toml:"fp32_add"`
+	FP32MinMax  Timing `toml:"fp32_minmax"`
+	FP32Mul     Timing `toml:"fp32_mul"`
+	FP32Fma     Timing `toml:"fp32_fma"`
+	FP32Div     Timing `toml:"fp32_div"`
+	FP32Root    Timing `toml:"fp32_root"`
+	FP64Add     Timing `toml:"fp64_add"`
+	FP64MinMax  Timing `toml:"fp64_minmax"`
+	FP64Mul     Timing `toml:"fp64_mul"`
+	FP64Fma     Timing `toml:"fp64_fma"`
+	FP64Div     Timing `toml:"fp64_div"`
+	FP64Root    Timing `toml:"fp64_root"`
+	Approximate Timing `toml:"approximate"`
+	Tensor      Timing `toml:"tensor"`
+	Shuffle     Timing `toml:"shuffle"`
+	Control     Timing `toml:"control"`
+	Fence       Timing `toml:"fence"`
+	ParamLoad   Timing `toml:"param_load"`
+}
+
+// Shared is a core's shared memory.
+type Shared struct {
+	Size         Bytes `toml:"size" range:"0,16777216"`
+	PerBlock     Bytes `toml:"per_block" range:"0,16777216"`
+	Reserved     Bytes `toml:"reserved_per_block" range:"0,16777216"`
+	Granule      Bytes `toml:"granule" range:"1,65536"`
+	Banks        int   `toml:"banks" range:"4,64"`
+	Latency      int   `toml:"latency" range:"1,100000"`
+	AtomicPasses int   `toml:"atomic_passes" range:"1,1000"`
+	// CarveOuts are the sizes that it may take out of L1; with none, the two are separate.
+	CarveOuts []Bytes `toml:"carve_outs"`
+}
+
+// The geometry of every cache.
+const (
+	SectorBytes = 32
+	LineBytes   = 128
+)
+
+// Cache is what all caches have.
+type Cache struct {
+	Size               Bytes   `toml:"size" range:"0,17179869184"`
+	Sets               int     `toml:"sets" range:"1,1048576"`
+	SetHash            string  `toml:"set_hash"`
+	SetHashOptions     Options `toml:"set_hash_options"`
+	Replacement        string  `toml:"replacement"`
+	ReplacementOptions Options `toml:"replacement_options"`
+	MSHRs              int     `toml:"mshrs" range:"1,65535"`
+	MSHRMerges         int     `toml:"mshr_merges" range:"1,65535"`
+	Latency            int     `toml:"latency" range:"1,100000"`
+}
+
+// Ways is the associativity that a number of bytes gives.
+func (c *Cache) Ways(bytes Bytes) int { return int(bytes) / LineBytes / c.Sets }
+
+// WritePolicy is what a store does to L1.
+type WritePolicy string
+
+// The write policies.
+const (
+	WriteThrough WritePolicy = "through"
+	WriteEvict   WritePolicy = "evict"
+)
+
+// L1 is a core's data cache.
+type L1 struct {
+	Cache
+	Banks          int         `toml:"banks" range:"1,64"`
+	CachesGlobal   bool        `toml:"caches_global"`
+	WritePolicy    WritePolicy `toml:"write_policy" enum:"through,evict"`
+	WriteAllocate  bool        `toml:"write_allocate"`
+	LocalWriteBack bool        `toml:"local_write_back"`
+}
+
+// ReadOnlyCache is a constant or texture cache. With size 0, constants always
+// hit, and texture reads go through L1.
+type ReadOnlyCache struct{ Cache }
+
+// Interconnect is the pair of crossbars between cores and L2 slices.
+type Interconnect struct {
+	ClockMHz     float64 `toml:"clock_mhz" range:"1,100000"`
+	Latency      int     `toml:"latency" range:"1,100000"`
+	FlitBytes    int     `toml:"flit_bytes" range:"1,1024"`
+	InputBuffer  int     `toml:"input_buffer" range:"1,65535"`
+	OutputBuffer int     `toml:"output_buffer" range:"1,65535"`
+}
+
+// L2 is the shared cache. Size is that of all slices; sets and MSHRs are for each.
+type L2 struct {
+	Cache
+	ClockMHz         float64 `toml:"clock_mhz" range:"1,100000"`
+	SlicesPerChannel int     `toml:"slices_per_channel" range:"1,64"`
+	SliceInterleave  Bytes   `toml:"slice_interleave" range:"128,1048576"`
+	Hash             string  `toml:"hash"`
+	HashOptions      Options `toml:"hash_options"`
+	BytesPerCycle    int     `toml:"bytes_per_cycle" range:"1,1024"`
+	AtomicInterval   int     `toml:"atomic_interval" range:"1,1000"`
+	AtomicLatency    int     `toml:"atomic_latency" range:"0,100000"`
+	MissQueue        int     `toml:"miss_queue" range:"1,65535"`
+	WriteAllocate    bool    `toml:"write_allocate"`
+	FilledByCopies   bool    `toml:"filled_by_copies"`
+}
+
+// DRAM is device memory.
+type DRAM struct {
+	Size              Bytes      `toml:"size" range:"2097152,1099511627776"`
+	Channels          int        `toml:"channels" range:"1,1024"`
+	ChannelInterleave Bytes      `toml:"channel_interleave" range:"128,1048576"`
+	ClockMHz          float64    `toml:"clock_mhz" range:"1,100000"`
+	BytesPerCycle     int        `toml:"bytes_per_cycle" range:"1,1024"`
+	Banks             int        `toml:"banks" range:"1,64"`
+	BankGroups        int        `toml:"bank_groups" range:"1,64"`
+	BankHash          string     `toml:"bank_hash"`
+	BankHashOptions   Options    `toml:"bank_hash_options"`
+	RowBytes          Bytes      `toml:"row_size" range:"128,1048576"`
+	Scheduler         string     `toml:"scheduler"`
+	SchedulerOptions  Options    `toml:"scheduler_options"`
+	Queue             int        `toml:"queue" range:"1,65535"`
+	Latency           int        `toml:"latency" range:"0,100000"`
+	Timing            DRAMTiming `toml:"timing"`
+}
+
+// DRAMTiming has the JEDEC parameters, in DRAM cycles.
+type DRAMTiming struct {
+	CCD  int `toml:"ccd" range:"0,10000"`
+	CCDL int `toml:"ccdl" range:"0,10000"`
+	RRD  int `toml:"rrd" range:"0,10000"`
+	RCD  int `toml:"rcd" range:"0,10000"`
+	RAS  int `toml:"ras" range:"0,10000"`
+	RP   int `toml:"rp" range:"0,10000"`
+	RC   int `toml:"rc" range:"0,10000"`
+	CL   int `toml:"cl" range:"0,10000"`
+	WL   int `toml:"wl" range:"0,10000"`
+	WTR  int `toml:"wtr" range:"0,10000"`
+	WR   int `toml:"wr" range:"0,10000"`
+	RTP  int `toml:"rtp" range:"0,10000"`
+	REFI int `toml:"refi" range:"0,10000000"` // 0 for no refresh
+	RFC  int `toml:"rfc" range:"0,100000"`
+}
+
+// Slices is the number of L2 slices.
+func (g *GPU) Slices() int { return g.DRAM.Channels * g.L2.SlicesPerChannel }
+
+// WarpsPerCore is the number of warps that a core can hold.
+func (g *GPU) WarpsPerCore() int { return g.Core.MaxThreads / 32 }

@@ -1,0 +1,126 @@
+package simt
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+)
+
+// barrier is a named barrier that some warps have reached.
+type barrier struct {
+	Waiting  uint32 `cbor:"waiting"`  // a bit for each warp
+	Arrived  uint32 `cbor:"arrived"`  // threads, in whole warps
+	Expected uint32 `cbor:"expected"` // 0 for every warp that has not exited
+	Voters   uint32 `cbor:"voters"`
+	Ayes     uint32 `cbor:"ayes"`
+}
+
+// arrive counts in a warp whose every live lane waits at a barrier.
+func (b *Block) arrive(c *isa.Context, warp int) {
+	w, code := &b.Warps[warp], b.launch.Program.Code
+	operands, top := code[w.Top.PC].Barrier, b.Member(warp)
+	id := c.First(&operands.ID, top)
+	if id >= isa.Barriers {
+		c.Fail(w.Top.PC, warp, bits.TrailingZeros32(top.Mask), "there is no barrier %d; a block has %d", id, isa.Barriers)
+		return
+	}
+	bar := &b.barriers[id]
+	for e := range w.waiting(AtBarrier) {
+		own, m := code[e.PC].Barrier, b.launch.Member(warp, e.Mask)
+		if c.First(&own.ID, m) != id {
+			c.Fail(e.PC, warp, bits.TrailingZeros32(e.Mask), "lanes of one warp wait at different barriers")
+			return
+		}
+		if own.Kind >= isa.CountTrue {
+			bar.Voters += uint32(bits.OnesCount32(e.Mask))
+			bar.Ayes += uint32(bits.OnesCount32(*c.Bits(&own.Predicate, m) & e.Mask))
+		}
+	}
+	bar.Arrived += lanes.WarpSize
+	bar.Expected = uint32(c.First(&operands.Threads, top))
+	if operands.Kind == isa.Arrive {
+		b.release(c, bar)
+		b.pass(c, warp, barrier{})
+		return
+	}
+	bar.Waiting |= 1 << warp
+	b.Ready &^= 1 << warp
+	b.release(c, bar)
+}
+
+func (b *Block) expected(bar *barrier) uint32 {
+	if bar.Expected != 0 {
+		return bar.Expected
+	}
+	return uint32(b.LiveWarps()) * lanes.WarpSize
+}
+
+// release opens a barrier if it is complete.
+func (b *Block) release(c *isa.Context, bar *barrier) {
+	if bar.Arrived < b.expected(bar) {
+		return
+	}
+	complete := *bar
+	*bar = barrier{}
+	for warp := range lanes.Each(complete.Waiting) {
+		b.pass(c, warp, complete)
+	}
+}
+
+// pass moves a warp beyond its barrier.
+func (b *Block) pass(c *isa.Context, warp int, complete barrier) {
+	w := &b.Warps[warp]
+	for e := range w.waiting(AtBarrier) {
+		if operands := b.launch.Program.Code[e.PC].Barrier; operands.Kind >= isa.CountTrue {
+			for lane := range lanes.Each(e.Mask) {
+				c.Put(&operands.Result, b.launch.Member(warp, e.Mask), lane, complete.outcome(operands.Kind))
+			}
+		}
+		e.PC, e.Wait = e.PC+1, Running
+	}
+	b.Ready |= 1 << warp
+	if len(w.Below) > 0 {
+		b.settle(c, warp)
+	}
+}
+
+func (bar barrier) outcome(kind isa.BarrierKind) uint64 {
+	switch {
+	case kind == isa.CountTrue:
+		return uint64(bar.Ayes)
+	case kind == isa.AllTrue && bar.Ayes == bar.Voters, kind == isa.AnyTrue && bar.Ayes > 0:
+		return 1
+	}
+	return 0
+}
+
+// finish retires a warp, which the others then no longer wait for.
+func (b *Block) finish(c *isa.Context, warp int) {
+	b.Live &^= 1 << warp
+	b.Ready &^= 1 << warp
+	if b.Ready == b.Live {
+		return
+	}
+	for id := range b.barriers {
+		if b.barriers[id].Waiting != 0 {
+			b.release(c, &b.barriers[id])
+		}
+	}
+}
+
+// deadlock reports a block whose every warp waits.
+func (b *Block) deadlock(c *isa.Context) {
+	var report strings.Builder
+	for id, bar := range b.barriers {
+		for warp := range lanes.Each(bar.Waiting) {
+			fmt.Fprintf(&report, "\n  warp %d waits on line %d at barrier %d, which %d of %d threads have reached",
+				warp, b.launch.Program.Code[b.Warps[warp].Top.PC].Syntax.Line, id, bar.Arrived, b.expected(&bar))
+		}
+	}
+	warp := bits.TrailingZeros32(b.Live)
+	top := b.Warps[warp].Top
+	c.Fail(top.PC, warp, bits.TrailingZeros32(top.Mask), "deadlock: no warp of the block can go on%s", &report)
+}

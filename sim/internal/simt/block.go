@@ -1,0 +1,188 @@
+package simt
+
+import (
+	"math/bits"
+	"slices"
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+)
+
+// Block is a thread block in flight.
+type Block struct {
+	Index int64
+	Warps []Warp
+	// Live has a bit for each warp that has not finished, and Ready for each of those that can issue.
+	Live, Ready uint32
+
+	launch        *isa.Launch
+	file          unsafe.Pointer
+	fileBytes     int
+	shared, local []byte
+	barriers      [isa.Barriers]barrier
+
+	// These belong to the functional engine.
+	yielded  uint32 // warps that have given way to the others
+	budget   int64  // warp instructions left in this round
+	executed int64  // warp instructions so far
+}
+
+func zeroed(buffer []byte, size int) []byte {
+	buffer = slices.Grow(buffer[:0], size)[:size]
+	clear(buffer)
+	return buffer
+}
+
+// start makes b a fresh block of the context's launch, reusing its buffers.
+// Whatever a program can read starts as zero, so results never depend on that reuse.
+func (b *Block) start(c *isa.Context, index int64) {
+	l := c.Launch
+	if need := l.BlockFileBytes(); need > b.fileBytes || b.file == nil {
+		b.file, b.fileBytes = lanes.NewFile(need), need
+	}
+	warps := l.Warps()
+	b.Index, b.launch = index, l
+	b.shared, b.local = zeroed(b.shared, l.SharedBytes()), zeroed(b.local, warps*lanes.WarpSize*l.Program.LocalBytes)
+	b.barriers, b.yielded, b.budget, b.executed = [isa.Barriers]barrier{}, 0, 0, 0
+	b.Live = uint32(1<<warps - 1)
+	b.Ready = b.Live
+
+	b.Attach(c)
+	c.PrepareBlock(l.Grid.At(index))
+	b.Warps = slices.Grow(b.Warps[:0], warps)[:warps]
+	threads := l.Threads()
+	for i := range b.Warps {
+		w := &b.Warps[i]
+		w.Alive = uint32(1<<min(threads-i*lanes.WarpSize, lanes.WarpSize) - 1)
+		w.Top, w.Below, w.Impatience = Entry{Mask: w.Alive, Reconverge: isa.NoPC}, w.Below[:0], 0
+		enter(c, &l.Program.Functions[0], l.Member(i, w.Alive))
+	}
+}
+
+func enter(c *isa.Context, f *isa.Function, m lanes.Member) {
+	for i := range f.Undefined {
+		for lane := range lanes.Each(m.Mask) {
+			c.Put(&f.Undefined[i], m, lane, 0)
+		}
+	}
+}
+
+// Attach points a context of the block's launch at the block.
+func (b *Block) Attach(c *isa.Context) {
+	c.Files[lanes.BlockFile], c.Shared, c.Local, c.Block = b.file, b.shared, b.local, b.Index
+}
+
+// LiveWarps counts the warps that have not finished.
+func (b *Block) LiveWarps() int { return bits.OnesCount32(b.Live) }
+
+// Member describes a warp's running path to a gang.
+func (b *Block) Member(warp int) lanes.Member { return b.launch.Member(warp, b.Warps[warp].Top.Mask) }
+
+// Step executes one instruction of a ready warp. The block must be attached.
+func (b *Block) Step(c *isa.Context, warp int) {
+	top := &b.Warps[warp].Top
+	c.N, c.Members[0] = 1, b.Member(warp)
+	b.execute(c, top.PC, top.PC+1, bits.OnesCount32(top.Mask))
+}
+
+// execute runs the context's gang from pc up to end, which is at most the end of its run.
+func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
+	c.Profile.Add(pc, end, c.N, threads)
+	c.Changed = 0
+	c.Execute(pc, end)
+
+	in := &b.launch.Program.Code[end-1]
+	for _, m := range c.Active() {
+		w := &b.Warps[m.Warp]
+		if in.Flow == isa.Next {
+			w.Top.PC = end
+		} else {
+			b.transfer(c, m, in, end-1)
+		}
+		if in.Polls {
+			b.poll(c, m.Warp)
+		}
+		if len(w.Below) > 0 || w.Top.Wait != Running || w.Top.Mask == 0 {
+			b.settle(c, int(m.Warp))
+		}
+	}
+	if b.Ready == 0 && b.Live != 0 {
+		b.deadlock(c)
+	}
+}
+
+// transfer applies a control instruction to a warp's stack.
+func (b *Block) transfer(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC) {
+	w, enabled := &b.Warps[m.Warp], c.Enabled(in, m)
+	if enabled != m.Mask {
+		c.Profile.Add(pc, pc+1, 0, -bits.OnesCount32(m.Mask&^enabled))
+	}
+	if w.Top.PC = pc + 1; enabled == 0 {
+		return
+	}
+	switch in.Flow {
+	case isa.Branch:
+		if enabled == m.Mask {
+			w.Top.PC = in.Target
+		} else {
+			w.diverge(enabled, in.Target, pc+1, in.Reconverge, c.Clock)
+		}
+	case isa.Call:
+		w.push(Entry{Mask: enabled, PC: in.Target, Reconverge: isa.NoPC, Depth: w.Top.Depth + 1, Kind: Call, DivergedAt: c.Clock})
+		m.Mask = enabled
+		enter(c, b.launch.Program.FunctionAt(in.Target), m)
+	case isa.Return:
+		w.remove(enabled, w.Top.Depth)
+	case isa.Exit:
+		w.remove(enabled, 0)
+		w.Alive &^= enabled
+	case isa.Wait:
+		if w.Top.PC = pc; enabled != m.Mask {
+			w.diverge(enabled, pc, pc+1, pc+1, c.Clock)
+		}
+		w.wait(AtBarrier)
+	case isa.Trap:
+		c.Fail(pc, int(m.Warp), bits.TrailingZeros32(enabled), "the thread executed a trap")
+	case isa.Next:
+	}
+}
+
+// poll gives forward progress to a warp that may be spinning on memory: before long
+// it gives way to its other paths and to the block's other warps. An atomic that
+// changed something is probably plain work, and counts for much less.
+func (b *Block) poll(c *isa.Context, warp uint32) {
+	const fruitful, fruitless, patience = 1, 16, 1024
+	w := &b.Warps[warp]
+	if c.Changed>>warp&1 != 0 {
+		w.Impatience += fruitful
+	} else {
+		w.Impatience += fruitless
+	}
+	if w.Impatience >= patience {
+		w.Impatience = 0
+		b.yielded |= 1 << warp
+		w.pop()
+		w.yield(true)
+	}
+}
+
+// settle leaves a warp finished, waiting at a barrier, or with a top entry that can issue.
+func (b *Block) settle(c *isa.Context, warp int) {
+	w := &b.Warps[warp]
+	for c.Fault == nil {
+		switch w.pop(); {
+		case w.Alive == 0:
+			b.finish(c, warp)
+			return
+		case w.Top.Wait == Running && !b.mustGather(c, warp):
+			return
+		case w.Top.Wait == Running:
+			w.wait(ForLanes)
+		case b.join(c, warp, false), w.yield(false), b.join(c, warp, true):
+		default:
+			b.arrive(c, warp)
+			return
+		}
+	}
+}

@@ -1,0 +1,166 @@
+package simt
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+)
+
+// The shape of a round. These decide the order of atomics, and so results: they must
+// never depend on the host or on the number of threads.
+const (
+	windowWarps  = 4096 // about what a large GPU holds at once
+	warpBudget   = 4096 // instructions for each warp of a block
+	parallelWork = 8192 // warp instructions, roughly, below which waking a thread costs more than it saves
+)
+
+// Limit is where the functional engine must stop, in totals for the launch.
+type Limit struct{ ThreadInsts, Blocks int64 }
+
+// NoLimit lets a round run to its end.
+func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
+
+// RunRound runs the rest of a round functionally, on up to so many host threads.
+//
+// First every block of the window runs, in parallel, until it ends, spends its budget
+// or reaches an instruction whose outcome depends on order. Then those that are left
+// take their turns, in block order. A round that may reach the limit runs on one
+// thread, and stops right there; going on from there changes nothing.
+func (g *Grid) RunRound(threads int, limit Limit) {
+	if g.Next >= g.roundEnd && !slices.ContainsFunc(g.window, func(b *Block) bool { return b.budget > 0 }) {
+		g.roundEnd = min(g.Blocks, g.Next+int64(max(windowWarps/g.Launch.Warps()-len(g.window), 0)))
+		for _, b := range g.window {
+			b.budget = g.budget()
+		}
+	}
+	blocks, warps, code := int64(len(g.window))+max(g.roundEnd-g.Next, 0), int64(g.Launch.Warps()), int64(len(g.Launch.Program.Code))
+	mostInsts := blocks * warps * (warpBudget + code) * lanes.WarpSize
+	nearLimit := limit.Blocks-g.Done <= blocks || limit.ThreadInsts-g.Total().Threads <= mostInsts
+	worthwhile := blocks > 1 && (len(g.window) > 0 || blocks*warps*code >= parallelWork || g.Launch.Program.Loops)
+	if threads > 1 && worthwhile && !nearLimit {
+		g.runTogether(min(threads, int(blocks)))
+	} else if !g.runInOrder(false, limit) || !g.startInOrder(limit) {
+		return
+	}
+	g.runInOrder(true, limit)
+}
+
+func (g *Grid) budget() int64 { return int64(g.Launch.Warps()) * warpBudget }
+
+// contextLimit restates a limit in the terms of the calling thread's context.
+func (g *Grid) contextLimit(limit Limit) int64 {
+	return limit.ThreadInsts - (g.Total().Threads - g.Context().Profile.Total.Threads)
+}
+
+func (g *Grid) mayGoOn(insts int64, limit Limit) bool {
+	c := g.Context()
+	return c.Fault == nil && c.Profile.Total.Threads < insts && g.Done < limit.Blocks
+}
+
+// runInOrder runs the blocks in flight one by one, and reports whether the round may go on.
+func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
+	if g.Fault() != nil {
+		return false
+	}
+	insts, left := g.contextLimit(limit), g.window[:0]
+	for _, b := range g.window {
+		if g.mayGoOn(insts, limit) {
+			b.run(g.Context(), g.StartClock, takingTurns, insts)
+		}
+		if b.Live == 0 {
+			g.RetireBlock(b)
+		} else {
+			left = append(left, b)
+		}
+	}
+	g.window = left
+	return g.mayGoOn(insts, limit)
+}
+
+// startInOrder starts the round's new blocks one by one, and reports whether the round may go on.
+func (g *Grid) startInOrder(limit Limit) bool {
+	insts, w := g.contextLimit(limit), worker{grid: g, context: g.Context()}
+	defer w.close()
+	for ; g.Next < g.roundEnd && g.mayGoOn(insts, limit); g.Next++ {
+		if b := w.start(g.Next, insts); b != nil {
+			g.window = append(g.window, b)
+		} else {
+			g.Done++
+		}
+	}
+	return g.mayGoOn(insts, limit)
+}
+
+// worker runs new blocks in one set of buffers, which stays in the host's cache.
+type worker struct {
+	grid    *Grid
+	context *isa.Context
+	spare   *Block
+}
+
+// start runs a new block as far as it can go out of turn, and returns it unless it finished.
+func (w *worker) start(index, limit int64) *Block {
+	b, pool := w.spare, w.grid.pool
+	if b == nil {
+		b = take(&pool.mutex, &pool.blocks)
+	}
+	b.start(w.context, index)
+	b.budget = w.grid.budget()
+	if b.run(w.context, w.grid.StartClock, false, limit); b.Live == 0 {
+		w.spare = b
+		return nil
+	}
+	w.spare = nil
+	return b
+}
+
+func (w *worker) close() {
+	if w.spare != nil {
+		w.grid.pool.putBlock(w.spare)
+	}
+}
+
+// runTogether is the first half of a round on several threads.
+func (g *Grid) runTogether(threads int) {
+	for len(g.contexts) < threads {
+		c := take(&g.pool.mutex, &g.pool.contexts)
+		c.Reset(g.Launch)
+		g.contexts = append(g.contexts, c)
+	}
+	old := len(g.window)
+	slots := append(g.window, make([]*Block, max(g.roundEnd-g.Next, 0))...)
+	// Runs of neighbouring blocks keep threads off each other's cache lines.
+	batch := max(len(slots)/(16*threads), 1)
+	var taken atomic.Int64
+	work := func(c *isa.Context) {
+		w := worker{grid: g, context: c}
+		defer w.close()
+		for c.Fault == nil {
+			first := int(taken.Add(int64(batch))) - batch
+			if first >= len(slots) {
+				return
+			}
+			for i := first; i < min(first+batch, len(slots)); i++ {
+				if i < old {
+					slots[i].run(c, g.StartClock, false, math.MaxInt64)
+				} else {
+					slots[i] = w.start(g.Next+int64(i-old), math.MaxInt64)
+				}
+			}
+		}
+	}
+	var helpers sync.WaitGroup
+	for _, c := range g.contexts[1:threads] {
+		helpers.Go(func() { work(c) })
+	}
+	work(g.Context())
+	helpers.Wait()
+
+	g.Next += int64(len(slots) - old)
+	g.window = slices.DeleteFunc(slots, func(b *Block) bool { return b == nil })
+	g.Done = g.Next - int64(len(g.window))
+}

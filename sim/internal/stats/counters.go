@@ -1,0 +1,125 @@
+// Package stats holds what a simulation measures. Its JSON keys are a promise to
+// users; docs/statistics.md explains each.
+package stats
+
+// Cache counts 32-byte sectors.
+type Cache struct {
+	Accesses     int64 `json:"accesses"`
+	Hits         int64 `json:"hits"` // pending hits included
+	PendingHits  int64 `json:"pending_hits"`
+	LineMisses   int64 `json:"line_misses"`
+	SectorMisses int64 `json:"sector_misses"`
+	Evictions    int64 `json:"evictions"` // lines
+	// ReservationFailures counts the cycles that an access waited for a line, an MSHR or room for its miss.
+	ReservationFailures int64 `json:"reservation_failures"`
+}
+
+func (c *Cache) add(o *Cache) {
+	c.Accesses += o.Accesses
+	c.Hits += o.Hits
+	c.PendingHits += o.PendingHits
+	c.LineMisses += o.LineMisses
+	c.SectorMisses += o.SectorMisses
+	c.Evictions += o.Evictions
+	c.ReservationFailures += o.ReservationFailures
+}
+
+// DRAM counts 32-byte sectors, and commands.
+type DRAM struct {
+	Reads     int64 `json:"reads"`
+	Writes    int64 `json:"writes"`
+	RowHits   int64 `json:"row_hits"`
+	Activates int64 `json:"activates"`
+}
+
+func (d *DRAM) add(o *DRAM) {
+	d.Reads += o.Reads
+	d.Writes += o.Writes
+	d.RowHits += o.RowHits
+	d.Activates += o.Activates
+}
+
+// Stalls divides the cycles that warps spent waiting to issue by their cause.
+type Stalls struct {
+	Barrier     int64 `json:"barrier"`
+	Fetch       int64 `json:"fetch"`
+	Memory      int64 `json:"memory_dependency"`
+	Execution   int64 `json:"execution_dependency"`
+	Pipeline    int64 `json:"pipeline_busy"`
+	LoadStore   int64 `json:"load_store_busy"`
+	NotSelected int64 `json:"not_selected"`
+}
+
+func (s *Stalls) add(o *Stalls) {
+	s.Barrier += o.Barrier
+	s.Fetch += o.Fetch
+	s.Memory += o.Memory
+	s.Execution += o.Execution
+	s.Pipeline += o.Pipeline
+	s.LoadStore += o.LoadStore
+	s.NotSelected += o.NotSelected
+}
+
+// Histogram holds, at index n, how often n occurred.
+type Histogram []int64
+
+// Add counts occurrences of n.
+func (h *Histogram) Add(n int, times int64) {
+	for n >= len(*h) {
+		*h = append(*h, 0)
+	}
+	(*h)[n] += times
+}
+
+func (h *Histogram) add(o Histogram) {
+	for n, times := range o {
+		h.Add(n, times)
+	}
+}
+
+// Counters is what the timing model counts for a kernel.
+type Counters struct {
+	// WarpCycles sums how long warps were resident, and CoreCycles how long cores held a block.
+	WarpCycles int64  `json:"warp_cycles"`
+	CoreCycles int64  `json:"core_cycles"`
+	Stalls     Stalls `json:"stalls"`
+
+	L1       Cache `json:"l1"`
+	Constant Cache `json:"constant_cache,omitzero"`
+	Texture  Cache `json:"texture_cache,omitzero"`
+	L2       Cache `json:"l2"`
+	DRAM     DRAM  `json:"dram"`
+
+	GlobalLoads  Histogram `json:"gpgpu_gmem_ld_divergence_hist"`
+	GlobalStores Histogram `json:"gpgpu_gmem_st_divergence_hist"`
+	AllAccesses  Histogram `json:"gpgpu_mem_divergence_hist"`
+	SharedPasses Histogram `json:"gpgpu_shmem_divergence_hist"`
+
+	// Policies has the counters that policies declare for themselves.
+	Policies map[string]int64 `json:"policies,omitempty"`
+}
+
+func (c *Counters) add(o *Counters) {
+	c.WarpCycles += o.WarpCycles
+	c.CoreCycles += o.CoreCycles
+	c.Stalls.add(&o.Stalls)
+	c.L1.add(&o.L1)
+	c.Constant.add(&o.Constant)
+	c.Texture.add(&o.Texture)
+	c.L2.add(&o.L2)
+	c.DRAM.add(&o.DRAM)
+	c.GlobalLoads.add(o.GlobalLoads)
+	c.GlobalStores.add(o.GlobalStores)
+	c.AllAccesses.add(o.AllAccesses)
+	c.SharedPasses.add(o.SharedPasses)
+	addCounts(&c.Policies, o.Policies)
+}
+
+func addCounts(to *map[string]int64, from map[string]int64) {
+	if *to == nil {
+		*to = make(map[string]int64, len(from))
+	}
+	for name, n := range from {
+		(*to)[name] += n
+	}
+}

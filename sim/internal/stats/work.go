@@ -1,0 +1,133 @@
+package stats
+
+// Mode says which engine ran something.
+type Mode string
+
+// The modes.
+const (
+	Timing     Mode = "timing"
+	Functional Mode = "functional"
+	Mixed      Mode = "mixed"
+)
+
+// Work is the statistics of a launch, or the sum over several.
+type Work struct {
+	Mode           Mode    `json:"mode,omitempty"`
+	ThreadInsts    int64   `json:"thread_insts"`
+	WarpInsts      int64   `json:"warp_insts"`
+	SIMTEfficiency float64 `json:"simt_efficiency"`
+	// Loads, Stores and Atomics are warp instructions, as are the counts by class, space and opcode.
+	Loads    int64            `json:"loads"`
+	Stores   int64            `json:"stores"`
+	Atomics  int64            `json:"atomics"`
+	ByClass  map[string]int64 `json:"warp_inst_classification"`
+	BySpace  map[string]int64 `json:"warp_insts_by_space"`
+	ByOpcode map[string]int64 `json:"warp_insts_by_opcode"`
+
+	*Timed // nil if none of it was
+}
+
+// Timed is what only the timing engine measures. It covers the timed part of the work alone.
+type Timed struct {
+	Cycles           int64   `json:"cycles"`
+	LaunchCycles     int64   `json:"launch_cycles"`
+	TimedThreadInsts int64   `json:"timed_thread_insts"`
+	IPC              float64 `json:"ipc"`
+	Occupancy        float64 `json:"occupancy"`
+	Counters
+}
+
+// Add accumulates other work. Call Derive afterwards.
+func (w *Work) Add(o *Work) {
+	if w.Mode != "" && w.Mode != o.Mode {
+		w.Mode = Mixed
+	} else {
+		w.Mode = o.Mode
+	}
+	w.ThreadInsts += o.ThreadInsts
+	w.WarpInsts += o.WarpInsts
+	w.Loads += o.Loads
+	w.Stores += o.Stores
+	w.Atomics += o.Atomics
+	addCounts(&w.ByClass, o.ByClass)
+	addCounts(&w.BySpace, o.BySpace)
+	addCounts(&w.ByOpcode, o.ByOpcode)
+	if o.Timed == nil {
+		return
+	}
+	if w.Timed == nil {
+		w.Timed = &Timed{}
+	}
+	w.Cycles += o.Cycles
+	w.LaunchCycles += o.LaunchCycles
+	w.TimedThreadInsts += o.TimedThreadInsts
+	w.add(&o.Counters)
+}
+
+func ratio(a, b int64) float64 {
+	if b == 0 {
+		return 0
+	}
+	return float64(a) / float64(b)
+}
+
+// Derive computes the ratios from the counts.
+func (w *Work) Derive(warpsPerCore int) {
+	w.SIMTEfficiency = ratio(w.ThreadInsts, 32*w.WarpInsts)
+	if w.Timed == nil {
+		return
+	}
+	w.IPC = ratio(w.TimedThreadInsts, w.Cycles)
+	w.Occupancy = ratio(w.WarpCycles, w.CoreCycles*int64(warpsPerCore))
+	for _, h := range []*Histogram{&w.GlobalLoads, &w.GlobalStores, &w.AllAccesses, &w.SharedPasses} {
+		h.Add(0, 0) // so that JSON has a list, never null
+	}
+}
+
+// Kernel is one launch.
+type Kernel struct {
+	ID     int       `json:"id"`
+	Name   string    `json:"name"`
+	Symbol string    `json:"symbol"`
+	Stream int       `json:"stream"`
+	Grid   [3]uint32 `json:"grid"`
+	Block  [3]uint32 `json:"block"`
+
+	Registers      int    `json:"registers"`
+	RegistersFrom  string `json:"registers_from"`
+	SharedBytes    int    `json:"shared_bytes"`
+	BlocksPerCore  int    `json:"blocks_per_core"`
+	OccupancyLimit string `json:"occupancy_limit"`
+
+	// Unfinished marks a launch that was in flight when the run stopped.
+	Unfinished bool `json:"unfinished,omitempty"`
+	// StartCycle is when its first block was dispatched, if it was timed.
+	StartCycle *int64 `json:"start_cycle,omitempty"`
+	Work
+	HotLines []Line `json:"hot_lines,omitempty"`
+}
+
+// Line is a PTX instruction's share of a kernel's time.
+type Line struct {
+	Line       int    `json:"line"`
+	Text       string `json:"text"`
+	Source     string `json:"source,omitempty"` // file:line, under -lineinfo
+	WarpInsts  int64  `json:"warp_insts"`
+	WarpCycles int64  `json:"warp_cycles"` // spent waiting to issue it, and issuing it
+}
+
+// Group sums the launches of one name or one stream.
+type Group struct {
+	Name     string `json:"name,omitempty"`
+	Stream   *int   `json:"stream,omitempty"`
+	Launches int    `json:"launches"`
+	Work
+	HotLines []Line `json:"hot_lines,omitempty"`
+}
+
+// Totals sums a run. Total.Cycles is elapsed time: launch latency included, overlap counted once.
+type Totals struct {
+	Total    Work    `json:"total"`
+	ByName   []Group `json:"by_name"`
+	ByStream []Group `json:"by_stream"`
+}

@@ -1,0 +1,48 @@
+package cache
+
+import "github.com/warpsim/warpsim/sim/internal/timing/wire"
+
+// miss is a miss status holding register: one sector on its way, and who waits for it.
+type miss struct {
+	_       struct{} `cbor:",toarray"`
+	Set     int32    // -1 if no line was allocated
+	Way     uint16
+	Sector  uint8
+	Waiters []wire.Origin
+}
+
+type missTable struct {
+	Entries []miss
+	Free    []uint32
+
+	entries, merges int
+}
+
+func (t *missTable) full() bool { return len(t.Free) == 0 && len(t.Entries) == t.entries }
+
+func (t *missTable) open(set, way int, sector uint64, by *wire.Origin) uint32 {
+	id := uint32(len(t.Entries))
+	if last := len(t.Free) - 1; last >= 0 {
+		id, t.Free = t.Free[last], t.Free[:last]
+	} else {
+		t.Entries = append(t.Entries, miss{})
+	}
+	m := &t.Entries[id]
+	m.Set, m.Way, m.Sector, m.Waiters = int32(set), uint16(way), uint8(sector), append(m.Waiters, *by)
+	return id
+}
+
+func (t *missTable) merge(id uint32, by *wire.Origin) bool {
+	m := &t.Entries[id]
+	if len(m.Waiters) == t.merges {
+		return false
+	}
+	m.Waiters = append(m.Waiters, *by)
+	return true
+}
+
+func (t *missTable) close(id uint32) miss {
+	m := t.Entries[id]
+	t.Entries[id].Waiters, t.Free = m.Waiters[:0], append(t.Free, id)
+	return m
+}

@@ -1,0 +1,120 @@
+// Package core models a streaming multiprocessor.
+//
+// An instruction is executed when it issues, and the model then only works out when
+// its results are ready. For arithmetic that is known at once, from when its register
+// banks and its unit are next free; so a warp sleeps until the very cycle in which it
+// can issue again, and no pipeline is ever stepped.
+package core
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
+	"github.com/warpsim/warpsim/sim/internal/timing/policy"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// Kernel is a launch as the cores see it.
+type Kernel struct {
+	ID        int
+	Slot      uint8
+	Footprint config.Footprint
+	// WarpCycles has, for each instruction, the cycles that warps spent waiting to issue it and issuing it.
+	WarpCycles []int64
+
+	grid    *simt.Grid
+	context *isa.Context
+	code    []isa.Inst
+}
+
+// Bind gives a new or restored kernel its grid.
+func (k *Kernel) Bind(grid *simt.Grid) {
+	k.grid, k.context, k.code = grid, grid.Context(), grid.Launch.Program.Code
+	if k.WarpCycles == nil {
+		k.WarpCycles = make([]int64, len(k.code)-1)
+	}
+}
+
+// Grid returns the kernel's grid.
+func (k *Kernel) Grid() *simt.Grid { return k.grid }
+
+// Chip is what the cores of a GPU share.
+type Chip struct {
+	*wire.Common
+	GPU               *config.GPU
+	Requests, Replies *interconnect.Crossbar
+	Addresses         *interconnect.AddressMap
+	// ClockOffset is added to the cycle to make the clock that programs read.
+	ClockOffset uint64
+
+	// The cores report through these.
+	Retired     bool // a block has left a core
+	Faulted     bool
+	WarpInsts   int64
+	ThreadInsts int64
+
+	classes   [isa.ClassCount]class
+	coalescer coalescer
+}
+
+// Core is one core.
+type Core struct {
+	SubCores  []subCore
+	Warps     []warp
+	Blocks    []block
+	Units     []unit
+	FetchAt   wire.Time
+	LoadStore loadStore
+	Tenancy   tenancy
+	RetireAt  int64 // when the next block that has finished leaves
+
+	chip      *Chip
+	config    *config.Core
+	id        int
+	part      wire.Part
+	inbox     *wire.Queue[wire.Packet]
+	fetchTime wire.Time
+}
+
+// New builds core id, which acts after the crossbars in each cycle.
+func New(b *policy.Builder, chip *Chip, id int, part wire.Part) *Core {
+	g := chip.GPU
+	chip.classes = classesOf(g)
+	c := &Core{
+		Warps: make([]warp, g.WarpsPerCore()), Blocks: make([]block, g.Core.MaxBlocks),
+		LoadStore: newLoadStore(b, g), RetireAt: wire.Never,
+		chip: chip, config: &g.Core, id: id, part: part, inbox: chip.Replies.Delivered(id),
+		fetchTime: wire.At(1) / wire.Time(g.Core.FetchesPerCycle),
+	}
+	c.buildSubCores(b)
+	return c
+}
+
+// Tick does this cycle's work, and returns the next cycle in which there is more, unless something wakes it.
+func (c *Core) Tick(now int64) int64 {
+	next := int64(wire.Never)
+	for ; c.inbox.Len() > 0; c.inbox.Pop() {
+		p := c.inbox.Front()
+		if p.ReadyAt > now {
+			next = p.ReadyAt
+			break
+		}
+		c.receive(&p.Origin, now)
+	}
+	if c.LoadStore.Queue.Len() > 0 {
+		c.runLoadStore(now)
+	}
+	for i := range c.SubCores {
+		if s := &c.SubCores[i]; s.NextAt <= now {
+			c.schedule(s, now)
+		}
+	}
+	if c.RetireAt <= now {
+		c.retire(now)
+	}
+	for i := range c.SubCores {
+		next = min(next, c.SubCores[i].NextAt)
+	}
+	return min(next, c.RetireAt, c.nextLoadStore(now))
+}

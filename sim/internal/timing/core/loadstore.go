@@ -1,0 +1,226 @@
+package core
+
+import (
+	"math"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing/cache"
+	"github.com/warpsim/warpsim/sim/internal/timing/policy"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// route is the cache that a sector goes through.
+type route uint32
+
+const (
+	dataCache route = iota
+	constantCache
+	textureCache
+	uncached
+	writeBack // of a dirty line: nobody waits for it
+)
+
+// A packet's tag is its route, above either its MSHR or, if uncached, its access.
+const routeShift = 24
+
+// loadStore is the core's load/store unit. It takes instructions in order, and a
+// cache's latency is added when a sector ends, whether it hit or missed.
+type loadStore struct {
+	Queue    wire.Queue[uint32] // of accesses
+	Sectors  wire.Queue[sector] // those of the queue's accesses, in the same order
+	FreeAt   int64
+	Blocked  cache.Blockage
+	Accesses []access
+	Free     []uint32
+	Caches   [uncached]cache.Cache
+
+	latency [uncached + 1]int64
+}
+
+func newLoadStore(b *policy.Builder, g *config.GPU) loadStore {
+	// An access spends its first cycle getting to the unit.
+	after := func(c *config.Cache) int64 { return int64(c.Latency) - 1 }
+	return loadStore{
+		Caches: [...]cache.Cache{
+			dataCache:     cache.New(b, "l1", &g.L1.Cache, g.L1.Size),
+			constantCache: cache.New(b, "constant_cache", &g.ConstantCache.Cache, g.ConstantCache.Size),
+			textureCache:  cache.New(b, "texture_cache", &g.TextureCache.Cache, g.TextureCache.Size),
+		},
+		latency: [...]int64{after(&g.L1.Cache), after(&g.ConstantCache.Cache), after(&g.TextureCache.Cache), after(&g.L1.Cache)},
+	}
+}
+
+func (u *loadStore) newAccess() uint32 {
+	if last := len(u.Free) - 1; last >= 0 {
+		id := u.Free[last]
+		u.Free = u.Free[:last]
+		return id
+	}
+	u.Accesses = append(u.Accesses, access{})
+	return uint32(len(u.Accesses) - 1)
+}
+
+func (c *Core) routeOf(a *isa.Access) route {
+	switch g := c.chip.GPU; {
+	case a.Space == ptx.Const:
+		return constantCache
+	case a.SkipsL1:
+		return uncached
+	case a.ReadOnly && g.TextureCache.Size > 0:
+		return textureCache
+	case a.Space != ptx.Local && !a.ReadOnly && !g.L1.CachesGlobal:
+		return uncached
+	default:
+		return dataCache
+	}
+}
+
+// nextLoadStore is when the unit has more to do. If it is blocked, a reply or room in the crossbar wakes the core.
+func (c *Core) nextLoadStore(now int64) int64 {
+	u := &c.LoadStore
+	if u.Queue.Len() == 0 || u.Blocked.Active && u.FreeAt <= now {
+		return wire.Never
+	}
+	return max(now+1, u.FreeAt, u.Accesses[*u.Queue.Front()].ReadyAt)
+}
+
+// runLoadStore works on the first instruction of the queue for a cycle.
+func (c *Core) runLoadStore(now int64) {
+	u := &c.LoadStore
+	id := *u.Queue.Front()
+	a := &u.Accesses[id]
+	switch {
+	case now < max(u.FreeAt, a.ReadyAt):
+		return
+	case a.Passes > 0:
+		u.FreeAt = now + int64(a.Passes)
+		a.Passes, a.EndAt = 0, u.FreeAt+int64(a.Latency)-2
+	default:
+		c.sendSectors(a, now)
+	}
+	if a.Unsent > 0 {
+		return
+	}
+	u.Queue.Pop()
+	s := c.Warps[a.Origin.Warp].subCore
+	if s.QueuedAccesses == c.config.LoadStoreQueue {
+		s.AccessRoomAt, s.NextAt = now, min(s.NextAt, now)
+	}
+	s.QueuedAccesses--
+	c.advance(id, now, 0)
+}
+
+// sendSectors looks up sectors in order until two need the same bank.
+func (c *Core) sendSectors(a *access, now int64) {
+	u, bankMask := &c.LoadStore, uint64(c.chip.GPU.L1.Banks-1)
+	for busy := uint64(0); a.Unsent > 0; a.Unsent-- {
+		s := u.Sectors.Front()
+		bank := uint64(1) << (s.Address / config.SectorBytes & bankMask & 63)
+		if busy&bank != 0 {
+			return
+		}
+		counters := c.countersOf(a)
+		if !c.lookUp(a, s, counters, now) {
+			u.Blocked.Begin(now)
+			return
+		}
+		u.Blocked.End(now, counters)
+		u.Sectors.Pop()
+		busy, u.FreeAt = busy|bank, now+1
+	}
+}
+
+func (c *Core) countersOf(a *access) *stats.Cache {
+	switch counters := &c.chip.Counters[a.Origin.Kernel]; a.Route {
+	case constantCache:
+		return &counters.Constant
+	case textureCache:
+		return &counters.Texture
+	default:
+		return &counters.L1
+	}
+}
+
+// lookUp starts one sector, and reports whether it could.
+func (c *Core) lookUp(a *access, s *sector, counters *stats.Cache, now int64) bool {
+	hasRoom := c.chip.Requests.HasRoom(c.id)
+	if a.Route == uncached {
+		if hasRoom {
+			c.request(s.Address, s.Bytes, a.Origin, uncached, a.Origin.Tag)
+		}
+		return hasRoom
+	}
+	if a.Origin.Kind == isa.Store {
+		return hasRoom && c.write(a, s, counters, now)
+	}
+	through := &c.LoadStore.Caches[a.Route]
+	switch outcome, mshr := through.Read(s.Address, &a.Origin, hasRoom, false, counters); outcome {
+	case cache.Blocked:
+		return false
+	case cache.Hit:
+		c.advance(a.Origin.Tag, now, c.LoadStore.latency[a.Route])
+	case cache.Miss, cache.Bypassed:
+		c.request(s.Address, 0, a.Origin, a.Route, mshr)
+		c.writeBackEvicted(through, a.Origin)
+	case cache.Pending:
+	}
+	return true
+}
+
+func (c *Core) write(a *access, s *sector, counters *stats.Cache, now int64) bool {
+	l1, through := &c.chip.GPU.L1, &c.LoadStore.Caches[dataCache]
+	var mode cache.WriteMode
+	switch {
+	case s.Local && l1.LocalWriteBack:
+		mode = cache.Allocate | cache.KeepDirty
+	case l1.WritePolicy == config.WriteEvict:
+		mode = cache.Invalidate
+	case l1.WriteAllocate:
+		mode = cache.Allocate
+	}
+	switch outcome := through.Write(s.Address, s.Bytes, &a.Origin, mode, counters); {
+	case outcome == cache.Blocked:
+		return false
+	case mode&cache.KeepDirty != 0 && outcome != cache.Bypassed:
+		c.advance(a.Origin.Tag, now, c.LoadStore.latency[dataCache])
+	default:
+		c.request(s.Address, s.Bytes, a.Origin, uncached, a.Origin.Tag)
+	}
+	c.writeBackEvicted(through, a.Origin)
+	return true
+}
+
+// writeBackEvicted may overfill the crossbar's input by one line, rather than leave an eviction half done.
+func (c *Core) writeBackEvicted(from *cache.Cache, by wire.Origin) {
+	by.Kind = isa.Store
+	for i := range lanes.Each(uint32(from.Evicted.Dirty)) {
+		c.request(from.Evicted.SectorAddress(i), math.MaxUint32, by, writeBack, 0)
+	}
+	from.Evicted.Dirty = 0
+}
+
+func (c *Core) request(address uint64, written uint32, by wire.Origin, r route, id uint32) {
+	slice, within := c.chip.Addresses.Locate(address)
+	by.Tag = uint32(r)<<routeShift | id
+	c.chip.Requests.Send(c.id, &wire.Packet{Address: within, Bytes: written, To: uint16(slice), HasData: by.Kind != isa.Load, Origin: by})
+}
+
+// receive takes a reply from L2.
+func (c *Core) receive(o *wire.Origin, now int64) {
+	u := &c.LoadStore
+	switch r, id := route(o.Tag>>routeShift), o.Tag&(1<<routeShift-1); {
+	case r == writeBack:
+	case o.Kind == isa.Atomic:
+		c.advance(id, now, u.latency[r]+int64(c.chip.GPU.L2.AtomicLatency))
+	case r == uncached:
+		c.advance(id, now, u.latency[r])
+	default:
+		for _, waiter := range u.Caches[r].Fill(id) {
+			c.advance(waiter.Tag, now, u.latency[r])
+		}
+	}
+}

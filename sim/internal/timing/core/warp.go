@@ -1,0 +1,113 @@
+package core
+
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/internal/trace"
+)
+
+// pendingWrite is an entry of a warp's scoreboard.
+type pendingWrite struct {
+	_          struct{} `cbor:",toarray"`
+	ReadyAt    int64    // Never while the load/store unit does not know
+	Register   int32
+	FromMemory bool
+}
+
+// warp is a hardware warp slot. Its times say when each obstacle to its next instruction goes.
+type warp struct {
+	_       struct{} `cbor:",toarray"`
+	InUse   bool
+	Block   uint8 // the slot of its block
+	InBlock uint8 // its index there
+	// AwaitsMemory says that it cannot be put to sleep, because it waits for an access whose end is not known yet.
+	AwaitsMemory bool
+	Pipeline     pipeline
+	Buffered     uint8 // instructions
+
+	Since      int64 // the cycle after its last issue
+	BarrierAt  int64
+	FetchedAt  int64
+	LoadedAt   int64
+	ComputedAt int64
+	ReadyAt    int64
+
+	Scoreboard []pendingWrite
+	Accesses   int32 // memory instructions in flight
+	AccessedAt int64 // when the others have all ended
+
+	index   uint16
+	slot    uint8
+	subCore *subCore
+	kernel  *Kernel
+	block   *simt.Block
+}
+
+func (w *warp) pc() isa.PC { return w.block.Warps[w.InBlock].Top.PC }
+
+// prepare consults the scoreboard for a warp's next instruction. It reports whether
+// the time at which that can issue is known, and if so sets ReadyAt.
+func (c *Core) prepare(w *warp, now int64) bool {
+	in := &w.kernel.code[w.pc()]
+	loaded, computed, kept := int64(0), int64(0), 0
+	for _, p := range w.Scoreboard {
+		if p.ReadyAt <= now {
+			continue
+		}
+		w.Scoreboard[kept] = p
+		kept++
+		switch {
+		case in.Mentions>>(p.Register&63)&1 == 0:
+		case !slices.Contains(in.Reads, p.Register) && !slices.Contains(in.Writes, p.Register):
+		case p.FromMemory:
+			loaded = max(loaded, p.ReadyAt)
+		default:
+			computed = max(computed, p.ReadyAt)
+		}
+	}
+	w.Scoreboard = w.Scoreboard[:kept]
+	if in.Class == isa.Fence {
+		if loaded = max(loaded, w.AccessedAt); w.Accesses > 0 {
+			loaded = wire.Never
+		}
+	}
+	if w.AwaitsMemory = loaded == wire.Never; w.AwaitsMemory {
+		return false
+	}
+	w.LoadedAt, w.ComputedAt, w.Pipeline = loaded, computed, c.chip.classes[in.Class].pipeline
+	w.ReadyAt = max(w.BarrierAt, w.FetchedAt, loaded, computed)
+	return true
+}
+
+// resume puts a warp that has stopped waiting for an event back on the clock.
+func (c *Core) resume(w *warp, now int64) {
+	if c.prepare(w, now) {
+		w.ReadyAt = max(w.ReadyAt, now+1)
+		w.sleep(now)
+	}
+}
+
+// reserve enters an instruction's results in the scoreboard.
+func (c *Core) reserve(w *warp, in *isa.Inst, readyAt int64, fromMemory bool) {
+	for _, r := range in.Writes {
+		w.Scoreboard = append(w.Scoreboard, pendingWrite{ReadyAt: readyAt, Register: r, FromMemory: fromMemory})
+	}
+	if c.chip.Trace.On(trace.Scoreboard) {
+		c.traceScoreboard(w, in, "reserves", readyAt)
+	}
+}
+
+// release gives the results of a memory instruction the time at which they are ready.
+func (c *Core) release(w *warp, in *isa.Inst, readyAt int64) {
+	for i := range w.Scoreboard {
+		if p := &w.Scoreboard[i]; p.ReadyAt == wire.Never && slices.Contains(in.Writes, p.Register) {
+			p.ReadyAt = readyAt
+		}
+	}
+	if c.chip.Trace.On(trace.Scoreboard) {
+		c.traceScoreboard(w, in, "releases", readyAt)
+	}
+}

@@ -1,0 +1,170 @@
+// Package timing is the cycle-level engine. It wires cores, crossbars, L2 slices and
+// DRAM channels together, and ticks each only in the cycles in which it has work.
+//
+// All state is plain data in exported fields, linked by index; unexported fields are
+// wiring, which New builds from the config. So a checkpoint is the CBOR of the
+// engine, taken between any two cycles with nothing drained.
+package timing
+
+import (
+	"errors"
+	"math"
+	"strings"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing/core"
+	"github.com/warpsim/warpsim/sim/internal/timing/dram"
+	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
+	"github.com/warpsim/warpsim/sim/internal/timing/l2"
+	"github.com/warpsim/warpsim/sim/internal/timing/policy"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/internal/trace"
+)
+
+// ModelVersion changes whenever the model's state or behaviour does. Saved state of
+// another version is not restored.
+const ModelVersion = 1
+
+type part interface{ Tick(now int64) (next int64) }
+
+// Engine is the timing model of one GPU.
+type Engine struct {
+	// Cycle is the next to simulate, and so the number that have passed.
+	Cycle             int64
+	Requests, Replies *interconnect.Crossbar
+	Addresses         *interconnect.AddressMap
+	Channels          []*dram.Channel
+	Slices            []*l2.Slice
+	Cores             []*core.Core
+	Kernels           []*Kernel // in the order in which they were started
+	Counters          []stats.Counters
+	PolicyCounters    map[string]int64 // only while saving and restoring
+	Dispatcher        dispatcher
+
+	gpu      *config.GPU
+	common   wire.Common
+	chip     core.Chip
+	parts    []part
+	policies policy.Counters
+}
+
+// New builds an idle engine, or names the config key of a policy that cannot be built.
+func New(g *config.GPU, tracer trace.Tracer) (*Engine, error) {
+	const requestPart, replyPart, firstChannel = 0, 1, 2
+	slices := interconnect.Ends{Count: g.Slices(), FirstPart: firstChannel + wire.Part(g.DRAM.Channels)}
+	cores := interconnect.Ends{Count: g.Core.Count, FirstPart: slices.FirstPart + wire.Part(slices.Count)}
+
+	e := &Engine{gpu: g, Counters: make([]stats.Counters, g.Launch.ConcurrentKernels), Dispatcher: dispatcher{NextAt: wire.Never}}
+	e.common = wire.Common{Agenda: wire.NewAgenda(int(cores.FirstPart)+cores.Count, 0), Trace: tracer, Counters: e.Counters}
+	b, x := &policy.Builder{}, &g.Interconnect
+	// Packets in flight do not count against the buffer at the far end. Cores always accept
+	// replies, and L2's latency is spent on the way back, where it holds no buffer.
+	e.Requests = interconnect.NewCrossbar(g, &e.common, "request", requestPart, cores, slices, x.Latency, x.OutputBuffer+x.Latency)
+	e.Replies = interconnect.NewCrossbar(g, &e.common, "reply", replyPart, slices, cores, x.Latency+g.L2.Latency, math.MaxInt)
+	e.Addresses = interconnect.NewAddressMap(b, g)
+	e.chip = core.Chip{Common: &e.common, GPU: g, Requests: e.Requests, Replies: e.Replies, Addresses: e.Addresses}
+
+	e.parts = []part{e.Requests, e.Replies}
+	for i := range g.DRAM.Channels {
+		c := dram.New(b, g, &e.common, i, wire.Part(len(e.parts)), slices.FirstPart+wire.Part(i*g.L2.SlicesPerChannel))
+		e.Channels, e.parts = append(e.Channels, c), append(e.parts, c)
+	}
+	for i := range slices.Count {
+		s := l2.New(b, g, &e.common, i, e.Requests, e.Replies, e.Channels[i/g.L2.SlicesPerChannel])
+		e.Slices, e.parts = append(e.Slices, s), append(e.parts, s)
+	}
+	for i := range cores.Count {
+		c := core.New(b, &e.chip, i, wire.Part(len(e.parts)))
+		e.Cores, e.parts = append(e.Cores, c), append(e.parts, c)
+	}
+	e.policies = b.Counters
+	return e, b.Err
+}
+
+// Limit is where Run must stop.
+type Limit struct {
+	Cycle       int64 // when Engine.Cycle reaches it
+	ThreadInsts int64 // after the cycle in which this call has executed so many
+	Ticks       int   // after about so much work
+	EveryBlock  bool  // after any cycle in which a block ends
+}
+
+// Run simulates whole cycles until the limit, or until a kernel gets its first block, ends or faults.
+// Where it stops has no effect on what is simulated. clockOffset is added to the cycle for programs that read the clock.
+func (e *Engine) Run(limit Limit, clockOffset uint64) error {
+	chip, agenda := &e.chip, &e.common.Agenda
+	chip.ClockOffset, chip.ThreadInsts = clockOffset, 0
+	for ticks, stop := 0, false; !stop && ticks < limit.Ticks && chip.ThreadInsts < limit.ThreadInsts && !chip.Faulted; {
+		now := min(agenda.Next(), max(e.Dispatcher.NextAt, e.Cycle))
+		if now == wire.Never {
+			return e.deadlock()
+		}
+		if now >= limit.Cycle {
+			e.moveTo(limit.Cycle)
+			return nil
+		}
+		e.common.Now = now
+		e.moveTo(now)
+		for p := range agenda.Due(now) {
+			agenda.Wake(p, e.parts[p].Tick(now))
+			ticks++
+		}
+		if chip.Retired {
+			chip.Retired, e.Dispatcher.NextAt = false, now
+			stop = limit.EveryBlock || e.anyFinished()
+		}
+		if e.Dispatcher.NextAt <= now {
+			stop = e.dispatch(now) || stop
+		}
+		e.moveTo(now + 1)
+	}
+	return nil
+}
+
+func (e *Engine) moveTo(cycle int64) {
+	if e.common.Trace.On(trace.Liveness) {
+		e.traceLiveness(cycle)
+	}
+	e.Cycle = cycle
+	e.common.Agenda.MoveTo(cycle)
+}
+
+func (e *Engine) traceLiveness(upTo int64) {
+	const interval = 1000
+	for cycle := (e.Cycle/interval + 1) * interval; cycle <= upTo; cycle += interval {
+		for _, k := range e.Kernels {
+			g := k.Grid()
+			e.common.Trace.Printf(trace.Liveness, cycle, trace.AllCores, "kernel %d has run %d thread instructions, and finished %d of %d blocks",
+				k.ID, g.Total().Threads, g.Done, g.Blocks)
+		}
+	}
+}
+
+// WakeAll ticks every part in the next cycle, which must change nothing.
+func (e *Engine) WakeAll() {
+	for p := range e.parts {
+		e.common.Agenda.Wake(wire.Part(p), e.Cycle)
+	}
+}
+
+func (e *Engine) deadlock() error {
+	var report strings.Builder
+	for _, c := range e.Cores {
+		c.DescribeWaits(&report)
+	}
+	return errors.New("deadlock in the timing model, which is a bug in warpsim or in a policy added to it:" + report.String())
+}
+
+// Copied tells the model that the host has written a range of memory.
+func (e *Engine) Copied(address, size uint64) {
+	if !e.gpu.L2.FilledByCopies {
+		return
+	}
+	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
+		next := min(at&^(config.LineBytes-1)+config.LineBytes, end)
+		slice, within := e.Addresses.Locate(at)
+		e.Slices[slice].Cache.Install(within, int(next-at+config.SectorBytes-1)/config.SectorBytes)
+		at = next
+	}
+}

@@ -1,0 +1,42 @@
+package interconnect
+
+import (
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/timing/hash"
+	"github.com/warpsim/warpsim/sim/internal/timing/policy"
+)
+
+// AddressMap deals addresses out to DRAM channels, and each channel's to its L2 slices.
+type AddressMap struct {
+	Channels, Slices hash.Spreader
+
+	channelShift, sliceShift, slicesPerChannel int
+}
+
+// NewAddressMap builds a GPU's map.
+func NewAddressMap(b *policy.Builder, g *config.GPU) *AddressMap {
+	spread := func(buckets int) hash.Spreader {
+		return hash.NewSpreader(policy.Build(b, hash.Hashes, "l2.hash", g.L2.Hash, g.L2.HashOptions, buckets), buckets)
+	}
+	return &AddressMap{
+		Channels: spread(g.DRAM.Channels), Slices: spread(g.L2.SlicesPerChannel),
+		channelShift:     bits.TrailingZeros64(uint64(g.DRAM.ChannelInterleave)),
+		sliceShift:       bits.TrailingZeros64(uint64(g.L2.SliceInterleave)),
+		slicesPerChannel: g.L2.SlicesPerChannel,
+	}
+}
+
+// Locate returns an address's slice, and the address within it. Each slice's addresses are dense.
+func (m *AddressMap) Locate(address uint64) (slice int, within uint64) {
+	channel, within := deal(&m.Channels, address, m.channelShift)
+	slice, within = deal(&m.Slices, within, m.sliceShift)
+	return channel*m.slicesPerChannel + slice, within
+}
+
+func deal(s *hash.Spreader, address uint64, shift int) (int, uint64) {
+	shift &= 63
+	bucket, row := s.Place(address >> shift)
+	return bucket, row<<shift | address&(1<<shift-1)
+}

@@ -1,0 +1,132 @@
+// Package l2 models a slice of the shared, write-back cache, where atomics are done.
+package l2
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/timing/cache"
+	"github.com/warpsim/warpsim/sim/internal/timing/dram"
+	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
+	"github.com/warpsim/warpsim/sim/internal/timing/policy"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/internal/trace"
+)
+
+// Slice is one slice. It always accepts fills, and takes no new request while a reply
+// is waiting to leave; since cores always accept replies, the model cannot deadlock.
+type Slice struct {
+	Cache   cache.Cache
+	FreeAt  wire.Time
+	Replies wire.Queue[wire.Origin] // that the crossbar had no room for
+	Blocked cache.Blockage
+
+	common               *wire.Common
+	id, port             int
+	requests             *wire.Queue[wire.Packet]
+	replies              *interconnect.Crossbar
+	channel              *dram.Channel
+	writeMode            cache.WriteMode
+	sectorTime, atomTime wire.Time
+}
+
+// New builds slice id.
+func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, requests, replies *interconnect.Crossbar, channel *dram.Channel) *Slice {
+	period := wire.Period(g.Core.ClockMHz, g.L2.ClockMHz)
+	s := &Slice{
+		Cache:  cache.New(b, "l2", &g.L2.Cache, g.L2.Size/config.Bytes(g.Slices())),
+		common: common, id: id, port: id % g.L2.SlicesPerChannel,
+		requests: requests.Delivered(id), replies: replies, channel: channel,
+		writeMode:  cache.KeepDirty,
+		sectorTime: period * config.SectorBytes / wire.Time(g.L2.BytesPerCycle),
+		atomTime:   period * wire.Time(g.L2.AtomicInterval),
+	}
+	if g.L2.WriteAllocate {
+		s.writeMode |= cache.Allocate
+	}
+	return s
+}
+
+// Tick does this cycle's work, and returns the next cycle in which there is more, unless something wakes it.
+func (s *Slice) Tick(now int64) int64 {
+	for s.Replies.Len() > 0 && s.replies.HasRoom(s.id) {
+		s.send(s.Replies.Front())
+		s.Replies.Pop()
+	}
+	next := int64(wire.Never)
+	for returns := &s.channel.Ports[s.port].Returns; returns.Len() > 0; returns.Pop() {
+		if returns.Front().ReadyAt > now {
+			next = returns.Front().ReadyAt
+			break
+		}
+		waiters := s.Cache.Fill(returns.Front().MSHR)
+		for i := range waiters {
+			s.reply(&waiters[i])
+		}
+	}
+	for ; s.requests.Len() > 0 && s.Replies.Len() == 0; s.requests.Pop() {
+		p := s.requests.Front()
+		if start := max(p.ReadyAt, s.FreeAt.Cycle()); start > now {
+			return min(next, start)
+		}
+		if !s.serve(p, now) {
+			s.Blocked.Begin(now)
+			break
+		}
+	}
+	return next
+}
+
+func (s *Slice) reply(to *wire.Origin) {
+	if s.Replies.Len() == 0 && s.replies.HasRoom(s.id) {
+		s.send(to)
+	} else {
+		*s.Replies.Push() = *to
+	}
+}
+
+func (s *Slice) send(to *wire.Origin) {
+	s.replies.Send(s.id, &wire.Packet{To: to.Core, HasData: to.Kind != isa.Store, Origin: *to})
+}
+
+// serve looks up a request, and reports whether it was accepted.
+func (s *Slice) serve(p *wire.Packet, now int64) bool {
+	by, hasRoom := &p.Origin, s.channel.HasRoom(s.port)
+	counters := &s.common.Counters[by.Kernel].L2
+	outcome, mshr := cache.Blocked, uint32(0)
+	if by.Kind != isa.Store {
+		outcome, mshr = s.Cache.Read(p.Address, by, hasRoom, by.Kind == isa.Atomic, counters)
+	} else if hasRoom {
+		outcome = s.Cache.Write(p.Address, p.Bytes, by, s.writeMode, counters)
+	}
+	if outcome == cache.Blocked {
+		return false
+	}
+	s.Blocked.End(now, counters)
+
+	toDRAM := func(address uint64, write bool) {
+		s.channel.Send(s.port, dram.Request{Address: address, MSHR: mshr, Core: by.Core, Kernel: by.Kernel, Write: write})
+	}
+	if by.Kind == isa.Store || outcome == cache.Hit {
+		s.reply(by)
+	} else if outcome != cache.Pending {
+		toDRAM(p.Address, false)
+	}
+	if by.Kind != isa.Load && outcome == cache.Bypassed {
+		toDRAM(p.Address, true)
+	}
+	for sector := range lanes.Each(uint32(s.Cache.Evicted.Dirty)) {
+		toDRAM(s.Cache.Evicted.SectorAddress(sector), true)
+	}
+	s.Cache.Evicted.Dirty = 0
+
+	if s.FreeAt = max(s.FreeAt, wire.At(now)); by.Kind == isa.Atomic {
+		s.FreeAt += s.atomTime
+	} else {
+		s.FreeAt += s.sectorTime
+	}
+	if t := &s.common.Trace; t.On(trace.MemorySubpartition) {
+		t.Printf(trace.MemorySubpartition, now, int(by.Core), "Sub-partition %d - %s of sector %#x for core %d: %s", s.id, by.Kind, p.Address, by.Core, outcome)
+	}
+	return true
+}

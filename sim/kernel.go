@@ -1,0 +1,108 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+)
+
+// kernel is a lowered kernel.
+type kernel struct {
+	Signature
+	program *isa.Program
+	mix     mix
+	warned  map[isa.PC]bool // of a stray access
+}
+
+func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error) {
+	if k := m.kernels[symbol]; k != nil {
+		return k, nil
+	}
+	signature, found := m.Kernel(symbol)
+	if !found {
+		return nil, fmt.Errorf("%w: %s has no kernel %s", ErrBadArgument, m.syntax.Name, symbol)
+	}
+	program, err := isa.Lower(m.syntax, m.syntax.Function(symbol), m.variables, vector)
+	if err != nil {
+		return nil, ptxError{err}
+	}
+	if m.kernels == nil {
+		m.kernels = map[string]*kernel{}
+	}
+	m.kernels[symbol] = &kernel{Signature: signature, program: program, mix: mixOf(program), warned: map[isa.PC]bool{}}
+	return m.kernels[symbol], nil
+}
+
+// registers returns a launch's registers per thread, and where that figure comes from.
+func (k *kernel) registers(gpu *Config, l *Launch) (int, string) {
+	if l.Registers > 0 {
+		return l.Registers, cmp.Or(l.RegistersFrom, "given")
+	}
+	// An assembler would spill registers rather than make a launch impossible.
+	warps := int(isa.Dim3(l.Block).Volume()+lanes.WarpSize-1) / lanes.WarpSize
+	most := gpu.Core.RegistersPerBlock / (warps * lanes.WarpSize) / gpu.Core.RegisterGranule * gpu.Core.RegisterGranule
+	return max(min(k.program.EstimatedRegisters, cmp.Or(k.program.Kernel.MaxRegisters, most), most), 1), "estimate"
+}
+
+// footprint checks a launch, and returns what each of its blocks takes of a core.
+func (k *kernel) footprint(gpu *Config, l *Launch) (config.Footprint, error) {
+	if len(l.Params) != k.ParamBytes {
+		return config.Footprint{}, fmt.Errorf("%w: %s takes %d bytes of parameters, not %d", ErrBadArgument, k.Name, k.ParamBytes, len(l.Params))
+	}
+	if problem := k.checkGeometry(l); problem != "" {
+		return config.Footprint{}, fmt.Errorf("%w of %s with grid %v and block %v: %s", ErrBadGeometry, k.Name, isa.Dim3(l.Grid), isa.Dim3(l.Block), problem)
+	}
+	registers, _ := k.registers(gpu, l)
+	f, err := gpu.Footprint(int(isa.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
+	if err != nil {
+		return f, fmt.Errorf("%s: %w of %s: %w; make the block smaller, or raise that limit with --set", k.Name, ErrDoesNotFit, gpu.Name, err)
+	}
+	return f, nil
+}
+
+func (k *kernel) checkGeometry(l *Launch) string {
+	const maxThreads, maxSize = lanes.MaxWarps * lanes.WarpSize, 1 << 30
+	for axis, name := range "xyz" {
+		gridLimit, blockLimit := [...]uint32{1<<31 - 1, 65535, 65535}[axis], [...]uint32{1024, 1024, 64}[axis]
+		if l.Grid[axis] < 1 || l.Grid[axis] > gridLimit {
+			return fmt.Sprintf("a grid's %c must be from 1 to %d", name, gridLimit)
+		}
+		if l.Block[axis] < 1 || l.Block[axis] > blockLimit {
+			return fmt.Sprintf("a block's %c must be from 1 to %d", name, blockLimit)
+		}
+	}
+	declared, threads := k.program.Kernel, int(isa.Dim3(l.Block).Volume())
+	switch required := declared.RequiredBlock; {
+	case threads > maxThreads:
+		return fmt.Sprintf("a block may have at most %d threads", maxThreads)
+	case declared.MaxThreads > 0 && threads > declared.MaxThreads:
+		return fmt.Sprintf("the kernel declares at most %d threads (.maxntid)", declared.MaxThreads)
+	case required[0] > 0 && required != [3]int{int(l.Block[0]), int(l.Block[1]), int(l.Block[2])}:
+		return fmt.Sprintf("the kernel requires the block %v (.reqntid)", required)
+	case l.DynamicShared < 0 || l.DynamicShared > maxSize || l.Registers > maxThreads:
+		return "its shared memory or its register count is absurd"
+	}
+	return ""
+}
+
+// describe says where in the program something happened.
+func (k *kernel) describe(l *launch, f *isa.Fault) string {
+	syntax := k.program.Code[f.PC].Syntax
+	where := fmt.Sprintf("%s:%d", k.program.Module.Name, syntax.Line)
+	if source := sourceOf(k.program, f.PC); source != "" {
+		where += " (" + source + ")"
+	}
+	return fmt.Sprintf("kernel %d (%s), block %v, thread %v: %s\n  %s: %s",
+		l.ID, k.Name, isa.Dim3(l.Grid).At(f.Block), isa.Dim3(l.Block).At(int64(f.Thread)), f.Cause, where, syntax.Text)
+}
+
+func sourceOf(p *isa.Program, pc isa.PC) string {
+	at := p.Code[pc].Syntax.Source
+	if file := p.Module.SourceFiles[at.File]; file != "" && at.Line > 0 {
+		return fmt.Sprintf("%s:%d", file, at.Line)
+	}
+	return ""
+}

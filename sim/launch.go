@@ -1,0 +1,102 @@
+package sim
+
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// Launch asks for a kernel to be run.
+type Launch struct {
+	Module        int       `cbor:"module"`
+	Symbol        string    `cbor:"symbol"`
+	Grid          [3]uint32 `cbor:"grid"`
+	Block         [3]uint32 `cbor:"block"`
+	DynamicShared int       `cbor:"dynamic_shared,omitempty"`
+	Params        []byte    `cbor:"params"`
+	Stream        Stream    `cbor:"stream"`
+	// Registers per thread decide occupancy. If 0, they are estimated.
+	Registers     int    `cbor:"registers,omitempty"`
+	RegistersFrom string `cbor:"registers_from,omitempty"`
+}
+
+// queued is what a checkpoint keeps of a launch, apart from its progress.
+type queued struct {
+	Launch
+	ID    int   `cbor:"id"`
+	Nth   int   `cbor:"nth"`             // among launches of its name
+	After []int `cbor:"after,omitempty"` // launches of other streams that it waits for
+	// Earlier is what another timing engine measured of it, before a change of GPU or mode.
+	Earlier *stats.Timed `cbor:"earlier,omitempty"`
+}
+
+type launch struct {
+	queued
+	kernel    *kernel
+	footprint config.Footprint
+	wantsTime bool
+
+	grid  *simt.Grid     // once it has started
+	timed *timing.Kernel // if the timing engine has it
+}
+
+// Launch queues a kernel, and returns the launch's number, from 1.
+func (d *Device) Launch(request *Launch) (int, error) {
+	l := &launch{queued: queued{Launch: *request, ID: d.history.Launches + 1, After: slices.Clone(d.history.Waits[request.Stream.ID])}}
+	l.Params = slices.Clone(l.Params)
+	if err := d.resolve(l); err != nil {
+		return 0, err
+	}
+	d.history.Launches++
+	d.history.LaunchesByName[l.kernel.Name]++
+	l.Nth = d.history.LaunchesByName[l.kernel.Name]
+	d.enqueue(l)
+	return l.ID, nil
+}
+
+func (d *Device) resolve(l *launch) error {
+	m, err := d.module(l.Module)
+	if err != nil {
+		return err
+	}
+	if l.kernel, err = m.kernel(l.Symbol, d.vector); err != nil {
+		return err
+	}
+	l.footprint, err = l.kernel.footprint(&d.gpu, &l.Launch)
+	return err
+}
+
+func (d *Device) enqueue(l *launch) {
+	l.wantsTime = d.options.Timed != nil && d.options.Timed(l.ID, l.kernel.Name, l.Nth)
+	d.queue = append(d.queue, l)
+}
+
+func (d *Device) newGrid(l *launch) *simt.Grid {
+	return simt.NewGrid(&isa.Launch{
+		Program: l.kernel.program, Memory: d.memory, ID: l.ID,
+		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
+		Cores: d.gpu.Core.Count, ClockMHz: d.gpu.Core.ClockMHz,
+	}, &d.pool, d.clock())
+}
+
+// retire removes a launch that has finished.
+func (d *Device) retire(l *launch) {
+	var timed *stats.Timed
+	if l.timed != nil {
+		timed = d.engine.Retire(l.timed)
+	} else {
+		// As if every scheduler issued in every cycle.
+		slots := int64(d.gpu.Core.Count * d.gpu.Core.SubCores)
+		d.history.FunctionalClock += uint64((l.grid.Total().Warps + slots - 1) / slots)
+	}
+	k, lines := d.measure(l, timed)
+	d.history.add(&k, lines)
+	d.finished = append(d.finished, k)
+	l.grid.Close()
+	d.queue = slices.DeleteFunc(d.queue, func(other *launch) bool { return other == l })
+	d.releaseWaiters(l.ID)
+}

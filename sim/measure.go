@@ -1,0 +1,150 @@
+package sim
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+type (
+	// KernelStats is the statistics of one launch.
+	KernelStats = stats.Kernel
+	// Totals sums the statistics of launches.
+	Totals = stats.Totals
+	// Group sums those of one name or one stream.
+	Group = stats.Group
+	// Work is the part of the statistics that can be summed.
+	Work = stats.Work
+)
+
+// hotLineCount is the length of a table of hot lines.
+const hotLineCount = 10
+
+// mix lists a kernel's instructions under each name by which they are counted.
+type mix struct {
+	byClass, bySpace, byOpcode map[string][]isa.PC
+	byKind                     [isa.Atomic + 1][]isa.PC
+}
+
+func mixOf(p *isa.Program) mix {
+	m := mix{byClass: map[string][]isa.PC{}, bySpace: map[string][]isa.PC{}, byOpcode: map[string][]isa.PC{}}
+	for pc := range isa.PC(len(p.Code) - 1) {
+		in := &p.Code[pc]
+		note := func(table map[string][]isa.PC, name string) { table[name] = append(table[name], pc) }
+		note(m.byClass, string(in.Class.Category()))
+		note(m.byOpcode, in.Syntax.Opcode)
+		switch {
+		case in.Access == nil:
+		case in.Class != isa.Memory:
+			note(m.bySpace, ptx.Param.String())
+		default:
+			note(m.bySpace, in.Access.Space.String())
+			m.byKind[in.Access.Kind] = append(m.byKind[in.Access.Kind], pc)
+		}
+	}
+	return m
+}
+
+func (m *mix) apply(counts []isa.Count, w *stats.Work) {
+	sum := func(pcs []isa.PC) (warps int64) {
+		for _, pc := range pcs {
+			warps += counts[pc].Warps
+		}
+		return warps
+	}
+	table := func(names map[string][]isa.PC) map[string]int64 {
+		sums := make(map[string]int64, len(names))
+		for name, pcs := range names {
+			if warps := sum(pcs); warps > 0 {
+				sums[name] = warps
+			}
+		}
+		return sums
+	}
+	w.Loads, w.Stores, w.Atomics = sum(m.byKind[isa.Load]), sum(m.byKind[isa.Store]), sum(m.byKind[isa.Atomic])
+	w.ByClass, w.BySpace, w.ByOpcode = table(m.byClass), table(m.bySpace), table(m.byOpcode)
+}
+
+// measure returns a started launch's statistics and, if it is being timed, those of each of its instructions.
+func (d *Device) measure(l *launch, timed *stats.Timed) (KernelStats, []stats.Line) {
+	total, counts, p := l.grid.Total(), l.grid.Counts(), l.kernel.program
+	k := KernelStats{
+		ID: l.ID, Name: l.kernel.Name, Symbol: l.Symbol, Stream: l.Stream.ID, Grid: l.Grid, Block: l.Block,
+		SharedBytes: p.SharedBytes + l.DynamicShared, Unfinished: !l.grid.Finished(),
+		Work: stats.Work{ThreadInsts: total.Threads, WarpInsts: total.Warps, Timed: joined(l.Earlier, timed)},
+	}
+	k.Registers, k.RegistersFrom = l.kernel.registers(&d.gpu, &l.Launch)
+	k.BlocksPerCore, k.OccupancyLimit = d.gpu.BlocksPerCore(l.footprint)
+	l.kernel.mix.apply(counts, &k.Work)
+	switch {
+	case k.Timed == nil:
+		k.Mode = stats.Functional
+	case k.TimedThreadInsts == k.ThreadInsts:
+		k.Mode = stats.Timing
+	default:
+		k.Mode = stats.Mixed
+	}
+	k.Derive(d.gpu.WarpsPerCore())
+	if l.timed == nil {
+		return k, nil
+	}
+	if first := l.timed.FirstBlockAt; first != timing.NotYet {
+		k.StartCycle = &first
+	}
+	lines := make([]stats.Line, len(counts))
+	for pc := range lines {
+		syntax := p.Code[pc].Syntax
+		lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, isa.PC(pc)), WarpInsts: counts[pc].Warps, WarpCycles: l.timed.WarpCycles[pc]}
+	}
+	k.HotLines = hottest(lines)
+	return k, lines
+}
+
+func joined(earlier, later *stats.Timed) *stats.Timed {
+	if earlier == nil {
+		return later
+	}
+	var w stats.Work
+	w.Add(&stats.Work{Timed: earlier})
+	w.Add(&stats.Work{Timed: later})
+	return w.Timed
+}
+
+func hottest(lines []stats.Line) []stats.Line {
+	var top []stats.Line
+	for _, line := range lines {
+		// Among equals, the earlier line stays ahead.
+		i, _ := slices.BinarySearchFunc(top, line.WarpCycles-1, func(l stats.Line, below int64) int { return cmp.Compare(below, l.WarpCycles) })
+		if line.WarpCycles > 0 && i < hotLineCount {
+			top = slices.Insert(top[:min(len(top), hotLineCount-1)], i, line)
+		}
+	}
+	return top
+}
+
+// TakeFinished returns the statistics of the launches that have finished since it was
+// last called. The device keeps only their sums, so call it before Snapshot.
+func (d *Device) TakeFinished() []KernelStats {
+	list := d.finished
+	d.finished = nil
+	return list
+}
+
+// Stats returns the statistics so far of the launches in flight, and the totals, which include them.
+func (d *Device) Stats() (inFlight []KernelStats, totals Totals) {
+	sums := d.history.sums.clone()
+	for _, l := range d.running() {
+		var timed *stats.Timed
+		if l.timed != nil {
+			timed = d.engine.Measure(l.timed)
+		}
+		k, lines := d.measure(l, timed)
+		sums.add(&k, lines)
+		inFlight = append(inFlight, k)
+	}
+	return inFlight, sums.totals(d.cycle(), d.gpu.WarpsPerCore())
+}

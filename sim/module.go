@@ -1,0 +1,204 @@
+package sim
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/ianlancetaylor/demangle"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// Module is parsed PTX, for looking at before it is loaded.
+type Module struct{ syntax *ptx.Module }
+
+// Param is a parameter of a kernel.
+type Param struct {
+	Type         string // as in PTX, without the dot; for an array, that of its elements
+	Array        bool
+	Offset, Size int
+}
+
+// Signature is how to launch a kernel.
+type Signature struct {
+	Symbol     string
+	Name       string // as in the source, without its parameters
+	Params     []Param
+	ParamBytes int
+}
+
+// ptxError makes an error match ErrBadPTX without changing what it says.
+type ptxError struct{ error }
+
+func (e ptxError) Unwrap() []error { return []error{e.error, ErrBadPTX} }
+
+// ParseModule reads the declarations of a module; name stands for it in messages.
+func ParseModule(name, text string) (*Module, error) {
+	syntax, err := ptx.Parse(name, text)
+	if err != nil {
+		return nil, ptxError{err}
+	}
+	return &Module{syntax}, nil
+}
+
+// CheckSyntax also reads every function, which otherwise waits until it is needed.
+func (m *Module) CheckSyntax() error {
+	for _, f := range m.syntax.Functions {
+		if _, err := f.Body(); f.Defined && err != nil {
+			return ptxError{err}
+		}
+	}
+	return nil
+}
+
+// Target is the architecture that the module was written for: 70 for sm_70.
+func (m *Module) Target() int { return m.syntax.Target }
+
+// VariableSize returns the size of a .global or .const variable, if there is one of that name.
+func (m *Module) VariableSize(name string) (int64, bool) {
+	for _, v := range m.storedVariables() {
+		if v.Name == name {
+			return v.Size, true
+		}
+	}
+	return 0, false
+}
+
+// Instructions lists the text of a function's instructions, which is what the PCs of a snapshot count.
+func (m *Module) Instructions(function string) ([]string, error) {
+	f := m.syntax.Function(function)
+	if f == nil {
+		return nil, fmt.Errorf("%w: %s has no function %s", ErrBadArgument, m.syntax.Name, function)
+	}
+	body, err := f.Body()
+	if err != nil {
+		return nil, ptxError{err}
+	}
+	var texts []string
+	for i := range body.Instructions {
+		texts = append(texts, body.Instructions[i].Text)
+	}
+	return append(texts, "ret"), nil // a function that runs off its end returns
+}
+
+// Kernels lists the module's kernels.
+func (m *Module) Kernels() []Signature {
+	var list []Signature
+	for _, f := range m.syntax.Functions {
+		if s, ok := m.Kernel(f.Name); ok {
+			list = append(list, s)
+		}
+	}
+	return list
+}
+
+// Kernel describes the kernel with a symbol, if there is one.
+func (m *Module) Kernel(symbol string) (Signature, bool) {
+	f := m.syntax.Function(symbol)
+	if f == nil || !f.Kernel || !f.Defined {
+		return Signature{}, false
+	}
+	offsets, size := isa.ParamOffsets(f)
+	s := Signature{Symbol: symbol, Name: demangle.Filter(symbol, demangle.NoParams), ParamBytes: int(size)}
+	for i, v := range f.Params {
+		s.Params = append(s.Params, Param{Type: v.Type.String(), Array: v.Size != int64(v.Type.Bytes()), Offset: int(offsets[i]), Size: int(v.Size)})
+	}
+	return s, true
+}
+
+// CheckLaunch reports what would stop a launch of one of the module's kernels on a GPU. It ignores l.Module.
+func (m *Module) CheckLaunch(gpu *Config, l *Launch) error {
+	trial := loadedModule{Module: m, variables: map[string]uint64{}}
+	for _, v := range m.storedVariables() {
+		trial.variables[v.Name] = MemoryBase
+	}
+	k, err := trial.kernel(l.Symbol, lanes.Portable())
+	if err == nil {
+		_, err = k.footprint(gpu, l)
+	}
+	return err
+}
+
+// storedVariables are those that take device memory.
+func (m *Module) storedVariables() []*ptx.Variable {
+	var list []*ptx.Variable
+	for _, v := range m.syntax.Variables {
+		if (v.Space == ptx.Global || v.Space == ptx.Const) && !v.Extern && v.Type != ptx.Opaque {
+			list = append(list, v)
+		}
+	}
+	return list
+}
+
+type loadedModule struct {
+	*Module
+	text      string
+	variables map[string]uint64
+	kernels   map[string]*kernel // lowered at their first launch
+}
+
+// LoadModule loads PTX and gives its variables their memory. Modules are numbered from 0, in order.
+func (d *Device) LoadModule(name, text string) (int, error) {
+	parsed, err := ParseModule(name, text)
+	if err != nil {
+		return 0, err
+	}
+	m := &loadedModule{Module: parsed, text: text, variables: map[string]uint64{}}
+	if err := d.placeVariables(m); err != nil {
+		for _, address := range m.variables {
+			d.memory.Free(d.memory.Nearest(address))
+		}
+		return 0, err
+	}
+	d.modules = append(d.modules, m)
+	return len(d.modules) - 1, nil
+}
+
+func (d *Device) placeVariables(m *loadedModule) error {
+	stored := m.storedVariables()
+	for _, v := range stored {
+		a, err := d.memory.Allocate(uint64(v.Size), uint64(v.Align), v.Name)
+		if err != nil {
+			return fmt.Errorf("the variable %s of %s: %w", v.Name, m.syntax.Name, err)
+		}
+		m.variables[v.Name] = a.Address
+	}
+	for _, v := range stored {
+		if err := d.Write(m.variables[v.Name], v.Init); err != nil {
+			return err
+		}
+		for _, p := range v.Pointers {
+			target, known := m.variables[p.Symbol]
+			if !known {
+				return ptxError{m.syntax.Errorf(v.Line, "%s holds the address of %s; only addresses of this module's variables are supported", v.Name, p.Symbol)}
+			}
+			bytes := binary.LittleEndian.AppendUint64(nil, (target+uint64(p.Addend))>>p.Shift)
+			if err := d.Write(m.variables[v.Name]+uint64(p.At), bytes[:p.Bytes]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *Device) module(index int) (*loadedModule, error) {
+	if index < 0 || index >= len(d.modules) {
+		return nil, fmt.Errorf("%w: there is no module %d", ErrBadArgument, index)
+	}
+	return d.modules[index], nil
+}
+
+// Variable returns the memory of a module's .global or .const variable.
+func (d *Device) Variable(module int, name string) (Allocation, error) {
+	m, err := d.module(module)
+	if err != nil {
+		return Allocation{}, err
+	}
+	address, known := m.variables[name]
+	if !known {
+		return Allocation{}, fmt.Errorf("%w: %s has no variable %s", ErrBadArgument, m.syntax.Name, name)
+	}
+	return d.memory.Nearest(address), nil
+}

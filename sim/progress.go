@@ -1,0 +1,58 @@
+package sim
+
+import "github.com/warpsim/warpsim/sim/internal/timing"
+
+// Progress is where a device stands.
+type Progress struct {
+	ThreadInsts int64 `json:"thread_insts"`
+	Cycles      int64 `json:"cycles"` // timed ones
+	Launches    int   `json:"launches"`
+	// Current is the oldest launch that has not finished; its ID is 0 if there is none.
+	Current LaunchProgress `json:"current"`
+}
+
+// LaunchProgress is where a launch stands.
+type LaunchProgress struct {
+	ID          int    `json:"id"`
+	Name        string `json:"name"`
+	Started     bool   `json:"started"`
+	Timed       bool   `json:"timed"`
+	Blocks      int64  `json:"blocks"`
+	BlocksDone  int64  `json:"blocks_done"`
+	ThreadInsts int64  `json:"thread_insts"`
+	Cycles      int64  `json:"cycles"`
+}
+
+// Progress says where the device stands.
+func (d *Device) Progress() Progress {
+	p := Progress{ThreadInsts: d.threadInsts(), Cycles: d.cycle(), Launches: d.history.Launches}
+	if d.Done() {
+		return p
+	}
+	l := d.queue[0]
+	p.Current = LaunchProgress{ID: l.ID, Name: l.kernel.Name, Started: l.grid != nil, Timed: l.wantsTime, Cycles: d.cyclesOf(l)}
+	if l.grid != nil {
+		p.Current.Blocks, p.Current.BlocksDone, p.Current.ThreadInsts = l.grid.Blocks, l.grid.Done, l.grid.Total().Threads
+	}
+	return p
+}
+
+func (d *Device) threadInsts() int64 {
+	total := d.history.Total.ThreadInsts
+	for _, l := range d.queue {
+		if l.grid != nil {
+			total += l.grid.Total().Threads
+		}
+	}
+	return total
+}
+
+func (d *Device) cyclesOf(l *launch) (cycles int64) {
+	if l.Earlier != nil {
+		cycles = l.Earlier.Cycles
+	}
+	if l.timed != nil && l.timed.FirstBlockAt != timing.NotYet {
+		cycles += d.engine.Cycle - l.timed.FirstBlockAt
+	}
+	return cycles
+}

@@ -1,0 +1,135 @@
+package sim
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// Restore returns a device in the state of a snapshot. With the same GPU and the same
+// choice of timed launches, it goes on exactly as the saved one would have. Otherwise
+// its caches and pipelines start empty, and Options.Warn is told.
+func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
+	d, err := New(gpu, o)
+	if err != nil {
+		return nil, err
+	}
+	d.history = s.History.clone()
+	for _, step := range []func(*Snapshot) error{d.restoreMemory, d.restoreModules, d.restoreLaunches, d.restoreTiming} {
+		if err := step(s); err != nil {
+			return nil, errors.Join(err, d.Close())
+		}
+	}
+	return d, nil
+}
+
+func (d *Device) restoreMemory(s *Snapshot) error {
+	for _, a := range s.Allocations {
+		if err := d.memory.Reserve(a); err != nil {
+			return err
+		}
+	}
+	var readers errgroup.Group
+	readers.SetLimit(max(d.options.Threads, 1))
+	for i, c := range s.Chunks {
+		into, err := d.memory.Restore(c)
+		if err != nil {
+			return errors.Join(err, readers.Wait())
+		}
+		readers.Go(func() error { return s.ReadChunk(i, into) })
+	}
+	return readers.Wait()
+}
+
+func (d *Device) restoreModules(s *Snapshot) error {
+	for _, saved := range s.Modules {
+		m, err := ParseModule(saved.Name, saved.Text)
+		if err != nil {
+			return err
+		}
+		d.modules = append(d.modules, &loadedModule{Module: m, text: saved.Text, variables: saved.Variables})
+	}
+	return nil
+}
+
+func (d *Device) restoreLaunches(s *Snapshot) error {
+	for _, saved := range s.Launches {
+		l := &launch{queued: saved.queued}
+		l.After = slices.Clone(l.After)
+		if err := d.resolve(l); err != nil {
+			return fmt.Errorf("launch %d: %w", l.ID, err)
+		}
+		for _, id := range l.After {
+			if !slices.ContainsFunc(d.queue, func(earlier *launch) bool { return earlier.ID == id }) {
+				return fmt.Errorf("launch %d waits for launch %d, which is not queued before it", l.ID, id)
+			}
+		}
+		if d.enqueue(l); saved.State == nil {
+			continue
+		}
+		l.grid = d.newGrid(l)
+		if err := l.grid.Restore(saved.State); err != nil {
+			return fmt.Errorf("launch %d: %w", l.ID, err)
+		}
+	}
+	return nil
+}
+
+func (d *Device) restoreTiming(s *Snapshot) error {
+	obstacle, err := d.timingObstacle(s)
+	if err != nil {
+		return err
+	}
+	if obstacle != "" || s.Timing == nil || d.engine == nil {
+		for i, l := range d.queue {
+			l.Earlier = joined(l.Earlier, s.Launches[i].Measured)
+		}
+		if d.engine != nil {
+			d.engine.SkipTo(d.history.Cycles)
+		}
+		if obstacle != "" {
+			d.warn("%s, so timing goes on with empty caches and pipelines", obstacle)
+		}
+		return nil
+	}
+	grids := map[int]*simt.Grid{}
+	for _, l := range d.running() {
+		grids[l.ID] = l.grid
+	}
+	if err := d.engine.Restore(s.Timing.State, grids); err != nil {
+		return fmt.Errorf("the timing state: %w", err)
+	}
+	for _, k := range d.engine.Kernels {
+		d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.ID == k.ID })].timed = k
+	}
+	return nil
+}
+
+// timingObstacle says why a device that times cannot go on from the snapshot's timing state, if that is worth saying.
+func (d *Device) timingObstacle(s *Snapshot) (string, error) {
+	hash, err := d.configHash()
+	switch {
+	case d.engine == nil || err != nil:
+		return "", err
+	case s.Timing == nil && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.wantsTime }):
+		return "the checkpoint is from the middle of a functional launch", nil
+	case s.Timing == nil:
+		return "", nil
+	case s.Timing.Model != timing.ModelVersion:
+		return fmt.Sprintf("the checkpoint is from version %d of the timing model and this is version %d; the statistics mix the two",
+			s.Timing.Model, timing.ModelVersion), nil
+	case s.Timing.GPU != hash:
+		return "the checkpoint is from another GPU", nil
+	}
+	for i, l := range d.queue {
+		if s.Launches[i].Measured != nil && !l.wantsTime {
+			return fmt.Sprintf("launch %d is no longer timed", l.ID), nil
+		}
+	}
+	return "", nil
+}

@@ -1,0 +1,104 @@
+package sim
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/fxamacker/cbor/v2"
+	"github.com/zeebo/blake3"
+
+	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// ChunkSize is the size of a Chunk.
+const ChunkSize = memory.ChunkSize
+
+// Chunk is a piece of device memory that has been written. While its Version stays the same, so do its bytes.
+type Chunk = memory.Chunk
+
+// Snapshot is the whole state of a device. All but Timing is architectural: it is in
+// PTX's terms, and can be restored on another GPU, in either mode.
+type Snapshot struct {
+	Progress    Progress        `cbor:"progress"`
+	Allocations []Allocation    `cbor:"allocations"`
+	Launches    []SavedLaunch   `cbor:"launches"` // those that have not finished
+	History     history         `cbor:"history"`
+	Timing      *TimingSnapshot `cbor:"timing,omitempty"`
+
+	// The bulk is left to whoever stores a snapshot.
+	Modules []SavedModule `cbor:"-"`
+	Chunks  []Chunk       `cbor:"-"`
+	// ReadChunk copies out the bytes of Chunks[i]. In a snapshot that a device has just
+	// made, it works only until the device next changes.
+	ReadChunk func(i int, into []byte) error `cbor:"-"`
+}
+
+// SavedModule is a loaded module.
+type SavedModule struct {
+	Name      string            `cbor:"name"`
+	Variables map[string]uint64 `cbor:"variables"` // their addresses
+	Text      string            `cbor:"-"`
+}
+
+// SavedLaunch is a launch that is queued or, if it has a State, in flight.
+type SavedLaunch struct {
+	queued
+	State *simt.SavedGrid `cbor:"state,omitempty"`
+	// Measured repeats what Timing holds of its statistics, for a restore that cannot use that.
+	Measured *stats.Timed `cbor:"measured,omitempty"`
+}
+
+// TimingSnapshot is the state of the timing model. Its layout belongs to one version of the model.
+type TimingSnapshot struct {
+	Model int             `cbor:"model"`
+	GPU   [32]byte        `cbor:"gpu"` // a hash of the config
+	State cbor.RawMessage `cbor:"state"`
+}
+
+func (d *Device) configHash() ([32]byte, error) {
+	gpu := d.gpu
+	gpu.Name, gpu.Source = "", ""
+	text, err := json.Marshal(gpu)
+	return blake3.Sum256(text), err
+}
+
+// Snapshot saves the device, without disturbing it.
+func (d *Device) Snapshot() (*Snapshot, error) {
+	if d.failure != nil {
+		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
+	}
+	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations()), History: d.history.clone(), Chunks: d.memory.Written()}
+	s.History.Cycles = d.cycle()
+	s.ReadChunk = func(i int, into []byte) error {
+		copy(into, d.memory.Bytes(s.Chunks[i].Address, ChunkSize))
+		return nil
+	}
+	for _, m := range d.modules {
+		s.Modules = append(s.Modules, SavedModule{Name: m.syntax.Name, Variables: maps.Clone(m.variables), Text: m.text})
+	}
+	for _, l := range d.queue {
+		saved := SavedLaunch{queued: l.queued}
+		saved.After = slices.Clone(l.After)
+		if l.timed != nil {
+			saved.State, saved.Measured = l.grid.Save(d.engine.Blocks(l.timed)), d.engine.Measure(l.timed)
+		} else if l.grid != nil {
+			saved.State = l.grid.Save(nil)
+		}
+		s.Launches = append(s.Launches, saved)
+	}
+	if d.engine == nil {
+		return s, nil
+	}
+	var err error
+	s.Timing = &TimingSnapshot{Model: timing.ModelVersion}
+	if s.Timing.GPU, err = d.configHash(); err != nil {
+		return nil, err
+	}
+	s.Timing.State, err = d.engine.Save()
+	return s, err
+}

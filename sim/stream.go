@@ -1,0 +1,103 @@
+package sim
+
+import (
+	"slices"
+)
+
+// queueDepth is how many launches may wait. It is fixed, so that when the device runs never depends on the host.
+const queueDepth = 256
+
+// Stream is a queue of work that runs in order. The zero Stream is CUDA's legacy
+// default stream: it waits for all the others that are not NonBlocking, and they for it.
+type Stream struct {
+	ID          int  `cbor:"id"`
+	NonBlocking bool `cbor:"non_blocking,omitempty"`
+}
+
+func (s Stream) orderedWith(other Stream) bool {
+	return s.ID == other.ID || s.ID == 0 && !other.NonBlocking || other.ID == 0 && !s.NonBlocking
+}
+
+type event struct {
+	After []int  `cbor:"after,omitempty"` // launches that have not finished
+	Clock uint64 `cbor:"clock"`
+}
+
+// before lists the unfinished launches that new work in a stream would come after.
+func (d *Device) before(s Stream) []int {
+	ids := slices.Clone(d.history.Waits[s.ID])
+	for _, l := range slices.Backward(d.queue) {
+		if s.orderedWith(l.Stream) {
+			if ids = append(ids, l.ID); l.Stream.ID == s.ID {
+				break // it comes after all the others itself
+			}
+		}
+	}
+	return ids
+}
+
+// RecordEvent makes an event, named by any number, happen when a stream's work so far has.
+func (d *Device) RecordEvent(id int, s Stream) {
+	d.history.Events[id] = &event{After: d.before(s), Clock: d.clock()}
+}
+
+// ForgetEvent frees an event.
+func (d *Device) ForgetEvent(id int) { delete(d.history.Events, id) }
+
+// WaitForEvent makes a stream's later work wait for an event, if that has been recorded.
+func (d *Device) WaitForEvent(s Stream, id int) {
+	if e := d.history.Events[id]; e != nil && len(e.After) > 0 {
+		d.history.Waits[s.ID] = append(d.history.Waits[s.ID], e.After...)
+	}
+}
+
+// EventClock returns the core cycle in which an event happened, and whether it has.
+func (d *Device) EventClock(id int) (uint64, bool) {
+	if e := d.history.Events[id]; e != nil && len(e.After) == 0 {
+		return e.Clock, true
+	}
+	return 0, false
+}
+
+func (d *Device) releaseWaiters(finished int) {
+	without := func(ids []int) []int { return slices.DeleteFunc(ids, func(id int) bool { return id == finished }) }
+	for _, l := range d.queue {
+		l.After = without(l.After)
+	}
+	for _, e := range d.history.Events {
+		if slices.Contains(e.After, finished) {
+			e.After, e.Clock = without(e.After), d.clock()
+		}
+	}
+	for stream, ids := range d.history.Waits {
+		if d.history.Waits[stream] = without(ids); len(d.history.Waits[stream]) == 0 {
+			delete(d.history.Waits, stream)
+		}
+	}
+}
+
+// Done reports whether all launches have finished.
+func (d *Device) Done() bool { return len(d.queue) == 0 }
+
+// StreamDone reports whether all that new work in a stream would wait for has finished.
+func (d *Device) StreamDone(s Stream) bool { return len(d.before(s)) == 0 }
+
+// EventDone reports whether an event has happened, or was never recorded.
+func (d *Device) EventDone(id int) bool {
+	e := d.history.Events[id]
+	return e == nil || len(e.After) == 0
+}
+
+// HasRoom reports whether the queue is short enough for another launch. Advance until it is, to keep memory flat.
+func (d *Device) HasRoom() bool { return len(d.queue) < queueDepth }
+
+// mayStart reports whether the launch at a place in the queue has nothing to wait for.
+func (d *Device) mayStart(place int) bool {
+	l := d.queue[place]
+	for _, earlier := range slices.Backward(d.queue[:place]) {
+		if l.Stream.orderedWith(earlier.Stream) {
+			return false
+		}
+	}
+	return len(l.After) == 0
+}
