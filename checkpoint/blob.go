@@ -1,0 +1,71 @@
+package checkpoint
+
+import (
+	"bytes"
+	"encoding/hex"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/klauspost/compress/flate"
+	"github.com/zeebo/blake3"
+
+	"github.com/warpsim/warpsim/sim"
+)
+
+// maxBlob is the size at which data is cut into blobs.
+const maxBlob = sim.ChunkSize
+
+// Hash is the BLAKE3 hash of a blob, and its name.
+type Hash [32]byte
+
+func (h Hash) String() string { return hex.EncodeToString(h[:8]) }
+
+func hashOf(data []byte) Hash { return blake3.Sum256(data) }
+
+// Data is bytes of any length, in the form in which documents refer to them.
+type Data struct {
+	Size   int    `cbor:"size"`
+	Inline []byte `cbor:"inline,omitempty"` // if they are few
+	Blobs  []Hash `cbor:"blobs,omitempty"`  // otherwise
+}
+
+// compressor deflates blobs. Deflate, unlike zstd, is in every language's standard library.
+type compressor struct {
+	writer *flate.Writer
+	out    bytes.Buffer
+}
+
+var compressors = sync.Pool{New: func() any {
+	writer, _ := flate.NewWriter(nil, flate.BestSpeed) // fails only for a bad level
+	return &compressor{writer: writer}
+}}
+
+func (c *compressor) deflate(data []byte) ([]byte, error) {
+	c.out.Reset()
+	c.writer.Reset(&c.out)
+	_, err := c.writer.Write(data)
+	err = errors.Join(err, c.writer.Close())
+	return c.out.Bytes(), err
+}
+
+// shrink returns data deflated, or as it is if a sample shows that little would be gained.
+// Most device memory is floats that barely compress, and trying would take longer than writing them.
+func (c *compressor) shrink(data []byte) ([]byte, error) {
+	const sampleBytes = 2048
+	sample := data[len(data)/2:][:min(sampleBytes, len(data)/2)]
+	if trial, err := c.deflate(sample); err != nil || 2*len(trial) > len(sample) {
+		return data, err
+	}
+	small, err := c.deflate(data)
+	if err != nil || len(small) >= len(data) {
+		return data, err
+	}
+	return small, nil
+}
+
+func inflate(stored io.Reader, into []byte) error {
+	reader := flate.NewReader(stored)
+	_, err := io.ReadFull(reader, into)
+	return errors.Join(err, reader.Close())
+}

@@ -1,0 +1,78 @@
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/fxamacker/cbor/v2"
+)
+
+// Format is the version of the run directory's layout that this build writes.
+const Format = 1
+
+// ErrNewerFormat says that a file was written by a later warpsim.
+var ErrNewerFormat = errors.New("written by a newer warpsim")
+
+func encode[T any](value T) ([]byte, error) {
+	mode, err := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, TextMarshaler: cbor.TextMarshalerTextString}.EncMode()
+	if err != nil {
+		return nil, err
+	}
+	return mode.Marshal(value)
+}
+
+// decode checks that the data is well formed before it allocates, so no claimed length can exceed the file's.
+func decode[T any](data []byte, into *T) error {
+	mode, err := cbor.DecOptions{
+		MaxArrayElements: 1 << 27, MaxMapPairs: 1 << 27, MaxNestedLevels: 256,
+		TextUnmarshaler: cbor.TextUnmarshalerTextString, UTF8: cbor.UTF8DecodeInvalid,
+	}.DecMode()
+	if err != nil {
+		return err
+	}
+	return mode.Unmarshal(data, into)
+}
+
+// envelope is the outside of every document, in this format and all later ones.
+type envelope struct {
+	Format int             `cbor:"format"`
+	Hash   Hash            `cbor:"hash"` // of the bytes of Body
+	Body   cbor.RawMessage `cbor:"body"`
+}
+
+// WriteDocument writes a value as CBOR, with the format's version and a hash, as WriteFile does.
+func WriteDocument[T any](files FS, name string, value T) error {
+	body, err := encode(value)
+	if err != nil {
+		return err
+	}
+	return WriteFile(files, name, func(w io.Writer) error {
+		return cbor.NewEncoder(w).Encode(envelope{Format: Format, Hash: hashOf(body), Body: body})
+	})
+}
+
+// ReadDocument reads what WriteDocument wrote.
+func ReadDocument[T any](files FS, name string, into *T) error {
+	return ReadFile(files, name, func(r *io.SectionReader) error {
+		data := make([]byte, r.Size())
+		if _, err := io.ReadFull(r, data); err != nil {
+			return err
+		}
+		var e envelope
+		err := decode(data, &e)
+		switch {
+		case err != nil:
+		case e.Format > Format:
+			return fmt.Errorf("%s was %w: its format is %d, and this build reads up to %d; upgrade to open it", name, ErrNewerFormat, e.Format, Format)
+		case hashOf(e.Body) != e.Hash:
+			err = errors.New("its contents do not match its hash")
+		default:
+			err = decode(e.Body, into)
+		}
+		if err != nil {
+			return fmt.Errorf("%s is damaged: %w", name, err)
+		}
+		return nil
+	})
+}

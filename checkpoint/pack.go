@@ -1,0 +1,124 @@
+package checkpoint
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// family says how long the blobs of a pack are needed.
+type family string
+
+const (
+	// permanent blobs belong to the recording, and are never removed.
+	permanent family = "recording"
+	// transient blobs are memory chunks, which go when no checkpoint needs them.
+	transient family = "memory"
+)
+
+const packSuffix = ".pack"
+
+// entry locates a blob in its pack. It is deflated if it takes fewer bytes than its size.
+type entry struct {
+	_      struct{} `cbor:",toarray"`
+	Hash   Hash
+	Offset int64
+	Stored int64
+	Size   int64
+}
+
+// pack is a file of blobs, then the CBOR list of their entries, then that list's length in 8 bytes.
+// It gets its name once it is complete and durable, and never changes afterwards.
+type pack struct {
+	path    string
+	family  family
+	entries []entry
+
+	open File // while it is being written
+	end  int64
+}
+
+func readPack(files FS, path string) (*pack, error) {
+	prefix, _, _ := strings.Cut(filepath.Base(path), "-")
+	p := &pack{path: path, family: family(prefix)}
+	return p, ReadFile(files, path, func(r *io.SectionReader) error {
+		var trailer [8]byte
+		if _, err := r.ReadAt(trailer[:], r.Size()-8); err != nil {
+			return err
+		}
+		length := binary.LittleEndian.Uint64(trailer[:])
+		if length > uint64(r.Size()-8) {
+			return errors.New("its index is cut off")
+		}
+		index := make([]byte, length)
+		p.end = r.Size() - 8 - int64(length)
+		if _, err := r.ReadAt(index, p.end); err != nil {
+			return err
+		}
+		if filepath.Base(path) != packName(p.family, index) {
+			return errors.New("its index does not match its name")
+		}
+		return decode(index, &p.entries)
+	})
+}
+
+func packName(f family, index []byte) string {
+	return fmt.Sprintf("%s-%s%s", f, hashOf(index), packSuffix)
+}
+
+func createPack(files FS, dir string, f family) (*pack, error) {
+	p := &pack{path: filepath.Join(dir, string(f)+temporarySuffix), family: f}
+	err := files.MkdirAll(dir)
+	if err == nil {
+		p.open, err = files.OpenFile(p.path, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
+	}
+	return p, err
+}
+
+func (p *pack) add(hash Hash, stored []byte, size int) (entry, error) {
+	e := entry{Hash: hash, Offset: p.end, Stored: int64(len(stored)), Size: int64(size)}
+	if _, err := p.open.WriteAt(stored, p.end); err != nil {
+		return e, err
+	}
+	p.entries, p.end = append(p.entries, e), p.end+e.Stored
+	return e, nil
+}
+
+// writeIndex completes the file, and returns its name. If it fails, the pack is still open and whole.
+func (p *pack) writeIndex() (string, error) {
+	index, err := encode(p.entries)
+	if err != nil {
+		return "", err
+	}
+	name := filepath.Join(filepath.Dir(p.path), packName(p.family, index))
+	index = binary.LittleEndian.AppendUint64(index, uint64(len(index)))
+	if _, err := p.open.WriteAt(index, p.end); err != nil {
+		return "", err
+	}
+	return name, p.open.Truncate(p.end + int64(len(index))) // a failed write may have left more
+}
+
+// read fills into with a blob, and checks it.
+func (p *pack) read(files FS, e entry, into []byte) error {
+	err := ReadFile(files, p.path, func(r *io.SectionReader) error {
+		if e.Size != int64(len(into)) {
+			return errors.New("it has the wrong size")
+		}
+		if e.Stored < e.Size {
+			return inflate(io.NewSectionReader(r, e.Offset, e.Stored), into)
+		}
+		_, err := r.ReadAt(into, e.Offset)
+		return err
+	})
+	if err == nil && hashOf(into) != e.Hash {
+		err = errors.New("its bytes do not match its hash")
+	}
+	if err != nil {
+		return fmt.Errorf("%s: blob %s: %w", p.path, e.Hash, err)
+	}
+	return nil
+}

@@ -1,0 +1,304 @@
+// Package checkpoint keeps a run's checkpoints and bulk data, in a way that
+// survives a crash at any moment. docs/checkpoints.md gives the format.
+//
+// Data is cut into blobs named by their hash, which are kept in a few large files
+// that never change. A checkpoint is a CBOR document that names blobs; it is written
+// after they are durable, and appears in one atomic step.
+package checkpoint
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/warpsim/warpsim/sim"
+)
+
+// Store is the checkpoints and data of one run directory. Any number of processes may
+// read one; its owner has to see that only one writes.
+type Store struct {
+	files FS
+	dir   string
+
+	mutex   sync.Mutex
+	packs   []*pack
+	blobs   map[Hash][]location
+	writing map[family]*pack
+	lost    error   // why permanent data can no longer be made durable
+	damage  []error // packs that could not be opened
+
+	// saved and texts spare the next checkpoint from hashing what has not changed.
+	saved    map[sim.Chunk]Hash
+	texts    []Data
+	outlines map[int]*outline // by checkpoint
+}
+
+type location struct {
+	pack  *pack
+	entry entry
+}
+
+// Open reads the index of a directory's data. It writes nothing.
+func Open(files FS, dir string) (*Store, error) {
+	s := &Store{files: files, dir: dir, blobs: map[Hash][]location{}, writing: map[family]*pack{}, outlines: map[int]*outline{}}
+	names, err := files.List(s.dataDir())
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, name := range names {
+		if !strings.HasSuffix(name, packSuffix) {
+			continue
+		}
+		if p, err := readPack(files, filepath.Join(s.dataDir(), name)); err != nil {
+			s.damage = append(s.damage, fmt.Errorf("%s is damaged: %w", p.path, err))
+		} else {
+			s.index(p)
+		}
+	}
+	return s, nil
+}
+
+func (s *Store) dataDir() string { return filepath.Join(s.dir, "data") }
+
+func (s *Store) index(p *pack) {
+	s.packs = append(s.packs, p)
+	for _, e := range p.entries {
+		s.blobs[e.Hash] = append(s.blobs[e.Hash], location{p, e})
+	}
+}
+
+func (s *Store) forget(p *pack) {
+	s.packs = slices.DeleteFunc(s.packs, func(other *pack) bool { return other == p })
+	for _, e := range p.entries {
+		s.forgetBlob(p, e.Hash)
+	}
+}
+
+func (s *Store) forgetBlob(p *pack, hash Hash) {
+	if s.blobs[hash] = slices.DeleteFunc(s.blobs[hash], func(l location) bool { return l.pack == p }); len(s.blobs[hash]) == 0 {
+		delete(s.blobs, hash)
+	}
+}
+
+// Describe returns what Put would, without storing anything.
+func Describe(bytes []byte) Data {
+	const maxInline = 256
+	if len(bytes) <= maxInline {
+		return Data{Size: len(bytes), Inline: slices.Clone(bytes)}
+	}
+	d := Data{Size: len(bytes)}
+	for blob := range slices.Chunk(bytes, maxBlob) {
+		d.Blobs = append(d.Blobs, hashOf(blob))
+	}
+	return d
+}
+
+// Put stores bytes for good. They are durable after the next Flush or Save.
+func (s *Store) Put(bytes []byte) (Data, error) {
+	d := Describe(bytes)
+	for i, hash := range d.Blobs {
+		if err := s.putBlob(permanent, hash, bytes[i*maxBlob:min((i+1)*maxBlob, len(bytes))]); err != nil {
+			return d, err
+		}
+	}
+	return d, nil
+}
+
+func (s *Store) holds(f family, hash Hash) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.ContainsFunc(s.blobs[hash], func(l location) bool { return f == transient || l.pack.family == permanent })
+}
+
+func (s *Store) putBlob(f family, hash Hash, blob []byte) error {
+	if s.holds(f, hash) {
+		return nil
+	}
+	return s.appendBlob(f, hash, blob)
+}
+
+func (s *Store) appendBlob(f family, hash Hash, blob []byte) error {
+	c, _ := compressors.Get().(*compressor)
+	defer compressors.Put(c)
+	stored, err := c.shrink(blob)
+	if err != nil {
+		return err
+	}
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	p := s.writing[f]
+	if p == nil {
+		if p, err = createPack(s.files, s.dataDir(), f); err != nil {
+			return err
+		}
+		s.writing[f], s.packs = p, append(s.packs, p)
+	}
+	e, err := p.add(hash, stored, len(blob))
+	if err == nil {
+		s.blobs[hash] = append(s.blobs[hash], location{p, e})
+	}
+	return err
+}
+
+// Get appends stored bytes to a buffer, checking them against their hashes.
+func (s *Store) Get(d Data, buffer []byte) ([]byte, error) {
+	if len(d.Blobs) == 0 && d.Size == len(d.Inline) {
+		return append(buffer, d.Inline...), nil
+	}
+	if d.Size <= 0 || len(d.Blobs) != (d.Size-1)/maxBlob+1 {
+		return nil, errors.New("a reference to stored data is malformed")
+	}
+	// The buffer grows only as blobs turn out to exist, whatever size is claimed.
+	for i, hash := range d.Blobs {
+		start, size := len(buffer), min(maxBlob, d.Size-i*maxBlob)
+		buffer = slices.Grow(buffer, size)[:start+size]
+		if err := s.getBlob(hash, buffer[start:]); err != nil {
+			return nil, err
+		}
+	}
+	return buffer, nil
+}
+
+func (s *Store) missing(hash Hash) error {
+	return errors.Join(append([]error{fmt.Errorf("blob %s is missing from %s", hash, s.dataDir())}, s.damage...)...)
+}
+
+// getBlob forgets a copy that is damaged, so that nothing new comes to depend on it.
+func (s *Store) getBlob(hash Hash, into []byte) error {
+	s.mutex.Lock()
+	copies := slices.Clone(s.blobs[hash])
+	s.mutex.Unlock()
+	if len(copies) == 0 {
+		return s.missing(hash)
+	}
+	var err error
+	for _, l := range copies {
+		if err = l.pack.read(s.files, l.entry, into); err == nil {
+			return nil
+		}
+		s.mutex.Lock()
+		s.forgetBlob(l.pack, hash)
+		s.mutex.Unlock()
+	}
+	return err
+}
+
+// seal completes the pack that a family is writing.
+func (s *Store) seal(f family) error {
+	p := s.writing[f]
+	if p == nil {
+		return nil
+	}
+	name, err := p.writeIndex()
+	if err != nil {
+		return err
+	}
+	delete(s.writing, f)
+	if err := publish(s.files, p.open, p.path, name); err != nil {
+		// After a failed sync nothing is known of what reached the disk.
+		if s.forget(p); f == permanent {
+			s.lost = fmt.Errorf("a part of the recording was lost: %w", err)
+		}
+		return err
+	}
+	// An earlier pack with the same name has the same blobs, and has just been replaced.
+	if i := slices.IndexFunc(s.packs, func(other *pack) bool { return other.path == name }); i >= 0 {
+		s.forget(s.packs[i])
+	}
+	p.open, p.path = nil, name
+	return nil
+}
+
+// abandon drops the pack that a family is writing.
+func (s *Store) abandon(f family) error {
+	p := s.writing[f]
+	if p == nil {
+		return nil
+	}
+	delete(s.writing, f)
+	s.forget(p)
+	return errors.Join(p.open.Close(), s.files.Remove(p.path))
+}
+
+// Flush makes everything that has been Put durable.
+func (s *Store) Flush() error {
+	if s.lost != nil {
+		return s.lost
+	}
+	return s.seal(permanent)
+}
+
+// Close drops what has not been made durable.
+func (s *Store) Close() error { return errors.Join(s.abandon(permanent), s.abandon(transient)) }
+
+// Import gives the store the recording's data of another, and the memory of one of
+// its checkpoints, which may be nil. Files are shared if the file system can.
+func (s *Store) Import(from *Store, c *Checkpoint) error {
+	needed := map[*pack]bool{}
+	if c != nil {
+		for _, chunk := range c.Memory {
+			for _, l := range from.blobs[chunk.Hash] {
+				needed[l.pack] = true
+			}
+		}
+	}
+	if err := s.files.MkdirAll(s.dataDir()); err != nil {
+		return err
+	}
+	for _, p := range from.packs {
+		if p.family != permanent && !needed[p] {
+			continue
+		}
+		shared := &pack{path: filepath.Join(s.dataDir(), filepath.Base(p.path)), family: p.family, entries: p.entries, end: p.end}
+		if s.files.Link(p.path, shared.path) != nil {
+			if err := CopyFile(s.files, p.path, shared.path); err != nil {
+				return err
+			}
+		}
+		s.index(shared)
+	}
+	return s.files.SyncDir(s.dataDir())
+}
+
+// CopyFile copies a file as WriteFile writes one.
+func CopyFile(files FS, from, to string) error {
+	return ReadFile(files, from, func(r *io.SectionReader) error {
+		return WriteFile(files, to, func(w io.Writer) error {
+			_, err := io.CopyBuffer(w, r, make([]byte, 1<<20))
+			return err
+		})
+	})
+}
+
+// Size is the bytes that the store's blobs take.
+func (s *Store) Size() (bytes int64) {
+	for _, p := range s.packs {
+		bytes += p.end
+	}
+	return bytes
+}
+
+// Verify reads every blob, and returns what is wrong.
+func (s *Store) Verify() (blobs int, problems []error) {
+	problems = slices.Clone(s.damage)
+	buffer := make([]byte, maxBlob)
+	for _, p := range s.packs {
+		for _, e := range p.entries {
+			if err := p.read(s.files, e, buffer[:min(max(e.Size, 0), maxBlob)]); err != nil {
+				problems = append(problems, err)
+			}
+			blobs++
+		}
+	}
+	return blobs, problems
+}
+
+// Has reports whether the store's index has all of some data.
+func (s *Store) Has(d Data) bool {
+	return !slices.ContainsFunc(d.Blobs, func(h Hash) bool { return !s.holds(transient, h) })
+}
