@@ -1,0 +1,92 @@
+// Command warpsim simulates CUDA programs on a GPU model.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/warpsim/warpsim/runner"
+)
+
+// Exit statuses. A program's own is passed on, unless it would be taken for exitResumable.
+const (
+	exitFailed    = 1
+	exitBadInput  = 2
+	exitResumable = 75
+)
+
+func main() { os.Exit(execute(os.Args[1:])) }
+
+// app is what the verbs share.
+type app struct {
+	runner runner.Runner
+	status int
+	// parsed says that the command line was understood, so that any error is a verb's own.
+	parsed bool
+}
+
+func execute(arguments []string) int {
+	a := &app{runner: runner.Runner{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Log: os.Stderr}}
+	root := &cobra.Command{
+		Use:              "warpsim",
+		Short:            "A fast GPU simulator that can stop and resume at any cycle",
+		Version:          runner.Version(),
+		SilenceErrors:    true,
+		SilenceUsage:     true,
+		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
+	}
+	root.AddCommand(a.runCommand(), a.resumeCommand(), a.inspectCommand(), a.verifyCommand(), a.gpusCommand())
+	root.SetArgs(arguments)
+	verb, err := root.ExecuteContextC(interruptible())
+	switch {
+	case err == nil:
+		return a.status
+	case !a.parsed:
+		fmt.Fprintf(os.Stderr, "warpsim: %v\nSee `%s --help`.\n", err, verb.CommandPath())
+		return exitBadInput
+	}
+	fmt.Fprintf(os.Stderr, "warpsim: %v\n", err)
+	if errors.Is(err, runner.ErrBadInput) {
+		return exitBadInput
+	}
+	return exitFailed
+}
+
+// interruptible returns a context that the first signal cancels. A second Ctrl-C quits at
+// once; a second SIGTERM does not, since schedulers repeat theirs.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
+	go func() {
+		interrupts := 0
+		for s := range signals {
+			if cancel(); s == syscall.SIGINT {
+				interrupts++
+			}
+			if interrupts > 1 {
+				os.Exit(128 + int(syscall.SIGINT))
+			}
+		}
+	}()
+	return ctx
+}
+
+// conclude takes the exit status from a run's result.
+func (a *app) conclude(result runner.Result, err error) error {
+	switch {
+	case result.Stopped:
+		a.status = exitResumable
+	case result.Status == exitResumable:
+		a.status = exitFailed
+	default:
+		a.status = result.Status
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/warpsim/warpsim/runner"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// addOptions declares the flags that run and resume share. One that is not given leaves its field zero.
+func addOptions(flags *pflag.FlagSet, o *runner.Options) {
+	flags.SortFlags = false
+	flags.StringVar(&o.Out, "out", "", "the run `DIR`ectory (default: a fresh one under ./runs)")
+	flags.StringVar(&o.GPU, "gpu", "", "a preset `NAME`, a TOML file or a gpgpusim.config (default v100)")
+	flags.StringArrayVar(&o.Set, "set", nil, "override one config value, as `KEY=VALUE`; repeatable")
+	flags.Func("mode", "`MODE` is timing (the default) or functional", func(text string) error { return o.Mode.UnmarshalText([]byte(text)) })
+	flags.StringVar(&o.Kernels, "kernels", "", "time only this `LIST` of launches (3, 3-5,9, 3-, a name pattern); the others run functionally")
+	flags.Func("checkpoint-at", "checkpoint at a `POINT` and go on; repeatable", appendPoint(&o.CheckpointAt))
+	flags.Func("checkpoint-every", "checkpoint after each `DURATION` of wall time; 0 for never (default 10m)", setDuration(&o.CheckpointEvery))
+	flags.Func("stop-at", "checkpoint at a `POINT` and stop; repeatable", appendPoint(&o.StopAt))
+	flags.Func("time-limit", "checkpoint and stop within a `DURATION` of wall time", setDuration(&o.TimeLimit))
+	flags.StringVar(&o.Trace, "trace", "", "write these `STREAMS` to trace.log: "+strings.Join(sim.TraceStreams(), ", "))
+	flags.Func("trace-core", "trace core `N`, or all with -1 (default 0)", func(text string) error {
+		core, err := strconv.Atoi(text)
+		if o.TraceCore = &core; err != nil {
+			return errors.New("it is not a whole number")
+		}
+		return nil
+	})
+	flags.StringVar(&o.TraceCycles, "trace-cycles", "", "trace only the cycles `FROM-TO`")
+	flags.IntVar(&o.Threads, "threads", 0, "`N` host threads for functional work (default: the CPUs that this process may use)")
+	flags.BoolVar(&o.Portable, "portable", false, "do not use AVX2; the results are the same")
+}
+
+func appendPoint(list *runner.Points) func(string) error {
+	return func(text string) error {
+		var point sim.Point
+		err := point.UnmarshalText([]byte(text))
+		*list = append(*list, point)
+		return err
+	}
+}
+
+func setDuration(field **runner.Duration) func(string) error {
+	return func(text string) error {
+		*field = new(runner.Duration)
+		return (*field).UnmarshalText([]byte(text))
+	}
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/warpsim/warpsim/runner"
+)
+
+func (a *app) resumeCommand() *cobra.Command {
+	var options runner.Options
+	var number int
+	verb := &cobra.Command{
+		Use:   "resume RUN_DIR [--checkpoint N] [options]",
+		Short: "Go on from a checkpoint, in place or in a fork",
+		Long: `Go on from a checkpoint with the run's own options. A CUDA program is started again, and
+its calls are answered from the journal until it has caught up.
+
+With --out the run is forked into a new directory, and the original is left as it is.
+Only then may --gpu, --set, --mode, --kernels and the traces differ.`,
+		Example: `  warpsim resume runs/a
+  warpsim resume runs/a --checkpoint 1 --out runs/a100 --gpu a100 --mode timing`,
+		DisableFlagsInUseLine: true,
+		Args:                  cobra.ExactArgs(1),
+		RunE: func(verb *cobra.Command, args []string) error {
+			return a.conclude(a.runner.Resume(verb.Context(), args[0], number, &options))
+		},
+	}
+	verb.Flags().IntVar(&number, "checkpoint", 0, "start from checkpoint `N` (default: the newest that is whole)")
+	addOptions(verb.Flags(), &options)
+	return verb
+}

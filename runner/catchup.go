@@ -1,0 +1,61 @@
+package runner
+
+import (
+	"fmt"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/command"
+)
+
+// catchUp is the part of a resume in which the source, started again from its
+// beginning, is answered from the journal and nothing is simulated.
+type catchUp struct {
+	journal     *command.Reader
+	done, total int64
+}
+
+func (c *catchUp) active() bool { return c.done < c.total }
+
+func (s *session) answerFromJournal(c *command.Command) (command.Reply, error) {
+	if err := s.Idle(); err != nil {
+		return command.Reply{}, err
+	}
+	record, err := s.catchUp.journal.Next()
+	if err != nil {
+		return command.Reply{}, err
+	}
+	s.catchUp.done++
+	if !c.Repeats(&record.Command) {
+		return command.Reply{}, s.diverged(fmt.Sprintf("was %s, and is now %s", &record.Command, c), c.String() == record.Command.String())
+	}
+	switch same, err := s.samePayload(c, record.Command.Data); {
+	case err != nil:
+		return command.Reply{}, err
+	case !same:
+		return command.Reply{}, s.diverged(fmt.Sprintf("is %s, with other data than before", &record.Command), false)
+	}
+	if data := record.Reply.Data; data != nil && c.Bytes != nil {
+		_, err = s.store.Get(*data, c.Bytes[:0])
+	}
+	return record.Reply, err
+}
+
+func (s *session) samePayload(c *command.Command, earlier *checkpoint.Data) (same bool, err error) {
+	if earlier == nil || c.Data != nil {
+		return command.SameData(c.Data, earlier), nil
+	}
+	if now := checkpoint.Describe(c.Bytes); command.SameData(&now, earlier) {
+		return true, nil
+	}
+	s.scratch, err = s.store.Get(*earlier, s.scratch[:0])
+	return err == nil && command.SameButForHostAddresses(c.Bytes, s.scratch), err
+}
+
+func (s *session) diverged(how string, inArguments bool) error {
+	if inArguments {
+		how += ", with other arguments"
+	}
+	return fmt.Errorf("the program is not doing what it did before, so it cannot be resumed: call %d %s.\n"+
+		"If it or its inputs have changed, put them back. If it differs from run to run, record it once with "+
+		"`warpsim run --mode functional --out DIR -- PROGRAM`, and simulate that with `warpsim run DIR`", s.catchUp.done, how)
+}

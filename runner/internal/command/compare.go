@@ -1,0 +1,79 @@
+package command
+
+import (
+	"bytes"
+	"encoding/binary"
+	"reflect"
+	"slices"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// SameData reports whether two references, either of which may be nil, name the same bytes.
+func SameData(a, b *checkpoint.Data) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return a.Size == b.Size && bytes.Equal(a.Inline, b.Inline) && slices.Equal(a.Blobs, b.Blobs)
+}
+
+// SameReply reports whether two replies are the same to whoever gets them.
+func SameReply(a, b Reply) bool {
+	same := SameData(a.Data, b.Data)
+	a.Data, b.Data, a.Message, b.Message = nil, nil, "", ""
+	return same && reflect.DeepEqual(a, b)
+}
+
+// Repeats reports whether a program that was started again is making the call that it
+// made before, leaving its Data aside. Bytes that no kernel can rightly use may differ.
+func (c *Command) Repeats(earlier *Command) bool {
+	now, then := *c, *earlier
+	if now.Launch != nil && then.Launch != nil {
+		a, b := *now.Launch, *then.Launch
+		if !sameParams(a.Params, b.Params, c.Structs) {
+			return false
+		}
+		// The register count may come from an assembler that only one of the hosts has.
+		a.Params, a.Registers, a.RegistersFrom = b.Params, b.Registers, b.RegistersFrom
+		now.Launch, then.Launch = &a, &b
+	}
+	now.Data, now.Bytes, now.Structs, now.Nanoseconds, then.Data = nil, nil, nil, 0, nil
+	return reflect.DeepEqual(now, then)
+}
+
+const wordBytes = 8
+
+func isHostAddress(word uint64) bool { return word >= 1<<46 && word < 1<<48 }
+
+// IsDeviceAddress reports whether a pointer is in the range of device memory.
+func IsDeviceAddress(word uint64) bool { return word-sim.MemoryBase < 1<<40 }
+
+func differingWords(a, b []byte, harmless func(offset int, x, y uint64) bool) bool {
+	if len(a) != len(b) {
+		return true
+	}
+	for offset := 0; offset < len(a); offset += wordBytes {
+		var left, right [wordBytes]byte
+		copy(left[:], a[offset:])
+		copy(right[:], b[offset:])
+		x, y := binary.LittleEndian.Uint64(left[:]), binary.LittleEndian.Uint64(right[:])
+		if x != y && !harmless(offset, x, y) {
+			return true
+		}
+	}
+	return false
+}
+
+// SameButForHostAddresses reports whether two payloads differ only in pointers to host memory, which move from run to run.
+func SameButForHostAddresses(a, b []byte) bool {
+	return !differingWords(a, b, func(_ int, x, y uint64) bool { return isHostAddress(x) && isHostAddress(y) })
+}
+
+// sameParams cannot tell a struct's padding from its fields, so there it compares device addresses only.
+func sameParams(a, b []byte, structs []sim.Param) bool {
+	return !differingWords(a, b, func(offset int, x, y uint64) bool {
+		inStruct := slices.ContainsFunc(structs, func(p sim.Param) bool { return offset < p.Offset+p.Size && p.Offset < offset+wordBytes })
+		return isHostAddress(x) && isHostAddress(y) || inStruct && !IsDeviceAddress(x) && !IsDeviceAddress(y)
+	})
+}

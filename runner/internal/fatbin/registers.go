@@ -1,0 +1,85 @@
+package fatbin
+
+import (
+	"bytes"
+	"debug/elf"
+	"encoding/binary"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+)
+
+// Code is a module's PTX, and what is known of its machine code.
+type Code struct {
+	PTX          []byte
+	Architecture int // 70 for sm_70
+
+	counts     map[string]int
+	countsFrom string
+}
+
+// Registers is a kernel's registers per thread, and where that figure comes from. It is zero if unknown.
+type Registers struct {
+	Count int
+	From  string
+}
+
+// Registers looks in the module's cubin or, without one, asks ptxas if that is on the path.
+func (c *Code) Registers(kernel string) Registers {
+	if c.countsFrom == "" {
+		c.counts, c.countsFrom = registerCounts(assemble(c.PTX, c.Architecture)), "ptxas"
+	}
+	if count := c.counts[kernel]; count > 0 {
+		return Registers{count, c.countsFrom}
+	}
+	return Registers{}
+}
+
+// assemble returns a cubin, or nil if ptxas is missing or is not of a version that takes this PTX.
+func assemble(ptx []byte, architecture int) []byte {
+	ptxas, err := exec.LookPath("ptxas")
+	if err != nil {
+		return nil
+	}
+	dir, err := os.MkdirTemp("", "warpsim-ptxas-")
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = os.RemoveAll(dir) }() // it is only scratch
+	source, output := filepath.Join(dir, "module.ptx"), filepath.Join(dir, "module.cubin")
+	if os.WriteFile(source, ptx, 0o600) != nil || exec.Command(ptxas, fmt.Sprintf("-arch=sm_%d", architecture), source, "-o", output).Run() != nil {
+		return nil
+	}
+	cubin, _ := os.ReadFile(output)
+	return cubin
+}
+
+// registerCounts reads the attributes in a cubin's .nv.info. What it cannot read it leaves out.
+func registerCounts(cubin []byte) map[string]int {
+	const sizedFormat, registerCount = 4, 0x2f
+	file, err := elf.NewFile(bytes.NewReader(cubin))
+	if err != nil || file.Section(".nv.info") == nil {
+		return nil
+	}
+	info, _ := file.Section(".nv.info").Data()
+	symbols, _ := file.Symbols()
+	counts := map[string]int{}
+	for len(info) >= 4 {
+		format, attribute, size := info[0], info[1], int(binary.LittleEndian.Uint16(info[2:]))
+		if info = info[4:]; format != sizedFormat {
+			continue
+		}
+		if size > len(info) {
+			break
+		}
+		if attribute == registerCount && size == 8 {
+			// Package elf leaves out symbol 0.
+			if index := binary.LittleEndian.Uint32(info) - 1; uint64(index) < uint64(len(symbols)) {
+				counts[symbols[index].Name] = int(binary.LittleEndian.Uint32(info[4:]))
+			}
+		}
+		info = info[size:]
+	}
+	return counts
+}

@@ -1,0 +1,139 @@
+package gpuconfig
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
+)
+
+// options is a gpgpusim.config. Asking for an option marks it as used, so the rest are
+// known to be ignored. After a fault the methods return harmless values, and the first error is kept.
+type options struct {
+	document     input.Document
+	given        map[string]*option // by name in lower case, without the dash
+	approximated []string
+	err          error
+}
+
+type option struct {
+	name, value string
+	line        int
+	used        bool
+}
+
+// optionWord is a comment, a quoted value that may span lines, or a plain word.
+var optionWord = regexp.MustCompile(`#.*|"[^"]*"?|[^\s#"]+`)
+
+func parseOptions(d input.Document) *options {
+	o := &options{document: d, given: map[string]*option{}}
+	var current *option
+	line, counted := 1, 0
+	for _, at := range optionWord.FindAllStringIndex(d.Text, -1) {
+		word := d.Text[at[0]:at[1]]
+		line, counted = line+strings.Count(d.Text[counted:at[0]], "\n"), at[0]
+		switch {
+		case word[0] == '#':
+		case len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9'):
+			current = &option{name: word, line: line}
+			o.given[strings.ToLower(word[1:])] = current // the last one wins
+		case current == nil:
+			o.failAt(line, "%q follows no option; each line is like -gpgpu_n_clusters 80", word)
+		case word[0] == '"' && (len(word) == 1 || word[len(word)-1] != '"'):
+			o.failAt(line, "this quotation mark is never closed")
+		default:
+			current.value, current = strings.Join(strings.Fields(strings.Trim(word, `"`)), ""), nil
+		}
+	}
+	return o
+}
+
+func (o *options) failAt(line int, format string, args ...any) {
+	if o.err == nil {
+		o.err = o.document.Errorf(line, format, args...)
+	}
+}
+
+func (o *options) fail(name, expected string) {
+	if given := o.given[name]; given != nil {
+		o.failAt(given.line, "%s %s: expected %s", given.name, given.value, expected)
+	} else {
+		o.failAt(0, "-%s is missing; expected %s", name, expected)
+	}
+}
+
+// text returns an option's value, or else GPGPU-Sim's default.
+func (o *options) text(name, fallback string) string {
+	given := o.given[name]
+	if given == nil {
+		return fallback
+	}
+	given.used = true
+	return given.value
+}
+
+// numbers reads at least so many, separated by colons or commas.
+func (o *options) numbers(name, fallback string, least int) []float64 {
+	var list []float64
+	for _, field := range strings.FieldsFunc(o.text(name, fallback), func(r rune) bool { return r == ':' || r == ',' }) {
+		x, err := strconv.ParseFloat(field, 64)
+		if err != nil || !(x >= 0 && x <= math.MaxInt32) {
+			list = nil
+			break
+		}
+		list = append(list, x)
+	}
+	if len(list) < least {
+		o.fail(name, fmt.Sprintf("a value like %s", fallback))
+		return slices.Repeat([]float64{1}, least)
+	}
+	return list
+}
+
+func (o *options) number(name string, fallback int) int {
+	x := o.numbers(name, strconv.Itoa(fallback), 1)
+	if len(x) > 1 || x[0] != math.Trunc(x[0]) {
+		o.fail(name, "a whole number")
+	}
+	return int(x[0])
+}
+
+// flag reads a boolean; one that is named without a value is on.
+func (o *options) flag(name string, fallback int) bool {
+	return o.text(name, "0") == "" || o.number(name, fallback) != 0
+}
+
+func (o *options) approximate(when bool, name, how string) {
+	if when {
+		o.approximated = append(o.approximated, fmt.Sprintf("-%s: %s", name, how))
+	}
+}
+
+// notes lists, once, all that was not taken as it stands.
+func (o *options) notes() []string {
+	const width = 100
+	var text strings.Builder
+	for _, note := range o.approximated {
+		text.WriteString("\n  approximated " + note)
+	}
+	column := width
+	for _, name := range slices.Sorted(maps.Keys(o.given)) {
+		if given := o.given[name]; !given.used {
+			if column+len(name) > width {
+				text.WriteString("\n  ignored")
+				column = 0
+			}
+			text.WriteString(" " + given.name)
+			column += len(name) + 2
+		}
+	}
+	if text.Len() == 0 {
+		return nil
+	}
+	return []string{o.document.Name + " has options that warpsim does not take as they stand:" + text.String()}
+}

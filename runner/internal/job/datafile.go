@@ -1,0 +1,163 @@
+package job
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"codeberg.org/sbinet/npyio/npy"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/input"
+)
+
+const npyMagic = "\x93NUMPY"
+
+// dataFile is an open .npy or raw file, positioned at its data.
+type dataFile struct {
+	*os.File
+	bytes     int64
+	element   Element // zero for a raw file
+	shape     []int64
+	bigEndian bool
+}
+
+func openData(path string) (*dataFile, error) {
+	file, err := input.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &dataFile{File: file}
+	if err := f.readHeader(); err != nil {
+		return nil, errors.Join(input.Errorf("%s: %w", path, err), file.Close())
+	}
+	return f, nil
+}
+
+func (f *dataFile) readHeader() error {
+	info, err := f.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return errors.Join(errors.New("it is not a regular file"), err)
+	}
+	var start [12]byte
+	_, _ = f.ReadAt(start[:], 0) // a raw file may be shorter
+	if f.bytes = info.Size(); !strings.HasPrefix(string(start[:]), npyMagic) {
+		if strings.EqualFold(filepath.Ext(f.Name()), ".npy") {
+			return errors.New("it does not start as a .npy file does; save it with numpy.save")
+		}
+		return nil
+	}
+	if version := start[len(npyMagic)]; version > 1 && int64(binary.LittleEndian.Uint32(start[8:])) > f.bytes {
+		return errors.New("its header is cut off")
+	}
+	header, err := parseNPY(f.File)
+	if err != nil {
+		return fmt.Errorf("its header is not valid: %w", err)
+	}
+	offset, err := f.Seek(0, io.SeekCurrent)
+	if f.bytes -= offset; err != nil {
+		return err
+	}
+	return f.describe(header)
+}
+
+// parseNPY contains the library's panics on headers that are cut off.
+func parseNPY(r io.Reader) (header npy.Header, err error) {
+	defer func() {
+		if recover() != nil {
+			err = errors.New("it is malformed")
+		}
+	}()
+	reader, err := npy.NewReader(r)
+	if err != nil {
+		return header, err
+	}
+	return reader.Header, nil
+}
+
+func (f *dataFile) describe(header npy.Header) error {
+	code := strings.Replace(strings.TrimLeft(header.Descr.Type, "<>|="), "b1", "u1", 1)
+	size, err := strconv.Atoi(strings.TrimLeft(code, "uif"))
+	var known bool
+	if err == nil {
+		f.element, known = elementNamed(fmt.Sprint(code[:1], 8*size))
+	}
+	if !known {
+		return fmt.Errorf("its type %q is not supported; convert it with astype to a plain integer or float", header.Descr.Type)
+	}
+	f.bigEndian = strings.HasPrefix(header.Descr.Type, ">")
+	f.shape = []int64{}
+	long := 0
+	for _, n := range header.Descr.Shape {
+		if f.shape = append(f.shape, int64(n)); n > 1 {
+			long++
+		}
+	}
+	if header.Descr.Fortran && long > 1 {
+		return errors.New("it is in Fortran order; save numpy.ascontiguousarray of it")
+	}
+	if count := volume(f.shape); count < 0 || count != f.bytes/int64(size) || f.bytes%int64(size) != 0 {
+		return fmt.Errorf("it has %d bytes of data, which is not what its shape %v of %v needs; is it cut off?", f.bytes, f.shape, f.element)
+	}
+	return nil
+}
+
+// volume is the product of a shape, or -1 if that is absurd.
+func volume(shape []int64) int64 {
+	count := int64(1)
+	for _, n := range shape {
+		if n < 0 || n > 0 && count > math.MaxInt64/16/n {
+			return -1
+		}
+		count *= n
+	}
+	return count
+}
+
+// store copies the file into a run directory, little-endian, so that the run no longer needs it.
+func (c *Contents) store(size int64, store *checkpoint.Store) (err error) {
+	if c.File == "" {
+		return nil
+	}
+	f, err := openData(c.File)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, f.Close()) }()
+	buffer := make([]byte, min(size, command.MaxTransfer))
+	for ; size > 0; size -= command.MaxTransfer {
+		piece := buffer[:min(size, command.MaxTransfer)]
+		if _, err := io.ReadFull(f, piece); err != nil {
+			return fmt.Errorf("reading %s: %w", c.File, err)
+		}
+		for i := 0; f.bigEndian && i < len(piece); i += f.element.Size {
+			slices.Reverse(piece[i : i+f.element.Size])
+		}
+		data, err := store.Put(piece)
+		if err != nil {
+			return err
+		}
+		c.Stored = append(c.Stored, data)
+	}
+	return nil
+}
+
+// npyHeader is written here because the library can only write an array that is whole in memory.
+func npyHeader(e Element, shape []int64) []byte {
+	const prefixBytes, alignment = 10, 64
+	var dimensions strings.Builder
+	for _, n := range shape {
+		fmt.Fprintf(&dimensions, "%d, ", n)
+	}
+	text := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s), }", e.Kind, e.Size, strings.TrimSpace(dimensions.String()))
+	text += strings.Repeat(" ", alignment-1-(prefixBytes+len(text))%alignment) + "\n"
+	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text))), text...)
+}

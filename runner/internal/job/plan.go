@@ -1,0 +1,96 @@
+package job
+
+import (
+	"path/filepath"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/fatbin"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// Plan is a job that has been checked and resolved. The run directory keeps it with
+// its data, so a resume needs none of the job's files.
+type Plan struct {
+	Modules []*module `cbor:"modules"`
+	Buffers []*buffer `cbor:"buffers"`
+	Steps   []step    `cbor:"steps"`
+}
+
+type module struct {
+	Name string          `cbor:"name"`
+	PTX  checkpoint.Data `cbor:"ptx"`
+
+	parsed *sim.Module
+	code   fatbin.Code
+}
+
+// planner checks a file against its modules and its GPU.
+type planner struct {
+	Plan
+	document    input.Document
+	gpu         *sim.Config
+	launchLines []int // of the launch tables that are still to come
+}
+
+// NewPlan checks everything about a job that can be known before it runs.
+func NewPlan(document input.Document, f *File, gpu *sim.Config) (*Plan, error) {
+	p := &planner{document: document, gpu: gpu, launchLines: document.Lines(`^\s*\[\[\s*launch[\s.a-z]*\]\]`)}
+	if len(f.Launches) == 0 {
+		return nil, document.Errorf(0, "there is nothing to run; add a [[launch]] or a [program]")
+	}
+	if len(f.Modules) == 0 {
+		return nil, document.Errorf(0, `there is no PTX; add modules = ["kernels.ptx"] before the first table`)
+	}
+	for _, name := range f.Modules {
+		if err := p.addModule(name); err != nil {
+			return nil, err
+		}
+	}
+	lines := document.Lines(`^\s*\[\[\s*buffer\s*\]\]`)
+	for i := range f.Buffers {
+		if err := p.addBuffer(&f.Buffers[i]); err != nil {
+			return nil, document.Errorf(append(lines, 0)[min(i, len(lines))], "buffer %q: %w", f.Buffers[i].Name, err)
+		}
+	}
+	var err error
+	if p.Steps, _, err = p.steps(f.Launches); err != nil {
+		return nil, err
+	}
+	return &p.Plan, nil
+}
+
+func (p *planner) addModule(name string) error {
+	path := input.Beside(p.document.Name, name)
+	text, err := input.ReadText(path, input.MaxPTX)
+	if err != nil {
+		return p.document.Errorf(p.document.LineOfKey("modules"), "%w", err)
+	}
+	parsed, err := sim.ParseModule(path, text)
+	if err == nil {
+		err = parsed.CheckSyntax()
+	}
+	if err != nil {
+		return input.Bad(err)
+	}
+	p.Modules = append(p.Modules, &module{Name: filepath.Clean(name), parsed: parsed, code: fatbin.Code{PTX: []byte(text), Architecture: parsed.Target()}})
+	return nil
+}
+
+// Store copies the job's PTX and data files into a run directory.
+func (p *Plan) Store(store *checkpoint.Store) (err error) {
+	for _, m := range p.Modules {
+		if m.PTX, err = store.Put(m.code.PTX); err != nil {
+			return err
+		}
+	}
+	for _, b := range p.Buffers {
+		if err = b.Contents.store(b.bytes(), store); err == nil && b.Expect != nil {
+			err = b.Expect.store(b.bytes(), store)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,166 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/schollz/progressbar/v3"
+	"golang.org/x/term"
+
+	"github.com/warpsim/warpsim/sim"
+)
+
+const (
+	barInterval = 200 * time.Millisecond
+	logInterval = time.Minute
+	maxWarnings = 100
+	barSteps    = 1000
+)
+
+// Console is what the user sees while a run goes on: a bar on a terminal, and an occasional line in a log.
+type Console struct {
+	out      io.Writer
+	interval time.Duration
+	warned   map[string]bool
+
+	bar *progressbar.ProgressBar // only on a terminal
+	// The last progress shown, and the first that was shown of its launch.
+	shown, launchSeen sample
+}
+
+type sample struct {
+	at time.Time
+	sim.Progress
+}
+
+// NewConsole returns a console that writes to out, which may be nil.
+func NewConsole(out io.Writer) *Console {
+	if out == nil {
+		out = io.Discard
+	}
+	c := &Console{out: out, interval: logInterval, warned: map[string]bool{}, shown: sample{at: time.Now()}}
+	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+		c.interval = barInterval
+	}
+	return c
+}
+
+// write ignores errors: a run is not to fail because nobody is listening.
+func (c *Console) write(text string) {
+	c.ClearProgress()
+	_, _ = io.WriteString(c.out, text)
+}
+
+// Printf writes a line.
+func (c *Console) Printf(format string, args ...any) {
+	c.write("warpsim: " + fmt.Sprintf(format, args...) + "\n")
+}
+
+// Warn writes a warning, unless it has been written before.
+func (c *Console) Warn(message string) {
+	if c.warned[message] || len(c.warned) > maxWarnings {
+		return
+	}
+	if c.warned[message] = true; len(c.warned) > maxWarnings {
+		message = fmt.Sprintf("there have been %d warnings, and no more are shown", maxWarnings)
+	}
+	c.Printf("warning: %s", message)
+}
+
+// ProgressDue reports whether it is time to show progress again.
+func (c *Console) ProgressDue(now time.Time) bool { return now.Sub(c.shown.at) >= c.interval }
+
+// ClearProgress removes the bar, if there is one.
+func (c *Console) ClearProgress() {
+	if c.bar != nil {
+		_ = c.bar.Clear()
+		c.bar = nil
+	}
+}
+
+func (c *Console) show(text string, done, total int64) {
+	if c.interval == logInterval {
+		c.Printf("%s", text)
+		return
+	}
+	const barWidth, decoration = 12, 10
+	if f, ok := c.out.(*os.File); ok {
+		// A line that wraps cannot be redrawn in place.
+		if columns, _, err := term.GetSize(int(f.Fd())); err == nil && columns > barWidth+decoration {
+			text = text[:min(len(text), columns-barWidth-decoration)]
+		}
+	}
+	if c.bar == nil {
+		c.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(c.out), progressbar.OptionSetWidth(barWidth),
+			progressbar.OptionSetPredictTime(false), progressbar.OptionSetElapsedTime(false), progressbar.OptionShowDescriptionAtLineEnd())
+	}
+	// A bar that is full stops drawing.
+	_ = c.bar.Set(min(int(barSteps*float64(done)/float64(max(total, 1))), barSteps-1))
+	c.bar.Describe(text)
+}
+
+// ShowCatchUp shows how far a resumed workload has got towards its checkpoint.
+func (c *Console) ShowCatchUp(done, total int64) {
+	c.shown = sample{at: time.Now()}
+	c.show(fmt.Sprintf("catching up: call %d of %d", done, total), done, total)
+}
+
+// ShowProgress shows the current launch, the rate, and the time left in that launch.
+func (c *Console) ShowProgress(now time.Time, p sim.Progress) {
+	earlier, k := c.shown, &p.Current
+	if c.shown = (sample{now, p}); k.ID != c.launchSeen.Current.ID {
+		c.launchSeen = c.shown
+	}
+	if !k.Started {
+		c.show(fmt.Sprintf("on the host, after %d launches", p.Launches), 0, 1)
+		return
+	}
+	const longestName = 24
+	text := fmt.Sprintf("kernel %d/%d %s, %d/%d blocks", k.ID, p.Launches, shorten(k.Name, longestName), k.BlocksDone, k.Blocks)
+	if earlier.ThreadInsts > 0 {
+		text += ", " + si(float64(p.ThreadInsts-earlier.ThreadInsts)/now.Sub(earlier.at).Seconds()) + "/s"
+	}
+	if done := k.BlocksDone - c.launchSeen.Current.BlocksDone; done > 0 {
+		seconds := now.Sub(c.launchSeen.at).Seconds() * float64(k.Blocks-k.BlocksDone) / float64(done)
+		text += fmt.Sprintf(", %v left", time.Duration(min(seconds, 1e9)+0.5)*time.Second)
+	}
+	c.show(text, k.BlocksDone, k.Blocks)
+}
+
+func si(x float64) string { return strings.TrimSpace(humanize.SIWithDigits(x, 1, "")) }
+
+func shorten(name string, longest int) string {
+	if len(name) <= longest {
+		return name
+	}
+	return strings.ToValidUTF8(name[:longest-3], "") + "..."
+}
+
+// Position says where a device stands.
+func Position(p *sim.Progress) string {
+	switch k := &p.Current; {
+	case k.ID == 0:
+		return fmt.Sprintf("after %d launches", p.Launches)
+	case !k.Started:
+		return fmt.Sprintf("before kernel %d (%s)", k.ID, k.Name)
+	case k.Timed:
+		return fmt.Sprintf("in kernel %d (%s) at cycle %d, with %d of %d blocks done", k.ID, k.Name, k.Cycles, k.BlocksDone, k.Blocks)
+	default:
+		return fmt.Sprintf("in kernel %d (%s) after %d thread instructions, with %d of %d blocks done", k.ID, k.Name, k.ThreadInsts, k.BlocksDone, k.Blocks)
+	}
+}
+
+var plainWord = regexp.MustCompile(`^[\w./+=:@-]+$`)
+
+// ShellWord quotes text for a shell, if it needs that.
+func ShellWord(text string) string {
+	if plainWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}

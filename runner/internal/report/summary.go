@@ -1,0 +1,103 @@
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/warpsim/warpsim/sim"
+)
+
+// maxRows is the length of the summary; with more launches than that, it sums them by name.
+const maxRows = 24
+
+// Summarise writes a table of the launches.
+func (c *Console) Summarise(s *Stats) error {
+	launches := 0
+	for _, g := range s.ByName {
+		launches += g.Launches
+	}
+	if launches == 0 {
+		c.Printf("no kernel has run")
+		return nil
+	}
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	heading := "\tkernel\tmode\tthread insts\tSIMT\t"
+	if s.Total.Timed != nil {
+		heading += "cycles\tIPC\toccupancy\tL1 hits\tL2 hits\tDRAM\t"
+	}
+	if launches > maxRows {
+		fmt.Fprintln(table, "launches"+heading)
+		s.rowsByName(table)
+	} else {
+		fmt.Fprintln(table, "#"+heading)
+		if err := s.rowsByLaunch(table); err != nil {
+			return err
+		}
+	}
+	s.row(table, "", "total", &s.Total)
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	c.write(text.String())
+	if t := s.Total.Timed; t != nil && t.LaunchCycles > 0 {
+		c.Printf("the total on %s includes %s cycles of launch latency", s.GPU, humanize.Comma(t.LaunchCycles))
+	}
+	done := float64(s.Total.ThreadInsts - s.Host.ResumedAtInsts)
+	c.Printf("simulated %s thread instructions in %.2f s (%s/s)", si(done), s.Host.SimSeconds, si(done/max(s.Host.SimSeconds, 1e-9)))
+	return nil
+}
+
+func (s *Stats) rowsByLaunch(table *tabwriter.Writer) error {
+	return s.eachKernel(func(line []byte) error {
+		var k sim.KernelStats
+		err := json.Unmarshal(line, &k)
+		if k.Unfinished {
+			k.Name += " (so far)"
+		}
+		s.row(table, strconv.Itoa(k.ID), k.Name, &k.Work)
+		return err
+	})
+}
+
+func (s *Stats) rowsByName(table *tabwriter.Writer) {
+	groups := slices.Clone(s.ByName)
+	slices.SortStableFunc(groups, func(a, b sim.Group) int { return cmp.Compare(b.ThreadInsts, a.ThreadInsts) })
+	for _, g := range groups[:min(len(groups), maxRows)] {
+		s.row(table, strconv.Itoa(g.Launches), g.Name, &g.Work)
+	}
+	if len(groups) > maxRows {
+		s.row(table, "", fmt.Sprintf("and %d more", len(groups)-maxRows), nil)
+	}
+}
+
+func percent(part, whole float64) string {
+	if whole == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.0f%%", 100*part/whole)
+}
+
+func (s *Stats) row(table *tabwriter.Writer, number, name string, w *sim.Work) {
+	const longestName, sectorBytes = 40, 32
+	cells := []string{number, shorten(name, longestName)}
+	if w != nil {
+		cells = append(cells, string(w.Mode), humanize.Comma(w.ThreadInsts), percent(w.SIMTEfficiency, 1))
+	}
+	if w != nil && w.Timed != nil {
+		cells = append(cells, humanize.Comma(w.Cycles), fmt.Sprintf("%.1f", w.IPC), percent(w.Occupancy, 1),
+			percent(float64(w.L1.Hits), float64(w.L1.Accesses)), percent(float64(w.L2.Hits), float64(w.L2.Accesses)),
+			humanize.IBytes(uint64(sectorBytes*(w.DRAM.Reads+w.DRAM.Writes))))
+	}
+	for columns := map[bool]int{false: 5, true: 11}[s.Total.Timed != nil]; len(cells) < columns; {
+		cells = append(cells, "-")
+	}
+	fmt.Fprintln(table, strings.Join(cells, "\t")+"\t")
+}

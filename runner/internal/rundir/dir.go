@@ -1,0 +1,112 @@
+// Package rundir is the files of a run directory, and the right to write them.
+package rundir
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
+)
+
+// The files of a run directory, beside those of package checkpoint.
+const (
+	Settings  = "run.cbor" // its presence makes a directory a run
+	GPU       = "gpu.toml"
+	Journal   = "journal.cbor"
+	Recording = "recording.cbor" // the journal that this run repeats, if it does
+	Kernels   = "kernels.jsonl"
+	Trace     = "trace.log"
+	Stats     = "stats.json"
+	Outputs   = "outputs"
+	lockFile  = "lock"
+)
+
+// Lock is the right to write a run directory. The kernel, or an NFS server, ends it with its process.
+type Lock struct{ file *os.File }
+
+// Release gives up the lock.
+func (l *Lock) Release() error { return l.file.Close() }
+
+// Acquire locks a directory, or says who has it.
+func Acquire(dir string) (*Lock, error) {
+	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	switch err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
+	case errors.Is(err, unix.EWOULDBLOCK):
+		owner, _ := os.ReadFile(file.Name()) // only for the message
+		return nil, errors.Join(fmt.Errorf("%s is in use by another warpsim (%s)", dir, owner), file.Close())
+	case err != nil:
+		return nil, errors.Join(fmt.Errorf("cannot lock %s: %w; put the run on a file system that has flock", dir, err), file.Close())
+	}
+	// The note is a courtesy, and must not stop a resume on a full disk.
+	host, _ := os.Hostname()
+	_ = file.Truncate(0)
+	_, _ = fmt.Fprintf(file, "process %d on %s", os.Getpid(), host)
+	return &Lock{file}, nil
+}
+
+// IsRun reports whether a directory holds a run.
+func IsRun(dir string) bool {
+	_, err := os.Stat(filepath.Join(dir, Settings))
+	return err == nil
+}
+
+// Create makes and locks the directory of a new run. With no name it picks a fresh one under runs, after a hint.
+func Create(dir, hint string) (string, *Lock, error) {
+	var err error
+	if dir == "" {
+		dir, err = fresh(hint)
+	} else {
+		err = os.MkdirAll(dir, 0o777)
+	}
+	if err != nil {
+		return "", nil, fmt.Errorf("cannot make the run directory: %w", err)
+	}
+	if err := checkVacant(dir); err != nil {
+		return "", nil, err
+	}
+	lock, err := Acquire(dir)
+	if err == nil && IsRun(dir) { // another process got there in between
+		return "", nil, errors.Join(checkVacant(dir), lock.Release())
+	}
+	return dir, lock, err
+}
+
+// checkVacant accepts what a run leaves if it is killed before it has written its settings.
+func checkVacant(dir string) error {
+	if IsRun(dir) {
+		return input.Errorf("%s already holds a run, which is never overwritten; go on with `warpsim resume %s`, or choose another --out", dir, dir)
+	}
+	entries, err := os.ReadDir(dir)
+	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
+		for _, e := range entries {
+			if name := e.Name(); slices.Contains([]string{GPU, Journal, Recording, Kernels, Trace, Stats, "data", "checkpoints"}, name) {
+				return input.Errorf("%s already has a %s of its own; choose another --out", dir, name)
+			}
+		}
+	}
+	return err
+}
+
+func fresh(hint string) (string, error) {
+	const parent = "runs"
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return "", err
+	}
+	base := strings.TrimSuffix(filepath.Base(hint), ".toml") + time.Now().Format("-20060102-150405")
+	for dir, n := filepath.Join(parent, base), 2; ; dir, n = filepath.Join(parent, fmt.Sprintf("%s-%d", base, n)), n+1 {
+		if err := os.Mkdir(dir, 0o777); !errors.Is(err, fs.ErrExist) {
+			return dir, err
+		}
+	}
+}

@@ -1,0 +1,123 @@
+package rundir
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+
+	"github.com/warpsim/warpsim/checkpoint"
+)
+
+const logBuffer = 256 << 10
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// Log is an append-only file whose extent each checkpoint records.
+//
+// After a resume the file may hold more than the checkpoint's extent. That is kept for
+// as long as the run writes the same again, so that later checkpoints stay valid, and is
+// cut off at the first difference.
+type Log struct {
+	file    checkpoint.File
+	written checkpoint.Extent
+	size    int64 // of the file
+	pending []byte
+	err     error
+}
+
+// CheckLog reports whether a file starts with what an extent describes.
+func CheckLog(files checkpoint.FS, path string, e checkpoint.Extent) error {
+	if e.Bytes == 0 {
+		return nil
+	}
+	return checkpoint.ReadFile(files, path, func(r *io.SectionReader) error {
+		sum := crc32.New(castagnoli)
+		n, err := io.Copy(sum, io.LimitReader(r, e.Bytes))
+		if err == nil && (n != e.Bytes || sum.Sum32() != e.CRC) {
+			err = fmt.Errorf("the first %d bytes of %s are not those that it was saved with", e.Bytes, path)
+		}
+		return err
+	})
+}
+
+// OpenLog opens a log to go on after an extent, which CheckLog has accepted.
+func OpenLog(files checkpoint.FS, path string, from checkpoint.Extent) (*Log, error) {
+	file, err := files.OpenFile(path, os.O_RDWR|os.O_CREATE)
+	if err != nil {
+		return nil, err
+	}
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Log{file: file, written: from, size: info.Size()}, nil
+}
+
+// Write appends. A failure sticks, and Err and Sync report it too.
+func (l *Log) Write(data []byte) (int, error) {
+	if l.err != nil {
+		return 0, l.err
+	}
+	if l.pending = append(l.pending, data...); len(l.pending) >= logBuffer {
+		l.err = l.flush()
+	}
+	return len(data), l.err
+}
+
+// Err is the failure that has stopped the log, if any.
+func (l *Log) Err() error { return l.err }
+
+// flush can be tried again after it fails.
+func (l *Log) flush() error {
+	start := l.written.Bytes
+	old := make([]byte, min(l.size-start, int64(len(l.pending))))
+	if _, err := l.file.ReadAt(old, start); len(old) > 0 && err != nil {
+		return err
+	}
+	if !bytes.HasPrefix(l.pending, old) {
+		if err := l.file.Truncate(start); err != nil {
+			return err
+		}
+		l.size, old = start, nil
+	}
+	if len(old) < len(l.pending) {
+		if _, err := l.file.WriteAt(l.pending[len(old):], start+int64(len(old))); err != nil {
+			return err
+		}
+	}
+	l.written = checkpoint.Extent{Bytes: start + int64(len(l.pending)), CRC: crc32.Update(l.written.CRC, castagnoli, l.pending)}
+	l.size, l.pending = max(l.size, l.written.Bytes), l.pending[:0]
+	return nil
+}
+
+// Sync makes all that has been written durable, and returns its extent.
+func (l *Log) Sync() (checkpoint.Extent, error) {
+	if l.err != nil {
+		return l.written, l.err
+	}
+	if err := l.flush(); err != nil {
+		return l.written, err
+	}
+	// After a failed sync nothing is known of what reached the disk.
+	l.err = l.file.Sync()
+	return l.written, l.err
+}
+
+// Finish cuts off whatever an earlier attempt wrote beyond the end, and syncs.
+func (l *Log) Finish() error {
+	end, err := l.Sync()
+	if err != nil || l.size == end.Bytes {
+		return err
+	}
+	l.size = end.Bytes
+	return errors.Join(l.file.Truncate(end.Bytes), l.file.Sync())
+}
+
+// Contents reads the log from its start up to what has been synced.
+func (l *Log) Contents() io.Reader { return io.NewSectionReader(l.file, 0, l.written.Bytes) }
+
+// Close closes the file without writing what is pending.
+func (l *Log) Close() error { return l.file.Close() }

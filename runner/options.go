@@ -1,0 +1,157 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/sim"
+)
+
+const (
+	defaultCheckpointEvery = Duration(10 * time.Minute)
+	maxThreads             = 4096
+)
+
+// Options are the choices for a run, as on the command line and in a job file. A zero field is not given.
+type Options struct {
+	Out string   `toml:"out" cbor:"-"`
+	GPU string   `toml:"gpu" cbor:"-"`
+	Set []string `toml:"set" cbor:"-"` // KEY=VALUE
+
+	Mode    Mode   `toml:"mode"    cbor:"mode,omitempty"`
+	Kernels string `toml:"kernels" cbor:"kernels,omitempty"`
+
+	CheckpointAt    Points    `toml:"checkpoint_at"    cbor:"checkpoint_at,omitempty"`
+	CheckpointEvery *Duration `toml:"checkpoint_every" cbor:"checkpoint_every,omitempty"` // 0 for never
+	StopAt          Points    `toml:"stop_at"          cbor:"stop_at,omitempty"`
+	TimeLimit       *Duration `toml:"time_limit"       cbor:"time_limit,omitempty"` // 0 for none
+
+	Trace       string `toml:"trace"        cbor:"trace,omitempty"` // streams, separated by commas
+	TraceCore   *int   `toml:"trace_core"   cbor:"trace_core,omitempty"`
+	TraceCycles string `toml:"trace_cycles" cbor:"trace_cycles,omitempty"` // FROM-TO
+
+	Threads  int  `toml:"threads"  cbor:"threads,omitempty"`
+	Portable bool `toml:"portable" cbor:"portable,omitempty"`
+}
+
+// over lays the options that are given over others. Lists add up.
+func (o *Options) over(base *Options) Options {
+	merged := Options{
+		Out: cmp.Or(o.Out, base.Out), GPU: cmp.Or(o.GPU, base.GPU), Set: slices.Concat(base.Set, o.Set),
+		Mode: cmp.Or(o.Mode, base.Mode), Kernels: cmp.Or(o.Kernels, base.Kernels),
+		CheckpointAt: slices.Concat(base.CheckpointAt, o.CheckpointAt), CheckpointEvery: cmp.Or(o.CheckpointEvery, base.CheckpointEvery),
+		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
+		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
+		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
+	}
+	if o.Mode == Functional {
+		merged.Kernels, merged.Trace = o.Kernels, o.Trace
+	} else if o.Kernels != "" {
+		merged.Mode = o.Mode
+	}
+	return merged
+}
+
+// forDevice checks the options, and turns them into those of a device.
+func (o *Options) forDevice(gpu *sim.Config) (sim.Options, error) {
+	device := sim.Options{Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Portable: o.Portable}
+	switch {
+	case o.Threads < 0 || o.Threads > maxThreads:
+		return device, input.Errorf("--threads %d is not from 1 to %d", o.Threads, maxThreads)
+	case o.Mode == Functional && o.Kernels != "":
+		return device, input.Errorf("--kernels chooses launches to time, and --mode functional times none; drop one of them")
+	case o.Mode == Functional && o.Trace != "":
+		return device, input.Errorf("--trace shows the timing model, and --mode functional does not use it; drop one of them")
+	case o.Mode == Functional:
+		return device, nil
+	}
+	selection, err := parseSelection(o.Kernels)
+	if err != nil {
+		return device, err
+	}
+	device.Timed = selection.includes
+	device.Trace, err = o.tracing(gpu)
+	return device, err
+}
+
+func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
+	t := sim.TraceOptions{Streams: strings.FieldsFunc(o.Trace, func(r rune) bool { return r == ',' || r == ' ' })}
+	for _, name := range t.Streams {
+		if !slices.Contains(sim.TraceStreams(), strings.ToUpper(name)) {
+			return t, input.Errorf("there is no trace stream %q%s", name, input.Suggest(name, sim.TraceStreams()))
+		}
+	}
+	if o.TraceCore != nil {
+		if t.Core = *o.TraceCore; t.Core < -1 || t.Core >= gpu.Core.Count {
+			return t, input.Errorf("--trace-core %d is not one of the cores 0 to %d, or -1 for all", t.Core, gpu.Core.Count-1)
+		}
+	}
+	if o.TraceCycles != "" {
+		cycles, ok := parseRange(o.TraceCycles)
+		if t.From, t.To = cycles.first, cycles.last; !ok {
+			return t, input.Errorf("--trace-cycles %s: write a range such as 1000-2000, or 1000-", o.TraceCycles)
+		}
+	}
+	return t, nil
+}
+
+// Mode is the engine for the launches.
+type Mode string
+
+// The modes. The default is Timing.
+const (
+	Timing     Mode = "timing"
+	Functional Mode = "functional"
+)
+
+// UnmarshalText reads a mode, in any case.
+func (m *Mode) UnmarshalText(text []byte) error {
+	if *m = Mode(strings.ToLower(string(text))); *m != Timing && *m != Functional {
+		return fmt.Errorf("%q is not a mode%s", text, input.Suggest(string(text), []string{string(Timing), string(Functional)}))
+	}
+	return nil
+}
+
+// Points are places in a run. A job file may give one without the brackets of a list.
+type Points []sim.Point
+
+// UnmarshalTOML reads a point or a list of them.
+func (p *Points) UnmarshalTOML(value any) error {
+	list, isList := value.([]any)
+	if !isList {
+		list = []any{value}
+	}
+	*p = make(Points, len(list))
+	for i, item := range list {
+		if err := (*p)[i].UnmarshalText(fmt.Append(nil, item)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Duration is wall time, written like 90s, 1h30m or, as for Slurm, 1:30:00.
+type Duration time.Duration
+
+// MarshalText writes a duration as UnmarshalText reads it.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
+
+// UnmarshalText reads a duration.
+func (d *Duration) UnmarshalText(text []byte) error {
+	spelt := strings.ToLower(strings.ReplaceAll(string(text), " ", ""))
+	if parts := strings.Split(spelt, ":"); len(parts) == 3 {
+		spelt = parts[0] + "h" + parts[1] + "m" + parts[2] + "s"
+	}
+	parsed, err := time.ParseDuration(spelt)
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("%s is not a duration; write it with a unit, like 90s, 10m, 1h30m or 1:30:00", strconv.Quote(string(text)))
+	}
+	*d = Duration(parsed)
+	return nil
+}

@@ -1,0 +1,51 @@
+// Package runner drives a simulated GPU through a workload, and keeps the run in a
+// directory from which it can be resumed, forked or simulated again.
+package runner
+
+import (
+	"io"
+	"runtime/debug"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/input"
+)
+
+// ErrBadInput is matched by the errors that a job, a program, a config or an option caused.
+var ErrBadInput = input.ErrBad
+
+// Runner starts and resumes runs. Its zero value is silent.
+//
+// Cancelling the context of a run makes it write a checkpoint and stop.
+type Runner struct {
+	// These three belong to the simulated program.
+	Stdin          io.Reader
+	Stdout, Stderr io.Writer
+	// Log gets progress, warnings and the summary.
+	Log io.Writer
+
+	files checkpoint.FS // for tests
+}
+
+// Result is how a run ended, if without an error.
+type Result struct {
+	Dir string
+	// Stopped says that it is at a checkpoint, and can be resumed.
+	Stopped bool
+	// Status is otherwise the program's exit status, or 1 if a job's expectation was not met.
+	Status int
+}
+
+func (r *Runner) fs() checkpoint.FS {
+	if r.files == nil {
+		return checkpoint.OS()
+	}
+	return r.files
+}
+
+// Version names this build.
+func Version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

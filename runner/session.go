@@ -1,0 +1,163 @@
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda"
+	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
+	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// session is one process's share of a run. To the run's source it is the device.
+type session struct {
+	runner  *Runner
+	files   checkpoint.FS
+	console *report.Console
+
+	settings      *settings
+	options       *Options
+	gpu           *sim.Config
+	deviceOptions sim.Options
+	mustRestore   bool // starting again from nothing would not be what was asked
+
+	dir       string
+	store     *checkpoint.Store
+	logs      map[string]*rundir.Log
+	recording checkpoint.File
+	device    *sim.Device
+
+	commands int64 // that are complete
+	catchUp  catchUp
+	stops    stops
+	scratch  []byte
+
+	began     time.Time
+	simulated time.Duration
+	resumedAt int64
+}
+
+// logNames are the append-only files, whose extents a checkpoint records.
+func logNames() []string { return []string{rundir.Journal, rundir.Kernels, rundir.Trace} }
+
+// newSession checks the options and loads the GPU. It touches no run directory.
+func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, error) {
+	s := &session{
+		runner: r, files: r.fs(), console: report.NewConsole(r.Log),
+		settings: saved, options: &saved.Options, logs: map[string]*rundir.Log{}, began: time.Now(),
+	}
+	s.stops.interrupt = ctx.Done()
+	gpu, notes, err := gpuconfig.Load(cmp.Or(s.options.GPU, gpuconfig.Default), s.options.Set)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range notes {
+		s.console.Printf("%s", note)
+	}
+	s.gpu = gpu
+	s.deviceOptions, err = s.options.forDevice(gpu)
+	s.deviceOptions.Warn = s.Warn
+	return s, err
+}
+
+func (s *session) path(name string) string { return filepath.Join(s.dir, name) }
+
+func (s *session) close() (err error) {
+	for _, log := range s.logs {
+		err = errors.Join(err, log.Close())
+	}
+	if s.recording != nil {
+		err = errors.Join(err, s.recording.Close())
+	}
+	if s.store != nil {
+		err = errors.Join(err, s.store.Close())
+	}
+	if s.device != nil {
+		err = errors.Join(err, s.device.Close())
+	}
+	return err
+}
+
+// Warn is part of command.Device.
+func (s *session) Warn(message string) { s.console.Warn(message) }
+
+type traceWriter struct{ *session }
+
+func (t traceWriter) Write(line []byte) (int, error) { return t.logs[rundir.Trace].Write(line) }
+
+// goOnFrom opens the logs where a checkpoint left them; a zero header is the start.
+func (s *session) goOnFrom(header *checkpoint.Header) error {
+	for _, name := range logNames() {
+		if name == rundir.Trace && s.options.Trace == "" {
+			continue
+		}
+		log, err := rundir.OpenLog(s.files, s.path(name), header.Logs[name])
+		if err != nil {
+			return err
+		}
+		s.logs[name] = log
+	}
+	s.commands, s.resumedAt = header.Commands, s.device.Progress().ThreadInsts
+	s.catchUp = catchUp{journal: command.NewReader(s.path(rundir.Journal), s.logs[rundir.Journal].Contents()), total: header.Commands}
+	s.planStops(header)
+	return nil
+}
+
+func (s *session) source() (command.Source, error) {
+	switch r := s.runner; {
+	case s.settings.Program != nil:
+		return &cuda.Process{
+			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
+			Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr,
+		}, nil
+	case s.settings.Job != nil:
+		note := func(message string) { s.console.Printf("%s", message) }
+		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
+	}
+	file, err := s.files.OpenFile(s.path(rundir.Recording), os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	s.recording = file
+	return &command.Recording{Journal: command.NewReader(s.path(rundir.Recording), io.NewSectionReader(file, 0, 1<<62))}, nil
+}
+
+// run drives the device until the workload ends, fails or is stopped.
+func (s *session) run() (Result, error) {
+	source, err := s.source()
+	if err != nil {
+		return Result{}, err
+	}
+	status, err := source.Drive(s)
+	if err == nil {
+		_, err = s.Do(&command.Command{Op: command.End, Status: status})
+	}
+	s.console.ClearProgress()
+	end := ending{status: status}
+	if recording, ok := source.(*command.Recording); ok {
+		end.difference = recording.Difference
+	}
+	// Whatever killed the program may not happen again, so such a run can still be resumed.
+	process, live := source.(*cuda.Process)
+	switch {
+	case errors.Is(err, errStopped):
+		end.stopped = true
+	case errors.As(err, new(deviceFault)):
+		end.fault = err
+	case err != nil:
+		return Result{Dir: s.dir}, err
+	default:
+		end.complete = !live || !process.Signalled
+	}
+	return Result{Dir: s.dir, Stopped: end.stopped, Status: status}, errors.Join(end.fault, s.finish(&end))
+}
