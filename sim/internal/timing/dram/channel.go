@@ -142,7 +142,8 @@ func (c *Channel) admit(now int64) {
 func (c *Channel) choose(index int, now wire.Time) {
 	b := &c.Banks[index]
 	i := c.Scheduler.Pick(index, b.OpenRow, b.Queue)
-	b.Current, b.Queue = b.Queue[i], slices.Delete(b.Queue, i, i+1)
+	b.Current = b.Queue[i]
+	b.Queue = slices.Delete(b.Queue, i, i+1)
 	c.Serving |= 1 << index
 	if b.OpenRow == b.Current.Row {
 		c.common.Counters[b.Current.Kernel].DRAM.RowHits++
