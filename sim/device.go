@@ -79,7 +79,7 @@ func Validate(gpu *Config) error {
 	}
 	// One of each part is enough to check the policies.
 	small := *gpu
-	small.Core.Count, small.DRAM.Channels = 1, 1
+	small.Core.Count, small.DRAM.Channels, small.L2.Partitions = 1, 1, 1
 	_, err := timing.New(&small, trace.Tracer{})
 	return err
 }

@@ -38,7 +38,7 @@ func (c *Command) Repeats(earlier *Command) bool {
 		a.Params, a.Registers, a.RegistersFrom = b.Params, b.Registers, b.RegistersFrom
 		now.Launch, then.Launch = &a, &b
 	}
-	now.Data, now.Bytes, now.Structs, now.Nanoseconds, then.Data = nil, nil, nil, 0, nil
+	now.Data, now.Bytes, now.Structs, now.Nanoseconds = then.Data, then.Bytes, then.Structs, then.Nanoseconds
 	return reflect.DeepEqual(now, then)
 }
 

@@ -58,6 +58,11 @@ func assemble(ptx []byte, architecture int) []byte {
 // registerCounts reads the attributes in a cubin's .nv.info. What it cannot read it leaves out.
 func registerCounts(cubin []byte) map[string]int {
 	const sizedFormat, registerCount = 4, 0x2f
+	// CUDA 12 keeps its own version in e_version, which package elf will not have.
+	const versionOffset = 20
+	if cubin = bytes.Clone(cubin); len(cubin) >= versionOffset+4 {
+		binary.LittleEndian.PutUint32(cubin[versionOffset:], uint32(elf.EV_CURRENT))
+	}
 	file, err := elf.NewFile(bytes.NewReader(cubin))
 	if err != nil || file.Section(".nv.info") == nil {
 		return nil

@@ -67,7 +67,7 @@ func (o *options) core(g *sim.Config) {
 	o.scheduler(g)
 
 	c.InstructionBuffer, c.FetchesPerCycle = 2, o.number("gpgpu_inst_fetch_throughput", 1)
-	c.BranchLatency, c.BarrierLatency = 1, 0
+	c.BranchLatency, c.BarrierLatency, c.HoistsLoads = 1, 0, false
 	c.PipelineOverhead, c.PipelineQueue, c.LoadStoreQueue = stageOverhead, stageQueue, stageQueue
 
 	share := func(total int) int { return max(total/max(c.SubCores, 1), 1) }

@@ -101,12 +101,13 @@ func (o *options) caches(g *sim.Config) {
 	o.approximate(l2.Size > 0 && shared.write != "B", "gpgpu_cache:dl2", "L2 is write-back")
 	l2.WriteAllocate, l2.MissQueue = shared.writeAllocate != "N", shared.missQueue+int(o.numbers("gpgpu_dram_partition_queues", "8:8:8:8", 4)[1])
 	l2.Latency, l2.FilledByCopies = o.number("gpgpu_l2_rop_latency", 85)+l2Queues, o.flag("gpgpu_perf_sim_memcpy", 1)
-	l2.BytesPerCycle, l2.AtomicInterval, l2.AtomicLatency = 32, 1, 0
+	l2.BytesPerCycle, l2.AtomicInterval, l2.AtomicLatency, l2.Partitions = 32, 1, 0, 1
 }
 
 func (o *options) interconnect(g *sim.Config) {
 	x := &g.Interconnect
-	x.Latency, x.FlitBytes = crossbarLatency, o.number("icnt_flit_size", 32)
+	flit := o.number("icnt_flit_size", 32)
+	x.Latency, x.RequestFlit, x.ReplyFlit = crossbarLatency, flit, flit
 	x.InputBuffer, x.OutputBuffer = o.number("icnt_in_buffer_limit", 64), o.number("icnt_out_buffer_limit", 64)
 	o.approximate(o.number("network_mode", 1) != 2, "network_mode", "a crossbar is used instead of the network in -inter_config_file")
 }

@@ -84,6 +84,7 @@ func parseNPY(r io.Reader) (header npy.Header, err error) {
 }
 
 func (f *dataFile) describe(header npy.Header) error {
+	header.Descr.Type = strings.Trim(header.Descr.Type, `'"`)
 	code := strings.Replace(strings.TrimLeft(header.Descr.Type, "<>|="), "b1", "u1", 1)
 	size, err := strconv.Atoi(strings.TrimLeft(code, "uif"))
 	var known bool

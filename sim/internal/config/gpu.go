@@ -57,6 +57,8 @@ type Core struct {
 	BranchLatency     int `toml:"branch_latency" range:"0,100000"`
 	BarrierLatency    int `toml:"barrier_latency" range:"0,100000"`
 
+	HoistsLoads bool `toml:"hoists_loads"`
+
 	RegisterBanks     int `toml:"register_banks" range:"1,64"`
 	RegisterBankPorts int `toml:"register_bank_ports" range:"1,16"`
 	Collectors        int `toml:"collectors" range:"1,64"`
@@ -192,7 +194,8 @@ type ReadOnlyCache struct{ Cache }
 type Interconnect struct {
 	ClockMHz     float64 `toml:"clock_mhz" range:"1,100000"`
 	Latency      int     `toml:"latency" range:"1,100000"`
-	FlitBytes    int     `toml:"flit_bytes" range:"1,1024"`
+	RequestFlit  int     `toml:"request_flit_bytes" range:"1,1024"`
+	ReplyFlit    int     `toml:"reply_flit_bytes" range:"1,1024"`
 	InputBuffer  int     `toml:"input_buffer" range:"1,65535"`
 	OutputBuffer int     `toml:"output_buffer" range:"1,65535"`
 }
@@ -208,6 +211,8 @@ type L2 struct {
 	BytesPerCycle    int     `toml:"bytes_per_cycle" range:"1,1024"`
 	AtomicInterval   int     `toml:"atomic_interval" range:"1,1000"`
 	AtomicLatency    int     `toml:"atomic_latency" range:"0,100000"`
+	Partitions       int     `toml:"partitions" range:"1,2"`
+	FarLatency       int     `toml:"far_latency" range:"1,100000"`
 	MissQueue        int     `toml:"miss_queue" range:"1,65535"`
 	WriteAllocate    bool    `toml:"write_allocate"`
 	FilledByCopies   bool    `toml:"filled_by_copies"`

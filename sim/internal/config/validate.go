@@ -102,6 +102,7 @@ func (p *problems) checkMemory(g *GPU) {
 	p.checkCache("l2", &g.L2.Cache, g.Slices())
 	p.unless(powerOfTwo(g.L1.Banks), "l1.banks", "%d is not a power of two", g.L1.Banks)
 	p.unless(g.Slices() <= maxSlices, "l2.slices_per_channel", "with dram.channels it makes more than %d slices", maxSlices)
+	p.unless(g.Slices()%g.L2.Partitions == 0, "l2.partitions", "%d does not divide the %d slices", g.L2.Partitions, g.Slices())
 	p.unless(powerOfTwo(g.L2.SliceInterleave), "l2.slice_interleave", "%v is not a power of two", g.L2.SliceInterleave)
 
 	d := &g.DRAM

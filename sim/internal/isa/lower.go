@@ -61,6 +61,7 @@ func Lower(module *ptx.Module, kernel *ptx.Function, globals map[string]uint64, 
 		l.analyse(&l.program.Functions[i])
 	}
 	l.markRuns()
+	l.markWindows()
 	if err := l.assignStorage(l.hoist()); err != nil {
 		return nil, err
 	}

@@ -88,6 +88,8 @@ type Inst struct {
 	// Polls says that a loop around it may be waiting for another thread.
 	Polls      bool
 	ReadsClock bool
+	// AmongLoads says that it follows the first load of a window, and is not beyond the last.
+	AmongLoads bool
 	Guarded    bool
 	GuardFlip  uint32 // all ones for @!p
 	Guard      lanes.Ref

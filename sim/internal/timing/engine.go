@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/core"
 	"github.com/warpsim/warpsim/sim/internal/timing/dram"
@@ -60,8 +61,14 @@ func New(g *config.GPU, tracer trace.Tracer) (*Engine, error) {
 	b, x := &policy.Builder{}, &g.Interconnect
 	// Packets in flight do not count against the buffer at the far end. Cores always accept
 	// replies, and L2's latency is spent on the way back, where it holds no buffer.
-	e.Requests = interconnect.NewCrossbar(g, &e.common, "request", requestPart, cores, slices, x.Latency, x.OutputBuffer+x.Latency)
-	e.Replies = interconnect.NewCrossbar(g, &e.common, "reply", replyPart, slices, cores, x.Latency+g.L2.Latency, math.MaxInt)
+	e.Requests = interconnect.NewCrossbar(g, &e.common, interconnect.Direction{
+		Name: "request", Part: requestPart, Sources: cores, Sinks: slices,
+		FlitBytes: x.RequestFlit, Latency: x.Latency, OutputLimit: x.OutputBuffer + x.Latency,
+	})
+	e.Replies = interconnect.NewCrossbar(g, &e.common, interconnect.Direction{
+		Name: "reply", Part: replyPart, Sources: slices, Sinks: cores,
+		FlitBytes: x.ReplyFlit, Latency: x.Latency + g.L2.Latency, OutputLimit: math.MaxInt,
+	})
 	e.Addresses = interconnect.NewAddressMap(b, g)
 	e.chip = core.Chip{Common: &e.common, GPU: g, Requests: e.Requests, Replies: e.Replies, Addresses: e.Addresses}
 
@@ -71,8 +78,11 @@ func New(g *config.GPU, tracer trace.Tracer) (*Engine, error) {
 		e.Channels, e.parts = append(e.Channels, c), append(e.parts, c)
 	}
 	for i := range slices.Count {
-		s := l2.New(b, g, &e.common, i, e.Requests, e.Replies, e.Channels[i/g.L2.SlicesPerChannel])
+		s := l2.New(b, g, &e.common, i, wire.Part(len(e.parts)), e.Requests, e.Replies, e.Channels[i/g.L2.SlicesPerChannel])
 		e.Slices, e.parts = append(e.Slices, s), append(e.parts, s)
+	}
+	for i := range slices.Count / 2 * (g.L2.Partitions - 1) {
+		l2.Pair(e.Slices[i], e.Slices[i+slices.Count/2])
 	}
 	for i := range cores.Count {
 		c := core.New(b, &e.chip, i, wire.Part(len(e.parts)))
@@ -161,10 +171,13 @@ func (e *Engine) Copied(address, size uint64) {
 	if !e.gpu.L2.FilledByCopies {
 		return
 	}
+	host := wire.Origin{Kind: isa.Store}
 	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
 		next := min(at&^(config.LineBytes-1)+config.LineBytes, end)
 		slice, within := e.Addresses.Locate(at)
-		e.Slices[slice].Cache.Install(within, int(next-at+config.SectorBytes-1)/config.SectorBytes)
+		into := &e.Slices[slice].Cache
+		into.Install(within, int(next-at+config.SectorBytes-1)/config.SectorBytes, &host)
+		into.Evicted.Dirty = 0 // copies take no time, and so neither do their write-backs
 		at = next
 	}
 }

@@ -249,18 +249,20 @@ func (c *Cache) Write(address uint64, written uint32, by *wire.Origin, mode Writ
 	return outcome
 }
 
-// Install puts whole sectors of a line in the cache at no cost, as if they had been there for long.
-func (c *Cache) Install(address uint64, sectors int) {
+// Install puts whole sectors of a line in the cache at once, without counting an
+// access. It reports whether the first was there already.
+func (c *Cache) Install(address uint64, sectors int, by *wire.Origin) (present bool) {
 	var uncounted stats.Cache
-	var nobody wire.Origin
 	index, way := c.find(address)
 	if way >= 0 {
-		c.Replacement.Touched(index, way, address, &nobody)
-	} else if way = c.allocate(index, address, &nobody, &uncounted); way < 0 {
-		return
+		c.Replacement.Touched(index, way, address, by)
+	} else if way = c.allocate(index, address, by, &uncounted); way < 0 {
+		return false
 	}
-	c.Evicted.Dirty = 0
-	for s := range uint64(sectors) {
-		c.Sets[index].Lines[way].Known[sectorOf(address)+s] = math.MaxUint32
+	known := c.Sets[index].Lines[way].Known[sectorOf(address):]
+	present = known[0] == math.MaxUint32
+	for s := range sectors {
+		known[s] = math.MaxUint32
 	}
+	return present
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
+	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
@@ -25,7 +26,10 @@ const (
 )
 
 // A packet's tag is its route, above either its MSHR or, if uncached, its access.
-const routeShift = 24
+const (
+	routeShift = 24
+	farBit     = 1 << 31 // a store or an atomic that goes to the other partition of L2
+)
 
 // loadStore is the core's load/store unit. It takes instructions in order, and a
 // cache's latency is added when a sector ends, whether it hit or missed.
@@ -206,18 +210,30 @@ func (c *Core) writeBackEvicted(from *cache.Cache, by wire.Origin) {
 func (c *Core) request(address uint64, written uint32, by wire.Origin, r route, id uint32) {
 	slice, within := c.chip.Addresses.Locate(address)
 	by.Tag = uint32(r)<<routeShift | id
+	switch near := c.chip.Addresses.Near(slice, c.id); {
+	case near == slice:
+	case by.Kind == isa.Load:
+		slice, within = near, within|interconnect.Far
+	default:
+		by.Tag |= farBit
+	}
 	c.chip.Requests.Send(c.id, &wire.Packet{Address: within, Bytes: written, To: uint16(slice), HasData: by.Kind != isa.Load, Origin: by})
 }
 
 // receive takes a reply from L2.
 func (c *Core) receive(o *wire.Origin, now int64) {
-	u := &c.LoadStore
-	switch r, id := route(o.Tag>>routeShift), o.Tag&(1<<routeShift-1); {
-	case r == writeBack:
-	case o.Kind == isa.Atomic:
-		c.advance(id, now, u.latency[r]+int64(c.chip.GPU.L2.AtomicLatency))
-	case r == uncached:
-		c.advance(id, now, u.latency[r])
+	u, l2 := &c.LoadStore, &c.chip.GPU.L2
+	switch r, id := route(o.Tag&^farBit>>routeShift), o.Tag&(1<<routeShift-1); r {
+	case writeBack:
+	case uncached:
+		delay := u.latency[r]
+		if o.Kind == isa.Atomic {
+			delay += int64(l2.AtomicLatency)
+		}
+		if o.Tag&farBit != 0 {
+			delay += int64(l2.FarLatency)
+		}
+		c.advance(id, now, delay)
 	default:
 		for _, waiter := range u.Caches[r].Fill(id) {
 			c.advance(waiter.Tag, now, u.latency[r])

@@ -15,6 +15,8 @@ type pendingWrite struct {
 	ReadyAt    int64    // Never while the load/store unit does not know
 	Register   int32
 	FromMemory bool
+	// InWindow marks a load of the window that the warp is in, and Owed one whose user was let through.
+	InWindow, Owed bool
 }
 
 // warp is a hardware warp slot. Its times say when each obstacle to its next instruction goes.
@@ -50,6 +52,10 @@ func (w *warp) pc() isa.PC { return w.block.Warps[w.InBlock].Top.PC }
 
 // prepare consults the scoreboard for a warp's next instruction. It reports whether
 // the time at which that can issue is known, and if so sets ReadyAt.
+//
+// PTX often uses each load's result at once, where the assembler would issue all the
+// loads first. So within a window the users are let through, and the warp waits for
+// what they owe after the last load: the same instructions and the same wait, in another order.
 func (c *Core) prepare(w *warp, now int64) bool {
 	in := &w.kernel.code[w.pc()]
 	loaded, computed, kept := int64(0), int64(0), 0
@@ -57,16 +63,17 @@ func (c *Core) prepare(w *warp, now int64) bool {
 		if p.ReadyAt <= now {
 			continue
 		}
-		w.Scoreboard[kept] = p
-		kept++
-		switch {
-		case in.Mentions>>(p.Register&63)&1 == 0:
-		case !slices.Contains(in.Reads, p.Register) && !slices.Contains(in.Writes, p.Register):
-		case p.FromMemory:
+		needed := in.Mentions>>(p.Register&63)&1 != 0 && (slices.Contains(in.Reads, p.Register) || slices.Contains(in.Writes, p.Register))
+		switch p.InWindow = p.InWindow && in.AmongLoads; {
+		case p.InWindow:
+			p.Owed = p.Owed || needed
+		case p.Owed, needed && p.FromMemory:
 			loaded = max(loaded, p.ReadyAt)
-		default:
+		case needed:
 			computed = max(computed, p.ReadyAt)
 		}
+		w.Scoreboard[kept] = p
+		kept++
 	}
 	w.Scoreboard = w.Scoreboard[:kept]
 	if in.Class == isa.Fence {
@@ -93,7 +100,7 @@ func (c *Core) resume(w *warp, now int64) {
 // reserve enters an instruction's results in the scoreboard.
 func (c *Core) reserve(w *warp, in *isa.Inst, readyAt int64, fromMemory bool) {
 	for _, r := range in.Writes {
-		w.Scoreboard = append(w.Scoreboard, pendingWrite{ReadyAt: readyAt, Register: r, FromMemory: fromMemory})
+		w.Scoreboard = append(w.Scoreboard, pendingWrite{ReadyAt: readyAt, Register: r, FromMemory: fromMemory, InWindow: fromMemory && c.config.HoistsLoads})
 	}
 	if c.chip.Trace.On(trace.Scoreboard) {
 		c.traceScoreboard(w, in, "reserves", readyAt)

@@ -36,6 +36,8 @@ type Return struct {
 type Port struct {
 	Requests wire.Queue[Request]
 	Returns  wire.Queue[Return]
+
+	senders []wire.Part // its slice first
 }
 
 // Channel is one channel. Its slices act after it in each cycle.
@@ -52,13 +54,13 @@ type Channel struct {
 	Bus       bus
 	NextAt    int64 // the cycle of the next command, as things stand
 
-	common           *wire.Common
-	id               int
-	part, firstSlice wire.Part
-	config           *config.DRAM
-	portLimit        int
-	rowShift         int
-	times            times
+	common    *wire.Common
+	id        int
+	part      wire.Part
+	config    *config.DRAM
+	portLimit int
+	rowShift  int
+	times     times
 }
 
 // New builds channel id.
@@ -71,13 +73,21 @@ func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, part, fi
 		Scheduler: policy.Build(b, Schedulers, "dram.scheduler", d.Scheduler, d.SchedulerOptions, d.Banks),
 		Bus:       bus{GroupAt: make([]wire.Time, d.BankGroups)},
 		NextAt:    wire.Never,
-		common:    common, id: id, part: part, firstSlice: firstSlice, config: d,
+		common:    common, id: id, part: part, config: d,
 		portLimit: g.L2.MissQueue, rowShift: bits.TrailingZeros64(uint64(d.RowBytes)), times: newTimes(g),
 	}
 	for i := range c.Banks {
 		c.Banks[i].group = i % d.BankGroups
 	}
+	for i := range c.Ports {
+		c.AlsoWake(i, firstSlice+wire.Part(i))
+	}
 	return c
+}
+
+// AlsoWake adds a part that sends through a port.
+func (c *Channel) AlsoWake(port int, sender wire.Part) {
+	c.Ports[port].senders = append(c.Ports[port].senders, sender)
 }
 
 // HasRoom reports whether a slice may start something that sends requests. If not, it is woken when it may.
@@ -124,7 +134,9 @@ func (c *Channel) admit(now int64) {
 			continue
 		}
 		if waiting.Len() == c.portLimit {
-			c.common.Agenda.Wake(c.firstSlice+wire.Part(port), now)
+			for _, sender := range c.Ports[port].senders {
+				c.common.Agenda.Wake(sender, now)
+			}
 		}
 		r := *waiting.Front()
 		waiting.Pop()
@@ -177,7 +189,7 @@ func (c *Channel) complete(index int, at wire.Time, now int64) {
 		c.trace(now, "reads", index)
 		returns, ready := &c.Ports[r.Port].Returns, done.Cycle()+1+int64(c.config.Latency)
 		if *returns.Push() = (Return{ReadyAt: ready, MSHR: r.MSHR}); returns.Len() == 1 {
-			c.common.Agenda.Wake(c.firstSlice+wire.Part(r.Port), ready)
+			c.common.Agenda.Wake(c.Ports[r.Port].senders[0], ready)
 		}
 	}
 	c.Serving &^= 1 << index

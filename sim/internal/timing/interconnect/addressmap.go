@@ -8,11 +8,15 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 )
 
+// Far marks an address, within a slice, whose home is that slice's twin in the other partition of L2.
+const Far = 1 << 56
+
 // AddressMap deals addresses out to DRAM channels, and each channel's to its L2 slices.
 type AddressMap struct {
 	Channels, Slices hash.Spreader
 
 	channelShift, sliceShift, slicesPerChannel int
+	half                                       int // of the slices, if L2 has two partitions
 }
 
 // NewAddressMap builds a GPU's map.
@@ -25,6 +29,7 @@ func NewAddressMap(b *policy.Builder, g *config.GPU) *AddressMap {
 		channelShift:     bits.TrailingZeros64(uint64(g.DRAM.ChannelInterleave)),
 		sliceShift:       bits.TrailingZeros64(uint64(g.L2.SliceInterleave)),
 		slicesPerChannel: g.L2.SlicesPerChannel,
+		half:             g.Slices() / 2 * (g.L2.Partitions - 1),
 	}
 }
 
@@ -33,6 +38,14 @@ func (m *AddressMap) Locate(address uint64) (slice int, within uint64) {
 	channel, within := deal(&m.Channels, address, m.channelShift)
 	slice, within = deal(&m.Slices, within, m.sliceShift)
 	return channel*m.slicesPerChannel + slice, within
+}
+
+// Near returns the slice, of one and its twin, that is in a core's partition of L2.
+func (m *AddressMap) Near(slice, core int) int {
+	if slice >= m.half {
+		slice -= m.half
+	}
+	return slice + core%2*m.half
 }
 
 func deal(s *hash.Spreader, address uint64, shift int) (int, uint64) {

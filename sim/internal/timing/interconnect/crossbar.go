@@ -37,27 +37,33 @@ type Crossbar struct {
 	Outputs []output
 	Busy    []uint64 // a bit for each output that is wanted
 
-	common                  *wire.Common
-	name                    string
-	part                    wire.Part
-	sources, sinks          Ends
-	inputLimit, outputLimit int
-	latency                 int64
-	shortTime, dataTime     wire.Time
+	common              *wire.Common
+	direction           Direction
+	inputLimit          int
+	shortTime, dataTime wire.Time
 }
 
-// NewCrossbar returns a crossbar that delivers a packet latency cycles after taking it.
-// It must act before its sources and sinks in each cycle.
-func NewCrossbar(g *config.GPU, common *wire.Common, name string, part wire.Part, sources, sinks Ends, latency, outputLimit int) *Crossbar {
-	c := &g.Interconnect
+// Direction is what differs between the two crossbars.
+type Direction struct {
+	Name           string
+	Part           wire.Part
+	Sources, Sinks Ends
+	FlitBytes      int
+	Latency        int // from taking a packet to delivering it
+	OutputLimit    int
+}
+
+// NewCrossbar returns a crossbar, which must act before its sources and sinks in each cycle.
+func NewCrossbar(g *config.GPU, common *wire.Common, d Direction) *Crossbar {
+	c, sources, sinks := &g.Interconnect, d.Sources, d.Sinks
 	flits := func(bytes int) wire.Time {
-		return wire.Time((bytes+c.FlitBytes-1)/c.FlitBytes) * wire.Period(g.Core.ClockMHz, c.ClockMHz)
+		return wire.Time((bytes+d.FlitBytes-1)/d.FlitBytes) * wire.Period(g.Core.ClockMHz, c.ClockMHz)
 	}
 	x := &Crossbar{
 		Inputs: make([]input, sources.Count), Outputs: make([]output, sinks.Count), Busy: make([]uint64, (sinks.Count+63)/64),
-		common: common, name: name, part: part, sources: sources, sinks: sinks,
-		inputLimit: c.InputBuffer, outputLimit: outputLimit, latency: int64(latency),
-		shortTime: flits(headerBytes), dataTime: flits(headerBytes + config.SectorBytes),
+		common: common, direction: d,
+		inputLimit: c.InputBuffer,
+		shortTime:  flits(headerBytes), dataTime: flits(headerBytes + config.SectorBytes),
 	}
 	for i := range x.Outputs {
 		x.Outputs[i].Wanted = make([]uint64, (sources.Count+63)/64)
@@ -73,7 +79,7 @@ func (x *Crossbar) Send(source int, p *wire.Packet) {
 	q := &x.Inputs[source].Queue
 	if *q.Push() = *p; q.Len() == 1 {
 		x.want(source, p.To)
-		x.common.Agenda.Wake(x.part, x.common.Now+1)
+		x.common.Agenda.Wake(x.direction.Part, x.common.Now+1)
 	}
 }
 
@@ -102,7 +108,7 @@ func (x *Crossbar) Tick(now int64) int64 {
 
 func (x *Crossbar) serve(sink int, now int64) {
 	out, end := &x.Outputs[sink], wire.At(now+1)
-	for out.FreeAt < end && out.Queue.Len() < x.outputLimit {
+	for out.FreeAt < end && out.Queue.Len() < x.direction.OutputLimit {
 		source := x.arbitrate(out, end)
 		if source < 0 {
 			return
@@ -138,12 +144,12 @@ func (x *Crossbar) move(source, sink int, now int64) {
 	start := wire.At(now)
 	in.FreeAt, out.FreeAt = max(in.FreeAt, start)+duration, max(out.FreeAt, start)+duration
 	out.Next = source + 1
-	if p.ReadyAt = now + x.latency; out.Queue.Len() == 1 {
-		x.common.Agenda.Wake(x.sinks.FirstPart+wire.Part(sink), p.ReadyAt)
+	if p.ReadyAt = now + int64(x.direction.Latency); out.Queue.Len() == 1 {
+		x.common.Agenda.Wake(x.direction.Sinks.FirstPart+wire.Part(sink), p.ReadyAt)
 	}
 
 	if in.Queue.Len() == x.inputLimit {
-		x.common.Agenda.Wake(x.sources.FirstPart+wire.Part(source), now)
+		x.common.Agenda.Wake(x.direction.Sources.FirstPart+wire.Part(source), now)
 	}
 	out.Wanted[source>>6] &^= 1 << (source & 63)
 	others := uint64(0)
@@ -157,6 +163,6 @@ func (x *Crossbar) move(source, sink int, now int64) {
 		x.want(source, in.Queue.Front().To)
 	}
 	if t := &x.common.Trace; t.On(trace.Interconnect) {
-		t.Printf(trace.Interconnect, now, int(p.Origin.Core), "%s for a %s moves from port %d to port %d", x.name, p.Origin.Kind, source, sink)
+		t.Printf(trace.Interconnect, now, int(p.Origin.Core), "%s for a %s moves from port %d to port %d", x.direction.Name, p.Origin.Kind, source, sink)
 	}
 }

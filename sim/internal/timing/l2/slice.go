@@ -16,12 +16,16 @@ import (
 // Slice is one slice. It always accepts fills, and takes no new request while a reply
 // is waiting to leave; since cores always accept replies, the model cannot deadlock.
 type Slice struct {
-	Cache   cache.Cache
-	FreeAt  wire.Time
-	Replies wire.Queue[wire.Origin] // that the crossbar had no room for
-	Blocked cache.Blockage
+	Cache    cache.Cache
+	FreeAt   wire.Time
+	Replies  wire.Queue[wire.Origin] // that the crossbar had no room for
+	FromTwin wire.Queue[dram.Return]
+	Blocked  cache.Blockage
 
 	common               *wire.Common
+	part                 wire.Part
+	twin                 *Slice
+	farLatency           int64
 	id, port             int
 	requests             *wire.Queue[wire.Packet]
 	replies              *interconnect.Crossbar
@@ -31,12 +35,13 @@ type Slice struct {
 }
 
 // New builds slice id.
-func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, requests, replies *interconnect.Crossbar, channel *dram.Channel) *Slice {
+func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, part wire.Part, requests, replies *interconnect.Crossbar, channel *dram.Channel) *Slice {
 	period := wire.Period(g.Core.ClockMHz, g.L2.ClockMHz)
 	s := &Slice{
 		Cache:  cache.New(b, "l2", &g.L2.Cache, g.L2.Size/config.Bytes(g.Slices())),
 		common: common, id: id, port: id % g.L2.SlicesPerChannel,
 		requests: requests.Delivered(id), replies: replies, channel: channel,
+		part: part, farLatency: int64(g.L2.FarLatency),
 		writeMode:  cache.KeepDirty,
 		sectorTime: period * config.SectorBytes / wire.Time(g.L2.BytesPerCycle),
 		atomTime:   period * wire.Time(g.L2.AtomicInterval),
@@ -53,17 +58,7 @@ func (s *Slice) Tick(now int64) int64 {
 		s.send(s.Replies.Front())
 		s.Replies.Pop()
 	}
-	next := int64(wire.Never)
-	for returns := &s.channel.Ports[s.port].Returns; returns.Len() > 0; returns.Pop() {
-		if returns.Front().ReadyAt > now {
-			next = returns.Front().ReadyAt
-			break
-		}
-		waiters := s.Cache.Fill(returns.Front().MSHR)
-		for i := range waiters {
-			s.reply(&waiters[i])
-		}
-	}
+	next := min(s.fill(&s.channel.Ports[s.port].Returns, now), s.fill(&s.FromTwin, now))
 	for ; s.requests.Len() > 0 && s.Replies.Len() == 0; s.requests.Pop() {
 		p := s.requests.Front()
 		if start := max(p.ReadyAt, s.FreeAt.Cycle()); start > now {
@@ -75,6 +70,24 @@ func (s *Slice) Tick(now int64) int64 {
 		}
 	}
 	return next
+}
+
+// fill takes the sectors that have arrived, and returns when the next will.
+func (s *Slice) fill(returns *wire.Queue[dram.Return], now int64) int64 {
+	for ; returns.Len() > 0; returns.Pop() {
+		switch r := returns.Front(); {
+		case r.ReadyAt > now:
+			return r.ReadyAt
+		case r.MSHR&forTwin != 0:
+			s.passToTwin(r.MSHR&^forTwin, now)
+		default:
+			waiters := s.Cache.Fill(r.MSHR)
+			for i := range waiters {
+				s.reply(&waiters[i])
+			}
+		}
+	}
+	return wire.Never
 }
 
 func (s *Slice) reply(to *wire.Origin) {
@@ -91,7 +104,8 @@ func (s *Slice) send(to *wire.Origin) {
 
 // serve looks up a request, and reports whether it was accepted.
 func (s *Slice) serve(p *wire.Packet, now int64) bool {
-	by, hasRoom := &p.Origin, s.channel.HasRoom(s.port)
+	by, home := &p.Origin, s.homeOf(p.Address)
+	hasRoom := home.channel.HasRoom(home.port)
 	counters := &s.common.Counters[by.Kernel].L2
 	outcome, mshr := cache.Blocked, uint32(0)
 	if by.Kind != isa.Store {
@@ -104,21 +118,19 @@ func (s *Slice) serve(p *wire.Packet, now int64) bool {
 	}
 	s.Blocked.End(now, counters)
 
-	toDRAM := func(address uint64, write bool) {
-		s.channel.Send(s.port, dram.Request{Address: address, MSHR: mshr, Core: by.Core, Kernel: by.Kernel, Write: write})
-	}
-	if by.Kind == isa.Store || outcome == cache.Hit {
+	switch {
+	case by.Kind == isa.Store || outcome == cache.Hit:
 		s.reply(by)
-	} else if outcome != cache.Pending {
-		toDRAM(p.Address, false)
+	case outcome == cache.Pending:
+	case home != s:
+		home.fetchForTwin(p.Address, mshr, by, now)
+	default:
+		s.toDRAM(p.Address, mshr, false, by)
 	}
 	if by.Kind != isa.Load && outcome == cache.Bypassed {
-		toDRAM(p.Address, true)
+		s.toDRAM(p.Address, 0, true, by)
 	}
-	for sector := range lanes.Each(uint32(s.Cache.Evicted.Dirty)) {
-		toDRAM(s.Cache.Evicted.SectorAddress(sector), true)
-	}
-	s.Cache.Evicted.Dirty = 0
+	s.writeBackEvicted(by)
 
 	if s.FreeAt = max(s.FreeAt, wire.At(now)); by.Kind == isa.Atomic {
 		s.FreeAt += s.atomTime
@@ -129,4 +141,15 @@ func (s *Slice) serve(p *wire.Packet, now int64) bool {
 		t.Printf(trace.MemorySubpartition, now, int(by.Core), "Sub-partition %d - %s of sector %#x for core %d: %s", s.id, by.Kind, p.Address, by.Core, outcome)
 	}
 	return true
+}
+
+func (s *Slice) toDRAM(address uint64, mshr uint32, write bool, by *wire.Origin) {
+	s.channel.Send(s.port, dram.Request{Address: address, MSHR: mshr, Core: by.Core, Kernel: by.Kernel, Write: write})
+}
+
+func (s *Slice) writeBackEvicted(by *wire.Origin) {
+	for sector := range lanes.Each(uint32(s.Cache.Evicted.Dirty)) {
+		s.toDRAM(s.Cache.Evicted.SectorAddress(sector), 0, true, by)
+	}
+	s.Cache.Evicted.Dirty = 0
 }

@@ -1,0 +1,72 @@
+package job
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"codeberg.org/sbinet/npyio/npy"
+
+	"github.com/warpsim/warpsim/checkpoint"
+)
+
+func load(t *testing.T, file []byte) (*buffer, []byte, error) {
+	t.Helper()
+	dir := t.TempDir()
+	b := &buffer{Contents: Contents{File: filepath.Join(dir, "x.npy")}}
+	store, err := checkpoint.Open(checkpoint.OS(), dir)
+	if err != nil || os.WriteFile(b.Contents.File, file, 0o600) != nil {
+		t.Fatal("cannot set up", err)
+	}
+	defer func() { _ = store.Close() }()
+	if err := b.agreeWith(b.Contents.File); err != nil || b.count() == 0 {
+		return b, nil, err
+	}
+	if err := b.Contents.store(b.bytes(), store); err != nil {
+		t.Fatal(err)
+	}
+	data, err := b.Contents.pieces(b.Element, b.count(), store)()
+	return b, data, err
+}
+
+func TestNPYFilesAgreeWithAnotherImplementation(t *testing.T) {
+	want, s16 := []byte{1, 0, 0xfe, 0xff, 0, 1}, Element{'i', 2}
+	var theirs bytes.Buffer
+	if err := npy.Write(&theirs, []int16{1, -2, 256}); err != nil {
+		t.Fatal(err)
+	}
+	bigEndian := append(bytes.Replace(npyHeader(s16, []int64{3}), []byte("<"), []byte(">"), 1), 0, 1, 0xff, 0xfe, 1, 0)
+	for _, file := range [][]byte{theirs.Bytes(), bigEndian} {
+		if b, data, err := load(t, file); err != nil || b.Element != s16 || !slices.Equal(b.Shape, []int64{3}) || !bytes.Equal(data, want) {
+			t.Errorf("got %+v, %v, %v", b, data, err)
+		}
+	}
+	var values []int16
+	if err := npy.Read(bytes.NewReader(append(npyHeader(s16, []int64{1, 3}), want...)), &values); err != nil || !slices.Equal(values, []int16{1, -2, 256}) {
+		t.Errorf("what is written reads back as %v, %v", values, err)
+	}
+}
+
+func TestBadNPYFilesAreExplained(t *testing.T) {
+	good := string(npyHeader(Element{'f', 4}, []int64{2, 2})) + strings.Repeat("\x00", 16)
+	for file, want := range map[string]string{
+		good[:len(good)-1]: "is it cut off?", good[:20]: "header is not valid", "1,2,3": "does not start as a .npy file does",
+		strings.NewReplacer("False", "True", "}", "} ").Replace(good): "Fortran order", strings.Replace(good, "<f4", "<c8", 1): `"<c8" is not supported`,
+	} {
+		if _, _, err := load(t, []byte(file)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func FuzzNPY(f *testing.F) {
+	f.Add(append(npyHeader(Element{'u', 2}, []int64{2, 1}), 1, 2, 3, 4))
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if b, data, err := load(t, file); err == nil && int64(len(data)) != b.bytes() {
+			t.Errorf("%d bytes are read for %+v", len(data), b)
+		}
+	})
+}
