@@ -207,11 +207,11 @@ func TestSchedulersIssueInTheirOrder(t *testing.T) {
 	for scheduler, want := range map[string]string{"lrr": "012012", "gto": "000001", "two_level core.scheduler_options.active_warps=2": "010101"} {
 		gpu := smallGPU(strings.Fields("core.sub_cores=1 instructions.int_mad.latency=9 core.scheduler=" + scheduler)...)
 		text, _ := traceOf(t, gpu, sim.TraceOptions{Streams: []string{"WARP_SCHEDULER"}}, "", 1)
-		var order string
+		var order []string
 		for _, match := range regexp.MustCompile(`Core 0 - Scheduler 0 - warp (\d)`).FindAllStringSubmatch(text, len(want)) {
-			order += match[1]
+			order = append(order, match[1])
 		}
-		if order != want {
+		if strings.Join(order, "") != want {
 			t.Errorf("%s issues from the warps %s, want %s", scheduler, order, want)
 		}
 	}

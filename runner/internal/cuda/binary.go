@@ -20,7 +20,7 @@ var runtimeFunction = regexp.MustCompile(`^(__)?cuda[A-Z]\w{0,54}$`)
 func inspect(path string) (linkage, error) {
 	file, err := elf.Open(path)
 	if err != nil {
-		return linkage{}, nil //nolint:nilerr // a script, or something whose fault shows when it is started
+		return linkage{}, nil // a script, or something whose fault shows when it is started
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	// A static executable has neither of these.

@@ -30,13 +30,9 @@ func shimFiles(imports []string) map[string]string {
 	own := []string{"cudaLaunchKernel", "__cudaLaunchKernel", "__cudaPushCallConfiguration", "__cudaPopCallConfiguration", "time"}
 	names := slices.AppendSeq(slices.Clone(imports), maps.Keys(handlers()))
 	slices.Sort(names)
-	header := fmt.Sprintf("#define WINDOW_BYTES %d\n#define FORWARDED(F)", windowBytes)
-	for _, name := range slices.Compact(names) {
-		if !slices.Contains(own, name) {
-			header += " F(" + name + ")"
-		}
-	}
-	files := map[string]string{"cudart.c": shimSource, "calls.h": header + "\n"}
+	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(own, name) })
+	header := fmt.Sprintf("#define WINDOW_BYTES %d\n#define FORWARDED(F) F(%s)\n", windowBytes, strings.Join(names, ") F("))
+	files := map[string]string{"cudart.c": shimSource, "calls.h": header}
 	for _, version := range runtimeVersions() {
 		files[libraryName(version)+".map"] = libraryName(version) + " { cuda*; __cuda*; };\n"
 	}

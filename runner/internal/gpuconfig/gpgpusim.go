@@ -135,7 +135,7 @@ func (o *options) instructions(g *sim.Config) {
 	special := sim.InstructionTiming{Pipeline: "sfu", Latency: o.number("ptx_opcode_latency_sfu", 8), Interval: o.number("ptx_opcode_initiation_sfu", 8)}
 	in.Approximate, in.FP32Root, in.FP64Root = special, special, special
 	// The misspelling is the option's name.
-	in.Tensor = sim.InstructionTiming{Pipeline: "tensor", Latency: o.number("ptx_opcode_latency_tesnor", 64), Interval: o.number("ptx_opcode_initiation_tensor", 64)} //nolint:misspell // see above
+	in.Tensor = sim.InstructionTiming{Pipeline: "tensor", Latency: o.number("ptx_opcode_latency_tesnor", 64), Interval: o.number("ptx_opcode_initiation_tensor", 64)}
 	simple := sim.InstructionTiming{Pipeline: integer, Latency: 1, Interval: 1}
 	in.Move, in.Logic, in.Convert, in.Control = simple, simple, simple, simple
 	in.ParamLoad = sim.InstructionTiming{Pipeline: "load_store", Latency: 1, Interval: 1}

@@ -16,7 +16,7 @@ type Bytes int64
 // UnmarshalText reads a size.
 func (b *Bytes) UnmarshalText(text []byte) error {
 	spelt := strings.ToLower(strings.TrimSpace(string(text)))
-	if prefix := strings.TrimSuffix(spelt, "b"); prefix != "" && strings.Contains("kmgt", prefix[len(prefix)-1:]) {
+	if prefix := strings.TrimSuffix(spelt, "b"); strings.TrimRight(prefix, "kmgt") != prefix {
 		spelt = prefix + "ib"
 	}
 	size, err := humanize.ParseBytes(spelt)

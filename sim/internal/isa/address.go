@@ -133,6 +133,7 @@ func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
 			return nil
 		}
 		return within(c.Launch.Params, low, size)
+	default:
 	}
 	arena, known := c.Launch.Memory, &c.allocation[int(s.PC)%len(c.allocation)]
 	if !known.Holds(low, size) {

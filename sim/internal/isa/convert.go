@@ -128,14 +128,14 @@ func (d *decoder) floatToInteger(to ptx.Type, in floatForm) value {
 // floatToFloat keeps a NaN's payload when it changes precision.
 func (d *decoder) floatToFloat(to ptx.Type, in floatForm) value {
 	v := in.input(1)
-	switch {
-	case to == in.t:
+	switch to {
+	case in.t:
 		if r, given := d.takeRounding("i"); given {
 			return in.integral(r, v)
 		}
 		d.inst.Class = Logic // only .sat or .ftz, which an ordinary unit applies
 		return v
-	case to == ptx.F64:
+	case ptx.F64:
 		return d.compute(lanes.Double, d.vector.F32ToF64, func(a, _, _ uint64) uint64 { return math.Float64bits(float64(single(a))) }, v)
 	default:
 		r := d.needRounding("")

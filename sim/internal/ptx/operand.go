@@ -29,7 +29,7 @@ func (p *bodyParser) operand() Operand {
 		return Operand{Kind: ListOperand, Elements: p.operandsUntil(")")}
 	case p.tok.kind == nameToken && p.tok.text != "WARP_SZ":
 		return p.named()
-	case p.tok.kind == markToken && !strings.Contains("(+-~", p.tok.text):
+	case p.tok.kind == markToken && !strings.ContainsAny(p.tok.text, "(+-~"):
 		p.expected("an operand")
 	}
 	return p.constant()

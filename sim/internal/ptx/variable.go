@@ -3,6 +3,7 @@ package ptx
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 )
 
 // declaration is what a list of names shares: ".shared .align 4 .v2 .f32".
@@ -78,12 +79,12 @@ func (l *lexer) variable(d declaration) *Variable {
 	// sizes[i] is the size of the part that is left after i subscripts.
 	sizes := make([]int64, len(dimensions)+1)
 	sizes[len(dimensions)] = int64(v.Type.Bytes())
-	for i := len(dimensions) - 1; i >= 0; i-- {
-		if dimensions[i] > 0 && sizes[i+1] > maxVariableBytes/dimensions[i] {
+	for i, length := range slices.Backward(dimensions) {
+		if length > 0 && sizes[i+1] > maxVariableBytes/length {
 			l.fail("%s is larger than %d bytes", v.Name, int64(maxVariableBytes))
 			return &v
 		}
-		sizes[i] = dimensions[i] * sizes[i+1]
+		sizes[i] = length * sizes[i+1]
 	}
 	v.Size = sizes[0]
 	if !l.accept("=") {

@@ -132,7 +132,7 @@ func (g *Grid) runTogether(threads int) {
 		g.contexts = append(g.contexts, c)
 	}
 	old := len(g.window)
-	slots := append(g.window, make([]*Block, max(g.roundEnd-g.Next, 0))...)
+	slots := slices.Concat(g.window, make([]*Block, max(g.roundEnd-g.Next, 0)))
 	// Runs of neighbouring blocks keep threads off each other's cache lines.
 	batch := max(len(slots)/(16*threads), 1)
 	var taken atomic.Int64

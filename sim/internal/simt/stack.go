@@ -138,7 +138,7 @@ func (w *Warp) waiting(reason Wait) func(yield func(*Entry) bool) {
 		if w.Top.Wait == reason && !yield(&w.Top) {
 			return
 		}
-		for i := len(w.Below) - 1; i >= 0; i-- {
+		for i := range slices.Backward(w.Below) {
 			if w.Below[i].Wait == reason && !yield(&w.Below[i]) {
 				return
 			}

@@ -24,7 +24,7 @@ const older, newer = 0, 1
 func (r *ring) makeNewest(way uint16) {
 	switch links := r.Links; {
 	case int(way) == len(links):
-		r.Links = append(links, [2]uint16{way, way})
+		r.Links = append(r.Links, [2]uint16{way, way})
 	case way == r.Oldest:
 		r.Oldest = links[way][newer]
 		return

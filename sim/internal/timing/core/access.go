@@ -64,10 +64,12 @@ func (c *Core) split(w *warp, in *isa.Inst, a *access) {
 	co.sectors = co.sectors[:0]
 	if mask := bySpace[ptx.Global]; mask != 0 {
 		co.gather(mask, spec.Size, 0, atomic, false)
-		if spec.Kind == isa.Load {
+		switch spec.Kind {
+		case isa.Load:
 			counters.GlobalLoads.Add(len(co.sectors), 1)
-		} else if spec.Kind == isa.Store {
+		case isa.Store:
 			counters.GlobalStores.Add(len(co.sectors), 1)
+		case isa.Atomic:
 		}
 	}
 	if mask := bySpace[ptx.Local]; mask != 0 {
