@@ -79,6 +79,8 @@ func measure(t *testing.T, gpu *sim.Config, what string) float64 {
 		"int32":         {operation: "add.s32 i, i, i;", rounds: 4},
 		"fp32":          {operation: "fma.rn.f32 f0, f0, f0, f0;", rounds: 4},
 		"fp64":          {operation: "fma.rn.f64 d0, d0, d0, d0;", rounds: 4},
+		"fp16":          {operation: "add.f16x2 i, i, i;", rounds: 4},
+		"tensor":        {operation: "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {f0, f1, f2, f3}, {i, i, i, i}, {i, i}, {f0, f1, f2, f3};", threads: 32},
 		"sqrt":          {operation: "sqrt.approx.f32 f0, f0;"},
 		"atomic":        {operation: "atom.global.add.u64 link, [link], 0;", bytes: 8, link: 8},
 	}
@@ -122,7 +124,7 @@ func TestPresetsMatchHardware(t *testing.T) {
 		{"h100", nil, map[string]float64{"L1": 38, "shared": 30, "L2": 219, "DRAM": 834, "DRAM GB/s": 2750}},
 		// A TITAN V is a V100 with three quarters of its memory system.
 		{"v100", []string{"name=titanv", "dram.channels=24", "l2.size=4608KiB"}, map[string]float64{
-			"int32": 4.3, "fp32": 4.1, "fp64": 8.1, "sqrt": 21, "atomic": 244,
+			"int32": 4.3, "fp32": 4.1, "fp16": 6.2, "fp64": 8.1, "tensor": 35, "sqrt": 21, "atomic": 244,
 			"L1 B/cycle": 123, "shared B/cycle": 128, "fp32 flops/cycle": 127, "fp64 flops/cycle": 64, "L2 B/cycle": 1366,
 		}},
 	} {

@@ -55,6 +55,9 @@ func (k *kernel) footprint(gpu *Config, l *Launch) (config.Footprint, error) {
 	if problem := k.checkGeometry(l); problem != "" {
 		return config.Footprint{}, fmt.Errorf("%w of %s with grid %v and block %v: %s", ErrBadGeometry, k.Name, isa.Dim3(l.Grid), isa.Dim3(l.Block), problem)
 	}
+	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && k.mix.byOpcode["mma"] != nil {
+		return config.Footprint{}, fmt.Errorf("%w: %s uses tensor cores, and %s has none (pipelines.tensor)", ErrBadPTX, k.Name, gpu.Name)
+	}
 	registers, _ := k.registers(gpu, l)
 	f, err := gpu.Footprint(int(isa.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
 	if err != nil {

@@ -139,5 +139,5 @@ func (o *options) instructions(g *sim.Config) {
 	simple := sim.InstructionTiming{Pipeline: integer, Latency: 1, Interval: 1}
 	in.Move, in.Logic, in.Convert, in.Control = simple, simple, simple, simple
 	in.ParamLoad = sim.InstructionTiming{Pipeline: "load_store", Latency: 1, Interval: 1}
-	in.Fence = in.ParamLoad
+	in.Fence, in.FP16 = in.ParamLoad, in.IntAdd // its decoder takes a half for an integer
 }

@@ -124,6 +124,7 @@ type Instructions struct {
 	FP64Fma     Timing `toml:"fp64_fma"`
 	FP64Div     Timing `toml:"fp64_div"`
 	FP64Root    Timing `toml:"fp64_root"`
+	FP16        Timing `toml:"fp16"`
 	Approximate Timing `toml:"approximate"`
 	Tensor      Timing `toml:"tensor"`
 	Shuffle     Timing `toml:"shuffle"`

@@ -21,12 +21,11 @@ func (r Rounding) zeroSum(negativeA, negativeB bool) float64 {
 
 // Fma32 is a*b + c with one rounding. Rounding math.FMA would round twice.
 func (r Rounding) Fma32(a, b, c float32) float32 {
-	product, addend := float64(float64(a)*float64(b)), float64(c) // both exact
-	sum := product + addend
+	sum := FmaToOdd(float64(a), float64(b), float64(c))
 	if sum == 0 {
-		return float32(r.zeroSum(math.Signbit(product), math.Signbit(addend)))
+		sum = r.zeroSum(math.Signbit(float64(a)*float64(b)), math.Signbit(float64(c)))
 	}
-	return r.Narrow(toOdd(sum, sign(twoSumError(product, addend, sum))))
+	return r.Narrow(sum)
 }
 
 // Add32 is a + b.

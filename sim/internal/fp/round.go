@@ -121,11 +121,6 @@ func nearestInteger(magnitude uint64, negative bool) (float64, int) {
 	return nearest, excess
 }
 
-// FromInteger32 converts a signed magnitude to a single.
-func (r Rounding) FromInteger32(magnitude uint64, negative bool) float32 {
-	return r.Narrow(toOdd(nearestInteger(magnitude, negative)))
-}
-
 // FromInteger64 converts a signed magnitude to a double.
 func (r Rounding) FromInteger64(magnitude uint64, negative bool) float64 {
 	return r.adjust(nearestInteger(magnitude, negative))

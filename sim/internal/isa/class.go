@@ -26,6 +26,7 @@ const (
 	DoubleFma
 	DoubleDiv
 	DoubleRoot
+	Half
 	Approximate
 	Tensor
 	Shuffle

@@ -83,12 +83,12 @@ func (d *decoder) compareFloats(name string, t ptx.Type, a, b value) value {
 
 // comparison decodes what set and setp share. It returns the outcome, and how to combine it with a third operand.
 func (d *decoder) comparison() (outcome value, combine func(value) value) {
-	t := d.takeType(registerTypes()...)
+	t := d.takeType(append(registerTypes(), ptx.F16, ptx.BF16)...)
 	switch {
 	case t.Float():
-		f := floatForm{decoder: d, t: t, flush: t == ptx.F32 && d.has("ftz")}
+		f := d.floatSource(t, t == ptx.F32 && d.has("ftz"))
 		name := d.need("eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan")
-		outcome = d.compareFloats(name, t, f.input(1), f.input(2))
+		outcome = d.compareFloats(name, f.t, f.input(1), f.input(2))
 	case t.Signed():
 		outcome = d.compareIntegers(d.need("eq", "ne", "lt", "le", "gt", "ge"), t, d.number(1, t), d.number(2, t))
 	default:
@@ -135,7 +135,7 @@ func (d *decoder) selectBySign() {
 	t, by := d.takeType(registerTypes()...), d.takeType(ptx.S32, ptx.F32)
 	var notNegative value
 	if by == ptx.F32 {
-		notNegative = d.compareFloats("ge", by, floatForm{decoder: d, t: by, flush: d.has("ftz")}.input(3), d.word(0))
+		notNegative = d.compareFloats("ge", by, d.floatSource(by, d.has("ftz")).input(3), d.word(0))
 	} else {
 		notNegative = d.compareIntegers("ge", by, d.source(3, by), d.word(0))
 	}

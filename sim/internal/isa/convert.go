@@ -9,17 +9,20 @@ import (
 )
 
 func (d *decoder) convert() {
-	types := append(integerTypes(), ptx.U8, ptx.S8, ptx.F32, ptx.F64)
-	to := d.takeType(types...)
+	types := append(integerTypes(), ptx.U8, ptx.S8, ptx.F32, ptx.F64, ptx.F16, ptx.BF16)
+	to := d.takeType(append(halfTypes(), types...)...)
 	from := d.takeType(types...)
 	if !to.Float() && !from.Float() {
 		d.integerToInteger(to, from)
 		return
 	}
-	d.inst.Class = Convert
-	// Flushing concerns singles only, and a conversion to an integer saturates anyway.
+	if d.inst.Class = Convert; isHalf(to) {
+		d.convertToHalf(to, from)
+		return
+	}
+	// A conversion to an integer saturates anyway.
 	flush, saturate := d.has("ftz"), d.has("sat")
-	in := floatForm{decoder: d, t: from, flush: flush && from == ptx.F32}
+	in := d.floatSource(from, flush)
 	out := floatForm{decoder: d, t: to, flush: flush && to == ptx.F32, saturate: saturate}
 	switch {
 	case !from.Float():
@@ -62,6 +65,13 @@ func (d *decoder) needRounding(suffix string) fp.Rounding {
 	return r
 }
 
+func signedMagnitude(a uint64, t ptx.Type) (magnitude uint64, negative bool) {
+	if x := signExtend(a, laneBits(t)); t.Signed() && x < 0 {
+		return uint64(-x), true
+	}
+	return a, false
+}
+
 func (d *decoder) integerToFloat(to, from ptx.Type) value {
 	r := d.needRounding("")
 	var vector lanes.Kernel
@@ -74,15 +84,10 @@ func (d *decoder) integerToFloat(to, from ptx.Type) value {
 		vector = d.vector.U32ToF32
 	}
 	return d.compute(widthOf(to), vector, func(a, _, _ uint64) uint64 {
-		x := signExtend(a, laneBits(from))
-		negative := from.Signed() && x < 0
-		if negative {
-			a = uint64(-x)
-		}
 		if to == ptx.F32 {
-			return singleBits(r.FromInteger32(a, negative))
+			return singleBits(r.Narrow(fp.IntegerToOdd(signedMagnitude(a, from))))
 		}
-		return math.Float64bits(r.FromInteger64(a, negative))
+		return math.Float64bits(r.FromInteger64(signedMagnitude(a, from)))
 	}, d.number(1, from))
 }
 
@@ -133,7 +138,7 @@ func (d *decoder) floatToFloat(to ptx.Type, in floatForm) value {
 		if r, given := d.takeRounding("i"); given {
 			return in.integral(r, v)
 		}
-		d.inst.Class = Logic // only .sat or .ftz, which an ordinary unit applies
+		d.inst.Class = Logic // an ordinary unit applies .sat or .ftz, or widens a half
 		return v
 	case ptx.F64:
 		return d.compute(lanes.Double, d.vector.F32ToF64, func(a, _, _ uint64) uint64 { return math.Float64bits(float64(single(a))) }, v)

@@ -28,6 +28,15 @@ type floatForm struct {
 	t               ptx.Type
 	rounding        fp.Rounding
 	flush, saturate bool
+	half            ptx.Type // of the sources, if they are 16-bit numbers to be read as singles
+}
+
+// floatSource is the form in which to read sources of any floating-point type. Flushing concerns singles only.
+func (d *decoder) floatSource(t ptx.Type, flush bool) floatForm {
+	if isHalf(t) {
+		return floatForm{decoder: d, t: ptx.F32, half: t}
+	}
+	return floatForm{decoder: d, t: t, flush: flush && t == ptx.F32}
 }
 
 func (d *decoder) takeRounding(suffix string) (fp.Rounding, bool) {
@@ -54,6 +63,9 @@ func (d *decoder) flushed(v value) value {
 }
 
 func (f floatForm) input(i int) value {
+	if f.half != ptx.NoType {
+		return f.widenHalf(f.source(i, f.half), f.half)
+	}
 	if f.flush {
 		return f.flushed(f.source(i, f.t))
 	}

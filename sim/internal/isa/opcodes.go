@@ -2,6 +2,9 @@ package isa
 
 // dispatch decodes by opcode, and reports whether there is one of that name.
 func (d *decoder) dispatch() bool {
+	if isHalf(d.nextType()) && d.halfArithmetic(d.syntax.Opcode) {
+		return true
+	}
 	if d.nextType().Float() && d.dispatchFloat() {
 		return true
 	}
@@ -108,6 +111,8 @@ func (d *decoder) dispatchData() bool {
 		d.convertAddress()
 	case "isspacep":
 		d.testSpace()
+	case "mma":
+		d.matrixMultiply()
 	case "ld", "ldu":
 		d.load()
 	case "st":

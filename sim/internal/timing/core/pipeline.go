@@ -37,7 +37,7 @@ func classesOf(g *config.GPU) (classes [isa.ClassCount]class) {
 		isa.FloatFma: in.FP32Fma, isa.FloatDiv: in.FP32Div, isa.FloatRoot: in.FP32Root,
 		isa.DoubleAdd: in.FP64Add, isa.DoubleMinMax: in.FP64MinMax, isa.DoubleMul: in.FP64Mul,
 		isa.DoubleFma: in.FP64Fma, isa.DoubleDiv: in.FP64Div, isa.DoubleRoot: in.FP64Root,
-		isa.Approximate: in.Approximate, isa.Tensor: in.Tensor, isa.Shuffle: in.Shuffle,
+		isa.Half: in.FP16, isa.Approximate: in.Approximate, isa.Tensor: in.Tensor, isa.Shuffle: in.Shuffle,
 		isa.Control: in.Control, isa.Fence: in.Fence, isa.ParamLoad: in.ParamLoad,
 		isa.Memory: {Pipeline: config.LoadStore},
 	} {
