@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -79,7 +78,15 @@ func (s *Store) Numbers() ([]int, error) {
 
 // Save writes a checkpoint, on up to so many threads, and returns its number. Only
 // memory that has changed since the last one is read, and only new blobs are written.
-func (s *Store) Save(header Header, snapshot *sim.Snapshot, threads int) (int, error) {
+//
+// The snapshot must come straight from a device, which may go on meanwhile, as may Put, Get and Size.
+// syncs make durable whatever else the header refers to.
+func (s *Store) Save(header Header, snapshot *sim.Snapshot, threads int, syncs ...func() error) (int, error) {
+	queue, fresh := snapshot.Memory.(sim.ChunkQueue)
+	if !fresh {
+		return 0, errors.New("only a snapshot that a device has just made can be saved")
+	}
+	defer queue.Release()
 	numbers, err := s.Numbers()
 	if err != nil {
 		return 0, err
@@ -89,16 +96,18 @@ func (s *Store) Save(header Header, snapshot *sim.Snapshot, threads int) (int, e
 	if err := s.saveModules(c); err != nil {
 		return 0, err
 	}
-	if err := s.Flush(); err != nil {
-		return 0, err
-	}
-	if err = s.saveMemory(c, threads); err == nil {
-		err = s.seal(transient)
+	if err = s.saveMemory(c, queue, threads); err == nil {
+		err = errors.Join(s.seal(transient), s.Flush())
 	}
 	if err != nil {
 		return 0, errors.Join(err, s.abandon(transient))
 	}
 	s.remember(c)
+	for _, sync := range syncs {
+		if err := sync(); err != nil {
+			return 0, err
+		}
+	}
 	return c.Number, s.Adopt(c)
 }
 
@@ -128,26 +137,29 @@ func (s *Store) saveModules(c *Checkpoint) error {
 	return nil
 }
 
-func (s *Store) saveMemory(c *Checkpoint, threads int) error {
+func (s *Store) saveMemory(c *Checkpoint, queue sim.ChunkQueue, threads int) error {
 	chunks := c.Device.Chunks
 	c.Memory = make([]savedChunk, len(chunks))
+	// What has not changed is let go first, so that the device keeps no copy of it.
+	for i, chunk := range chunks {
+		c.Memory[i].Address = chunk.Address
+		if hash, known := s.saved[chunk]; known && s.holds(transient, hash) {
+			c.Memory[i].Hash = hash
+			queue.Skip(i)
+		}
+	}
 	var writers errgroup.Group
-	var next atomic.Int64
 	for range min(max(threads, 1), len(chunks)) {
 		writers.Go(func() error {
 			buffer := make([]byte, sim.ChunkSize)
-			for i := int(next.Add(1)) - 1; i < len(chunks); i = int(next.Add(1)) - 1 {
-				hash, known := s.saved[chunks[i]]
-				if !known || !s.holds(transient, hash) {
-					if err := c.Device.ReadChunk(i, buffer); err != nil {
-						return err
-					}
-					hash = hashOf(buffer)
-					if err := s.putBlob(transient, hash, buffer); err != nil {
-						return err
-					}
+			for i, more := queue.Next(); more; i, more = queue.Next() {
+				if err := queue.ReadChunk(i, buffer); err != nil {
+					return err
 				}
-				c.Memory[i] = savedChunk{Address: chunks[i].Address, Hash: hash}
+				c.Memory[i].Hash = hashOf(buffer)
+				if err := s.putBlob(transient, c.Memory[i].Hash, buffer); err != nil {
+					return err
+				}
 			}
 			return nil
 		})
@@ -179,8 +191,17 @@ func (s *Store) Load(number int) (*Checkpoint, error) {
 	for _, chunk := range c.Memory {
 		c.Device.Chunks = append(c.Device.Chunks, sim.Chunk{Address: chunk.Address, Version: 1})
 	}
-	c.Device.ReadChunk = func(i int, into []byte) error { return s.getBlob(c.Memory[i].Hash, into) }
+	c.Device.Memory = storedMemory{s, c.Memory}
 	return c, nil
+}
+
+type storedMemory struct {
+	store  *Store
+	chunks []savedChunk
+}
+
+func (m storedMemory) ReadChunk(i int, into []byte) error {
+	return m.store.getBlob(m.chunks[i].Hash, into)
 }
 
 // Restore makes a device from one of the store's checkpoints. Later saves must be of

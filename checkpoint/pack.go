@@ -70,13 +70,27 @@ func packName(f family, index []byte) string {
 	return fmt.Sprintf("%s-%s%s", f, hashOf(index), packSuffix)
 }
 
-func createPack(files FS, dir string, f family) (*pack, error) {
-	p := &pack{path: filepath.Join(dir, string(f)+temporarySuffix), family: f}
+// createPack starts a writer's nth pack. Before its first, it clears away what a crash has left.
+func createPack(files FS, dir string, f family, nth int) (*pack, error) {
+	p := &pack{path: filepath.Join(dir, fmt.Sprint(f, "-", nth, temporarySuffix)), family: f}
 	err := files.MkdirAll(dir)
+	if err == nil && nth == 0 {
+		err = removeTemporaries(files, dir)
+	}
 	if err == nil {
 		p.open, err = files.OpenFile(p.path, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
 	}
 	return p, err
+}
+
+func removeTemporaries(files FS, dir string) error {
+	names, err := files.List(dir)
+	for _, name := range names {
+		if strings.HasSuffix(name, temporarySuffix) {
+			err = errors.Join(err, files.Remove(filepath.Join(dir, name)))
+		}
+	}
+	return err
 }
 
 func (p *pack) add(hash Hash, stored []byte, size int) (entry, error) {

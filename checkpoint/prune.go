@@ -64,9 +64,12 @@ func (s *Store) Prune(keep int) error {
 func (s *Store) collect(live map[Hash]bool) error {
 	var doomed []*pack
 	buffer := make([]byte, maxBlob)
-	for _, p := range slices.Clone(s.packs) {
+	for _, p := range s.allPacks() {
+		if p.family != transient {
+			continue
+		}
 		survivors := slices.DeleteFunc(slices.Clone(p.entries), func(e entry) bool { return !live[e.Hash] })
-		if p.family != transient || 2*len(survivors) > len(p.entries) {
+		if 2*len(survivors) > len(p.entries) {
 			continue
 		}
 		for _, e := range survivors {
@@ -83,6 +86,8 @@ func (s *Store) collect(live map[Hash]bool) error {
 	if err := s.seal(transient); err != nil {
 		return errors.Join(err, s.abandon(transient))
 	}
+	s.renaming.Lock()
+	defer s.renaming.Unlock()
 	for _, p := range doomed {
 		s.forget(p)
 		if err := s.files.Remove(p.path); err != nil {

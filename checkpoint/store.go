@@ -25,12 +25,14 @@ type Store struct {
 	files FS
 	dir   string
 
-	mutex   sync.Mutex
-	packs   []*pack
-	blobs   map[Hash][]location
-	writing map[family]*pack
-	lost    error   // why permanent data can no longer be made durable
-	damage  []error // packs that could not be opened
+	renaming sync.RWMutex // held to read a pack, or to move one
+	mutex    sync.Mutex
+	created  int // packs
+	packs    []*pack
+	blobs    map[Hash][]location
+	writing  map[family]*pack
+	lost     error   // why permanent data can no longer be made durable
+	damage   []error // packs that could not be opened
 
 	// saved and texts spare the next checkpoint from hashing what has not changed.
 	saved    map[sim.Chunk]Hash
@@ -72,7 +74,15 @@ func (s *Store) index(p *pack) {
 	}
 }
 
+func (s *Store) allPacks() []*pack {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.Clone(s.packs)
+}
+
 func (s *Store) forget(p *pack) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	s.packs = slices.DeleteFunc(s.packs, func(other *pack) bool { return other == p })
 	for _, e := range p.entries {
 		s.forgetBlob(p, e.Hash)
@@ -133,10 +143,10 @@ func (s *Store) appendBlob(f family, hash Hash, blob []byte) error {
 	defer s.mutex.Unlock()
 	p := s.writing[f]
 	if p == nil {
-		if p, err = createPack(s.files, s.dataDir(), f); err != nil {
+		if p, err = createPack(s.files, s.dataDir(), f, s.created); err != nil {
 			return err
 		}
-		s.writing[f], s.packs = p, append(s.packs, p)
+		s.writing[f], s.packs, s.created = p, append(s.packs, p), s.created+1
 	}
 	e, err := p.add(hash, stored, len(blob))
 	if err == nil {
@@ -170,6 +180,8 @@ func (s *Store) missing(hash Hash) error {
 
 // getBlob forgets a copy that is damaged, so that nothing new comes to depend on it.
 func (s *Store) getBlob(hash Hash, into []byte) error {
+	s.renaming.RLock()
+	defer s.renaming.RUnlock()
 	s.mutex.Lock()
 	copies := slices.Clone(s.blobs[hash])
 	s.mutex.Unlock()
@@ -188,18 +200,39 @@ func (s *Store) getBlob(hash Hash, into []byte) error {
 	return err
 }
 
+// detach takes the pack that a family is writing, if finish accepts it, so that later blobs start another.
+func (s *Store) detach(f family, finish func(*pack) error) (*pack, error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	p := s.writing[f]
+	if p != nil {
+		if err := finish(p); err != nil {
+			return nil, err
+		}
+		delete(s.writing, f)
+	}
+	return p, nil
+}
+
 // seal completes the pack that a family is writing.
 func (s *Store) seal(f family) error {
-	p := s.writing[f]
+	var name string
+	p, err := s.detach(f, func(p *pack) (err error) {
+		name, err = p.writeIndex()
+		return err
+	})
 	if p == nil {
-		return nil
-	}
-	name, err := p.writeIndex()
-	if err != nil {
 		return err
 	}
-	delete(s.writing, f)
-	if err := publish(s.files, p.open, p.path, name); err != nil {
+	err = p.open.Sync() // the slow part, while others can still read
+	s.renaming.Lock()
+	defer s.renaming.Unlock()
+	if err == nil {
+		err = publish(s.files, p.open, p.path, name)
+	} else {
+		err = errors.Join(err, p.open.Close(), s.files.Remove(p.path))
+	}
+	if err != nil {
 		// After a failed sync nothing is known of what reached the disk.
 		if s.forget(p); f == permanent {
 			s.lost = fmt.Errorf("a part of the recording was lost: %w", err)
@@ -207,8 +240,10 @@ func (s *Store) seal(f family) error {
 		return err
 	}
 	// An earlier pack with the same name has the same blobs, and has just been replaced.
-	if i := slices.IndexFunc(s.packs, func(other *pack) bool { return other.path == name }); i >= 0 {
-		s.forget(s.packs[i])
+	for _, other := range s.allPacks() {
+		if other.path == name {
+			s.forget(other)
+		}
 	}
 	p.open, p.path = nil, name
 	return nil
@@ -216,11 +251,10 @@ func (s *Store) seal(f family) error {
 
 // abandon drops the pack that a family is writing.
 func (s *Store) abandon(f family) error {
-	p := s.writing[f]
+	p, err := s.detach(f, func(*pack) error { return nil })
 	if p == nil {
-		return nil
+		return err
 	}
-	delete(s.writing, f)
 	s.forget(p)
 	return errors.Join(p.open.Close(), s.files.Remove(p.path))
 }
@@ -277,6 +311,8 @@ func CopyFile(files FS, from, to string) error {
 
 // Size is the bytes that the store's blobs take.
 func (s *Store) Size() (bytes int64) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	for _, p := range s.packs {
 		bytes += p.end
 	}

@@ -133,7 +133,7 @@ func (s *session) act(c *command.Command, reply *command.Reply) (err error) {
 	case command.HostTime:
 		reply.Nanoseconds = c.Nanoseconds
 	case command.End:
-		err = s.store.Flush() // so that a journal with an End has all its data
+		err = errors.Join(s.awaitSave(), s.store.Flush()) // so that a journal with an End has all its data
 	case command.Sync, command.SyncStream, command.SyncEvent:
 	default:
 		err = fmt.Errorf("the command %q is unknown; was it recorded by a newer warpsim?", c.Op)

@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -64,12 +66,12 @@ func (s *session) closeLogs(end *ending) error {
 			return err
 		}
 	}
-	for _, log := range s.logs {
-		_, err := log.Sync()
+	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
+		_, err := log.Flush()
 		if err == nil && end.complete {
-			err = log.Finish()
+			err = log.CutOff()
 		}
-		if err != nil {
+		if err := errors.Join(err, log.Sync()); err != nil {
 			return err
 		}
 	}

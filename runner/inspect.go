@@ -1,28 +1,38 @@
 package runner
 
 import (
+	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"slices"
 
+	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // Inspection says what Inspect is to show. Its zero value lists the checkpoints.
 type Inspection struct {
 	Checkpoint int
-	Stacks     bool // of the newest checkpoint, if none is named
 	JSON       bool
+	// The rest look inside the newest checkpoint, if none is named.
+	Stacks bool
+	// Warp is BLOCK.WARP, for its registers.
+	Warp string
+	// Buffer is the name or the address of an allocation, to be written instead as a .npy file of Type.
+	Buffer, Type string
 }
 
 // Inspect describes a run's checkpoints.
-func (r *Runner) Inspect(out io.Writer, dir string, what Inspection) error {
+func (r *Runner) Inspect(out io.Writer, dir string, what *Inspection) error {
 	store, numbers, err := r.open(dir)
 	if err != nil {
 		return err
 	}
-	detailed := what.Stacks || what.Checkpoint != 0
+	detailed := what.Stacks || what.Checkpoint != 0 || what.Warp != "" || what.Buffer != ""
 	switch {
 	case what.Checkpoint != 0 && !slices.Contains(numbers, what.Checkpoint):
 		return noSuchCheckpoint(dir, what.Checkpoint, numbers)
@@ -33,17 +43,20 @@ func (r *Runner) Inspect(out io.Writer, dir string, what Inspection) error {
 	case detailed:
 		numbers = numbers[len(numbers)-1:]
 	}
+	if what.Buffer != "" {
+		c, err := store.Load(numbers[0])
+		if err != nil {
+			return err
+		}
+		return writeBuffer(out, &c.Device, what.Buffer, cmp.Or(what.Type, "u8"))
+	}
 	list := report.Checkpoints{Complete: isComplete(r.fs(), dir), DataBytes: store.Size(), Checkpoints: []report.Checkpoint{}}
 	for _, number := range numbers {
-		c, err := store.Load(number)
-		view := report.Checkpoint{Number: number}
-		if err == nil {
-			view, err = report.ViewOf(c, detailed, what.Stacks)
-		}
+		view, err := what.view(store, number, detailed)
 		if err != nil && detailed {
 			return err
 		} else if err != nil {
-			view.Damage = err.Error()
+			view = report.Checkpoint{Number: number, Damage: err.Error()}
 		}
 		list.Checkpoints = append(list.Checkpoints, view)
 	}
@@ -51,4 +64,50 @@ func (r *Runner) Inspect(out io.Writer, dir string, what Inspection) error {
 		return json.NewEncoder(out).Encode(list)
 	}
 	return list.WriteText(out)
+}
+
+func (what *Inspection) view(store *checkpoint.Store, number int, detailed bool) (report.Checkpoint, error) {
+	c, err := store.Load(number)
+	if err != nil {
+		return report.Checkpoint{}, err
+	}
+	view, err := report.ViewOf(c, detailed, what.Stacks)
+	if err != nil || what.Warp == "" {
+		return view, err
+	}
+	var block int64
+	var warp int
+	if _, err := fmt.Sscanf(what.Warp, "%d.%d", &block, &warp); err != nil || !view.AddRegisters(c, block, warp) {
+		return view, input.Errorf("--warp %s is not the BLOCK.WARP of a warp in flight; --stacks lists them", what.Warp)
+	}
+	return view, nil
+}
+
+func writeBuffer(out io.Writer, s *sim.Snapshot, name, typ string) error {
+	var known []string
+	for _, a := range s.Allocations {
+		address := fmt.Sprintf("%#x", a.Address)
+		if known = append(known, cmp.Or(a.Name, address)); name != a.Name && name != address {
+			continue
+		}
+		header, err := job.NPYHeader(typ, int64(a.Size))
+		if err == nil {
+			_, err = out.Write(header)
+		}
+		chunk := make([]byte, sim.ChunkSize)
+		for at, end := a.Address, a.Address+a.Size; at < end && err == nil; {
+			start := at - at%sim.ChunkSize
+			if i, written := slices.BinarySearchFunc(s.Chunks, start, func(c sim.Chunk, address uint64) int { return cmp.Compare(c.Address, address) }); written {
+				err = s.Memory.ReadChunk(i, chunk)
+			} else {
+				clear(chunk)
+			}
+			if err == nil {
+				_, err = out.Write(chunk[at-start : min(end-start, sim.ChunkSize)])
+			}
+			at = start + sim.ChunkSize
+		}
+		return err
+	}
+	return input.Errorf("the checkpoint has no allocation %q%s", name, input.Suggest(name, known))
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -128,7 +129,7 @@ func TestFailingOrLosingPowerAtEveryWriteLosesNothing(t *testing.T) {
 		for at := 1; ; at += stride {
 			files, o := newFaultyFS(at, powerLoss), options
 			o.Out = t.TempDir()
-			_, err := (&Runner{files: files}).Run(context.Background(), testJob, &o)
+			_, err := (&Runner{files: files, inForeground: true}).Run(context.Background(), testJob, &o)
 			if files.count < at {
 				break
 			}
@@ -173,10 +174,11 @@ func TestADamagedCheckpointIsNamedAndSkipped(t *testing.T) {
 
 func TestPeriodicCheckpointsArePrunedAndThoseAtPointsKept(t *testing.T) {
 	t.Parallel()
-	dir := runJob(t.TempDir(), Options{CheckpointAt: points("kernel=2"), CheckpointEvery: new(Duration(1))}).Dir
+	dir := t.TempDir()
+	must((&Runner{inForeground: true}).Run(context.Background(), testJob, &Options{Out: dir, CheckpointAt: points("kernel=1,block=3"), CheckpointEvery: new(Duration(1))}))
 	store := must(checkpoint.Open(checkpoint.OS(), dir))
 	numbers, packs := must(store.Numbers()), must(filepath.Glob(filepath.Join(dir, "data/memory-*")))
-	if len(numbers) != 1+periodicKept || must(store.Load(numbers[0])).Reason != "kernel=2" || len(packs) > len(numbers) {
+	if len(numbers) > 1+periodicKept || slices.Max(numbers) <= len(numbers) || must(store.Load(numbers[0])).Reason != "kernel=1,block=3" || len(packs) > len(numbers) {
 		t.Errorf("there are the checkpoints %v and the packs %v", numbers, packs)
 	}
 	want := outcomeOf(dir)

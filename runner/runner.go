@@ -23,7 +23,9 @@ type Runner struct {
 	// Log gets progress, warnings and the summary.
 	Log io.Writer
 
-	files checkpoint.FS // for tests
+	// These are for tests, which need the same writes in the same order every time.
+	files        checkpoint.FS
+	inForeground bool
 }
 
 // Result is how a run ended, if without an error.

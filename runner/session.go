@@ -5,8 +5,10 @@ import (
 	"context"
 	"errors"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
@@ -40,6 +42,8 @@ type session struct {
 	commands int64 // that are complete
 	catchUp  catchUp
 	stops    stops
+	saving   *saving
+	outputs  []*rundir.Log // copies of what the program writes
 	scratch  []byte
 
 	began     time.Time
@@ -73,7 +77,7 @@ func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, err
 func (s *session) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *session) close() (err error) {
-	for _, log := range s.logs {
+	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
 		err = errors.Join(err, log.Close())
 	}
 	if s.recording != nil {
@@ -116,10 +120,12 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 func (s *session) source() (command.Source, error) {
 	switch r := s.runner; {
 	case s.settings.Program != nil:
+		stdout, stdoutErr := s.keepOutput(rundir.Stdout, r.Stdout)
+		stderr, stderrErr := s.keepOutput(rundir.Stderr, r.Stderr)
 		return &cuda.Process{
 			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
-			Stdin: r.Stdin, Stdout: r.Stdout, Stderr: r.Stderr,
-		}, nil
+			Stdin: r.Stdin, Stdout: stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout),
+		}, errors.Join(stdoutErr, stderrErr)
 	case s.settings.Job != nil:
 		note := func(message string) { s.console.Printf("%s", message) }
 		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
@@ -132,6 +138,33 @@ func (s *session) source() (command.Source, error) {
 	return &command.Recording{Journal: command.NewReader(s.path(rundir.Recording), io.NewSectionReader(file, 0, 1<<62))}, nil
 }
 
+// keepOutput returns a writer that also keeps a copy. The program repeats its output on
+// every resume, and a log that is opened at its start keeps what is repeated only once.
+func (s *session) keepOutput(name string, shown io.Writer) (io.Writer, error) {
+	log, err := rundir.OpenLog(s.files, s.path(name), checkpoint.Extent{})
+	if err != nil {
+		return nil, err
+	}
+	s.outputs = append(s.outputs, log)
+	return outputCopy{shown, log}, nil
+}
+
+type outputCopy struct {
+	shown io.Writer
+	log   *rundir.Log
+}
+
+// Write leaves a failure of the copy for the end of the run to report; the program is not to see it.
+func (o outputCopy) Write(data []byte) (int, error) {
+	if _, err := o.log.Write(data); err == nil {
+		_, _ = o.log.Flush()
+	}
+	if o.shown == nil {
+		return len(data), nil
+	}
+	return o.shown.Write(data)
+}
+
 // run drives the device until the workload ends, fails or is stopped.
 func (s *session) run() (Result, error) {
 	source, err := s.source()
@@ -141,6 +174,9 @@ func (s *session) run() (Result, error) {
 	status, err := source.Drive(s)
 	if err == nil {
 		_, err = s.Do(&command.Command{Op: command.End, Status: status})
+	}
+	if saveErr := s.awaitSave(); saveErr != nil {
+		return Result{Dir: s.dir}, errors.Join(err, saveErr)
 	}
 	s.console.ClearProgress()
 	end := ending{status: status}

@@ -3,20 +3,13 @@ package runner
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/warpsim/warpsim/checkpoint"
-	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/sim"
 )
-
-// periodicKept is how many checkpoints are kept, besides those at points.
-const periodicKept = 3
 
 var errStopped = errors.New("stopped at a checkpoint")
 
@@ -53,37 +46,52 @@ func (s *session) planStops(from *checkpoint.Header) {
 
 // Idle is part of command.Device. It does whatever wall time calls for.
 func (s *session) Idle() error {
+	if err := s.pollSave(); err != nil {
+		return err
+	}
 	p, now := &s.stops, time.Now()
 	select {
 	case <-p.interrupt:
 		return s.stop("interrupted")
 	default:
 	}
-	if p.limit > 0 && now.Sub(s.began)+2*p.lastTook >= p.limit {
+	if p.limit > 0 && now.Sub(s.began)+s.stopAllowance() >= p.limit {
 		return s.stop("time limit")
 	}
-	if p.every > 0 && now.Sub(p.lastAt) >= p.every && s.state() != p.lastState {
-		if _, err := s.save("periodic", false); err != nil {
-			s.Warn(fmt.Sprintf("a periodic checkpoint failed, and the run goes on: %v", err))
-		}
+	if p.every > 0 && s.saving == nil && now.Sub(p.lastAt) >= p.every && s.state() != p.lastState {
+		s.beginSave(periodic, "periodic")
 	}
 	switch {
 	case !s.console.ProgressDue(now):
 	case s.catchUp.active():
 		s.console.ShowCatchUp(s.catchUp.done, s.catchUp.total)
 	default:
-		s.console.ShowProgress(now, s.device.Progress())
+		s.console.ShowProgress(now, s.device.Progress(), s.store.Size())
 	}
 	return nil
 }
 
+// stopAllowance is the time to leave for stopping: for a checkpoint that may be under
+// way, and the last one. Until one has been measured, a modest disk is assumed.
+func (s *session) stopAllowance() time.Duration {
+	const assumedBytesPerSecond = 200e6
+	if s.stops.lastTook > 0 {
+		return 2 * s.stops.lastTook
+	}
+	// A guess must leave time to get somewhere.
+	return min(time.Duration(float64(s.device.Allocated())/assumedBytesPerSecond*float64(time.Second)), s.stops.limit/2)
+}
+
 // stop saves what is new, and ends the session.
 func (s *session) stop(reason string) error {
-	if s.state() == s.stops.lastState {
-		s.console.Printf("%s; there is nothing new to save", reason)
-		return errStopped
+	s.console.Printf("stopping: %s", reason)
+	if err := s.awaitSave(); err != nil {
+		return err
 	}
-	return cmp.Or(s.announce(reason, false), errStopped)
+	if s.state() != s.stops.lastState {
+		s.beginSave(forStop, reason)
+	}
+	return cmp.Or(s.awaitSave(), errStopped)
 }
 
 // reach checkpoints at points, and stops if one of them says so.
@@ -95,43 +103,11 @@ func (s *session) reach(indices []int) error {
 		stopping = stopping || slices.Contains(s.options.StopAt, point)
 		names, p.spent, p.points = slices.Insert(names, 0, point.String()), append(p.spent, point), slices.Delete(p.points, i, i+1)
 	}
-	if err := s.announce(strings.Join(names, " and "), true); err != nil || !stopping {
+	if err := s.awaitSave(); err != nil {
 		return err
 	}
-	return errStopped
-}
-
-func (s *session) announce(reason string, kept bool) error {
-	number, err := s.save(reason, kept)
-	if err != nil {
-		return fmt.Errorf("writing a checkpoint (%s): %w", reason, err)
+	if s.beginSave(atPoint, strings.Join(names, " and ")); !stopping {
+		return nil
 	}
-	s.console.Printf("checkpoint %d (%s): %s; %s of data so far",
-		number, reason, report.Position(&s.stops.lastState.progress), humanize.IBytes(uint64(s.store.Size())))
-	return nil
-}
-
-func (s *session) save(reason string, kept bool) (number int, err error) {
-	p, began := &s.stops, time.Now()
-	defer func() { p.lastAt, p.lastTook = time.Now(), time.Since(began) }()
-	header := checkpoint.Header{
-		Reason: reason, Kept: kept, Build: Version(), Commands: s.commands, Spent: p.spent, Logs: map[string]checkpoint.Extent{},
-	}
-	for name, log := range s.logs {
-		if header.Logs[name], err = log.Sync(); err != nil {
-			return 0, err
-		}
-	}
-	snapshot, err := s.device.Snapshot()
-	if err != nil {
-		return 0, err
-	}
-	if number, err = s.store.Save(header, snapshot, s.deviceOptions.Threads); err != nil {
-		return 0, err
-	}
-	p.lastState = s.state()
-	if err := s.store.Prune(periodicKept); err != nil {
-		s.Warn(fmt.Sprintf("old checkpoints could not be removed: %v", err))
-	}
-	return number, nil
+	return cmp.Or(s.awaitSave(), errStopped)
 }

@@ -22,6 +22,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	if d.failure != nil {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
 	}
+	defer d.distrust(&err)
 	if reached = d.startLaunches(points); len(reached) > 0 || d.Done() {
 		return reached, nil
 	}

@@ -58,16 +58,17 @@ type Options struct {
 
 // Device is a GPU and its memory. Only one goroutine may use it at a time.
 type Device struct {
-	gpu     Config
-	options Options
-	vector  *lanes.Set
-	memory  *memory.Arena
-	engine  *timing.Engine // nil if nothing is to be timed
-	pool    simt.Pool
-	modules []*loadedModule
-	queue   []*launch // those that have not finished, in order
-	history history
-	failure error
+	gpu      Config
+	options  Options
+	vector   *lanes.Set
+	memory   *memory.Arena
+	engine   *timing.Engine // nil if nothing is to be timed
+	pool     simt.Pool
+	modules  []*loadedModule
+	queue    []*launch // those that have not finished, in order
+	history  history
+	failure  error
+	restored bool
 
 	finished []KernelStats // since the last TakeFinished
 }

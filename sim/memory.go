@@ -36,12 +36,7 @@ func (d *Device) Free(address uint64) error {
 }
 
 // Allocated is the number of bytes in use.
-func (d *Device) Allocated() (bytes uint64) {
-	for _, a := range d.memory.Allocations() {
-		bytes += a.Size
-	}
-	return bytes
-}
+func (d *Device) Allocated() uint64 { return d.memory.Used() }
 
 // CheckRange reports a range that is not empty and not inside one allocation.
 func (d *Device) CheckRange(address, size uint64) error {

@@ -19,13 +19,35 @@ func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	d.restored = true
+	if err := d.restore(s); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Device) restore(s *Snapshot) (err error) {
+	defer d.distrust(&err)
 	d.history = s.History.clone()
 	for _, step := range []func(*Snapshot) error{d.restoreMemory, d.restoreModules, d.restoreLaunches, d.restoreTiming} {
 		if err := step(s); err != nil {
-			return nil, errors.Join(err, d.Close())
+			return err
 		}
 	}
-	return d, nil
+	return nil
+}
+
+// distrust, when deferred, turns a failed bounds check in a restored device into an error.
+// Whatever reaches memory unchecked is validated as it is restored. The timing model's many
+// indices, and those of its policies, are not; they can be wrong only in a forged checkpoint.
+func (d *Device) distrust(err *error) {
+	if !d.restored {
+		return
+	}
+	if cause := recover(); cause != nil {
+		d.failure = fmt.Errorf("the restored state is inconsistent, so the checkpoint was altered or warpsim has a bug: %v", cause)
+		*err = d.failure
+	}
 }
 
 func (d *Device) restoreMemory(s *Snapshot) error {
@@ -41,7 +63,7 @@ func (d *Device) restoreMemory(s *Snapshot) error {
 		if err != nil {
 			return errors.Join(err, readers.Wait())
 		}
-		readers.Go(func() error { return s.ReadChunk(i, into) })
+		readers.Go(func() error { return s.Memory.ReadChunk(i, into) })
 	}
 	return readers.Wait()
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -33,9 +34,25 @@ type Snapshot struct {
 	// The bulk is left to whoever stores a snapshot.
 	Modules []SavedModule `cbor:"-"`
 	Chunks  []Chunk       `cbor:"-"`
-	// ReadChunk copies out the bytes of Chunks[i]. In a snapshot that a device has just
-	// made, it works only until the device next changes.
-	ReadChunk func(i int, into []byte) error `cbor:"-"`
+	Memory  ChunkReader   `cbor:"-"`
+}
+
+// ChunkReader has the bytes of a snapshot's chunks. It may be used from several goroutines.
+type ChunkReader interface {
+	// ReadChunk copies out Chunks[i]. A device's snapshot gives each chunk only once.
+	ReadChunk(i int, into []byte) error
+}
+
+// ChunkQueue is the Memory of a snapshot that a device has made. The device may go on
+// while it is read: it keeps a copy of each chunk that it changes before that has been
+// read, and waits when there are too many. So read or Skip every chunk that Next gives,
+// or call Release. The device's next Snapshot or Close does that too.
+type ChunkQueue interface {
+	ChunkReader
+	// Next returns a chunk that nobody has been given yet, first those for which copies are kept.
+	Next() (i int, ok bool)
+	Skip(i int)
+	Release()
 }
 
 // SavedModule is a loaded module.
@@ -67,17 +84,13 @@ func (d *Device) configHash() ([32]byte, error) {
 	return blake3.Sum256(text), err
 }
 
-// Snapshot saves the device, without disturbing it.
+// Snapshot saves the device, without disturbing it. The snapshot's Memory is a ChunkQueue.
 func (d *Device) Snapshot() (*Snapshot, error) {
 	if d.failure != nil {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
 	}
-	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations()), History: d.history.clone(), Chunks: d.memory.Written()}
+	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations()), History: d.history.clone()}
 	s.History.Cycles = d.cycle()
-	s.ReadChunk = func(i int, into []byte) error {
-		copy(into, d.memory.Bytes(s.Chunks[i].Address, ChunkSize))
-		return nil
-	}
 	for _, m := range d.modules {
 		s.Modules = append(s.Modules, SavedModule{Name: m.syntax.Name, Variables: maps.Clone(m.variables), Text: m.text})
 	}
@@ -91,14 +104,15 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 		}
 		s.Launches = append(s.Launches, saved)
 	}
-	if d.engine == nil {
-		return s, nil
+	if d.engine != nil {
+		hash, hashErr := d.configHash()
+		state, err := d.engine.Save()
+		if err = errors.Join(hashErr, err); err != nil {
+			return nil, err
+		}
+		s.Timing = &TimingSnapshot{Model: timing.ModelVersion, GPU: hash, State: state}
 	}
-	var err error
-	s.Timing = &TimingSnapshot{Model: timing.ModelVersion}
-	if s.Timing.GPU, err = d.configHash(); err != nil {
-		return nil, err
-	}
-	s.Timing.State, err = d.engine.Save()
-	return s, err
+	frozen := d.memory.Freeze()
+	s.Chunks, s.Memory = frozen.Chunks(), frozen
+	return s, nil
 }

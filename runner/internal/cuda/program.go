@@ -61,6 +61,8 @@ type Process struct {
 	Stdout, Stderr io.Writer
 	// ComputeCapability is that of the GPU on which the run began. It decides which PTX is taken.
 	ComputeCapability int
+	// LineBuffered asks for the buffering that the program would have on a terminal, which it now sees only through a pipe.
+	LineBuffered bool
 	// Signalled says that a signal ended the program.
 	Signalled bool
 }
@@ -144,6 +146,9 @@ func (p *Process) command(l *link) (*exec.Cmd, error) {
 		ExtraFiles: l.theirs, SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, WaitDelay: time.Second,
 	}
 	child.Env = slices.Concat(child.Environ(), p.Environment, []string{"WARPSIM_CHANNEL=3,4"})
+	if p.LineBuffered {
+		child.Env = append(child.Env, "WARPSIM_LINE_BUFFERED=1")
+	}
 	child.Env = prepend(child.Env, "LD_LIBRARY_PATH", shim)
 	// An RPATH in the program would win over the search path. A preload wins over that, but cannot hold a space.
 	if linked.version != 0 && !strings.Contains(shim, " ") {

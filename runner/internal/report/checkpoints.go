@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strconv"
 
@@ -28,6 +29,35 @@ type Checkpoint struct {
 	Position    sim.Progress     `json:"position"`
 	Allocations []sim.Allocation `json:"allocations,omitempty"`
 	Stacks      []StackEntry     `json:"stacks,omitempty"`
+	Registers   []Register       `json:"registers,omitempty"`
+}
+
+// Register is a live register of a warp. Values has one for each of the lanes, or just one if they agree.
+type Register struct {
+	Kernel   int      `json:"kernel"`
+	Function string   `json:"function"`
+	Name     string   `json:"name"`
+	Lanes    uint32   `json:"lanes"`
+	Values   []uint64 `json:"values"`
+}
+
+// AddRegisters adds those of a warp, in each launch that has it in flight, and reports whether any has.
+func (view *Checkpoint) AddRegisters(c *checkpoint.Checkpoint, block int64, warp int) (found bool) {
+	for _, l := range c.Device.Launches {
+		for i := 0; l.State != nil && i < len(l.State.Blocks); i++ {
+			b := &l.State.Blocks[i]
+			if b.Index != block || warp < 0 || warp >= len(b.Warps) || len(b.Warps[warp].Stack) == 0 {
+				continue
+			}
+			found = true
+			for _, function := range slices.Sorted(maps.Keys(b.Warps[warp].Registers)) {
+				for _, r := range b.Warps[warp].Registers[function] {
+					view.Registers = append(view.Registers, Register{l.ID, function, r.Name, r.Lanes, r.Values})
+				}
+			}
+		}
+	}
+	return found
 }
 
 // StackEntry is one level of a warp's SIMT stack; depth 0 is the bottom.
@@ -107,6 +137,9 @@ func (list *Checkpoints) WriteText(to io.Writer) error {
 		fmt.Fprintf(w, "checkpoint %d (%s): %s; insn=%d cycle=%d\n", c.Number, c.Reason, Position(&c.Position), c.Position.ThreadInsts, c.Position.Cycles)
 		for _, a := range c.Allocations {
 			fmt.Fprintf(w, "  allocation %#x %12d bytes %s\n", a.Address, a.Size, a.Name)
+		}
+		for _, r := range c.Registers {
+			fmt.Fprintf(w, "  kernel %d %s %-8s lanes %08x: %#x\n", r.Kernel, r.Function, r.Name, r.Lanes, r.Values)
 		}
 		for i, e := range c.Stacks {
 			if i == 0 || e.Kernel != c.Stacks[i-1].Kernel || e.Block != c.Stacks[i-1].Block {

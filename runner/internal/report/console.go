@@ -44,10 +44,16 @@ func NewConsole(out io.Writer) *Console {
 		out = io.Discard
 	}
 	c := &Console{out: out, interval: logInterval, warned: map[string]bool{}, shown: sample{at: time.Now()}}
-	if f, ok := out.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
+	if IsTerminal(out) {
 		c.interval = barInterval
 	}
 	return c
+}
+
+// IsTerminal reports whether a writer is one.
+func IsTerminal(out io.Writer) bool {
+	f, ok := out.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
 }
 
 // write ignores errors: a run is not to fail because nobody is listening.
@@ -110,14 +116,15 @@ func (c *Console) ShowCatchUp(done, total int64) {
 	c.show(fmt.Sprintf("catching up: call %d of %d", done, total), done, total)
 }
 
-// ShowProgress shows the current launch, the rate, and the time left in that launch.
-func (c *Console) ShowProgress(now time.Time, p sim.Progress) {
+// ShowProgress shows the current launch, the rate, the time left in that launch, and the size of the run's data.
+func (c *Console) ShowProgress(now time.Time, p sim.Progress, dataBytes int64) {
+	saved := "; " + humanize.IBytes(uint64(dataBytes)) + " saved"
 	earlier, k := c.shown, &p.Current
 	if c.shown = (sample{now, p}); k.ID != c.launchSeen.Current.ID {
 		c.launchSeen = c.shown
 	}
 	if !k.Started {
-		c.show(fmt.Sprintf("on the host, after %d launches", p.Launches), 0, 1)
+		c.show(fmt.Sprintf("on the host, after %d launches", p.Launches)+saved, 0, 1)
 		return
 	}
 	const longestName = 24
@@ -129,7 +136,7 @@ func (c *Console) ShowProgress(now time.Time, p sim.Progress) {
 		seconds := now.Sub(c.launchSeen.at).Seconds() * float64(k.Blocks-k.BlocksDone) / float64(done)
 		text += fmt.Sprintf(", %v left", time.Duration(min(seconds, 1e9)+0.5)*time.Second)
 	}
-	c.show(text, k.BlocksDone, k.Blocks)
+	c.show(text+saved, k.BlocksDone, k.Blocks)
 }
 
 func si(x float64) string { return strings.TrimSpace(humanize.SIWithDigits(x, 1, "")) }

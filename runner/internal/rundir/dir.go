@@ -25,6 +25,8 @@ const (
 	Kernels   = "kernels.jsonl"
 	Trace     = "trace.log"
 	Stats     = "stats.json"
+	Stdout    = "stdout.log"
+	Stderr    = "stderr.log"
 	Outputs   = "outputs"
 	lockFile  = "lock"
 )
@@ -90,7 +92,7 @@ func checkVacant(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
 		for _, e := range entries {
-			if name := e.Name(); slices.Contains([]string{GPU, Journal, Recording, Kernels, Trace, Stats, "data", "checkpoints"}, name) {
+			if name := e.Name(); slices.Contains([]string{GPU, Journal, Recording, Kernels, Trace, Stats, Stdout, Stderr, "data", "checkpoints"}, name) {
 				return input.Errorf("%s already has a %s of its own; choose another --out", dir, name)
 			}
 		}

@@ -21,11 +21,11 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // as long as the run writes the same again, so that later checkpoints stay valid, and is
 // cut off at the first difference.
 type Log struct {
-	file    checkpoint.File
-	written checkpoint.Extent
-	size    int64 // of the file
-	pending []byte
-	err     error
+	file         checkpoint.File
+	written      checkpoint.Extent
+	size         int64 // of the file
+	pending      []byte
+	err, syncErr error
 }
 
 // CheckLog reports whether a file starts with what an extent describes.
@@ -56,7 +56,7 @@ func OpenLog(files checkpoint.FS, path string, from checkpoint.Extent) (*Log, er
 	return &Log{file: file, written: from, size: info.Size()}, nil
 }
 
-// Write appends. A failure sticks, and Err and Sync report it too.
+// Write appends. A failure sticks, and Err and Flush report it too.
 func (l *Log) Write(data []byte) (int, error) {
 	if l.err != nil {
 		return 0, l.err
@@ -93,30 +93,34 @@ func (l *Log) flush() error {
 	return nil
 }
 
-// Sync makes all that has been written durable, and returns its extent.
-func (l *Log) Sync() (checkpoint.Extent, error) {
+// Flush hands all that has been written to the file system, and returns its extent.
+func (l *Log) Flush() (checkpoint.Extent, error) {
 	if l.err != nil {
 		return l.written, l.err
 	}
-	if err := l.flush(); err != nil {
-		return l.written, err
-	}
-	// After a failed sync nothing is known of what reached the disk.
-	l.err = l.file.Sync()
-	return l.written, l.err
+	err := l.flush()
+	return l.written, err
 }
 
-// Finish cuts off whatever an earlier attempt wrote beyond the end, and syncs.
-func (l *Log) Finish() error {
-	end, err := l.Sync()
-	if err != nil || l.size == end.Bytes {
-		return err
+// Sync makes what has been flushed durable. It alone may be called from another goroutine.
+// After it has failed once, nothing is known of what reached the disk, so it always fails.
+func (l *Log) Sync() error {
+	if l.syncErr == nil {
+		l.syncErr = l.file.Sync()
 	}
-	l.size = end.Bytes
-	return errors.Join(l.file.Truncate(end.Bytes), l.file.Sync())
+	return l.syncErr
 }
 
-// Contents reads the log from its start up to what has been synced.
+// CutOff drops whatever an earlier attempt wrote beyond what has been flushed.
+func (l *Log) CutOff() error {
+	if l.size == l.written.Bytes {
+		return nil
+	}
+	l.size = l.written.Bytes
+	return l.file.Truncate(l.size)
+}
+
+// Contents reads the log from its start up to what has been flushed.
 func (l *Log) Contents() io.Reader { return io.NewSectionReader(l.file, 0, l.written.Bytes) }
 
 // Close closes the file without writing what is pending.

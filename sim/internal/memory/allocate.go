@@ -34,6 +34,9 @@ func (al Allocation) pages() (first, last uint64) {
 // Allocations returns those in use, by address. The slice is the arena's own.
 func (a *Arena) Allocations() []Allocation { return a.allocations }
 
+// Used is the sum of their sizes.
+func (a *Arena) Used() uint64 { return a.used }
+
 // Allocate takes the lowest gap that fits, so addresses depend on the sequence of calls alone.
 func (a *Arena) Allocate(size, alignment uint64, name string) (Allocation, error) {
 	size, alignment = max(size, 1), max(alignment, Alignment)
@@ -73,6 +76,7 @@ func (a *Arena) Reserve(al Allocation) error {
 
 func (a *Arena) insert(i int, al Allocation) {
 	a.allocations = slices.Insert(a.allocations, i, al)
+	a.used += al.Size
 	first, last := al.pages()
 	for page := first; page <= last; page++ {
 		a.pageUsers[page]++
@@ -100,7 +104,7 @@ func (a *Arena) Nearest(address uint64) Allocation {
 func (a *Arena) Free(al Allocation) {
 	i := a.after(al.Address) - 1
 	a.allocations = slices.Delete(a.allocations, i, i+1)
-	a.packed = min(a.packed, i)
+	a.packed, a.used = min(a.packed, i), a.used-al.Size
 	a.Fill(al.Address, al.paddedEnd()-al.Address, 0)
 	first, last := al.pages()
 	for page := first; page <= last; page++ {

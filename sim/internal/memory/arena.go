@@ -27,11 +27,13 @@ type Arena struct {
 	bytes []byte
 
 	allocations []Allocation // by address
-	packed      int          // this many allocations lie at the start with no gap
+	used        uint64
+	packed      int // this many allocations lie at the start with no gap
 	pageUsers   []uint32
 
 	written []atomic.Uint32 // by chunk: the epoch of its last write, or 0 if untouched
 	epoch   uint32
+	frozen  *Frozen // the latest
 }
 
 // New reserves address space for an arena; the host backs it as it is written.
@@ -51,6 +53,9 @@ func New(size uint64) (*Arena, error) {
 
 // Close returns the memory to the host.
 func (a *Arena) Close() error {
+	if a.frozen != nil {
+		a.frozen.Release()
+	}
 	mapping := a.bytes
 	*a = Arena{}
 	if mapping == nil {
@@ -77,10 +82,18 @@ func (a *Arena) Bytes(address, size uint64) []byte { return a.bytes[address-Base
 func (a *Arena) Touch(address, size uint64) {
 	for chunk := (address - Base) / ChunkSize; chunk <= (address+size-1-Base)/ChunkSize; chunk++ {
 		// Reading first keeps the cache line shared between threads.
-		if written := &a.written[chunk]; written.Load() != a.epoch {
-			written.Store(a.epoch)
+		if a.written[chunk].Load() != a.epoch {
+			a.change(chunk, a.epoch)
 		}
 	}
+}
+
+// change gives a chunk that is about to change its new version.
+func (a *Arena) change(chunk uint64, version uint32) {
+	if a.frozen != nil {
+		a.frozen.preserve(Base + chunk*ChunkSize)
+	}
+	a.written[chunk].Store(version)
 }
 
 func (a *Arena) untouched(address, size uint64) bool {
@@ -99,8 +112,10 @@ func (a *Arena) Fill(address, size uint64, value byte) {
 		piece := a.Bytes(address, length)
 		switch {
 		case value == 0 && a.untouched(address, length):
-		case value == 0 && length == ChunkSize && unix.Madvise(piece, unix.MADV_DONTNEED) == nil:
-			a.written[(address-Base)/ChunkSize].Store(0)
+		case value == 0 && length == ChunkSize:
+			if a.change((address-Base)/ChunkSize, 0); unix.Madvise(piece, unix.MADV_DONTNEED) != nil {
+				clear(piece)
+			}
 		default:
 			a.Touch(address, length)
 			piece[0] = value
@@ -119,8 +134,8 @@ type Chunk struct {
 	Version uint32
 }
 
-// Written lists the chunks that have been written, in order. Later writes give them a new version.
-func (a *Arena) Written() []Chunk {
+// writtenChunks lists the chunks that have been written, in order.
+func (a *Arena) writtenChunks() []Chunk {
 	var chunks []Chunk
 	const perPage = PageSize / ChunkSize
 	for page, users := range a.pageUsers {
@@ -130,7 +145,6 @@ func (a *Arena) Written() []Chunk {
 			}
 		}
 	}
-	a.epoch++
 	return chunks
 }
 

@@ -18,13 +18,17 @@ const (
 	parallelWork = 8192 // warp instructions, roughly, below which waking a thread costs more than it saves
 )
 
+// workPerCall is the warp instructions after which a thread takes on no further block
+// in one call of RunRound. It keeps a run responsive, and has no effect on results.
+const workPerCall = 1 << 20
+
 // Limit is where the functional engine must stop, in totals for the launch.
 type Limit struct{ ThreadInsts, Blocks int64 }
 
 // NoLimit lets a round run to its end.
 func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
 
-// RunRound runs the rest of a round functionally, on up to so many host threads.
+// RunRound goes on with a round functionally, on up to so many host threads, to its end or for a moment.
 //
 // First every block of the window runs, in parallel, until it ends, spends its budget
 // or reaches an instruction whose outcome depends on order. Then those that are left
@@ -41,12 +45,14 @@ func (g *Grid) RunRound(threads int, limit Limit) {
 	mostInsts := blocks * warps * (warpBudget + code) * lanes.WarpSize
 	nearLimit := limit.Blocks-g.Done <= blocks || limit.ThreadInsts-g.Total().Threads <= mostInsts
 	worthwhile := blocks > 1 && (len(g.window) > 0 || blocks*warps*code >= parallelWork || g.Launch.Program.Loops)
+	g.pauseAt = g.Context().Profile.Total.Warps + workPerCall
 	if threads > 1 && worthwhile && !nearLimit {
-		g.runTogether(min(threads, int(blocks)))
-	} else if !g.runInOrder(false, limit) || !g.startInOrder(limit) {
-		return
+		if g.runTogether(min(threads, int(blocks))) {
+			g.runInOrder(true, limit)
+		}
+	} else if g.runInOrder(false, limit) && g.startInOrder(limit) {
+		g.runInOrder(true, limit)
 	}
-	g.runInOrder(true, limit)
 }
 
 func (g *Grid) budget() int64 { return int64(g.Launch.Warps()) * warpBudget }
@@ -58,7 +64,7 @@ func (g *Grid) contextLimit(limit Limit) int64 {
 
 func (g *Grid) mayGoOn(insts int64, limit Limit) bool {
 	c := g.Context()
-	return c.Fault == nil && c.Profile.Total.Threads < insts && g.Done < limit.Blocks
+	return c.Fault == nil && c.Profile.Total.Threads < insts && g.Done < limit.Blocks && c.Profile.Total.Warps < g.pauseAt
 }
 
 // runInOrder runs the blocks in flight one by one, and reports whether the round may go on.
@@ -124,8 +130,8 @@ func (w *worker) close() {
 	}
 }
 
-// runTogether is the first half of a round on several threads.
-func (g *Grid) runTogether(threads int) {
+// runTogether is the first half of a round on several threads. It reports whether that is complete.
+func (g *Grid) runTogether(threads int) bool {
 	for len(g.contexts) < threads {
 		c := take(&g.pool.mutex, &g.pool.contexts)
 		c.Reset(g.Launch)
@@ -139,7 +145,7 @@ func (g *Grid) runTogether(threads int) {
 	work := func(c *isa.Context) {
 		w := worker{grid: g, context: c}
 		defer w.close()
-		for c.Fault == nil {
+		for pauseAt := c.Profile.Total.Warps + workPerCall; c.Fault == nil && c.Profile.Total.Warps < pauseAt; {
 			first := int(taken.Add(int64(batch))) - batch
 			if first >= len(slots) {
 				return
@@ -160,7 +166,14 @@ func (g *Grid) runTogether(threads int) {
 	work(g.Context())
 	helpers.Wait()
 
-	g.Next += int64(len(slots) - old)
-	g.window = slices.DeleteFunc(slots, func(b *Block) bool { return b == nil })
+	g.Next += max(min(taken.Load(), int64(len(slots)))-int64(old), 0)
+	complete := taken.Load() >= int64(len(slots))
+	g.window = slices.DeleteFunc(slots, func(b *Block) bool {
+		if b != nil && b.Live == 0 {
+			g.pool.putBlock(b)
+		}
+		return b == nil || b.Live == 0
+	})
 	g.Done = g.Next - int64(len(g.window))
+	return complete
 }

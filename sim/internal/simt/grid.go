@@ -46,6 +46,7 @@ type Grid struct {
 
 	// These belong to the functional engine.
 	window   []*Block // in flight, by index
+	pauseAt  int64    // the calling thread's count of warp instructions at which RunRound returns
 	roundEnd int64    // blocks below this start in the current round
 }
 

@@ -44,6 +44,7 @@ static void connect_to_warpsim(void) {
     _exit(1);
   }
   owner = getpid();
+  if (getenv("WARPSIM_LINE_BUFFERED")) setvbuf(stdout, NULL, _IOLBF, 0);
 }
 
 // Sends a message and waits for an order. If warpsim has gone, so does the program.
