@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -166,7 +168,13 @@ func (o outputCopy) Write(data []byte) (int, error) {
 }
 
 // run drives the device until the workload ends, fails or is stopped.
-func (s *session) run() (Result, error) {
+func (s *session) run() (result Result, err error) {
+	// Hashes catch damage, but a job or a journal that was forged can hold any index.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Join(fmt.Errorf("%s was altered, or warpsim has a bug: %v\n%s", s.dir, cause, debug.Stack()), s.awaitSave())
+		}
+	}()
 	source, err := s.source()
 	if err != nil {
 		return Result{}, err

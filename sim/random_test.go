@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"testing"
@@ -60,14 +61,17 @@ func (w *programWriter) sequence(depth int, loopEnd string) statement {
 }
 
 func (w *programWriter) condition() (string, func(*thread) bool) {
-	r, bits := w.below(variables), uint32(1+w.below(127))
-	return fmt.Sprintf("and.b32 r7, r%d, %d; setp.eq.u32 p0, r7, 0;", r, bits), func(t *thread) bool { return t.r[r]&bits == 0 }
+	r, tested := w.below(variables), uint32(1+w.below(127))
+	return fmt.Sprintf("and.b32 r7, r%d, %d; setp.eq.u32 p0, r7, 0;", r, tested), func(t *thread) bool { return t.r[r]&tested == 0 }
 }
 
 func (w *programWriter) statement(depth int, loopEnd string) statement {
 	d, a, b, k := w.below(variables), w.below(variables), w.below(variables), uint32(w.below(1000))
 	test, holds := w.condition()
-	switch kind := w.below(pick(depth > 0, 10, 6)); {
+	switch kind := w.below(pick(depth > 0, 11, 7)) - 1; {
+	case kind < 0:
+		ptx := fmt.Sprintf("{ .param .b32 x, y; st.param.b32 [x], r%d; %s @!p0 call (y), halve, (x); @!p0 ld.param.b32 r%d, [y]; }", a, test, d)
+		return statement{ptx, func(t *thread) { t.r[d] = pick(holds(t), t.r[d], t.r[a]>>min(bits.TrailingZeros32(t.r[a]), 5)+1) }}
 	case kind == 0:
 		return statement{fmt.Sprintf("mad.lo.u32 r%d, r%d, %d, r%d;", d, a, k, b), func(t *thread) { t.r[d] = t.r[a]*k + t.r[b] }}
 	case kind == 1: // through a register that is written once, and so may be computed ahead of time
@@ -105,6 +109,13 @@ func (w *programWriter) loop(depth, by int) statement {
 	}}
 }
 
+// halve divides out up to five factors of two, and adds one. Its lanes return at different times.
+const halve = `.func (.param .b32 out) halve(.param .b32 in) {
+	.reg .b32 x, y, left; .reg .pred done;
+	ld.param.b32 x, [in]; mov.u32 left, 5;
+	again: add.u32 y, x, 1; st.param.b32 [out], y; and.b32 y, x, 1; setp.ne.u32 done, y, 0; setp.eq.or.u32 done, left, 0, done; @done ret;
+	shr.u32 x, x, 1; sub.u32 left, left, 1; bra again; }`
+
 const randomBlocks, randomThreads = 5, 75
 
 // randomProgram returns a kernel, and the memory that it must leave.
@@ -112,7 +123,7 @@ func randomProgram(t *rapid.T) (string, []uint32) {
 	w := &programWriter{T: t}
 	first, second := w.sequence(3, ""), w.sequence(2, "")
 	ptx := kernelOf(".local .u32 frame;"+toTile+"mov.u32 r0, id; mul.lo.u32 r1, id, 2654435761; shr.u32 r2, id, 5; mov.u32 r3, 12345;\n"+
-		first.ptx+"bar.sync 0;\n"+second.ptx+"finish: xor.b32 r0, r0, r1; add.u32 r2, r2, r3; mad.lo.u32 r3, r0, 31, r2;"+storeResult, tile)
+		first.ptx+"bar.sync 0;\n"+second.ptx+"finish: xor.b32 r0, r0, r1; add.u32 r2, r2, r3; mad.lo.u32 r3, r0, 31, r2;"+storeResult, tile, halve)
 	want := make([]uint32, randomBlocks*randomThreads)
 	for id := range uint32(len(want)) {
 		th := thread{id: id, r: [...]uint32{id, id * 2654435761, id >> 5, 12345}}

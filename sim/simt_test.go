@@ -137,6 +137,29 @@ func TestAtomicsLoseNothing(t *testing.T) {
 	}
 }
 
+func TestPathsThatWaitSurviveACheckpoint(t *testing.T) {
+	t.Parallel()
+	ptx := kernelOf(`spin: atom.shared.exch.b32 r0, [tile], 1; setp.ne.u32 p0, r0, 0; @p0 bra spin;
+		atom.shared.add.u32 r1, [tile+4], 1; st.volatile.shared.u32 [tile], 0;
+		and.b32 r0, tid, 1; setp.eq.u32 p0, r0, 0; @p0 bra even; bar.warp.sync -1; barrier.red.popc.u32 r2, 0, p0; bra met;
+		even: bar.warp.sync -1; barrier.red.popc.u32 r2, 0, p0;
+		met: shfl.sync.bfly.b32 r3, r1, 1, 31, -1; mad.lo.u32 r3, r2, 1000, r3;`+storeResult, tile)
+	inEveryEngine(t, func(t *testing.T, o sim.Options) {
+		t.Helper()
+		whole, parts := newRig(t, tinyGPU(), o, ptx, 4*36).launch(1, 36), newRig(t, tinyGPU(), o, ptx, 4*36).launch(1, 36)
+		total := whole.finish()[0].ThreadInsts
+		// Throughout the contest for the lock, and at every step after it.
+		for left := total; !parts.Done(); left = total - parts.Progress().ThreadInsts {
+			check(t, parts.runTo(sim.Point{Unit: sim.Insts, Count: total - left + 1 + left/500*40}))
+			parts.restore()
+		}
+		tickets := slices.Sorted(slices.Values(parts.words()))
+		if !slices.Equal(whole.words(), parts.words()) || len(slices.Compact(tickets)) != 36 || tickets[0] != 18000 || tickets[35] != 18035 {
+			t.Errorf("got %v, and %v without stopping", parts.words(), whole.words())
+		}
+	})
+}
+
 func TestFunctionalAtomicsGoInThreadOrderOnAnyNumberOfThreads(t *testing.T) {
 	t.Parallel()
 	const blocks, threads = 5000, 40
