@@ -27,7 +27,7 @@ func FuzzForgedCheckpoint(f *testing.F) {
 	for at := 0; at < len(body); at += len(body) / 100 {
 		f.Add(uint(at), byte(0x17))
 	}
-	f.Fuzz(func(t *testing.T, at uint, value byte) {
+	f.Fuzz(func(_ *testing.T, at uint, value byte) {
 		forged := cbor.RawMessage(append([]byte(nil), body...))
 		forged[at%uint(len(forged))] = value
 		if checkpoint.WriteDocument(checkpoint.OS(), path, forged) != nil {

@@ -16,12 +16,22 @@ import (
 // deviceFault is a kernel's fault, which ends the run.
 type deviceFault struct{ error }
 
-// Do is part of command.Device. A command first waits, and then acts at once. A
-// checkpoint can only fall in the wait, which does no harm when it is repeated.
-func (s *session) Do(c *command.Command) (command.Reply, error) {
+// Do is part of command.Device.
+func (s *session) Do(c *command.Command) (reply command.Reply, err error) {
 	if s.catchUp.active() {
-		return s.answerFromJournal(c)
+		reply, err = s.answerFromJournal(c)
+	} else {
+		reply, err = s.execute(c)
 	}
+	if errors.As(err, new(deviceFault)) {
+		reply.Output = s.device.TakeOutput()
+	}
+	return reply, err
+}
+
+// execute first waits, and then acts at once. A checkpoint can only fall in the
+// wait, which does no harm when it is repeated.
+func (s *session) execute(c *command.Command) (command.Reply, error) {
 	if err := s.Idle(); err != nil {
 		return command.Reply{}, err
 	}
@@ -40,6 +50,7 @@ func (s *session) Do(c *command.Command) (command.Reply, error) {
 		return command.Reply{}, err
 	}
 	s.commands++
+	record.Reply.Output = s.device.TakeOutput()
 	return record.Reply, command.Append(s.logs[rundir.Journal], &record)
 }
 

@@ -45,6 +45,7 @@ type session struct {
 	catchUp  catchUp
 	stops    stops
 	saving   *saving
+	stdout   io.Writer
 	outputs  []*rundir.Log // copies of what the program writes
 	scratch  []byte
 
@@ -122,12 +123,11 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 func (s *session) source() (command.Source, error) {
 	switch r := s.runner; {
 	case s.settings.Program != nil:
-		stdout, stdoutErr := s.keepOutput(rundir.Stdout, r.Stdout)
-		stderr, stderrErr := s.keepOutput(rundir.Stderr, r.Stderr)
+		stderr, err := s.keepOutput(rundir.Stderr, r.Stderr)
 		return &cuda.Process{
 			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
-			Stdin: r.Stdin, Stdout: stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout),
-		}, errors.Join(stdoutErr, stderrErr)
+			Stdin: r.Stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout),
+		}, err
 	case s.settings.Job != nil:
 		note := func(message string) { s.console.Printf("%s", message) }
 		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
@@ -140,33 +140,6 @@ func (s *session) source() (command.Source, error) {
 	return &command.Recording{Journal: command.NewReader(s.path(rundir.Recording), io.NewSectionReader(file, 0, 1<<62))}, nil
 }
 
-// keepOutput returns a writer that also keeps a copy. The program repeats its output on
-// every resume, and a log that is opened at its start keeps what is repeated only once.
-func (s *session) keepOutput(name string, shown io.Writer) (io.Writer, error) {
-	log, err := rundir.OpenLog(s.files, s.path(name), checkpoint.Extent{})
-	if err != nil {
-		return nil, err
-	}
-	s.outputs = append(s.outputs, log)
-	return outputCopy{shown, log}, nil
-}
-
-type outputCopy struct {
-	shown io.Writer
-	log   *rundir.Log
-}
-
-// Write leaves a failure of the copy for the end of the run to report; the program is not to see it.
-func (o outputCopy) Write(data []byte) (int, error) {
-	if _, err := o.log.Write(data); err == nil {
-		_, _ = o.log.Flush()
-	}
-	if o.shown == nil {
-		return len(data), nil
-	}
-	return o.shown.Write(data)
-}
-
 // run drives the device until the workload ends, fails or is stopped.
 func (s *session) run() (result Result, err error) {
 	// Hashes catch damage, but a job or a journal that was forged can hold any index.
@@ -175,13 +148,22 @@ func (s *session) run() (result Result, err error) {
 			err = errors.Join(fmt.Errorf("%s was altered, or warpsim has a bug: %v\n%s", s.dir, cause, debug.Stack()), s.awaitSave())
 		}
 	}()
+	if s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout); err != nil {
+		return Result{}, err
+	}
 	source, err := s.source()
 	if err != nil {
 		return Result{}, err
 	}
-	status, err := source.Drive(s)
+	// A live program shows what its kernels print itself, so that it keeps its place among the host's lines.
+	device := command.Device(printing{s})
+	process, live := source.(*cuda.Process)
+	if live {
+		device = s
+	}
+	status, err := source.Drive(device)
 	if err == nil {
-		_, err = s.Do(&command.Command{Op: command.End, Status: status})
+		_, err = printing{s}.Do(&command.Command{Op: command.End, Status: status})
 	}
 	if saveErr := s.awaitSave(); saveErr != nil {
 		return Result{Dir: s.dir}, errors.Join(err, saveErr)
@@ -192,7 +174,6 @@ func (s *session) run() (result Result, err error) {
 		end.difference = recording.Difference
 	}
 	// Whatever killed the program may not happen again, so such a run can still be resumed.
-	process, live := source.(*cuda.Process)
 	switch {
 	case errors.Is(err, errStopped):
 		end.stopped = true

@@ -46,6 +46,13 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	return reached, d.failure
 }
 
+// TakeOutput returns what kernels have printed since it was last called.
+func (d *Device) TakeOutput() []byte {
+	output := d.history.Output
+	d.history.Output = nil
+	return output
+}
+
 func (d *Device) running() []*launch {
 	var list []*launch
 	for _, l := range d.queue {

@@ -15,8 +15,9 @@ type history struct {
 	Cycles          int64          `cbor:"cycles"` // the timing engine's count is used while there is one
 	FunctionalClock uint64         `cbor:"functional_clock"`
 	Events          map[int]*event `cbor:"events"`
-	Waits           map[int][]int  `cbor:"waits"`  // by stream: launches that its next work comes after
-	Digest          memory.Digest  `cbor:"digest"` // of the allocations that have been freed
+	Waits           map[int][]int  `cbor:"waits"`            // by stream: launches that its next work comes after
+	Digest          memory.Digest  `cbor:"digest"`           // of the allocations that have been freed
+	Output          []byte         `cbor:"output,omitempty"` // that kernels have printed, and nobody has taken
 	sums
 }
 
@@ -25,6 +26,7 @@ func newHistory() history { return (&history{}).clone() }
 func (h *history) clone() history {
 	c := *h
 	c.LaunchesByName, c.Events, c.Waits, c.sums = map[string]int{}, map[int]*event{}, map[int][]int{}, h.sums.clone()
+	c.Output = slices.Clone(h.Output)
 	maps.Copy(c.LaunchesByName, h.LaunchesByName)
 	for id, e := range h.Events {
 		if e != nil {

@@ -79,7 +79,7 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 	return simt.NewGrid(&isa.Launch{
 		Program: l.kernel.program, Memory: d.memory, ID: l.ID,
 		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
-		Cores: d.gpu.Core.Count, ClockMHz: d.gpu.Core.ClockMHz,
+		Cores: d.gpu.Core.Count, ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
 	}, &d.pool, d.clock())
 }
 

@@ -221,6 +221,11 @@ func TestAnAccessInPaddingWorksAndIsReportedOnce(t *testing.T) {
 	}
 }
 
+func TestReadingJustBeforeTheFirstAllocationWorks(t *testing.T) {
+	t.Parallel()
+	expectWords(t, kernelOf("st.u32 [mine+-512], id; ld.u32 r3, [mine+-512];"+storeResult), 1, 32, func(id uint32) uint32 { return id })
+}
+
 func TestLaunchesThatCannotRunAreRefusedByName(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -100,6 +100,7 @@ type Reply struct {
 	Address     uint64           `cbor:"address,omitempty"`
 	Size        uint64           `cbor:"size,omitempty"`
 	Nanoseconds int64            `cbor:"nanoseconds,omitempty"`
+	Output      []byte           `cbor:"output,omitempty"` // that kernels printed while the command waited
 	Properties  *Properties      `cbor:"properties,omitempty"`
 	Data        *checkpoint.Data `cbor:"data,omitempty"`
 }

@@ -21,7 +21,7 @@ func SameData(a, b *checkpoint.Data) bool {
 // SameReply reports whether two replies are the same to whoever gets them.
 func SameReply(a, b Reply) bool {
 	same := SameData(a.Data, b.Data)
-	a.Data, b.Data, a.Message, b.Message = nil, nil, "", ""
+	a.Data, a.Message, a.Output = b.Data, b.Message, b.Output
 	return same && reflect.DeepEqual(a, b)
 }
 

@@ -41,6 +41,7 @@ const (
 	actReadString
 	actWrite
 	actGather
+	actPrint
 	actReturnAllocated
 	actReturnFreed
 )
@@ -150,6 +151,12 @@ func (l *link) readAll(address, size uint64) ([]byte, error) {
 		all = append(all, part...)
 	}
 	return all, nil
+}
+
+// print writes at most a window's worth to the program's standard output, and leaves the window as it was.
+func (l *link) print(text []byte) error {
+	defer copy(l.window, bytes.Clone(l.window[:len(text)]))
+	return l.ask(order{action: actPrint, size: uint64(copy(l.window, text))})
 }
 
 func cString(data []byte) string {

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
@@ -78,6 +79,11 @@ func (s *server) unsupported(what string) error {
 // do gives the device a command, and turns a refusal into what CUDA would return.
 func (s *server) do(c *command.Command) (command.Reply, error) {
 	reply, err := s.device.Do(c)
+	for part := range slices.Chunk(reply.Output, windowBytes) {
+		if printErr := s.link.print(part); err == nil {
+			err = printErr
+		}
+	}
 	if err != nil || reply.Refusal == "" {
 		return reply, err
 	}

@@ -48,9 +48,14 @@ func (d *decoder) branch() {
 
 // callFunction has little left to do: the linker checked the operands and tied them to the callee's.
 func (d *decoder) callFunction() {
+	results, name, arguments := callParts(d.syntax)
+	d.operands = len(d.syntax.Operands)
+	if call, known := systemCallNamed(name); known && !d.module.Function(name).Defined {
+		d.callSystem(call, results, arguments)
+		return
+	}
 	d.control(Call)
-	_, name, _ := callParts(d.syntax)
-	d.operands, d.inst.Target = len(d.syntax.Operands), d.program.Functions[d.index[d.module.Function(name)]].Start
+	d.inst.Target = d.program.Functions[d.index[d.module.Function(name)]].Start
 }
 
 func (d *decoder) barrier() {

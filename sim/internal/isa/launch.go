@@ -35,6 +35,8 @@ type Launch struct {
 	Params        []byte
 	Cores         int
 	ClockMHz      float64
+	// Output gets what the kernel prints. Printing is an ordered operation, so only one thread of the host does it.
+	Output *[]byte
 
 	file unsafe.Pointer
 }

@@ -130,11 +130,14 @@ func (l *linker) call(in *ptx.Instruction) error {
 	results, name, arguments := callParts(in)
 	callee := l.module.Function(name)
 	i, known := l.index[callee]
+	_, system := systemCallNamed(name)
 	switch {
 	case name == "":
 		return l.module.Errorf(in.Line, "indirect calls are not supported: %s", in.Text)
 	case callee == nil || callee.Kernel:
 		return l.module.Errorf(in.Line, "%s is not a device function", name)
+	case !callee.Defined && system:
+		return nil
 	case !callee.Defined:
 		return l.module.Errorf(in.Line, "calling the external function %s is not supported", name)
 	case known && l.functions[i].visiting:

@@ -28,7 +28,7 @@ func (al Allocation) Holds(address, size uint64) bool {
 func (al Allocation) paddedEnd() uint64 { return roundUp(al.Address+al.Size, Alignment) }
 
 func (al Allocation) pages() (first, last uint64) {
-	return (al.Address - Base) / PageSize, (al.Address + al.Size - 1 - Base) / PageSize
+	return (al.Address - origin) / PageSize, (al.Address + al.Size - 1 - origin) / PageSize
 }
 
 // Allocations returns those in use, by address. The slice is the arena's own.
@@ -109,7 +109,7 @@ func (a *Arena) Free(al Allocation) {
 	first, last := al.pages()
 	for page := first; page <= last; page++ {
 		if a.pageUsers[page]--; a.pageUsers[page] == 0 {
-			a.Fill(Base+page*PageSize, PageSize, 0)
+			a.Fill(origin+page*PageSize, PageSize, 0)
 		}
 	}
 }

@@ -13,6 +13,9 @@ const (
 	// Base is the first device address. Linux places no host mapping near it, so a
 	// pointer's value tells which side it belongs to.
 	Base = 0x2000_0000_0000
+	// On a GPU the driver's own pages lie before a program's first allocation, and public
+	// benchmarks rely on reading a little way into them. So one page before Base is always mapped.
+	origin = Base - PageSize
 	// PageSize is the unit of protection: all of a page that holds any allocation is accessible.
 	PageSize = 2 << 20
 	// ChunkSize is the unit of change tracking, and so of checkpoints.
@@ -38,17 +41,19 @@ type Arena struct {
 
 // New reserves address space for an arena; the host backs it as it is written.
 func New(size uint64) (*Arena, error) {
-	size = roundUp(size, PageSize)
+	size = roundUp(size, PageSize) + PageSize
 	mapping, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, fmt.Errorf("reserving %d MiB of address space for device memory: %w (raise ulimit -v, or lower dram.size)", size>>20, err)
 	}
-	return &Arena{
+	a := &Arena{
 		bytes:     mapping,
 		pageUsers: make([]uint32, size/PageSize),
 		written:   make([]atomic.Uint32, size/ChunkSize),
 		epoch:     1,
-	}, nil
+	}
+	a.pageUsers[0] = 1
+	return a, nil
 }
 
 // Close returns the memory to the host.
@@ -65,22 +70,22 @@ func (a *Arena) Close() error {
 }
 
 // Size is the arena's capacity in bytes.
-func (a *Arena) Size() uint64 { return uint64(len(a.bytes)) }
+func (a *Arena) Size() uint64 { return uint64(len(a.bytes)) - PageSize }
 
 func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
 
 // Mapped reports whether an address is on an accessible page.
 func (a *Arena) Mapped(address uint64) bool {
-	page := (address - Base) / PageSize
+	page := (address - origin) / PageSize
 	return page < uint64(len(a.pageUsers)) && a.pageUsers[page] > 0
 }
 
 // Bytes returns a view of memory that the caller knows to be in range. Call Touch before writing to it.
-func (a *Arena) Bytes(address, size uint64) []byte { return a.bytes[address-Base:][:size] }
+func (a *Arena) Bytes(address, size uint64) []byte { return a.bytes[address-origin:][:size] }
 
 // Touch records that a range, which is not empty, is about to be written.
 func (a *Arena) Touch(address, size uint64) {
-	for chunk := (address - Base) / ChunkSize; chunk <= (address+size-1-Base)/ChunkSize; chunk++ {
+	for chunk := (address - origin) / ChunkSize; chunk <= (address+size-1-origin)/ChunkSize; chunk++ {
 		// Reading first keeps the cache line shared between threads.
 		if a.written[chunk].Load() != a.epoch {
 			a.change(chunk, a.epoch)
@@ -91,13 +96,13 @@ func (a *Arena) Touch(address, size uint64) {
 // change gives a chunk that is about to change its new version.
 func (a *Arena) change(chunk uint64, version uint32) {
 	if a.frozen != nil {
-		a.frozen.preserve(Base + chunk*ChunkSize)
+		a.frozen.preserve(origin + chunk*ChunkSize)
 	}
 	a.written[chunk].Store(version)
 }
 
 func (a *Arena) untouched(address, size uint64) bool {
-	for chunk := (address - Base) / ChunkSize; chunk <= (address+size-1-Base)/ChunkSize; chunk++ {
+	for chunk := (address - origin) / ChunkSize; chunk <= (address+size-1-origin)/ChunkSize; chunk++ {
 		if a.written[chunk].Load() != 0 {
 			return false
 		}
@@ -113,7 +118,7 @@ func (a *Arena) Fill(address, size uint64, value byte) {
 		switch {
 		case value == 0 && a.untouched(address, length):
 		case value == 0 && length == ChunkSize:
-			if a.change((address-Base)/ChunkSize, 0); unix.Madvise(piece, unix.MADV_DONTNEED) != nil {
+			if a.change((address-origin)/ChunkSize, 0); unix.Madvise(piece, unix.MADV_DONTNEED) != nil {
 				clear(piece)
 			}
 		default:
@@ -141,7 +146,7 @@ func (a *Arena) writtenChunks() []Chunk {
 	for page, users := range a.pageUsers {
 		for i := page * perPage; users > 0 && i < (page+1)*perPage; i++ {
 			if version := a.written[i].Load(); version != 0 {
-				chunks = append(chunks, Chunk{Address: Base + uint64(i)*ChunkSize, Version: version})
+				chunks = append(chunks, Chunk{Address: origin + uint64(i)*ChunkSize, Version: version})
 			}
 		}
 	}
@@ -153,7 +158,7 @@ func (a *Arena) Restore(c Chunk) ([]byte, error) {
 	if !a.Mapped(c.Address) || c.Address%ChunkSize != 0 || c.Version == 0 {
 		return nil, fmt.Errorf("the memory chunk at %#x belongs to no allocation", c.Address)
 	}
-	a.written[(c.Address-Base)/ChunkSize].Store(c.Version)
+	a.written[(c.Address-origin)/ChunkSize].Store(c.Version)
 	a.epoch = max(a.epoch, c.Version+1)
 	return a.Bytes(c.Address, ChunkSize), nil
 }

@@ -26,7 +26,7 @@ typedef struct { unsigned x, y, z; } dim3;
 // These three mirror link.go.
 struct call { char name[64]; uint32_t process, thread; word args[10]; };
 struct order { word action, address, size, result; };
-enum { RETURN, RETURN_STRING, READ, READ_STRING, WRITE, GATHER, RETURN_ALLOCATED, RETURN_FREED };
+enum { RETURN, RETURN_STRING, READ, READ_STRING, WRITE, GATHER, PRINT, RETURN_ALLOCATED, RETURN_FREED };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int channel = -1;
@@ -70,6 +70,7 @@ static word obey(struct order *order) {
     case READ_STRING: snprintf(window, WINDOW_BYTES, "%s", (char *)address); break;
     case WRITE: memcpy(address, window, order->size); break;
     case GATHER: gather(address, order->size); break;
+    case PRINT: fwrite(window, 1, order->size, stdout), fflush(stdout); break;
     case RETURN_STRING: return (word)strdup(window);
     case RETURN_ALLOCATED: return posix_memalign(address, 4096, order->size) ? order->result : 0;
     case RETURN_FREED: free(address); return 0;
