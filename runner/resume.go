@@ -30,18 +30,19 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *Options)
 	if o.Out != "" {
 		return r.fork(ctx, dir, number, saved, o)
 	}
+	if err := checkSameModel(saved, o); err != nil {
+		return Result{}, err
+	}
+	// This comes before the lock, since a finished run may have been made read-only.
+	if number == 0 && isComplete(r.fs(), dir) {
+		report.NewConsole(r.Log).Printf("%s has already finished", dir)
+		return Result{Dir: dir}, nil
+	}
 	lock, err := rundir.Acquire(dir)
 	if err != nil {
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
-	if err := checkSameModel(saved, o); err != nil {
-		return Result{}, err
-	}
-	if number == 0 && isComplete(r.fs(), dir) {
-		report.NewConsole(r.Log).Printf("%s has already finished", dir)
-		return Result{Dir: dir}, nil
-	}
 	saved.Options = o.over(&saved.Options)
 	s, err := r.newSession(ctx, saved)
 	if err != nil {

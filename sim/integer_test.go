@@ -189,6 +189,7 @@ func TestInstructionsWithOddOperands(t *testing.T) {
 		"load into a wider register": {
 			"st.u8 [mine], 0x80; ld.s8 d0, [mine]; shr.u64 d0, d0, 40; cvt.u32.u64 r3, d0;", func(uint32) uint32 { return 0xffffff },
 		},
+		"a result that is thrown away": {"mov.u32 _, 5; mov.u32 _, r6; add.u32 _, tid, 1; mov.u32 r3, 2;", func(uint32) uint32 { return 2 }},
 		"undefined registers are zero": {"add.u32 r3, r7, 1;", func(uint32) uint32 { return 1 }},
 		"lane masks":                   {"mov.u32 r3, %lanemask_lt;", func(id uint32) uint32 { return 1<<(id%32) - 1 }},
 	} {

@@ -171,6 +171,26 @@ func TestFunctionalAtomicsGoInThreadOrderOnAnyNumberOfThreads(t *testing.T) {
 	}
 }
 
+// Some blocks end at once, and others outlast their budget and one call of Advance.
+func TestLongRoundsGiveTheSameOnAnyNumberOfThreadsStoppedOrNot(t *testing.T) {
+	t.Parallel()
+	const blocks = 4500
+	ptx := kernelOf(`rem.u32 r0, block, 7; setp.eq.u32 p1, r0, 0; @p1 ret; mul.lo.u32 r0, r0, 250;
+		again: sub.u32 r0, r0, 1; setp.ne.u32 p0, r0, 0; @p0 bra again; atom.global.add.u32 r3, [next], 1;`+storeResult, ".global .u32 next;")
+	var digests []string
+	for _, threads := range []int{1, 2, 5} {
+		r := newRig(t, smallGPU(), sim.Options{Threads: threads}, ptx, 4*blocks).launch(blocks, 1)
+		for calls := 0; !r.Done(); calls++ {
+			if must(r.Advance(nil)); threads == 5 && calls%2 == 0 {
+				r.restore()
+			}
+		}
+		if digests = append(digests, r.MemoryDigest()); slices.Max(r.words()) != blocks-(blocks+6)/7-1 || digests[0] != r.MemoryDigest() {
+			t.Errorf("on %d threads the last ticket is %d, and the digests are %v", threads, slices.Max(r.words()), digests)
+		}
+	}
+}
+
 func TestAWarpThatSpinsLetsALaterOneRun(t *testing.T) {
 	t.Parallel()
 	body := "setp.ge.u32 p0, tid, 32; @p0 bra give; wait: ld.volatile.shared.u32 r3, [tile]; setp.eq.u32 p0, r3, 0; @p0 bra wait;" + storeResult + "ret; give: st.volatile.shared.u32 [tile], 5;"

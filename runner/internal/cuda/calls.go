@@ -13,7 +13,6 @@ func handlers() map[string]handler {
 	return map[string]handler{
 		"__cudaRegisterFatBinary":    (*server).registerFatBinary,
 		"__cudaRegisterFatBinaryEnd": accept,
-		"__cudaUnregisterFatBinary":  accept,
 		"__cudaInitModule":           func(*server, arguments) (order, error) { return order{result: 1}, nil },
 		"__cudaRegisterFunction":     (*server).registerFunction,
 		"__cudaRegisterVar":          (*server).registerVariable,

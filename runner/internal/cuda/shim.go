@@ -27,7 +27,7 @@ func libraryName(version int) string { return fmt.Sprintf("libcudart.so.%d", ver
 // imports, so that one that is not supported is reported when it is called, by name.
 func shimFiles(imports []string) map[string]string {
 	// The C source defines these itself.
-	own := []string{"cudaLaunchKernel", "__cudaLaunchKernel", "__cudaPushCallConfiguration", "__cudaPopCallConfiguration", "time"}
+	own := []string{"cudaLaunchKernel", "__cudaLaunchKernel", "__cudaPushCallConfiguration", "__cudaPopCallConfiguration", "__cudaUnregisterFatBinary", "time"}
 	names := slices.AppendSeq(slices.Clone(imports), maps.Keys(handlers()))
 	slices.Sort(names)
 	names = slices.DeleteFunc(slices.Compact(names), func(name string) bool { return slices.Contains(own, name) })

@@ -14,6 +14,7 @@ import (
 const (
 	maxWarpsPerSubCore = 64
 	maxWays            = 1 << 14
+	maxSets            = 1 << 22 // in all the caches of one kind
 	maxSlices          = 4096
 )
 
@@ -88,7 +89,9 @@ func (p *problems) checkCore(g *GPU) {
 	}
 }
 
-func (p *problems) checkCache(key string, c *Cache, copies int) {
+// checkCache checks a cache of which there are so many instances, and whose size is that of so many copies.
+func (p *problems) checkCache(key string, c *Cache, copies, instances int) {
+	p.unless(c.Sets*instances <= maxSets, key+".sets", "%d in each of %d caches is more than %d in all", c.Sets, instances, maxSets)
 	unit := Bytes(copies * c.Sets * LineBytes)
 	p.unless(c.Size%unit == 0, key+".size", "%v is not a multiple of %v, which is one %d-byte line in each of %d x %d sets",
 		c.Size, unit, LineBytes, copies, c.Sets)
@@ -96,10 +99,10 @@ func (p *problems) checkCache(key string, c *Cache, copies int) {
 }
 
 func (p *problems) checkMemory(g *GPU) {
-	p.checkCache("l1", &g.L1.Cache, 1)
-	p.checkCache("constant_cache", &g.ConstantCache.Cache, 1)
-	p.checkCache("texture_cache", &g.TextureCache.Cache, 1)
-	p.checkCache("l2", &g.L2.Cache, g.Slices())
+	p.checkCache("l1", &g.L1.Cache, 1, g.Core.Count)
+	p.checkCache("constant_cache", &g.ConstantCache.Cache, 1, g.Core.Count)
+	p.checkCache("texture_cache", &g.TextureCache.Cache, 1, g.Core.Count)
+	p.checkCache("l2", &g.L2.Cache, g.Slices(), g.Slices())
 	p.unless(powerOfTwo(g.L1.Banks), "l1.banks", "%d is not a power of two", g.L1.Banks)
 	p.unless(g.Slices() <= maxSlices, "l2.slices_per_channel", "with dram.channels it makes more than %d slices", maxSlices)
 	p.unless(g.Slices()%g.L2.Partitions == 0, "l2.partitions", "%d does not divide the %d slices", g.L2.Partitions, g.Slices())

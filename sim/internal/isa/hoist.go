@@ -17,7 +17,7 @@ func (l *lowering) hoist() []PC {
 	for range 2 {
 		for pc := range l.drafts {
 			d := &l.drafts[pc]
-			if d.hoisted || d.impure || code[pc].Guarded || code[pc].Flow != Next {
+			if d.hoisted || d.impure || len(d.steps) == 0 || code[pc].Guarded || code[pc].Flow != Next {
 				continue
 			}
 			s := l.scopeOf(d, code[pc].Writes, definitions)

@@ -125,6 +125,9 @@ unsigned __cudaPopCallConfiguration(dim3 *grid, dim3 *block, word *shared, word 
   return 0;
 }
 
+// This runs at exit, in a forked child too, which must not be taken for a second CUDA process.
+void __cudaUnregisterFatBinary(void) {}
+
 // Programs seed from the clock, so on a resume they must be told the same time again.
 time_t time(time_t *result) {
   struct timespec now;
