@@ -179,6 +179,9 @@ func (b *Block) settle(c *isa.Context, warp int) {
 			return
 		case w.Top.Wait == Running:
 			w.wait(ForLanes)
+		case len(w.Below) == 0 && w.Top.Wait == AtBarrier: // the usual case, with no other path to try
+			b.arrive(c, warp)
+			return
 		case b.join(c, warp, false), w.yield(false), b.join(c, warp, true):
 		default:
 			b.arrive(c, warp)

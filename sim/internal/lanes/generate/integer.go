@@ -85,12 +85,12 @@ func halves(v vec) [2]Op {
 	return [2]Op{v.AsX(), upper}
 }
 
-// Selectors for packWords.
-const lowWords, highWords = 0x88, 0xdd
+// Selectors for packWords, and the permutation that undoes its shuffle's interleaving.
+const lowWords, highWords, inLaneOrder = 0x88, 0xdd, 0xd8
 
 // packWords gathers one word from each of eight 64-bit lanes.
 func packWords(selector uint64, low, high vec) vec {
-	return apply(VPERMQ, Imm(0xd8), apply(VSHUFPS, Imm(selector), high, low))
+	return apply(VPERMQ, Imm(inLaneOrder), apply(VSHUFPS, Imm(selector), high, low))
 }
 
 // divide goes through doubles, whose truncated quotient of 32-bit integers is exact.

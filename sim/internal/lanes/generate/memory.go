@@ -45,7 +45,10 @@ func (g *generator) resolver(name string, w width) {
 				offsets = apply(VPADDD, row.Offset(4*first), delta)
 			} else {
 				a, b := apply(VPADDQ, row.Offset(8*first), delta), apply(VPADDQ, row.Offset(8*first+32), delta)
-				offsets, upper = packWords(lowWords, a, b), packWords(highWords, a, b)
+				// Unless it is to be masked, the order of the upper words does not matter.
+				if offsets, upper = packWords(lowWords, a, b), apply(VSHUFPS, Imm(highWords), b, a); active != nil {
+					upper = apply(VPERMQ, Imm(inLaneOrder), upper)
+				}
 			}
 			VMOVDQU(offsets, Mem{Base: out, Disp: 4 * first})
 			forLow := offsets
