@@ -145,7 +145,7 @@ func (s *session) act(c *command.Command, reply *command.Reply) (err error) {
 		reply.Nanoseconds = c.Nanoseconds
 	case command.End:
 		err = errors.Join(s.awaitSave(), s.store.Flush()) // so that a journal with an End has all its data
-	case command.Sync, command.SyncStream, command.SyncEvent:
+	case command.Sync, command.SyncStream, command.SyncEvent, command.SetMark:
 	default:
 		err = fmt.Errorf("the command %q is unknown; was it recorded by a newer warpsim?", c.Op)
 	}

@@ -37,6 +37,7 @@ const (
 	Describe     Op = "describe"    // -> Properties
 	MemoryInfo   Op = "memory_info" // -> Size that is free
 	HostTime     Op = "host_time"   // Nanoseconds -> Nanoseconds: the same, or on a resume those of the first time
+	SetMark      Op = "mark"        // Mark
 	End          Op = "end"         // Status
 )
 
@@ -53,6 +54,7 @@ type Command struct {
 	Status  int         `cbor:"status,omitempty"`
 	Stream  sim.Stream  `cbor:"stream,omitzero"`
 	Launch  *sim.Launch `cbor:"launch,omitempty"`
+	Mark    *Mark       `cbor:"mark,omitempty"`
 	// Data names Bytes in the store. A source sets one or the other.
 	Data *checkpoint.Data `cbor:"data,omitempty"`
 
@@ -63,6 +65,22 @@ type Command struct {
 	// Structs are the ranges of a launch's parameters that may hold padding.
 	Structs []sim.Param `cbor:"-"`
 }
+
+// Mark is where a part of the program that it has named begins or ends. It does not wait for the device.
+type Mark struct {
+	Kind   MarkKind `cbor:"kind"`
+	Begins bool     `cbor:"begins,omitempty"`
+	Name   string   `cbor:"name,omitempty"` // of a range
+}
+
+// MarkKind is how the program made a Mark.
+type MarkKind string
+
+// The kinds of Mark.
+const (
+	ProfilerMark MarkKind = "profiler" // cudaProfilerStart or cudaProfilerStop
+	RangeMark    MarkKind = "range"    // NVTX
+)
 
 // Refusal is the kind of mistake for which the device refused a command.
 type Refusal string

@@ -8,7 +8,7 @@ import (
 
 // handlers has the calls that are supported, by name.
 func handlers() map[string]handler {
-	// These have no effect on a GPU either: they are hints, or are for a profiler.
+	// These have no effect on a GPU either: they are hints.
 	accept := func(*server, arguments) (order, error) { return order{}, nil }
 	return map[string]handler{
 		"__cudaRegisterFatBinary":    (*server).registerFatBinary,
@@ -65,13 +65,30 @@ func handlers() map[string]handler {
 		"cudaDriverGetVersion":       (*server).runtimeVersion,
 		"cudaFuncSetCacheConfig":     accept,
 		"cudaDeviceSetCacheConfig":   accept,
-		"cudaProfilerStart":          accept,
-		"cudaProfilerStop":           accept,
+		"cudaProfilerStart":          profiler(true),
+		"cudaProfilerStop":           profiler(false),
 
 		"cudaGetLastError":    (*server).takeLastError,
 		"cudaPeekAtLastError": (*server).peekAtLastError,
 		"cudaGetErrorName":    func(s *server, a arguments) (order, error) { return s.givingString(status(a[0]).name()) },
 		"cudaGetErrorString":  func(s *server, a arguments) (order, error) { return s.givingString(status(a[0]).Error()) },
+
+		"nvtxDomainCreateA":         inDefaultDomain(registerText((*server).narrowText)),
+		"nvtxDomainCreateW":         inDefaultDomain(registerText((*server).wideText)),
+		"nvtxDomainRangeEnd":        (*server).endRange,
+		"nvtxDomainRangePop":        (*server).popRange,
+		"nvtxDomainRangePushEx":     pushRange((*server).attributeText),
+		"nvtxDomainRangeStartEx":    startRange((*server).attributeText),
+		"nvtxDomainRegisterStringA": registerText((*server).narrowText),
+		"nvtxDomainRegisterStringW": registerText((*server).wideText),
+		"nvtxRangeEnd":              inDefaultDomain((*server).endRange),
+		"nvtxRangePop":              inDefaultDomain((*server).popRange),
+		"nvtxRangePushA":            inDefaultDomain(pushRange((*server).narrowText)),
+		"nvtxRangePushEx":           inDefaultDomain(pushRange((*server).attributeText)),
+		"nvtxRangePushW":            inDefaultDomain(pushRange((*server).wideText)),
+		"nvtxRangeStartA":           inDefaultDomain(startRange((*server).narrowText)),
+		"nvtxRangeStartEx":          inDefaultDomain(startRange((*server).attributeText)),
+		"nvtxRangeStartW":           inDefaultDomain(startRange((*server).wideText)),
 
 		"time": (*server).hostTime,
 	}

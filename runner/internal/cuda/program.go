@@ -3,6 +3,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -150,6 +151,7 @@ func (p *Process) command(l *link) (*exec.Cmd, error) {
 		child.Env = append(child.Env, "WARPSIM_LINE_BUFFERED=1")
 	}
 	child.Env = prepend(child.Env, "LD_LIBRARY_PATH", shim)
+	child.Env = append(child.Env, "NVTX_INJECTION64_PATH="+filepath.Join(shim, libraryName(cmp.Or(linked.version, 12))))
 	// An RPATH in the program would win over the search path. A preload wins over that, but cannot hold a space.
 	if linked.version != 0 && !strings.Contains(shim, " ") {
 		child.Env = prepend(child.Env, "LD_PRELOAD", filepath.Join(shim, libraryName(linked.version)))

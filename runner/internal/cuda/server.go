@@ -21,6 +21,7 @@ type server struct {
 	call      call
 	lastError map[uint32]status // by thread
 	symbols   registry
+	ranges    ranges
 	streams   map[uint64]bool // whether each is non-blocking
 	events    map[uint64]*event
 	allocated map[uint64]bool
@@ -31,7 +32,7 @@ type server struct {
 func newServer(l *link, device command.Device, program *Process) *server {
 	return &server{
 		link: l, device: device, program: program,
-		lastError: map[uint32]status{}, symbols: newRegistry(), streams: map[uint64]bool{}, events: map[uint64]*event{}, allocated: map[uint64]bool{},
+		lastError: map[uint32]status{}, symbols: newRegistry(), ranges: newRanges(), streams: map[uint64]bool{}, events: map[uint64]*event{}, allocated: map[uint64]bool{},
 	}
 }
 

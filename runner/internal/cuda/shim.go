@@ -87,7 +87,7 @@ func compileShim(dir string, files map[string]string) error {
 	steps := [][]string{{"-std=gnu11", "-O1", "-fPIC", "-c", "cudart.c"}}
 	for _, version := range runtimeVersions() {
 		name := libraryName(version)
-		steps = append(steps, []string{"-shared", "-pthread", "cudart.o", "-o", name, "-Wl,-soname," + name, "-Wl,--version-script," + name + ".map"})
+		steps = append(steps, []string{"-shared", "-pthread", "cudart.o", "-o", name, "-Wl,-Bsymbolic", "-Wl,-soname," + name, "-Wl,--version-script," + name + ".map"})
 	}
 	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
 	for _, arguments := range steps {

@@ -136,3 +136,22 @@ time_t time(time_t *result) {
   if (result) *result = now.tv_sec;
   return now.tv_sec;
 }
+
+// NVTX 3 is only headers. They call this in the library that NVTX_INJECTION64_PATH names, to have their tables filled.
+int InitializeInjectionNvtx2(const void *(*export_table)(uint32_t)) {
+  enum { CALLBACKS = 1, CORE = 1, CORE2 = 5 };
+  static const struct { int module; unsigned slot; void *function; } hooks[] = {
+      {CORE, 4, nvtxRangeStartEx}, {CORE, 5, nvtxRangeStartA}, {CORE, 6, nvtxRangeStartW}, {CORE, 7, nvtxRangeEnd},
+      {CORE, 8, nvtxRangePushEx}, {CORE, 9, nvtxRangePushA}, {CORE, 10, nvtxRangePushW}, {CORE, 11, nvtxRangePop},
+      {CORE2, 2, nvtxDomainRangeStartEx}, {CORE2, 3, nvtxDomainRangeEnd},
+      {CORE2, 4, nvtxDomainRangePushEx}, {CORE2, 5, nvtxDomainRangePop},
+      {CORE2, 10, nvtxDomainRegisterStringA}, {CORE2, 11, nvtxDomainRegisterStringW},
+      {CORE2, 12, nvtxDomainCreateA}, {CORE2, 13, nvtxDomainCreateW}};
+  const struct { size_t size; int (*get)(int, void ****, unsigned *); } *tables = export_table(CALLBACKS);
+  for (size_t i = 0; tables && i < sizeof hooks / sizeof *hooks; i++) {
+    void ***table;
+    unsigned size;
+    if (tables->get(hooks[i].module, &table, &size) && hooks[i].slot < size) *table[hooks[i].slot] = hooks[i].function;
+  }
+  return 1;
+}
