@@ -22,6 +22,8 @@ type stops struct {
 	lastAt    time.Time // when the last checkpoint ended
 	lastTook  time.Duration
 	lastState state
+
+	observer observer
 }
 
 // state tells whether there is anything new to save.
@@ -61,6 +63,7 @@ func (s *session) Idle() error {
 	if p.every > 0 && s.saving == nil && now.Sub(p.lastAt) >= p.every && s.state() != p.lastState {
 		s.beginSave(periodic, "periodic")
 	}
+	s.observe(now)
 	switch {
 	case !s.console.ProgressDue(now):
 	case s.catchUp.active():

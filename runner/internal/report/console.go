@@ -28,14 +28,9 @@ type Console struct {
 	interval time.Duration
 	warned   map[string]bool
 
-	bar *progressbar.ProgressBar // only on a terminal
-	// The last progress shown, and the first that was shown of its launch.
-	shown, launchSeen sample
-}
-
-type sample struct {
-	at time.Time
-	sim.Progress
+	bar     *progressbar.ProgressBar // only on a terminal
+	meter   Meter
+	shownAt time.Time
 }
 
 // NewConsole returns a console that writes to out, which may be nil.
@@ -43,7 +38,7 @@ func NewConsole(out io.Writer) *Console {
 	if out == nil {
 		out = io.Discard
 	}
-	c := &Console{out: out, interval: logInterval, warned: map[string]bool{}, shown: sample{at: time.Now()}}
+	c := &Console{out: out, interval: logInterval, warned: map[string]bool{}, shownAt: time.Now()}
 	if IsTerminal(out) {
 		c.interval = barInterval
 	}
@@ -79,7 +74,7 @@ func (c *Console) Warn(message string) {
 }
 
 // ProgressDue reports whether it is time to show progress again.
-func (c *Console) ProgressDue(now time.Time) bool { return now.Sub(c.shown.at) >= c.interval }
+func (c *Console) ProgressDue(now time.Time) bool { return now.Sub(c.shownAt) >= c.interval }
 
 // ClearProgress removes the bar, if there is one.
 func (c *Console) ClearProgress() {
@@ -112,31 +107,15 @@ func (c *Console) show(text string, done, total int64) {
 
 // ShowCatchUp shows how far a resumed workload has got towards its checkpoint.
 func (c *Console) ShowCatchUp(done, total int64) {
-	c.shown = sample{at: time.Now()}
-	c.show(fmt.Sprintf("catching up: call %d of %d", done, total), done, total)
+	c.shownAt = time.Now()
+	c.show((&Activity{CallsDone: done, CallsToRepeat: total}).String(), done, total)
 }
 
 // ShowProgress shows the current launch, the rate, the time left in that launch, and the size of the run's data.
 func (c *Console) ShowProgress(now time.Time, p sim.Progress, dataBytes int64) {
-	saved := "; " + humanize.IBytes(uint64(dataBytes)) + " saved"
-	earlier, k := c.shown, &p.Current
-	if c.shown = (sample{now, p}); k.ID != c.launchSeen.Current.ID {
-		c.launchSeen = c.shown
-	}
-	if !k.Started {
-		c.show(fmt.Sprintf("on the host, after %d launches", p.Launches)+saved, 0, 1)
-		return
-	}
-	const longestName = 24
-	text := fmt.Sprintf("kernel %d/%d %s, %d/%d blocks", k.ID, p.Launches, shorten(k.Name, longestName), k.BlocksDone, k.Blocks)
-	if earlier.ThreadInsts > 0 {
-		text += ", " + si(float64(p.ThreadInsts-earlier.ThreadInsts)/now.Sub(earlier.at).Seconds()) + "/s"
-	}
-	if done := k.BlocksDone - c.launchSeen.Current.BlocksDone; done > 0 {
-		seconds := now.Sub(c.launchSeen.at).Seconds() * float64(k.Blocks-k.BlocksDone) / float64(done)
-		text += fmt.Sprintf(", %v left", time.Duration(min(seconds, 1e9)+0.5)*time.Second)
-	}
-	c.show(text+saved, k.BlocksDone, k.Blocks)
+	activity := c.meter.Measure(now, &p)
+	c.shownAt = now
+	c.show(fmt.Sprintf("%v; %s saved", &activity, humanize.IBytes(uint64(dataBytes))), p.Current.BlocksDone, p.Current.Blocks)
 }
 
 func si(x float64) string { return strings.TrimSpace(humanize.SIWithDigits(x, 1, "")) }

@@ -25,6 +25,8 @@ const (
 	Kernels   = "kernels.jsonl"
 	Trace     = "trace.log"
 	Stats     = "stats.json"
+	Progress  = "progress.json"
+	Timeline  = "timeline.jsonl"
 	Stdout    = "stdout.log"
 	Stderr    = "stderr.log"
 	Outputs   = "outputs"
