@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -38,7 +37,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	for _, l := range d.running() {
 		d.reportStrays(l)
 		if f := l.grid.Fault(); f != nil {
-			d.failure = errors.New(l.kernel.describe(l, f))
+			d.failure = l.failure(f)
 		} else if l.grid.Finished() {
 			d.retire(l)
 		}

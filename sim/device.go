@@ -10,6 +10,7 @@ import (
 	"fmt"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/simt"
@@ -34,12 +35,13 @@ type (
 
 // Errors that a caller's mistake causes wrap one of these. The device stays usable after them.
 var (
-	ErrBadPTX       = errors.New("PTX that cannot be run")
-	ErrBadArgument  = errors.New("invalid argument")
-	ErrBadGeometry  = errors.New("invalid launch")
-	ErrDoesNotFit   = errors.New("a block does not fit on a core")
-	ErrOutOfMemory  = memory.ErrFull
-	errDeviceFailed = errors.New("the device has failed")
+	ErrBadPTX        = isa.ErrBadPTX
+	ErrBadArgument   = errors.New("invalid argument")
+	ErrBadGeometry   = errors.New("invalid launch")
+	ErrDoesNotFit    = errors.New("a block does not fit on a core")
+	ErrTooManyBlocks = errors.New("the blocks of a cooperative launch do not all fit on the GPU")
+	ErrOutOfMemory   = memory.ErrFull
+	errDeviceFailed  = errors.New("the device has failed")
 )
 
 // Options are the choices that are not part of the GPU.
@@ -67,6 +69,7 @@ type Device struct {
 	modules  []*loadedModule
 	queue    []*launch // those that have not finished, in order
 	history  history
+	driver   isa.Driver
 	failure  error
 	restored bool
 
@@ -97,7 +100,7 @@ func New(gpu *Config, o Options) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{gpu: *gpu, options: o, vector: lanes.Fastest(), history: newHistory()}
+	d := &Device{gpu: *gpu, options: o, vector: lanes.Fastest(), history: newHistory(), driver: isa.Driver{Limits: DefaultLimits()}}
 	if o.Portable {
 		d.vector = lanes.Portable()
 	}

@@ -133,6 +133,26 @@ func (r *rig) restore() {
 	r.Device = restored
 }
 
+// finishInPieces runs to the end, through a checkpoint after every so many thread instructions.
+func (r *rig) finishInPieces(insts int64) (kernels []sim.KernelStats) {
+	r.t.Helper()
+	for !r.Done() {
+		check(r.t, r.runTo(sim.Point{Unit: sim.Insts, Count: r.Progress().ThreadInsts + insts}))
+		kernels = append(kernels, r.TakeFinished()...)
+		r.restore()
+	}
+	return kernels
+}
+
+func (r *rig) expect(want func(id uint32) uint32) {
+	r.t.Helper()
+	for id, got := range r.words() {
+		if got != want(uint32(id)) {
+			r.t.Fatalf("word %d is %#x, want %#x", id, got, want(uint32(id)))
+		}
+	}
+}
+
 // expectWords runs a kernel in every engine, and compares the word that each thread leaves at mine.
 func expectWords(t *testing.T, ptx string, blocks, threads int, want func(id uint32) uint32) {
 	t.Helper()
@@ -140,10 +160,6 @@ func expectWords(t *testing.T, ptx string, blocks, threads int, want func(id uin
 		t.Helper()
 		r := newRig(t, smallGPU(), o, ptx, 4*blocks*threads).launch(blocks, threads)
 		r.finish()
-		for id, got := range r.words() {
-			if got != want(uint32(id)) {
-				t.Fatalf("thread %d has %#x, want %#x", id, got, want(uint32(id)))
-			}
-		}
+		r.expect(want)
 	})
 }

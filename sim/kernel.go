@@ -63,6 +63,9 @@ func (k *kernel) footprint(gpu *Config, l *Launch) (config.Footprint, error) {
 	if err != nil {
 		return f, fmt.Errorf("%s: %w of %s: %w; make the block smaller, or raise that limit with --set", k.Name, ErrDoesNotFit, gpu.Name, err)
 	}
+	if each, limit := gpu.BlocksPerCore(f); l.Cooperative && isa.Dim3(l.Grid).Volume() > int64(each*gpu.Core.Count) {
+		return f, fmt.Errorf("%s: %w: it has %d, and each of %d cores has the %s for %d", k.Name, ErrTooManyBlocks, isa.Dim3(l.Grid).Volume(), gpu.Core.Count, limit, each)
+	}
 	return f, nil
 }
 
@@ -87,25 +90,6 @@ func (k *kernel) checkGeometry(l *Launch) string {
 		return fmt.Sprintf("the kernel requires the block %v (.reqntid)", required)
 	case l.DynamicShared < 0 || l.DynamicShared > maxSize || l.Registers > maxThreads:
 		return "its shared memory or its register count is absurd"
-	}
-	return ""
-}
-
-// describe says where in the program something happened.
-func (k *kernel) describe(l *launch, f *isa.Fault) string {
-	syntax := k.program.Code[f.PC].Syntax
-	where := fmt.Sprintf("%s:%d", k.program.Module.Name, syntax.Line)
-	if source := sourceOf(k.program, f.PC); source != "" {
-		where += " (" + source + ")"
-	}
-	return fmt.Sprintf("kernel %d (%s), block %v, thread %v: %s\n  %s: %s",
-		l.ID, k.Name, isa.Dim3(l.Grid).At(f.Block), isa.Dim3(l.Block).At(int64(f.Thread)), f.Cause, where, syntax.Text)
-}
-
-func sourceOf(p *isa.Program, pc isa.PC) string {
-	at := p.Code[pc].Syntax.Source
-	if file := p.Module.SourceFiles[at.File]; file != "" && at.Line > 0 {
-		return fmt.Sprintf("%s:%d", file, at.Line)
 	}
 	return ""
 }

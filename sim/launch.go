@@ -19,6 +19,8 @@ type Launch struct {
 	DynamicShared int       `cbor:"dynamic_shared,omitempty"`
 	Params        []byte    `cbor:"params"`
 	Stream        Stream    `cbor:"stream"`
+	// Cooperative says that all its blocks run at once, so that they can wait for each other.
+	Cooperative bool `cbor:"cooperative,omitempty"`
 	// Registers per thread decide occupancy. If 0, they are estimated.
 	Registers     int    `cbor:"registers,omitempty"`
 	RegistersFrom string `cbor:"registers_from,omitempty"`
@@ -51,6 +53,15 @@ func (d *Device) Launch(request *Launch) (int, error) {
 	if err := d.resolve(l); err != nil {
 		return 0, err
 	}
+	if err := d.provide(l); err != nil {
+		return 0, err
+	}
+	for _, earlier := range d.queue {
+		// Two that each held a part of the GPU would wait for ever.
+		if l.Cooperative && earlier.Cooperative {
+			l.After = append(l.After, earlier.ID)
+		}
+	}
 	d.history.Launches++
 	d.history.LaunchesByName[l.kernel.Name]++
 	l.Nth = d.history.LaunchesByName[l.kernel.Name]
@@ -77,9 +88,9 @@ func (d *Device) enqueue(l *launch) {
 
 func (d *Device) newGrid(l *launch) *simt.Grid {
 	return simt.NewGrid(&isa.Launch{
-		Program: l.kernel.program, Memory: d.memory, ID: l.ID,
+		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
 		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
-		Cores: d.gpu.Core.Count, ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
+		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
 	}, &d.pool, d.clock())
 }
 

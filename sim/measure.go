@@ -35,7 +35,7 @@ func mixOf(p *isa.Program) mix {
 	for pc := range isa.PC(len(p.Code) - 1) {
 		in := &p.Code[pc]
 		note := func(table map[string][]isa.PC, name string) { table[name] = append(table[name], pc) }
-		note(m.byClass, string(in.Class.Category()))
+		note(m.byClass, string(in.Category()))
 		note(m.byOpcode, in.Syntax.Opcode)
 		switch {
 		case in.Access == nil:

@@ -29,7 +29,7 @@ func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
 func (d *Device) restore(s *Snapshot) (err error) {
 	defer d.distrust(&err)
 	d.history = s.History.clone()
-	for _, step := range []func(*Snapshot) error{d.restoreMemory, d.restoreModules, d.restoreLaunches, d.restoreTiming} {
+	for _, step := range []func(*Snapshot) error{d.restoreMemory, d.restoreDriver, d.restoreModules, d.restoreLaunches, d.restoreTiming} {
 		if err := step(s); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 	"github.com/zeebo/blake3"
 
+	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/simt"
 	"github.com/warpsim/warpsim/sim/internal/stats"
@@ -29,6 +30,7 @@ type Snapshot struct {
 	Allocations []Allocation    `cbor:"allocations"`
 	Launches    []SavedLaunch   `cbor:"launches"` // those that have not finished
 	History     history         `cbor:"history"`
+	Driver      isa.Driver      `cbor:"driver"`
 	Timing      *TimingSnapshot `cbor:"timing,omitempty"`
 
 	// The bulk is left to whoever stores a snapshot.
@@ -89,7 +91,7 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 	if d.failure != nil {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
 	}
-	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations()), History: d.history.clone()}
+	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations()), History: d.history.clone(), Driver: d.driver.Clone()}
 	s.History.Cycles = d.cycle()
 	for _, m := range d.modules {
 		s.Modules = append(s.Modules, SavedModule{Name: m.syntax.Name, Variables: maps.Clone(m.variables), Text: m.text})

@@ -1,9 +1,7 @@
 package isa
 
 import (
-	"fmt"
 	"math/bits"
-	"slices"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
@@ -49,6 +47,9 @@ const (
 
 func (k AccessKind) String() string { return [...]string{"load", "store", "atomic"}[k] }
 
+// widestAccess is the most bytes that a lane moves at once.
+const widestAccess = 16
+
 // Access describes an instruction's use of memory.
 type Access struct {
 	Kind     AccessKind
@@ -58,6 +59,7 @@ type Access struct {
 	Offset   uint64
 	SkipsL1  bool // .cg, .cv, volatile and ordered loads
 	ReadOnly bool // .nc
+	Texture  bool // or a surface
 
 	resolve lanes.Resolver
 	// transfer does the access for the whole gang, whose lowest address is at low.
@@ -135,16 +137,13 @@ func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
 		return within(c.Launch.Params, low, size)
 	default:
 	}
-	arena, known := c.Launch.Memory, &c.allocation[int(s.PC)%len(c.allocation)]
-	if !known.Holds(low, size) {
-		if *known = arena.Nearest(low); !known.Holds(low, size) {
-			return nil
-		}
+	if !c.allocated(s.PC, low, size) {
+		return nil
 	}
 	if a.Kind != Load {
 		c.touch(low, size)
 	}
-	return unsafe.Pointer(&arena.Bytes(low, size)[0])
+	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0])
 }
 
 func within(space []byte, address, size uint64) unsafe.Pointer {
@@ -156,8 +155,8 @@ func within(space []byte, address, size uint64) unsafe.Pointer {
 
 // locateLocal moves each lane's offset into its own thread's frame.
 func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
-	frame := uint32(c.Launch.Program.LocalBytes)
-	start := within(c.Local[:frame], low, size)
+	frame := uint32(c.Local.PerThread)
+	start := within(c.Local.of(0), low, size)
 	for i, m := range c.Active() {
 		shift := m.Warp*lanes.WarpSize*frame - c.spread.Low
 		for lane := range c.spread.Offsets[i] {
@@ -181,51 +180,12 @@ func (c *Context) touch(low, size uint64) {
 	}
 }
 
-// stray handles one lane whose address is in no allocation.
+// stray handles one lane whose address is misaligned, or in no allocation.
 func (a *Access) stray(s *Step, c *Context) {
-	var all [lanes.WarpSize]uint64
-	m, arena := c.Members[0], c.Launch.Memory
-	c.Addresses(a, m, &all)
+	m := c.Members[0]
 	lane := bits.TrailingZeros32(m.Mask)
-	space, address := a.Space, all[lane]
-	if space == ptx.Generic {
-		space, address = ResolveGeneric(address)
+	c.Addresses(a, m, &c.row)
+	if bytes := c.reach(a, s.site(m, lane), c.row[lane]); bytes != nil {
+		a.transfer(s, c, unsafe.Pointer(&bytes[0]))
 	}
-	fail := func(cause string) { c.Fail(s.PC, int(m.Warp), lane, "%s %s", a.describe(space, address), cause) }
-	switch {
-	case address%a.Size != 0:
-		fail("is misaligned")
-	case space == ptx.Shared:
-		fail(fmt.Sprintf("is outside the block's %d bytes of shared memory", c.Launch.Program.SharedBytes+c.Launch.DynamicShared))
-	case space == ptx.Local:
-		fail(fmt.Sprintf("is outside the thread's %d bytes of local memory", c.Launch.Program.LocalBytes))
-	case space == ptx.Param:
-		fail(fmt.Sprintf("is not a read of the kernel's %d bytes of parameters", len(c.Launch.Params)))
-	case !arena.Mapped(address):
-		fail(relativeTo(arena.Nearest(address), address))
-	default:
-		if !slices.ContainsFunc(c.Strays, func(f Fault) bool { return f.PC == s.PC }) {
-			cause := a.describe(space, address) + " " + relativeTo(arena.Nearest(address), address)
-			c.Strays = append(c.Strays, Fault{PC: s.PC, Block: c.Block, Thread: int(m.Warp)*lanes.WarpSize + lane, Cause: cause})
-		}
-		if a.Kind != Load {
-			arena.Touch(address, a.Size)
-		}
-		a.transfer(s, c, unsafe.Pointer(&arena.Bytes(address, a.Size)[0]))
-	}
-}
-
-func (a *Access) describe(space ptx.Space, address uint64) string {
-	return fmt.Sprintf("the %d-byte %s %s at address %#x", a.Size, space, a.Kind, address)
-}
-
-func relativeTo(nearest memory.Allocation, address uint64) string {
-	if nearest.Size == 0 || address-nearest.Address > 2*nearest.Size+1<<32 {
-		return "is outside every allocation"
-	}
-	name := nearest.Name
-	if name == "" {
-		name = fmt.Sprintf("the allocation at %#x", nearest.Address)
-	}
-	return fmt.Sprintf("is at offset %d of %s, which has only %d bytes", address-nearest.Address, name, nearest.Size)
 }

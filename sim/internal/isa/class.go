@@ -51,8 +51,7 @@ const (
 	CategoryOther   Category = "other"
 )
 
-// Category returns the class's group.
-func (c Class) Category() Category {
+func (c Class) category() Category {
 	switch c {
 	case IntMad, FloatFma, DoubleFma:
 		return CategoryMAD
@@ -67,4 +66,12 @@ func (c Class) Category() Category {
 	default:
 		return CategoryALU
 	}
+}
+
+// Category returns the instruction's group.
+func (in *Inst) Category() Category {
+	if in.Access != nil && in.Access.Texture {
+		return CategoryTexture
+	}
+	return in.Class.category()
 }

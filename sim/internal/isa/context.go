@@ -1,42 +1,42 @@
 package isa
 
 import (
-	"fmt"
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/texture"
 )
 
 // Context is everything that steps work on. One thread of the host uses it, for
 // one launch and one block at a time.
 type Context struct {
 	lanes.Gang
-	Launch        *Launch
-	Shared, Local []byte
-	Block         int64  // index in the grid
-	Core          int    // what %smid reads
-	Clock         uint64 // what %clock64 reads
+	Launch *Launch
+	Shared []byte
+	Local  *LocalMemory
+	Block  int64  // index in the grid
+	Core   int    // what %smid reads
+	Clock  uint64 // what %clock64 reads
 
 	// Changed has a bit for each warp whose latest atomic altered memory.
 	Changed uint32
-	Profile Profile
-	Fault   *Fault
+	// Slept is the cycles for which the latest instruction put its warps to sleep.
+	Slept int64
+	// Touches gets the accesses of a composite instruction, if Recording. The gang must then be one warp.
+	Recording bool
+	Touches   []Touch
+	Profile   Profile
+	Fault     *Fault
 	// Strays are accesses that missed every allocation but did not fault: the first of each instruction.
 	Strays []Fault
 
 	unguarded  lanes.Gang
 	spread     lanes.Spread
+	sampler    texture.Sampler
+	sampled    uint64 // its handle
 	row        [lanes.WarpSize]uint64
 	allocation [64]memory.Allocation // the last that each instruction used, by low bits of its PC
-}
-
-// Fault is something that a thread did wrong.
-type Fault struct {
-	PC     PC
-	Block  int64
-	Thread int // index in the block
-	Cause  string
 }
 
 // Reset readies the context for a launch.
@@ -64,14 +64,6 @@ func (c *Context) run(steps []Step) {
 			s.Run(s, c)
 		}
 	}
-}
-
-// Fail records a fault and empties the gang, so that the remaining steps do nothing.
-func (c *Context) Fail(pc PC, warp, lane int, format string, args ...any) {
-	if c.Fault == nil {
-		c.Fault = &Fault{PC: pc, Block: c.Block, Thread: warp*lanes.WarpSize + lane, Cause: fmt.Sprintf(format, args...)}
-	}
-	c.N = 0
 }
 
 // Enabled returns those of a member's lanes that an instruction's guard lets through.

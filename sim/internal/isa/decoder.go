@@ -34,6 +34,7 @@ func (d *decoder) decode() {
 	if d.operands < len(d.syntax.Operands) {
 		d.fail("too many operands: expected %d", d.operands)
 	}
+	d.inst.Uncommon = d.inst.Uncommon || d.inst.Composite || d.inst.Async.Commits
 	if guard := d.syntax.Guard; guard != nil {
 		d.guard(*guard)
 	}

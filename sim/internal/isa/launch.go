@@ -29,11 +29,14 @@ const sharedGranule = 256
 type Launch struct {
 	Program       *Program
 	Memory        *memory.Arena
+	Driver        *Driver
 	ID            int
+	Cooperative   bool
 	Grid, Block   Dim3
 	DynamicShared int
 	Params        []byte
 	Cores         int
+	WarpsPerCore  int
 	ClockMHz      float64
 	// Output gets what the kernel prints. Printing is an ordered operation, so only one thread of the host does it.
 	Output *[]byte

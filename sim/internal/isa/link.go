@@ -8,7 +8,7 @@ import (
 
 // Limits that CUDA sets.
 const (
-	maxLocalBytes  = 512 << 10
+	MaxLocalBytes  = 512 << 10
 	maxParamBytes  = 32764
 	maxSharedBytes = 1 << 24 // far above any GPU's; the launch checks the real limit
 )
@@ -68,7 +68,7 @@ func (l *linker) link(kernel *ptx.Function) error {
 	for _, limit := range []struct {
 		space ptx.Space
 		bytes int64
-	}{{ptx.Local, maxLocalBytes}, {ptx.Param, maxParamBytes}, {ptx.Shared, maxSharedBytes}} {
+	}{{ptx.Local, MaxLocalBytes}, {ptx.Param, maxParamBytes}, {ptx.Shared, maxSharedBytes}} {
 		if l.used[limit.space] > limit.bytes {
 			return l.module.Errorf(kernel.Line, "%s needs %d bytes of %s memory; the limit is %d",
 				kernel.Name, l.used[limit.space], limit.space, limit.bytes)

@@ -35,12 +35,9 @@ func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
 	ordered := d.takeOrdering() || kind == Atomic
 	a.SkipsL1 = a.SkipsL1 || ordered
 
-	o := d.operand(i)
-	if o.Kind != ptx.AddressOperand || len(o.Elements) != 1 {
-		return a, d.fail("operand %d must be an address in brackets", i+1)
-	}
-	base, t := &o.Elements[0], ptx.U64
-	switch a.Offset = uint64(o.Offset); base.Kind {
+	base, offset := d.bracketed(i)
+	t := ptx.U64
+	switch a.Offset = uint64(offset); base.Kind {
 	case ptx.VariableOperand:
 		t = d.accessVariable(a, base)
 	case ptx.RegisterOperand:
@@ -97,14 +94,9 @@ func (d *decoder) load() {
 			mover(&s.Dst[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
 		}
 	}
-	loaded := make([]value, count)
-	for i := range loaded {
-		loaded[i] = d.temporary(widthOf(t))
-	}
+	loaded := d.temporaries(widthOf(t), count)
 	d.emit(slices.Clone(loaded), []value{address}, a.run)
-	for i, to := range d.elements(0, count) {
-		d.write(&to, t, loaded[i])
-	}
+	d.writeAll(d.elements(0, count), t, loaded)
 }
 
 func (d *decoder) store() {
@@ -117,16 +109,12 @@ func (d *decoder) store() {
 			mover(&s.Src[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
 		}
 	}
-	var data []value
-	for _, from := range d.elements(1, count) {
-		data = append(data, d.read(&from, t))
-	}
-	d.emit(nil, data, a.run)
+	d.emit(nil, d.readAll(1, count, t), a.run)
 }
 
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.
 func (d *decoder) fence() {
 	d.takeOrdering()
 	d.has("gl")
-	d.inst.Class, d.impure = Fence, true
+	d.inst.Class, d.inst.Drains, d.impure = Fence, true, true
 }

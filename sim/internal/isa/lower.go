@@ -71,7 +71,6 @@ func Lower(module *ptx.Module, kernel *ptx.Function, globals map[string]uint64, 
 // declare numbers the instructions and registers of all functions.
 func (l *lowering) declare() {
 	p := l.program
-	const widestAccess = 16
 	p.SharedBytes = int(l.used[ptx.Shared])
 	p.LocalBytes = int(roundUp(l.used[ptx.Local], widestAccess))
 

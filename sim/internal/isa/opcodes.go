@@ -119,6 +119,16 @@ func (d *decoder) dispatchData() bool {
 		d.store()
 	case "atom", "red":
 		d.atomic(opcode == "atom")
+	case "tex", "tld4":
+		d.fetchTexture(opcode == "tld4")
+	case "txq", "suq":
+		d.queryTexture()
+	case "suld":
+		d.loadSurface()
+	case "sust":
+		d.storeSurface()
+	case "sured":
+		d.reduceSurface()
 	case "membar", "fence":
 		d.fence()
 	default:

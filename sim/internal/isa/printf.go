@@ -32,7 +32,7 @@ func printFormatted(t *caller, a []uint64) (count uint64) {
 		return t.convert(flags, width, precision, parts[4], parts[5], next)
 	})
 	if output := t.Launch.Output; len(*output)+len(text) > maxOutput {
-		t.fail("kernels have printed more than %d MiB since the host last waited for them", maxOutput>>20)
+		t.fail(ErrBadPTX, "kernels have printed more than %d MiB since the host last waited for them", maxOutput>>20)
 	} else if t.Fault == nil {
 		*output = append(*output, text...)
 	}
@@ -69,6 +69,6 @@ func (t *caller) convert(flags, width, precision, size, kind string, next func(b
 		}
 		return padded(word)
 	}
-	t.fail("the printf conversion %%%s is not supported", kind)
+	t.fail(ErrBadPTX, "the printf conversion %%%s is not supported", kind)
 	return ""
 }

@@ -74,6 +74,9 @@ const (
 	Wait // at a barrier
 )
 
+// UsualWork is the unit of Inst.Work.
+const UsualWork = 16
+
 // Inst is one PTX instruction.
 type Inst struct {
 	FirstStep int32 // its steps end where the next instruction's begin
@@ -90,9 +93,18 @@ type Inst struct {
 	ReadsClock bool
 	// AmongLoads says that it follows the first load of a window, and is not beyond the last.
 	AmongLoads bool
-	Guarded    bool
-	GuardFlip  uint32 // all ones for @!p
-	Guard      lanes.Ref
+	// Composite says that its accesses are known only once it has run: see Context.Touches.
+	Composite bool
+	// Uncommon says that it is composite, sleeps, or has to do with asynchronous copies.
+	Uncommon bool
+	// Drains says that it waits for earlier accesses: a fence for all of them, and otherwise as Async says.
+	Drains bool
+	Async  Async
+	// Work is how long it holds its unit, where UsualWork is the interval of its class. It is 0 for most.
+	Work      uint16
+	Guarded   bool
+	GuardFlip uint32 // all ones for @!p
+	Guard     lanes.Ref
 
 	Reads, Writes []int32 // indices into Program.Registers
 	Mentions      uint64  // a bit for each of those, modulo 64
@@ -100,6 +112,12 @@ type Inst struct {
 	Barrier       *Barrier
 	Members       *lanes.Ref // the lanes that a .sync instruction waits for
 	Syntax        *ptx.Instruction
+}
+
+// Async is an instruction's part in asynchronous copies. They happen at once, so this concerns only their time.
+type Async struct {
+	Copies, Commits bool
+	Age             uint8 // if it waits: for the copies that have seen this many commits
 }
 
 // Step is one operation over a gang. An instruction is zero or more steps.

@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"strconv"
 	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
@@ -49,7 +50,12 @@ func fixedSpecial(name string) (special, bool) {
 			return word(perLaunch, func(p place) int { return int(p.launch.Grid[axis]) })
 		}
 	}
+	if number, err := strconv.ParseUint(strings.TrimPrefix(name, "%envreg"), 10, 5); err == nil {
+		return word(perLaunch, func(p place) int { return int(p.launch.environment(int(number))) })
+	}
 	switch name {
+	case "%nwarpid":
+		return word(perLaunch, func(p place) int { return p.launch.WarpsPerCore })
 	case "%laneid":
 		return word(perThread, func(p place) int { return p.lane() })
 	case "%warpid":
@@ -74,6 +80,14 @@ func fixedSpecial(name string) (special, bool) {
 		return special{perLaunch, lanes.Double, func(p place) uint64 { return uint64(p.launch.ID) }}, true
 	}
 	return special{}, false
+}
+
+// environment is a register that the driver sets. Cooperative groups find their barrier in the second and third.
+func (l *Launch) environment(number int) uint32 {
+	if !l.Cooperative || number != 1 && number != 2 {
+		return 0
+	}
+	return uint32(l.Driver.GridBarrier >> (64 - 32*number))
 }
 
 // changingSpecial returns how to read a special register that depends on when or where a thread runs.

@@ -40,7 +40,7 @@ func (d *decoder) callSystem(call systemCall, results, arguments []ptx.Operand) 
 		d.fail("that function takes %d arguments", call.arguments)
 	}
 	d.emit(nil, nil, perLane(func(s *Step, c *Context, m lanes.Member, lane int) {
-		t, values := &caller{c, s.PC, int(m.Warp), lane}, make([]uint64, call.arguments)
+		t, values := &caller{c, s.site(m, lane)}, make([]uint64, call.arguments)
 		for i := range values {
 			values[i] = t.number(places[i].address, places[i].size)
 		}
@@ -54,21 +54,20 @@ func (d *decoder) callSystem(call systemCall, results, arguments []ptx.Operand) 
 // caller is a thread that is in a system call.
 type caller struct {
 	*Context
-	pc         PC
-	warp, lane int
+	at Site
 }
 
-func (t *caller) fail(format string, args ...any) { t.Fail(t.pc, t.warp, t.lane, format, args...) }
+func (t *caller) fail(kind error, format string, args ...any) { t.Fail(kind, t.at, format, args...) }
 
 // view returns the memory from a generic address to the end of whatever holds it.
 func (t *caller) view(generic uint64) []byte {
 	var whole []byte
 	space, offset := ResolveGeneric(generic)
-	switch frame := t.Launch.Program.LocalBytes; space {
+	switch space {
 	case ptx.Shared:
 		whole = t.Shared
 	case ptx.Local:
-		whole = t.Local[(t.warp*lanes.WarpSize+t.lane)*frame:][:frame]
+		whole = t.Local.of(t.at.thread())
 	case ptx.Param:
 		whole = t.Launch.Params
 	default:
@@ -77,7 +76,7 @@ func (t *caller) view(generic uint64) []byte {
 		}
 	}
 	if offset >= uint64(len(whole)) {
-		t.fail("the call reads address %#x, which is outside every allocation", generic)
+		t.fail(ErrIllegalAddress, "the call reads address %#x, which is outside every allocation", generic)
 		return nil
 	}
 	return whole[offset:]
@@ -98,6 +97,6 @@ func (t *caller) text(address uint64) string {
 }
 
 func failAssertion(t *caller, a []uint64) uint64 {
-	t.fail("%s:%d: %s: the assertion `%s` failed", t.text(a[1]), a[2], t.text(a[3]), t.text(a[0]))
+	t.fail(ErrAssertion, "%s:%d: %s: the assertion `%s` failed", t.text(a[1]), a[2], t.text(a[3]), t.text(a[0]))
 	return 0
 }

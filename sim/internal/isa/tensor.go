@@ -36,7 +36,7 @@ func (d *decoder) matrixMultiply() {
 	d.emit(slices.Clone(results), sources, func(s *Step, c *Context) {
 		for _, m := range c.Active() {
 			if m.Mask != lanes.AllLanes {
-				c.Fail(s.PC, int(m.Warp), 0, "mma needs every lane of its warp, and has only %#08x", m.Mask)
+				c.Fail(ErrIllegalInstruction, s.site(m, 0), "mma needs every lane of its warp, and has only %#08x", m.Mask)
 				return
 			}
 			var a, b, sums fragment

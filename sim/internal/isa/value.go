@@ -64,6 +64,14 @@ func (l *lowering) temporary(width lanes.Width) value {
 	return l.newValue(valueInfo{kind: temporaryValue, width: width, scope: changing})
 }
 
+func (l *lowering) temporaries(width lanes.Width, count int) []value {
+	list := make([]value, count)
+	for i := range list {
+		list[i] = l.temporary(width)
+	}
+	return list
+}
+
 func (l *lowering) constant(width lanes.Width, bits uint64) value {
 	key := constantKey{width, bits}
 	if _, known := l.constants[key]; !known {

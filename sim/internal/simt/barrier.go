@@ -24,14 +24,14 @@ func (b *Block) arrive(c *isa.Context, warp int) {
 	operands, top := code[w.Top.PC].Barrier, b.Member(warp)
 	id := c.First(&operands.ID, top)
 	if id >= isa.Barriers {
-		c.Fail(w.Top.PC, warp, bits.TrailingZeros32(top.Mask), "there is no barrier %d; a block has %d", id, isa.Barriers)
+		c.Fail(isa.ErrIllegalInstruction, w.Top.site(warp), "there is no barrier %d; a block has %d", id, isa.Barriers)
 		return
 	}
 	bar := &b.barriers[id]
 	for e := range w.waiting(AtBarrier) {
 		own, m := code[e.PC].Barrier, b.launch.Member(warp, e.Mask)
 		if c.First(&own.ID, m) != id {
-			c.Fail(e.PC, warp, bits.TrailingZeros32(e.Mask), "lanes of one warp wait at different barriers")
+			c.Fail(isa.ErrIllegalInstruction, e.site(warp), "lanes of one warp wait at different barriers")
 			return
 		}
 		if own.Kind >= isa.CountTrue {
@@ -121,6 +121,5 @@ func (b *Block) deadlock(c *isa.Context) {
 		}
 	}
 	warp := bits.TrailingZeros32(b.Live)
-	top := b.Warps[warp].Top
-	c.Fail(top.PC, warp, bits.TrailingZeros32(top.Mask), "deadlock: no warp of the block can go on%s", &report)
+	c.Fail(isa.ErrDeadlock, b.Warps[warp].Top.site(warp), "deadlock: no warp of the block can go on%s", &report)
 }

@@ -16,11 +16,12 @@ type Block struct {
 	// Live has a bit for each warp that has not finished, and Ready for each of those that can issue.
 	Live, Ready uint32
 
-	launch        *isa.Launch
-	file          unsafe.Pointer
-	fileBytes     int
-	shared, local []byte
-	barriers      [isa.Barriers]barrier
+	launch    *isa.Launch
+	file      unsafe.Pointer
+	fileBytes int
+	shared    []byte
+	local     isa.LocalMemory
+	barriers  [isa.Barriers]barrier
 
 	// These belong to the functional engine.
 	yielded  uint32 // warps that have given way to the others
@@ -43,7 +44,8 @@ func (b *Block) start(c *isa.Context, index int64) {
 	}
 	warps := l.Warps()
 	b.Index, b.launch = index, l
-	b.shared, b.local = zeroed(b.shared, l.SharedBytes()), zeroed(b.local, warps*lanes.WarpSize*l.Program.LocalBytes)
+	b.shared = zeroed(b.shared, l.SharedBytes())
+	b.local = isa.LocalMemory{Bytes: zeroed(b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes), PerThread: l.Program.LocalBytes}
 	b.barriers, b.yielded, b.budget, b.executed = [isa.Barriers]barrier{}, 0, 0, 0
 	b.Live = uint32(1<<warps - 1)
 	b.Ready = b.Live
@@ -70,7 +72,7 @@ func enter(c *isa.Context, f *isa.Function, m lanes.Member) {
 
 // Attach points a context of the block's launch at the block.
 func (b *Block) Attach(c *isa.Context) {
-	c.Files[lanes.BlockFile], c.Shared, c.Local, c.Block = b.file, b.shared, b.local, b.Index
+	c.Files[lanes.BlockFile], c.Shared, c.Local, c.Block = b.file, b.shared, &b.local, b.Index
 }
 
 // LiveWarps counts the warps that have not finished.
@@ -143,7 +145,7 @@ func (b *Block) transfer(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC
 		}
 		w.wait(AtBarrier)
 	case isa.Trap:
-		c.Fail(pc, int(m.Warp), bits.TrailingZeros32(enabled), "the thread executed a trap")
+		c.Fail(isa.ErrTrap, isa.Site{PC: pc, Warp: int(m.Warp), Lane: bits.TrailingZeros32(enabled)}, "the thread executed a trap")
 	case isa.Next:
 	}
 }
@@ -163,7 +165,10 @@ func (b *Block) poll(c *isa.Context, warp uint32) {
 		w.Impatience = 0
 		b.yielded |= 1 << warp
 		w.pop()
-		w.yield(true)
+		// A block that waits for the rest of its grid would otherwise spin away its whole round.
+		if !w.yield(true) && b.launch.Cooperative && b.Ready&^b.yielded == 0 {
+			b.budget = 0
+		}
 	}
 }
 

@@ -37,6 +37,9 @@ func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
 func (g *Grid) RunRound(threads int, limit Limit) {
 	if g.Next >= g.roundEnd && !slices.ContainsFunc(g.window, func(b *Block) bool { return b.budget > 0 }) {
 		g.roundEnd = min(g.Blocks, g.Next+int64(max(windowWarps/g.Launch.Warps()-len(g.window), 0)))
+		if g.Launch.Cooperative {
+			g.roundEnd = g.Blocks
+		}
 		for _, b := range g.window {
 			b.budget = g.budget()
 		}

@@ -1,8 +1,6 @@
 package simt
 
 import (
-	"math/bits"
-
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 )
@@ -44,7 +42,7 @@ func (b *Block) join(c *isa.Context, warp int, force bool) bool {
 		}
 		missing := b.awaited(c, warp, e) &^ here
 		if force && missing&elsewhere != 0 {
-			c.Fail(pc, warp, bits.TrailingZeros32(e.Mask), "lanes %#08x wait at a different .sync instruction; pairing those is not supported", missing&elsewhere)
+			c.Fail(isa.ErrDeadlock, e.site(warp), "lanes %#08x wait at a different .sync instruction; pairing those is not supported", missing&elsewhere)
 			return true
 		}
 		if missing != 0 && !force {

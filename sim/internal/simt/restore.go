@@ -64,7 +64,7 @@ func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 	b := &Block{}
 	b.start(r.context, saved.Index)
 	copy(b.shared, saved.Shared)
-	copy(b.local, saved.Local)
+	copy(b.local.Bytes, saved.Local)
 	b.yielded, b.budget, b.executed, b.Live, b.Ready = saved.Yielded, saved.Budget, saved.Executed, 0, 0
 	for warp := range saved.Warps {
 		if err := r.warp(b, warp, &saved.Warps[warp]); err != nil {

@@ -34,7 +34,7 @@ type saver struct {
 
 func (s *saver) block(b *Block) SavedBlock {
 	saved := SavedBlock{
-		Index: b.Index, Shared: slices.Clone(b.shared), Local: slices.Clone(b.local),
+		Index: b.Index, Shared: slices.Clone(b.shared), Local: slices.Clone(b.local.Bytes),
 		Barriers: map[int]barrier{}, Warps: make([]SavedWarp, len(b.Warps)),
 		Yielded: b.yielded, Budget: b.budget, Executed: b.executed,
 	}

@@ -3,6 +3,7 @@
 package simt
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
@@ -37,6 +38,10 @@ type Entry struct {
 	Kind           EntryKind
 	Wait           Wait
 	DivergedAt     uint64 // the clock when it was pushed
+}
+
+func (e *Entry) site(warp int) isa.Site {
+	return isa.Site{PC: e.PC, Warp: warp, Lane: bits.TrailingZeros32(e.Mask)}
 }
 
 // Warp is a SIMT stack. A lane is at the PC of the highest entry that holds it,

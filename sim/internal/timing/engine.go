@@ -70,7 +70,7 @@ func New(g *config.GPU, tracer trace.Tracer) (*Engine, error) {
 		FlitBytes: x.ReplyFlit, Latency: x.Latency + g.L2.Latency, OutputLimit: math.MaxInt,
 	})
 	e.Addresses = interconnect.NewAddressMap(b, g)
-	e.chip = core.Chip{Common: &e.common, GPU: g, Requests: e.Requests, Replies: e.Replies, Addresses: e.Addresses}
+	e.chip = core.NewChip(&e.common, g, e.Requests, e.Replies, e.Addresses)
 
 	e.parts = []part{e.Requests, e.Replies}
 	for i := range g.DRAM.Channels {

@@ -26,8 +26,8 @@ type access struct {
 	EndAt   int64
 }
 
-// enqueue hands an instruction that is about to execute to the load/store unit.
-func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) {
+// enqueue hands an instruction to the load/store unit, and returns its access. Only a composite one has executed yet.
+func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 	u, in := &c.LoadStore, &w.kernel.code[pc]
 	id := u.newAccess()
 	a := &u.Accesses[id]
@@ -42,56 +42,77 @@ func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) {
 	w.Accesses++
 	c.Blocks[w.Block].Pending++
 	c.reserve(w, in, wire.Never, true)
+	return id
 }
 
 // split works out the passes and the sectors of a load, a store or an atomic.
 func (c *Core) split(w *warp, in *isa.Inst, a *access) {
-	g, co, context := c.chip.GPU, &c.chip.coalescer, w.kernel.context
-	counters, spec, member := &c.chip.Counters[w.kernel.Slot], in.Access, w.block.Member(int(w.InBlock))
-	a.Origin.Kind, a.Route = spec.Kind, c.routeOf(spec)
-	context.Addresses(spec, member, &co.addresses)
-	bySpace := co.sort(spec.Space, context.Enabled(in, member))
-	atomic := spec.Kind == isa.Atomic
-
-	if mask := bySpace[ptx.Shared]; mask != 0 {
-		passes := co.passes(mask, spec.Size, g.Shared.Banks, atomic)
-		if atomic {
-			passes *= g.Shared.AtomicPasses
+	co, context, spec := &c.chip.coalescer, w.kernel.context, in.Access
+	a.Origin.Kind, a.Route, co.sectors = spec.Kind, c.routeOf(spec), co.sectors[:0]
+	usesGlobal := false
+	if in.Composite {
+		for i := range context.Touches {
+			t := &context.Touches[i]
+			co.addresses = t.Addresses
+			usesGlobal = c.coalesce(w, a, t.Space, t.Size, t.Mask) || usesGlobal
 		}
-		a.Passes, a.Latency = int32(passes), int32(g.Shared.Latency)
-		counters.SharedPasses.Add(passes, 1)
-	}
-	co.sectors = co.sectors[:0]
-	if mask := bySpace[ptx.Global]; mask != 0 {
-		co.gather(mask, spec.Size, 0, atomic, false)
-		switch spec.Kind {
-		case isa.Load:
-			counters.GlobalLoads.Add(len(co.sectors), 1)
-		case isa.Store:
-			counters.GlobalStores.Add(len(co.sectors), 1)
-		case isa.Atomic:
+		if spec.Kind != isa.Atomic {
+			co.merge()
 		}
-	}
-	if mask := bySpace[ptx.Local]; mask != 0 {
-		warpBytes := uint64(context.Launch.Program.LocalBytes) * lanes.WarpSize
-		co.gatherLocal(mask, spec.Size, localBase+uint64(c.id*len(c.Warps)+int(w.index))*warpBytes)
-	}
-	if mask := bySpace[ptx.Const] | bySpace[ptx.Param]; mask != 0 {
-		// The constant cache serves one address in a cycle.
-		a.Passes, a.Latency = a.Passes+int32(co.distinct(mask)), int32(g.ConstantCache.Latency)
-		if g.ConstantCache.Size > 0 {
-			co.gather(bySpace[ptx.Const], spec.Size, 0, false, false)
-		}
+	} else {
+		member := w.block.Member(int(w.InBlock))
+		context.Addresses(spec, member, &co.addresses)
+		usesGlobal = c.coalesce(w, a, spec.Space, spec.Size, context.Enabled(in, member))
 	}
 
+	global := 0
 	for _, s := range co.sectors {
-		*c.LoadStore.Sectors.Push() = s
+		if *c.LoadStore.Sectors.Push() = s; !s.Local {
+			global++
+		}
+	}
+	counters := &c.chip.Counters[w.kernel.Slot]
+	switch {
+	case !usesGlobal:
+	case spec.Kind == isa.Load:
+		counters.GlobalLoads.Add(global, 1)
+	case spec.Kind == isa.Store:
+		counters.GlobalStores.Add(global, 1)
 	}
 	a.Unsent = int32(len(co.sectors))
 	a.Pending += a.Unsent
 	if accesses := int(max(a.Unsent, a.Passes)); accesses > 0 {
 		counters.AllAccesses.Add(accesses, 1)
 	}
+}
+
+// coalesce adds the passes and sectors for some lanes of the coalescer's addresses. It reports whether any is global.
+func (c *Core) coalesce(w *warp, a *access, space ptx.Space, size uint64, enabled uint32) bool {
+	g, co := c.chip.GPU, &c.chip.coalescer
+	bySpace, atomic := co.sort(space, enabled), a.Origin.Kind == isa.Atomic
+	if mask := bySpace[ptx.Shared]; mask != 0 {
+		passes := co.passes(mask, size, g.Shared.Banks, atomic)
+		if atomic {
+			passes *= g.Shared.AtomicPasses
+		}
+		a.Passes, a.Latency = a.Passes+int32(passes), int32(g.Shared.Latency)
+		c.chip.Counters[w.kernel.Slot].SharedPasses.Add(passes, 1)
+	}
+	if mask := bySpace[ptx.Global]; mask != 0 {
+		co.gather(mask, size, 0, atomic, false)
+	}
+	if mask := bySpace[ptx.Local]; mask != 0 {
+		warpBytes := uint64(w.kernel.context.Launch.MostLocalBytes()) * lanes.WarpSize
+		co.gatherLocal(mask, size, localBase+uint64(c.id*len(c.Warps)+int(w.index))*warpBytes)
+	}
+	if mask := bySpace[ptx.Const] | bySpace[ptx.Param]; mask != 0 {
+		// The constant cache serves one address in a cycle.
+		a.Passes, a.Latency = a.Passes+int32(co.distinct(mask)), int32(g.ConstantCache.Latency)
+		if g.ConstantCache.Size > 0 {
+			co.gather(bySpace[ptx.Const], size, 0, false, false)
+		}
+	}
+	return bySpace[ptx.Global] != 0
 }
 
 // sort divides lanes by the space that their addresses are in, and makes generic ones relative to it.
@@ -129,7 +150,10 @@ func (c *Core) advance(id uint32, now, delay int64) {
 		return
 	}
 	w, end := &c.Warps[a.Origin.Warp], max(a.EndAt, now+1)+int64(c.config.PipelineOverhead)
-	c.release(w, &w.kernel.code[a.Origin.PC], end)
+	in := &w.kernel.code[a.Origin.PC]
+	if c.release(w, in, end); in.Async.Copies {
+		w.endCopy(id, end)
+	}
 	u.Free = append(u.Free, id)
 	w.Accesses, w.AccessedAt = w.Accesses-1, max(w.AccessedAt, end)
 	c.settle(&c.Blocks[w.Block], end)

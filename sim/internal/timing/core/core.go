@@ -51,11 +51,15 @@ type Chip struct {
 	// The cores report through these.
 	Retired     bool // a block has left a core
 	Faulted     bool
-	WarpInsts   int64
 	ThreadInsts int64
 
 	classes   [isa.ClassCount]class
 	coalescer coalescer
+}
+
+// NewChip returns what the cores of a GPU will share.
+func NewChip(common *wire.Common, g *config.GPU, requests, replies *interconnect.Crossbar, addresses *interconnect.AddressMap) Chip {
+	return Chip{Common: common, GPU: g, Requests: requests, Replies: replies, Addresses: addresses, classes: classesOf(g)}
 }
 
 // Core is one core.
@@ -80,7 +84,6 @@ type Core struct {
 // New builds core id, which acts after the crossbars in each cycle.
 func New(b *policy.Builder, chip *Chip, id int, part wire.Part) *Core {
 	g := chip.GPU
-	chip.classes = classesOf(g)
 	c := &Core{
 		Warps: make([]warp, g.WarpsPerCore()), Blocks: make([]block, g.Core.MaxBlocks),
 		LoadStore: newLoadStore(b, g), RetireAt: wire.Never,

@@ -37,16 +37,26 @@ func (c *Core) issue(w *warp, now int64) bool {
 	c.chargeWait(w, pc, now)
 
 	cl, collected := &chip.classes[in.Class], c.collect(s, int(w.slot), in, now)
-	if cl.pipeline == loadStorePipeline {
+	switch {
+	case in.Composite:
+		s.hold(collected + 1)
+	case cl.pipeline == loadStorePipeline:
 		s.hold(collected + 1)
 		c.enqueue(w, pc, collected+1) // before the instruction can overwrite its address
-	} else {
+	case in.Work != 0:
+		scaled := cl.scaled(in.Work)
+		cl = &scaled
+		fallthrough
+	default:
 		c.reserve(w, in, c.start(s, cl, collected)+cl.latency+int64(c.config.PipelineOverhead), false)
 	}
 
 	wasReady, before := b.Ready, context.Profile.Total.Threads
-	b.Step(context, int(w.InBlock))
-	chip.WarpInsts++
+	if in.Uncommon {
+		c.executeUncommon(w, pc, collected+1, now)
+	} else {
+		b.Step(context, int(w.InBlock))
+	}
 	chip.ThreadInsts += context.Profile.Total.Threads - before
 	if context.Fault != nil {
 		chip.Faulted = true

@@ -51,6 +51,12 @@ func classesOf(g *config.GPU) (classes [isa.ClassCount]class) {
 	return classes
 }
 
+// scaled is the timing of an instruction that does more or less than the class's usual work.
+func (cl *class) scaled(work uint16) class {
+	interval := cl.interval * wire.Time(work) / isa.UsualWork
+	return class{pipeline: cl.pipeline, latency: max(cl.latency+interval.Cycle()-cl.interval.Cycle(), 1), interval: interval}
+}
+
 // unit is an execution pipeline.
 type unit struct {
 	_        struct{}  `cbor:",toarray"`

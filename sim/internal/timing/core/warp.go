@@ -17,6 +17,7 @@ type pendingWrite struct {
 	FromMemory bool
 	// InWindow marks a load of the window that the warp is in, and Owed one whose user was let through.
 	InWindow, Owed bool
+	Age            uint8 // of an asynchronous copy: the commits since it began
 }
 
 // warp is a hardware warp slot. Its times say when each obstacle to its next instruction goes.
@@ -76,10 +77,8 @@ func (c *Core) prepare(w *warp, now int64) bool {
 		kept++
 	}
 	w.Scoreboard = w.Scoreboard[:kept]
-	if in.Class == isa.Fence {
-		if loaded = max(loaded, w.AccessedAt); w.Accesses > 0 {
-			loaded = wire.Never
-		}
+	if in.Drains {
+		loaded = max(loaded, w.drainedAt(in))
 	}
 	if w.AwaitsMemory = loaded == wire.Never; w.AwaitsMemory {
 		return false

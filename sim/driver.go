@@ -1,0 +1,97 @@
+package sim
+
+import (
+	"fmt"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/texture"
+)
+
+type (
+	// Texture describes a texture or a surface over device memory.
+	Texture = texture.Descriptor
+	// TexelKind is what the bits of a texture's channels mean.
+	TexelKind = texture.Kind
+	// AddressMode is what a coordinate outside a texture reads.
+	AddressMode = texture.Mode
+	// Limits are the sizes of a thread's stack and of the heap that kernels allocate from.
+	Limits = isa.Limits
+)
+
+// The kinds of texel and the address modes, each numbered as in CUDA.
+const (
+	TexelSigned   = texture.Signed
+	TexelUnsigned = texture.Unsigned
+	TexelFloat    = texture.Float
+
+	AddressWrap   = texture.Wrap
+	AddressClamp  = texture.Clamp
+	AddressMirror = texture.Mirror
+	AddressBorder = texture.Border
+)
+
+// CreateTexture returns a handle by which kernels can use memory as a texture or a surface. Handles count from 1.
+func (d *Device) CreateTexture(t Texture) (uint64, error) {
+	if err := t.Validate(); err != nil {
+		return 0, fmt.Errorf("%w: %w", ErrBadArgument, err)
+	}
+	if err := d.CheckRange(t.Address, t.Bytes()); err != nil {
+		return 0, err
+	}
+	if d.driver.Textures == nil {
+		d.driver.Textures = map[uint64]*Texture{}
+	}
+	d.driver.LastTexture++
+	d.driver.Textures[d.driver.LastTexture] = &t
+	return d.driver.LastTexture, nil
+}
+
+// DestroyTexture frees a handle at once. A kernel that uses it later faults.
+func (d *Device) DestroyTexture(handle uint64) error {
+	if d.driver.Textures[handle] == nil {
+		return fmt.Errorf("%w: there is no texture or surface %d", ErrBadArgument, handle)
+	}
+	delete(d.driver.Textures, handle)
+	return nil
+}
+
+// DefaultLimits are those of a new device, as in CUDA.
+func DefaultLimits() Limits { return Limits{StackBytes: 1 << 10, HeapBytes: 8 << 20} }
+
+// Limits returns the limits in force.
+func (d *Device) Limits() Limits { return d.driver.Limits }
+
+// SetLimits changes them at once. The heap's size is fixed by the first launch of a kernel that can use it.
+func (d *Device) SetLimits(l Limits) error {
+	switch {
+	case l.StackBytes > isa.MaxLocalBytes:
+		return fmt.Errorf("%w: a thread's stack may have at most %d bytes", ErrBadArgument, isa.MaxLocalBytes)
+	case l.HeapBytes == d.driver.HeapBytes:
+	case l.HeapBytes > d.memory.Size():
+		return fmt.Errorf("%w: a heap of %d bytes is larger than the GPU's memory", ErrBadArgument, l.HeapBytes)
+	}
+	d.driver.Limits = l
+	return nil
+}
+
+// provide allocates, once, the memory that the driver keeps for a kind of launch.
+func (d *Device) provide(l *launch) (err error) {
+	const barrierBytes = 8
+	if l.Cooperative && d.driver.GridBarrier == 0 {
+		d.driver.GridBarrier, err = d.Allocate(barrierBytes, "the grid barrier")
+	}
+	return err
+}
+
+func (d *Device) restoreDriver(s *Snapshot) error {
+	d.driver = s.Driver.Clone()
+	for handle, t := range d.driver.Textures {
+		if t == nil {
+			return fmt.Errorf("texture %d is missing", handle)
+		}
+		if err := t.Validate(); err != nil {
+			return fmt.Errorf("texture %d: %w", handle, err)
+		}
+	}
+	return nil
+}

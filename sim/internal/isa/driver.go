@@ -1,0 +1,29 @@
+package isa
+
+import (
+	"maps"
+
+	"github.com/warpsim/warpsim/sim/internal/texture"
+)
+
+// Limits are the sizes that a program may set with cudaDeviceSetLimit.
+type Limits struct {
+	StackBytes uint64 `cbor:"stack_bytes"` // of each thread
+	HeapBytes  uint64 `cbor:"heap_bytes"`  // for malloc in kernels
+}
+
+// Driver is what a GPU's driver keeps for all kernels. Only ordered instructions change it.
+type Driver struct {
+	Limits
+	Textures    map[uint64]*texture.Descriptor `cbor:"textures,omitempty"` // by handle
+	LastTexture uint64                         `cbor:"last_texture,omitempty"`
+	// GridBarrier is the address of what cooperative groups count their blocks in, once there is one.
+	GridBarrier uint64 `cbor:"grid_barrier,omitempty"`
+}
+
+// Clone returns a copy that later changes do not reach.
+func (d *Driver) Clone() Driver {
+	c := *d
+	c.Textures = maps.Clone(d.Textures)
+	return c
+}

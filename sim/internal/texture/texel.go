@@ -1,0 +1,55 @@
+package texture
+
+import (
+	"encoding/binary"
+	"math"
+
+	"github.com/warpsim/warpsim/sim/internal/fp"
+)
+
+// Texel is four channels as a fetch returns them: the bits of singles, or 32-bit integers.
+type Texel [4]uint32
+
+// decode reads a texel. Of the channels that it lacks, the fourth is one and the others zero.
+func (d *Descriptor) decode(bytes []byte) Texel {
+	texel := Texel{3: 1}
+	if d.ReadsFloats() {
+		texel[3] = math.Float32bits(1)
+	}
+	for i := range d.Channels {
+		switch channel := bytes[i*d.ChannelBytes:]; d.ChannelBytes {
+		case 1:
+			texel[i] = d.widen(uint32(channel[0]), i)
+		case 2:
+			texel[i] = d.widen(uint32(binary.LittleEndian.Uint16(channel)), i)
+		default:
+			texel[i] = binary.LittleEndian.Uint32(channel)
+		}
+	}
+	return texel
+}
+
+func (d *Descriptor) widen(raw uint32, channel int) uint32 {
+	spare := 32 - 8*d.ChannelBytes
+	value, greatest := int32(raw), uint32(math.MaxUint32)>>spare
+	if d.Kind == Signed {
+		value, greatest = value<<spare>>spare, greatest/2
+	}
+	switch fraction := max(float32(value)/float32(greatest), -1); {
+	case d.Kind == Float:
+		return fp.Bits32(float32(fp.Binary16.Value(uint16(raw))))
+	case !d.NormalizedValues:
+		return uint32(value)
+	case d.SRGB && d.Kind == Unsigned && d.ChannelBytes == 1 && channel < 3:
+		return math.Float32bits(fromSRGB(fraction))
+	default:
+		return math.Float32bits(fraction)
+	}
+}
+
+func fromSRGB(x float32) float32 {
+	if x <= 0.04045 {
+		return x / 12.92
+	}
+	return fp.Exp2(2.4 * fp.Log2((x+0.055)/1.055))
+}
