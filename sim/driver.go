@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 
+	"github.com/warpsim/warpsim/sim/internal/heap"
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/texture"
 )
@@ -67,6 +68,8 @@ func (d *Device) SetLimits(l Limits) error {
 	case l.StackBytes > isa.MaxLocalBytes:
 		return fmt.Errorf("%w: a thread's stack may have at most %d bytes", ErrBadArgument, isa.MaxLocalBytes)
 	case l.HeapBytes == d.driver.HeapBytes:
+	case d.driver.Heap.Address != 0:
+		return fmt.Errorf("%w: the heap's size cannot change once a kernel that uses it has been launched", ErrBadArgument)
 	case l.HeapBytes > d.memory.Size():
 		return fmt.Errorf("%w: a heap of %d bytes is larger than the GPU's memory", ErrBadArgument, l.HeapBytes)
 	}
@@ -76,10 +79,20 @@ func (d *Device) SetLimits(l Limits) error {
 
 // provide allocates, once, the memory that the driver keeps for a kind of launch.
 func (d *Device) provide(l *launch) (err error) {
-	const barrierBytes = 8
+	const barrierBytes, parameterBytes = 8, 32 << 20
+	makeHeap := func(h *heap.Heap, needed bool, size uint64, name string) {
+		if needed && h.Address == 0 && err == nil {
+			var address uint64
+			if address, err = d.Allocate(size, name); err == nil {
+				*h = heap.New(address, size)
+			}
+		}
+	}
 	if l.Cooperative && d.driver.GridBarrier == 0 {
 		d.driver.GridBarrier, err = d.Allocate(barrierBytes, "the grid barrier")
 	}
+	makeHeap(&d.driver.Heap, l.kernel.program.UsesHeap, d.driver.HeapBytes, "the heap of malloc")
+	makeHeap(&d.driver.Parameters, l.kernel.program.Spawns, parameterBytes, "the parameters of child launches")
 	return err
 }
 

@@ -2,6 +2,7 @@ package sim_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/warpsim/warpsim/sim"
@@ -28,5 +29,43 @@ func TestCooperativeBlocksAllRunAtOnce(t *testing.T) {
 		must(r.Launch(l))
 		r.finishInPieces(1_600_000)
 		r.expect(func(id uint32) uint32 { return (id+threads)%(blocks*threads)<<16 | id&0xffff })
+	})
+}
+
+// note appends a digit to the buffer's first word and then, for a 1, launches itself with a 2.
+const launchers = `.extern .func (.param .b64 p) __cudaCDP2GetParameterBufferV2(.param .b64 f, .param .align 4 .b8 g[12], .param .align 4 .b8 b[12], .param .b32 s);
+.extern .func (.param .b32 e) __cudaCDP2LaunchDeviceV2(.param .b64 p, .param .b64 s);
+.extern .func (.param .b32 e) __cudaCDP2GetLastError();
+.entry note(.param .u64 buffer, .param .u32 digit);
+.func spawn(.reg .b64 data, .reg .b32 digit, .reg .b64 stream, .reg .b32 threads) {
+	.reg .b64 f, p; .reg .b32 e; .param .align 4 .b8 grid[12], block[12];
+	st.param.b32 [grid], 1; st.param.b32 [grid+4], 1; st.param.b32 [grid+8], 1;
+	st.param.b32 [block], threads; st.param.b32 [block+4], 1; st.param.b32 [block+8], 1;
+	mov.u64 f, note; call (p), __cudaCDP2GetParameterBufferV2, (f, grid, block, 0);
+	st.u64 [p], data; st.u32 [p+8], digit; call (e), __cudaCDP2LaunchDeviceV2, (p, stream); }
+.entry note(.param .u64 buffer, .param .u32 digit) {
+	.reg .b64 data; .reg .b32 x, d; .reg .pred again;
+	ld.param.u64 data, [buffer]; ld.param.u32 d, [digit]; ld.u32 x, [data]; mad.lo.u32 x, x, 10, d; st.u32 [data], x;
+	setp.eq.u32 again, d, 1; @again call spawn, (data, 2, 4, 1); }`
+
+func TestChildrenRunInTheirStreamsOrderBeforeTheHostsNextLaunch(t *testing.T) {
+	t.Parallel()
+	ptx := kernelOf(`call spawn, (data, 4, 3, 1); call spawn, (data, 1, 0, 1); call spawn, (data, 9, 0, 2000); call spawn, (data, 3, 0, 1);
+		call (r0), __cudaCDP2GetLastError, (); call (r1), __cudaCDP2GetLastError, (); mad.lo.u32 r0, r0, 10, r1; st.u32 [data+4], r0;`, launchers)
+	inEveryEngine(t, func(t *testing.T, o sim.Options) {
+		t.Helper()
+		r := newRig(t, smallGPU(), o, ptx, 8)
+		l := r.launchOf(1, 1)
+		l.Stream.ID = 7
+		must(r.Launch(l))
+		must(r.Launch(l))
+		var order [][3]int
+		for _, k := range r.finishInPieces(7) {
+			order = append(order, [3]int{k.ID, k.Parent, k.Stream})
+		}
+		want := [][3]int{{1, 0, 7}, {4, 1, 7}, {6, 4, 7}, {5, 1, 7}, {3, 1, 7}, {2, 0, 7}, {8, 2, 7}, {10, 8, 7}, {9, 2, 7}, {7, 2, 7}}
+		if !slices.Equal(r.words(), []uint32{12341234, 90}) || !slices.Equal(order, want) {
+			t.Errorf("got %v from the launches %v", r.words(), order)
+		}
 	})
 }

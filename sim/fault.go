@@ -30,7 +30,7 @@ func (l *launch) failure(f *isa.Fault) error { return faultError{f.Kind, l.kerne
 // describe says where in the program something happened.
 func (k *kernel) describe(l *launch, f *isa.Fault) string {
 	syntax := k.program.Code[f.PC].Syntax
-	where := fmt.Sprintf("%s:%d", k.program.Module.Name, syntax.Line)
+	where := fmt.Sprintf("%s:%d", k.program.FunctionAt(f.PC).Unit.Name, syntax.Line)
 	if source := sourceOf(k.program, f.PC); source != "" {
 		where += " (" + source + ")"
 	}
@@ -40,7 +40,7 @@ func (k *kernel) describe(l *launch, f *isa.Fault) string {
 
 func sourceOf(p *isa.Program, pc isa.PC) string {
 	at := p.Code[pc].Syntax.Source
-	if file := p.Module.SourceFiles[at.File]; file != "" && at.Line > 0 {
+	if file := p.FunctionAt(pc).Unit.SourceFiles[at.File]; file != "" && at.Line > 0 {
 		return fmt.Sprintf("%s:%d", file, at.Line)
 	}
 	return ""

@@ -153,13 +153,16 @@ func (r *rig) expect(want func(id uint32) uint32) {
 	}
 }
 
-// expectWords runs a kernel in every engine, and compares the word that each thread leaves at mine.
+// expectWords runs a kernel in every engine, whole and through checkpoints, and compares the word that each thread leaves at mine.
 func expectWords(t *testing.T, ptx string, blocks, threads int, want func(id uint32) uint32) {
 	t.Helper()
 	inEveryEngine(t, func(t *testing.T, o sim.Options) {
 		t.Helper()
 		r := newRig(t, smallGPU(), o, ptx, 4*blocks*threads).launch(blocks, threads)
-		r.finish()
+		insts := r.finish()[0].ThreadInsts
 		r.expect(want)
+		parts := newRig(t, smallGPU(), o, ptx, 4*blocks*threads).launch(blocks, threads)
+		parts.finishInPieces(insts/7 + 1)
+		parts.expect(want)
 	})
 }

@@ -25,7 +25,7 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 	if !found {
 		return nil, fmt.Errorf("%w: %s has no kernel %s", ErrBadArgument, m.syntax.Name, symbol)
 	}
-	program, err := isa.Lower(m.syntax, m.syntax.Function(symbol), m.variables, vector)
+	program, err := isa.Lower(m.syntax, m.syntax.Function(symbol), m, vector)
 	if err != nil {
 		return nil, ptxError{err}
 	}

@@ -34,6 +34,7 @@ type queued struct {
 	After []int `cbor:"after,omitempty"` // launches of other streams that it waits for
 	// Earlier is what another timing engine measured of it, before a change of GPU or mode.
 	Earlier *stats.Timed `cbor:"earlier,omitempty"`
+	family
 }
 
 type launch struct {
@@ -48,7 +49,7 @@ type launch struct {
 
 // Launch queues a kernel, and returns the launch's number, from 1.
 func (d *Device) Launch(request *Launch) (int, error) {
-	l := &launch{queued: queued{Launch: *request, ID: d.history.Launches + 1, After: slices.Clone(d.history.Waits[request.Stream.ID])}}
+	l := &launch{queued: queued{Launch: *request, After: slices.Clone(d.history.Waits[request.Stream.ID])}}
 	l.Params = slices.Clone(l.Params)
 	if err := d.resolve(l); err != nil {
 		return 0, err
@@ -62,11 +63,15 @@ func (d *Device) Launch(request *Launch) (int, error) {
 			l.After = append(l.After, earlier.ID)
 		}
 	}
-	d.history.Launches++
-	d.history.LaunchesByName[l.kernel.Name]++
-	l.Nth = d.history.LaunchesByName[l.kernel.Name]
+	d.number(l)
 	d.enqueue(l)
 	return l.ID, nil
+}
+
+func (d *Device) number(l *launch) {
+	d.history.Launches++
+	d.history.LaunchesByName[l.kernel.Name]++
+	l.ID, l.Nth = d.history.Launches, d.history.LaunchesByName[l.kernel.Name]
 }
 
 func (d *Device) resolve(l *launch) error {
@@ -91,6 +96,7 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
 		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
+		Offspring: &l.Offspring, Spawner: d.spawner(l),
 	}, &d.pool, d.clock())
 }
 
@@ -108,6 +114,5 @@ func (d *Device) retire(l *launch) {
 	d.history.add(&k, lines)
 	d.finished = append(d.finished, k)
 	l.grid.Close()
-	d.queue = slices.DeleteFunc(d.queue, func(other *launch) bool { return other == l })
-	d.releaseWaiters(l.ID)
+	d.dequeue(l)
 }

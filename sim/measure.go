@@ -73,7 +73,7 @@ func (m *mix) apply(counts []isa.Count, w *stats.Work) {
 func (d *Device) measure(l *launch, timed *stats.Timed) (KernelStats, []stats.Line) {
 	total, counts, p := l.grid.Total(), l.grid.Counts(), l.kernel.program
 	k := KernelStats{
-		ID: l.ID, Name: l.kernel.Name, Symbol: l.Symbol, Stream: l.Stream.ID, Grid: l.Grid, Block: l.Block,
+		ID: l.ID, Name: l.kernel.Name, Symbol: l.Symbol, Stream: l.hostStream(), Parent: l.Parent, Grid: l.Grid, Block: l.Block,
 		SharedBytes: p.SharedBytes + l.DynamicShared, Unfinished: !l.grid.Finished(),
 		Work: stats.Work{ThreadInsts: total.Threads, WarpInsts: total.Warps, Timed: joined(l.Earlier, timed)},
 	}

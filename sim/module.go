@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	"github.com/ianlancetaylor/demangle"
@@ -58,10 +57,8 @@ func (m *Module) Target() int { return m.syntax.Target }
 
 // VariableSize returns the size of a .global or .const variable, if there is one of that name.
 func (m *Module) VariableSize(name string) (int64, bool) {
-	for _, v := range m.storedVariables() {
-		if v.Name == name {
-			return v.Size, true
-		}
+	if v := m.syntax.Variable(name); v != nil && takesMemory(v) {
+		return v.Size, true
 	}
 	return 0, false
 }
@@ -110,10 +107,7 @@ func (m *Module) Kernel(symbol string) (Signature, bool) {
 
 // CheckLaunch reports what would stop a launch of one of the module's kernels on a GPU. It ignores l.Module.
 func (m *Module) CheckLaunch(gpu *Config, l *Launch) error {
-	trial := loadedModule{Module: m, variables: map[string]uint64{}}
-	for _, v := range m.storedVariables() {
-		trial.variables[v.Name] = MemoryBase
-	}
+	trial := loadedModule{Module: m}
 	k, err := trial.kernel(l.Symbol, lanes.Portable())
 	if err == nil {
 		_, err = k.footprint(gpu, l)
@@ -121,84 +115,16 @@ func (m *Module) CheckLaunch(gpu *Config, l *Launch) error {
 	return err
 }
 
-// storedVariables are those that take device memory.
+func takesMemory(v *ptx.Variable) bool {
+	return (v.Space == ptx.Global || v.Space == ptx.Const) && v.Linkage != ptx.Extern && v.Type != ptx.Opaque
+}
+
 func (m *Module) storedVariables() []*ptx.Variable {
 	var list []*ptx.Variable
 	for _, v := range m.syntax.Variables {
-		if (v.Space == ptx.Global || v.Space == ptx.Const) && !v.Extern && v.Type != ptx.Opaque {
+		if takesMemory(v) {
 			list = append(list, v)
 		}
 	}
 	return list
-}
-
-type loadedModule struct {
-	*Module
-	text      string
-	variables map[string]uint64
-	kernels   map[string]*kernel // lowered at their first launch
-}
-
-// LoadModule loads PTX and gives its variables their memory. Modules are numbered from 0, in order.
-func (d *Device) LoadModule(name, text string) (int, error) {
-	parsed, err := ParseModule(name, text)
-	if err != nil {
-		return 0, err
-	}
-	m := &loadedModule{Module: parsed, text: text, variables: map[string]uint64{}}
-	if err := d.placeVariables(m); err != nil {
-		for _, address := range m.variables {
-			d.memory.Free(d.memory.Nearest(address))
-		}
-		return 0, err
-	}
-	d.modules = append(d.modules, m)
-	return len(d.modules) - 1, nil
-}
-
-func (d *Device) placeVariables(m *loadedModule) error {
-	stored := m.storedVariables()
-	for _, v := range stored {
-		a, err := d.memory.Allocate(uint64(v.Size), uint64(v.Align), v.Name)
-		if err != nil {
-			return fmt.Errorf("the variable %s of %s: %w", v.Name, m.syntax.Name, err)
-		}
-		m.variables[v.Name] = a.Address
-	}
-	for _, v := range stored {
-		if err := d.Write(m.variables[v.Name], v.Init); err != nil {
-			return err
-		}
-		for _, p := range v.Pointers {
-			target, known := m.variables[p.Symbol]
-			if !known {
-				return ptxError{m.syntax.Errorf(v.Line, "%s holds the address of %s; only addresses of this module's variables are supported", v.Name, p.Symbol)}
-			}
-			bytes := binary.LittleEndian.AppendUint64(nil, (target+uint64(p.Addend))>>p.Shift)
-			if err := d.Write(m.variables[v.Name]+uint64(p.At), bytes[:p.Bytes]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (d *Device) module(index int) (*loadedModule, error) {
-	if index < 0 || index >= len(d.modules) {
-		return nil, fmt.Errorf("%w: there is no module %d", ErrBadArgument, index)
-	}
-	return d.modules[index], nil
-}
-
-// Variable returns the memory of a module's .global or .const variable.
-func (d *Device) Variable(module int, name string) (Allocation, error) {
-	m, err := d.module(module)
-	if err != nil {
-		return Allocation{}, err
-	}
-	address, known := m.variables[name]
-	if !known {
-		return Allocation{}, fmt.Errorf("%w: %s has no variable %s", ErrBadArgument, m.syntax.Name, name)
-	}
-	return d.memory.Nearest(address), nil
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -74,7 +75,8 @@ func (d *Device) restoreModules(s *Snapshot) error {
 		if err != nil {
 			return err
 		}
-		d.modules = append(d.modules, &loadedModule{Module: m, text: saved.Text, variables: saved.Variables})
+		d.modules = append(d.modules, &loadedModule{Module: m, device: d, number: len(d.modules), text: saved.Text, variables: map[string]uint64{}})
+		maps.Copy(d.modules[len(d.modules)-1].variables, saved.Variables)
 	}
 	return nil
 }
@@ -82,9 +84,12 @@ func (d *Device) restoreModules(s *Snapshot) error {
 func (d *Device) restoreLaunches(s *Snapshot) error {
 	for _, saved := range s.Launches {
 		l := &launch{queued: saved.queued}
-		l.After = slices.Clone(l.After)
+		l.After, l.Offspring.Children = slices.Clone(l.After), slices.Clip(l.Offspring.Children)
 		if err := d.resolve(l); err != nil {
 			return fmt.Errorf("launch %d: %w", l.ID, err)
+		}
+		if l.Ended && len(l.After) == 0 {
+			return fmt.Errorf("launch %d has ended, and waits for no child", l.ID)
 		}
 		for _, id := range l.After {
 			if !slices.ContainsFunc(d.queue, func(earlier *launch) bool { return earlier.ID == id }) {

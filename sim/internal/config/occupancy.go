@@ -8,12 +8,13 @@ type Footprint struct {
 	Shared           Bytes
 }
 
-func roundUp[N int | Bytes](n, unit N) N { return (n + unit - 1) / unit * unit }
+// RoundUp returns the least multiple of unit that is not below n.
+func RoundUp[N ~int | ~int64 | ~uint64](n, unit N) N { return (n + unit - 1) / unit * unit }
 
 // Footprint applies the core's granularities to a block, or says why it cannot fit on one.
 func (g *GPU) Footprint(threads, registersPerThread int, shared Bytes) (Footprint, error) {
-	f := Footprint{Warps: roundUp(threads, 32) / 32, Shared: roundUp(shared+g.Shared.Reserved, g.Shared.Granule)}
-	f.Registers = f.Warps * 32 * roundUp(registersPerThread, g.Core.RegisterGranule)
+	f := Footprint{Warps: RoundUp(threads, 32) / 32, Shared: RoundUp(shared+g.Shared.Reserved, g.Shared.Granule)}
+	f.Registers = f.Warps * 32 * RoundUp(registersPerThread, g.Core.RegisterGranule)
 	switch {
 	case threads > g.Core.MaxThreads:
 		return f, fmt.Errorf("it has %d threads, and core.max_threads is %d", threads, g.Core.MaxThreads)

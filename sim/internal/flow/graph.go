@@ -7,9 +7,9 @@ const None = -1
 
 // Node is what the analyses need to know of an instruction.
 type Node struct {
-	Target    int  // of a branch, or None
-	Continues bool // may go on to the next instruction
-	Leaves    bool // returns or exits for certain
+	Targets   []int // of a branch
+	Continues bool  // may go on to the next instruction
+	Leaves    bool  // returns or exits for certain
 	// Kills are the registers that it overwrites for certain; a guarded instruction has none.
 	Reads, Kills []int32
 }
@@ -32,10 +32,10 @@ func New(nodes []Node) *Graph {
 	starts := make([]bool, len(nodes)+1)
 	starts[0] = true
 	for i, n := range nodes {
-		if n.Target != None {
-			starts[n.Target] = true
+		for _, target := range n.Targets {
+			starts[target] = true
 		}
-		if n.Target != None || !n.Continues {
+		if len(n.Targets) > 0 || !n.Continues {
 			starts[i+1] = true
 		}
 	}
@@ -51,8 +51,8 @@ func New(nodes []Node) *Graph {
 	g.blocks = append(g.blocks, block{first: None})
 	for b := range exit {
 		last := nodes[g.blocks[b].end-1]
-		if last.Target != None {
-			g.connect(b, g.blockOf[last.Target])
+		for _, target := range last.Targets {
+			g.connect(b, g.blockOf[target])
 		}
 		if last.Continues {
 			g.connect(b, b+1)

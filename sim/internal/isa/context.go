@@ -33,6 +33,7 @@ type Context struct {
 
 	unguarded  lanes.Gang
 	spread     lanes.Spread
+	scratch    []byte
 	sampler    texture.Sampler
 	sampled    uint64 // its handle
 	row        [lanes.WarpSize]uint64

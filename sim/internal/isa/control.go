@@ -31,31 +31,51 @@ type Barrier struct {
 
 func (d *decoder) control(f Flow) {
 	d.has("uni")
-	if f == Return && d.function.Start == 0 {
-		f = Exit
-	}
 	d.inst.Flow, d.inst.Class = f, Control
 }
 
 func (d *decoder) branch() {
 	d.control(Branch)
-	target := d.operand(0)
-	if target.Kind != ptx.LabelOperand {
-		d.fail("the target is not a label of this function")
-	}
-	d.inst.Target = d.function.Start + PC(target.Index)
+	d.inst.Target = d.label(d.operand(0))
 }
 
-// callFunction has little left to do: the linker checked the operands and tied them to the callee's.
-func (d *decoder) callFunction() {
-	results, name, arguments := callParts(d.syntax)
-	d.operands = len(d.syntax.Operands)
-	if call, known := systemCallNamed(name); known && !d.module.Function(name).Defined {
-		d.callSystem(call, results, arguments)
-		return
+func (d *decoder) label(o *ptx.Operand) PC {
+	if o.Kind != ptx.LabelOperand {
+		d.invalid("the target is not a label of this function")
 	}
-	d.control(Call)
-	d.inst.Target = d.program.Functions[d.index[d.module.Function(name)]].Start
+	return d.function.Start + PC(o.Index)
+}
+
+// Table holds the operands of brx.idx.
+type Table struct {
+	Index   lanes.Ref
+	Targets []PC
+}
+
+func (d *decoder) branchByIndex() {
+	d.need("idx")
+	d.control(Switch)
+	d.inst.Table = &Table{}
+	d.bind(&d.inst.Table.Index, d.source(0, ptx.U32))
+	labels := d.operand(1)
+	if labels.Kind != ptx.ListOperand {
+		d.invalid("the targets are not a list of .branchtargets")
+	}
+	for i := range labels.Elements {
+		d.inst.Table.Targets = append(d.inst.Table.Targets, d.label(&labels.Elements[i]))
+	}
+}
+
+// targets lists where an instruction can jump to within its function.
+func (in *Inst) targets() []PC {
+	switch in.Flow {
+	case Branch:
+		return []PC{in.Target}
+	case Switch:
+		return in.Table.Targets
+	default:
+		return nil
+	}
 }
 
 func (d *decoder) barrier() {
@@ -80,7 +100,7 @@ func (d *decoder) barrier() {
 		if result := d.operand(0); result.Kind == ptx.RegisterOperand {
 			d.bind(&b.Result, d.register(result, d.takeType(ptx.U32, ptx.Pred), &d.inst.Writes))
 		} else {
-			d.fail("the destination is not a declared register")
+			d.invalid("the destination is not a declared register")
 		}
 	}
 	d.bind(&b.ID, d.source(first, ptx.U32))

@@ -11,16 +11,18 @@ import (
 // decoder turns one instruction into steps. An opcode's function takes the
 // modifiers that it understands; any that are left make the instruction an error,
 // so none is ever ignored by accident. After a failure the methods go on
-// returning harmless values, and the first error is kept.
+// returning harmless values, and the first problem is kept.
 type decoder struct {
 	*lowering
 	*draft
 	function  *Function
+	linked    *linked
 	inst      *Inst
 	syntax    *ptx.Instruction
 	modifiers []string
 	operands  int // how many have been asked for
-	err       error
+	problem   string
+	malformed bool // the problem is in the text, and not something that warpsim lacks
 }
 
 func (d *decoder) decode() {
@@ -35,12 +37,14 @@ func (d *decoder) decode() {
 		d.fail("too many operands: expected %d", d.operands)
 	}
 	d.inst.Uncommon = d.inst.Uncommon || d.inst.Composite || d.inst.Async.Commits
-	if guard := d.syntax.Guard; guard != nil {
-		d.guard(*guard)
-	}
+	d.guard()
 }
 
-func (d *decoder) guard(o ptx.Operand) {
+func (d *decoder) guard() {
+	if d.syntax.Guard == nil {
+		return
+	}
+	o := *d.syntax.Guard
 	d.inst.Guarded = true
 	if o.Negated {
 		d.inst.GuardFlip, o.Negated = lanes.AllLanes, false
@@ -52,10 +56,20 @@ func (d *decoder) guard(o ptx.Operand) {
 }
 
 func (d *decoder) fail(format string, args ...any) value {
-	if d.err == nil {
-		d.err = d.module.Errorf(d.syntax.Line, "%s: %s", fmt.Sprintf(format, args...), d.syntax.Text)
+	if d.problem == "" {
+		d.problem = fmt.Sprintf(format, args...)
 	}
 	return d.constant(lanes.Word, 0)
+}
+
+// invalid is fail for what is wrong in any PTX.
+func (d *decoder) invalid(format string, args ...any) value {
+	d.malformed = d.malformed || d.problem == ""
+	return d.fail(format, args...)
+}
+
+func (d *decoder) error() error {
+	return d.function.Unit.Errorf(d.syntax.Line, "%s: %s", d.problem, d.syntax.Text)
 }
 
 // has takes a modifier if it is there.

@@ -3,6 +3,7 @@ package isa
 import (
 	"maps"
 
+	"github.com/warpsim/warpsim/sim/internal/heap"
 	"github.com/warpsim/warpsim/sim/internal/texture"
 )
 
@@ -19,11 +20,14 @@ type Driver struct {
 	LastTexture uint64                         `cbor:"last_texture,omitempty"`
 	// GridBarrier is the address of what cooperative groups count their blocks in, once there is one.
 	GridBarrier uint64 `cbor:"grid_barrier,omitempty"`
+	// Heap serves malloc, and Parameters the launches that kernels make.
+	Heap       heap.Heap `cbor:"heap,omitzero"`
+	Parameters heap.Heap `cbor:"parameters,omitzero"`
 }
 
 // Clone returns a copy that later changes do not reach.
 func (d *Driver) Clone() Driver {
 	c := *d
-	c.Textures = maps.Clone(d.Textures)
+	c.Textures, c.Heap, c.Parameters = maps.Clone(d.Textures), d.Heap.Clone(), d.Parameters.Clone()
 	return c
 }

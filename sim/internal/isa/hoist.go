@@ -1,5 +1,7 @@
 package isa
 
+import "github.com/warpsim/warpsim/sim/internal/ptx"
+
 // hoist finds the instructions whose results follow from the launch and either the
 // block or the thread: parameters, indices, most shared-memory addresses. They run
 // once, ahead of time, and afterwards are only counted. It returns them in an
@@ -10,6 +12,13 @@ func (l *lowering) hoist() []PC {
 	for pc := range l.drafts {
 		for _, r := range code[pc].Writes {
 			definitions[r]++
+		}
+	}
+	for i, f := range l.functions {
+		for _, o := range f.body.Formals[len(f.Results):] {
+			if o.Kind == ptx.RegisterOperand {
+				definitions[int(l.program.Functions[i].firstRegister)+o.Index]++
+			}
 		}
 	}
 	var order []PC

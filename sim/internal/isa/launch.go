@@ -40,6 +40,9 @@ type Launch struct {
 	ClockMHz      float64
 	// Output gets what the kernel prints. Printing is an ordered operation, so only one thread of the host does it.
 	Output *[]byte
+	// Offspring gets the launches that it makes, once Spawner has accepted them.
+	Offspring *Offspring
+	Spawner   Spawner
 
 	file unsafe.Pointer
 }

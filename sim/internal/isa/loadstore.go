@@ -30,6 +30,7 @@ func (d *decoder) takeCacheHints() (skipsL1 bool) {
 
 // access decodes the space and the address, which is operand i.
 func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
+	ofKernel := d.linked.Kernel || slices.Contains(d.modifiers, "param::entry")
 	a := &Access{Kind: kind, Space: d.takeSpace(), Size: uint64(size), SkipsL1: d.takeCacheHints()}
 	d.inst.Access, d.inst.Class, d.impure = a, Memory, true
 	ordered := d.takeOrdering() || kind == Atomic
@@ -41,6 +42,9 @@ func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
 	case ptx.VariableOperand:
 		t = d.accessVariable(a, base)
 	case ptx.RegisterOperand:
+		if a.Space == ptx.Param && !ofKernel {
+			a.Space = ptx.Local
+		}
 		if d.width(value(d.function.firstRegister)+value(base.Index)) == lanes.Word {
 			t = ptx.U32
 		}
@@ -52,7 +56,12 @@ func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
 	d.inst.Ordered = ordered && (a.Space == ptx.Global || a.Space == ptx.Generic)
 	d.inst.Polls = ordered && kind != Store
 
-	address := d.read(base, t)
+	var address value
+	if at := d.slots[base.Variable]; at.framed {
+		address, a.Offset = d.frameRegister(), a.Offset+at.address+uint64(base.Offset)
+	} else {
+		address = d.read(base, t)
+	}
 	if a.resolve = d.vector.Resolve64; t == ptx.U32 {
 		a.resolve = d.vector.Resolve32
 	}
@@ -62,7 +71,7 @@ func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
 
 // accessVariable adapts an access that names a variable, and returns the type of its address.
 func (d *decoder) accessVariable(a *Access, base *ptx.Operand) ptx.Type {
-	v, at := base.Variable, d.slots[base.Variable]
+	v, at := base.Variable, d.slot(base.Variable)
 	if a.Space != ptx.Generic && a.Space != v.Space && a.Space != at.space {
 		d.fail("%s is in the %s space", v.Name, v.Space)
 	}

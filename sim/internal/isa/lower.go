@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/flow"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
@@ -41,11 +42,11 @@ type binding struct {
 	value value
 }
 
-// Lower compiles a kernel. globals has the addresses of the module's .global and .const variables.
-func Lower(module *ptx.Module, kernel *ptx.Function, globals map[string]uint64, vector *lanes.Set) (*Program, error) {
+// Lower compiles a kernel.
+func Lower(module *ptx.Module, kernel *ptx.Function, loader Loader, vector *lanes.Set) (*Program, error) {
 	l := &lowering{
-		linker:    linker{module: module, globals: globals, index: map[*ptx.Function]int{}, slots: map[*ptx.Variable]slot{}},
-		program:   &Program{Module: module, Kernel: kernel},
+		linker:    linker{module: module, loader: loader, byName: map[*ptx.Function]*linked{}, slots: map[*ptx.Variable]slot{}},
+		program:   &Program{Kernel: kernel, Unsupported: map[PC]string{}, threadWords: map[threadWord]uint64{}},
 		vector:    vector,
 		constants: map[constantKey]value{},
 		specials:  map[string]value{},
@@ -59,7 +60,9 @@ func Lower(module *ptx.Module, kernel *ptx.Function, globals map[string]uint64, 
 			return nil, err
 		}
 		l.analyse(&l.program.Functions[i])
+		l.planSaves(&l.program.Functions[i])
 	}
+	l.program.LocalBytes = int(config.RoundUp(l.used[ptx.Local].bytes, widestAccess))
 	l.markRuns()
 	l.markWindows()
 	if err := l.assignStorage(l.hoist()); err != nil {
@@ -71,13 +74,14 @@ func Lower(module *ptx.Module, kernel *ptx.Function, globals map[string]uint64, 
 // declare numbers the instructions and registers of all functions.
 func (l *lowering) declare() {
 	p := l.program
-	p.SharedBytes = int(l.used[ptx.Shared])
-	p.LocalBytes = int(roundUp(l.used[ptx.Local], widestAccess))
+	p.SharedBytes = int(l.used[ptx.Shared].bytes)
 
 	end := PC(0)
 	for i, f := range l.functions {
-		// A function that runs off its end returns.
-		f.body.Instructions = append(f.body.Instructions, ptx.Instruction{Line: f.Line, Opcode: "ret", Text: "ret"})
+		if f.framed {
+			f.body.Registers = append(f.body.Registers, ptx.Register{Name: frameName, Type: ptx.U32})
+			l.provide(stackTopWord)
+		}
 		first := int32(len(p.Registers))
 		for _, r := range append(f.body.Registers, ptx.Register{Name: carryName, Type: ptx.Pred}) {
 			p.Registers = append(p.Registers, Register{Register: r, Function: i})
@@ -85,22 +89,53 @@ func (l *lowering) declare() {
 		}
 		start := end
 		end += PC(len(f.body.Instructions))
-		p.Functions = append(p.Functions, Function{Name: f.Name, Start: start, End: end, firstRegister: first, endRegister: int32(len(p.Registers))})
+		p.Functions = append(p.Functions, Function{
+			Name: f.Name, Start: start, End: end, Unit: f.Unit,
+			address: l.loader.FunctionAddress(f.Function), cycle: f.cycle, firstRegister: first, endRegister: int32(len(p.Registers)),
+		})
 	}
 	p.Code, l.drafts = make([]Inst, end+1), make([]draft, end)
 }
 
+// decodeFunction turns an instruction that cannot be simulated into a trap that says so, unless every launch would reach it.
 func (l *lowering) decodeFunction(i int) error {
-	f := &l.program.Functions[i]
+	f, linked := &l.program.Functions[i], l.functions[i]
+	if linked.Unsupported != nil {
+		return linked.Unsupported
+	}
+	certain := linked.Kernel
 	for pc := f.Start; pc < f.End; pc++ {
-		syntax := &l.functions[i].body.Instructions[pc-f.Start]
-		l.program.Code[pc] = Inst{Syntax: syntax, Class: Logic, Target: NoPC, Reconverge: NoPC}
-		d := decoder{lowering: l, draft: &l.drafts[pc], function: f, inst: &l.program.Code[pc], syntax: syntax}
-		if d.decode(); d.err != nil {
-			return d.err
+		d := l.newDecoder(i, pc)
+		if d.decode(); d.problem != "" {
+			if d.malformed || certain && d.syntax.Guard == nil {
+				return d.error()
+			}
+			l.program.Unsupported[pc] = d.problem
+			d = l.newDecoder(i, pc)
+			d.control(Trap)
+			if d.guard(); d.problem != "" {
+				return d.error()
+			}
 		}
+		certain = certain && d.inst.Flow == Next
+	}
+	if linked.Kernel {
+		return nil
+	}
+	// The parameters have their storage from the first instruction on, though that does not read them.
+	d := decoder{lowering: l, draft: &l.drafts[f.Start], function: f, linked: linked, inst: &Inst{}, syntax: &ptx.Instruction{Line: linked.Line, Text: linked.Name}}
+	if d.declareFormals(); d.problem != "" {
+		return d.error()
 	}
 	return nil
+}
+
+// newDecoder starts an instruction afresh.
+func (l *lowering) newDecoder(function int, pc PC) *decoder {
+	f, linked := &l.program.Functions[function], l.functions[function]
+	syntax := &linked.body.Instructions[pc-f.Start]
+	l.program.Code[pc], l.drafts[pc] = Inst{Syntax: syntax, Class: Logic, Target: NoPC, Reconverge: NoPC}, draft{}
+	return &decoder{lowering: l, draft: &l.drafts[pc], function: f, linked: linked, inst: &l.program.Code[pc], syntax: syntax}
 }
 
 func (l *lowering) analyse(f *Function) {
@@ -117,13 +152,12 @@ func (l *lowering) analyse(f *Function) {
 		in := &code[i]
 		leaves := in.Flow == Return || in.Flow == Exit
 		nodes[i] = flow.Node{
-			Target:    flow.None,
-			Continues: in.Guarded || !leaves && in.Flow != Branch && in.Flow != Trap,
+			Continues: in.Guarded || !leaves && in.Flow != Branch && in.Flow != Switch && in.Flow != Trap,
 			Leaves:    leaves && !in.Guarded,
 			Reads:     local(in.Reads),
 		}
-		if in.Flow == Branch {
-			nodes[i].Target = int(in.Target - f.Start)
+		for _, target := range in.targets() {
+			nodes[i].Targets = append(nodes[i].Targets, int(target-f.Start))
 		}
 		if !in.Guarded {
 			nodes[i].Kills = local(in.Writes)
@@ -131,7 +165,7 @@ func (l *lowering) analyse(f *Function) {
 	}
 	graph := flow.New(nodes)
 	for i, meet := range graph.Reconvergence() {
-		if code[i].Flow == Branch && meet != flow.None {
+		if len(nodes[i].Targets) > 0 && meet != flow.None {
 			code[i].Reconverge = f.Start + PC(meet)
 		}
 	}
@@ -147,9 +181,9 @@ func (l *lowering) markRuns() {
 		in := &code[pc]
 		starts[pc] = starts[pc] || in.Ordered || in.ReadsClock || in.Members != nil
 		starts[pc+1] = starts[pc+1] || in.Flow != Next || in.Polls || in.Members != nil
-		if in.Flow == Branch {
-			starts[in.Target] = true
-			l.program.Loops = l.program.Loops || in.Target <= PC(pc)
+		for _, target := range in.targets() {
+			starts[target] = true
+			l.program.Loops = l.program.Loops || target <= PC(pc)
 		}
 	}
 	end := PC(len(l.drafts))

@@ -141,13 +141,17 @@ func (d *decoder) dispatchControl() bool {
 	switch d.syntax.Opcode {
 	case "bra":
 		d.branch()
+	case "brx":
+		d.branchByIndex()
+	case "alloca", "stacksave", "stackrestore":
+		d.stackOperation(d.syntax.Opcode)
 	case "call":
 		d.callFunction()
 	case "ret":
-		d.control(Return)
+		d.returns()
 	case "exit":
 		d.control(Exit)
-	case "trap":
+	case "trap", "brkpt":
 		d.control(Trap)
 	case "bar", "barrier":
 		d.barrier()

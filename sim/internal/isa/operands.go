@@ -73,8 +73,8 @@ func (d *decoder) register(o *ptx.Operand, t ptx.Type, list *[]int32) value {
 	index := d.function.firstRegister + int32(o.Index)
 	r := d.program.Registers[index]
 	switch {
-	case r.Type == ptx.B128:
-		d.fail("128-bit registers are not supported")
+	case r.Type == ptx.B128 || o.Name != "" || o.Minus:
+		d.fail("that form of %s is not supported here", r.Name)
 	case (r.Type == ptx.Pred) != (t == ptx.Pred) || r.Type.Bits() < t.Bits():
 		d.fail("%s is a .%s register, which cannot hold a .%s", r.Name, r.Type, t)
 	}
@@ -92,9 +92,16 @@ func (d *decoder) read(o *ptx.Operand, t ptx.Type) value {
 	case ptx.RegisterOperand:
 		v = d.register(o, t, &d.inst.Reads)
 	case ptx.NameOperand:
-		v = d.specialRegister(o.Name)
+		if o.Function != nil {
+			v = d.constant(lanes.Double, d.loader.FunctionAddress(o.Function))
+		} else {
+			v = d.specialRegister(o.Name)
+		}
 	case ptx.VariableOperand:
-		v = d.constant(widthOf(t), d.slots[o.Variable].address+uint64(o.Offset))
+		at := d.slot(o.Variable)
+		if v = d.constant(widthOf(t), at.address+uint64(o.Offset)); at.framed && t != ptx.Pred {
+			v = d.add(v, d.resize(d.frameRegister(), widthOf(t), false))
+		}
 	default:
 		bits, ok := o.Constant(t)
 		if !ok {
@@ -108,11 +115,28 @@ func (d *decoder) read(o *ptx.Operand, t ptx.Type) value {
 	switch have, want := d.width(v), widthOf(t); {
 	case o.Negated && t == ptx.Pred:
 		return d.not(v)
-	case o.Negated || (have == lanes.Bit) != (want == lanes.Bit):
+	case o.Negated || o.Minus || (have == lanes.Bit) != (want == lanes.Bit):
 		return d.fail("a predicate and a .%s are mixed up", t)
 	default:
 		return d.resize(v, want, false)
 	}
+}
+
+func (d *decoder) slot(v *ptx.Variable) slot {
+	if problem := d.slots[v].problem; problem != nil {
+		d.fail("%v", problem)
+	}
+	return d.slots[v]
+}
+
+// immediate returns operand i, which must be a constant from 0 to a limit.
+func (d *decoder) immediate(i int, limit uint64) uint64 {
+	o := d.operand(i)
+	if o.Kind != ptx.IntegerOperand || o.Bits > limit {
+		d.fail("operand %d must be a constant from 0 to %d", i+1, limit)
+		return 0
+	}
+	return o.Bits
 }
 
 // source reads operand i.
@@ -160,7 +184,7 @@ func (d *decoder) write(o *ptx.Operand, t ptx.Type, v value) {
 		return
 	}
 	if o.Kind != ptx.RegisterOperand || o.Negated {
-		d.fail("the destination is not a declared register")
+		d.invalid("the destination is not a declared register")
 		return
 	}
 	d.assign(d.register(o, t, &d.inst.Writes), v, t.Signed())

@@ -12,7 +12,7 @@ import (
 var conversion = regexp.MustCompile(`%([-+ #0]*)(\*|\d*)(\.\*|\.\d*|)(hh|h|ll|l|z|j|t|)(.)`)
 
 // printFormatted is vprintf. The values are packed at their natural alignment, and it returns their number.
-func printFormatted(t *caller, a []uint64) (count uint64) {
+func printFormatted(t lane, a []uint64) (count uint64) {
 	at := a[1]
 	next := func(size uint64) uint64 {
 		at, count = (at+size-1)/size*size+size, count+1
@@ -40,7 +40,7 @@ func printFormatted(t *caller, a []uint64) (count uint64) {
 }
 
 // convert formats one value as C does, in the terms of package fmt.
-func (t *caller) convert(flags, width, precision, size, kind string, next func(bytes uint64) uint64) string {
+func (t lane) convert(flags, width, precision, size, kind string, next func(bytes uint64) uint64) string {
 	bits := cmp.Or(map[string]int{"hh": 8, "h": 16, "": 32}[size], 64)
 	padded := func(text string) string {
 		return fmt.Sprintf("%"+strings.Repeat("-", strings.Count(flags, "-"))+width+"s", text)

@@ -21,7 +21,6 @@ const NoPC PC = flow.None
 
 // Program is a kernel linked with every function that it can call.
 type Program struct {
-	Module    *ptx.Module
 	Kernel    *ptx.Function
 	Code      []Inst // PTX's own instructions, one for one, and a last entry that bounds Steps
 	Steps     []Step
@@ -29,22 +28,33 @@ type Program struct {
 	Registers []Register
 
 	SharedBytes int  // static; dynamic shared memory follows it
-	LocalBytes  int  // per thread
+	LocalBytes  int  // per thread, without its stack
 	Loops       bool // it has a backward branch
+	PlansCalls  bool // some call has a Plan
+	UsesHeap    bool
+	Spawns      bool // it can launch kernels
+	// Unsupported says what is wrong with each instruction that has become a trap because it cannot be simulated.
+	Unsupported map[PC]string
 
 	// EstimatedRegisters stands in for the assembler's count when that is unknown.
 	EstimatedRegisters int
 
-	files layout
+	files       layout
+	threadWords map[threadWord]uint64 // their local addresses
 }
 
 // Function is a range of the code.
 type Function struct {
 	Name       string
 	Start, End PC
-	// Undefined are the registers that it may read before writing. They start as zero.
-	Undefined []lanes.Ref
+	Unit       *ptx.Unit
 
+	address                    uint64
+	cycle                      int // the same for functions that can call each other
+	results, params            []location
+	frame                      *lanes.Ref // if it is framed
+	frameSize                  extent
+	undefined                  []lanes.Ref // the registers that it may read before writing
 	firstRegister, endRegister int32
 	liveness                   *flow.Liveness
 }
@@ -67,6 +77,7 @@ type Flow uint8
 const (
 	Next Flow = iota
 	Branch
+	Switch // to one of a Table
 	Call
 	Return
 	Exit
@@ -110,6 +121,8 @@ type Inst struct {
 	Mentions      uint64  // a bit for each of those, modulo 64
 	Access        *Access
 	Barrier       *Barrier
+	Table         *Table
+	Plan          *CallPlan
 	Members       *lanes.Ref // the lanes that a .sync instruction waits for
 	Syntax        *ptx.Instruction
 }

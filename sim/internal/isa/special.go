@@ -123,8 +123,8 @@ func (d *decoder) specialRegister(name string) value {
 	read, width := changingSpecial(name)
 	switch {
 	case read != nil:
-	case d.module.Function(name) != nil:
-		return d.fail("taking the address of the function %s is not supported", name)
+	case !strings.HasPrefix(name, "%"):
+		return d.invalid("%s is not declared", name)
 	default:
 		return d.fail("%s is not declared, or is a special register that is not supported", name)
 	}

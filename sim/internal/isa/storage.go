@@ -78,7 +78,7 @@ func (l *lowering) assignStorage(hoisted []PC) error {
 	}
 	largest := max(files.frame[lanes.BlockFile].size, files.frame[lanes.LaunchFile].size)
 	if largest > maxWarpBytes {
-		return l.module.Errorf(p.Kernel.Line, "%s has too many live registers: %d bytes for each warp; the limit is %d", p.Kernel.Name, largest, maxWarpBytes)
+		return p.Kernel.Errorf("%s has too many live registers: %d bytes for each warp; the limit is %d", p.Kernel.Name, largest, maxWarpBytes)
 	}
 	// An odd number of lines spreads one register's rows over the host's cache sets.
 	files.warpStride = largest | cacheLine
@@ -148,7 +148,7 @@ func (l *lowering) finishCode() {
 		f := &p.Functions[i]
 		for _, r := range p.LiveBefore(f.Start) {
 			if !p.Registers[r].Fixed {
-				f.Undefined = append(f.Undefined, p.Registers[r].Ref)
+				f.undefined = append(f.undefined, p.Registers[r].Ref)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
@@ -14,53 +15,57 @@ const maxOutput = 64 << 20
 
 // systemCall is an external function that the GPU's driver would supply.
 type systemCall struct {
-	arguments int
-	run       func(t *caller, arguments []uint64) (result uint64)
+	arguments int // counting each word of a struct
+	run       func(t lane, arguments []uint64) (result uint64)
 }
 
-func systemCallNamed(name string) (systemCall, bool) {
-	call, known := map[string]systemCall{"vprintf": {2, printFormatted}, "__assertfail": {5, failAssertion}}[name]
+func (d *decoder) systemCallNamed(name string) (call systemCall, known bool) {
+	if name, ok := strings.CutPrefix(name, "__cudaCDP2"); ok {
+		return d.runtimeCallNamed(name)
+	}
+	call, known = map[string]systemCall{
+		"vprintf": {2, printFormatted}, "__assertfail": {5, failAssertion}, "malloc": {1, allocate}, "free": {1, release},
+		"__nv_aligned_device_malloc": {2, allocate},
+	}[name]
+	d.program.UsesHeap = d.program.UsesHeap || strings.HasSuffix(name, "malloc")
 	return call, known
 }
 
-// callSystem runs the function for each lane in turn. Its arguments and result are in the caller's frame.
-func (d *decoder) callSystem(call systemCall, results, arguments []ptx.Operand) {
+// callSystem runs a function for each lane in turn.
+func (d *decoder) callSystem(name string, site *callSite) {
 	d.has("uni")
 	d.inst.Class, d.inst.Ordered, d.impure = Control, true, true
-	type place struct{ address, size uint64 }
-	var places []place
-	for _, o := range slices.Concat(arguments, results) {
-		if o.Kind != ptx.VariableOperand || d.slots[o.Variable].space != ptx.Local || o.Variable.Size > 8 {
-			d.fail("each argument and result must be a scalar .param variable")
-			return
-		}
-		places = append(places, place{localWindow + d.slots[o.Variable].address, uint64(o.Variable.Size)})
+	call, known := d.systemCallNamed(name)
+	if !known {
+		d.fail("the external function %s is not defined in this module, and is not supported", name)
+		return
 	}
-	if len(arguments) != call.arguments || len(results) > 1 {
-		d.fail("that function takes %d arguments", call.arguments)
-	}
-	d.emit(nil, nil, perLane(func(s *Step, c *Context, m lanes.Member, lane int) {
-		t, values := &caller{c, s.site(m, lane)}, make([]uint64, call.arguments)
-		for i := range values {
-			values[i] = t.number(places[i].address, places[i].size)
+	arguments, results := d.locateAll(site.arguments, false), d.locateAll(site.results, true)
+	var sizes []int
+	for _, a := range arguments {
+		if a.bytes <= 8 {
+			sizes = append(sizes, a.bytes)
+		} else {
+			sizes = append(sizes, slices.Repeat([]int{4}, a.bytes/4)...)
 		}
-		result := binary.LittleEndian.AppendUint64(nil, call.run(t, values))
-		for _, p := range places[call.arguments:] {
-			copy(t.view(p.address), result[:p.size])
+	}
+	if len(sizes) != call.arguments || len(results) > 1 {
+		d.fail("%s is not declared as the driver has it", name)
+	}
+	d.emit(nil, nil, perLane(func(s *Step, c *Context, m lanes.Member, index int) {
+		t, values := c.laneAt(s.PC, m, index), make([]uint64, len(sizes))
+		rest := t.collect(arguments)
+		for i, size := range sizes {
+			values[i], rest = numberIn(rest[:size]), rest[size:]
+		}
+		if result := call.run(t, values); len(results) > 0 {
+			t.store(&results[0], binary.LittleEndian.AppendUint64(nil, result))
 		}
 	}))
 }
 
-// caller is a thread that is in a system call.
-type caller struct {
-	*Context
-	at Site
-}
-
-func (t *caller) fail(kind error, format string, args ...any) { t.Fail(kind, t.at, format, args...) }
-
 // view returns the memory from a generic address to the end of whatever holds it.
-func (t *caller) view(generic uint64) []byte {
+func (t lane) view(generic uint64) []byte {
 	var whole []byte
 	space, offset := ResolveGeneric(generic)
 	switch space {
@@ -82,13 +87,15 @@ func (t *caller) view(generic uint64) []byte {
 	return whole[offset:]
 }
 
-func (t *caller) number(address, size uint64) uint64 {
-	var word [8]byte
-	copy(word[:size], t.view(address))
-	return binary.LittleEndian.Uint64(word[:])
+func (t lane) number(address, size uint64) uint64 {
+	return numberIn(t.view(address)) & ones(8*int(size))
 }
 
-func (t *caller) text(address uint64) string {
+func (t lane) setNumber(address, size, number uint64) {
+	putNumber(t.reach(&Access{Kind: Store, Size: size}, t.at, address), number)
+}
+
+func (t lane) text(address uint64) string {
 	if address == 0 {
 		return "(null)"
 	}
@@ -96,7 +103,19 @@ func (t *caller) text(address uint64) string {
 	return string(text)
 }
 
-func failAssertion(t *caller, a []uint64) uint64 {
+func failAssertion(t lane, a []uint64) uint64 {
 	t.fail(ErrAssertion, "%s:%d: %s: the assertion `%s` failed", t.text(a[1]), a[2], t.text(a[3]), t.text(a[0]))
+	return 0
+}
+
+// allocate takes a size and, if there is a second argument, an alignment.
+func allocate(t lane, a []uint64) uint64 {
+	return t.Launch.Driver.Heap.Allocate(a[0], slices.Max(append(a[1:], widestAccess)))
+}
+
+func release(t lane, a []uint64) uint64 {
+	if a[0] != 0 && t.Launch.Driver.Heap.Release(a[0]) == 0 {
+		t.fail(ErrIllegalAddress, "free is given %#x, which malloc did not return or which is already free", a[0])
+	}
 	return 0
 }

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -8,30 +9,34 @@ import (
 
 type bodyParser struct {
 	*lexer
-	module   *Module
+	function *Function
 	body     Body
 	scope    *scope
 	scopes   []*scope // of each instruction
 	nameUses map[string]int
 	source   SourceLine
+	inCall   bool
 }
 
 // Body parses the function's text. Each call parses it again.
 func (f *Function) Body() (*Body, error) {
 	if !f.Defined {
-		return nil, f.module.Errorf(f.Line, "%s is declared but not defined in this module", f.Name)
+		return nil, f.Errorf("%s is declared but not defined in this module", f.Name)
 	}
 	p := &bodyParser{
-		lexer:    newLexer(f.module.Name, f.text, f.textLine),
-		module:   f.module,
+		lexer:    newLexer(f.Unit, f.text, f.textLine),
+		function: f,
 		scope:    newScope(nil),
 		nameUses: map[string]int{},
 	}
 	for _, v := range slices.Concat(f.Results, f.Params) {
-		if v.Space == Reg {
-			p.scope.registers[v.Name] = registerDeclaration{typ: v.Type, vector: 1}
+		if v.Space == Reg && !f.Kernel {
+			d := registerDeclaration{typ: v.Type, vector: max(int(v.Size)/v.Type.Bytes(), 1)}
+			p.scope.registers[v.Name] = d
+			p.body.Formals = append(p.body.Formals, p.registerOperand(p.scope, d, v.Name, ""))
 		} else {
 			p.scope.variables[v.Name] = v
+			p.body.Formals = append(p.body.Formals, Operand{Kind: VariableOperand, Variable: v})
 		}
 	}
 	p.block()
@@ -39,7 +44,7 @@ func (f *Function) Body() (*Body, error) {
 		return nil, p.err
 	}
 	for i, s := range p.scopes {
-		s.resolveLabels(p.body.Instructions[i].Operands)
+		s.resolveLabels(p.body.Instructions[i].Operands, true)
 	}
 	return &p.body, nil
 }
@@ -64,8 +69,7 @@ func (p *bodyParser) statement() {
 	case p.acceptDirective("loc"):
 		p.source = SourceLine{int(p.count("a file number", math.MaxInt32)), int(p.count("a line number", math.MaxInt32))}
 		p.skipRestOfLine(first.line)
-	case p.acceptDirective("pragma"), p.acceptDirective("callprototype"),
-		p.acceptDirective("calltargets"), p.acceptDirective("branchtargets"):
+	case p.acceptDirective("pragma"), p.acceptDirective("callprototype"), p.acceptDirective("calltargets"):
 		p.skipStatement()
 	case p.accept("@"):
 		guard := p.operand()
@@ -76,11 +80,32 @@ func (p *bodyParser) statement() {
 			p.instruction(first, nil, name)
 			return
 		}
+		if p.acceptDirective("branchtargets") {
+			p.scope.tables[name] = p.branchTargets()
+			return
+		}
 		if _, repeated := p.scope.labels[name]; repeated {
 			p.failAt(first.line, "the label %s is defined twice", name)
 		}
 		p.scope.labels[name] = len(p.body.Instructions)
 	}
+}
+
+// branchTargets reads a list of labels, in which L<3> stands for L0, L1 and L2.
+func (p *bodyParser) branchTargets() (labels []Operand) {
+	for more := true; more; more = p.accept(",") {
+		name := p.take(nameToken, "a label")
+		if !p.accept("<") {
+			labels = append(labels, Operand{Kind: NameOperand, Name: name})
+			continue
+		}
+		for i := range p.count("a number of labels", int64(max(maxTargets-len(labels), 0))) {
+			labels = append(labels, Operand{Kind: NameOperand, Name: fmt.Sprint(name, i)})
+		}
+		p.expect(">")
+	}
+	p.expect(";")
+	return labels
 }
 
 func (p *bodyParser) declare() {
@@ -89,7 +114,9 @@ func (p *bodyParser) declare() {
 		if d.Space != Reg {
 			v := p.variable(d)
 			p.scope.variables[v.Name] = v
-			p.body.Variables = append(p.body.Variables, v)
+			if v.resolvePointers(p.variableNamed); d.Space == Global || d.Space == Const {
+				v.Name = p.function.Name + "::" + p.unique(v.Name)
+			}
 			continue
 		}
 		name, register := p.take(nameToken, "a register's name"), registerDeclaration{typ: d.Type, vector: d.vector}
@@ -106,6 +133,7 @@ func (p *bodyParser) declare() {
 
 func (p *bodyParser) instruction(first token, guard *Operand, opcode string) {
 	in := Instruction{Line: first.line, Source: p.source, Guard: guard, Opcode: opcode}
+	p.inCall = opcode == "call"
 	for p.tok.kind == dottedToken {
 		in.Modifiers = append(in.Modifiers, p.advance().text)
 	}

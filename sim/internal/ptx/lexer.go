@@ -1,7 +1,6 @@
 package ptx
 
 import (
-	"fmt"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -41,7 +40,7 @@ func (t token) String() string {
 // lexer holds the current token. After the first error it yields only endToken,
 // so every parsing loop ends without checking for errors itself.
 type lexer struct {
-	file  string
+	unit  *Unit
 	text  string
 	at    int
 	line  int
@@ -50,15 +49,15 @@ type lexer struct {
 	err   error
 }
 
-func newLexer(file, text string, line int) *lexer {
-	l := &lexer{file: file, text: text, line: line}
+func newLexer(unit *Unit, text string, line int) *lexer {
+	l := &lexer{unit: unit, text: text, line: line}
 	l.advance()
 	return l
 }
 
 func (l *lexer) failAt(line int, format string, args ...any) {
 	if l.err == nil {
-		l.err = &Error{File: l.file, Line: line, Message: fmt.Sprintf(format, args...)}
+		l.err = l.unit.Errorf(line, format, args...)
 	}
 	l.at = len(l.text)
 	l.tok = token{kind: endToken, line: line, start: l.at}
@@ -204,6 +203,8 @@ func (l *lexer) advance() token {
 	return previous
 }
 
+var stopsSkipping = [256]bool{'{': true, '}': true, '\n': true, '"': true, '/': true}
+
 // skipBraces skips from the current "{" past its partner, without making tokens,
 // and returns all that text.
 func (l *lexer) skipBraces() string {
@@ -216,6 +217,9 @@ func (l *lexer) skipBraces() string {
 		if l.at >= len(l.text) {
 			l.failAt(open.line, `this "{" is never closed`)
 			return ""
+		}
+		for l.at < len(l.text)-1 && !stopsSkipping[l.text[l.at]] {
+			l.at++
 		}
 		switch l.text[l.at] {
 		case '{':

@@ -6,24 +6,48 @@ import (
 	"strings"
 )
 
+// Trim takes off what editors and compilers put around a file's text.
+func Trim(text string) string { return strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\x00") }
+
 // Parse reads a module's declarations. The name is used in error messages.
 // Function bodies are only checked for balanced braces; see Function.Body.
 func Parse(name, text string) (*Module, error) {
-	m := &Module{
-		Name:        name,
-		SourceFiles: map[int]string{},
-		variables:   map[string]*Variable{},
-		functions:   map[string]*Function{},
+	m := &Module{Name: name}
+	var units []*Unit
+	for l := newLexer(newUnit(name), Trim(text), 1); len(units) == 0 || l.more(); {
+		l.unitHeading()
+		units = append(units, l.unit)
+		for l.header(m); l.more() && !l.atUnitHeading(); {
+			l.moduleStatement(m)
+		}
+		if l.err != nil {
+			return nil, l.err
+		}
 	}
-	l := newLexer(name, strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\x00"), 1)
-	l.header(m)
-	for l.more() {
-		l.moduleStatement(m)
-	}
-	if l.err != nil {
-		return nil, l.err
+	if err := m.link(units); err != nil {
+		return nil, err
 	}
 	return m, nil
+}
+
+func (l *lexer) atUnitHeading() bool {
+	if l.tok.kind != dottedToken || l.tok.text != "pragma" {
+		return false
+	}
+	ahead := *l
+	ahead.advance()
+	_, named := unitName(ahead.tok.text)
+	return named
+}
+
+// unitHeading starts a new unit, if a heading comes next. Its lines count from the one after that.
+func (l *lexer) unitHeading() {
+	if l.atUnitHeading() {
+		l.advance()
+		name, _ := unitName(l.advance().text)
+		l.unit, l.line = newUnit(name), 0
+		l.expect(";")
+	}
 }
 
 func (l *lexer) acceptDirective(name string) bool {
@@ -44,7 +68,8 @@ func (l *lexer) header(m *Module) {
 	}
 	for more := true; more; more = l.accept(",") {
 		if arch, ok := strings.CutPrefix(l.take(nameToken, "a target such as sm_70"), "sm_"); ok {
-			m.Target, _ = strconv.Atoi(strings.TrimRight(arch, "af"))
+			target, _ := strconv.Atoi(strings.TrimRight(arch, "af"))
+			m.Target = max(m.Target, target)
 		}
 	}
 	if line := l.tok.line; !l.acceptDirective("address_size") || l.integer() != 64 {
@@ -52,24 +77,36 @@ func (l *lexer) header(m *Module) {
 	}
 }
 
+func (l *lexer) linkage() Linkage {
+	switch {
+	case l.acceptDirective("extern"):
+		return Extern
+	case l.acceptDirective("visible"):
+		return Visible
+	case l.acceptDirective("weak"), l.acceptDirective("common"):
+		return Weak
+	}
+	return Private
+}
+
 func (l *lexer) moduleStatement(m *Module) {
-	extern := l.acceptDirective("extern")
-	_ = l.acceptDirective("visible") || l.acceptDirective("weak") || l.acceptDirective("common")
+	linkage := l.linkage()
+	symbol := Symbol{Unit: l.unit, Line: l.tok.line, Linkage: linkage}
 	switch line := l.tok.line; {
 	case l.atSpace():
 		d := l.declaration()
-		d.Extern = extern
+		d.Linkage = linkage
 		for more := true; more; more = l.accept(",") {
 			l.addVariable(m, l.variable(d))
 		}
 		l.expect(";")
 	case l.acceptDirective("entry"):
-		l.function(m, &Function{Line: line, Kernel: true})
+		l.function(m, &Function{Symbol: symbol, Kernel: true})
 	case l.acceptDirective("func"):
-		l.function(m, &Function{Line: line})
+		l.function(m, &Function{Symbol: symbol})
 	case l.acceptDirective("file"):
 		number := int(l.count("a file number", math.MaxInt32))
-		m.SourceFiles[number] = l.take(stringToken, "a file name")
+		l.unit.SourceFiles[number] = l.take(stringToken, "a file name")
 		l.skipRestOfLine(line)
 	case l.acceptDirective("section"):
 		l.advance()
@@ -79,7 +116,7 @@ func (l *lexer) moduleStatement(m *Module) {
 	case l.acceptDirective("alias"):
 		alias := l.take(nameToken, "a function's name")
 		l.expect(",")
-		if m.functions[alias] = m.functions[l.take(nameToken, "a function's name")]; m.functions[alias] == nil {
+		if l.unit.functions[alias] = l.unit.functions[l.take(nameToken, "a function's name")]; l.unit.functions[alias] == nil {
 			l.failAt(line, "%s is an alias of an undeclared function", alias)
 		}
 		l.expect(";")
@@ -89,77 +126,13 @@ func (l *lexer) moduleStatement(m *Module) {
 }
 
 func (l *lexer) addVariable(m *Module, v *Variable) {
-	switch earlier := m.variables[v.Name]; {
+	switch earlier := l.unit.variables[v.Name]; {
 	case earlier == nil:
-		m.variables[v.Name] = v
+		l.unit.variables[v.Name] = v
 		m.Variables = append(m.Variables, v)
-	case earlier.Extern:
+	case earlier.Linkage == Extern:
 		*earlier = *v
-	case !v.Extern:
+	case v.Linkage != Extern:
 		l.failAt(v.Line, "%s is already defined on line %d", v.Name, earlier.Line)
 	}
-}
-
-func (l *lexer) function(m *Module, f *Function) {
-	f.module = m
-	if !f.Kernel && l.is("(") {
-		f.Results = l.parameters()
-	}
-	f.Name = l.take(nameToken, "the function's name")
-	if l.is("(") {
-		f.Params = l.parameters()
-	}
-	l.performanceDirectives(f)
-	if !l.accept(";") {
-		f.Defined, f.textLine = true, l.tok.line
-		f.text = l.skipBraces()
-	}
-	switch earlier := m.functions[f.Name]; {
-	case earlier == nil:
-		m.functions[f.Name] = f
-		m.Functions = append(m.Functions, f)
-	case !earlier.Defined:
-		*earlier = *f
-	case f.Defined:
-		l.failAt(f.Line, "%s is already defined on line %d", f.Name, earlier.Line)
-	}
-}
-
-func (l *lexer) parameters() []*Variable {
-	var list []*Variable
-	l.expect("(")
-	for more := !l.is(")"); more; more = l.accept(",") {
-		list = append(list, l.variable(l.declaration()))
-	}
-	l.expect(")")
-	return list
-}
-
-func (l *lexer) performanceDirectives(f *Function) {
-	for l.tok.kind == dottedToken {
-		switch word := l.advance(); word.text {
-		case "maxntid":
-			size := l.blockSize()
-			f.MaxThreads = size[0] * size[1] * size[2]
-		case "reqntid":
-			f.RequiredBlock = l.blockSize()
-		case "maxnreg":
-			f.MaxRegisters = int(l.count("a register count", math.MaxUint16))
-		case "minnctapersm", "maxnctapersm": // hints to the register allocator
-			l.integer()
-		case "noreturn":
-		case "pragma":
-			l.skipStatement()
-		default:
-			l.failAt(word.line, "the directive %s is not supported", word)
-		}
-	}
-}
-
-func (l *lexer) blockSize() [3]int {
-	size := [3]int{1, 1, 1}
-	for i := 0; i == 0 || i < len(size) && l.accept(","); i++ {
-		size[i] = int(l.count("a block dimension", math.MaxUint16))
-	}
-	return size
 }

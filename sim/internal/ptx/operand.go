@@ -20,11 +20,16 @@ func (p *bodyParser) operand() Operand {
 		o := p.operand()
 		o.Negated = true
 		return o
+	case p.is("-") && !p.constantFollows():
+		p.advance()
+		o := p.operand()
+		o.Minus = true
+		return o
 	case p.accept("["):
 		return p.address()
 	case p.accept("{"):
 		return Operand{Kind: VectorOperand, Elements: p.operandsUntil("}")}
-	case p.is("(") && !p.constantFollows():
+	case p.is("(") && p.inCall:
 		p.advance()
 		return Operand{Kind: ListOperand, Elements: p.operandsUntil(")")}
 	case p.tok.kind == nameToken && p.tok.text != "WARP_SZ":
@@ -35,11 +40,11 @@ func (p *bodyParser) operand() Operand {
 	return p.constant()
 }
 
-// constantFollows tells "(1<<4)" from a call's argument list.
+// constantFollows tells "-1" from "-a".
 func (p *bodyParser) constantFollows() bool {
 	ahead := *p.lexer
 	ahead.advance()
-	return ahead.tok.kind != nameToken && !ahead.is(")")
+	return ahead.tok.kind != nameToken || ahead.tok.text == "WARP_SZ"
 }
 
 func (p *bodyParser) operandsUntil(closing string) []Operand {
@@ -57,6 +62,7 @@ func (p *bodyParser) address() Operand {
 		o.Elements = append(o.Elements, p.operand())
 	}
 	p.expect("]")
+	o.Offset += p.offset()
 	return o
 }
 
@@ -76,13 +82,22 @@ func (p *bodyParser) named() Operand {
 			return p.variableOperand(v)
 		}
 	}
-	if v := p.module.variables[name]; v != nil {
+	if v := p.unit.variables[name]; v != nil {
 		return p.variableOperand(v)
 	}
 	if component != "" {
 		name += "." + component
 	}
-	return Operand{Kind: NameOperand, Name: name}
+	return Operand{Kind: NameOperand, Name: name, Function: p.unit.functions[name]}
+}
+
+func (p *bodyParser) variableNamed(name string) *Variable {
+	for s := p.scope; s != nil; s = s.parent {
+		if v := s.variables[name]; v != nil {
+			return v
+		}
+	}
+	return p.unit.variables[name]
 }
 
 func (p *bodyParser) variableOperand(v *Variable) Operand {
@@ -95,12 +110,16 @@ func (p *bodyParser) variableOperand(v *Variable) Operand {
 	return o
 }
 
-// registerOperand treats each component of a vector register as a register of its own.
+// registerOperand treats each component of a vector register as a register of its own, and so too the halves of a 128-bit one.
 func (p *bodyParser) registerOperand(s *scope, d registerDeclaration, name, component string) Operand {
 	const components, colours = "xyzw", "rgba"
 	switch {
-	case d.vector == 1 && component == "":
-		return p.mention(s, name, d.typ)
+	case d.vector == 1 && d.typ == B128 && component == "":
+		return p.registerOperand(s, registerDeclaration{typ: B64, vector: 2}, name, "")
+	case d.vector == 1:
+		o := p.mention(s, name, d.typ)
+		o.Name = component
+		return o
 	case d.vector > len(components):
 		p.fail("vector registers of more than %d elements are not supported", len(components))
 		return Operand{}
@@ -112,7 +131,7 @@ func (p *bodyParser) registerOperand(s *scope, d registerDeclaration, name, comp
 		return whole
 	}
 	i := max(strings.Index(components, component), strings.Index(colours, component))
-	if d.vector == 1 || len(component) != 1 || i < 0 || i >= d.vector {
+	if len(component) != 1 || i < 0 || i >= d.vector {
 		p.fail("the selector .%s on %s is not supported", component, name)
 		return Operand{}
 	}
@@ -124,10 +143,14 @@ func (p *bodyParser) mention(s *scope, name string, t Type) Operand {
 	if !known {
 		index = len(p.body.Registers)
 		s.mentioned[name] = index
-		if p.nameUses[name]++; p.nameUses[name] > 1 {
-			name = fmt.Sprintf("%s#%d", name, p.nameUses[name])
-		}
-		p.body.Registers = append(p.body.Registers, Register{Name: name, Type: t})
+		p.body.Registers = append(p.body.Registers, Register{Name: p.unique(name), Type: t})
 	}
 	return Operand{Kind: RegisterOperand, Index: index}
+}
+
+func (p *bodyParser) unique(name string) string {
+	if p.nameUses[name]++; p.nameUses[name] > 1 {
+		return fmt.Sprintf("%s#%d", name, p.nameUses[name])
+	}
+	return name
 }

@@ -13,6 +13,7 @@ type scope struct {
 	mentioned map[string]int                 // index in Body.Registers
 	variables map[string]*Variable
 	labels    map[string]int
+	tables    map[string][]Operand // of .branchtargets
 }
 
 type registerDeclaration struct {
@@ -29,6 +30,7 @@ func newScope(parent *scope) *scope {
 		mentioned: map[string]int{},
 		variables: map[string]*Variable{},
 		labels:    map[string]int{},
+		tables:    map[string][]Operand{},
 	}
 }
 
@@ -49,12 +51,15 @@ func (s *scope) register(name string) (registerDeclaration, bool) {
 }
 
 // resolveLabels runs after the whole body is read, since a branch may precede its label.
-func (s *scope) resolveLabels(operands []Operand) {
+func (s *scope) resolveLabels(operands []Operand, withTables bool) {
 	for i := range operands {
 		o := &operands[i]
 		for at := s; at != nil && o.Kind == NameOperand; at = at.parent {
 			if index, ok := at.labels[o.Name]; ok {
 				o.Kind, o.Index = LabelOperand, index
+			} else if table, ok := at.tables[o.Name]; ok && withTables {
+				o.Kind, o.Elements = ListOperand, table
+				at.resolveLabels(table, false)
 			}
 		}
 	}

@@ -12,6 +12,7 @@ const (
 	maxNesting       = 200
 	maxVariableBytes = 1 << 40
 	maxInitialised   = 1 << 30
+	maxTargets       = 1 << 16
 	maxAlignment     = 1 << 20
 )
 
@@ -24,16 +25,16 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.File, e.Line, e.Message) }
 
-// Module is one PTX file.
+// Module is one PTX file, or several units linked together.
 type Module struct {
-	Name        string
-	Target      int // 70 for sm_70
-	Variables   []*Variable
-	Functions   []*Function
-	SourceFiles map[int]string // from .file, for .loc
+	Name      string
+	Target    int // 70 for sm_70
+	Variables []*Variable
+	Functions []*Function
 
-	variables map[string]*Variable
-	functions map[string]*Function
+	variables    map[string]*Variable
+	functions    map[string]*Function
+	addressTaken map[*Function]bool
 }
 
 // Function returns the kernel or device function of that name, or nil.
@@ -42,36 +43,30 @@ func (m *Module) Function(name string) *Function { return m.functions[name] }
 // Variable returns the module-level variable of that name, or nil.
 func (m *Module) Variable(name string) *Variable { return m.variables[name] }
 
-// Errorf reports a fault at a line of the module.
-func (m *Module) Errorf(line int, format string, args ...any) error {
-	return &Error{File: m.Name, Line: line, Message: fmt.Sprintf(format, args...)}
-}
-
 // Function is a kernel or a device function.
 type Function struct {
-	Name            string
-	Line            int
+	Symbol
+	Index           int // in Module.Functions
 	Kernel          bool
 	Defined         bool // false for a declaration without a body
 	Params, Results []*Variable
 	MaxThreads      int    // .maxntid, as a product; 0 if absent
 	RequiredBlock   [3]int // .reqntid; zero if absent
 	MaxRegisters    int    // .maxnreg; 0 if absent
+	// Unsupported is why it cannot be run, if its heading says so.
+	Unsupported error
 
-	module   *Module
 	text     string
 	textLine int
 }
 
 // Variable is a named piece of a state space.
 type Variable struct {
-	Name     string
-	Line     int
+	Symbol
 	Space    Space
 	Type     Type
 	Align    int
 	Size     int64 // 0 for an array of unstated length
-	Extern   bool
 	Managed  bool
 	Init     []byte // may be shorter than Size; the rest is zero
 	Pointers []Pointer
@@ -84,13 +79,16 @@ type Pointer struct {
 	Shift  int // the address is shifted right by this many bits first
 	Symbol string
 	Addend int64
+	// One of these is the symbol, unless it is undeclared.
+	Variable *Variable
+	Function *Function
 }
 
 // Body is the inside of a function, with nested scopes flattened.
 type Body struct {
 	Instructions []Instruction
 	Registers    []Register // only those that are mentioned
-	Variables    []*Variable
+	Formals      []Operand  // the results, and then the parameters
 }
 
 // Register is a virtual register. Its name is unique within the function: a
@@ -119,13 +117,13 @@ type OperandKind uint8
 
 // The kinds of operand.
 const (
-	RegisterOperand OperandKind = iota // Index, Negated
+	RegisterOperand OperandKind = iota // Index, Negated, Minus, and in Name a selector such as b0
 	IntegerOperand                     // Bits
 	SingleOperand                      // Bits of a float32
 	DoubleOperand                      // Bits of a float64
 	VariableOperand                    // Variable, Offset
 	LabelOperand                       // Index of an instruction
-	NameOperand                        // Name: a function, a special register, or undeclared
+	NameOperand                        // Name: a Function, a special register, or undeclared
 	SinkOperand                        // _
 	AddressOperand                     // [Elements], Offset
 	VectorOperand                      // {Elements}
@@ -135,12 +133,13 @@ const (
 
 // Operand is an argument of an instruction.
 type Operand struct {
-	Kind     OperandKind
-	Negated  bool
-	Index    int
-	Bits     uint64
-	Offset   int64
-	Name     string
-	Variable *Variable
-	Elements []Operand
+	Kind           OperandKind
+	Negated, Minus bool
+	Index          int
+	Bits           uint64
+	Offset         int64
+	Name           string
+	Variable       *Variable
+	Function       *Function
+	Elements       []Operand
 }

@@ -18,7 +18,7 @@ func (l *lexer) atSpace() bool {
 }
 
 func (l *lexer) declaration() declaration {
-	d := declaration{Variable: Variable{Line: l.tok.line}, vector: 1}
+	d := declaration{Variable: Variable{Symbol: Symbol{Unit: l.unit, Line: l.tok.line}}, vector: 1}
 	if !l.atSpace() {
 		l.expected("a state space such as .param")
 	}
@@ -43,9 +43,7 @@ func (l *lexer) declaration() declaration {
 		case "ptr":
 			pointee = true
 		case "attribute":
-			for l.expect("("); l.more() && !l.accept(")"); {
-				d.Managed = l.advance().text == "managed" || d.Managed
-			}
+			d.Managed = l.attributes()
 		default:
 			var known bool
 			if d.Type, known = TypeNamed(word.text); !known {
@@ -58,6 +56,19 @@ func (l *lexer) declaration() declaration {
 	}
 	d.Align = max(d.Align, d.Type.Bytes()*d.vector, 1)
 	return d
+}
+
+// attributes skips a list of them, and reports whether it has .managed.
+func (l *lexer) attributes() (managed bool) {
+	defer l.nest()()
+	for l.expect("("); l.more() && !l.accept(")"); {
+		if l.is("(") {
+			l.attributes()
+		} else if l.advance().text == "managed" {
+			managed = true
+		}
+	}
+	return managed
 }
 
 // variable parses one name of a declaration, with its dimensions and initialiser.
@@ -126,7 +137,7 @@ func (l *lexer) initialValue(v *Variable, at int64) int64 {
 		l.fail("the initialiser of %s is larger than %d bytes", v.Name, maxInitialised)
 		return at
 	}
-	if l.tok.kind == nameToken {
+	if l.tok.kind == nameToken && l.tok.text != "WARP_SZ" {
 		v.Pointers = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: size}))
 		return end
 	}

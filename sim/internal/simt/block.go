@@ -58,15 +58,7 @@ func (b *Block) start(c *isa.Context, index int64) {
 		w := &b.Warps[i]
 		w.Alive = uint32(1<<min(threads-i*lanes.WarpSize, lanes.WarpSize) - 1)
 		w.Top, w.Below, w.Impatience = Entry{Mask: w.Alive, Reconverge: isa.NoPC}, w.Below[:0], 0
-		enter(c, &l.Program.Functions[0], l.Member(i, w.Alive))
-	}
-}
-
-func enter(c *isa.Context, f *isa.Function, m lanes.Member) {
-	for i := range f.Undefined {
-		for lane := range lanes.Each(m.Mask) {
-			c.Put(&f.Undefined[i], m, lane, 0)
-		}
+		c.Begin(&l.Program.Functions[0], l.Member(i, w.Alive))
 	}
 }
 
@@ -111,42 +103,6 @@ func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
 	}
 	if b.Ready == 0 && b.Live != 0 {
 		b.deadlock(c)
-	}
-}
-
-// transfer applies a control instruction to a warp's stack.
-func (b *Block) transfer(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC) {
-	w, enabled := &b.Warps[m.Warp], c.Enabled(in, m)
-	if enabled != m.Mask {
-		c.Profile.Add(pc, pc+1, 0, -bits.OnesCount32(m.Mask&^enabled))
-	}
-	if w.Top.PC = pc + 1; enabled == 0 {
-		return
-	}
-	switch in.Flow {
-	case isa.Branch:
-		if enabled == m.Mask {
-			w.Top.PC = in.Target
-		} else {
-			w.diverge(enabled, in.Target, pc+1, in.Reconverge, c.Clock)
-		}
-	case isa.Call:
-		w.push(Entry{Mask: enabled, PC: in.Target, Reconverge: isa.NoPC, Depth: w.Top.Depth + 1, Kind: Call, DivergedAt: c.Clock})
-		m.Mask = enabled
-		enter(c, b.launch.Program.FunctionAt(in.Target), m)
-	case isa.Return:
-		w.remove(enabled, w.Top.Depth)
-	case isa.Exit:
-		w.remove(enabled, 0)
-		w.Alive &^= enabled
-	case isa.Wait:
-		if w.Top.PC = pc; enabled != m.Mask {
-			w.diverge(enabled, pc, pc+1, pc+1, c.Clock)
-		}
-		w.wait(AtBarrier)
-	case isa.Trap:
-		c.Fail(isa.ErrTrap, isa.Site{PC: pc, Warp: int(m.Warp), Lane: bits.TrailingZeros32(enabled)}, "the thread executed a trap")
-	case isa.Next:
 	}
 }
 

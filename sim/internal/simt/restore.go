@@ -57,14 +57,15 @@ type restorer struct {
 
 func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 	l := r.context.Launch
+	perThread := len(saved.Local) / (l.Warps() * lanes.WarpSize)
 	if saved.Index < 0 || len(saved.Warps) != l.Warps() || len(saved.Shared) != l.SharedBytes() ||
-		len(saved.Local) != l.Warps()*lanes.WarpSize*l.Program.LocalBytes {
+		len(saved.Local) != l.Warps()*lanes.WarpSize*perThread || perThread < l.Program.LocalBytes || perThread > isa.MaxLocalBytes {
 		return nil, errors.New("its sizes are not those of its launch")
 	}
 	b := &Block{}
 	b.start(r.context, saved.Index)
 	copy(b.shared, saved.Shared)
-	copy(b.local.Bytes, saved.Local)
+	b.local = isa.LocalMemory{Bytes: slices.Clone(saved.Local), PerThread: perThread}
 	b.yielded, b.budget, b.executed, b.Live, b.Ready = saved.Yielded, saved.Budget, saved.Executed, 0, 0
 	for warp := range saved.Warps {
 		if err := r.warp(b, warp, &saved.Warps[warp]); err != nil {

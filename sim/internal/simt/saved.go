@@ -19,7 +19,7 @@ type SavedGrid struct {
 type SavedBlock struct {
 	Index    int64           `cbor:"index"`
 	Shared   []byte          `cbor:"shared"`
-	Local    []byte          `cbor:"local"` // each thread's frame in turn
+	Local    []byte          `cbor:"local"` // each thread's in turn
 	Barriers map[int]barrier `cbor:"barriers,omitempty"`
 	Warps    []SavedWarp     `cbor:"warps"`
 	Yielded  uint32          `cbor:"yielded"`

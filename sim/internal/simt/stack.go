@@ -66,21 +66,24 @@ func (w *Warp) pop() {
 
 // diverge sends some lanes to target and the rest to next. The lower address runs first.
 func (w *Warp) diverge(taken uint32, target, next, reconverge isa.PC, clock uint64) {
-	first := Entry{Mask: taken, PC: target, Reconverge: reconverge, Depth: w.Top.Depth, DivergedAt: clock}
-	second := first
-	second.Mask, second.PC = w.Top.Mask&^taken, next
+	paths := [...]Entry{{Mask: w.Top.Mask &^ taken, PC: next}, {Mask: taken, PC: target}}
 	if next < target {
-		first, second = second, first
+		paths[0], paths[1] = paths[1], paths[0]
 	}
+	w.fork(paths[:], reconverge, clock)
+}
+
+// fork divides the top entry among paths, of which only the masks and PCs are set. The last runs first.
+func (w *Warp) fork(paths []Entry, reconverge isa.PC, clock uint64) {
+	depth := w.Top.Depth
 	if reconverge == isa.NoPC || reconverge == w.Top.Reconverge {
 		// The top entry would have nothing to do on their return, so a loop does not grow the stack.
-		first.Reconverge, second.Reconverge = w.Top.Reconverge, w.Top.Reconverge
-		second.Kind, w.Top.Mask = w.Top.Kind, 0
+		reconverge, paths[0].Kind, w.Top.Mask = w.Top.Reconverge, w.Top.Kind, 0
 	}
 	w.Top.PC = reconverge
-	for _, path := range [...]Entry{second, first} {
-		switch {
-		case path.PC == path.Reconverge:
+	for _, path := range paths {
+		switch path.Reconverge, path.Depth, path.DivergedAt = reconverge, depth, clock; {
+		case path.PC == reconverge:
 		case w.Top.Mask == 0:
 			w.Top = path
 		default:

@@ -86,10 +86,12 @@ func (w *Work) Derive(warpsPerCore int) {
 
 // Kernel is one launch.
 type Kernel struct {
-	ID     int       `json:"id"`
-	Name   string    `json:"name"`
-	Symbol string    `json:"symbol"`
-	Stream int       `json:"stream"`
+	ID     int    `json:"id"`
+	Name   string `json:"name"`
+	Symbol string `json:"symbol"`
+	Stream int    `json:"stream"`
+	// Parent is the launch whose kernel made this one, if the host did not.
+	Parent int       `json:"parent,omitempty"`
 	Grid   [3]uint32 `json:"grid"`
 	Block  [3]uint32 `json:"block"`
 

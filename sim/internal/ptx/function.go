@@ -1,0 +1,76 @@
+package ptx
+
+import "math"
+
+func (l *lexer) function(m *Module, f *Function) {
+	if l.acceptDirective("attribute") {
+		l.attributes()
+	}
+	if !f.Kernel && l.is("(") {
+		f.Results = l.parameters()
+	}
+	f.Name = l.take(nameToken, "the function's name")
+	if l.is("(") {
+		f.Params = l.parameters()
+	}
+	l.performanceDirectives(f)
+	if !l.accept(";") {
+		f.Defined, f.textLine = true, l.tok.line
+		f.text = l.skipBraces()
+	} else if f.Linkage != Private {
+		f.Linkage = Extern
+	}
+	switch earlier := l.unit.functions[f.Name]; {
+	case earlier == nil:
+		l.unit.functions[f.Name] = f
+		m.Functions = append(m.Functions, f)
+	case !earlier.Defined:
+		*earlier = *f
+	case f.Defined:
+		l.failAt(f.Line, "%s is already defined on line %d", f.Name, earlier.Line)
+	}
+}
+
+func (l *lexer) parameters() []*Variable {
+	var list []*Variable
+	l.expect("(")
+	for more := !l.is(")"); more; more = l.accept(",") {
+		list = append(list, l.variable(l.declaration()))
+	}
+	l.expect(")")
+	return list
+}
+
+func (l *lexer) performanceDirectives(f *Function) {
+	for l.tok.kind == dottedToken {
+		switch word := l.advance(); word.text {
+		case "maxntid":
+			size := l.blockSize()
+			f.MaxThreads = size[0] * size[1] * size[2]
+		case "reqntid":
+			f.RequiredBlock = l.blockSize()
+		case "maxnreg":
+			f.MaxRegisters = int(l.count("a register count", math.MaxUint16))
+		case "minnctapersm", "maxnctapersm": // hints to the register allocator
+			l.integer()
+		case "abi_preserve", "abi_preserve_control", "maxclusterrank": // nor do these change what it does
+			l.integer()
+		case "noreturn":
+		case "pragma":
+			l.skipStatement()
+		default:
+			f.Unsupported = l.unit.Errorf(word.line, "the directive %s is not supported", word)
+			for l.tok.kind == numberToken || l.is(",") {
+				l.advance()
+			}
+		}
+	}
+}
+
+func (l *lexer) blockSize() [3]int {
+	size := [3]int{1, 1, 1}
+	for i := 0; i == 0 || i < len(size) && l.accept(","); i++ {
+		size[i] = int(l.count("a block dimension", math.MaxUint16))
+	}
+	return size
+}

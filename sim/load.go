@@ -1,0 +1,141 @@
+package sim
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// A function's address is in a range that holds no memory, and says which of which module it is.
+const (
+	codeBase      = 0x3000_0000_0000
+	moduleSpacing = 1 << 32
+	codeSpacing   = 16
+)
+
+// Source is one separately compiled file of PTX.
+type Source struct{ Name, Text string }
+
+// JoinPTX returns the text of a module that links several files: their .visible and .weak
+// names satisfy each other's .extern ones, and messages give each file's own name and lines.
+func JoinPTX(sources []Source) string {
+	var text strings.Builder
+	for _, s := range sources {
+		text.WriteString(ptx.UnitHeading(s.Name))
+		text.WriteString(ptx.Trim(s.Text))
+	}
+	return text.String()
+}
+
+type loadedModule struct {
+	*Module
+	device    *Device // nil if the module is only being checked
+	number    int
+	text      string
+	variables map[string]uint64
+	kernels   map[string]*kernel // lowered at their first launch
+}
+
+// LoadModule loads PTX and gives its variables their memory. Modules are numbered from 0, in order.
+func (d *Device) LoadModule(name, text string) (int, error) {
+	parsed, err := ParseModule(name, text)
+	if err != nil {
+		return 0, err
+	}
+	m := &loadedModule{Module: parsed, device: d, number: len(d.modules), text: text, variables: map[string]uint64{}}
+	if err := m.store(m.storedVariables()); err != nil {
+		for _, address := range m.variables {
+			d.memory.Free(d.memory.Nearest(address))
+		}
+		return 0, err
+	}
+	d.modules = append(d.modules, m)
+	return m.number, nil
+}
+
+// store gives variables their memory and their initial values.
+func (m *loadedModule) store(variables []*ptx.Variable) error {
+	d := m.device
+	for _, v := range variables {
+		a, err := d.memory.Allocate(uint64(v.Size), uint64(v.Align), v.Name)
+		if err != nil {
+			return fmt.Errorf("the variable %s of %s: %w", v.Name, v.Unit.Name, err)
+		}
+		m.variables[v.Name] = a.Address
+	}
+	for _, v := range variables {
+		if err := d.Write(m.variables[v.Name], v.Init); err != nil {
+			return err
+		}
+		for _, p := range v.Pointers {
+			target, err := m.pointee(&p)
+			if err != nil {
+				return ptxError{v.Errorf("in the initialiser of %s: %v", v.Name, err)}
+			}
+			bytes := binary.LittleEndian.AppendUint64(nil, (target+uint64(p.Addend))>>p.Shift)
+			if err := d.Write(m.variables[v.Name]+uint64(p.At), bytes[:p.Bytes]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (m *loadedModule) pointee(p *ptx.Pointer) (uint64, error) {
+	switch {
+	case p.Variable != nil:
+		return m.VariableAddress(p.Variable)
+	case p.Function != nil:
+		return m.FunctionAddress(p.Function), nil
+	}
+	return 0, fmt.Errorf("%s is not declared", p.Symbol)
+}
+
+// VariableAddress stores a variable that is declared inside a function, when that is first needed.
+func (m *loadedModule) VariableAddress(v *ptx.Variable) (uint64, error) {
+	switch address, stored := m.variables[v.Name]; {
+	case !takesMemory(v):
+		return 0, fmt.Errorf("%s is not defined as a .global or .const variable in this module", v.Name)
+	case stored:
+		return address, nil
+	case m.device == nil:
+		return MemoryBase, nil
+	}
+	err := m.store([]*ptx.Variable{v})
+	return m.variables[v.Name], err
+}
+
+func (m *loadedModule) FunctionAddress(f *ptx.Function) uint64 {
+	return codeBase + uint64(m.number)*moduleSpacing + uint64(f.Index)*codeSpacing
+}
+
+// functionAt returns the module and the symbol of a function's address; the module is -1 if it is none.
+func (d *Device) functionAt(address uint64) (module int, symbol string) {
+	number, index := (address-codeBase)/moduleSpacing, address%moduleSpacing/codeSpacing
+	if number >= uint64(len(d.modules)) || index >= uint64(len(d.modules[number].syntax.Functions)) {
+		return -1, ""
+	}
+	return int(number), d.modules[number].syntax.Functions[index].Name
+}
+
+func (d *Device) module(index int) (*loadedModule, error) {
+	if index < 0 || index >= len(d.modules) {
+		return nil, fmt.Errorf("%w: there is no module %d", ErrBadArgument, index)
+	}
+	return d.modules[index], nil
+}
+
+// Variable returns the memory of a module's .global or .const variable.
+func (d *Device) Variable(module int, name string) (Allocation, error) {
+	m, err := d.module(module)
+	if err != nil {
+		return Allocation{}, err
+	}
+	address, known := m.variables[name]
+	if !known {
+		return Allocation{}, fmt.Errorf("%w: %s has no variable %s", ErrBadArgument, m.syntax.Name, name)
+	}
+	return d.memory.Nearest(address), nil
+}
