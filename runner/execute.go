@@ -87,6 +87,9 @@ func (s *session) advance() error {
 	if len(reached) > 0 {
 		return s.reach(reached)
 	}
+	if s.options.EndAfterRegions && s.device.TimingOver() {
+		return errTimingOver
+	}
 	return s.Idle()
 }
 
@@ -145,7 +148,9 @@ func (s *session) act(c *command.Command, reply *command.Reply) (err error) {
 		reply.Nanoseconds = c.Nanoseconds
 	case command.End:
 		err = errors.Join(s.awaitSave(), s.store.Flush()) // so that a journal with an End has all its data
-	case command.Sync, command.SyncStream, command.SyncEvent, command.SetMark:
+	case command.SetMark:
+		s.mark(c.Mark)
+	case command.Sync, command.SyncStream, command.SyncEvent:
 	default:
 		err = fmt.Errorf("the command %q is unknown; was it recorded by a newer warpsim?", c.Op)
 	}

@@ -2,14 +2,12 @@ package runner
 
 import (
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
-	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
@@ -17,6 +15,7 @@ import (
 // ending is how a session's workload ended.
 type ending struct {
 	complete, stopped bool
+	early             bool // it was cut short after its last region
 	status            int
 	fault             error
 	difference        *command.Difference
@@ -32,9 +31,9 @@ func (s *session) finish(end *ending) error {
 		Finished: s.logs[rundir.Kernels].Contents,
 	}
 	stats.InFlight, stats.Totals = s.device.Stats()
-	if end.fault != nil {
+	if stats.EndedEarly = end.early; end.fault != nil {
 		stats.Fault = end.fault.Error()
-	} else if !end.stopped {
+	} else if !end.stopped && !end.early {
 		stats.Status = &end.status
 	}
 	stats.Host = report.Host{
@@ -50,6 +49,9 @@ func (s *session) finish(end *ending) error {
 	if err := s.console.Summarise(stats); err != nil {
 		return err
 	}
+	if end.complete && s.options.Mode == Functional {
+		s.console.Rank(stats)
+	}
 	if s.console.Printf("statistics are in %s", s.path(rundir.Stats)); end.stopped {
 		s.console.Printf("stopped; go on with: warpsim resume %s", report.ShellWord(s.dir))
 	}
@@ -57,12 +59,16 @@ func (s *session) finish(end *ending) error {
 }
 
 func (s *session) closeLogs(end *ending) error {
-	// With an End, the recording can be simulated again up to the fault.
-	if end.fault != nil {
+	// With an End, the recording can be simulated again as far as it got.
+	if end.fault != nil || end.early {
 		if err := s.store.Flush(); err != nil {
 			return err
 		}
-		if err := command.Append(s.logs[rundir.Journal], &command.Record{Command: command.Command{Op: command.End, Status: 1}}); err != nil {
+		status := 1
+		if end.early {
+			status = 0
+		}
+		if err := command.Append(s.logs[rundir.Journal], &command.Record{Command: command.Command{Op: command.End, Status: status}}); err != nil {
 			return err
 		}
 	}
@@ -76,25 +82,4 @@ func (s *session) closeLogs(end *ending) error {
 		}
 	}
 	return nil
-}
-
-// reportUnused names the options that turned out to mean nothing in this run.
-func (s *session) reportUnused(stats *report.Stats) {
-	var names []string
-	for _, g := range stats.ByName {
-		names = append(names, g.Name)
-	}
-	progress := s.device.Progress()
-	extent := fmt.Sprintf("the run had %d launches, %d thread instructions and %d timed cycles", progress.Launches, progress.ThreadInsts, progress.Cycles)
-	for _, point := range s.stops.points {
-		hint := ""
-		if point.Name != "" && !slices.Contains(names, point.Name) {
-			hint = "; no kernel has that name" + input.Suggest(point.Name, names)
-		}
-		s.Warn(fmt.Sprintf("the point %v was never reached: %s%s", point, extent, hint))
-	}
-	if s.options.Kernels != "" && stats.Total.Timed == nil {
-		s.Warn(fmt.Sprintf("--kernels %s matched none of the %d launches, so nothing was timed%s",
-			s.options.Kernels, progress.Launches, input.Suggest(s.options.Kernels, names)))
-	}
 }

@@ -26,6 +26,13 @@ type Options struct {
 
 	Mode    Mode   `toml:"mode"    cbor:"mode,omitempty"`
 	Kernels string `toml:"kernels" cbor:"kernels,omitempty"`
+	Range   string `toml:"range" cbor:"range,omitempty"` // names of ranges that the program marks
+	// From and To are one region, and Regions several.
+	From            sim.Point    `toml:"from" cbor:"from,omitzero"`
+	To              sim.Point    `toml:"to" cbor:"to,omitzero"`
+	Regions         []sim.Region `toml:"region" cbor:"regions,omitempty"`
+	WarmUp          *Count       `toml:"warm_up" cbor:"warm_up,omitempty"`
+	EndAfterRegions bool         `toml:"end_after_regions" cbor:"end_after_regions,omitempty"`
 
 	CheckpointAt    Points    `toml:"checkpoint_at"    cbor:"checkpoint_at,omitempty"`
 	CheckpointEvery *Duration `toml:"checkpoint_every" cbor:"checkpoint_every,omitempty"` // 0 for never
@@ -44,16 +51,21 @@ type Options struct {
 func (o *Options) over(base *Options) Options {
 	merged := Options{
 		Out: cmp.Or(o.Out, base.Out), GPU: cmp.Or(o.GPU, base.GPU), Set: slices.Concat(base.Set, o.Set),
-		Mode: cmp.Or(o.Mode, base.Mode), Kernels: cmp.Or(o.Kernels, base.Kernels),
+		Mode: cmp.Or(o.Mode, base.Mode), WarmUp: cmp.Or(o.WarmUp, base.WarmUp),
 		CheckpointAt: slices.Concat(base.CheckpointAt, o.CheckpointAt), CheckpointEvery: cmp.Or(o.CheckpointEvery, base.CheckpointEvery),
 		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
 		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
 		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
 	}
+	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
+	chooser := base
+	if o.Mode == Functional || o.choosesTimedWork() {
+		chooser, merged.Mode = o, o.Mode
+	}
+	merged.Kernels, merged.Range, merged.From, merged.To, merged.Regions = chooser.Kernels, chooser.Range, chooser.From, chooser.To, chooser.Regions
+	merged.EndAfterRegions = o.EndAfterRegions || chooser.EndAfterRegions
 	if o.Mode == Functional {
-		merged.Kernels, merged.Trace = o.Kernels, o.Trace
-	} else if o.Kernels != "" {
-		merged.Mode = o.Mode
+		merged.Trace = o.Trace
 	}
 	return merged
 }
@@ -64,19 +76,17 @@ func (o *Options) forDevice(gpu *sim.Config) (sim.Options, error) {
 	switch {
 	case o.Threads < 0 || o.Threads > maxThreads:
 		return device, input.Errorf("--threads %d is not from 1 to %d", o.Threads, maxThreads)
-	case o.Mode == Functional && o.Kernels != "":
-		return device, input.Errorf("--kernels chooses launches to time, and --mode functional times none; drop one of them")
+	case o.Mode == Functional && (o.choosesTimedWork() || o.EndAfterRegions):
+		return device, input.Errorf("--kernels, --range, --from, --to and regions choose what to time, and --mode functional times nothing; drop one of them")
 	case o.Mode == Functional && o.Trace != "":
 		return device, input.Errorf("--trace shows the timing model, and --mode functional does not use it; drop one of them")
 	case o.Mode == Functional:
 		return device, nil
 	}
-	selection, err := parseSelection(o.Kernels)
-	if err != nil {
-		return device, err
+	err := o.chooseTimedWork(gpu, &device)
+	if err == nil {
+		device.Trace, err = o.tracing(gpu)
 	}
-	device.Timed = selection.includes
-	device.Trace, err = o.tracing(gpu)
 	return device, err
 }
 

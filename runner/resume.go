@@ -20,7 +20,7 @@ import (
 
 // Resume goes on with a run from one of its checkpoints or, if number is 0, from the
 // newest that is whole. With Options.Out it forks into that directory, and leaves the
-// original as it is; only then may the GPU, the mode, the kernels or the traces differ.
+// original as it is; only then may the GPU, the mode, the regions or the traces differ.
 func (r *Runner) Resume(ctx context.Context, dir string, number int, o *Options) (result Result, err error) {
 	saved, err := readSettings(r.fs(), dir)
 	if err != nil {
@@ -60,7 +60,7 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *Options)
 func checkSameModel(saved *settings, o *Options) error {
 	was, now := saved.Options, o.over(&saved.Options)
 	core := func(o *Options) int { return *cmp.Or(o.TraceCore, new(int)) }
-	same := cmp.Or(was.Mode, Timing) == cmp.Or(now.Mode, Timing) && was.Kernels == now.Kernels &&
+	same := cmp.Or(was.Mode, Timing) == cmp.Or(now.Mode, Timing) && was.timesTheSameAs(&now) &&
 		was.Trace == now.Trace && core(&was) == core(&now) && was.TraceCycles == now.TraceCycles
 	if same && (o.GPU != "" || len(o.Set) > 0) {
 		before, beforeErr := GPU(was.GPU, nil)
@@ -71,7 +71,7 @@ func checkSameModel(saved *settings, o *Options) error {
 		same = reflect.DeepEqual(before, after)
 	}
 	if !same {
-		return input.Errorf("a run goes on with its own GPU, mode, kernels and traces; to change those, fork it with --out NEW_DIR")
+		return input.Errorf("a run goes on with its own GPU, mode, regions and traces; to change those, fork it with --out NEW_DIR")
 	}
 	return nil
 }

@@ -191,7 +191,7 @@ func TestPeriodicCheckpointsArePrunedAndThoseAtPointsKept(t *testing.T) {
 func TestARecordingOrAForkGivesWhatTheJobWould(t *testing.T) {
 	t.Parallel()
 	ctx, r := context.Background(), new(Runner)
-	timed := Options{Kernels: "4-", Set: []string{"core.scheduler=lrr", "l2.filled_by_copies=false"}}
+	timed := Options{Kernels: "4-", WarmUp: new(Count), Set: []string{"core.scheduler=lrr", "l2.filled_by_copies=false"}}
 	want := outcomeOf(runJob(t.TempDir(), timed).Dir)
 	original := runJob(t.TempDir(), Options{Mode: Functional, CheckpointAt: points("kernel=4")}).Dir
 	before := outcomeOf(original)

@@ -177,6 +177,8 @@ func (s *session) run() (result Result, err error) {
 	switch {
 	case errors.Is(err, errStopped):
 		end.stopped = true
+	case errors.Is(err, errTimingOver):
+		end.complete, end.early, status = true, true, 0
 	case errors.As(err, new(deviceFault)):
 		end.fault = err
 	case err != nil:

@@ -22,16 +22,17 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
 	}
 	defer d.distrust(&err)
+	d.steer()
 	if reached = d.startLaunches(points); len(reached) > 0 || d.Done() {
 		return reached, nil
 	}
 	if reached = d.reached(points); len(reached) > 0 {
 		return reached, nil
 	}
-	if d.engine != nil && len(d.engine.Kernels) > 0 {
-		d.failure = d.engine.Run(d.timingLimit(points), d.history.FunctionalClock)
+	if pauses := slices.Concat(points, d.regionPoints()); d.engine != nil && len(d.engine.Kernels) > 0 {
+		d.runTimed(pauses)
 	} else {
-		d.queue[0].grid.RunRound(max(d.options.Threads, 1), d.functionalLimit(d.queue[0], points))
+		d.runFunctional(d.queue[0], pauses)
 	}
 	reached = d.reached(points)
 	for _, l := range d.running() {
@@ -42,7 +43,31 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 			d.retire(l)
 		}
 	}
+	if d.failure == nil {
+		d.steer()
+	}
 	return reached, d.failure
+}
+
+func (d *Device) runTimed(pauses []Point) {
+	cycle, insts := d.engine.Cycle, d.threadInsts()
+	d.failure = d.engine.Run(d.timingLimit(pauses), d.history.FunctionalClock)
+	d.countFill(d.engine.Cycle-cycle, d.threadInsts()-insts)
+}
+
+func (d *Device) runFunctional(l *launch, pauses []Point) {
+	limit := d.functionalLimit(l, pauses)
+	if !d.warms(l) {
+		if l.grid.RunRound(max(d.options.Threads, 1), limit); d.engine != nil {
+			d.engine.Forget()
+		}
+		return
+	}
+	before, watcher := l.grid.Total().Threads, l.grid.Watcher
+	l.grid.Watcher = d.engine.Warmer(l.grid, l.footprint)
+	l.grid.RunRound(1, limit)
+	l.grid.Watcher = watcher
+	d.history.Regions.WarmUp.FunctionalInsts += l.grid.Total().Threads - before
 }
 
 // TakeOutput returns what kernels have printed since it was last called.
@@ -65,15 +90,17 @@ func (d *Device) running() []*launch {
 // startLaunches starts what can start, unless a point lies just before it. A functional
 // launch runs alone, in its turn; timed ones overlap as their streams allow.
 func (d *Device) startLaunches(points []Point) (reached []int) {
+	timedPlaces := d.timedPlaces()
 	for place, l := range d.queue {
-		if !l.wantsTime && (place > 0 || l.grid != nil) || l.wantsTime && !d.engine.HasRoom() {
+		timed := l.chosen && place < timedPlaces
+		if !timed && (place > 0 || l.grid != nil) || timed && !d.engine.HasRoom() {
 			break
 		}
 		if l.timed != nil || l.grid == nil && !d.mayStart(place) {
 			continue
 		}
 		for i, p := range points {
-			if l.grid == nil && p.Unit == Start && p.names(l) {
+			if l.grid == nil && p.Unit == Start && p.names(l) || timed && p.Unit == WarmUp {
 				reached = append(reached, i)
 			}
 		}
@@ -82,8 +109,9 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 		}
 		if l.grid == nil {
 			l.grid = d.newGrid(l)
+			d.startProfile(l, nil)
 		}
-		if !l.wantsTime {
+		if !timed {
 			break
 		}
 		l.timed = d.engine.Start(l.grid, l.footprint)
@@ -97,7 +125,7 @@ func (d *Device) timingLimit(points []Point) timing.Limit {
 		switch left, known := d.distance(p); {
 		case !known:
 		case p.Unit == Cycles:
-			limit.Cycle = min(limit.Cycle, d.cycle()+min(left, math.MaxInt32))
+			limit.Cycle = min(limit.Cycle, d.engine.Cycle+min(left, math.MaxInt32))
 		case p.Unit == Insts:
 			limit.ThreadInsts = min(limit.ThreadInsts, left)
 		case p.Unit == Blocks:
@@ -132,10 +160,15 @@ func (d *Device) reached(points []Point) (indices []int) {
 
 // distance is how far off a point is, in its own unit, if that is being counted now.
 func (d *Device) distance(p Point) (left int64, known bool) {
-	if !p.inKernel() {
-		if p.Unit == Cycles {
-			return p.Count - d.cycle(), true
-		}
+	switch {
+	case p.inKernel():
+	case p.Unit == WarmUp:
+		// The run's first round is warmed for want of anything to judge its distance by.
+		running := d.running()
+		return 0, len(running) > 0 && !running[0].grid.Finished() && d.threadInsts() > 0 && d.warms(running[0])
+	case p.Unit == Cycles:
+		return p.Count - d.cycle(), true
+	default:
 		return p.Count - d.threadInsts(), true
 	}
 	i := slices.IndexFunc(d.queue, p.names)

@@ -53,7 +53,19 @@ type Options struct {
 	// Timed chooses the launches for the timing engine, by their number and name, and by
 	// which launch of that name they are; all count from 1. If nil, none is timed.
 	Timed func(id int, name string, nth int) bool
-	Trace TraceOptions
+	// InRange, if not nil, leaves only the launches that are queued inside a marked range that it accepts.
+	InRange func(name string, nth int) bool
+	// NextTimed returns the lowest number of a future launch that those two might choose, or 0 if they will choose no more.
+	// If it is nil, they might choose any.
+	NextTimed func(Launched) int
+	// Regions, if there are any, leave only the work inside them. They must be in order.
+	Regions []Region
+	// WarmUp is about how many thread instructions before timed work go through the caches.
+	// Functional work that does not do so leaves them empty.
+	WarmUp int64
+	// Profile adds a Profile to the statistics of functional launches.
+	Profile bool
+	Trace   TraceOptions
 	// Warn is told of what works but deserves attention. It may be nil.
 	Warn func(message string)
 }
@@ -72,6 +84,7 @@ type Device struct {
 	driver   isa.Driver
 	failure  error
 	restored bool
+	warmsAll bool
 
 	finished []KernelStats // since the last TakeFinished
 }
@@ -108,6 +121,7 @@ func New(gpu *Config, o Options) (*Device, error) {
 		if d.engine, err = timing.New(&d.gpu, tracer); err != nil {
 			return nil, err
 		}
+		d.history.Regions.Plan = o.Regions
 	}
 	if d.memory, err = memory.New(uint64(gpu.DRAM.Size)); err != nil {
 		return nil, err
@@ -124,8 +138,13 @@ func (d *Device) warn(format string, args ...any) {
 	}
 }
 
-// cycle counts the timed cycles so far.
-func (d *Device) cycle() int64 {
+// cycle counts the timed cycles so far, as points do.
+func (d *Device) cycle() int64 { return d.engineCycle() - d.history.Regions.Hidden }
+
+// measuredCycles counts those that were inside regions.
+func (d *Device) measuredCycles() int64 { return d.cycle() - d.history.Regions.Unmeasured }
+
+func (d *Device) engineCycle() int64 {
 	if d.engine == nil {
 		return d.history.Cycles
 	}
@@ -133,4 +152,4 @@ func (d *Device) cycle() int64 {
 }
 
 // clock is what programs and events see: timed cycles, and a nominal time for functional work.
-func (d *Device) clock() uint64 { return uint64(d.cycle()) + d.history.FunctionalClock }
+func (d *Device) clock() uint64 { return uint64(d.engineCycle()) + d.history.FunctionalClock }

@@ -86,7 +86,7 @@ func (d *Device) adopt(parent *launch) error {
 			streams[c.Stream] = -l.ID
 		}
 		l.Parent, l.HostStream, l.Stream = parent.ID, parent.hostStream(), Stream{ID: streams[c.Stream], NonBlocking: true}
-		if c.Stream == isa.TailStream {
+		if l.Passes = parent.Passes; c.Stream == isa.TailStream {
 			tail = append(tail, l)
 		} else {
 			children, last[l.Stream.ID] = append(children, l), l.ID

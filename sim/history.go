@@ -18,6 +18,8 @@ type history struct {
 	Waits           map[int][]int  `cbor:"waits"`            // by stream: launches that its next work comes after
 	Digest          memory.Digest  `cbor:"digest"`           // of the allocations that have been freed
 	Output          []byte         `cbor:"output,omitempty"` // that kernels have printed, and nobody has taken
+	Regions         regionState    `cbor:"regions,omitzero"`
+	Marks           marks          `cbor:"marks"`
 	sums
 }
 
@@ -26,7 +28,7 @@ func newHistory() history { return (&history{}).clone() }
 func (h *history) clone() history {
 	c := *h
 	c.LaunchesByName, c.Events, c.Waits, c.sums = map[string]int{}, map[int]*event{}, map[int][]int{}, h.sums.clone()
-	c.Output = slices.Clone(h.Output)
+	c.Output, c.Regions.Ended, c.Marks = slices.Clone(h.Output), slices.Clone(h.Regions.Ended), h.Marks.clone()
 	maps.Copy(c.LaunchesByName, h.LaunchesByName)
 	for id, e := range h.Events {
 		if e != nil {
@@ -49,6 +51,7 @@ type sums struct {
 type group struct {
 	Launches int        `cbor:"launches"`
 	Work     stats.Work `cbor:"work"`
+	Largest  stats.Span `cbor:"largest,omitzero"`
 	// Lines has every instruction of each kernel that was timed, by symbol.
 	Lines map[string][]stats.Line `cbor:"lines,omitempty"`
 }
@@ -67,7 +70,7 @@ func (s *sums) clone() sums {
 		for symbol, list := range g.Lines {
 			lines[symbol] = slices.Clone(list)
 		}
-		c.ByName[name] = group{Lines: lines}.plus(g.Launches, &g.Work)
+		c.ByName[name] = group{Lines: lines, Largest: g.Largest}.plus(g.Launches, &g.Work)
 	}
 	for stream, g := range s.ByStream {
 		c.ByStream[stream] = group{}.plus(g.Launches, &g.Work)
@@ -80,6 +83,9 @@ func (s *sums) add(k *KernelStats, lines []stats.Line) {
 	s.Total.Add(&k.Work)
 	s.ByStream[k.Stream] = s.ByStream[k.Stream].plus(1, &k.Work)
 	named := s.ByName[k.Name].plus(1, &k.Work)
+	if k.ThreadInsts > named.Largest.ThreadInsts {
+		named.Largest = stats.Span{First: k.ID, Last: k.ID, ThreadInsts: k.ThreadInsts}
+	}
 	if lines != nil {
 		// Two modules may each have a kernel with one symbol; their lines are then kept apart.
 		key := k.Symbol
@@ -114,7 +120,7 @@ func (s *sums) totals(elapsed int64, warpsPerCore int) Totals {
 			lines = append(lines, g.Lines[symbol]...)
 		}
 		g.Work.Derive(warpsPerCore)
-		t.ByName = append(t.ByName, stats.Group{Name: name, Launches: g.Launches, Work: g.Work, HotLines: hottest(lines)})
+		t.ByName = append(t.ByName, stats.Group{Name: name, Launches: g.Launches, Largest: g.Largest, Work: g.Work, HotLines: hottest(lines)})
 	}
 	for _, stream := range slices.Sorted(maps.Keys(s.ByStream)) {
 		g := s.ByStream[stream]

@@ -5,8 +5,8 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/simt"
-	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -29,11 +29,13 @@ type Launch struct {
 // queued is what a checkpoint keeps of a launch, apart from its progress.
 type queued struct {
 	Launch
-	ID    int   `cbor:"id"`
-	Nth   int   `cbor:"nth"`             // among launches of its name
-	After []int `cbor:"after,omitempty"` // launches of other streams that it waits for
-	// Earlier is what another timing engine measured of it, before a change of GPU or mode.
-	Earlier *stats.Timed `cbor:"earlier,omitempty"`
+	ID     int    `cbor:"id"`
+	Nth    int    `cbor:"nth"`              // among launches of its name
+	After  []int  `cbor:"after,omitempty"`  // launches of other streams that it waits for
+	Passes []pass `cbor:"ranges,omitempty"` // through marked ranges that it was queued in
+	timedPart
+	// Unmeasured cycles led to a region that starts at one of its cycles.
+	Unmeasured int64 `cbor:"unmeasured_cycles,omitempty"`
 	family
 }
 
@@ -41,16 +43,17 @@ type launch struct {
 	queued
 	kernel    *kernel
 	footprint config.Footprint
-	wantsTime bool
+	chosen    bool // for timing, where it is inside a region
 
-	grid  *simt.Grid     // once it has started
-	timed *timing.Kernel // if the timing engine has it
+	grid    *simt.Grid     // once it has started
+	timed   *timing.Kernel // if the timing engine has it
+	profile *profile.Watcher
 }
 
 // Launch queues a kernel, and returns the launch's number, from 1.
 func (d *Device) Launch(request *Launch) (int, error) {
 	l := &launch{queued: queued{Launch: *request, After: slices.Clone(d.history.Waits[request.Stream.ID])}}
-	l.Params = slices.Clone(l.Params)
+	l.Params, l.Passes = slices.Clone(l.Params), d.history.Marks.passes()
 	if err := d.resolve(l); err != nil {
 		return 0, err
 	}
@@ -87,7 +90,9 @@ func (d *Device) resolve(l *launch) error {
 }
 
 func (d *Device) enqueue(l *launch) {
-	l.wantsTime = d.options.Timed != nil && d.options.Timed(l.ID, l.kernel.Name, l.Nth)
+	o := &d.options
+	l.chosen = o.Timed != nil && o.Timed(l.ID, l.kernel.Name, l.Nth) &&
+		(o.InRange == nil || slices.ContainsFunc(l.Passes, func(p pass) bool { return o.InRange(p.Name, p.Nth) }))
 	d.queue = append(d.queue, l)
 }
 
@@ -102,15 +107,18 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 
 // retire removes a launch that has finished.
 func (d *Device) retire(l *launch) {
-	var timed *stats.Timed
 	if l.timed != nil {
-		timed = d.engine.Retire(l.timed)
+		if timed := d.engine.Collect(l.timed); d.history.Regions.Phase != filling {
+			l.timedPart = d.timedSoFar(l, timed)
+		}
+		d.engine.Retire(l.timed)
 	} else {
 		// As if every scheduler issued in every cycle.
 		slots := int64(d.gpu.Core.Count * d.gpu.Core.SubCores)
 		d.history.FunctionalClock += uint64((l.grid.Total().Warps + slots - 1) / slots)
 	}
-	k, lines := d.measure(l, timed)
+	k, lines := d.measure(l, l.timedPart)
+	d.history.Marks.add(&k, l.Passes)
 	d.history.add(&k, lines)
 	d.finished = append(d.finished, k)
 	l.grid.Close()

@@ -7,7 +7,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
-	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
 type (
@@ -19,6 +18,12 @@ type (
 	Group = stats.Group
 	// Work is the part of the statistics that can be summed.
 	Work = stats.Work
+	// RegionStats is what was measured of a Region.
+	RegionStats = stats.Region
+	// Span is consecutive launches.
+	Span = stats.Span
+	// Traffic is the memory system's part of the statistics.
+	Traffic = stats.Traffic
 )
 
 // hotLineCount is the length of a table of hot lines.
@@ -69,13 +74,13 @@ func (m *mix) apply(counts []isa.Count, w *stats.Work) {
 	w.ByClass, w.BySpace, w.ByOpcode = table(m.byClass), table(m.bySpace), table(m.byOpcode)
 }
 
-// measure returns a started launch's statistics and, if it is being timed, those of each of its instructions.
-func (d *Device) measure(l *launch, timed *stats.Timed) (KernelStats, []stats.Line) {
+// measure returns a started launch's statistics and, if some of it was timed, those of each of its instructions.
+func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line) {
 	total, counts, p := l.grid.Total(), l.grid.Counts(), l.kernel.program
 	k := KernelStats{
 		ID: l.ID, Name: l.kernel.Name, Symbol: l.Symbol, Stream: l.hostStream(), Parent: l.Parent, Grid: l.Grid, Block: l.Block,
 		SharedBytes: p.SharedBytes + l.DynamicShared, Unfinished: !l.grid.Finished(),
-		Work: stats.Work{ThreadInsts: total.Threads, WarpInsts: total.Warps, Timed: joined(l.Earlier, timed)},
+		Work: stats.Work{ThreadInsts: total.Threads, WarpInsts: total.Warps, Timed: timed.Earlier}, StartCycle: timed.StartCycle,
 	}
 	k.Registers, k.RegistersFrom = l.kernel.registers(&d.gpu, &l.Launch)
 	k.BlocksPerCore, k.OccupancyLimit = d.gpu.BlocksPerCore(l.footprint)
@@ -89,29 +94,19 @@ func (d *Device) measure(l *launch, timed *stats.Timed) (KernelStats, []stats.Li
 		k.Mode = stats.Mixed
 	}
 	k.Derive(d.gpu.WarpsPerCore())
-	if l.timed == nil {
-		return k, nil
+	if l.profile != nil {
+		k.Profile = l.profile.Profile(counts)
 	}
-	if first := l.timed.FirstBlockAt; first != timing.NotYet {
-		k.StartCycle = &first
+	if timed.WarpCycles == nil {
+		return k, nil
 	}
 	lines := make([]stats.Line, len(counts))
 	for pc := range lines {
 		syntax := p.Code[pc].Syntax
-		lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, isa.PC(pc)), WarpInsts: counts[pc].Warps, WarpCycles: l.timed.WarpCycles[pc]}
+		lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, isa.PC(pc)), WarpInsts: counts[pc].Warps, WarpCycles: timed.WarpCycles[pc]}
 	}
 	k.HotLines = hottest(lines)
 	return k, lines
-}
-
-func joined(earlier, later *stats.Timed) *stats.Timed {
-	if earlier == nil {
-		return later
-	}
-	var w stats.Work
-	w.Add(&stats.Work{Timed: earlier})
-	w.Add(&stats.Work{Timed: later})
-	return w.Timed
 }
 
 func hottest(lines []stats.Line) []stats.Line {
@@ -138,13 +133,11 @@ func (d *Device) TakeFinished() []KernelStats {
 func (d *Device) Stats() (inFlight []KernelStats, totals Totals) {
 	sums := d.history.sums.clone()
 	for _, l := range d.running() {
-		var timed *stats.Timed
-		if l.timed != nil {
-			timed = d.engine.Measure(l.timed)
-		}
-		k, lines := d.measure(l, timed)
+		k, lines := d.measure(l, d.timedSoFar(l, d.measuredNow(l)))
 		sums.add(&k, lines)
 		inFlight = append(inFlight, k)
 	}
-	return inFlight, sums.totals(d.cycle(), d.gpu.WarpsPerCore())
+	totals = sums.totals(d.measuredCycles(), d.gpu.WarpsPerCore())
+	totals.ByRange, totals.Regions, totals.WarmUp = d.history.Marks.ranges(), d.regionStats(), d.history.Regions.WarmUp
+	return inFlight, totals
 }

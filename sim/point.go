@@ -18,6 +18,8 @@ const (
 	Insts  Unit = "insn" // thread instructions
 	Cycles Unit = "cycle"
 	Blocks Unit = "block" // that have finished
+	// WarmUp is where warming, or else timing, next begins. It takes neither a launch nor a count.
+	WarmUp Unit = "warm-up"
 )
 
 // Point is a place in a run. With a launch, chosen by ID or by Name and Nth, it counts
@@ -37,6 +39,9 @@ func (p Point) names(l *launch) bool {
 }
 
 func (p Point) String() string {
+	if p.Unit == WarmUp {
+		return string(WarmUp)
+	}
 	var parts []string
 	if p.ID > 0 {
 		parts = append(parts, fmt.Sprintf("kernel=%d", p.ID))
@@ -62,6 +67,10 @@ func (p *Point) UnmarshalText(text []byte) error {
 }
 
 func (p *Point) parse(text string) error {
+	if strings.EqualFold(strings.TrimSpace(text), string(WarmUp)) {
+		p.Unit = WarmUp
+		return nil
+	}
 	// The name of a template may hold commas, so only one before a key and "=" separates.
 	if comma := strings.LastIndexByte(text, ','); comma >= 0 && strings.Contains(text[comma:], "=") {
 		if err := p.parsePart(text[comma+1:]); err != nil {

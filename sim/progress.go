@@ -30,7 +30,7 @@ func (d *Device) Progress() Progress {
 		return p
 	}
 	l := d.queue[0]
-	p.Current = LaunchProgress{ID: l.ID, Name: l.kernel.Name, Started: l.grid != nil, Timed: l.wantsTime, Cycles: d.cyclesOf(l)}
+	p.Current = LaunchProgress{ID: l.ID, Name: l.kernel.Name, Started: l.grid != nil, Timed: l.chosen && d.timedPlaces() > 0, Cycles: d.cyclesOf(l)}
 	if l.grid != nil {
 		p.Current.Blocks, p.Current.BlocksDone, p.Current.ThreadInsts = l.grid.Blocks, l.grid.Done, l.grid.Total().Threads
 	}
@@ -47,11 +47,9 @@ func (d *Device) threadInsts() int64 {
 	return total
 }
 
-func (d *Device) cyclesOf(l *launch) (cycles int64) {
-	if l.Earlier != nil {
-		cycles = l.Earlier.Cycles
-	}
-	if l.timed != nil && l.timed.FirstBlockAt != timing.NotYet {
+func (d *Device) cyclesOf(l *launch) int64 {
+	cycles := l.Earlier.Elapsed() + l.Unmeasured
+	if l.timed != nil && l.timed.FirstBlockAt != timing.NotYet && !d.hidesCycles() {
 		cycles += d.engine.Cycle - l.timed.FirstBlockAt
 	}
 	return cycles

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -100,6 +101,7 @@ func (d *Device) restoreLaunches(s *Snapshot) error {
 			continue
 		}
 		l.grid = d.newGrid(l)
+		d.startProfile(l, saved.Sightings)
 		if err := l.grid.Restore(saved.State); err != nil {
 			return fmt.Errorf("launch %d: %w", l.ID, err)
 		}
@@ -114,8 +116,9 @@ func (d *Device) restoreTiming(s *Snapshot) error {
 	}
 	if obstacle != "" || s.Timing == nil || d.engine == nil {
 		for i, l := range d.queue {
-			l.Earlier = joined(l.Earlier, s.Launches[i].Measured)
+			l.timedPart = *cmp.Or(s.Launches[i].Measured, &l.timedPart)
 		}
+		d.replan()
 		if d.engine != nil {
 			d.engine.SkipTo(d.history.Cycles)
 		}
@@ -134,6 +137,7 @@ func (d *Device) restoreTiming(s *Snapshot) error {
 	for _, k := range d.engine.Kernels {
 		d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.ID == k.ID })].timed = k
 	}
+	d.replan()
 	return nil
 }
 
@@ -143,7 +147,7 @@ func (d *Device) timingObstacle(s *Snapshot) (string, error) {
 	switch {
 	case d.engine == nil || err != nil:
 		return "", err
-	case s.Timing == nil && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.wantsTime }):
+	case s.Timing == nil && len(d.options.Regions) == 0 && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.chosen }):
 		return "the checkpoint is from the middle of a functional launch", nil
 	case s.Timing == nil:
 		return "", nil
@@ -154,7 +158,7 @@ func (d *Device) timingObstacle(s *Snapshot) (string, error) {
 		return "the checkpoint is from another GPU", nil
 	}
 	for i, l := range d.queue {
-		if s.Launches[i].Measured != nil && !l.wantsTime {
+		if s.Launches[i].Measured != nil && !l.chosen {
 			return fmt.Sprintf("launch %d is no longer timed", l.ID), nil
 		}
 	}

@@ -12,8 +12,8 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/simt"
-	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -68,8 +68,9 @@ type SavedModule struct {
 type SavedLaunch struct {
 	queued
 	State *simt.SavedGrid `cbor:"state,omitempty"`
-	// Measured repeats what Timing holds of its statistics, for a restore that cannot use that.
-	Measured *stats.Timed `cbor:"measured,omitempty"`
+	// Measured is there if it is being timed. It has all its timed statistics, for a restore that cannot use Timing.
+	Measured  *timedPart         `cbor:"measured,omitempty"`
+	Sightings *profile.Sightings `cbor:"sightings,omitempty"`
 }
 
 // TimingSnapshot is the state of the timing model. Its layout belongs to one version of the model.
@@ -92,7 +93,7 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
 	}
 	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations()), History: d.history.clone(), Driver: d.driver.Clone()}
-	s.History.Cycles = d.cycle()
+	s.History.Cycles = d.engineCycle()
 	for _, m := range d.modules {
 		s.Modules = append(s.Modules, SavedModule{Name: m.syntax.Name, Variables: maps.Clone(m.variables), Text: m.text})
 	}
@@ -100,9 +101,12 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 		saved := SavedLaunch{queued: l.queued}
 		saved.After = slices.Clone(l.After)
 		if l.timed != nil {
-			saved.State, saved.Measured = l.grid.Save(d.engine.Blocks(l.timed)), d.engine.Measure(l.timed)
+			saved.State, saved.Measured = l.grid.Save(d.engine.Blocks(l.timed)), new(d.timedSoFar(l, d.measuredNow(l)))
 		} else if l.grid != nil {
 			saved.State = l.grid.Save(nil)
+		}
+		if l.profile != nil {
+			saved.Sightings = l.profile.Sightings()
 		}
 		s.Launches = append(s.Launches, saved)
 	}

@@ -16,7 +16,7 @@ func (a *app) resumeCommand() *cobra.Command {
 its calls are answered from the journal until it has caught up.
 
 With --out the run is forked into a new directory, and the original is left as it is.
-Only then may --gpu, --set, --mode, --kernels and the traces differ.`,
+Only then may --gpu, --set, --mode, the regions and the traces differ.`,
 		Example: `  warpsim resume runs/a
   warpsim resume runs/a --checkpoint 1 --out runs/a100 --gpu a100 --mode timing`,
 		DisableFlagsInUseLine: true,

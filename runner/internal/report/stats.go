@@ -27,6 +27,7 @@ type Stats struct {
 	InFlight []sim.KernelStats `json:"-"`
 
 	sim.Totals
+	EndedEarly   bool                `json:"ended_after_regions,omitempty"`
 	MemoryDigest string              `json:"memory_digest"`
 	Status       *int                `json:"exit_status,omitempty"`
 	Fault        string              `json:"fault,omitempty"`

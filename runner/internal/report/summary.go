@@ -50,6 +50,7 @@ func (c *Console) Summarise(s *Stats) error {
 	if t := s.Total.Timed; t != nil && t.LaunchCycles > 0 {
 		c.Printf("the total on %s includes %s cycles of launch latency", s.GPU, humanize.Comma(t.LaunchCycles))
 	}
+	c.summariseTimed(s)
 	done := float64(s.Total.ThreadInsts - s.Host.ResumedAtInsts)
 	c.Printf("simulated %s thread instructions in %.2f s (%s/s)", si(done), s.Host.SimSeconds, si(done/max(s.Host.SimSeconds, 1e-9)))
 	return nil

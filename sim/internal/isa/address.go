@@ -66,6 +66,9 @@ type Access struct {
 	transfer func(s *Step, c *Context, low unsafe.Pointer)
 }
 
+// LeavesCore reports whether the access may go through a cache.
+func (a *Access) LeavesCore() bool { return a.Space != ptx.Shared && a.Space != ptx.Param }
+
 // Addresses gives a member's addresses in every lane, active or not.
 func (c *Context) Addresses(a *Access, m lanes.Member, out *[lanes.WarpSize]uint64) {
 	if a.Address.Width == lanes.Word {

@@ -22,11 +22,12 @@ type Block struct {
 	shared    []byte
 	local     isa.LocalMemory
 	barriers  [isa.Barriers]barrier
+	executed  int64 // warp instructions so far
 
 	// These belong to the functional engine.
-	yielded  uint32 // warps that have given way to the others
-	budget   int64  // warp instructions left in this round
-	executed int64  // warp instructions so far
+	yielded uint32 // warps that have given way to the others
+	budget  int64  // warp instructions left in this round
+	witness Witness
 }
 
 func zeroed(buffer []byte, size int) []byte {
@@ -77,6 +78,7 @@ func (b *Block) Member(warp int) lanes.Member { return b.launch.Member(warp, b.W
 func (b *Block) Step(c *isa.Context, warp int) {
 	top := &b.Warps[warp].Top
 	c.N, c.Members[0] = 1, b.Member(warp)
+	b.executed++
 	b.execute(c, top.PC, top.PC+1, bits.OnesCount32(top.Mask))
 }
 
@@ -84,7 +86,11 @@ func (b *Block) Step(c *isa.Context, warp int) {
 func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
 	c.Changed = 0
-	c.Execute(pc, end)
+	if b.witness == nil {
+		c.Execute(pc, end)
+	} else {
+		b.executeWatched(c, pc, end)
+	}
 
 	in := &b.launch.Program.Code[end-1]
 	for _, m := range c.Active() {

@@ -35,7 +35,7 @@ func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
 // take their turns, in block order. A round that may reach the limit runs on one
 // thread, and stops right there; going on from there changes nothing.
 func (g *Grid) RunRound(threads int, limit Limit) {
-	if g.Next >= g.roundEnd && !slices.ContainsFunc(g.window, func(b *Block) bool { return b.budget > 0 }) {
+	if g.BetweenRounds() {
 		g.roundEnd = min(g.Blocks, g.Next+int64(max(windowWarps/g.Launch.Warps()-len(g.window), 0)))
 		if g.Launch.Cooperative {
 			g.roundEnd = g.Blocks
@@ -58,6 +58,14 @@ func (g *Grid) RunRound(threads int, limit Limit) {
 	}
 }
 
+// BetweenRounds reports whether the grid stands where it would on any number of threads, however it was stopped.
+func (g *Grid) BetweenRounds() bool {
+	return g.Next >= g.roundEnd && !slices.ContainsFunc(g.window, func(b *Block) bool { return b.budget > 0 })
+}
+
+// RoundBlocks is how many blocks a round works on.
+func (g *Grid) RoundBlocks() int64 { return int64(windowWarps / g.Launch.Warps()) }
+
 func (g *Grid) budget() int64 { return int64(g.Launch.Warps()) * warpBudget }
 
 // contextLimit restates a limit in the terms of the calling thread's context.
@@ -78,7 +86,7 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 	insts, left := g.contextLimit(limit), g.window[:0]
 	for _, b := range g.window {
 		if g.mayGoOn(insts, limit) {
-			b.run(g.Context(), g.StartClock, takingTurns, insts)
+			g.run(b, g.Context(), takingTurns, insts)
 		}
 		if b.Live == 0 {
 			g.RetireBlock(b)
@@ -119,7 +127,7 @@ func (w *worker) start(index, limit int64) *Block {
 	}
 	b.start(w.context, index)
 	b.budget = w.grid.budget()
-	if b.run(w.context, w.grid.StartClock, false, limit); b.Live == 0 {
+	if w.grid.run(b, w.context, false, limit); b.Live == 0 {
 		w.spare = b
 		return nil
 	}
@@ -155,7 +163,7 @@ func (g *Grid) runTogether(threads int) bool {
 			}
 			for i := first; i < min(first+batch, len(slots)); i++ {
 				if i < old {
-					slots[i].run(c, g.StartClock, false, math.MaxInt64)
+					g.run(slots[i], c, false, math.MaxInt64)
 				} else {
 					slots[i] = w.start(g.Next+int64(i-old), math.MaxInt64)
 				}

@@ -7,12 +7,20 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/isa"
 )
 
-// run executes the block functionally until it ends, faults or spends its budget,
+// run executes a block functionally until it ends, faults or spends its budget,
 // or the context has counted limit thread instructions. Unless it is the block's
 // turn, it also stops before an ordered instruction.
 //
 // The next gang is a function of the block's state alone, so stopping changes nothing.
-func (b *Block) run(c *isa.Context, startClock uint64, itsTurn bool, limit int64) {
+func (g *Grid) run(b *Block, c *isa.Context, itsTurn bool, limit int64) {
+	if g.Watcher != nil {
+		if b.witness = g.Watcher.Watch(b); b.witness != nil {
+			defer func() {
+				b.witness.Done()
+				b.witness = nil
+			}()
+		}
+	}
 	b.Attach(c)
 	c.Core = int(b.Index % int64(b.launch.Cores))
 	code := b.launch.Program.Code
@@ -23,7 +31,7 @@ func (b *Block) run(c *isa.Context, startClock uint64, itsTurn bool, limit int64
 			return
 		}
 		cost := int64(c.N) * int64(in.RunEnd-pc)
-		c.Clock = startClock + uint64(b.executed)
+		c.Clock = g.StartClock + uint64(b.executed)
 		b.budget, b.executed = b.budget-cost, b.executed+cost
 		b.execute(c, pc, in.RunEnd, threads)
 	}

@@ -38,6 +38,8 @@ type Grid struct {
 	Blocks, Next, Done int64
 	// StartClock is the device's clock when the launch began.
 	StartClock uint64
+	// Watcher may be nil.
+	Watcher Watcher
 
 	pool         *Pool
 	contexts     []*isa.Context // one for each host thread that has worked on it

@@ -42,13 +42,6 @@ func (g *Grid) Restore(saved *SavedGrid) error {
 	return nil
 }
 
-// TakeBlocks hands over the blocks in flight, by index.
-func (g *Grid) TakeBlocks() []*Block {
-	blocks := g.window
-	g.window, g.roundEnd = nil, 0
-	return blocks
-}
-
 type restorer struct {
 	program   *isa.Program
 	context   *isa.Context

@@ -37,6 +37,14 @@ type Timed struct {
 	Counters
 }
 
+// Elapsed is Cycles, or 0 if t is nil.
+func (t *Timed) Elapsed() int64 {
+	if t == nil {
+		return 0
+	}
+	return t.Cycles
+}
+
 // Add accumulates other work. Call Derive afterwards.
 func (w *Work) Add(o *Work) {
 	if w.Mode != "" && w.Mode != o.Mode {
@@ -106,7 +114,8 @@ type Kernel struct {
 	// StartCycle is when its first block was dispatched, if it was timed.
 	StartCycle *int64 `json:"start_cycle,omitempty"`
 	Work
-	HotLines []Line `json:"hot_lines,omitempty"`
+	HotLines []Line   `json:"hot_lines,omitempty"`
+	Profile  *Profile `json:"profile,omitempty"`
 }
 
 // Line is a PTX instruction's share of a kernel's time.
@@ -123,6 +132,8 @@ type Group struct {
 	Name     string `json:"name,omitempty"`
 	Stream   *int   `json:"stream,omitempty"`
 	Launches int    `json:"launches"`
+	// Largest is its launch that ran the most thread instructions.
+	Largest Span `json:"largest,omitzero"`
 	Work
 	HotLines []Line `json:"hot_lines,omitempty"`
 }
@@ -132,4 +143,8 @@ type Totals struct {
 	Total    Work    `json:"total"`
 	ByName   []Group `json:"by_name"`
 	ByStream []Group `json:"by_stream"`
+	// ByRange has the ranges that the program marked.
+	ByRange []Range  `json:"by_range,omitempty"`
+	Regions []Region `json:"regions,omitempty"`
+	WarmUp  WarmUp   `json:"warm_up,omitzero"`
 }

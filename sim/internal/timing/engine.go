@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/core"
 	"github.com/warpsim/warpsim/sim/internal/timing/dram"
@@ -48,6 +47,7 @@ type Engine struct {
 	chip     core.Chip
 	parts    []part
 	policies policy.Counters
+	cold     bool // the caches are known to be empty
 }
 
 // New builds an idle engine, or names the config key of a policy that cannot be built.
@@ -114,13 +114,7 @@ func (e *Engine) Run(limit Limit, clockOffset uint64) error {
 			e.moveTo(limit.Cycle)
 			return nil
 		}
-		e.common.Now = now
-		e.moveTo(now)
-		for p := range agenda.Due(now) {
-			agenda.Wake(p, e.parts[p].Tick(now))
-			ticks++
-		}
-		if chip.Retired {
+		if ticks += e.tick(now); chip.Retired {
 			chip.Retired, e.Dispatcher.NextAt = false, now
 			stop = limit.EveryBlock || e.anyFinished()
 		}
@@ -130,6 +124,18 @@ func (e *Engine) Run(limit Limit, clockOffset uint64) error {
 		e.moveTo(now + 1)
 	}
 	return nil
+}
+
+// tick gives the parts that are due in a cycle their turns, and counts them.
+func (e *Engine) tick(now int64) (ticks int) {
+	agenda := &e.common.Agenda
+	e.common.Now = now
+	e.moveTo(now)
+	for p := range agenda.Due(now) {
+		agenda.Wake(p, e.parts[p].Tick(now))
+		ticks++
+	}
+	return ticks
 }
 
 func (e *Engine) moveTo(cycle int64) {
@@ -164,20 +170,4 @@ func (e *Engine) deadlock() error {
 		c.DescribeWaits(&report)
 	}
 	return errors.New("deadlock in the timing model, which is a bug in warpsim or in a policy added to it:" + report.String())
-}
-
-// Copied tells the model that the host has written a range of memory.
-func (e *Engine) Copied(address, size uint64) {
-	if !e.gpu.L2.FilledByCopies {
-		return
-	}
-	host := wire.Origin{Kind: isa.Store}
-	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
-		next := min(at&^(config.LineBytes-1)+config.LineBytes, end)
-		slice, within := e.Addresses.Locate(at)
-		into := &e.Slices[slice].Cache
-		into.Install(within, int(next-at+config.SectorBytes-1)/config.SectorBytes, &host)
-		into.Evicted.Dirty = 0 // copies take no time, and so neither do their write-backs
-		at = next
-	}
 }

@@ -39,18 +39,26 @@ func (e *Engine) Start(grid *simt.Grid, f config.Footprint) *Kernel {
 	k := &Kernel{
 		Kernel:    core.Kernel{ID: grid.Launch.ID, Footprint: f},
 		StartedAt: e.Cycle, ReadyAt: e.Cycle, FirstBlockAt: NotYet,
-		EarlierInsts: grid.Total().Threads, waiting: grid.TakeBlocks(),
+		EarlierInsts: grid.Total().Threads,
 	}
 	if grid.Next == 0 {
-		k.ReadyAt += int64(e.gpu.Launch.Latency) + int64(e.gpu.Launch.LatencyPerBlock)*min(grid.Blocks, math.MaxInt32)
+		k.ReadyAt += e.LaunchLatency(grid)
 	}
 	for slices.ContainsFunc(e.Kernels, func(other *Kernel) bool { return other.Slot == k.Slot }) {
 		k.Slot++
 	}
 	k.Bind(grid)
 	e.Kernels = append(e.Kernels, k)
-	e.Dispatcher.NextAt = min(e.Dispatcher.NextAt, k.ReadyAt)
+	e.Dispatcher.NextAt, e.cold = min(e.Dispatcher.NextAt, k.ReadyAt), false
+	for _, b := range grid.TakeBlocks() {
+		e.Seat(k, b, int(b.Index%int64(len(e.Cores)))) // where it has warmed the cache
+	}
 	return k
+}
+
+// LaunchLatency is the cycles from a grid's start to its first block's dispatch.
+func (e *Engine) LaunchLatency(grid *simt.Grid) int64 {
+	return int64(e.gpu.Launch.Latency) + int64(e.gpu.Launch.LatencyPerBlock)*min(grid.Blocks, math.MaxInt32)
 }
 
 func (k *Kernel) hasBlocks() bool { return len(k.waiting) > 0 || k.Grid().Next < k.Grid().Blocks }
@@ -124,23 +132,18 @@ func (e *Engine) Measure(k *Kernel) *stats.Timed {
 	return w.Timed
 }
 
-// Retire removes a finished kernel, and returns its statistics. Policies do not know
+// Collect is Measure for a kernel whose timing ends. Policies do not know
 // about kernels, so what they have counted goes to whichever ends next.
-func (e *Engine) Retire(k *Kernel) *stats.Timed {
+func (e *Engine) Collect(k *Kernel) *stats.Timed {
 	timed := e.Measure(k)
 	for name, counter := range e.policies {
 		timed.Policies[name], *counter = *counter, 0
 	}
-	e.Counters[k.Slot] = stats.Counters{}
-	e.Kernels = slices.DeleteFunc(e.Kernels, func(other *Kernel) bool { return other == k })
 	return timed
 }
 
-// Blocks lists a kernel's blocks in flight.
-func (e *Engine) Blocks(k *Kernel) []*simt.Block {
-	blocks := slices.Clone(k.waiting)
-	for _, c := range e.Cores {
-		blocks = c.Resident(&k.Kernel, blocks)
-	}
-	return blocks
+// Retire removes a finished kernel.
+func (e *Engine) Retire(k *Kernel) {
+	e.Counters[k.Slot] = stats.Counters{}
+	e.Kernels = slices.DeleteFunc(e.Kernels, func(other *Kernel) bool { return other == k })
 }

@@ -204,6 +204,15 @@ func (c *Cache) Fill(mshr uint32) []wire.Origin {
 	return m.Waiters
 }
 
+// Fetch is Read with any miss filled at once, and nothing counted.
+func (c *Cache) Fetch(address uint64, by *wire.Origin, dirty bool) Outcome {
+	outcome, mshr := c.Read(address, by, true, dirty, new(stats.Cache))
+	if outcome == Miss || outcome == Bypassed {
+		c.Fill(mshr)
+	}
+	return outcome
+}
+
 // WriteMode says what a write does to the cache.
 type WriteMode uint8
 

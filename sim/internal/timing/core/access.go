@@ -98,21 +98,27 @@ func (c *Core) coalesce(w *warp, a *access, space ptx.Space, size uint64, enable
 		a.Passes, a.Latency = a.Passes+int32(passes), int32(g.Shared.Latency)
 		c.chip.Counters[w.kernel.Slot].SharedPasses.Add(passes, 1)
 	}
+	if mask := bySpace[ptx.Const] | bySpace[ptx.Param]; mask != 0 {
+		// The constant cache serves one address in a cycle.
+		a.Passes, a.Latency = a.Passes+int32(co.distinct(mask)), int32(g.ConstantCache.Latency)
+	}
+	c.gatherSectors(w.kernel, int(w.index), &bySpace, size, atomic)
+	return bySpace[ptx.Global] != 0
+}
+
+// gatherSectors adds those of the coalescer's addresses that go through a cache, for the warp in a slot.
+func (c *Core) gatherSectors(k *Kernel, slot int, bySpace *[ptx.Param + 1]uint32, size uint64, atomic bool) {
+	co := &c.chip.coalescer
 	if mask := bySpace[ptx.Global]; mask != 0 {
 		co.gather(mask, size, 0, atomic, false)
 	}
 	if mask := bySpace[ptx.Local]; mask != 0 {
-		warpBytes := uint64(w.kernel.context.Launch.MostLocalBytes()) * lanes.WarpSize
-		co.gatherLocal(mask, size, localBase+uint64(c.id*len(c.Warps)+int(w.index))*warpBytes)
+		warpBytes := uint64(k.context.Launch.MostLocalBytes()) * lanes.WarpSize
+		co.gatherLocal(mask, size, localBase+uint64(c.id*len(c.Warps)+slot)*warpBytes)
 	}
-	if mask := bySpace[ptx.Const] | bySpace[ptx.Param]; mask != 0 {
-		// The constant cache serves one address in a cycle.
-		a.Passes, a.Latency = a.Passes+int32(co.distinct(mask)), int32(g.ConstantCache.Latency)
-		if g.ConstantCache.Size > 0 {
-			co.gather(bySpace[ptx.Const], size, 0, false, false)
-		}
+	if mask := bySpace[ptx.Const]; mask != 0 && c.chip.GPU.ConstantCache.Size > 0 {
+		co.gather(mask, size, 0, false, false)
 	}
-	return bySpace[ptx.Global] != 0
 }
 
 // sort divides lanes by the space that their addresses are in, and makes generic ones relative to it.

@@ -153,16 +153,6 @@ func (c *Core) blockOf(kernel uint8) *block {
 	return nil
 }
 
-// Resident appends the core's blocks of a kernel.
-func (c *Core) Resident(k *Kernel, blocks []*simt.Block) []*simt.Block {
-	for i := range c.Blocks {
-		if b := &c.Blocks[i]; len(b.Warps) > 0 && b.kernel == k {
-			blocks = append(blocks, b.simt)
-		}
-	}
-	return blocks
-}
-
 // Unbooked returns what a kernel's WarpCycles and CoreCycles lack because its blocks are still here.
 func (c *Core) Unbooked(k *Kernel, now int64) (warpCycles, coreCycles int64) {
 	for i := range c.Blocks {

@@ -79,6 +79,7 @@ type Core struct {
 	part      wire.Part
 	inbox     *wire.Queue[wire.Packet]
 	fetchTime wire.Time
+	issued    int64
 }
 
 // New builds core id, which acts after the crossbars in each cycle.

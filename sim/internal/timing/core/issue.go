@@ -57,6 +57,7 @@ func (c *Core) issue(w *warp, now int64) bool {
 	} else {
 		b.Step(context, int(w.InBlock))
 	}
+	c.issued++
 	chip.ThreadInsts += context.Profile.Total.Threads - before
 	if context.Fault != nil {
 		chip.Faulted = true

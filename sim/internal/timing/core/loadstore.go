@@ -9,7 +9,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
-	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
@@ -175,17 +174,21 @@ func (c *Core) lookUp(a *access, s *sector, counters *stats.Cache, now int64) bo
 	return true
 }
 
-func (c *Core) write(a *access, s *sector, counters *stats.Cache, now int64) bool {
-	l1, through := &c.chip.GPU.L1, &c.LoadStore.Caches[dataCache]
-	var mode cache.WriteMode
-	switch {
+func (c *Core) writeMode(s *sector) cache.WriteMode {
+	switch l1 := &c.chip.GPU.L1; {
 	case s.Local && l1.LocalWriteBack:
-		mode = cache.Allocate | cache.KeepDirty
+		return cache.Allocate | cache.KeepDirty
 	case l1.WritePolicy == config.WriteEvict:
-		mode = cache.Invalidate
+		return cache.Invalidate
 	case l1.WriteAllocate:
-		mode = cache.Allocate
+		return cache.Allocate
+	default:
+		return 0
 	}
+}
+
+func (c *Core) write(a *access, s *sector, counters *stats.Cache, now int64) bool {
+	through, mode := &c.LoadStore.Caches[dataCache], c.writeMode(s)
 	switch outcome := through.Write(s.Address, s.Bytes, &a.Origin, mode, counters); {
 	case outcome == cache.Blocked:
 		return false
@@ -208,13 +211,8 @@ func (c *Core) writeBackEvicted(from *cache.Cache, by wire.Origin) {
 }
 
 func (c *Core) request(address uint64, written uint32, by wire.Origin, r route, id uint32) {
-	slice, within := c.chip.Addresses.Locate(address)
-	by.Tag = uint32(r)<<routeShift | id
-	switch near := c.chip.Addresses.Near(slice, c.id); {
-	case near == slice:
-	case by.Kind == isa.Load:
-		slice, within = near, within|interconnect.Far
-	default:
+	slice, within, far := c.chip.Addresses.Route(address, c.id, by.Kind == isa.Load)
+	if by.Tag = uint32(r)<<routeShift | id; far {
 		by.Tag |= farBit
 	}
 	c.chip.Requests.Send(c.id, &wire.Packet{Address: within, Bytes: written, To: uint16(slice), HasData: by.Kind != isa.Load, Origin: by})

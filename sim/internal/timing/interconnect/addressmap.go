@@ -40,12 +40,18 @@ func (m *AddressMap) Locate(address uint64) (slice int, within uint64) {
 	return channel*m.slicesPerChannel + slice, within
 }
 
-// Near returns the slice, of one and its twin, that is in a core's partition of L2.
-func (m *AddressMap) Near(slice, core int) int {
+// Route returns where a core sends an access. A load goes to the core's own partition of L2.
+// Anything else goes to its home, and far says that that is in the other one.
+func (m *AddressMap) Route(address uint64, core int, load bool) (slice int, within uint64, far bool) {
+	slice, within = m.Locate(address)
+	near := slice + core%2*m.half
 	if slice >= m.half {
-		slice -= m.half
+		near -= m.half
 	}
-	return slice + core%2*m.half
+	if near != slice && load {
+		return near, within | Far, false
+	}
+	return slice, within, near != slice
 }
 
 func deal(s *hash.Spreader, address uint64, shift int) (int, uint64) {

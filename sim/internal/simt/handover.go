@@ -1,0 +1,35 @@
+package simt
+
+import "slices"
+
+// TakeBlocks hands over the blocks in flight, by index.
+func (g *Grid) TakeBlocks() []*Block {
+	blocks := g.window
+	g.window, g.roundEnd = nil, 0
+	return blocks
+}
+
+// GiveBack returns blocks in flight to the functional engine.
+func (g *Grid) GiveBack(blocks []*Block) {
+	for _, b := range blocks {
+		b.budget = 0
+	}
+	g.window = append(g.window, blocks...)
+	slices.SortFunc(g.window, func(a, b *Block) int { return int(a.Index - b.Index) })
+}
+
+// Executed counts the block's warp instructions so far.
+func (b *Block) Executed() int64 { return b.executed }
+
+// RunBlock runs a block that has been taken from the grid for so many more warp instructions. Whatever
+// it overshoots by is taken from its next turn. If it finishes, RunBlock returns what it had left.
+func (g *Grid) RunBlock(b *Block, warpInsts int64) (unused int64) {
+	b.budget += warpInsts
+	if g.run(b, g.Context(), true, NoLimit().ThreadInsts); b.Live != 0 {
+		return 0
+	}
+	return b.budget
+}
+
+// Hold makes a block sit out its next so many warp instructions in RunBlock, whatever it was owed before.
+func (b *Block) Hold(warpInsts int64) { b.budget = -warpInsts }

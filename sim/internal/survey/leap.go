@@ -1,0 +1,181 @@
+package survey
+
+import (
+	"math"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/simt"
+)
+
+const (
+	// In a step of a leap no block does more than this part of a usual block's work, so that they end in about the right order.
+	stepShare = 1.0 / 8
+	// Where nothing depends on that order, steps are up to so many times longer, and each seat runs whole blocks in the host's cache.
+	maxHaste = 64
+	// maxStepWork keeps a step to a fraction of a second.
+	maxStepWork = 1 << 22
+)
+
+// seating is the launch's blocks in flight, between windows.
+type seating struct {
+	seats     [][]*simt.Block // by core, oldest first
+	spare     []float64       // by core: the work that it could not do in the last step
+	perCore   int
+	blockWork float64 // warp instructions
+	pace      pace
+	turn      int // the core whose blocks are running
+}
+
+// leap is the functional work between two windows.
+type leap struct {
+	// fullWork was done while there were blocks left to dispatch, and thinWork after that, in thinCycles.
+	fullWork, thinWork, thinCycles float64
+	// finalRate is what the whole GPU was taken to issue in a cycle at its end.
+	finalRate float64
+}
+
+func (l *leap) work() float64 { return l.fullWork + l.thinWork }
+
+func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
+
+func (s *Survey) liveWarps() (warps int) {
+	for _, blocks := range s.seats {
+		for _, b := range blocks {
+			warps += b.LiveWarps()
+		}
+	}
+	return warps
+}
+
+// refill gives the free seats new blocks, round-robin.
+func (s *Survey) refill() {
+	for held := range s.perCore {
+		for core, blocks := range s.seats {
+			if len(blocks) == held && !s.exhausted() {
+				b := s.grid.StartBlock()
+				s.seats[core] = append(blocks, b)
+			}
+		}
+	}
+}
+
+// seatStaggered seats the blocks in flight and new ones, and holds each back by a different part of a block's life.
+func (s *Survey) seatStaggered() {
+	inFlight := s.grid.TakeBlocks()
+	// The functional engine may hold more than fit.
+	for ; len(inFlight) > s.perCore*len(s.seats); inFlight = inFlight[1:] {
+		for b := inFlight[0]; b.Live != 0 && s.grid.Fault() == nil; {
+			s.grid.RunBlock(b, maxStepWork)
+		}
+		s.grid.RetireBlock(inFlight[0])
+	}
+	for i, b := range inFlight {
+		s.seats[i%len(s.seats)] = append(s.seats[i%len(s.seats)], b)
+	}
+	s.refill()
+	for core, blocks := range s.seats {
+		for age, b := range blocks {
+			if b.Hold(0); !s.exhausted() && len(inFlight) == 0 {
+				b.Hold(int64(s.blockWork * float64(age*len(s.seats)+core) / float64(s.perCore*len(s.seats))))
+			}
+		}
+	}
+	s.leap.fullWork = float64(s.grid.Total().Warps - s.began)
+}
+
+// stepLeap moves every core on by the same few cycles.
+func (s *Survey) stepLeap() {
+	before, thin := s.grid.Total(), s.exhausted()
+	cycles, warm := s.stepCycles()
+	if s.grid.Watcher = nil; warm {
+		s.grid.Watcher = s.warmer
+	} else {
+		s.engine.Forget()
+	}
+	for core := range s.seats {
+		s.runCore(core, cycles)
+	}
+	s.grid.Watcher = nil
+	if work := float64(s.grid.Total().Warps - before.Warps); thin {
+		s.leap.thinWork, s.leap.thinCycles = s.leap.thinWork+work, s.leap.thinCycles+cycles
+	} else {
+		s.leap.fullWork += work
+	}
+	s.leap.finalRate = s.totalRate()
+}
+
+func (s *Survey) totalRate() (rate float64) {
+	for _, blocks := range s.seats {
+		if len(blocks) > 0 {
+			rate += s.pace.rate(len(blocks))
+		}
+	}
+	return rate
+}
+
+// stepCycles chooses the length of the next step, and whether it warms the caches.
+func (s *Survey) stepCycles() (cycles float64, warm bool) {
+	cycles = math.Inf(1)
+	for _, blocks := range s.seats {
+		if len(blocks) > 0 {
+			weights, heaviest := s.weights(len(blocks))
+			cycles = min(cycles, stepShare*s.blockWork*weights/heaviest/s.pace.rate(len(blocks)))
+		}
+	}
+	// The work before the next window is due, or may be.
+	done := s.grid.Total()
+	lanes := float64(done.Threads+1) / float64(done.Warps+1)
+	ahead := float64(s.grid.Blocks-s.grid.Next) * s.blockWork
+	if s.exhausted() {
+		ahead = float64(s.plan.WarpInsts-done.Warps) / 2
+	}
+	for _, at := range slices.Concat(s.plan.At[:min(len(s.plan.At), 1)], []int64{s.plan.Until}) {
+		if at > 0 {
+			ahead = min(ahead, float64(at-done.Threads)/lanes)
+		}
+	}
+	rate, warmWork := s.totalRate(), float64(s.plan.WarmUp)/lanes
+	if wave := s.blockWork * float64(s.perCore*len(s.seats)); s.pace.shares == nil && done.Warps > s.began {
+		// Blocks may be much larger further on than usual, or much smaller; so go only a part of the way.
+		cycles *= min(max((ahead-max(warmWork, wave))/4/(cycles*rate), 1), maxHaste)
+	}
+	least := float64(s.plan.Length) * float64(s.liveWarps()) / 8
+	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate)
+	return cycles, ahead-cycles*rate <= warmWork
+}
+
+func (s *Survey) weights(blocks int) (sum, heaviest float64) {
+	for age := range blocks {
+		sum, heaviest = sum+s.pace.weight(age), max(heaviest, s.pace.weight(age))
+	}
+	return sum, heaviest
+}
+
+// runCore shares a core's work among its blocks. A new block takes over the seat of one that ends, and what is left of its share.
+func (s *Survey) runCore(core int, cycles float64) {
+	blocks := s.seats[core]
+	if len(blocks) == 0 {
+		return
+	}
+	weights, _ := s.weights(len(blocks))
+	work := s.pace.rate(len(blocks))*cycles + s.spare[core]
+	s.turn, s.spare[core] = core, 0
+	for age := range blocks {
+		exact := work * s.pace.weight(age) / weights
+		share := int64(exact)
+		for s.spare[core] += exact - float64(share); blocks[age] != nil && s.grid.Fault() == nil; {
+			if share = s.grid.RunBlock(blocks[age], share); blocks[age].Live != 0 {
+				break
+			}
+			s.grid.RetireBlock(blocks[age])
+			if s.exhausted() {
+				blocks[age], s.spare[core] = nil, s.spare[core]+float64(share)
+			} else {
+				blocks[age] = s.grid.StartBlock()
+			}
+		}
+	}
+	blocks = slices.DeleteFunc(blocks, func(b *simt.Block) bool { return b == nil })
+	slices.SortFunc(blocks, func(a, b *simt.Block) int { return int(a.Index - b.Index) })
+	s.seats[core] = blocks
+}

@@ -1,0 +1,151 @@
+// Package survey estimates the cycles of a huge launch from short timed windows.
+//
+// Between windows it leaps: it runs the blocks functionally, but seated on cores and at the
+// rates that the last window measured. So each window finds a full set of part-run blocks, as far
+// apart as the warp scheduler would have let them drift, and the launch thins out at its end as
+// it would if timed. A leap's cycles follow from the rates on either side of it.
+package survey
+
+import (
+	"math"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// Plan says where the windows go. Positions are thread instructions into the launch.
+type Plan struct {
+	// At is in order. The survey adds windows of its own for the launch's start and end.
+	At []int64
+	// Until is where to stop, or 0 for the launch's end.
+	Until int64
+	// Length is the instructions that each resident warp issues in a window, after half as many to fill the pipelines.
+	Length int64
+	// WarmUp is the thread instructions before each window that go through the caches.
+	WarmUp int64
+	// WarpInsts is the size of the whole launch.
+	WarpInsts int64
+}
+
+// Result is what a survey found.
+type Result struct {
+	Cycles, LaunchCycles float64
+	// Variance is that of Cycles, judged by how Freedom pairs of neighbouring windows differ.
+	Variance float64
+	Freedom  int
+	// Drift is how many more cycles it would be at the rates of the windows' second halves alone.
+	Drift   float64
+	Traffic stats.Traffic
+	Windows int
+	// WarpInsts were run, and TimedThreadInsts of that work on the timing engine.
+	WarpInsts, TimedThreadInsts int64
+}
+
+// Survey is one pass over a launch.
+type Survey struct {
+	plan      Plan
+	engine    *timing.Engine
+	grid      *simt.Grid
+	footprint config.Footprint
+	warmer    *timing.Warmer
+
+	seating
+	open    *window // that is being timed
+	windows []*window
+	leap    leap // since the last window
+	began   int64
+	result  Result
+}
+
+// New begins a survey on an engine that times nothing. The grid may have begun.
+func New(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan Plan) *Survey {
+	s := &Survey{plan: plan, engine: e, grid: grid, footprint: f, warmer: e.Warmer(grid, f), began: grid.Total().Warps}
+	s.perCore, _ = gpu.BlocksPerCore(f)
+	s.seats, s.spare = make([][]*simt.Block, len(e.Cores)), make([]float64, len(e.Cores))
+	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
+	s.warmer.Core = func(*simt.Block) int { return s.turn }
+	if grid.Next == 0 {
+		s.result.LaunchCycles = float64(e.LaunchLatency(grid))
+	}
+	// How long blocks drift apart depends on how they start, so their start is timed.
+	// Short ones soon forget it, and the last window, which starts from rest, stands in for their ramp.
+	if grid.Next == 0 && s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps())) {
+		s.openWindow(atStart)
+	} else {
+		s.seatStaggered()
+	}
+	return s
+}
+
+// Step goes on for a moment, and reports whether the survey has ended. The caller looks for a fault in the grid.
+func (s *Survey) Step(clockOffset uint64) (done bool, err error) {
+	if s.open != nil {
+		err = s.stepWindow(clockOffset)
+	} else if reason, due := s.windowDue(); due {
+		s.openWindow(reason)
+	} else {
+		s.stepLeap()
+	}
+	return s.open == nil && s.ended(), err
+}
+
+func (s *Survey) ended() bool {
+	return s.grid.Finished() || s.plan.Until > 0 && s.grid.Total().Threads >= s.plan.Until && len(s.windows) > 0
+}
+
+func (s *Survey) windowDue() (reason, bool) {
+	switch live := s.liveWarps(); {
+	case len(s.plan.At) > 0 && s.grid.Total().Threads >= s.plan.At[0]:
+		return planned, true
+	case !s.exhausted():
+		return planned, false
+	case len(s.windows) == 0:
+		return planned, true
+	default:
+		return thinnedOut, float64(live) <= thinning*float64(s.windows[len(s.windows)-1].warpsAtEnd)
+	}
+}
+
+// Result adds up the windows and the leaps between them, once the survey has ended.
+func (s *Survey) Result() Result {
+	r := s.result
+	r.Windows, r.WarpInsts = len(s.windows), s.grid.Total().Warps-s.began
+	stands := make([]float64, len(s.windows)) // the warp instructions that each window speaks for
+	var noise float64
+	for i, w := range s.windows {
+		r.Cycles, stands[i] = r.Cycles+w.cycles(), stands[i]+float64(w.warpInsts())
+		before := &w.leapBefore
+		if i == 0 {
+			r.Cycles, stands[0] = r.Cycles+before.work()/w.rate(), stands[0]+before.work()
+			continue
+		}
+		last := s.windows[i-1]
+		// The leap's clock ran at the earlier rates. The error of those at its end is known, and is taken to have grown evenly.
+		slowing := before.finalRate/w.rate() - 1
+		if before.finalRate == 0 || w.measured.warpInsts == 0 {
+			slowing = 0
+		}
+		full, thin := before.fullWork/last.rate(), before.thinCycles
+		if w.reason == planned {
+			r.Cycles += (full + thin) * (1 + slowing/2)
+			stands[i-1], stands[i] = stands[i-1]+before.work()/2, stands[i]+before.work()/2
+			difference := slowing / max(before.finalRate, 1e-9)
+			noise, r.Freedom = noise+difference*difference/2, r.Freedom+1
+		} else {
+			r.Cycles += full + thin*(1+slowing/2)
+			stands[i-1] += before.work()
+			r.Variance += math.Pow(thin*slowing, 2) / 12
+		}
+	}
+	last := len(s.windows) - 1
+	r.Cycles += s.leap.fullWork/s.windows[last].rate() + s.leap.thinCycles
+	stands[last] += s.leap.work()
+	for i, w := range s.windows {
+		r.Variance += noise / float64(max(r.Freedom, 1)) * math.Pow(stands[i]-float64(w.warpInsts()), 2)
+		r.Traffic.Add(&w.traffic, stands[i]/float64(max(w.trafficInsts, 1)))
+		r.Drift += w.drift() * (stands[i] - float64(w.warpInsts()))
+	}
+	return r
+}

@@ -1,0 +1,84 @@
+package timing
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/timing/core"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// Warmer passes a launch's functional accesses through the caches of an engine that times nothing. It needs one host thread.
+type Warmer struct {
+	// Core says where a block runs. If nil, blocks are dealt out by their index.
+	Core func(*simt.Block) int
+
+	engine    *Engine
+	kernel    core.Kernel
+	core      *core.Core
+	firstSlot int
+}
+
+// Warmer returns a watcher for a grid.
+func (e *Engine) Warmer(grid *simt.Grid, f config.Footprint) *Warmer {
+	w := &Warmer{engine: e, kernel: core.Kernel{ID: grid.Launch.ID, Footprint: f}}
+	w.kernel.Bind(grid)
+	return w
+}
+
+// Watch is part of simt.Watcher.
+func (w *Warmer) Watch(b *simt.Block) simt.Witness {
+	e := w.engine
+	cores := int64(len(e.Cores))
+	if w.core = e.Cores[b.Index%cores]; w.Core != nil {
+		w.core = e.Cores[w.Core(b)]
+	}
+	resident, _ := e.gpu.BlocksPerCore(w.kernel.Footprint)
+	w.firstSlot, e.cold = int(b.Index/cores%int64(resident))*len(b.Warps), false
+	return w
+}
+
+// Access is part of simt.Witness.
+func (w *Warmer) Access(warp int, pc isa.PC, touches []isa.Touch) {
+	w.core.Warm(&w.kernel, w.firstSlot+warp, pc, touches, w)
+}
+
+// Done is part of simt.Witness.
+func (*Warmer) Done() {}
+
+// Warm is part of core.Beyond.
+func (w *Warmer) Warm(address uint64, written uint32, by *wire.Origin) {
+	slice, within, _ := w.engine.Addresses.Route(address, int(by.Core), by.Kind == isa.Load)
+	w.engine.Slices[slice].Warm(within, written, by)
+}
+
+// Forget empties the caches of an engine that times nothing, because work has passed them by.
+func (e *Engine) Forget() {
+	if e.cold {
+		return
+	}
+	for _, c := range e.Cores {
+		c.Forget()
+	}
+	for _, s := range e.Slices {
+		s.Cache.Reset(s.Cache.Ways)
+	}
+	e.cold = true
+}
+
+// Copied tells the model that the host has written a range of memory.
+func (e *Engine) Copied(address, size uint64) {
+	if !e.gpu.L2.FilledByCopies {
+		return
+	}
+	e.cold = false
+	host := wire.Origin{Kind: isa.Store}
+	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
+		next := min(at&^(config.LineBytes-1)+config.LineBytes, end)
+		slice, within := e.Addresses.Locate(at)
+		into := &e.Slices[slice].Cache
+		into.Install(within, int(next-at+config.SectorBytes-1)/config.SectorBytes, &host)
+		into.Evicted.Dirty = 0 // copies take no time, and so neither do their write-backs
+		at = next
+	}
+}

@@ -1,0 +1,89 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/warpsim/warpsim/sim/internal/stats"
+)
+
+// maxRangeNames bounds what is remembered of a program that names every iteration.
+// A range with a later name can still be chosen, but is not summed, and every pass through it is its first.
+const maxRangeNames = 4096
+
+// pass is one time through a marked range.
+type pass struct {
+	Name string `cbor:"name"`
+	Nth  int    `cbor:"nth"`
+}
+
+// marks is what a device knows of the ranges that its program has marked.
+type marks struct {
+	Open  map[string]int      `cbor:"open,omitempty"` // how deep
+	Ended map[string]int      `cbor:"ended,omitempty"`
+	Sums  map[string]rangeSum `cbor:"sums,omitempty"`
+}
+
+type rangeSum struct {
+	stats.Range
+	Nth    int        `cbor:"nth"`
+	Latest stats.Span `cbor:"latest"` // that pass
+}
+
+func (m *marks) clone() marks {
+	c := marks{map[string]int{}, map[string]int{}, map[string]rangeSum{}}
+	maps.Copy(c.Open, m.Open)
+	maps.Copy(c.Ended, m.Ended)
+	maps.Copy(c.Sums, m.Sums)
+	return c
+}
+
+// BeginRange puts the launches that are queued from now on in a named range. Ranges may nest and overlap.
+func (d *Device) BeginRange(name string) { d.history.Marks.Open[name]++ }
+
+// EndRange undoes one BeginRange, if there has been one.
+func (d *Device) EndRange(name string) {
+	switch m := &d.history.Marks; m.Open[name] {
+	case 0:
+	case 1:
+		if delete(m.Open, name); m.Ended[name] > 0 || len(m.Ended) < maxRangeNames {
+			m.Ended[name]++
+		}
+	default:
+		m.Open[name]--
+	}
+}
+
+func (m *marks) passes() (list []pass) {
+	for name := range m.Open {
+		list = append(list, pass{name, m.Ended[name] + 1})
+	}
+	slices.SortFunc(list, func(a, b pass) int { return strings.Compare(a.Name, b.Name) })
+	return list
+}
+
+func (m *marks) add(k *KernelStats, passes []pass) {
+	for _, p := range passes {
+		sum, known := m.Sums[p.Name]
+		if !known && len(m.Sums) >= maxRangeNames {
+			continue
+		}
+		if sum.Nth != p.Nth {
+			sum.Nth, sum.Latest = p.Nth, stats.Span{First: k.ID}
+		}
+		sum.Latest = stats.Span{First: min(sum.Latest.First, k.ID), Last: max(sum.Latest.Last, k.ID), ThreadInsts: sum.Latest.ThreadInsts + k.ThreadInsts}
+		sum.Name, sum.Launches, sum.ThreadInsts = p.Name, sum.Launches+1, sum.ThreadInsts+k.ThreadInsts
+		if sum.Latest.ThreadInsts > sum.Largest.ThreadInsts {
+			sum.Largest = sum.Latest
+		}
+		m.Sums[p.Name] = sum
+	}
+}
+
+func (m *marks) ranges() (list []stats.Range) {
+	for _, name := range slices.Sorted(maps.Keys(m.Sums)) {
+		list = append(list, m.Sums[name].Range)
+	}
+	return list
+}
