@@ -80,7 +80,7 @@ func measure(t *testing.T, gpu *sim.Config, what string) float64 {
 		"fp32":          {operation: "fma.rn.f32 f0, f0, f0, f0;", rounds: 4},
 		"fp64":          {operation: "fma.rn.f64 d0, d0, d0, d0;", rounds: 4},
 		"fp16":          {operation: "add.f16x2 i, i, i;", rounds: 4},
-		"tensor":        {operation: "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {f0, f1, f2, f3}, {i, i, i, i}, {i, i}, {f0, f1, f2, f3};", threads: 32},
+		"tensor":        {operation: "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16 {f0, f1, f2, f3}, {i, i, i, i, i, i, i, i}, {i, i, i, i, i, i, i, i}, {f0, f1, f2, f3};", threads: 32},
 		"sqrt":          {operation: "sqrt.approx.f32 f0, f0;"},
 		"atomic":        {operation: "atom.global.add.u64 link, [link], 0;", bytes: 8, link: 8},
 	}

@@ -1,10 +1,8 @@
 package sim_test
 
 import (
-	"fmt"
 	"math"
 	"sort"
-	"strings"
 	"testing"
 
 	"github.com/x448/float16"
@@ -52,7 +50,7 @@ func TestHalfPrecision(t *testing.T) {
 			"add": func(a, b, _ float64) float64 { return a + b }, "sub": func(a, b, _ float64) float64 { return a - b },
 			"mul": func(a, b, _ float64) float64 { return a * b },
 		} {
-			testExactly(t, name+"."+typ+"x2", times(3, "b32"), func(in operands) uint64 {
+			testExactly(t, name+"."+typ+"x2", "b32 "+times(2, typ+"x2"), func(in operands) uint64 {
 				one := func(shift int) uint64 {
 					return roundHalf(f(halfValue(in[0]>>shift, typ), halfValue(in[1]>>shift, typ), 0), typ, "rn")
 				}
@@ -63,34 +61,5 @@ func TestHalfPrecision(t *testing.T) {
 	testExactly(t, "fma.rn.relu.f16", times(4, "b16"), func(in operands) uint64 {
 		x := math.FMA(halfValue(in[0], "f16"), halfValue(in[1], "f16"), halfValue(in[2], "f16"))
 		return roundHalf(pick(x <= 0, 0, x), "f16", "rn")
-	})
-}
-
-// The kernel builds its fragments by the manual's formulas for m16n8k16, and each warp stores one register of the result.
-func TestMatrixMultiply(t *testing.T) {
-	t.Parallel()
-	var body strings.Builder
-	body.WriteString(".reg .b32 group, column, a<4>, b<2>, c<4>; .reg .f32 x<2>; mov.u32 r0, %laneid; shr.u32 group, r0, 2; and.b32 column, r0, 3; add.u32 column, column, column;\n")
-	// fill sets a register to two neighbours of the matrix whose element (i, k) is i*scale + k - 20.
-	fill := func(register string, scale, down, across int) {
-		fmt.Fprintf(&body, "mad.lo.s32 r1, group, %d, column; add.s32 r1, r1, %d; cvt.rn.f32.s32 x0, r1; add.f32 x1, x0, 1.0; cvt.rn.f16x2.f32 %s, x1, x0;\n", scale, down*scale+across-20, register)
-	}
-	fill("a0", 3, 0, 0)
-	fill("a1", 3, 8, 0)
-	fill("a2", 3, 0, 8)
-	fill("a3", 3, 8, 8)
-	fill("b0", 5, 0, 0)
-	fill("b1", 5, 0, 8)
-	body.WriteString("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {c0, c1, c2, c3}, {a0, a1, a2, a3}, {b0, b1}, {0f00000000, 0f3F800000, 0f40000000, 0f40400000}; shr.u32 r0, tid, 5;\n")
-	for i := range 4 {
-		fmt.Fprintf(&body, "setp.eq.u32 p0, r0, %d; @p0 cvt.rzi.s32.f32 r3, c%[1]d;", i)
-	}
-	expectWords(t, kernelOf(body.String()+storeResult), 1, 128, func(id uint32) uint32 {
-		lane, register := int(id%32), int(id/32)
-		row, column, sum := lane/4+register/2*8, lane%4*2+register%2, register
-		for k := range 16 {
-			sum += (3*row + k - 20) * (5*column + k - 20)
-		}
-		return uint32(sum)
 	})
 }

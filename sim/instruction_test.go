@@ -16,6 +16,9 @@ import (
 type operands [3]uint64
 
 func bitsOf(typ string) int {
+	if strings.HasSuffix(typ, "x2") {
+		return 32
+	}
 	return map[string]int{"ed": 1, "8": 8, "16": 16, "32": 32, "64": 64}[strings.TrimLeft(typ, "busfpr")]
 }
 
@@ -24,6 +27,15 @@ func mask(bits int) uint64 { return 1<<bits - 1 }
 // corners are the values at which operations on a type tend to go wrong.
 func corners(typ string) []uint64 {
 	n := bitsOf(typ)
+	if half, packed := strings.CutSuffix(typ, "x2"); packed {
+		// Among them 1 + 2^-1 and 1 + 2^-(digits-1), whose product is a tie that only a tiny addend breaks.
+		one := roundHalf(1, half, "rn")
+		var list []uint64
+		for _, bits := range []uint64{0, 1, one, one + 1, one + 3, roundHalf(1.5, half, "rn"), roundHalf(math.MaxFloat64, half, "rz"), roundHalf(math.Inf(1), half, "rn"), 0x7fc1} {
+			list = append(list, bits<<16|bits, bits<<16|bits|0x8000, bits<<16|bits|1<<31)
+		}
+		return list
+	}
 	if typ[0] != 'f' {
 		return []uint64{0, 1, 2, 7, 31, 32, 33, 63, 64, 255, 256, mask(n - 1), 1 << (n - 1), 1<<(n-1) + 1, mask(n) - 1, mask(n)}
 	}
@@ -87,6 +99,9 @@ func instructionKernel(instruction string, types []string) string {
 		}
 	}
 	statement := instruction + " " + strings.Join(names, ", ") + ";\n"
+	if strings.Contains(instruction, ",") { // it has operands of its own
+		statement = instruction + ";\n"
+	}
 	body.WriteString("and.b32 r0, id, 37; setp.eq.u32 p0, r0, 33; @!p0 " + statement + "@p0 " + statement)
 	if types[0] == "pred" {
 		body.WriteString("selp.u32 r0, 1, 0, x; st.u32 [mine], r0;")

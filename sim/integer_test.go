@@ -59,8 +59,8 @@ func TestIntegerArithmetic(t *testing.T) {
 			"mul.hi": func(z, a, b, _ *big.Int) *big.Int { return z.Rsh(z.Mul(a, b), n) },
 			"min":    func(_, a, b, _ *big.Int) *big.Int { return pick(a.Cmp(b) < 0, a, b) },
 			"max":    func(_, a, b, _ *big.Int) *big.Int { return pick(a.Cmp(b) > 0, a, b) },
-			"div":    divided((*big.Int).Quo, func(*big.Int) *big.Int { return big.NewInt(-1) }),
-			"rem":    divided((*big.Int).Rem, func(a *big.Int) *big.Int { return a }),
+			"div":    divided((*big.Int).Quo),
+			"rem":    divided((*big.Int).Rem),
 		} {
 			testIntegers(t, name+"."+typ, times(3, typ), f)
 		}
@@ -90,10 +90,10 @@ func TestIntegerArithmetic(t *testing.T) {
 	})
 }
 
-func divided(divide func(z, a, b *big.Int) *big.Int, byZero func(a *big.Int) *big.Int) func(z, a, b, c *big.Int) *big.Int {
+func divided(divide func(z, a, b *big.Int) *big.Int) func(z, a, b, c *big.Int) *big.Int {
 	return func(z, a, b, _ *big.Int) *big.Int {
 		if b.Sign() == 0 {
-			return byZero(a)
+			return big.NewInt(-1)
 		}
 		return divide(z, a, b)
 	}

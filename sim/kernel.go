@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/isa"
@@ -55,7 +56,7 @@ func (k *kernel) footprint(gpu *Config, l *Launch) (config.Footprint, error) {
 	if problem := k.checkGeometry(l); problem != "" {
 		return config.Footprint{}, fmt.Errorf("%w of %s with grid %v and block %v: %s", ErrBadGeometry, k.Name, isa.Dim3(l.Grid), isa.Dim3(l.Block), problem)
 	}
-	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && k.mix.byOpcode["mma"] != nil {
+	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && slices.ContainsFunc(k.program.Code, func(in isa.Inst) bool { return in.Class == isa.Tensor }) {
 		return config.Footprint{}, fmt.Errorf("%w: %s uses tensor cores, and %s has none (pipelines.tensor)", ErrBadPTX, k.Name, gpu.Name)
 	}
 	registers, _ := k.registers(gpu, l)

@@ -111,6 +111,12 @@ func (m *loadedModule) FunctionAddress(f *ptx.Function) uint64 {
 	return codeBase + uint64(m.number)*moduleSpacing + uint64(f.Index)*codeSpacing
 }
 
+func (m *loadedModule) IsConstant(address uint64) bool {
+	a := m.device.memory.Nearest(address)
+	v := m.syntax.Variable(a.Name)
+	return v != nil && v.Space == ptx.Const && m.variables[a.Name] == a.Address && a.Holds(address, 1)
+}
+
 // functionAt returns the module and the symbol of a function's address; the module is -1 if it is none.
 func (d *Device) functionAt(address uint64) (module int, symbol string) {
 	number, index := (address-codeBase)/moduleSpacing, address%moduleSpacing/codeSpacing

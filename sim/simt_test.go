@@ -35,6 +35,12 @@ func TestWarpInstructions(t *testing.T) {
 			"setp.lt.u32 p0, r0, 8; @p0 bra low; activemask.b32 r1; bra met; low: activemask.b32 r1; met: activemask.b32 r2; and.b32 r2, r2, 0x80000001; xor.b32 r3, r1, r2;",
 			func(l uint32) uint32 { return pick[uint32](l < 8, 0xff, 0xffffff00) ^ 0x80000001 },
 		},
+		"lanes at different instructions of one kind exchange values": {
+			"and.b32 r1, r0, 1; setp.eq.u32 p0, r1, 0; add.u32 r2, r0, 100; @p0 bra even;" +
+				"shfl.sync.bfly.b32 r3, r2, 1, 31, -1; redux.sync.max.u32 r4, r2, -1; vote.sync.ballot.b32 r5, !p0, -1; bra met;" +
+				"even: shfl.sync.bfly.b32 r3, r0, 3, 31, -1; redux.sync.max.u32 r4, r0, -1; setp.lt.u32 p1, r0, 8; vote.sync.ballot.b32 r5, p1, -1; met: mad.lo.u32 r3, r4, 256, r3; xor.b32 r3, r3, r5;",
+			func(l uint32) uint32 { return (131*256 + pick(l%2 == 0, l^3+100, l^1)) ^ 0xaaaaaaff },
+		},
 		"a shuffle waits for lanes on another path": {
 			"setp.lt.u32 p0, r0, 8; setp.eq.u32 p1, r0, 99; @p0 bra there; @p1 bra away; add.u32 r0, r0, 100; there: shfl.sync.bfly.b32 r3, r0, 8, 31, -1; away:",
 			func(l uint32) uint32 { return l ^ 8 + pick[uint32](l^8 < 8, 0, 100) },
@@ -118,11 +124,14 @@ func TestAtomicsLoseNothing(t *testing.T) {
 	t.Parallel()
 	const n = 6 * 100
 	for instruction, want := range map[string]uint32{
-		"red.global.add.u32 [data], id;":       n * (n - 1) / 2,
-		"atom.max.s32 r0, [data], id;":         n - 1,
-		"atom.global.inc.u32 r0, [data], 6;":   n % 7,
-		"atom.global.dec.u32 r0, [data], 6;":   7 - n%7,
-		"atom.global.add.f32 r0, [data], 0.5;": math.Float32bits(n / 2),
+		"red.global.add.u32 [data], id;":                                 n * (n - 1) / 2,
+		"atom.max.s32 r0, [data], id;":                                   n - 1,
+		"atom.global.inc.u32 r0, [data], 6;":                             n % 7,
+		"atom.global.dec.u32 r0, [data], 6;":                             7 - n%7,
+		"atom.global.add.f32 r0, [data], 0.5;":                           math.Float32bits(n / 2),
+		"mov.b32 r1, 0x3c004000; red.global.add.noftz.f16x2 [data], r1;": uint32(roundHalf(n, "f16", "rn")<<16 | roundHalf(2*n, "f16", "rn")),
+		"mov.b16 h1, 0x3c00; atom.add.noftz.f16 h0, [data+2], h1;":       uint32(roundHalf(n, "f16", "rn") << 16),
+		"again: ld.volatile.u16 h0, [data]; add.u16 h1, h0, 1; atom.cas.b16 h1, [data], h0, h1; setp.ne.u16 p0, h0, h1; @p0 bra again;": n,
 		// A lock that the lanes of one warp contend for, as is allowed since Volta.
 		`spin: atom.global.cas.b32 r0, [data+4], 0, 1; setp.ne.u32 p0, r0, 0; @p0 bra spin;
 		 ld.volatile.global.u32 r1, [data]; add.u32 r1, r1, 1; st.volatile.global.u32 [data], r1; membar.gl; atom.global.exch.b32 r0, [data+4], 0;`: n,

@@ -31,7 +31,7 @@ func exp2(x float64) float64 {
 	}
 	x = max(min(x, Exp2Limit), -Exp2Limit)
 	whole, series := math.RoundToEven(x), Exp2Series()
-	return horner(x-whole, series[:]) * math.Float64frombits(uint64(whole+1023)<<52)
+	return horner(x-whole, series[:]) * powerOfTwo(int(whole))
 }
 
 // Exp2 is 2^x.

@@ -21,22 +21,33 @@ func (h Half) infinity() uint16 { return NaN16 >> h << h }
 // leastExponent is that of the smallest normal number.
 func (h Half) leastExponent() int { return 2 - 1<<(14-h) }
 
+func powerOfTwo(exponent int) float64 { return math.Float64frombits(uint64(exponent+1023) << 52) }
+
+// decode gives the value of a finite magnitude in a format with so many bits of fraction.
+func decode(magnitude, fractionBits, leastExponent int) float64 {
+	above := max(magnitude>>fractionBits-1, 0) // subnormals have the least exponent too
+	return float64(magnitude-above<<fractionBits) * powerOfTwo(above+leastExponent-fractionBits)
+}
+
+// encode is its inverse for a finite number, as if the exponent had no upper limit.
+func encode(x float64, fractionBits, leastExponent int, r Rounding) int {
+	exponent := max(int(math.Float64bits(x)>>52&0x7ff)-1023, leastExponent)
+	// A carry out of the fraction goes into the exponent, as it should.
+	return (exponent-leastExponent)<<fractionBits + int(math.Abs(r.Integral(x*powerOfTwo(fractionBits-exponent))))
+}
+
+// Greatest is the largest finite number.
+func (h Half) Greatest() float64 { return h.Value(h.infinity() - 1) }
+
 // Value decodes a number.
 func (h Half) Value(bits uint16) float64 {
-	magnitude := bits &^ sign16
-	exponent, fraction := int(magnitude>>h), float64(magnitude&(1<<h-1))
-	var x float64
-	switch {
-	case magnitude > h.infinity():
-		return math.NaN()
-	case magnitude == h.infinity():
-		x = math.Inf(1)
-	case exponent == 0:
-		x = math.Ldexp(fraction, h.leastExponent()-int(h))
-	default:
-		x = math.Ldexp(fraction+float64(int(1)<<h), exponent-1+h.leastExponent()-int(h))
+	x := math.Inf(1)
+	if magnitude := bits &^ sign16; magnitude > h.infinity() {
+		x = math.NaN()
+	} else if magnitude < h.infinity() {
+		x = decode(int(magnitude), int(h), h.leastExponent())
 	}
-	return math.Copysign(x, float64(int16(bits)))
+	return math.Float64frombits(math.Float64bits(x) | uint64(bits&sign16)<<48)
 }
 
 // Round encodes a number.
@@ -47,14 +58,8 @@ func (h Half) Round(x float64, r Rounding) uint16 {
 		return NaN16
 	case math.IsInf(x, 0):
 		return sign | h.infinity()
-	case x == 0:
-		return sign
 	}
-	exponent := max(math.Ilogb(x), h.leastExponent())
-	// A carry out of the fraction goes into the exponent, as it should.
-	steps := math.Abs(r.Integral(math.Ldexp(x, int(h)-exponent)))
-	magnitude := (exponent-h.leastExponent())<<h + int(steps)
-	switch {
+	switch magnitude := encode(x, int(h), h.leastExponent(), r); {
 	case magnitude < int(h.infinity()):
 		return sign | uint16(magnitude)
 	case r.direction(x, -int(math.Copysign(1, x))) != 0: // the mode rounds this sign towards zero

@@ -47,7 +47,7 @@ const (
 
 func (k AccessKind) String() string { return [...]string{"load", "store", "atomic"}[k] }
 
-// widestAccess is the most bytes that a lane moves at once.
+// widestAccess is the most bytes that a lane moves at once through sm_89, and so the alignment of frames.
 const widestAccess = 16
 
 // Access describes an instruction's use of memory.
@@ -61,9 +61,18 @@ type Access struct {
 	ReadOnly bool // .nc
 	Texture  bool // or a surface
 
-	resolve lanes.Resolver
-	// transfer does the access for the whole gang, whose lowest address is at low.
-	transfer func(s *Step, c *Context, low unsafe.Pointer)
+	resolve  lanes.Resolver
+	transfer transfer
+}
+
+// transfer does an access for the whole gang, whose lowest address is at low.
+type transfer func(s *Step, c *Context, low unsafe.Pointer)
+
+func (c *Context) addressOf(a *Access, m lanes.Member, lane int) uint64 {
+	if a.Address.Width == lanes.Word {
+		return uint64(c.Words(&a.Address, m)[lane] + uint32(a.Offset))
+	}
+	return c.Doubles(&a.Address, m)[lane] + a.Offset
 }
 
 // LeavesCore reports whether the access may go through a cache.
@@ -187,8 +196,7 @@ func (c *Context) touch(low, size uint64) {
 func (a *Access) stray(s *Step, c *Context) {
 	m := c.Members[0]
 	lane := bits.TrailingZeros32(m.Mask)
-	c.Addresses(a, m, &c.row)
-	if bytes := c.reach(a, s.site(m, lane), c.row[lane]); bytes != nil {
+	if bytes := c.reach(a, s.site(m, lane), c.addressOf(a, m, lane)); bytes != nil {
 		a.transfer(s, c, unsafe.Pointer(&bytes[0]))
 	}
 }

@@ -12,9 +12,12 @@ import (
 // atomic applies its operation lane by lane, lowest warp and lane first.
 func (d *decoder) atomic(returns bool) {
 	operation := d.need("add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas")
-	t := d.takeType(ptx.B32, ptx.B64, ptx.U32, ptx.U64, ptx.S32, ptx.S64, ptx.F32, ptx.F64)
-	if t.Float() && operation != "add" {
-		d.fail("there is no floating-point atomic .%s", operation)
+	t := d.takeType(ptx.B32, ptx.B64, ptx.U32, ptx.U64, ptx.S32, ptx.S64, ptx.F32, ptx.F64, ptx.B16, ptx.F16, ptx.F16x2, ptx.BF16, ptx.BF16x2)
+	if t.Float() && operation != "add" || t == ptx.B16 && operation != "cas" {
+		d.fail("there is no atomic .%s of .%s", operation, t)
+	}
+	if isHalf(t) {
+		d.need("noftz")
 	}
 	first := int(truth(returns))
 	a, _ := d.access(Atomic, first, t.Bytes())
@@ -22,10 +25,13 @@ func (d *decoder) atomic(returns bool) {
 	if operation == "cas" {
 		operands = append(operands, d.source(first+2, t))
 	}
-	if update := atomicUpdate(operation, t, a.Space); t.Bits() == 32 {
-		a.transfer = atomicTransfer(update, (*lanes.Gang).Words)
-	} else {
-		a.transfer = atomicTransfer(update, (*lanes.Gang).Doubles)
+	switch update := atomicUpdate(operation, t, a.Space); t.Bits() {
+	case 16:
+		a.transfer = atomicTransfer[uint16](update, (*lanes.Gang).Words)
+	case 32:
+		a.transfer = atomicTransfer[uint32](update, (*lanes.Gang).Words)
+	default:
+		a.transfer = atomicTransfer[uint64](update, (*lanes.Gang).Doubles)
 	}
 	old := d.temporary(widthOf(t))
 	d.emit([]value{old}, operands, a.run)
@@ -34,17 +40,17 @@ func (d *decoder) atomic(returns bool) {
 	}
 }
 
-func atomicTransfer[L uint32 | uint64](update scalar, row func(*lanes.Gang, *lanes.Ref, lanes.Member) *[lanes.WarpSize]L) func(*Step, *Context, unsafe.Pointer) {
+func atomicTransfer[Cell uint16 | uint32 | uint64, L uint32 | uint64](update scalar, row func(*lanes.Gang, *lanes.Ref, lanes.Member) *[lanes.WarpSize]L) transfer {
 	return func(s *Step, c *Context, low unsafe.Pointer) {
 		for i, m := range c.Active() {
 			result, first, second := row(&c.Gang, &s.D, m), row(&c.Gang, &s.A, m), row(&c.Gang, &s.B, m)
-			offsets, lowest, changes := &c.spread.Offsets[i], c.spread.Low, L(0)
+			offsets, lowest, changes := &c.spread.Offsets[i], c.spread.Low, Cell(0)
 			for rest := m.Mask; rest != 0; rest &= rest - 1 {
 				lane := bits.TrailingZeros32(rest) & 31
-				cell := (*L)(unsafe.Add(low, offsets[lane]-lowest))
+				cell := (*Cell)(unsafe.Add(low, offsets[lane]-lowest))
 				old := *cell
-				updated := L(update(uint64(old), uint64(first[lane]), uint64(second[lane])))
-				*cell, result[lane], changes = updated, old, changes|(old^updated)
+				updated := Cell(update(uint64(old), uint64(Cell(first[lane])), uint64(second[lane])))
+				*cell, result[lane], changes = updated, L(old), changes|(old^updated)
 			}
 			if changes != 0 {
 				c.Changed |= 1 << m.Warp
@@ -56,6 +62,8 @@ func atomicTransfer[L uint32 | uint64](update scalar, row func(*lanes.Gang, *lan
 // atomicUpdate returns the new value as a function of the old one and the operands.
 func atomicUpdate(operation string, t ptx.Type, space ptx.Space) scalar {
 	switch {
+	case isHalf(t):
+		return halfForm{format: formatOf(t)}.lanewise(t, halfSum)
 	case t == ptx.F64:
 		return func(old, b, _ uint64) uint64 { return fp.Bits64(double(old)+double(b), old, b, b) }
 	case t == ptx.F32 && space == ptx.Shared:

@@ -46,17 +46,19 @@ func (d *decoder) logic(opcode string) {
 }
 
 func (d *decoder) lookUpLogic() {
-	t, table := d.takeType(ptx.B32), d.operand(4)
-	if table.Kind != ptx.IntegerOperand {
-		d.fail("the truth table must be a constant")
-	}
-	d.result(t, d.like(nil, nil, func(a, b, c uint64) (result uint64) {
+	t, table := d.takeType(ptx.B32), d.immediate(4, math.MaxUint64)
+	result := d.like(nil, nil, func(a, b, c uint64) (result uint64) {
 		for row := range uint64(8) {
 			// x ^ (bit - 1) is x if the bit is set, else its complement.
-			result |= -(table.Bits >> row & 1) & (a ^ (row>>2 - 1)) & (b ^ (row>>1&1 - 1)) & (c ^ (row&1 - 1))
+			result |= -(table >> row & 1) & (a ^ (row>>2 - 1)) & (b ^ (row>>1&1 - 1)) & (c ^ (row&1 - 1))
 		}
 		return result
-	}, d.source(1, t), d.source(2, t), d.source(3, t)))
+	}, d.source(1, t), d.source(2, t), d.source(3, t))
+	if operation := d.oneOf("or", "and"); operation != "" {
+		d.writePair(t, result, d.combine(operation, d.compareIntegers("ne", t, result, d.word(0)), d.source(5, ptx.Pred)))
+	} else {
+		d.result(t, result)
+	}
 }
 
 func (d *decoder) shiftLeft(a, count value) value {
@@ -119,63 +121,4 @@ func (d *decoder) findBit() {
 		}
 		return uint64(bits.Len64(a) - 1)
 	}, d.source(1, t)))
-}
-
-// fieldBound is a position or a length of a bit field. The manual takes 8 bits of
-// each; for 64-bit fields the hardware takes them all.
-func fieldBound(x uint64, t ptx.Type) int {
-	if t.Bits() == 32 {
-		x &= 0xff
-	}
-	return int(min(x, 64))
-}
-
-func (d *decoder) extractField() {
-	t := d.takeType(ptx.U32, ptx.U64, ptx.S32, ptx.S64)
-	d.result(t, d.like(nil, nil, func(a, b, c uint64) uint64 {
-		position, length := fieldBound(b, t), fieldBound(c, t)
-		if t.Signed() && length > 0 {
-			return uint64(signExtend(uint64(signExtend(a, t.Bits())>>position), length))
-		}
-		return a >> position & ones(length)
-	}, d.source(1, t), d.source(2, ptx.U32), d.source(3, ptx.U32)))
-}
-
-func (d *decoder) insertField() {
-	t := d.takeType(ptx.B32, ptx.B64)
-	result := d.temporary(widthOf(t))
-	d.emit([]value{result}, []value{d.source(1, t), d.source(2, t), d.source(3, ptx.U32), d.source(4, ptx.U32)},
-		perLane(func(s *Step, c *Context, m lanes.Member, lane int) {
-			position := fieldBound(c.Get(&s.C, m, lane), t)
-			field := ones(fieldBound(c.Get(&s.Src[3], m, lane), t)) << position
-			c.Put(&s.D, m, lane, c.Get(&s.B, m, lane)&^field|c.Get(&s.A, m, lane)<<position&field)
-		}))
-	d.result(t, result)
-}
-
-func (d *decoder) permute() {
-	t := d.takeType(ptx.B32)
-	// Each mode is four fixed selectors, chosen by the low bits of the third source.
-	selectors, fixed := map[string][4]uint64{
-		"f4e":  {0x3210, 0x4321, 0x5432, 0x6543},
-		"b4e":  {0x5670, 0x6701, 0x7012, 0x0123},
-		"rc8":  {0x0000, 0x1111, 0x2222, 0x3333},
-		"ecl":  {0x3210, 0x3211, 0x3222, 0x3333},
-		"ecr":  {0x0000, 0x1110, 0x2210, 0x3210},
-		"rc16": {0x1010, 0x3232, 0x1010, 0x3232},
-	}[d.oneOf("f4e", "b4e", "rc8", "ecl", "ecr", "rc16")]
-	d.result(t, d.like(nil, nil, func(a, b, selector uint64) (result uint64) {
-		if fixed {
-			selector = selectors[selector&3]
-		}
-		for i := range 4 {
-			nibble := selector >> (4 * i)
-			chosen := (b<<32 | a) >> (8 * (nibble & 7)) & 0xff
-			if nibble&8 != 0 {
-				chosen = chosen >> 7 * 0xff
-			}
-			result |= chosen << (8 * i)
-		}
-		return result
-	}, d.source(1, t), d.source(2, t), d.source(3, t)))
 }

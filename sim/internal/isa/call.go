@@ -15,6 +15,7 @@ type location struct {
 	bytes   int
 	ref     *lanes.Ref // the register; or, in memory, the frame that address is relative to, if any
 	inLocal bool
+	parts   []location // of a vector of registers
 	address uint64
 }
 
@@ -46,6 +47,12 @@ func (d *decoder) locate(o *ptx.Operand, written bool) location {
 			list = &d.inst.Writes
 		}
 		return location{bytes: t.Bytes(), ref: d.bound(d.register(o, t, list))}
+	case ptx.VectorOperand:
+		l := location{parts: d.locateAll(o.Elements, written)}
+		for _, part := range l.parts {
+			l.bytes += part.bytes
+		}
+		return l
 	case ptx.VariableOperand:
 		if at := d.slot(o.Variable); at.space == ptx.Local && o.Variable.Space == ptx.Param {
 			l := location{bytes: int(o.Variable.Size), inLocal: true, address: at.address}
@@ -60,7 +67,7 @@ func (d *decoder) locate(o *ptx.Operand, written bool) location {
 		}
 	default:
 	}
-	d.fail("only .param variables, scalar registers and constants are supported as arguments and results")
+	d.fail("only .param variables, registers and constants are supported as arguments and results")
 	return location{}
 }
 

@@ -1,8 +1,6 @@
 package isa
 
 import (
-	"math"
-
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 )
@@ -81,21 +79,23 @@ func (d *decoder) compareFloats(name string, t ptx.Type, a, b value) value {
 	}, a, b)
 }
 
-// comparison decodes what set and setp share. It returns the outcome, and how to combine it with a third operand.
-func (d *decoder) comparison() (outcome value, combine func(value) value) {
-	t := d.takeType(append(registerTypes(), ptx.F16, ptx.BF16)...)
-	switch {
+// comparison decodes what set and setp share. It returns the outcome, or for a packed
+// pair the lower's and the upper's, and how to combine one with a third operand.
+func (d *decoder) comparison() (outcomes []value, combine func(value) value) {
+	switch t := d.takeType(append(registerTypes(), halfTypes()...)...); {
 	case t.Float():
-		f := d.floatSource(t, t == ptx.F32 && d.has("ftz"))
+		f := d.floatSource(t, t != ptx.F64 && d.has("ftz"))
 		name := d.need("eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan")
-		outcome = d.compareFloats(name, f.t, f.input(1), f.input(2))
+		if outcomes = append(outcomes, d.compareFloats(name, f.t, f.input(1), f.input(2))); isHalf(t) && t.Bits() == 32 {
+			outcomes = append(outcomes, d.compareFloats(name, f.t, f.widened(d.upperHalf(d.source(1, t))), f.widened(d.upperHalf(d.source(2, t)))))
+		}
 	case t.Signed():
-		outcome = d.compareIntegers(d.need("eq", "ne", "lt", "le", "gt", "ge"), t, d.number(1, t), d.number(2, t))
+		outcomes = append(outcomes, d.compareIntegers(d.need("eq", "ne", "lt", "le", "gt", "ge"), t, d.number(1, t), d.number(2, t)))
 	default:
-		outcome = d.compareIntegers(d.need("eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"), t, d.number(1, t), d.number(2, t))
+		outcomes = append(outcomes, d.compareIntegers(d.need("eq", "ne", "lt", "le", "gt", "ge", "lo", "ls", "hi", "hs"), t, d.number(1, t), d.number(2, t)))
 	}
 	operation := d.oneOf("and", "or", "xor")
-	return outcome, func(v value) value {
+	return outcomes, func(v value) value {
 		if operation == "" {
 			return v
 		}
@@ -104,22 +104,34 @@ func (d *decoder) comparison() (outcome value, combine func(value) value) {
 }
 
 func (d *decoder) setPredicate() {
-	outcome, combine := d.comparison()
+	outcomes, combine := d.comparison()
 	first, second := d.pair()
-	result := combine(outcome)
+	result := combine(outcomes[0])
 	if second != nil {
-		d.write(second, ptx.Pred, combine(d.not(outcome)))
+		if len(outcomes) == 1 {
+			outcomes = append(outcomes, d.not(outcomes[0]))
+		}
+		d.write(second, ptx.Pred, combine(outcomes[1]))
 	}
 	d.write(first, ptx.Pred, result)
 }
 
 func (d *decoder) set() {
-	t, yes := d.takeType(ptx.U32, ptx.S32, ptx.F32), uint64(math.MaxUint32)
+	t := d.takeType(append(halfTypes(), ptx.U32, ptx.S32, ptx.F32, ptx.U16, ptx.S16)...)
+	outcomes, combine := d.comparison()
+	yes := ones(32 / len(outcomes))
 	if t == ptx.F32 {
 		yes = singleBits(1)
+	} else if isHalf(t) {
+		yes = halfForm{format: formatOf(t)}.bits(1)
 	}
-	outcome, combine := d.comparison()
-	d.result(t, d.choose(combine(outcome), d.word(yes), d.word(0)))
+	for i, outcome := range outcomes {
+		outcomes[i] = d.choose(combine(outcome), d.word(yes), d.word(0))
+	}
+	if len(outcomes) == 2 {
+		outcomes[0] = d.packHalves(outcomes[0], outcomes[1])
+	}
+	d.result(t, outcomes[0])
 }
 
 func (d *decoder) choose(condition, yes, no value) value {

@@ -33,6 +33,7 @@ type Context struct {
 
 	unguarded  lanes.Gang
 	spread     lanes.Spread
+	meeting    meeting
 	scratch    []byte
 	sampler    texture.Sampler
 	sampled    uint64 // its handle

@@ -9,6 +9,9 @@ import (
 )
 
 func (d *decoder) convert() {
+	if d.convertNarrow() {
+		return
+	}
 	types := append(integerTypes(), ptx.U8, ptx.S8, ptx.F32, ptx.F64, ptx.F16, ptx.BF16)
 	to := d.takeType(append(halfTypes(), types...)...)
 	from := d.takeType(types...)
@@ -22,7 +25,7 @@ func (d *decoder) convert() {
 	}
 	// A conversion to an integer saturates anyway.
 	flush, saturate := d.has("ftz"), d.has("sat")
-	in := d.floatSource(from, flush)
+	in := d.floatSource(from, flush && from == ptx.F32)
 	out := floatForm{decoder: d, t: to, flush: flush && to == ptx.F32, saturate: saturate}
 	switch {
 	case !from.Float():
@@ -138,13 +141,23 @@ func (d *decoder) floatToFloat(to ptx.Type, in floatForm) value {
 		if r, given := d.takeRounding("i"); given {
 			return in.integral(r, v)
 		}
+		if in.half != ptx.NoType {
+			d.takeRounding("") // it is exact
+		}
 		d.inst.Class = Logic // an ordinary unit applies .sat or .ftz, or widens a half
 		return v
 	case ptx.F64:
-		return d.compute(lanes.Double, d.vector.F32ToF64, func(a, _, _ uint64) uint64 { return math.Float64bits(float64(single(a))) }, v)
+		return d.singleToDouble(v)
 	default:
-		r := d.needRounding("")
-		in.rounding = r
-		return d.compute(lanes.Word, in.nearest(d.vector.F64ToF32), func(a, _, _ uint64) uint64 { return uint64(math.Float32bits(r.Narrow(double(a)))) }, v)
+		return d.doubleToSingle(v, d.needRounding(""))
 	}
+}
+
+func (d *decoder) singleToDouble(v value) value {
+	return d.compute(lanes.Double, d.vector.F32ToF64, func(a, _, _ uint64) uint64 { return math.Float64bits(float64(single(a))) }, v)
+}
+
+func (d *decoder) doubleToSingle(v value, r fp.Rounding) value {
+	vector := floatForm{rounding: r}.nearest(d.vector.F64ToF32)
+	return d.compute(lanes.Word, vector, func(a, _, _ uint64) uint64 { return uint64(math.Float32bits(r.Narrow(double(a)))) }, v)
 }

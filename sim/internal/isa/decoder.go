@@ -75,6 +75,11 @@ func (d *decoder) error() error {
 // has takes a modifier if it is there.
 func (d *decoder) has(name string) bool { return d.oneOf(name) != "" }
 
+// mentions reports whether any of some modifiers is there, without taking it.
+func (d *decoder) mentions(names ...string) bool {
+	return slices.ContainsFunc(d.modifiers, func(m string) bool { return slices.Contains(names, m) })
+}
+
 // oneOf takes the first modifier that is among names, and returns it or "".
 func (d *decoder) oneOf(names ...string) string {
 	for i, m := range d.modifiers {

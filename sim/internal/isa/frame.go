@@ -46,23 +46,33 @@ func (t lane) memoryOf(l *location) []byte {
 
 // collect copies the bytes at some locations, one after another, to the context's scratch space.
 func (t lane) collect(from []location) []byte {
-	t.scratch = t.scratch[:0]
-	for i := range from {
-		start := len(t.scratch)
-		if t.scratch = slices.Grow(t.scratch, from[i].bytes)[:start+from[i].bytes]; from[i].inLocal {
-			copy(t.scratch[start:], t.memoryOf(&from[i]))
-		} else {
-			putNumber(t.scratch[start:], t.get(from[i].ref))
-		}
-	}
+	t.scratch = t.appendAll(t.scratch[:0], from)
 	return t.scratch
 }
 
+func (t lane) appendAll(bytes []byte, from []location) []byte {
+	for i := range from {
+		l, start := &from[i], len(bytes)
+		switch bytes = slices.Grow(bytes, l.bytes)[:start+l.bytes]; {
+		case l.inLocal:
+			copy(bytes[start:], t.memoryOf(l))
+		case l.ref != nil:
+			putNumber(bytes[start:], t.get(l.ref))
+		default:
+			bytes = t.appendAll(bytes[:start], l.parts)
+		}
+	}
+	return bytes
+}
+
 func (t lane) store(to *location, bytes []byte) {
-	if to.inLocal {
+	switch {
+	case to.inLocal:
 		copy(t.memoryOf(to), bytes)
-	} else {
+	case to.ref != nil:
 		t.put(to.ref, numberIn(bytes))
+	case len(bytes) >= to.bytes:
+		t.deliver(to.parts, to.parts, bytes)
 	}
 }
 

@@ -16,8 +16,10 @@ func (l *lowering) hoist() []PC {
 	}
 	for i, f := range l.functions {
 		for _, o := range f.body.Formals[len(f.Results):] {
-			if o.Kind == ptx.RegisterOperand {
-				definitions[int(l.program.Functions[i].firstRegister)+o.Index]++
+			for _, part := range partsOf(&o) {
+				if part.Kind == ptx.RegisterOperand {
+					definitions[int(l.program.Functions[i].firstRegister)+part.Index]++
+				}
 			}
 		}
 	}

@@ -149,7 +149,7 @@ func (d *decoder) multiply24(accumulate bool) {
 	d.result(t, result)
 }
 
-// integerDiv gives all ones for a quotient by zero, and the dividend for the remainder. PTX leaves both unspecified.
+// integerDiv gives all ones for a quotient or a remainder by zero, as the assembler's expansion does. PTX leaves both unspecified.
 func (d *decoder) integerDiv(remainder bool) {
 	d.inst.Class = IntDiv
 	t := d.takeType(integerTypes()...)
@@ -170,6 +170,9 @@ func (d *decoder) integerDiv(remainder bool) {
 	}, a, b)
 	if remainder {
 		result = d.subtract(a, d.multiply(result, b))
+		if zero := d.constant(widthOf(t), 0); d.values[b].kind != constantValue || b == zero {
+			result = d.choose(d.compareIntegers("eq", t, b, zero), d.constant(widthOf(t), math.MaxUint64), result)
+		}
 	}
 	d.result(t, result)
 }

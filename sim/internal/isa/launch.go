@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 )
@@ -24,6 +25,8 @@ func (d Dim3) String() string { return fmt.Sprintf("(%d,%d,%d)", d[0], d[1], d[2
 
 // sharedGranule is the unit in which shared memory is mapped; as on hardware, only an access beyond it faults.
 const sharedGranule = 256
+
+const reservedSharedBytes = 1024
 
 // Launch is what all the blocks of a kernel launch share. It is read-only once prepared.
 type Launch struct {
@@ -53,9 +56,17 @@ func (l *Launch) Threads() int { return int(l.Block.Volume()) }
 // Warps is the size of a block in warps.
 func (l *Launch) Warps() int { return (l.Threads() + lanes.WarpSize - 1) / lanes.WarpSize }
 
+// ownSharedBytes is the shared memory of a block, without the driver's, which follows it.
+func (l *Launch) ownSharedBytes() int {
+	return config.RoundUp(l.Program.SharedBytes+l.DynamicShared, sharedGranule)
+}
+
 // SharedBytes is the shared memory that a block may address.
 func (l *Launch) SharedBytes() int {
-	return (l.Program.SharedBytes + l.DynamicShared + sharedGranule - 1) / sharedGranule * sharedGranule
+	if l.Program.ReservesShared {
+		return l.ownSharedBytes() + reservedSharedBytes
+	}
+	return l.ownSharedBytes()
 }
 
 // BlockFileBytes is the size of a block's register file.

@@ -10,6 +10,7 @@ import (
 type Loader interface {
 	VariableAddress(*ptx.Variable) (uint64, error) // of a .global or .const one
 	FunctionAddress(*ptx.Function) uint64
+	IsConstant(address uint64) bool // whether it is in a .const variable
 }
 
 // linked is a function that the kernel can reach.

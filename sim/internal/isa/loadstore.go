@@ -2,9 +2,9 @@ package isa
 
 import (
 	"slices"
-	"strings"
 	"unsafe"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 )
@@ -15,48 +15,42 @@ func memoryTypes() []ptx.Type { return append(registerTypes(), ptx.B8, ptx.U8, p
 // Both engines are sequentially consistent, which satisfies them all.
 func (d *decoder) takeOrdering() bool {
 	d.oneOf("cta", "gpu", "sys")
+	d.has("mmio")
 	return d.oneOf("volatile", "relaxed", "acquire", "release", "acq_rel", "sc") != ""
-}
-
-// takeCacheHints takes the qualifiers that cannot change a result, and reports whether they bypass L1.
-func (d *decoder) takeCacheHints() (skipsL1 bool) {
-	d.modifiers = slices.DeleteFunc(d.modifiers, func(m string) bool {
-		skipsL1 = skipsL1 || m == "cg" || m == "cv" || m == "L1::no_allocate"
-		return slices.Contains([]string{"weak", "ca", "cg", "cs", "lu", "cv", "wb", "wt", "L1::no_allocate", "L2::64B", "L2::128B", "L2::256B"}, m) ||
-			strings.HasPrefix(m, "L1::evict_") || strings.HasPrefix(m, "L2::evict_")
-	})
-	return skipsL1
 }
 
 // access decodes the space and the address, which is operand i.
 func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
-	ofKernel := d.linked.Kernel || slices.Contains(d.modifiers, "param::entry")
+	ofKernel := d.linked.Kernel || d.mentions("param::entry")
 	a := &Access{Kind: kind, Space: d.takeSpace(), Size: uint64(size), SkipsL1: d.takeCacheHints()}
 	d.inst.Access, d.inst.Class, d.impure = a, Memory, true
+	if base, _ := d.bracketed(i); a.Space == ptx.Param && !ofKernel && base.Variable == nil {
+		a.Space = ptx.Local
+	}
+	address := d.address(a, i)
+	if kind != Load && (a.Space == ptx.Const || a.Space == ptx.Param) {
+		d.fail("the %s space cannot be written", a.Space)
+	}
 	ordered := d.takeOrdering() || kind == Atomic
 	a.SkipsL1 = a.SkipsL1 || ordered
+	d.inst.Ordered = ordered && (a.Space == ptx.Global || a.Space == ptx.Generic)
+	d.inst.Polls = ordered && kind != Store
+	return a, address
+}
 
+// address gives an access the address that is operand i.
+func (d *decoder) address(a *Access, i int) (address value) {
 	base, offset := d.bracketed(i)
 	t := ptx.U64
 	switch a.Offset = uint64(offset); base.Kind {
 	case ptx.VariableOperand:
 		t = d.accessVariable(a, base)
 	case ptx.RegisterOperand:
-		if a.Space == ptx.Param && !ofKernel {
-			a.Space = ptx.Local
-		}
 		if d.width(value(d.function.firstRegister)+value(base.Index)) == lanes.Word {
 			t = ptx.U32
 		}
 	default:
 	}
-	if kind != Load && (a.Space == ptx.Const || a.Space == ptx.Param) {
-		d.fail("the %s space cannot be written", a.Space)
-	}
-	d.inst.Ordered = ordered && (a.Space == ptx.Global || a.Space == ptx.Generic)
-	d.inst.Polls = ordered && kind != Store
-
-	var address value
 	if at := d.slots[base.Variable]; at.framed {
 		address, a.Offset = d.frameRegister(), a.Offset+at.address+uint64(base.Offset)
 	} else {
@@ -66,7 +60,7 @@ func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
 		a.resolve = d.vector.Resolve32
 	}
 	d.bind(&a.Address, address)
-	return a, address
+	return address
 }
 
 // accessVariable adapts an access that names a variable, and returns the type of its address.
@@ -89,41 +83,68 @@ func (d *decoder) accessVariable(a *Access, base *ptx.Operand) ptx.Type {
 	return ptx.U64
 }
 
-func (d *decoder) load() {
-	count, t := d.vectorLength(), d.takeType(memoryTypes()...)
-	a, address := d.access(Load, 1, count*t.Bytes())
-	if a.ReadOnly = d.has("nc"); a.Space == ptx.Param {
-		d.inst.Class = ParamLoad
+// takeVector takes the type of what is moved and how many of it. A 128-bit value is two of 64.
+func (d *decoder) takeVector(allowed ...ptx.Type) (int, ptx.Type) {
+	if d.has("b128") {
+		return 2, ptx.B64
 	}
-	v := d.vector
-	mover := map[int][2]lanes.Mover{1: {v.LoadU8, v.LoadS8}, 2: {v.LoadU16, v.LoadS16}, 4: {v.Load32, v.Load32}, 8: {v.Load64, v.Load64}}[t.Bytes()][truth(t.Signed())]
-	size := t.Bytes()
-	a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
+	count, t := d.vectorLength(), d.takeType(allowed...)
+	if count*t.Bytes() > config.SectorBytes {
+		d.fail("a vector has at most %d bytes", config.SectorBytes)
+	}
+	return count, t
+}
+
+// loading is the transfer of a load, to each of its step's destinations.
+func (d *decoder) loading(t ptx.Type) transfer {
+	v, size := d.vector, t.Bytes()
+	mover := map[int][2]lanes.Mover{1: {v.LoadU8, v.LoadS8}, 2: {v.LoadU16, v.LoadS16}, 4: {v.Load32, v.Load32}, 8: {v.Load64, v.Load64}}[size][truth(t.Signed())]
+	return func(s *Step, c *Context, low unsafe.Pointer) {
 		for i := range s.Dst {
 			mover(&s.Dst[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
 		}
 	}
-	loaded := d.temporaries(widthOf(t), count)
-	d.emit(slices.Clone(loaded), []value{address}, a.run)
-	d.writeAll(d.elements(0, count), t, loaded)
 }
 
-func (d *decoder) store() {
-	count, t := d.vectorLength(), d.takeType(memoryTypes()...)
-	a, _ := d.access(Store, 0, count*t.Bytes())
+// storing is the transfer of a store, from each of its step's sources.
+func (d *decoder) storing(t ptx.Type) transfer {
 	v, size := d.vector, t.Bytes()
 	mover := map[int]lanes.Mover{1: v.Store8, 2: v.Store16, 4: v.Store32, 8: v.Store64}[size]
-	a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
+	return func(s *Step, c *Context, low unsafe.Pointer) {
 		for i := range s.Src {
 			mover(&s.Src[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
 		}
 	}
+}
+
+// loadValues loads from the address that is operand i.
+func (d *decoder) loadValues(i, count int, t ptx.Type) []value {
+	a, address := d.access(Load, i, count*t.Bytes())
+	if a.ReadOnly, a.transfer = d.has("nc"), d.loading(t); a.Space == ptx.Param {
+		d.inst.Class = ParamLoad
+	}
+	loaded := d.temporaries(widthOf(t), count)
+	d.emit(slices.Clone(loaded), []value{address}, a.run)
+	return loaded
+}
+
+func (d *decoder) load() {
+	count, t := d.takeVector(memoryTypes()...)
+	d.writeAll(d.elements(0, count), t, d.loadValues(1, count, t))
+}
+
+func (d *decoder) store() {
+	count, t := d.takeVector(memoryTypes()...)
+	a, _ := d.access(Store, 0, count*t.Bytes())
+	a.transfer = d.storing(t)
 	d.emit(nil, d.readAll(1, count, t), a.run)
 }
 
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.
 func (d *decoder) fence() {
 	d.takeOrdering()
-	d.has("gl")
+	if d.has("gl"); d.has("proxy") {
+		d.need("alias")
+	}
 	d.inst.Class, d.inst.Drains, d.impure = Fence, true, true
 }

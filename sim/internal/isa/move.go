@@ -7,8 +7,7 @@ import (
 
 func (d *decoder) move() {
 	d.inst.Class = Move
-	t := d.takeType(append(registerTypes(), ptx.Pred)...)
-	switch count := d.vectorLength(); {
+	switch count, t := d.takeVector(append(registerTypes(), ptx.Pred)...); {
 	case count > 1:
 		var copies []value
 		for _, from := range d.elements(1, count) {
@@ -27,7 +26,7 @@ func (d *decoder) move() {
 }
 
 func (d *decoder) vectorLength() int {
-	return map[string]int{"": 1, "v2": 2, "v4": 4}[d.oneOf("v2", "v4")]
+	return map[string]int{"": 1, "v2": 2, "v4": 4, "v8": 8}[d.oneOf("v2", "v4", "v8")]
 }
 
 // partType is the type of each of count equal parts of t.
@@ -89,11 +88,15 @@ func (d *decoder) convertAddress() {
 
 func (d *decoder) testSpace() {
 	space := d.takeSpace()
-	if space != ptx.Global && windowOf(space) == 0 {
-		d.fail("testing for the %s space is not supported", space)
+	if space == ptx.Generic {
+		d.fail("the state space is missing")
 	}
+	loader := d.loader
 	d.result(ptx.Pred, d.compute(lanes.Bit, nil, func(a, _, _ uint64) uint64 {
 		actual, _ := ResolveGeneric(a)
+		if actual == ptx.Global && (space == ptx.Global || space == ptx.Const) && loader.IsConstant(a) {
+			actual = ptx.Const
+		}
 		return truth(actual == space)
 	}, d.source(1, ptx.U64)))
 }

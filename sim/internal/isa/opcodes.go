@@ -8,7 +8,7 @@ func (d *decoder) dispatch() bool {
 	if d.nextType().Float() && d.dispatchFloat() {
 		return true
 	}
-	return d.dispatchInteger() || d.dispatchBits() || d.dispatchData() || d.dispatchControl()
+	return d.dispatchInteger() || d.dispatchBits() || d.dispatchData() || d.dispatchMemory() || d.dispatchControl() || d.videoInstruction(d.syntax.Opcode)
 }
 
 func (d *decoder) dispatchFloat() bool {
@@ -85,6 +85,12 @@ func (d *decoder) dispatchBits() bool {
 		d.extractField()
 	case "bfi":
 		d.insertField()
+	case "bmsk":
+		d.makeMask()
+	case "szext":
+		d.extendField()
+	case "fns":
+		d.findNthBit()
 	case "prmt":
 		d.permute()
 	default:
@@ -113,6 +119,30 @@ func (d *decoder) dispatchData() bool {
 		d.testSpace()
 	case "mma":
 		d.matrixMultiply()
+	case "wmma":
+		d.warpMatrix()
+	case "movmatrix":
+		d.transposeMatrix()
+	default:
+		return false
+	}
+	return true
+}
+
+func (d *decoder) dispatchMemory() bool {
+	switch opcode := d.syntax.Opcode; opcode {
+	case "ldmatrix":
+		d.loadMatrices()
+	case "cp":
+		d.asynchronous()
+	case "mbarrier":
+		d.memoryBarrier()
+	case "prefetch", "prefetchu":
+		d.prefetch()
+	case "applypriority", "discard":
+		d.adviseCache()
+	case "createpolicy":
+		d.createPolicy()
 	case "ld", "ldu":
 		d.load()
 	case "st":
@@ -163,6 +193,10 @@ func (d *decoder) dispatchControl() bool {
 		d.match()
 	case "redux":
 		d.reduce()
+	case "nanosleep":
+		d.sleep()
+	case "pmevent":
+		d.profilerEvent()
 	case "activemask":
 		d.activeMask()
 	default:

@@ -18,8 +18,12 @@ func (d *decoder) operand(i int) *ptx.Operand {
 
 // partsOf returns the elements of a vector operand; a scalar is its own only part.
 func partsOf(o *ptx.Operand) []ptx.Operand {
-	if o.Kind == ptx.VectorOperand {
+	switch {
+	case o.Kind == ptx.VectorOperand:
 		return o.Elements
+	case o.Kind == ptx.NameOperand && slices.Contains(vectorSpecials(), o.Name):
+		axis := func(name string) ptx.Operand { return ptx.Operand{Kind: o.Kind, Name: o.Name + name} }
+		return []ptx.Operand{axis(".x"), axis(".y"), axis(".z"), axis(".w")}
 	}
 	return []ptx.Operand{*o}
 }
@@ -90,7 +94,9 @@ func (d *decoder) read(o *ptx.Operand, t ptx.Type) value {
 	var v value
 	switch o.Kind {
 	case ptx.RegisterOperand:
-		v = d.register(o, t, &d.inst.Reads)
+		if v = d.register(o, t, &d.inst.Reads); o.Offset != 0 && t != ptx.Pred {
+			v = d.add(v, d.constant(d.width(v), uint64(o.Offset)))
+		}
 	case ptx.NameOperand:
 		if o.Function != nil {
 			v = d.constant(lanes.Double, d.loader.FunctionAddress(o.Function))
@@ -183,7 +189,7 @@ func (d *decoder) write(o *ptx.Operand, t ptx.Type, v value) {
 	if o.Kind == ptx.SinkOperand {
 		return
 	}
-	if o.Kind != ptx.RegisterOperand || o.Negated {
+	if o.Kind != ptx.RegisterOperand || o.Negated || o.Offset != 0 {
 		d.invalid("the destination is not a declared register")
 		return
 	}

@@ -27,12 +27,13 @@ type Program struct {
 	Functions []Function // the kernel first
 	Registers []Register
 
-	SharedBytes int  // static; dynamic shared memory follows it
-	LocalBytes  int  // per thread, without its stack
-	Loops       bool // it has a backward branch
-	PlansCalls  bool // some call has a Plan
-	UsesHeap    bool
-	Spawns      bool // it can launch kernels
+	SharedBytes    int  // static; dynamic shared memory follows it
+	LocalBytes     int  // per thread, without its stack
+	Loops          bool // it has a backward branch
+	PlansCalls     bool // some call has a Plan
+	ReservesShared bool // it uses the shared memory that the driver keeps for cooperative groups
+	UsesHeap       bool
+	Spawns         bool // it can launch kernels
 	// Unsupported says what is wrong with each instruction that has become a trap because it cannot be simulated.
 	Unsupported map[PC]string
 
@@ -102,6 +103,8 @@ type Inst struct {
 	// Polls says that a loop around it may be waiting for another thread.
 	Polls      bool
 	ReadsClock bool
+	// Exchanges says that it passes values between lanes, which may be at another instruction of its kind.
+	Exchanges bool
 	// AmongLoads says that it follows the first load of a window, and is not beyond the last.
 	AmongLoads bool
 	// Composite says that its accesses are known only once it has run: see Context.Touches.

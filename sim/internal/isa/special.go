@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -33,6 +34,10 @@ type special struct {
 	read  func(place) uint64
 }
 
+const reservedPrefix = "%reserved_smem_offset_"
+
+func vectorSpecials() []string { return []string{"%tid", "%ntid", "%ctaid", "%nctaid"} }
+
 func fixedSpecial(name string) (special, bool) {
 	word := func(s scope, read func(place) int) (special, bool) {
 		return special{s, lanes.Word, func(p place) uint64 { return uint64(read(p)) }}, true
@@ -50,10 +55,21 @@ func fixedSpecial(name string) (special, bool) {
 			return word(perLaunch, func(p place) int { return int(p.launch.Grid[axis]) })
 		}
 	}
+	if component == "w" && slices.Contains(vectorSpecials(), base) {
+		return word(perLaunch, func(place) int { return 0 })
+	}
+	part, reserved := strings.CutPrefix(name, reservedPrefix)
+	if offset, known := map[string]int{"begin": 0, "0": 0, "1": sharedGranule, "end": reservedSharedBytes}[part]; reserved && known {
+		return word(perLaunch, func(p place) int { return p.launch.ownSharedBytes() + offset })
+	}
 	if number, err := strconv.ParseUint(strings.TrimPrefix(name, "%envreg"), 10, 5); err == nil {
 		return word(perLaunch, func(p place) int { return int(p.launch.environment(int(number))) })
 	}
 	switch name {
+	case reservedPrefix + "cap":
+		return word(perLaunch, func(place) int { return reservedSharedBytes })
+	case "%current_graph_exec": // of a graph that a kernel has launched, and none can
+		return special{perLaunch, lanes.Double, func(place) uint64 { return 0 }}, true
 	case "%nwarpid":
 		return word(perLaunch, func(p place) int { return p.launch.WarpsPerCore })
 	case "%laneid":
@@ -75,7 +91,7 @@ func fixedSpecial(name string) (special, bool) {
 	case "%dynamic_smem_size":
 		return word(perLaunch, func(p place) int { return p.launch.DynamicShared })
 	case "%total_smem_size":
-		return word(perLaunch, func(p place) int { return p.launch.SharedBytes() })
+		return word(perLaunch, func(p place) int { return p.launch.ownSharedBytes() })
 	case "%gridid":
 		return special{perLaunch, lanes.Double, func(p place) uint64 { return uint64(p.launch.ID) }}, true
 	}
@@ -117,6 +133,7 @@ func (d *decoder) specialRegister(name string) value {
 		return known
 	}
 	if s, ok := fixedSpecial(name); ok {
+		d.program.ReservesShared = d.program.ReservesShared || strings.HasPrefix(name, reservedPrefix)
 		d.specials[name] = d.newValue(valueInfo{kind: specialValue, width: s.width, scope: s.scope, read: s.read})
 		return d.specials[name]
 	}

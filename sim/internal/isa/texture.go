@@ -117,10 +117,10 @@ func (d *decoder) fetchTexture(gathers bool) {
 
 func (d *decoder) writeTexel(t ptx.Type, count int, channels []value) {
 	for i := 0; isHalf(t) && i < len(channels); i++ {
-		channels[i] = d.like(nil, nil, func(a, _, _ uint64) uint64 { return uint64(fp.Binary16.Round(float64(single(a)), fp.Nearest)) }, channels[i])
+		channels[i] = d.narrowToHalf(halfForm{format: fp.Binary16}, channels[i], ptx.F32)
 	}
 	for i := 0; t == ptx.F16x2 && i < 2; i++ {
-		channels[i] = d.or(channels[2*i], d.shiftLeft(channels[2*i+1], d.word(16)))
+		channels[i] = d.packHalves(channels[2*i], channels[2*i+1])
 	}
 	texel, resident := d.pair()
 	d.writeAll(d.split(texel, count), t, channels)

@@ -29,9 +29,10 @@ func (d *decoder) shuffle() {
 	up, down, butterfly := mode == "up", mode == "down", mode == "bfly"
 	d.optionalMembers(4)
 	result, inRange := d.temporary(lanes.Word), d.temporary(lanes.Bit)
-	d.emit([]value{result, inRange}, []value{d.source(1, t), d.source(2, t), d.source(3, t)}, func(s *Step, c *Context) {
+	d.exchange([]value{result, inRange}, []value{d.source(1, t), d.source(2, t), d.source(3, t)}, func(s *Step, c *Context) {
 		for _, m := range c.Active() {
-			data, steps, limits, out := *c.Words(&s.A, m), c.Words(&s.B, m), c.Words(&s.C, m), c.Words(&s.D, m)
+			data, present := c.offered(s, m)
+			steps, limits, out := c.Words(&s.B, m), c.Words(&s.C, m), c.Words(&s.D, m)
 			valid := uint32(0)
 			for lane := range lanes.Each(m.Mask) {
 				step, segment := int(steps[lane]&31), int(limits[lane]>>8&31)
@@ -49,7 +50,7 @@ func (d *decoder) shuffle() {
 				} else {
 					from = lane
 				}
-				out[lane] = data[from&31] & -(m.Mask >> (from & 31) & 1)
+				out[lane] = uint32(data[from&31]) & -(present >> (from & 31) & 1)
 			}
 			p := c.Bits(&s.Dst[1], m)
 			*p = *p&^m.Mask | valid
@@ -70,15 +71,12 @@ func (d *decoder) writePair(t ptx.Type, result, predicate value) {
 // the group of active lanes that the lane's member mask names.
 func (d *decoder) collective(width lanes.Width, source, members value, f func(row *[lanes.WarpSize]uint64, group uint32, lane int) uint64) value {
 	result := d.temporary(width)
-	d.emit([]value{result}, []value{source, members}, func(s *Step, c *Context) {
-		row := &c.row
+	d.exchange([]value{result}, []value{source, members}, func(s *Step, c *Context) {
 		for _, m := range c.Active() {
-			for lane := range lanes.Each(m.Mask) {
-				row[lane] = c.Get(&s.A, m, lane)
-			}
+			row, present := c.offered(s, m)
 			groups := c.Words(&s.B, m)
 			for lane := range lanes.Each(m.Mask) {
-				c.Put(&s.D, m, lane, f(row, groups[lane]&m.Mask|1<<lane, lane))
+				c.Put(&s.D, m, lane, f(row, groups[lane]&present|1<<lane, lane))
 			}
 		}
 	})
@@ -94,11 +92,12 @@ func (d *decoder) vote() {
 		"ballot": func(yes, _ uint32) uint64 { return uint64(yes) },
 	}[mode]
 	result := d.temporary(widthOf(t))
-	d.emit([]value{result}, []value{d.source(1, ptx.Pred), d.optionalMembers(2)}, func(s *Step, c *Context) {
+	d.exchange([]value{result}, []value{d.source(1, ptx.Pred), d.optionalMembers(2)}, func(s *Step, c *Context) {
 		for _, m := range c.Active() {
-			votes, groups := *c.Bits(&s.A, m), c.Words(&s.B, m)
+			votes, present := c.votes(s, m)
+			groups := c.Words(&s.B, m)
 			for lane := range lanes.Each(m.Mask) {
-				group := groups[lane] & m.Mask
+				group := groups[lane] & present
 				c.Put(&s.D, m, lane, outcome(votes&group, group))
 			}
 		}

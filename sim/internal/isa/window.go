@@ -37,7 +37,7 @@ func (l *lowering) markWindows() {
 	for pc := range PC(len(l.drafts)) {
 		in := &code[pc]
 		switch isMemory := in.Class == Memory; {
-		case in.Polls || in.Class == Fence || isMemory && in.Access.Kind == Atomic || len(w.tainted) > maxTainted:
+		case in.Polls || in.Drains || isMemory && in.Access.Kind == Atomic || len(w.tainted) > maxTainted:
 			w = window{}
 		case isMemory && in.Access.Kind == Load:
 			if !w.admits(in) {

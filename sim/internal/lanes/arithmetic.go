@@ -106,4 +106,23 @@ type Arithmetic struct {
 	FloorF32         Kernel
 	CeilF32          Kernel
 	TruncF32         Kernel
+	AddF16x2         Kernel
+	AddBF16x2        Kernel
+	SubF16x2         Kernel
+	SubBF16x2        Kernel
+	MulF16x2         Kernel
+	MulBF16x2        Kernel
+	MinF16x2         Kernel
+	MinBF16x2        Kernel
+	MaxF16x2         Kernel
+	MaxBF16x2        Kernel
+	FmaF16x2         Kernel
+	FmaBF16x2        Kernel
+	F16ToF32         Kernel
+	F32ToF16         Kernel
+	F32ToBF16        Kernel
+	LowF16ToF64      Kernel
+	HighF16ToF64     Kernel
+	EvenColumnsF64   Kernel
+	OddColumnsF64    Kernel
 }

@@ -313,6 +313,63 @@ func ceilF32(op *Op, gang *Gang)
 func truncF32(op *Op, gang *Gang)
 
 //go:noescape
+func addF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func addBF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func subF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func subBF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func mulF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func mulBF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func minF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func minBF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func maxF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func maxBF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func fmaF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func fmaBF16x2(op *Op, gang *Gang)
+
+//go:noescape
+func f16ToF32(op *Op, gang *Gang)
+
+//go:noescape
+func f32ToF16(op *Op, gang *Gang)
+
+//go:noescape
+func f32ToBF16(op *Op, gang *Gang)
+
+//go:noescape
+func lowF16ToF64(op *Op, gang *Gang)
+
+//go:noescape
+func highF16ToF64(op *Op, gang *Gang)
+
+//go:noescape
+func evenColumnsF64(op *Op, gang *Gang)
+
+//go:noescape
+func oddColumnsF64(op *Op, gang *Gang)
+
+//go:noescape
 func resolve32(ref *Ref, gang *Gang, spread *Spread)
 
 //go:noescape

@@ -10175,6 +10175,3424 @@ done:
 	VZEROUPPER
 	RET
 
+// func addF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·addF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (DI), R8
+	ANDL         20(AX), R8
+	ADDQ         BX, R8
+	MOVL         (DI), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      (R8), Y0
+	VMOVDQU      (R9), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VADDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VADDPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	VMOVDQU      32(R8), Y1
+	VMOVDQU      32(R9), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VADDPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VADDPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y1
+	VMOVDQU      64(R8), Y2
+	VMOVDQU      64(R9), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y6
+	VBLENDVPS    Y6, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X4
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y4, Y2
+	VMOVDQU      96(R8), Y3
+	VMOVDQU      96(R9), Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPH2PS    X5, Y7
+	VADDPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VADDPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y3
+	MOVL         (DI), R8
+	ANDL         4(AX), R8
+	ADDQ         DX, R8
+	MOVL         4(DI), R9
+	INCL         R9
+	JNZ          partial
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      Y1, 32(R8)
+	VMOVDQU      Y2, 64(R8)
+	VMOVDQU      Y3, 96(R8)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(DI), Y5
+	VMOVDQU      (R8), Y6
+	VPSLLVD      signs4<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y0, Y6, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y5, Y6
+	VBLENDVPS    Y6, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y5, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y5, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func addBF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·addBF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (DI), R8
+	ANDL      20(AX), R8
+	ADDQ      BX, R8
+	MOVL      (DI), R9
+	ANDL      36(AX), R9
+	ADDQ      SI, R9
+	VMOVDQU   (R8), Y0
+	VMOVDQU   (R9), Y1
+	VPSLLD    $0x10, Y0, Y2
+	VPSLLD    $0x10, Y1, Y3
+	VADDPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VADDPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y1, Y3, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPOR      Y2, Y0, Y0
+	VMOVDQU   32(R8), Y1
+	VMOVDQU   32(R9), Y2
+	VPSLLD    $0x10, Y1, Y3
+	VPSLLD    $0x10, Y2, Y4
+	VADDPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VADDPS    Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD    Y2, Y4, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y3, Y1, Y1
+	VMOVDQU   64(R8), Y2
+	VMOVDQU   64(R9), Y3
+	VPSLLD    $0x10, Y2, Y4
+	VPSLLD    $0x10, Y3, Y5
+	VADDPS    Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VPAND     splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD    splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VBLENDVPS Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VADDPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD    Y3, Y5, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPOR      Y4, Y2, Y2
+	VMOVDQU   96(R8), Y3
+	VMOVDQU   96(R9), Y4
+	VPSLLD    $0x10, Y3, Y5
+	VPSLLD    $0x10, Y4, Y6
+	VADDPS    Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VPAND     splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD    splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VBLENDVPS Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VADDPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD    Y4, Y6, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPOR      Y5, Y3, Y3
+	MOVL      (DI), R8
+	ANDL      4(AX), R8
+	ADDQ      DX, R8
+	MOVL      4(DI), R9
+	INCL      R9
+	JNZ       partial
+	VMOVDQU   Y0, (R8)
+	VMOVDQU   Y1, 32(R8)
+	VMOVDQU   Y2, 64(R8)
+	VMOVDQU   Y3, 96(R8)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+DATA splat0000000100000001<>+0(SB)/4, $0x00000001
+DATA splat0000000100000001<>+4(SB)/4, $0x00000001
+DATA splat0000000100000001<>+8(SB)/4, $0x00000001
+DATA splat0000000100000001<>+12(SB)/4, $0x00000001
+DATA splat0000000100000001<>+16(SB)/4, $0x00000001
+DATA splat0000000100000001<>+20(SB)/4, $0x00000001
+DATA splat0000000100000001<>+24(SB)/4, $0x00000001
+DATA splat0000000100000001<>+28(SB)/4, $0x00000001
+GLOBL splat0000000100000001<>(SB), RODATA|NOPTR, $32
+
+DATA splat00007fff00007fff<>+0(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+4(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+8(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+12(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+16(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+20(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+24(SB)/4, $0x00007fff
+DATA splat00007fff00007fff<>+28(SB)/4, $0x00007fff
+GLOBL splat00007fff00007fff<>(SB), RODATA|NOPTR, $32
+
+DATA splatffff0000ffff0000<>+0(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+4(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+8(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+12(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+16(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+20(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+24(SB)/4, $0xffff0000
+DATA splatffff0000ffff0000<>+28(SB)/4, $0xffff0000
+GLOBL splatffff0000ffff0000<>(SB), RODATA|NOPTR, $32
+
+// func subF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·subF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (DI), R8
+	ANDL         20(AX), R8
+	ADDQ         BX, R8
+	MOVL         (DI), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      (R8), Y0
+	VMOVDQU      (R9), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	VMOVDQU      32(R8), Y1
+	VMOVDQU      32(R9), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VSUBPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y1
+	VMOVDQU      64(R8), Y2
+	VMOVDQU      64(R9), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VSUBPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y6
+	VBLENDVPS    Y6, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X4
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y4, Y2
+	VMOVDQU      96(R8), Y3
+	VMOVDQU      96(R9), Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPH2PS    X5, Y7
+	VSUBPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VSUBPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y3
+	MOVL         (DI), R8
+	ANDL         4(AX), R8
+	ADDQ         DX, R8
+	MOVL         4(DI), R9
+	INCL         R9
+	JNZ          partial
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      Y1, 32(R8)
+	VMOVDQU      Y2, 64(R8)
+	VMOVDQU      Y3, 96(R8)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(DI), Y5
+	VMOVDQU      (R8), Y6
+	VPSLLVD      signs4<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y0, Y6, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y5, Y6
+	VBLENDVPS    Y6, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y5, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y5, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func subBF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·subBF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (DI), R8
+	ANDL      20(AX), R8
+	ADDQ      BX, R8
+	MOVL      (DI), R9
+	ANDL      36(AX), R9
+	ADDQ      SI, R9
+	VMOVDQU   (R8), Y0
+	VMOVDQU   (R9), Y1
+	VPSLLD    $0x10, Y0, Y2
+	VPSLLD    $0x10, Y1, Y3
+	VSUBPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VSUBPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y1, Y3, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPOR      Y2, Y0, Y0
+	VMOVDQU   32(R8), Y1
+	VMOVDQU   32(R9), Y2
+	VPSLLD    $0x10, Y1, Y3
+	VPSLLD    $0x10, Y2, Y4
+	VSUBPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VSUBPS    Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD    Y2, Y4, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y3, Y1, Y1
+	VMOVDQU   64(R8), Y2
+	VMOVDQU   64(R9), Y3
+	VPSLLD    $0x10, Y2, Y4
+	VPSLLD    $0x10, Y3, Y5
+	VSUBPS    Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VPAND     splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD    splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VBLENDVPS Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VSUBPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD    Y3, Y5, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPOR      Y4, Y2, Y2
+	VMOVDQU   96(R8), Y3
+	VMOVDQU   96(R9), Y4
+	VPSLLD    $0x10, Y3, Y5
+	VPSLLD    $0x10, Y4, Y6
+	VSUBPS    Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VPAND     splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD    splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VBLENDVPS Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VSUBPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD    Y4, Y6, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPOR      Y5, Y3, Y3
+	MOVL      (DI), R8
+	ANDL      4(AX), R8
+	ADDQ      DX, R8
+	MOVL      4(DI), R9
+	INCL      R9
+	JNZ       partial
+	VMOVDQU   Y0, (R8)
+	VMOVDQU   Y1, 32(R8)
+	VMOVDQU   Y2, 64(R8)
+	VMOVDQU   Y3, 96(R8)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func mulF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·mulF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (DI), R8
+	ANDL         20(AX), R8
+	ADDQ         BX, R8
+	MOVL         (DI), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      (R8), Y0
+	VMOVDQU      (R9), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMULPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMULPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	VMOVDQU      32(R8), Y1
+	VMOVDQU      32(R9), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VMULPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMULPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y1
+	VMOVDQU      64(R8), Y2
+	VMOVDQU      64(R9), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VMULPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y6
+	VBLENDVPS    Y6, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X4
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y4, Y2
+	VMOVDQU      96(R8), Y3
+	VMOVDQU      96(R9), Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPH2PS    X5, Y7
+	VMULPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y3
+	MOVL         (DI), R8
+	ANDL         4(AX), R8
+	ADDQ         DX, R8
+	MOVL         4(DI), R9
+	INCL         R9
+	JNZ          partial
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      Y1, 32(R8)
+	VMOVDQU      Y2, 64(R8)
+	VMOVDQU      Y3, 96(R8)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(DI), Y5
+	VMOVDQU      (R8), Y6
+	VPSLLVD      signs4<>+0(SB), Y5, Y7
+	VBLENDVPS    Y7, Y0, Y6, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y5, Y6
+	VBLENDVPS    Y6, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y5, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y5, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func mulBF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·mulBF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (DI), R8
+	ANDL      20(AX), R8
+	ADDQ      BX, R8
+	MOVL      (DI), R9
+	ANDL      36(AX), R9
+	ADDQ      SI, R9
+	VMOVDQU   (R8), Y0
+	VMOVDQU   (R9), Y1
+	VPSLLD    $0x10, Y0, Y2
+	VPSLLD    $0x10, Y1, Y3
+	VMULPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMULPS    Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y1, Y3, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPOR      Y2, Y0, Y0
+	VMOVDQU   32(R8), Y1
+	VMOVDQU   32(R9), Y2
+	VPSLLD    $0x10, Y1, Y3
+	VPSLLD    $0x10, Y2, Y4
+	VMULPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VMULPS    Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD    Y2, Y4, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y3, Y1, Y1
+	VMOVDQU   64(R8), Y2
+	VMOVDQU   64(R9), Y3
+	VPSLLD    $0x10, Y2, Y4
+	VPSLLD    $0x10, Y3, Y5
+	VMULPS    Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VPAND     splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD    splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VBLENDVPS Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VMULPS    Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD    Y3, Y5, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPOR      Y4, Y2, Y2
+	VMOVDQU   96(R8), Y3
+	VMOVDQU   96(R9), Y4
+	VPSLLD    $0x10, Y3, Y5
+	VPSLLD    $0x10, Y4, Y6
+	VMULPS    Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VPAND     splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD    splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VBLENDVPS Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VMULPS    Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD    Y4, Y6, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPOR      Y5, Y3, Y3
+	MOVL      (DI), R8
+	ANDL      4(AX), R8
+	ADDQ      DX, R8
+	MOVL      4(DI), R9
+	INCL      R9
+	JNZ       partial
+	VMOVDQU   Y0, (R8)
+	VMOVDQU   Y1, 32(R8)
+	VMOVDQU   Y2, 64(R8)
+	VMOVDQU   Y3, 96(R8)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func minF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·minF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (DI), R8
+	ANDL         20(AX), R8
+	ADDQ         BX, R8
+	MOVL         (DI), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      (R8), Y0
+	VMOVDQU      (R9), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y3
+	VPOR         Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	VMOVDQU      32(R8), Y1
+	VMOVDQU      32(R9), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VMINPS       Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y7
+	VPOR         Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMINPS       Y1, Y2, Y3
+	VMINPS       Y2, Y1, Y4
+	VPOR         Y3, Y4, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y6, Y1
+	VMOVDQU      64(R8), Y2
+	VMOVDQU      64(R9), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VMINPS       Y4, Y5, Y7
+	VMINPS       Y5, Y4, Y8
+	VPOR         Y7, Y8, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VBLENDVPS    Y9, Y4, Y7, Y4
+	VBLENDVPS    Y8, Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y6, Y2
+	VMOVDQU      96(R8), Y3
+	VMOVDQU      96(R9), Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y7
+	VMINPS       Y5, Y7, Y8
+	VMINPS       Y7, Y5, Y9
+	VPOR         Y8, Y9, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VCMPPS       $0x03, Y7, Y7, Y10
+	VBLENDVPS    Y10, Y5, Y8, Y5
+	VBLENDVPS    Y9, Y7, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VMINPS       Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y7
+	VPOR         Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y3
+	MOVL         (DI), R8
+	ANDL         4(AX), R8
+	ADDQ         DX, R8
+	MOVL         4(DI), R9
+	INCL         R9
+	JNZ          partial
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      Y1, 32(R8)
+	VMOVDQU      Y2, 64(R8)
+	VMOVDQU      Y3, 96(R8)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func minBF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·minBF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (DI), R8
+	ANDL      20(AX), R8
+	ADDQ      BX, R8
+	MOVL      (DI), R9
+	ANDL      36(AX), R9
+	ADDQ      SI, R9
+	VMOVDQU   (R8), Y0
+	VMOVDQU   (R9), Y1
+	VPSLLD    $0x10, Y0, Y2
+	VPSLLD    $0x10, Y1, Y3
+	VMINPS    Y2, Y3, Y4
+	VMINPS    Y3, Y2, Y5
+	VPOR      Y4, Y5, Y4
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VBLENDVPS Y6, Y2, Y4, Y2
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMINPS    Y0, Y1, Y3
+	VMINPS    Y1, Y0, Y4
+	VPOR      Y3, Y4, Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, Y0, Y3, Y0
+	VBLENDVPS Y4, Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y1, Y3, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPOR      Y2, Y0, Y0
+	VMOVDQU   32(R8), Y1
+	VMOVDQU   32(R9), Y2
+	VPSLLD    $0x10, Y1, Y3
+	VPSLLD    $0x10, Y2, Y4
+	VMINPS    Y3, Y4, Y5
+	VMINPS    Y4, Y3, Y6
+	VPOR      Y5, Y6, Y5
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VCMPPS    $0x03, Y4, Y4, Y7
+	VBLENDVPS Y7, Y3, Y5, Y3
+	VBLENDVPS Y6, Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VMINPS    Y1, Y2, Y4
+	VMINPS    Y2, Y1, Y5
+	VPOR      Y4, Y5, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y4, Y1
+	VBLENDVPS Y5, Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD    Y2, Y4, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y3, Y1, Y1
+	VMOVDQU   64(R8), Y2
+	VMOVDQU   64(R9), Y3
+	VPSLLD    $0x10, Y2, Y4
+	VPSLLD    $0x10, Y3, Y5
+	VMINPS    Y4, Y5, Y6
+	VMINPS    Y5, Y4, Y7
+	VPOR      Y6, Y7, Y6
+	VCMPPS    $0x03, Y4, Y4, Y7
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VBLENDVPS Y8, Y4, Y6, Y4
+	VBLENDVPS Y7, Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VPAND     splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD    splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VBLENDVPS Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VMINPS    Y2, Y3, Y5
+	VMINPS    Y3, Y2, Y6
+	VPOR      Y5, Y6, Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VBLENDVPS Y7, Y2, Y5, Y2
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD    Y3, Y5, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPOR      Y4, Y2, Y2
+	VMOVDQU   96(R8), Y3
+	VMOVDQU   96(R9), Y4
+	VPSLLD    $0x10, Y3, Y5
+	VPSLLD    $0x10, Y4, Y6
+	VMINPS    Y5, Y6, Y7
+	VMINPS    Y6, Y5, Y8
+	VPOR      Y7, Y8, Y7
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VCMPPS    $0x03, Y6, Y6, Y9
+	VBLENDVPS Y9, Y5, Y7, Y5
+	VBLENDVPS Y8, Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VPAND     splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD    splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VBLENDVPS Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VMINPS    Y3, Y4, Y6
+	VMINPS    Y4, Y3, Y7
+	VPOR      Y6, Y7, Y6
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VBLENDVPS Y8, Y3, Y6, Y3
+	VBLENDVPS Y7, Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD    Y4, Y6, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPOR      Y5, Y3, Y3
+	MOVL      (DI), R8
+	ANDL      4(AX), R8
+	ADDQ      DX, R8
+	MOVL      4(DI), R9
+	INCL      R9
+	JNZ       partial
+	VMOVDQU   Y0, (R8)
+	VMOVDQU   Y1, 32(R8)
+	VMOVDQU   Y2, 64(R8)
+	VMOVDQU   Y3, 96(R8)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func maxF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·maxF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (DI), R8
+	ANDL         20(AX), R8
+	ADDQ         BX, R8
+	MOVL         (DI), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      (R8), Y0
+	VMOVDQU      (R9), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	VMOVDQU      32(R8), Y1
+	VMOVDQU      32(R9), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VMAXPS       Y3, Y4, Y5
+	VMAXPS       Y4, Y3, Y7
+	VPAND        Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMAXPS       Y1, Y2, Y3
+	VMAXPS       Y2, Y1, Y4
+	VPAND        Y3, Y4, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y6, Y1
+	VMOVDQU      64(R8), Y2
+	VMOVDQU      64(R9), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VMAXPS       Y4, Y5, Y7
+	VMAXPS       Y5, Y4, Y8
+	VPAND        Y7, Y8, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VBLENDVPS    Y9, Y4, Y7, Y4
+	VBLENDVPS    Y8, Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y6, Y2
+	VMOVDQU      96(R8), Y3
+	VMOVDQU      96(R9), Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y7
+	VMAXPS       Y5, Y7, Y8
+	VMAXPS       Y7, Y5, Y9
+	VPAND        Y8, Y9, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VCMPPS       $0x03, Y7, Y7, Y10
+	VBLENDVPS    Y10, Y5, Y8, Y5
+	VBLENDVPS    Y9, Y7, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VMAXPS       Y3, Y4, Y5
+	VMAXPS       Y4, Y3, Y7
+	VPAND        Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y3
+	MOVL         (DI), R8
+	ANDL         4(AX), R8
+	ADDQ         DX, R8
+	MOVL         4(DI), R9
+	INCL         R9
+	JNZ          partial
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      Y1, 32(R8)
+	VMOVDQU      Y2, 64(R8)
+	VMOVDQU      Y3, 96(R8)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func maxBF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·maxBF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (DI), R8
+	ANDL      20(AX), R8
+	ADDQ      BX, R8
+	MOVL      (DI), R9
+	ANDL      36(AX), R9
+	ADDQ      SI, R9
+	VMOVDQU   (R8), Y0
+	VMOVDQU   (R9), Y1
+	VPSLLD    $0x10, Y0, Y2
+	VPSLLD    $0x10, Y1, Y3
+	VMAXPS    Y2, Y3, Y4
+	VMAXPS    Y3, Y2, Y5
+	VPAND     Y4, Y5, Y4
+	VCMPPS    $0x03, Y2, Y2, Y5
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VBLENDVPS Y6, Y2, Y4, Y2
+	VBLENDVPS Y5, Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMAXPS    Y0, Y1, Y3
+	VMAXPS    Y1, Y0, Y4
+	VPAND     Y3, Y4, Y3
+	VCMPPS    $0x03, Y0, Y0, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VBLENDVPS Y5, Y0, Y3, Y0
+	VBLENDVPS Y4, Y1, Y0, Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD    Y1, Y3, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD    $0x10, Y0, Y0
+	VPOR      Y2, Y0, Y0
+	VMOVDQU   32(R8), Y1
+	VMOVDQU   32(R9), Y2
+	VPSLLD    $0x10, Y1, Y3
+	VPSLLD    $0x10, Y2, Y4
+	VMAXPS    Y3, Y4, Y5
+	VMAXPS    Y4, Y3, Y6
+	VPAND     Y5, Y6, Y5
+	VCMPPS    $0x03, Y3, Y3, Y6
+	VCMPPS    $0x03, Y4, Y4, Y7
+	VBLENDVPS Y7, Y3, Y5, Y3
+	VBLENDVPS Y6, Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VMAXPS    Y1, Y2, Y4
+	VMAXPS    Y2, Y1, Y5
+	VPAND     Y4, Y5, Y4
+	VCMPPS    $0x03, Y1, Y1, Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VBLENDVPS Y6, Y1, Y4, Y1
+	VBLENDVPS Y5, Y2, Y1, Y1
+	VPSRLD    $0x10, Y1, Y2
+	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD    Y2, Y4, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD    $0x10, Y1, Y1
+	VPOR      Y3, Y1, Y1
+	VMOVDQU   64(R8), Y2
+	VMOVDQU   64(R9), Y3
+	VPSLLD    $0x10, Y2, Y4
+	VPSLLD    $0x10, Y3, Y5
+	VMAXPS    Y4, Y5, Y6
+	VMAXPS    Y5, Y4, Y7
+	VPAND     Y6, Y7, Y6
+	VCMPPS    $0x03, Y4, Y4, Y7
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VBLENDVPS Y8, Y4, Y6, Y4
+	VBLENDVPS Y7, Y5, Y4, Y4
+	VPSRLD    $0x10, Y4, Y5
+	VPAND     splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD    splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD    Y5, Y6, Y5
+	VPSRLD    $0x10, Y5, Y5
+	VCMPPS    $0x03, Y4, Y4, Y4
+	VBLENDVPS Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND     splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VMAXPS    Y2, Y3, Y5
+	VMAXPS    Y3, Y2, Y6
+	VPAND     Y5, Y6, Y5
+	VCMPPS    $0x03, Y2, Y2, Y6
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VBLENDVPS Y7, Y2, Y5, Y2
+	VBLENDVPS Y6, Y3, Y2, Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD    Y3, Y5, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD    $0x10, Y2, Y2
+	VPOR      Y4, Y2, Y2
+	VMOVDQU   96(R8), Y3
+	VMOVDQU   96(R9), Y4
+	VPSLLD    $0x10, Y3, Y5
+	VPSLLD    $0x10, Y4, Y6
+	VMAXPS    Y5, Y6, Y7
+	VMAXPS    Y6, Y5, Y8
+	VPAND     Y7, Y8, Y7
+	VCMPPS    $0x03, Y5, Y5, Y8
+	VCMPPS    $0x03, Y6, Y6, Y9
+	VBLENDVPS Y9, Y5, Y7, Y5
+	VBLENDVPS Y8, Y6, Y5, Y5
+	VPSRLD    $0x10, Y5, Y6
+	VPAND     splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD    splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD    Y6, Y7, Y6
+	VPSRLD    $0x10, Y6, Y6
+	VCMPPS    $0x03, Y5, Y5, Y5
+	VBLENDVPS Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND     splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND     splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VMAXPS    Y3, Y4, Y6
+	VMAXPS    Y4, Y3, Y7
+	VPAND     Y6, Y7, Y6
+	VCMPPS    $0x03, Y3, Y3, Y7
+	VCMPPS    $0x03, Y4, Y4, Y8
+	VBLENDVPS Y8, Y3, Y6, Y3
+	VBLENDVPS Y7, Y4, Y3, Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD    Y4, Y6, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD    $0x10, Y3, Y3
+	VPOR      Y5, Y3, Y3
+	MOVL      (DI), R8
+	ANDL      4(AX), R8
+	ADDQ      DX, R8
+	MOVL      4(DI), R9
+	INCL      R9
+	JNZ       partial
+	VMOVDQU   Y0, (R8)
+	VMOVDQU   Y1, 32(R8)
+	VMOVDQU   Y2, 64(R8)
+	VMOVDQU   Y3, 96(R8)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(DI), Y4
+	VMOVDQU      (R8), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (R8)
+	VMOVDQU      32(R8), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R8)
+	VMOVDQU      64(R8), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R8)
+	VMOVDQU      96(R8), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func fmaF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·fmaF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	MOVL  56(AX), DI
+	MOVQ  (CX)(DI*8), DI
+	MOVL  48(AX), R8
+	ADDQ  R8, DI
+	LEAQ  24(CX), R8
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	MOVL         (R8), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R9), Y0
+	VMOVDQU      (R10), Y1
+	VMOVDQU      (R11), Y2
+	VEXTRACTI128 $0x01, Y0, X3
+	VCVTPH2PS    X0, Y3
+	VEXTRACTI128 $0x01, Y1, X4
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VMULPS       Y3, Y4, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y4, Y7
+	VSUBPS       Y7, Y4, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMULPS       Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y1, Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x0c, Y2, Y0, Y2
+	VPXOR        Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        Y2, Y0, Y0
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y1, Y0
+	VPOR         Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	VMOVDQU      32(R9), Y1
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      32(R11), Y3
+	VEXTRACTI128 $0x01, Y1, X4
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPH2PS    X3, Y7
+	VMULPS       Y4, Y5, Y4
+	VADDPS       Y4, Y7, Y5
+	VSUBPS       Y4, Y5, Y8
+	VSUBPS       Y8, Y5, Y9
+	VSUBPS       Y9, Y4, Y4
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y4, Y7, Y4
+	VPXOR        Y7, Y7, Y7
+	VCMPPS       $0x0c, Y7, Y4, Y7
+	VPXOR        Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y7, Y4, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y7, Y7
+	VPADDD       Y4, Y5, Y4
+	VPOR         Y7, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X6
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y2, Y1
+	VADDPS       Y1, Y3, Y2
+	VSUBPS       Y1, Y2, Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y5, Y1, Y1
+	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y1, Y3, Y1
+	VPXOR        Y3, Y3, Y3
+	VCMPPS       $0x0c, Y3, Y1, Y3
+	VPXOR        Y2, Y1, Y1
+	VPSRAD       $0x1f, Y1, Y1
+	VPAND        Y3, Y1, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPOR         Y3, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y6, Y1
+	VMOVDQU      64(R9), Y2
+	VMOVDQU      64(R10), Y3
+	VMOVDQU      64(R11), Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPH2PS    X3, Y7
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y8
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y5, Y8, Y7
+	VSUBPS       Y5, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y5, Y5
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y5, Y8, Y5
+	VPXOR        Y8, Y8, Y8
+	VCMPPS       $0x0c, Y8, Y5, Y8
+	VPXOR        Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y5
+	VPAND        Y8, Y5, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y8, Y8
+	VPADDD       Y5, Y7, Y5
+	VPOR         Y8, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VMULPS       Y2, Y3, Y2
+	VADDPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y3, Y5
+	VSUBPS       Y5, Y3, Y7
+	VSUBPS       Y7, Y2, Y2
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y2, Y4, Y2
+	VPXOR        Y4, Y4, Y4
+	VCMPPS       $0x0c, Y4, Y2, Y4
+	VPXOR        Y3, Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPAND        Y4, Y2, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y6, Y2
+	VMOVDQU      96(R9), Y3
+	VMOVDQU      96(R10), Y4
+	VMOVDQU      96(R11), Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPH2PS    X3, Y7
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y8
+	VEXTRACTI128 $0x01, Y5, X6
+	VCVTPH2PS    X5, Y9
+	VMULPS       Y7, Y8, Y7
+	VADDPS       Y7, Y9, Y8
+	VSUBPS       Y7, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y7, Y7
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y7, Y9, Y7
+	VPXOR        Y9, Y9, Y9
+	VCMPPS       $0x0c, Y9, Y7, Y9
+	VPXOR        Y8, Y7, Y7
+	VPSRAD       $0x1f, Y7, Y7
+	VPAND        Y9, Y7, Y7
+	VPAND        splat0000000100000001<>+0(SB), Y9, Y9
+	VPADDD       Y7, Y8, Y7
+	VPOR         Y9, Y7, Y7
+	VCMPPS       $0x03, Y7, Y7, Y8
+	VBLENDVPS    Y8, splat7fffffff7fffffff<>+0(SB), Y7, Y7
+	VCVTPS2PH    $0x00, Y7, X6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y3, Y4, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y4, Y7
+	VSUBPS       Y7, Y4, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y3
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(R8), Y4
+	VMOVDQU      (R9), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y7
+	VBLENDVPS    Y7, Y0, Y5, Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      32(R9), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R9)
+	VMOVDQU      64(R9), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      96(R9), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R9)
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func fmaBF16x2(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·fmaBF16x2(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	MOVL  56(AX), DI
+	MOVQ  (CX)(DI*8), DI
+	MOVL  48(AX), R8
+	ADDQ  R8, DI
+	LEAQ  24(CX), R8
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	MOVL         (R8), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R9), Y0
+	VMOVDQU      (R10), Y1
+	VMOVDQU      (R11), Y2
+	VPSLLD       $0x10, Y0, Y3
+	VPSLLD       $0x10, Y1, Y4
+	VPSLLD       $0x10, Y2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPS2PD    X3, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y5, X7
+	VCVTPS2PD    X5, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X8
+	VCVTPS2PD    X8, Y7
+	VSUBPD       Y7, Y10, Y7
+	VADDPD       Y6, Y7, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X9
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VMULPD       Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPS2PD    X4, Y4
+	VADDPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y5, Y6
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y6, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VCVTPD2PSY   Y5, X4
+	VCVTPS2PD    X4, Y6
+	VSUBPD       Y6, Y5, Y5
+	VADDPD       Y3, Y5, Y3
+	VMULPD       splat4c70000000000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTI128  $0x01, X4, Y8, Y4
+	VINSERTI128  $0x01, X3, Y9, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y0, X4
+	VCVTPS2PD    X0, Y4
+	VEXTRACTI128 $0x01, Y1, X5
+	VCVTPS2PD    X1, Y5
+	VMULPD       Y4, Y5, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPS2PD    X2, Y5
+	VADDPD       Y4, Y5, Y6
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y10
+	VSUBPD       Y10, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VCVTPD2PSY   Y6, X8
+	VCVTPS2PD    X8, Y5
+	VSUBPD       Y5, Y6, Y5
+	VADDPD       Y4, Y5, Y4
+	VMULPD       splat4c70000000000000<>+0(SB), Y4, Y4
+	VCVTPD2PSY   Y4, X9
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPS2PD    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y2, X1
+	VCVTPS2PD    X1, Y1
+	VADDPD       Y0, Y1, Y2
+	VSUBPD       Y0, Y2, Y4
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y0, Y0
+	VSUBPD       Y4, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VCVTPD2PSY   Y2, X1
+	VCVTPS2PD    X1, Y4
+	VSUBPD       Y4, Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VMULPD       splat4c70000000000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTI128  $0x01, X1, Y8, Y1
+	VINSERTI128  $0x01, X0, Y9, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x0c, Y2, Y0, Y2
+	VPXOR        Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        Y2, Y0, Y0
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y1, Y0
+	VPOR         Y2, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      32(R9), Y1
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      32(R11), Y3
+	VPSLLD       $0x10, Y1, Y4
+	VPSLLD       $0x10, Y2, Y5
+	VPSLLD       $0x10, Y3, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VEXTRACTI128 $0x01, Y5, X8
+	VCVTPS2PD    X5, Y10
+	VMULPD       Y7, Y10, Y7
+	VEXTRACTI128 $0x01, Y6, X8
+	VCVTPS2PD    X6, Y10
+	VADDPD       Y7, Y10, Y11
+	VSUBPD       Y7, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y7, Y7
+	VSUBPD       Y12, Y10, Y10
+	VADDPD       Y7, Y10, Y7
+	VCVTPD2PSY   Y11, X8
+	VCVTPS2PD    X8, Y10
+	VSUBPD       Y10, Y11, Y10
+	VADDPD       Y7, Y10, Y7
+	VMULPD       splat4c70000000000000<>+0(SB), Y7, Y7
+	VCVTPD2PSY   Y7, X9
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPS2PD    X5, Y5
+	VMULPD       Y4, Y5, Y4
+	VEXTRACTI128 $0x01, Y6, X5
+	VCVTPS2PD    X5, Y5
+	VADDPD       Y4, Y5, Y6
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y10
+	VSUBPD       Y10, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VCVTPD2PSY   Y6, X5
+	VCVTPS2PD    X5, Y7
+	VSUBPD       Y7, Y6, Y6
+	VADDPD       Y4, Y6, Y4
+	VMULPD       splat4c70000000000000<>+0(SB), Y4, Y4
+	VCVTPD2PSY   Y4, X4
+	VINSERTI128  $0x01, X5, Y8, Y5
+	VINSERTI128  $0x01, X4, Y9, Y4
+	VPXOR        Y6, Y6, Y6
+	VCMPPS       $0x0c, Y6, Y4, Y6
+	VPXOR        Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y6, Y4, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       Y4, Y5, Y4
+	VPOR         Y6, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y1, X5
+	VCVTPS2PD    X1, Y5
+	VEXTRACTI128 $0x01, Y2, X6
+	VCVTPS2PD    X2, Y6
+	VMULPD       Y5, Y6, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPS2PD    X3, Y6
+	VADDPD       Y5, Y6, Y7
+	VSUBPD       Y5, Y7, Y10
+	VSUBPD       Y10, Y7, Y11
+	VSUBPD       Y11, Y5, Y5
+	VSUBPD       Y10, Y6, Y6
+	VADDPD       Y5, Y6, Y5
+	VCVTPD2PSY   Y7, X8
+	VCVTPS2PD    X8, Y6
+	VSUBPD       Y6, Y7, Y6
+	VADDPD       Y5, Y6, Y5
+	VMULPD       splat4c70000000000000<>+0(SB), Y5, Y5
+	VCVTPD2PSY   Y5, X9
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VMULPD       Y1, Y2, Y1
+	VEXTRACTI128 $0x01, Y3, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y1, Y2, Y3
+	VSUBPD       Y1, Y3, Y5
+	VSUBPD       Y5, Y3, Y6
+	VSUBPD       Y6, Y1, Y1
+	VSUBPD       Y5, Y2, Y2
+	VADDPD       Y1, Y2, Y1
+	VCVTPD2PSY   Y3, X2
+	VCVTPS2PD    X2, Y5
+	VSUBPD       Y5, Y3, Y3
+	VADDPD       Y1, Y3, Y1
+	VMULPD       splat4c70000000000000<>+0(SB), Y1, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTI128  $0x01, X2, Y8, Y2
+	VINSERTI128  $0x01, X1, Y9, Y1
+	VPXOR        Y3, Y3, Y3
+	VCMPPS       $0x0c, Y3, Y1, Y3
+	VPXOR        Y2, Y1, Y1
+	VPSRAD       $0x1f, Y1, Y1
+	VPAND        Y3, Y1, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPOR         Y3, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y3
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y4, Y1, Y1
+	VMOVDQU      64(R9), Y2
+	VMOVDQU      64(R10), Y3
+	VMOVDQU      64(R11), Y4
+	VPSLLD       $0x10, Y2, Y5
+	VPSLLD       $0x10, Y3, Y6
+	VPSLLD       $0x10, Y4, Y7
+	VEXTRACTI128 $0x01, Y5, X8
+	VCVTPS2PD    X5, Y10
+	VEXTRACTI128 $0x01, Y6, X8
+	VCVTPS2PD    X6, Y11
+	VMULPD       Y10, Y11, Y10
+	VEXTRACTI128 $0x01, Y7, X8
+	VCVTPS2PD    X7, Y11
+	VADDPD       Y10, Y11, Y12
+	VSUBPD       Y10, Y12, Y13
+	VSUBPD       Y13, Y12, Y14
+	VSUBPD       Y14, Y10, Y10
+	VSUBPD       Y13, Y11, Y11
+	VADDPD       Y10, Y11, Y10
+	VCVTPD2PSY   Y12, X8
+	VCVTPS2PD    X8, Y11
+	VSUBPD       Y11, Y12, Y11
+	VADDPD       Y10, Y11, Y10
+	VMULPD       splat4c70000000000000<>+0(SB), Y10, Y10
+	VCVTPD2PSY   Y10, X9
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPS2PD    X5, Y5
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPS2PD    X6, Y6
+	VMULPD       Y5, Y6, Y5
+	VEXTRACTI128 $0x01, Y7, X6
+	VCVTPS2PD    X6, Y6
+	VADDPD       Y5, Y6, Y7
+	VSUBPD       Y5, Y7, Y10
+	VSUBPD       Y10, Y7, Y11
+	VSUBPD       Y11, Y5, Y5
+	VSUBPD       Y10, Y6, Y6
+	VADDPD       Y5, Y6, Y5
+	VCVTPD2PSY   Y7, X6
+	VCVTPS2PD    X6, Y10
+	VSUBPD       Y10, Y7, Y7
+	VADDPD       Y5, Y7, Y5
+	VMULPD       splat4c70000000000000<>+0(SB), Y5, Y5
+	VCVTPD2PSY   Y5, X5
+	VINSERTI128  $0x01, X6, Y8, Y6
+	VINSERTI128  $0x01, X5, Y9, Y5
+	VPXOR        Y7, Y7, Y7
+	VCMPPS       $0x0c, Y7, Y5, Y7
+	VPXOR        Y6, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y5
+	VPAND        Y7, Y5, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y7, Y7
+	VPADDD       Y5, Y6, Y5
+	VPOR         Y7, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VEXTRACTI128 $0x01, Y2, X6
+	VCVTPS2PD    X2, Y6
+	VEXTRACTI128 $0x01, Y3, X7
+	VCVTPS2PD    X3, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X8
+	VCVTPS2PD    X8, Y7
+	VSUBPD       Y7, Y10, Y7
+	VADDPD       Y6, Y7, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X9
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VMULPD       Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y4, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y2, Y3, Y4
+	VSUBPD       Y2, Y4, Y6
+	VSUBPD       Y6, Y4, Y7
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y6, Y3, Y3
+	VADDPD       Y2, Y3, Y2
+	VCVTPD2PSY   Y4, X3
+	VCVTPS2PD    X3, Y6
+	VSUBPD       Y6, Y4, Y4
+	VADDPD       Y2, Y4, Y2
+	VMULPD       splat4c70000000000000<>+0(SB), Y2, Y2
+	VCVTPD2PSY   Y2, X2
+	VINSERTI128  $0x01, X3, Y8, Y3
+	VINSERTI128  $0x01, X2, Y9, Y2
+	VPXOR        Y4, Y4, Y4
+	VCMPPS       $0x0c, Y4, Y2, Y4
+	VPXOR        Y3, Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPAND        Y4, Y2, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y5, Y2, Y2
+	VMOVDQU      96(R9), Y3
+	VMOVDQU      96(R10), Y4
+	VMOVDQU      96(R11), Y5
+	VPSLLD       $0x10, Y3, Y6
+	VPSLLD       $0x10, Y4, Y7
+	VPSLLD       $0x10, Y5, Y10
+	VEXTRACTI128 $0x01, Y6, X8
+	VCVTPS2PD    X6, Y11
+	VEXTRACTI128 $0x01, Y7, X8
+	VCVTPS2PD    X7, Y12
+	VMULPD       Y11, Y12, Y11
+	VEXTRACTI128 $0x01, Y10, X8
+	VCVTPS2PD    X10, Y12
+	VADDPD       Y11, Y12, Y13
+	VSUBPD       Y11, Y13, Y14
+	VSUBPD       Y14, Y13, Y15
+	VSUBPD       Y15, Y11, Y11
+	VSUBPD       Y14, Y12, Y12
+	VADDPD       Y11, Y12, Y11
+	VCVTPD2PSY   Y13, X8
+	VCVTPS2PD    X8, Y12
+	VSUBPD       Y12, Y13, Y12
+	VADDPD       Y11, Y12, Y11
+	VMULPD       splat4c70000000000000<>+0(SB), Y11, Y11
+	VCVTPD2PSY   Y11, X9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPS2PD    X6, Y6
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPS2PD    X7, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y10, X7
+	VCVTPS2PD    X7, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X7
+	VCVTPS2PD    X7, Y11
+	VSUBPD       Y11, Y10, Y10
+	VADDPD       Y6, Y10, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X6
+	VINSERTI128  $0x01, X7, Y8, Y7
+	VINSERTI128  $0x01, X6, Y9, Y6
+	VPXOR        Y10, Y10, Y10
+	VCMPPS       $0x0c, Y10, Y6, Y10
+	VPXOR        Y7, Y6, Y6
+	VPSRAD       $0x1f, Y6, Y6
+	VPAND        Y10, Y6, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y10, Y10
+	VPADDD       Y6, Y7, Y6
+	VPOR         Y10, Y6, Y6
+	VPSRLD       $0x10, Y6, Y7
+	VPAND        splat0000000100000001<>+0(SB), Y7, Y7
+	VPADDD       splat00007fff00007fff<>+0(SB), Y6, Y10
+	VPADDD       Y7, Y10, Y7
+	VPSRLD       $0x10, Y7, Y7
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VBLENDVPS    Y6, splat00007fff00007fff<>+0(SB), Y7, Y6
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y5, Y5
+	VEXTRACTI128 $0x01, Y3, X7
+	VCVTPS2PD    X3, Y7
+	VEXTRACTI128 $0x01, Y4, X8
+	VCVTPS2PD    X4, Y10
+	VMULPD       Y7, Y10, Y7
+	VEXTRACTI128 $0x01, Y5, X8
+	VCVTPS2PD    X5, Y10
+	VADDPD       Y7, Y10, Y11
+	VSUBPD       Y7, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y7, Y7
+	VSUBPD       Y12, Y10, Y10
+	VADDPD       Y7, Y10, Y7
+	VCVTPD2PSY   Y11, X8
+	VCVTPS2PD    X8, Y10
+	VSUBPD       Y10, Y11, Y10
+	VADDPD       Y7, Y10, Y7
+	VMULPD       splat4c70000000000000<>+0(SB), Y7, Y7
+	VCVTPD2PSY   Y7, X9
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VMULPD       Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPS2PD    X4, Y4
+	VADDPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y5, Y7
+	VSUBPD       Y7, Y5, Y10
+	VSUBPD       Y10, Y3, Y3
+	VSUBPD       Y7, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VCVTPD2PSY   Y5, X4
+	VCVTPS2PD    X4, Y7
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y3, Y5, Y3
+	VMULPD       splat4c70000000000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTI128  $0x01, X4, Y8, Y4
+	VINSERTI128  $0x01, X3, Y9, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y6, Y3, Y3
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y3, 96(R9)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(R8), Y4
+	VMOVDQU      (R9), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      32(R9), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R9)
+	VMOVDQU      64(R9), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      96(R9), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R9)
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+DATA splat4c70000000000000<>+0(SB)/4, $0x00000000
+DATA splat4c70000000000000<>+4(SB)/4, $0x4c700000
+DATA splat4c70000000000000<>+8(SB)/4, $0x00000000
+DATA splat4c70000000000000<>+12(SB)/4, $0x4c700000
+DATA splat4c70000000000000<>+16(SB)/4, $0x00000000
+DATA splat4c70000000000000<>+20(SB)/4, $0x4c700000
+DATA splat4c70000000000000<>+24(SB)/4, $0x00000000
+DATA splat4c70000000000000<>+28(SB)/4, $0x4c700000
+GLOBL splat4c70000000000000<>(SB), RODATA|NOPTR, $32
+
+// func f16ToF32(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·f16ToF32(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	LEAQ  24(CX), SI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (SI), DI
+	ANDL      20(AX), DI
+	ADDQ      BX, DI
+	VMOVDQU   (DI), Y0
+	VPAND     splat0000ffff0000ffff<>+0(SB), Y0, Y0
+	VPACKUSDW Y0, Y0, Y0
+	VPERMQ    $0xd8, Y0, Y0
+	VCVTPH2PS X0, Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(DI), Y1
+	VPAND     splat0000ffff0000ffff<>+0(SB), Y1, Y1
+	VPACKUSDW Y1, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VCVTPH2PS X1, Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(DI), Y2
+	VPAND     splat0000ffff0000ffff<>+0(SB), Y2, Y2
+	VPACKUSDW Y2, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VCVTPH2PS X2, Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(DI), Y3
+	VPAND     splat0000ffff0000ffff<>+0(SB), Y3, Y3
+	VPACKUSDW Y3, Y3, Y3
+	VPERMQ    $0xd8, Y3, Y3
+	VCVTPH2PS X3, Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	MOVL      (SI), DI
+	ANDL      4(AX), DI
+	ADDQ      DX, DI
+	MOVL      4(SI), R8
+	INCL      R8
+	JNZ       partial
+	VMOVDQU   Y0, (DI)
+	VMOVDQU   Y1, 32(DI)
+	VMOVDQU   Y2, 64(DI)
+	VMOVDQU   Y3, 96(DI)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(SI), Y4
+	VMOVDQU      (DI), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (DI)
+	VMOVDQU      32(DI), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(DI)
+	VMOVDQU      64(DI), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(DI)
+	VMOVDQU      96(DI), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(DI)
+
+next:
+	ADDQ $0x0c, SI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func f32ToF16(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·f32ToF16(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	LEAQ  24(CX), SI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (SI), DI
+	ANDL      20(AX), DI
+	ADDQ      BX, DI
+	VMOVDQU   (DI), Y0
+	VCMPPS    $0x03, Y0, Y0, Y1
+	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH $0x00, Y0, X0
+	VPMOVZXWD X0, Y0
+	VMOVDQU   32(DI), Y1
+	VCMPPS    $0x03, Y1, Y1, Y2
+	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH $0x00, Y1, X1
+	VPMOVZXWD X1, Y1
+	VMOVDQU   64(DI), Y2
+	VCMPPS    $0x03, Y2, Y2, Y3
+	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH $0x00, Y2, X2
+	VPMOVZXWD X2, Y2
+	VMOVDQU   96(DI), Y3
+	VCMPPS    $0x03, Y3, Y3, Y4
+	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH $0x00, Y3, X3
+	VPMOVZXWD X3, Y3
+	MOVL      (SI), DI
+	ANDL      4(AX), DI
+	ADDQ      DX, DI
+	MOVL      4(SI), R8
+	INCL      R8
+	JNZ       partial
+	VMOVDQU   Y0, (DI)
+	VMOVDQU   Y1, 32(DI)
+	VMOVDQU   Y2, 64(DI)
+	VMOVDQU   Y3, 96(DI)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(SI), Y4
+	VMOVDQU      (DI), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (DI)
+	VMOVDQU      32(DI), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(DI)
+	VMOVDQU      64(DI), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(DI)
+	VMOVDQU      96(DI), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(DI)
+
+next:
+	ADDQ $0x0c, SI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func f32ToBF16(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·f32ToBF16(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	LEAQ  24(CX), SI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (SI), DI
+	ANDL      20(AX), DI
+	ADDQ      BX, DI
+	VMOVDQU   (DI), Y0
+	VPSRLD    $0x10, Y0, Y1
+	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD    Y1, Y2, Y1
+	VPSRLD    $0x10, Y1, Y1
+	VCMPPS    $0x03, Y0, Y0, Y0
+	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VMOVDQU   32(DI), Y1
+	VPSRLD    $0x10, Y1, Y2
+	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y3
+	VPADDD    Y2, Y3, Y2
+	VPSRLD    $0x10, Y2, Y2
+	VCMPPS    $0x03, Y1, Y1, Y1
+	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VMOVDQU   64(DI), Y2
+	VPSRLD    $0x10, Y2, Y3
+	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD    Y3, Y4, Y3
+	VPSRLD    $0x10, Y3, Y3
+	VCMPPS    $0x03, Y2, Y2, Y2
+	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VMOVDQU   96(DI), Y3
+	VPSRLD    $0x10, Y3, Y4
+	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD    Y4, Y5, Y4
+	VPSRLD    $0x10, Y4, Y4
+	VCMPPS    $0x03, Y3, Y3, Y3
+	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	MOVL      (SI), DI
+	ANDL      4(AX), DI
+	ADDQ      DX, DI
+	MOVL      4(SI), R8
+	INCL      R8
+	JNZ       partial
+	VMOVDQU   Y0, (DI)
+	VMOVDQU   Y1, 32(DI)
+	VMOVDQU   Y2, 64(DI)
+	VMOVDQU   Y3, 96(DI)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(SI), Y4
+	VMOVDQU      (DI), Y5
+	VPSLLVD      signs4<>+0(SB), Y4, Y6
+	VBLENDVPS    Y6, Y0, Y5, Y0
+	VMOVDQU      Y0, (DI)
+	VMOVDQU      32(DI), Y0
+	VPSLLVD      signs4<>+32(SB), Y4, Y5
+	VBLENDVPS    Y5, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(DI)
+	VMOVDQU      64(DI), Y0
+	VPSLLVD      signs4<>+64(SB), Y4, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(DI)
+	VMOVDQU      96(DI), Y0
+	VPSLLVD      signs4<>+96(SB), Y4, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(DI)
+
+next:
+	ADDQ $0x0c, SI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func lowF16ToF64(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·lowF16ToF64(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	LEAQ  24(CX), SI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (SI), DI
+	ANDL      20(AX), DI
+	ADDQ      BX, DI
+	VMOVDQU   (DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y1
+	VCVTPH2PS X1, Y1
+	VCVTPS2PD X1, Y1
+	VMOVDQU   16(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y2
+	VCVTPH2PS X2, Y2
+	VCVTPS2PD X2, Y2
+	VMOVDQU   32(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y3
+	VCVTPH2PS X3, Y3
+	VCVTPS2PD X3, Y3
+	VMOVDQU   48(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y4
+	VCVTPH2PS X4, Y4
+	VCVTPS2PD X4, Y4
+	VMOVDQU   64(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y5
+	VCVTPH2PS X5, Y5
+	VCVTPS2PD X5, Y5
+	VMOVDQU   80(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y6
+	VCVTPH2PS X6, Y6
+	VCVTPS2PD X6, Y6
+	VMOVDQU   96(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y7
+	VCVTPH2PS X7, Y7
+	VCVTPS2PD X7, Y7
+	VMOVDQU   112(DI), X0
+	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y8
+	VCVTPH2PS X8, Y8
+	VCVTPS2PD X8, Y8
+	MOVL      (SI), DI
+	ANDL      4(AX), DI
+	ADDQ      DX, DI
+	MOVL      4(SI), R8
+	INCL      R8
+	JNZ       partial
+	VMOVDQU   Y1, (DI)
+	VMOVDQU   Y2, 32(DI)
+	VMOVDQU   Y3, 64(DI)
+	VMOVDQU   Y4, 96(DI)
+	VMOVDQU   Y5, 128(DI)
+	VMOVDQU   Y6, 160(DI)
+	VMOVDQU   Y7, 192(DI)
+	VMOVDQU   Y8, 224(DI)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(SI), Y9
+	VMOVDQU      (DI), Y10
+	VPSLLVD      signs8<>+0(SB), Y9, Y11
+	VBLENDVPS    Y11, Y1, Y10, Y1
+	VMOVDQU      Y1, (DI)
+	VMOVDQU      32(DI), Y1
+	VPSLLVD      signs8<>+32(SB), Y9, Y10
+	VBLENDVPS    Y10, Y2, Y1, Y1
+	VMOVDQU      Y1, 32(DI)
+	VMOVDQU      64(DI), Y1
+	VPSLLVD      signs8<>+64(SB), Y9, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMOVDQU      Y1, 64(DI)
+	VMOVDQU      96(DI), Y1
+	VPSLLVD      signs8<>+96(SB), Y9, Y2
+	VBLENDVPS    Y2, Y4, Y1, Y1
+	VMOVDQU      Y1, 96(DI)
+	VMOVDQU      128(DI), Y1
+	VPSLLVD      signs8<>+128(SB), Y9, Y2
+	VBLENDVPS    Y2, Y5, Y1, Y1
+	VMOVDQU      Y1, 128(DI)
+	VMOVDQU      160(DI), Y1
+	VPSLLVD      signs8<>+160(SB), Y9, Y2
+	VBLENDVPS    Y2, Y6, Y1, Y1
+	VMOVDQU      Y1, 160(DI)
+	VMOVDQU      192(DI), Y1
+	VPSLLVD      signs8<>+192(SB), Y9, Y2
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VMOVDQU      Y1, 192(DI)
+	VMOVDQU      224(DI), Y1
+	VPSLLVD      signs8<>+224(SB), Y9, Y2
+	VBLENDVPS    Y2, Y8, Y1, Y1
+	VMOVDQU      Y1, 224(DI)
+
+next:
+	ADDQ $0x0c, SI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+DATA LowF16ToF64<>+0(SB)/4, $0x05040100
+DATA LowF16ToF64<>+4(SB)/4, $0x0d0c0908
+DATA LowF16ToF64<>+8(SB)/4, $0x05040100
+DATA LowF16ToF64<>+12(SB)/4, $0x0d0c0908
+DATA LowF16ToF64<>+16(SB)/4, $0x05040100
+DATA LowF16ToF64<>+20(SB)/4, $0x0d0c0908
+DATA LowF16ToF64<>+24(SB)/4, $0x05040100
+DATA LowF16ToF64<>+28(SB)/4, $0x0d0c0908
+GLOBL LowF16ToF64<>(SB), RODATA|NOPTR, $32
+
+// func highF16ToF64(op *byte, gang *byte)
+// Requires: AVX, AVX2, F16C
+TEXT ·highF16ToF64(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	LEAQ  24(CX), SI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL      (SI), DI
+	ANDL      20(AX), DI
+	ADDQ      BX, DI
+	VMOVDQU   (DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y1
+	VCVTPH2PS X1, Y1
+	VCVTPS2PD X1, Y1
+	VMOVDQU   16(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y2
+	VCVTPH2PS X2, Y2
+	VCVTPS2PD X2, Y2
+	VMOVDQU   32(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y3
+	VCVTPH2PS X3, Y3
+	VCVTPS2PD X3, Y3
+	VMOVDQU   48(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y4
+	VCVTPH2PS X4, Y4
+	VCVTPS2PD X4, Y4
+	VMOVDQU   64(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y5
+	VCVTPH2PS X5, Y5
+	VCVTPS2PD X5, Y5
+	VMOVDQU   80(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y6
+	VCVTPH2PS X6, Y6
+	VCVTPS2PD X6, Y6
+	VMOVDQU   96(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y7
+	VCVTPH2PS X7, Y7
+	VCVTPS2PD X7, Y7
+	VMOVDQU   112(DI), X0
+	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y8
+	VCVTPH2PS X8, Y8
+	VCVTPS2PD X8, Y8
+	MOVL      (SI), DI
+	ANDL      4(AX), DI
+	ADDQ      DX, DI
+	MOVL      4(SI), R8
+	INCL      R8
+	JNZ       partial
+	VMOVDQU   Y1, (DI)
+	VMOVDQU   Y2, 32(DI)
+	VMOVDQU   Y3, 64(DI)
+	VMOVDQU   Y4, 96(DI)
+	VMOVDQU   Y5, 128(DI)
+	VMOVDQU   Y6, 160(DI)
+	VMOVDQU   Y7, 192(DI)
+	VMOVDQU   Y8, 224(DI)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(SI), Y9
+	VMOVDQU      (DI), Y10
+	VPSLLVD      signs8<>+0(SB), Y9, Y11
+	VBLENDVPS    Y11, Y1, Y10, Y1
+	VMOVDQU      Y1, (DI)
+	VMOVDQU      32(DI), Y1
+	VPSLLVD      signs8<>+32(SB), Y9, Y10
+	VBLENDVPS    Y10, Y2, Y1, Y1
+	VMOVDQU      Y1, 32(DI)
+	VMOVDQU      64(DI), Y1
+	VPSLLVD      signs8<>+64(SB), Y9, Y2
+	VBLENDVPS    Y2, Y3, Y1, Y1
+	VMOVDQU      Y1, 64(DI)
+	VMOVDQU      96(DI), Y1
+	VPSLLVD      signs8<>+96(SB), Y9, Y2
+	VBLENDVPS    Y2, Y4, Y1, Y1
+	VMOVDQU      Y1, 96(DI)
+	VMOVDQU      128(DI), Y1
+	VPSLLVD      signs8<>+128(SB), Y9, Y2
+	VBLENDVPS    Y2, Y5, Y1, Y1
+	VMOVDQU      Y1, 128(DI)
+	VMOVDQU      160(DI), Y1
+	VPSLLVD      signs8<>+160(SB), Y9, Y2
+	VBLENDVPS    Y2, Y6, Y1, Y1
+	VMOVDQU      Y1, 160(DI)
+	VMOVDQU      192(DI), Y1
+	VPSLLVD      signs8<>+192(SB), Y9, Y2
+	VBLENDVPS    Y2, Y7, Y1, Y1
+	VMOVDQU      Y1, 192(DI)
+	VMOVDQU      224(DI), Y1
+	VPSLLVD      signs8<>+224(SB), Y9, Y2
+	VBLENDVPS    Y2, Y8, Y1, Y1
+	VMOVDQU      Y1, 224(DI)
+
+next:
+	ADDQ $0x0c, SI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+DATA HighF16ToF64<>+0(SB)/4, $0x07060302
+DATA HighF16ToF64<>+4(SB)/4, $0x0f0e0b0a
+DATA HighF16ToF64<>+8(SB)/4, $0x07060302
+DATA HighF16ToF64<>+12(SB)/4, $0x0f0e0b0a
+DATA HighF16ToF64<>+16(SB)/4, $0x07060302
+DATA HighF16ToF64<>+20(SB)/4, $0x0f0e0b0a
+DATA HighF16ToF64<>+24(SB)/4, $0x07060302
+DATA HighF16ToF64<>+28(SB)/4, $0x0f0e0b0a
+GLOBL HighF16ToF64<>(SB), RODATA|NOPTR, $32
+
+// func evenColumnsF64(op *byte, gang *byte)
+// Requires: AVX, FMA3
+TEXT ·evenColumnsF64(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	MOVL  56(AX), DI
+	MOVQ  (CX)(DI*8), DI
+	MOVL  48(AX), R8
+	ADDQ  R8, DI
+	LEAQ  24(CX), R8
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (R8), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      (R9), Y0
+	VMOVDQU      64(R9), Y1
+	VMOVDQU      128(R9), Y2
+	VMOVDQU      192(R9), Y3
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKLPD    Y3, Y2, Y5
+	VPERM2F128   $0x20, Y5, Y4, Y6
+	VPERM2F128   $0x31, Y5, Y4, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VUNPCKHPD    Y3, Y2, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	MOVL         (R8), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11), Y1
+	VBROADCASTSD (R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 8(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 16(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, (R9)
+	VMOVDQU      32(R11), Y1
+	VBROADCASTSD 32(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 40(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 48(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 56(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      64(R11), Y1
+	VBROADCASTSD 64(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 72(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 80(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 88(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 64(R9)
+	VMOVDQU      96(R11), Y1
+	VBROADCASTSD 96(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 104(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 112(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 120(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 96(R9)
+	VMOVDQU      128(R11), Y1
+	VBROADCASTSD 128(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 136(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 144(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 152(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 128(R9)
+	VMOVDQU      160(R11), Y1
+	VBROADCASTSD 160(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 168(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 176(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 184(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 160(R9)
+	VMOVDQU      192(R11), Y1
+	VBROADCASTSD 192(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 200(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 208(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 216(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 192(R9)
+	VMOVDQU      224(R11), Y1
+	VBROADCASTSD 224(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 232(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 240(R10), Y2
+	VFMADD231PD  Y2, Y4, Y1
+	VBROADCASTSD 248(R10), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVDQU      Y1, 224(R9)
+	ADDQ         $0x0c, R8
+	DECQ         CX
+	JNZ          member
+
+done:
+	VZEROUPPER
+	RET
+
+// func oddColumnsF64(op *byte, gang *byte)
+// Requires: AVX, FMA3
+TEXT ·oddColumnsF64(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	MOVL  56(AX), DI
+	MOVQ  (CX)(DI*8), DI
+	MOVL  48(AX), R8
+	ADDQ  R8, DI
+	LEAQ  24(CX), R8
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	MOVL         (R8), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VMOVDQU      32(R9), Y0
+	VMOVDQU      96(R9), Y1
+	VMOVDQU      160(R9), Y2
+	VMOVDQU      224(R9), Y3
+	VUNPCKLPD    Y1, Y0, Y4
+	VUNPCKLPD    Y3, Y2, Y5
+	VPERM2F128   $0x20, Y5, Y4, Y6
+	VPERM2F128   $0x31, Y5, Y4, Y4
+	VUNPCKHPD    Y1, Y0, Y0
+	VUNPCKHPD    Y3, Y2, Y1
+	VPERM2F128   $0x20, Y1, Y0, Y2
+	VPERM2F128   $0x31, Y1, Y0, Y0
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	MOVL         (R8), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11), Y1
+	VBROADCASTSD (R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 8(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 16(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 24(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, (R9)
+	VMOVDQU      32(R11), Y1
+	VBROADCASTSD 32(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 40(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 48(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 56(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 32(R9)
+	VMOVDQU      64(R11), Y1
+	VBROADCASTSD 64(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 72(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 80(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 88(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 64(R9)
+	VMOVDQU      96(R11), Y1
+	VBROADCASTSD 96(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 104(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 112(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 120(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 96(R9)
+	VMOVDQU      128(R11), Y1
+	VBROADCASTSD 128(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 136(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 144(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 152(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 128(R9)
+	VMOVDQU      160(R11), Y1
+	VBROADCASTSD 160(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 168(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 176(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 184(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 160(R9)
+	VMOVDQU      192(R11), Y1
+	VBROADCASTSD 192(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 200(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 208(R10), Y3
+	VFMADD231PD  Y3, Y4, Y1
+	VBROADCASTSD 216(R10), Y3
+	VFMADD231PD  Y3, Y0, Y1
+	VMOVDQU      Y1, 192(R9)
+	VMOVDQU      224(R11), Y1
+	VBROADCASTSD 224(R10), Y3
+	VFMADD231PD  Y3, Y6, Y1
+	VBROADCASTSD 232(R10), Y3
+	VFMADD231PD  Y3, Y2, Y1
+	VBROADCASTSD 240(R10), Y2
+	VFMADD231PD  Y2, Y4, Y1
+	VBROADCASTSD 248(R10), Y2
+	VFMADD231PD  Y2, Y0, Y1
+	VMOVDQU      Y1, 224(R9)
+	ADDQ         $0x0c, R8
+	DECQ         CX
+	JNZ          member
+
+done:
+	VZEROUPPER
+	RET
+
 // func resolve32(ref *byte, gang *byte, spread *byte)
 // Requires: AVX, AVX2
 TEXT ·resolve32(SB), NOSPLIT, $0-24

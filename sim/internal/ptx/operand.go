@@ -10,6 +10,9 @@ func (p *bodyParser) operandOrPair() Operand {
 	if p.accept("|") {
 		return Operand{Kind: PairOperand, Elements: []Operand{first, p.operand()}}
 	}
+	if first.Kind == RegisterOperand {
+		first.Offset = p.offset()
+	}
 	return first
 }
 
@@ -112,7 +115,7 @@ func (p *bodyParser) variableOperand(v *Variable) Operand {
 
 // registerOperand treats each component of a vector register as a register of its own, and so too the halves of a 128-bit one.
 func (p *bodyParser) registerOperand(s *scope, d registerDeclaration, name, component string) Operand {
-	const components, colours = "xyzw", "rgba"
+	const components, colours = "xyzw4567", "rgba"
 	switch {
 	case d.vector == 1 && d.typ == B128 && component == "":
 		return p.registerOperand(s, registerDeclaration{typ: B64, vector: 2}, name, "")

@@ -117,7 +117,7 @@ type OperandKind uint8
 
 // The kinds of operand.
 const (
-	RegisterOperand OperandKind = iota // Index, Negated, Minus, and in Name a selector such as b0
+	RegisterOperand OperandKind = iota // Index, Offset, Negated, Minus, and in Name a selector such as b0
 	IntegerOperand                     // Bits
 	SingleOperand                      // Bits of a float32
 	DoubleOperand                      // Bits of a float64

@@ -38,7 +38,7 @@ func SpaceNamed(name string) (Space, bool) {
 // Type is a fundamental type.
 type Type uint8
 
-// The fundamental types. Opaque stands for texture, sampler and surface references.
+// The types, some of which only instructions name. Opaque stands for texture, sampler and surface references.
 const (
 	NoType Type = iota
 	Pred
@@ -47,10 +47,15 @@ const (
 	B32
 	B64
 	B128
+	B1
+	U2
+	U4
 	U8
 	U16
 	U32
 	U64
+	S2
+	S4
 	S8
 	S16
 	S32
@@ -61,6 +66,11 @@ const (
 	BF16x2
 	F32
 	F64
+	TF32
+	E4M3
+	E5M2
+	E4M3x2
+	E5M2x2
 	Opaque
 )
 
@@ -73,6 +83,8 @@ var typeInfo = [...]struct {
 	U8: {"u8", 8}, U16: {"u16", 16}, U32: {"u32", 32}, U64: {"u64", 64},
 	S8: {"s8", 8}, S16: {"s16", 16}, S32: {"s32", 32}, S64: {"s64", 64},
 	F16: {"f16", 16}, F16x2: {"f16x2", 32}, BF16: {"bf16", 16}, BF16x2: {"bf16x2", 32},
+	B1: {"b1", 1}, U2: {"u2", 2}, U4: {"u4", 4}, S2: {"s2", 2}, S4: {"s4", 4},
+	TF32: {"tf32", 32}, E4M3: {"e4m3", 8}, E5M2: {"e5m2", 8}, E4M3x2: {"e4m3x2", 16}, E5M2x2: {"e5m2x2", 16},
 	F32: {"f32", 32}, F64: {"f64", 64}, Opaque: {"texref", 64},
 }
 
@@ -98,7 +110,7 @@ func (t Type) Bits() int { return typeInfo[t].bits }
 func (t Type) Bytes() int { return (typeInfo[t].bits + 7) / 8 }
 
 // Signed reports whether t is a signed integer type.
-func (t Type) Signed() bool { return t >= S8 && t <= S64 }
+func (t Type) Signed() bool { return t >= S2 && t <= S64 }
 
-// Float reports whether t is a floating-point type, packed or not.
+// Float reports whether t is a floating-point type that has arithmetic, packed or not.
 func (t Type) Float() bool { return t >= F16 && t <= F64 }

@@ -22,7 +22,7 @@ type Block struct {
 	shared    []byte
 	local     isa.LocalMemory
 	barriers  [isa.Barriers]barrier
-	executed  int64 // warp instructions so far
+	executed  int64 // warp instructions so far, and cycles of functional sleep
 
 	// These belong to the functional engine.
 	yielded uint32 // warps that have given way to the others
@@ -85,7 +85,7 @@ func (b *Block) Step(c *isa.Context, warp int) {
 // execute runs the context's gang from pc up to end, which is at most the end of its run.
 func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
-	c.Changed = 0
+	c.Changed, c.Slept = 0, 0
 	if b.witness == nil {
 		c.Execute(pc, end)
 	} else {

@@ -34,6 +34,7 @@ func (g *Grid) run(b *Block, c *isa.Context, itsTurn bool, limit int64) {
 		c.Clock = g.StartClock + uint64(b.executed)
 		b.budget, b.executed = b.budget-cost, b.executed+cost
 		b.execute(c, pc, in.RunEnd, threads)
+		b.executed += c.Slept
 	}
 }
 

@@ -24,36 +24,48 @@ func (b *Block) mustGather(c *isa.Context, warp int) bool {
 	return b.launch.Program.Code[w.Top.PC].Members != nil && w.Top.Kind != Joined && b.awaited(c, warp, &w.Top)&^w.Top.Mask != 0
 }
 
+// party returns the waiting paths that one of them needs, directly or through another, and the lanes that are still missing.
+func (b *Block) party(c *isa.Context, warp int, first *Entry) (here, missing uint32) {
+	code := b.launch.Program.Code
+	for wanted := first.Mask; ; {
+		before := here
+		for e := range b.Warps[warp].waiting(ForLanes) {
+			if e.Mask&wanted&^here != 0 && code[first.PC].Pairs(&code[e.PC]) {
+				here, wanted = here|e.Mask, wanted|b.awaited(c, warp, e)
+			}
+		}
+		if here == before {
+			return here, wanted &^ here
+		}
+	}
+}
+
 // join lets waiting paths execute their .sync instruction together, once all its
 // lanes have come. When nothing else can run, force does so with those that are
 // there: programs often name a full warp where only a part of it ever comes.
 func (b *Block) join(c *isa.Context, warp int, force bool) bool {
-	w, code := &b.Warps[warp], b.launch.Program.Code
-	// Any two bar.warp.sync instructions pair up; they exchange no data.
-	pairs := func(x, y isa.PC) bool { return x == y || code[x].Class == isa.Control && code[y].Class == isa.Control }
+	w := &b.Warps[warp]
 	for e := range w.waiting(ForLanes) {
-		pc, here, elsewhere := e.PC, uint32(0), uint32(0)
-		for other := range w.waiting(ForLanes) {
-			if pairs(pc, other.PC) {
-				here |= other.Mask
-			} else {
-				elsewhere |= other.Mask
-			}
-		}
-		missing := b.awaited(c, warp, e) &^ here
-		if force && missing&elsewhere != 0 {
-			c.Fail(isa.ErrDeadlock, e.site(warp), "lanes %#08x wait at a different .sync instruction; pairing those is not supported", missing&elsewhere)
-			return true
-		}
+		here, missing := b.party(c, warp, e)
 		if missing != 0 && !force {
 			continue
 		}
+		joined := Entry{Mask: here, PC: e.PC, Reconverge: e.PC + 1, Depth: e.Depth, Kind: Joined, DivergedAt: c.Clock}
+		var room [lanes.WarpSize]isa.Path
+		paths, apart := room[:0], false
 		for other := range w.waiting(ForLanes) {
-			if other.Mask&here != 0 {
+			if other.Mask&missing != 0 {
+				c.Fail(isa.ErrDeadlock, joined.site(warp), "deadlock: lanes %#08x wait at a .sync instruction of another kind", other.Mask&missing)
+			} else if other.Mask&here != 0 {
+				paths, apart = append(paths, isa.Path{PC: other.PC, Mask: other.Mask}), apart || other.PC != joined.PC
 				other.PC, other.Wait = other.PC+1, Running
 			}
 		}
-		w.push(Entry{Mask: here, PC: pc, Reconverge: pc + 1, Depth: e.Depth, Kind: Joined, DivergedAt: c.Clock})
+		if apart && b.launch.Program.Code[joined.PC].Exchanges {
+			c.Meet(warp, paths)
+		} else {
+			w.push(joined)
+		}
 		return true
 	}
 	return false

@@ -110,7 +110,7 @@ func (g *generator) exp2(s []vec) vec {
 		scale := apply(VPSLLQ, Imm(52), apply(VADDPD, g.splat64(math.Float64bits(1<<52+1023)), whole))
 		results[i] = narrow(apply(VMULPD, scale, sum))
 	}
-	return apply(four(VINSERTI128), Imm(1), results[1].AsX(), results[0])
+	return joined(results[0], results[1])
 }
 
 func narrow(v vec) vec {

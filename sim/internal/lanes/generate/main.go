@@ -19,6 +19,9 @@ func main() {
 	g.integers64()
 	g.floats()
 	g.conversions()
+	g.halfPrecision()
+	g.tileProduct("EvenColumnsF64", 0)
+	g.tileProduct("OddColumnsF64", 1)
 	g.memory()
 	Generate()
 

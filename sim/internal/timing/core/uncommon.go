@@ -11,7 +11,7 @@ import (
 // executeUncommon executes an instruction whose time depends on what it turns out to do.
 func (c *Core) executeUncommon(w *warp, pc isa.PC, readyAt, now int64) {
 	in, context := &w.kernel.code[pc], w.kernel.context
-	context.Recording, context.Touches, context.Slept = true, context.Touches[:0], 0
+	context.Recording, context.Touches = true, context.Touches[:0]
 	w.block.Step(context, int(w.InBlock))
 	context.Recording = false
 	if context.Slept > 0 {
