@@ -5,6 +5,7 @@ import (
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // catchUp is the part of a resume in which the source, started again from its
@@ -37,6 +38,11 @@ func (s *session) answerFromJournal(c *command.Command) (command.Reply, error) {
 	if data := record.Reply.Data; data != nil && c.Bytes != nil {
 		_, err = s.store.Get(*data, c.Bytes[:0])
 	}
+	for i, part := range record.Reply.Parts {
+		if err == nil && c.Bytes != nil && !c.Knows(i, &part) {
+			_, err = s.store.Get(part, c.Bytes[i*sim.ChunkSize:][:0])
+		}
+	}
 	return record.Reply, err
 }
 
@@ -55,7 +61,7 @@ func (s *session) diverged(how string, inArguments bool) error {
 	if inArguments {
 		how += ", with other arguments"
 	}
-	return fmt.Errorf("the program is not doing what it did before, so it cannot be resumed: call %d %s.\n"+
+	return fmt.Errorf("%w, so it cannot be resumed: call %d %s.\n"+
 		"If it or its inputs have changed, put them back. If it differs from run to run, record it once with "+
-		"`warpsim run --mode functional --out DIR -- PROGRAM`, and simulate that with `warpsim run DIR`", s.catchUp.done, how)
+		"`warpsim run --mode functional --out DIR -- PROGRAM`, and simulate that with `warpsim run DIR`", command.ErrDiverged, s.catchUp.done, how)
 }

@@ -28,7 +28,7 @@ func (s *session) finish(end *ending) error {
 	}
 	stats := &report.Stats{
 		GPU: s.gpu.Name, Complete: end.complete, Difference: end.difference, MemoryDigest: s.device.MemoryDigest(),
-		Finished: s.logs[rundir.Kernels].Contents,
+		Unsupported: s.unsupported, Finished: s.logs[rundir.Kernels].Contents,
 	}
 	stats.InFlight, stats.Totals = s.device.Stats()
 	if stats.EndedEarly = end.early; end.fault != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -15,6 +16,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/stdin"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -120,6 +122,11 @@ func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint
 	}
 	if s.settings.repeatsRecording() {
 		if err := checkpoint.CopyFile(s.files, filepath.Join(from, rundir.Recording), s.path(rundir.Recording)); err != nil {
+			return err
+		}
+	}
+	for _, name := range []string{stdin.Whole, stdin.Part} {
+		if err := checkpoint.CopyFile(s.files, filepath.Join(from, name), s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}

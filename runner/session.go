@@ -17,9 +17,11 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
+	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/stdin"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -41,13 +43,16 @@ type session struct {
 	recording checkpoint.File
 	device    *sim.Device
 
-	commands int64 // that are complete
-	catchUp  catchUp
-	stops    stops
-	saving   *saving
-	stdout   io.Writer
-	outputs  []*rundir.Log // copies of what the program writes
-	scratch  []byte
+	commands    int64 // that are complete
+	catchUp     catchUp
+	stops       stops
+	saving      *saving
+	stdin       *stdin.Input
+	stdout      io.Writer
+	outputs     []*rundir.Log // copies of what the program writes
+	scratch     []byte
+	refreshed   map[memoryRange]refreshed
+	unsupported []string // the calls that the program was refused
 
 	began     time.Time
 	simulated time.Duration
@@ -82,6 +87,9 @@ func (s *session) path(name string) string { return filepath.Join(s.dir, name) }
 func (s *session) close() (err error) {
 	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
 		err = errors.Join(err, log.Close())
+	}
+	if s.stdin != nil {
+		err = errors.Join(err, s.stdin.Close())
 	}
 	if s.recording != nil {
 		err = errors.Join(err, s.recording.Close())
@@ -124,9 +132,12 @@ func (s *session) source() (command.Source, error) {
 	switch r := s.runner; {
 	case s.settings.Program != nil:
 		stderr, err := s.keepOutput(rundir.Stderr, r.Stderr)
+		if err == nil {
+			s.stdin, err = stdin.Open(s.files, s.dir, r.Stdin)
+		}
 		return &cuda.Process{
 			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
-			Stdin: r.Stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout),
+			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout),
 		}, err
 	case s.settings.Job != nil:
 		note := func(message string) { s.console.Printf("%s", message) }
@@ -179,8 +190,10 @@ func (s *session) run() (result Result, err error) {
 		end.stopped = true
 	case errors.Is(err, errTimingOver):
 		end.complete, end.early, status = true, true, 0
-	case errors.As(err, new(deviceFault)):
-		end.fault = err
+	case errors.As(err, new(command.Fault)):
+		if end.fault = err; errors.Is(err, sim.ErrBadPTX) {
+			end.fault = input.Bad(err)
+		}
 	case err != nil:
 		return Result{Dir: s.dir}, err
 	default:

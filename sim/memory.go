@@ -70,6 +70,14 @@ func (d *Device) Read(address uint64, into []byte) error {
 	return nil
 }
 
+// Version returns a value that differs whenever the bytes of a range may. The range has at most ChunkSize bytes.
+func (d *Device) Version(address, size uint64) (uint64, error) {
+	if err := d.CheckRange(address, size); err != nil || size == 0 {
+		return 0, err
+	}
+	return uint64(d.memory.Version(address))<<32 | uint64(d.memory.Version(address+size-1)), nil
+}
+
 // Fill sets every byte of a range.
 func (d *Device) Fill(address, size uint64, value byte) error {
 	if err := d.CheckRange(address, size); err != nil {

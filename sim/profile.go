@@ -20,7 +20,7 @@ func (d *Device) overlapsUpTo(first *launch) (id int) {
 	for _, l := range d.queue[1:] {
 		same := false
 		for _, s := range streams {
-			waiting[l.ID], same = waiting[l.ID] || l.Stream.orderedWith(s), same || s == l.Stream
+			waiting[l.ID], same = waiting[l.ID] || l.Stream.OrderedWith(s), same || s == l.Stream
 		}
 		for _, before := range l.After {
 			waiting[l.ID] = waiting[l.ID] || waiting[before]

@@ -14,7 +14,8 @@ type Stream struct {
 	NonBlocking bool `cbor:"non_blocking,omitempty"`
 }
 
-func (s Stream) orderedWith(other Stream) bool {
+// OrderedWith reports whether work in two streams runs in the order in which it was given.
+func (s Stream) OrderedWith(other Stream) bool {
 	return s.ID == other.ID || s.ID == 0 && !other.NonBlocking || other.ID == 0 && !s.NonBlocking
 }
 
@@ -27,7 +28,7 @@ type event struct {
 func (d *Device) before(s Stream) []int {
 	ids := slices.Clone(d.history.Waits[s.ID])
 	for _, l := range slices.Backward(d.queue) {
-		if s.orderedWith(l.Stream) {
+		if s.OrderedWith(l.Stream) {
 			if ids = append(ids, l.ID); l.Stream.ID == s.ID {
 				break // it comes after all the others itself
 			}
@@ -95,7 +96,7 @@ func (d *Device) HasRoom() bool { return len(d.queue) < queueDepth }
 func (d *Device) mayStart(place int) bool {
 	l := d.queue[place]
 	for _, earlier := range slices.Backward(d.queue[:place]) {
-		if l.Stream.orderedWith(earlier.Stream) {
+		if l.Stream.OrderedWith(earlier.Stream) {
 			return false
 		}
 	}

@@ -8,7 +8,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -30,7 +32,7 @@ func scripts(t *testing.T, dir string, environment ...string) {
 			env.Vars = append(append(env.Vars, "ROOT="+root, "WARPSIM_CACHE="+cache), environment...)
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "samestats": sameStats},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "samestats": sameStats, "survives": survives},
 	})
 }
 
@@ -57,10 +59,35 @@ func sameStats(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
+// survives runs a self-checking program whole, then stopped at a point and resumed, and then from its
+// recording, and expects the same each time: survives POINT [OPTIONS] -- PROGRAM...
+func survives(ts *testscript.TestScript, _ bool, args []string) {
+	options := args[1:slices.Index(args, "--")]
+	warpsim := func(status string, words ...[]string) {
+		exits(ts, false, append([]string{status, "warpsim"}, slices.Concat(words...)...))
+	}
+	for _, dir := range []string{"whole", "parts", "again"} {
+		ts.Check(os.RemoveAll(ts.MkAbs(dir)))
+	}
+	warpsim("0", []string{"run", "--out", "whole"}, args[1:])
+	warpsim("0", []string{"run", "--out", "again", "whole"}, options)
+	warpsim("75", []string{"run", "--out", "parts", "--stop-at", args[0]}, args[1:])
+	warpsim("0", []string{"resume", "parts"})
+	if output := ts.ReadFile("whole/stdout.log"); !strings.HasSuffix(output, "PASS\n") || ts.ReadFile("stdout") != output {
+		ts.Fatalf("the program has not passed twice; the first time it wrote %q", output)
+	}
+	sameStats(ts, false, []string{"whole", "parts"})
+	sameStats(ts, false, []string{"whole", "again"})
+}
+
 func TestScripts(t *testing.T) { scripts(t, "testdata/script") }
 
 // TestCUDA runs under each nvcc in WARPSIM_TEST_NVCC, a list like PATH, or else under the one on the path.
 func TestCUDA(t *testing.T) {
+	headers, err := filepath.Abs("testdata/cuda")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, nvcc := range filepath.SplitList(cmp.Or(os.Getenv("WARPSIM_TEST_NVCC"), "nvcc")) {
 		path, err := exec.LookPath(nvcc)
 		switch {
@@ -69,6 +96,8 @@ func TestCUDA(t *testing.T) {
 		case err != nil:
 			t.Skip("this needs nvcc, from CUDA 12 or 13, on the path")
 		}
-		t.Run(filepath.Base(filepath.Dir(filepath.Dir(path))), func(t *testing.T) { scripts(t, "testdata/cuda", "NVCC="+path) })
+		t.Run(filepath.Base(filepath.Dir(filepath.Dir(path))), func(t *testing.T) {
+			scripts(t, "testdata/cuda", "NVCC="+path, "CUDA="+filepath.Dir(filepath.Dir(path)), "NVCC_APPEND_FLAGS=-I"+headers)
+		})
 	}
 }

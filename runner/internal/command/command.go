@@ -3,7 +3,6 @@
 package command
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/warpsim/warpsim/checkpoint"
@@ -18,48 +17,73 @@ type Op string
 
 // The commands, with the fields that they use and, after an arrow, those of their replies.
 const (
-	LoadModule   Op = "load_module"   // Name, Bytes -> Module
-	FindVariable Op = "find_variable" // Module, Name -> Address, Size
-	Allocate     Op = "allocate"      // Size, Name -> Address
-	Free         Op = "free"          // Address
-	Write        Op = "write"         // Address, Bytes, Stream
-	Read         Op = "read"          // Address, Size, Stream -> Bytes
-	Fill         Op = "fill"          // Address, Size, Value, Stream
-	Copy         Op = "copy"          // Address, From, Size, Stream
-	Launch       Op = "launch"        // Launch
-	RecordEvent  Op = "record_event"  // Event, Stream
-	WaitEvent    Op = "wait_event"    // Event, Stream
-	SyncEvent    Op = "sync_event"    // Event
-	EventTime    Op = "event_time"    // Event -> Nanoseconds
-	ForgetEvent  Op = "forget_event"  // Event
-	SyncStream   Op = "sync_stream"   // Stream
-	Sync         Op = "sync"
-	Describe     Op = "describe"    // -> Properties
-	MemoryInfo   Op = "memory_info" // -> Size that is free
-	HostTime     Op = "host_time"   // Nanoseconds -> Nanoseconds: the same, or on a resume those of the first time
-	SetMark      Op = "mark"        // Mark
-	End          Op = "end"         // Status
+	LoadModule     Op = "load_module"     // Name, Bytes -> Module
+	FindVariable   Op = "find_variable"   // Module, Name -> Address, Size
+	DescribeKernel Op = "describe_kernel" // Module, Name -> Kernel
+	Launch         Op = "launch"          // Launch
+
+	Allocate       Op = "allocate"        // Size, Name -> Address
+	Free           Op = "free"            // Address
+	FreeInStream   Op = "free_in_stream"  // Address, Stream
+	Write          Op = "write"           // Address, Bytes, Stream, Rows, Pitch
+	Read           Op = "read"            // Address, Size, Stream, Rows, Pitch -> Data
+	Fill           Op = "fill"            // Address, Size, Value, Stream, Rows, Pitch
+	Copy           Op = "copy"            // Address, From, Size, Stream, Rows, Pitch, FromPitch
+	CreateTexture  Op = "create_texture"  // Texture -> Address, which is its handle
+	DestroyTexture Op = "destroy_texture" // Address
+
+	// These two keep the host's and the device's copies of managed memory alike, and wait for nothing.
+	Patch   Op = "patch"   // Address, Size, Bytes: that many, and then perhaps a bit for each that says whether to write it
+	Refresh Op = "refresh" // Address, Size -> Parts, one for each ChunkSize
+
+	RecordEvent Op = "record_event" // Event, Stream
+	WaitEvent   Op = "wait_event"   // Event, Stream
+	SyncEvent   Op = "sync_event"   // Event
+	EventTime   Op = "event_time"   // Event -> Nanoseconds
+	ForgetEvent Op = "forget_event" // Event
+	SyncStream  Op = "sync_stream"  // Stream
+	Sync        Op = "sync"
+
+	// Whatever a program learns of the GPU's config, it learns from these four.
+	Describe   Op = "describe"    // -> Properties
+	Attribute  Op = "attribute"   // Name, a Property -> Size
+	Occupancy  Op = "occupancy"   // Launch -> Size, in blocks on a core
+	MemoryInfo Op = "memory_info" // -> Size that is free
+
+	SetLimits   Op = "set_limits"  // Limits
+	HostTime    Op = "host_time"   // Nanoseconds -> Nanoseconds: the same, or on a resume those of the first time
+	SetMark     Op = "mark"        // Mark
+	Unsupported Op = "unsupported" // Name: of a call that has been refused for the first time
+	End         Op = "end"         // Status
 )
 
 // Command is a request to the device.
 type Command struct {
-	Op      Op          `cbor:"op"`
-	Name    string      `cbor:"name,omitempty"`
-	Module  int         `cbor:"module,omitempty"`
-	Address uint64      `cbor:"address,omitempty"`
-	From    uint64      `cbor:"from,omitempty"`
-	Size    uint64      `cbor:"size,omitempty"`
-	Value   byte        `cbor:"value,omitempty"`
-	Event   int         `cbor:"event,omitempty"`
-	Status  int         `cbor:"status,omitempty"`
-	Stream  sim.Stream  `cbor:"stream,omitzero"`
-	Launch  *sim.Launch `cbor:"launch,omitempty"`
-	Mark    *Mark       `cbor:"mark,omitempty"`
+	Op      Op           `cbor:"op"`
+	Name    string       `cbor:"name,omitempty"`
+	Module  int          `cbor:"module,omitempty"`
+	Address uint64       `cbor:"address,omitempty"`
+	From    uint64       `cbor:"from,omitempty"`
+	Size    uint64       `cbor:"size,omitempty"`
+	Value   byte         `cbor:"value,omitempty"`
+	Event   int          `cbor:"event,omitempty"`
+	Status  int          `cbor:"status,omitempty"`
+	Stream  sim.Stream   `cbor:"stream,omitzero"`
+	Launch  *sim.Launch  `cbor:"launch,omitempty"`
+	Mark    *Mark        `cbor:"mark,omitempty"`
+	Texture *sim.Texture `cbor:"texture,omitempty"`
+	Limits  *sim.Limits  `cbor:"limits,omitempty"`
+	// With Rows, a command's bytes are cut into that many, which start a pitch apart.
+	Rows      uint64 `cbor:"rows,omitempty"`
+	Pitch     uint64 `cbor:"pitch,omitempty"`
+	FromPitch uint64 `cbor:"from_pitch,omitempty"`
 	// Data names Bytes in the store. A source sets one or the other.
 	Data *checkpoint.Data `cbor:"data,omitempty"`
 
 	// Bytes is what to write or load, or the place for what is read; a Read may leave it nil.
 	Bytes []byte `cbor:"-"`
+	// Known are the parts that the source of a Refresh has already. Their places in Bytes are left alone.
+	Known []checkpoint.Data `cbor:"-"`
 	// Nanoseconds is the host's clock. It differs every time, so only the reply keeps it.
 	Nanoseconds int64 `cbor:"-"`
 	// Structs are the ranges of a launch's parameters that may hold padding.
@@ -82,53 +106,6 @@ const (
 	RangeMark    MarkKind = "range"    // NVTX
 )
 
-// Refusal is the kind of mistake for which the device refused a command.
-type Refusal string
-
-// The refusals.
-const (
-	BadArgument Refusal = "bad_argument"
-	BadPTX      Refusal = "bad_ptx"
-	BadGeometry Refusal = "bad_geometry"
-	DoesNotFit  Refusal = "does_not_fit"
-	OutOfMemory Refusal = "out_of_memory"
-)
-
-// RefusalOf classifies an error of the device. It returns "" if that was no refusal.
-func RefusalOf(err error) Refusal {
-	for _, kind := range []struct {
-		cause   error
-		refusal Refusal
-	}{
-		{sim.ErrBadArgument, BadArgument}, {sim.ErrBadPTX, BadPTX}, {sim.ErrBadGeometry, BadGeometry},
-		{sim.ErrDoesNotFit, DoesNotFit}, {sim.ErrOutOfMemory, OutOfMemory},
-	} {
-		if errors.Is(err, kind.cause) {
-			return kind.refusal
-		}
-	}
-	return ""
-}
-
-// Reply is the device's answer.
-type Reply struct {
-	Refusal     Refusal          `cbor:"refusal,omitempty"`
-	Message     string           `cbor:"message,omitempty"`
-	Module      int              `cbor:"module,omitempty"`
-	Address     uint64           `cbor:"address,omitempty"`
-	Size        uint64           `cbor:"size,omitempty"`
-	Nanoseconds int64            `cbor:"nanoseconds,omitempty"`
-	Output      []byte           `cbor:"output,omitempty"` // that kernels printed while the command waited
-	Properties  *Properties      `cbor:"properties,omitempty"`
-	Data        *checkpoint.Data `cbor:"data,omitempty"`
-}
-
-// Record is an entry of the journal.
-type Record struct {
-	Command Command `cbor:"command"`
-	Reply   Reply   `cbor:"reply"`
-}
-
 // Device carries out commands. An error from it ends the run, and the source passes it on.
 type Device interface {
 	Do(*Command) (Reply, error)
@@ -146,7 +123,9 @@ type Source interface {
 // String describes a command for messages.
 func (c *Command) String() string {
 	switch {
-	case c.Launch != nil:
+	case c.Op == Attribute:
+		return "a query of the GPU's " + c.Name
+	case c.Op == Launch:
 		return fmt.Sprintf("a launch of %s with grid %v and block %v", c.Launch.Symbol, c.Launch.Grid, c.Launch.Block)
 	case c.Op == Allocate:
 		return fmt.Sprintf("an allocation of %d bytes", c.Size)
@@ -159,4 +138,11 @@ func (c *Command) String() string {
 	default:
 		return fmt.Sprintf("the command %s", c.Op)
 	}
+}
+
+// wellFormed reports whether a command that was read from a file has what its Op needs.
+func (c *Command) wellFormed() bool {
+	return (c.Op == Launch || c.Op == Occupancy) == (c.Launch != nil) && (c.Op == SetMark) == (c.Mark != nil) &&
+		(c.Op == CreateTexture) == (c.Texture != nil) && (c.Op == SetLimits) == (c.Limits != nil) &&
+		(c.Size <= MaxTransfer || c.Op != Read && c.Op != Refresh && c.Op != Patch)
 }

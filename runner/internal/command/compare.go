@@ -18,6 +18,11 @@ func SameData(a, b *checkpoint.Data) bool {
 	return a.Size == b.Size && bytes.Equal(a.Inline, b.Inline) && slices.Equal(a.Blobs, b.Blobs)
 }
 
+// Knows reports whether the source of a Refresh has a part of its reply already.
+func (c *Command) Knows(i int, part *checkpoint.Data) bool {
+	return i < len(c.Known) && SameData(&c.Known[i], part)
+}
+
 // SameReply reports whether two replies are the same to whoever gets them.
 func SameReply(a, b Reply) bool {
 	same := SameData(a.Data, b.Data)
@@ -38,7 +43,7 @@ func (c *Command) Repeats(earlier *Command) bool {
 		a.Params, a.Registers, a.RegistersFrom = b.Params, b.Registers, b.RegistersFrom
 		now.Launch, then.Launch = &a, &b
 	}
-	now.Data, now.Bytes, now.Structs, now.Nanoseconds = then.Data, then.Bytes, then.Structs, then.Nanoseconds
+	now.Data, now.Bytes, now.Known, now.Structs, now.Nanoseconds = then.Data, then.Bytes, then.Known, then.Structs, then.Nanoseconds
 	return reflect.DeepEqual(now, then)
 }
 

@@ -42,8 +42,7 @@ func (r *Reader) Next() (*Record, error) {
 		return nil, fmt.Errorf("%s: %w", r.name, ErrJournalEnds)
 	case err != nil:
 		return nil, fmt.Errorf("%s is damaged: %w", r.name, err)
-	case (record.Command.Op == Launch) != (record.Command.Launch != nil), (record.Command.Op == SetMark) != (record.Command.Mark != nil),
-		record.Command.Op == Read && record.Command.Size > MaxTransfer:
+	case !record.Command.wellFormed():
 		return nil, fmt.Errorf("%s is damaged: a %s command is malformed", r.name, record.Command.Op)
 	}
 	return record, nil

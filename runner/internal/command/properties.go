@@ -1,8 +1,12 @@
 package command
 
-import "github.com/warpsim/warpsim/sim"
+import (
+	"fmt"
 
-// Properties is what a program can learn of its GPU. Two GPUs with the same properties can share a recording.
+	"github.com/warpsim/warpsim/sim"
+)
+
+// Properties is what a program can learn of its GPU.
 type Properties struct {
 	Name              string `cbor:"name"`
 	ComputeCapability int    `cbor:"compute_capability"`
@@ -19,10 +23,13 @@ type Properties struct {
 	MemoryBytes       int    `cbor:"memory_bytes"`
 	MemoryClockKHz    int    `cbor:"memory_clock_khz"`
 	MemoryBusBits     int    `cbor:"memory_bus_bits"`
+	// DoubleRatio is how many times faster it does single precision than double.
+	DoubleRatio int `cbor:"double_ratio"`
 }
 
 // PropertiesOf describes a GPU.
 func PropertiesOf(g *sim.Config) *Properties {
+	single, double := g.Instructions.FP32Fma, g.Instructions.FP64Fma
 	return &Properties{
 		Name: g.Name, ComputeCapability: g.ComputeCapability, Cores: g.Core.Count, ClockKHz: int(g.Core.ClockMHz * 1000),
 		ThreadsPerCore: g.Core.MaxThreads, BlocksPerCore: g.Core.MaxBlocks,
@@ -31,5 +38,43 @@ func PropertiesOf(g *sim.Config) *Properties {
 		L2Bytes: int(g.L2.Size), MemoryBytes: int(g.DRAM.Size), MemoryClockKHz: int(g.DRAM.ClockMHz * 1000),
 		// CUDA's convention is two transfers in a cycle.
 		MemoryBusBits: g.DRAM.Channels * g.DRAM.BytesPerCycle * 8 / 2,
+		DoubleRatio:   double.Interval * g.Pipelines.Units(single.Pipeline) / max(single.Interval*g.Pipelines.Units(double.Pipeline), 1),
 	}
+}
+
+// Property names one number of Properties, so that a program that asks for it depends on no other.
+type Property string
+
+// The properties.
+const (
+	ComputeCapability Property = "compute_capability"
+	Cores             Property = "cores"
+	ClockKHz          Property = "clock_khz"
+	ThreadsPerCore    Property = "threads_per_core"
+	BlocksPerCore     Property = "blocks_per_core"
+	RegistersPerCore  Property = "registers_per_core"
+	RegistersPerBlock Property = "registers_per_block"
+	SharedPerCore     Property = "shared_per_core"
+	SharedPerBlock    Property = "shared_per_block"
+	SharedReserved    Property = "shared_reserved"
+	L2Bytes           Property = "l2_bytes"
+	MemoryBytes       Property = "memory_bytes"
+	MemoryClockKHz    Property = "memory_clock_khz"
+	MemoryBusBits     Property = "memory_bus_bits"
+	DoubleRatio       Property = "double_ratio"
+)
+
+// Value returns a property.
+func (p *Properties) Value(name Property) (int, error) {
+	value, known := map[Property]int{
+		ComputeCapability: p.ComputeCapability, Cores: p.Cores, ClockKHz: p.ClockKHz,
+		ThreadsPerCore: p.ThreadsPerCore, BlocksPerCore: p.BlocksPerCore, RegistersPerCore: p.RegistersPerCore,
+		RegistersPerBlock: p.RegistersPerBlock, SharedPerCore: p.SharedPerCore, SharedPerBlock: p.SharedPerBlock,
+		SharedReserved: p.SharedReserved, L2Bytes: p.L2Bytes, MemoryBytes: p.MemoryBytes,
+		MemoryClockKHz: p.MemoryClockKHz, MemoryBusBits: p.MemoryBusBits, DoubleRatio: p.DoubleRatio,
+	}[name]
+	if !known {
+		return 0, fmt.Errorf("the property %q is unknown; was it recorded by a newer warpsim?", name)
+	}
+	return value, nil
 }

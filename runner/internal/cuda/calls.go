@@ -1,108 +1,123 @@
 package cuda
 
 import (
-	"time"
+	"strings"
 
-	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 )
 
-// handlers has the calls that are supported, by name.
-func handlers() map[string]handler {
-	// These have no effect on a GPU either: they are hints.
-	accept := func(*server, arguments) (order, error) { return order{}, nil }
-	return map[string]handler{
-		"__cudaRegisterFatBinary":    (*server).registerFatBinary,
-		"__cudaRegisterFatBinaryEnd": accept,
-		"__cudaInitModule":           func(*server, arguments) (order, error) { return order{result: 1}, nil },
-		"__cudaRegisterFunction":     (*server).registerFunction,
-		"__cudaRegisterVar":          (*server).registerVariable,
-		"__cudaRegisterManagedVar":   (*server).registerManaged,
-		"__cudaGetKernel":            func(s *server, a arguments) (order, error) { return s.giving64(a[0], a[1]) },
-		"cudaLaunchKernel":           (*server).launch,
+type arguments = *shim.Arguments
 
-		"cudaMalloc":                (*server).malloc,
-		"cudaFree":                  (*server).free,
-		"cudaMallocHost":            (*server).mallocHost,
-		"cudaHostAlloc":             (*server).hostAlloc,
-		"cudaFreeHost":              (*server).freeHost,
-		"cudaMemGetInfo":            (*server).memoryInfo,
-		"cudaMemcpy":                withZero(4, (*server).memcpy),
-		"cudaMemcpyAsync":           (*server).memcpy,
-		"cudaMemset":                withZero(3, (*server).memset),
-		"cudaMemsetAsync":           (*server).memset,
-		"cudaMemcpyToSymbol":        withZero(5, (*server).copyToSymbol),
-		"cudaMemcpyToSymbolAsync":   (*server).copyToSymbol,
-		"cudaMemcpyFromSymbol":      withZero(5, (*server).copyFromSymbol),
-		"cudaMemcpyFromSymbolAsync": (*server).copyFromSymbol,
-		"cudaGetSymbolAddress":      (*server).symbolAddress,
+// handler carries out a call. A status as its error goes to the program; any other ends the run.
+type handler func(*server, arguments) error
 
-		"cudaStreamCreate":          withZero(1, (*server).createStream),
-		"cudaStreamCreateWithFlags": (*server).createStream,
-		"cudaStreamDestroy":         (*server).destroyStream,
-		"cudaStreamSynchronize":     (*server).syncStream,
-		"cudaStreamQuery":           (*server).syncStream, // or polling would never end
-		"cudaStreamWaitEvent":       (*server).waitEvent,
-		"cudaEventCreate":           withZero(1, (*server).createEvent),
-		"cudaEventCreateWithFlags":  (*server).createEvent,
-		"cudaEventDestroy":          (*server).destroyEvent,
-		"cudaEventRecord":           (*server).recordEvent,
-		"cudaEventSynchronize":      (*server).syncEvent,
-		"cudaEventQuery":            (*server).syncEvent,
-		"cudaEventElapsedTime":      (*server).elapsedTime,
-		"cudaEventElapsedTime_v2":   (*server).elapsedTime,
+// calls has handlers, each under the names of the functions that share it, with spaces between.
+// The forms for per-thread default streams, whose names end in _ptds or _ptsz, are implied.
+type calls map[string]handler
 
-		"cudaDeviceSynchronize":      (*server).synchronize,
-		"cudaThreadSynchronize":      (*server).synchronize,
-		"cudaDeviceReset":            (*server).reset,
-		"cudaThreadExit":             (*server).reset,
-		"cudaGetDeviceCount":         func(s *server, a arguments) (order, error) { return s.giving32(a[0], 1) },
-		"cudaGetDevice":              func(s *server, a arguments) (order, error) { return s.giving32(a[0], 0) },
-		"cudaSetDevice":              func(_ *server, a arguments) (order, error) { return order{}, checkDevice(a[0]) },
-		"cudaGetDeviceProperties":    (*server).deviceProperties,
-		"cudaGetDeviceProperties_v2": (*server).deviceProperties,
-		"cudaDeviceGetAttribute":     (*server).deviceAttribute,
-		"cudaRuntimeGetVersion":      (*server).runtimeVersion,
-		"cudaDriverGetVersion":       (*server).runtimeVersion,
-		"cudaFuncSetCacheConfig":     accept,
-		"cudaDeviceSetCacheConfig":   accept,
-		"cudaProfilerStart":          profiler(true),
-		"cudaProfilerStop":           profiler(false),
+// need is what must have happened before a call.
+type need uint8
 
-		"cudaGetLastError":    (*server).takeLastError,
-		"cudaPeekAtLastError": (*server).peekAtLastError,
-		"cudaGetErrorName":    func(s *server, a arguments) (order, error) { return s.givingString(status(a[0]).name()) },
-		"cudaGetErrorString":  func(s *server, a arguments) (order, error) { return s.givingString(status(a[0]).Error()) },
+const (
+	needsContext need = iota // which the runtime makes for itself
+	needsInit
+	needsNothing // it works after a fault too
+)
 
-		"nvtxDomainCreateA":         inDefaultDomain(registerText((*server).narrowText)),
-		"nvtxDomainCreateW":         inDefaultDomain(registerText((*server).wideText)),
-		"nvtxDomainRangeEnd":        (*server).endRange,
-		"nvtxDomainRangePop":        (*server).popRange,
-		"nvtxDomainRangePushEx":     pushRange((*server).attributeText),
-		"nvtxDomainRangeStartEx":    startRange((*server).attributeText),
-		"nvtxDomainRegisterStringA": registerText((*server).narrowText),
-		"nvtxDomainRegisterStringW": registerText((*server).wideText),
-		"nvtxRangeEnd":              inDefaultDomain((*server).endRange),
-		"nvtxRangePop":              inDefaultDomain((*server).popRange),
-		"nvtxRangePushA":            inDefaultDomain(pushRange((*server).narrowText)),
-		"nvtxRangePushEx":           inDefaultDomain(pushRange((*server).attributeText)),
-		"nvtxRangePushW":            inDefaultDomain(pushRange((*server).wideText)),
-		"nvtxRangeStartA":           inDefaultDomain(startRange((*server).narrowText)),
-		"nvtxRangeStartEx":          inDefaultDomain(startRange((*server).attributeText)),
-		"nvtxRangeStartW":           inDefaultDomain(startRange((*server).wideText)),
-
-		"time": (*server).hostTime,
-	}
+// function is one that the shim defines.
+type function struct {
+	name              string // without a suffix for per-thread streams
+	handle            handler
+	needs             need
+	driver, perThread bool
 }
 
-// withZero makes the plain form of a call from the one that has a last argument more, a stream or flags.
-func withZero(last int, full handler) handler {
-	return func(s *server, a arguments) (order, error) {
-		a[last] = 0
+func supported() map[string]function {
+	all := map[string]function{}
+	for needs, groups := range map[need][]calls{
+		needsNothing: {statusCalls(), markCalls(), registrationCalls(), entryCalls()},
+		needsInit:    {deviceCalls(), contextCalls()},
+		needsContext: {
+			settingCalls(), moduleCalls(), linkCalls(), kernelCalls(), occupancyCalls(), launchCalls(), allocationCalls(), pinnedCalls(), pointerCalls(),
+			copyCalls(), symbolCalls(), fillCalls(), arrayCalls(), textureCalls(), streamCalls(), eventCalls(),
+			captureCalls(), graphCalls(), nodeCalls(), executableCalls(),
+		},
+	} {
+		for _, group := range groups {
+			for names, handle := range group {
+				for name := range strings.FieldsSeq(names) {
+					all[name] = function{name: name, handle: handle, needs: needs}
+				}
+			}
+		}
+	}
+	return all
+}
+
+func functionsNamed(names []string) []function {
+	known, list := supported(), make([]function, len(names))
+	for i, full := range names {
+		name := strings.TrimSuffix(strings.TrimSuffix(full, "_ptds"), "_ptsz")
+		f, found := known[name]
+		if !found {
+			f = function{name: name, needs: needsNothing, handle: func(s *server, _ arguments) error { return s.unsupported("") }}
+		}
+		f.driver, f.perThread = shim.IsDriverFunction(name), name != full
+		list[i] = f
+	}
+	return list
+}
+
+// accept is for hints, which change no result on a GPU either.
+func accept(*server, arguments) error { return nil }
+
+// with makes a call from one that has a further argument, such as a stream or flags.
+func with(place int, value uint64, full handler) handler {
+	return func(s *server, a arguments) error {
+		a[place] = value
 		return full(s, a)
 	}
 }
 
-func (s *server) hostTime(a arguments) (order, error) {
-	reply, err := s.do(&command.Command{Op: command.HostTime, Nanoseconds: int64(a[0]) * int64(time.Second)})
-	return order{result: uint64(reply.Nanoseconds / int64(time.Second))}, err
+// without makes a call from one that lacks some arguments in its middle.
+func without(place, count int, short handler) handler {
+	return func(s *server, a arguments) error {
+		copy(a[place:], a[place+count:])
+		return short(s, a)
+	}
+}
+
+// giving is for a call whose first argument is where to put a number that is always the same.
+func giving(value int) handler {
+	return func(s *server, a arguments) error { return s.put32(a[0], value) }
+}
+
+// table has the objects of a kind that the program has made. Their handles are clear of CUDA's special ones.
+type table[T any] struct {
+	items map[uint64]*T
+	made  uint64
+}
+
+func (t *table[T]) add(item *T) (handle uint64) {
+	const firstHandle = 0x100
+	if t.items == nil {
+		t.items = map[uint64]*T{}
+	}
+	t.made++
+	t.items[firstHandle+t.made] = item
+	return firstHandle + t.made
+}
+
+// get returns an object, or else a status.
+func (t *table[T]) get(handle uint64, otherwise status) (*T, error) {
+	if item := t.items[handle]; item != nil {
+		return item, nil
+	}
+	return nil, otherwise
+}
+
+// take is get for an object that is being destroyed.
+func (t *table[T]) take(handle uint64, otherwise status) (*T, error) {
+	defer delete(t.items, handle)
+	return t.get(handle, otherwise)
 }

@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"encoding/binary"
 	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
@@ -11,7 +10,7 @@ import (
 type ranges struct {
 	stacks  map[rangeStack][]string
 	started map[uint64]string
-	texts   []string // registered strings and domains, whose handles count from 1
+	names   []string // registered strings and domains, whose handles count from 1
 	made    uint64
 }
 
@@ -25,24 +24,41 @@ func newRanges() ranges {
 	return ranges{stacks: map[rangeStack][]string{}, started: map[uint64]string{}}
 }
 
+func markCalls() calls {
+	all := calls{
+		"cudaProfilerStart cuProfilerStart": profiler(true),
+		"cudaProfilerStop cuProfilerStop":   profiler(false),
+		"nvtxDomainRangePushEx":             pushRange((*server).attributeText),
+		"nvtxDomainRangeStartEx":            startRange((*server).attributeText),
+		"nvtxDomainRangePop":                (*server).popRange,
+		"nvtxDomainRangeEnd":                (*server).endRange,
+		"nvtxRangePop":                      inDefaultDomain((*server).popRange),
+		"nvtxRangeEnd":                      inDefaultDomain((*server).endRange),
+	}
+	for form, read := range map[string]textReader{"A": (*server).narrowText, "W": (*server).wideText, "Ex": (*server).attributeText} {
+		all["nvtxRangePush"+form], all["nvtxRangeStart"+form] = inDefaultDomain(pushRange(read)), inDefaultDomain(startRange(read))
+		if form != "Ex" {
+			all["nvtxDomainRegisterString"+form], all["nvtxDomainCreate"+form] = registerText(read), inDefaultDomain(registerText(read))
+		}
+	}
+	return all
+}
+
 // textReader gets a range's name from an argument.
 type textReader func(s *server, address uint64) (string, error)
 
 func (s *server) narrowText(address uint64) (string, error) {
-	if address == 0 {
-		return "", nil
-	}
-	return s.link.readString(address)
+	return s.link.ReadString(address)
 }
 
 func (s *server) wideText(address uint64) (string, error) {
 	var text strings.Builder
 	for ; address != 0; address += 4 {
-		char, err := s.link.read(address, 4)
-		if err != nil || binary.LittleEndian.Uint32(char) == 0 {
+		char, err := read[rune](s, address)
+		if err != nil || char == 0 {
 			return text.String(), err
 		}
-		text.WriteRune(rune(binary.LittleEndian.Uint32(char)))
+		text.WriteRune(char)
 	}
 	return "", nil
 }
@@ -53,76 +69,78 @@ func (s *server) attributeText(address uint64) (string, error) {
 	if address == 0 {
 		return "", nil
 	}
-	fields, err := s.link.read(address+typeOffset, 16)
+	fields, err := read[[2]uint64](s, address+typeOffset)
 	if err != nil {
 		return "", err
 	}
-	switch kind, message := binary.LittleEndian.Uint32(fields), binary.LittleEndian.Uint64(fields[8:]); {
+	switch kind, message := uint32(fields[0]), fields[1]; {
 	case kind == narrow:
 		return s.narrowText(message)
 	case kind == wide:
 		return s.wideText(message)
-	case kind == registered && message-1 < uint64(len(s.ranges.texts)):
-		return s.ranges.texts[message-1], nil
+	case kind == registered && message-1 < uint64(len(s.ranges.names)):
+		return s.ranges.names[message-1], nil
 	}
 	return "", nil
 }
 
-func (s *server) mark(m command.Mark, result uint64) (order, error) {
-	_, err := s.do(&command.Command{Op: command.SetMark, Mark: &m})
-	return order{result: result}, err
+func (s *server) mark(m command.Mark, result uint64) error {
+	s.result = result
+	return withoutStatus(only(s.do(&command.Command{Op: command.SetMark, Mark: &m})))
 }
 
 func profiler(begins bool) handler {
-	return func(s *server, _ arguments) (order, error) {
+	return func(s *server, _ arguments) error {
 		return s.mark(command.Mark{Kind: command.ProfilerMark, Begins: begins}, 0)
 	}
 }
 
 // inDefaultDomain makes the plain form of a call from the one whose first argument is a domain.
 func inDefaultDomain(full handler) handler {
-	return func(s *server, a arguments) (order, error) {
+	return func(s *server, a arguments) error {
 		a[0], a[1] = 0, a[0]
 		return full(s, a)
 	}
 }
 
 func registerText(read textReader) handler {
-	return func(s *server, a arguments) (order, error) {
+	return func(s *server, a arguments) error {
 		text, err := read(s, a[1])
-		s.ranges.texts = append(s.ranges.texts, text)
-		return order{result: uint64(len(s.ranges.texts))}, err
+		s.ranges.names = append(s.ranges.names, text)
+		s.result = uint64(len(s.ranges.names))
+		return err
 	}
 }
 
 func pushRange(read textReader) handler {
-	return func(s *server, a arguments) (order, error) {
+	return func(s *server, a arguments) error {
 		name, err := read(s, a[1])
 		if err != nil {
-			return order{}, err
+			return err
 		}
-		key := rangeStack{s.call.thread, a[0]}
+		key := rangeStack{s.call.Thread, a[0]}
 		s.ranges.stacks[key] = append(s.ranges.stacks[key], name)
 		return s.mark(command.Mark{Kind: command.RangeMark, Begins: true, Name: name}, uint64(len(s.ranges.stacks[key])-1))
 	}
 }
 
-func (s *server) popRange(a arguments) (order, error) {
-	key := rangeStack{s.call.thread, a[0]}
+func (s *server) popRange(a arguments) error {
+	key := rangeStack{s.call.Thread, a[0]}
 	stack := s.ranges.stacks[key]
 	level := len(stack) - 1
 	if level < 0 {
-		return order{result: uint64(level)}, nil
+		s.result = uint64(level)
+		return nil
 	}
 	s.ranges.stacks[key] = stack[:level]
 	return s.mark(command.Mark{Kind: command.RangeMark, Name: stack[level]}, uint64(level))
 }
 
 func startRange(read textReader) handler {
-	return func(s *server, a arguments) (order, error) {
+	return func(s *server, a arguments) error {
 		name, err := read(s, a[1])
 		if err != nil {
-			return order{}, err
+			return err
 		}
 		s.ranges.made++
 		s.ranges.started[s.ranges.made] = name
@@ -130,10 +148,10 @@ func startRange(read textReader) handler {
 	}
 }
 
-func (s *server) endRange(a arguments) (order, error) {
+func (s *server) endRange(a arguments) error {
 	name, open := s.ranges.started[a[1]]
 	if !open {
-		return order{}, nil
+		return nil
 	}
 	delete(s.ranges.started, a[1])
 	return s.mark(command.Mark{Kind: command.RangeMark, Name: name}, 0)

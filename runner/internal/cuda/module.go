@@ -1,7 +1,8 @@
 package cuda
 
 import (
-	"encoding/binary"
+	"bytes"
+	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -11,167 +12,214 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
-// registry is what the program's start-up code has registered, by host address.
-type registry struct {
-	modules              map[uint64]*module
-	functions, variables map[uint64]*symbol
+// modules is the program's device code. What its start-up code has registered goes by host
+// address, and what it has loaded through the driver by a handle, which is a small number.
+type modules struct {
+	registered map[uint64]*module
+	loaded     table[module]
+	linkers    table[linker]
+	kernels    table[kernel]
+	variables  map[uint64]*variable
+	ordinals   int
 }
 
-func newRegistry() registry {
-	return registry{modules: map[uint64]*module{}, functions: map[uint64]*symbol{}, variables: map[uint64]*symbol{}}
+func newModules() modules {
+	return modules{registered: map[uint64]*module{}, kernels: table[kernel]{items: map[uint64]*kernel{}}, variables: map[uint64]*variable{}}
 }
 
-// module is a fat binary. Nothing of it is read until it is used.
+// module is a fat binary or some PTX. Nothing of a registered one is read until it is used.
 type module struct {
-	wrapper uint64 // its address in the program
+	wrapper uint64 // its address in the program, if it is registered
 	ordinal int
+	managed []*variable
+	handles map[string]uint64 // of the kernels that the program has asked the driver for
 
-	parsed *sim.Module
-	code   *fatbin.Code
-	number int // on the device
+	*instance
 }
 
-type symbol struct {
+// instance is a module on the device.
+type instance struct {
+	number    int
+	code      *fatbin.Code
+	variables map[string]*region
+}
+
+// variable is a __device__, __constant__ or __managed__ one.
+type variable struct {
 	module      *module
 	nameAddress uint64
-
-	kernel    sim.Signature // once it has been launched
-	structs   []sim.Param
-	registers fatbin.Registers
+	name        string
+	pointer     uint64 // where the host's code keeps the address of a managed one
 }
 
-func (s *server) registerFatBinary(a arguments) (order, error) {
-	s.symbols.modules[a[0]] = &module{wrapper: a[0], ordinal: len(s.symbols.modules) + 1}
-	return order{result: a[0]}, nil
-}
-
-func (s *server) registerFunction(a arguments) (order, error) {
-	s.symbols.functions[a[1]] = &symbol{module: s.symbols.modules[a[0]], nameAddress: a[3]}
-	return order{}, nil
-}
-
-func (s *server) registerVariable(a arguments) (order, error) {
-	s.symbols.variables[a[1]] = &symbol{module: s.symbols.modules[a[0]], nameAddress: a[3]}
-	return order{}, nil
-}
-
-// registerManaged cannot return an error, and the program would crash on the variable's first use.
-func (s *server) registerManaged(a arguments) (order, error) {
-	name, err := s.link.readString(a[3])
-	if err != nil {
-		return order{}, err
+func registrationCalls() calls {
+	return calls{
+		"__cudaRegisterFatBinary": func(s *server, a arguments) error {
+			s.ordinals++
+			s.registered[a[0]] = &module{wrapper: a[0], ordinal: s.ordinals}
+			return nil
+		},
+		"__cudaRegisterFunction": inModule(func(s *server, m *module, a arguments) {
+			s.kernels.items[a[1]] = newKernel(m, a[3], "")
+		}),
+		"__cudaRegisterVar": inModule(func(s *server, m *module, a arguments) {
+			s.modules.variables[a[1]] = &variable{module: m, nameAddress: a[3]}
+		}),
+		"__cudaRegisterManagedVar": inModule(func(s *server, m *module, a arguments) {
+			s.modules.variables[a[1]] = &variable{module: m, nameAddress: a[3], pointer: a[1]}
+			m.managed = append(m.managed, s.modules.variables[a[1]])
+		}),
+		// The host's code calls this before it first uses a managed variable.
+		"__cudaInitModule": func(s *server, a arguments) error {
+			if m := s.registered[a[0]]; m != nil {
+				s.result = 1
+				return s.load(m)
+			}
+			return nil
+		},
 	}
-	return order{}, input.Errorf("__managed__ variables, such as %s, are not supported; use __device__ and cudaMemcpyToSymbol", name)
 }
 
-func (s *server) readFatBinary(wrapper uint64) ([]byte, error) {
-	const pointerOffset = 8
-	pointer, err := s.link.read(wrapper+pointerOffset, 8)
-	if err != nil {
-		return nil, err
+func inModule(register func(*server, *module, arguments)) handler {
+	return func(s *server, a arguments) error {
+		if m := s.registered[a[0]]; m != nil {
+			register(s, m, a)
+		}
+		return nil
 	}
-	address := binary.LittleEndian.Uint64(pointer)
-	header, err := s.link.read(address, fatbin.HeaderBytes)
+}
+
+// wrapper is what nvcc puts around a fat binary.
+type wrapper struct {
+	Magic, Version uint32
+	Data           uint64
+	// Parts, after separate compilation, points to the fat binaries that were linked, and then a null pointer.
+	Parts uint64
+}
+
+const wrapperMagic, linkedVersion = 0x466243b1, 2
+
+func (s *server) programName() string { return cmp.Or(s.link.Executable(), s.program.Path) }
+
+func (s *server) readContainer(address uint64) ([]byte, error) {
+	header, err := readList[byte](s, address, fatbin.HeaderBytes)
 	if err != nil {
 		return nil, err
 	}
 	size, err := fatbin.Size(header)
 	if err != nil {
-		return nil, input.Errorf("%s: %w", s.program.Path, err)
+		return nil, input.Errorf("%s: %w", s.programName(), err)
 	}
-	return s.link.readAll(address, size)
+	container := make([]byte, size)
+	return container, s.link.Read(address, container)
 }
 
-func (s *server) load(m *module) error {
-	if m.parsed != nil {
-		return nil
-	}
-	data, err := s.readFatBinary(m.wrapper)
+// selectCode takes from a fat binary what suits the GPU on which the run began.
+func (s *server) selectCode(container []byte) (*fatbin.Code, error) {
+	code, err := fatbin.Select(container, s.program.ComputeCapability)
 	if err != nil {
-		return err
+		return nil, input.Errorf("%s: %w", s.programName(), err)
 	}
-	if m.code, err = fatbin.Select(data, s.program.ComputeCapability); err != nil {
-		return input.Errorf("%s: %w", s.program.Path, err)
+	if code.HasAlternatives { // so the recording shows that it depends on this
+		_, err = s.property(command.ComputeCapability)
 	}
-	if m.code.Architecture > s.program.ComputeCapability {
-		s.device.Warn(fmt.Sprintf("the program's PTX is for sm_%d, which a real sm_%d could not run; it is simulated all the same",
-			m.code.Architecture, s.program.ComputeCapability))
-	}
-	// This is how `cuobjdump -xptx all` names it.
-	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(s.program.Path), m.ordinal, m.code.Architecture)
-	reply, err := s.do(&command.Command{Op: command.LoadModule, Name: name, Bytes: m.code.PTX})
-	if err != nil {
-		return err
-	}
-	m.number = reply.Module
-	m.parsed, err = sim.ParseModule(name, string(m.code.PTX))
-	return input.Bad(err)
+	return code, err
 }
 
-// resolve loads a symbol's module, and returns its name there.
-func (s *server) resolve(sym *symbol) (string, error) {
-	if err := s.load(sym.module); err != nil {
-		return "", err
-	}
-	return s.link.readString(sym.nameAddress)
-}
-
-func (s *server) variableAddress(host, offset, size uint64) (uint64, error) {
-	sym := s.symbols.variables[host]
-	if sym == nil || sym.module == nil {
-		return 0, errInvalidSymbol
-	}
-	name, err := s.resolve(sym)
-	if err != nil {
-		return 0, err
-	}
-	reply, err := s.do(&command.Command{Op: command.FindVariable, Module: sym.module.number, Name: name})
-	if err == nil && (offset > reply.Size || size > reply.Size-offset) {
-		err = errInvalidValue
-	}
-	return reply.Address + offset, err
-}
-
-func (s *server) kernel(host uint64) (*symbol, error) {
-	sym := s.symbols.functions[host]
-	if sym == nil || sym.module == nil {
-		return nil, errInvalidDeviceFunction
-	}
-	if sym.kernel.Symbol != "" {
-		return sym, nil
-	}
-	name, err := s.resolve(sym)
+func (s *server) readCode(address uint64) (*fatbin.Code, error) {
+	w, err := read[wrapper](s, address)
 	if err != nil {
 		return nil, err
 	}
-	var found bool
-	if sym.kernel, found = sym.module.parsed.Kernel(name); !found {
-		return nil, input.Errorf("the program's PTX has no kernel %s", name)
+	container, err := s.readContainer(w.Data)
+	if err != nil {
+		return nil, err
 	}
-	for _, p := range sym.kernel.Params {
-		if p.Array {
-			sym.structs = append(sym.structs, p)
+	if w.Version != linkedVersion {
+		return s.selectCode(container)
+	}
+	var parts []*fatbin.Code
+	for at := w.Parts; ; at += 8 {
+		part, err := s.readPart(at)
+		switch {
+		case err != nil:
+			return nil, err
+		case part == nil:
+			code := joinCode(parts)
+			return code, input.Bad(code.UseCubinOf(container, s.program.ComputeCapability))
+		case !bytes.Contains(part.PTX, []byte(deviceRuntimeSign)):
+			parts = append(parts, part)
 		}
 	}
-	sym.registers = sym.module.code.Registers(name)
-	return sym, nil
 }
 
-func (s *server) launch(a arguments) (order, error) {
-	sym, err := s.kernel(a[0])
+// deviceRuntimeSign is in the PTX of libcudadevrt, whose work the simulator does itself.
+const deviceRuntimeSign = "cudartErrorTable"
+
+// readPart returns nil at the end of the list.
+func (s *server) readPart(at uint64) (*fatbin.Code, error) {
+	address, err := read[uint64](s, at)
+	if err != nil || address == 0 {
+		return nil, err
+	}
+	container, err := s.readContainer(address)
 	if err != nil {
-		return order{}, err
+		return nil, err
 	}
-	l := &sim.Launch{
-		Module: sym.module.number, Symbol: sym.kernel.Symbol, DynamicShared: int(a[8]),
-		Grid: [3]uint32{uint32(a[1]), uint32(a[2]), uint32(a[3])}, Block: [3]uint32{uint32(a[4]), uint32(a[5]), uint32(a[6])},
-		Registers: sym.registers.Count, RegistersFrom: sym.registers.From,
+	return s.selectCode(container)
+}
+
+func joinCode(parts []*fatbin.Code) *fatbin.Code {
+	var sources []sim.Source
+	code := &fatbin.Code{}
+	for i, part := range parts {
+		sources = append(sources, sim.Source{Name: fmt.Sprintf("part.%d.sm_%d.ptx", i+1, part.Architecture), Text: string(part.PTX)})
+		code.Architecture = max(code.Architecture, part.Architecture)
 	}
-	if l.Stream, err = s.stream(a[9]); err != nil {
-		return order{}, err
+	code.PTX = []byte(sim.JoinPTX(sources))
+	return code
+}
+
+// place puts code on the device. If that refuses it, there is a message and no instance.
+func (s *server) place(m *module, code *fatbin.Code) (refusal string, err error) {
+	if code.Architecture > s.program.ComputeCapability {
+		s.device.Warn(fmt.Sprintf("the program's PTX is for sm_%d, which a real sm_%d could not run; it is simulated all the same",
+			code.Architecture, s.program.ComputeCapability))
 	}
-	if l.Params, err = s.link.gather(a[7], &sym.kernel); err != nil {
-		return order{}, err
+	// This is how `cuobjdump -xptx all` names it.
+	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(s.programName()), m.ordinal, code.Architecture)
+	if err := s.catchUp(); err != nil {
+		return "", err
 	}
-	return s.simply(&command.Command{Op: command.Launch, Launch: l, Structs: sym.structs})
+	reply, err := s.try(&command.Command{Op: command.LoadModule, Name: name, Bytes: code.PTX})
+	if err == nil && reply.Refusal == "" {
+		m.instance = &instance{number: reply.Module, code: code, variables: map[string]*region{}}
+	}
+	return reply.Message, err
+}
+
+// load sees that a module is on the device.
+func (s *server) load(m *module) error {
+	if m.instance != nil {
+		return nil
+	}
+	code, err := s.readCode(m.wrapper)
+	if err != nil {
+		return err
+	}
+	if refusal, err := s.place(m, code); err != nil {
+		return err
+	} else if refusal != "" {
+		return input.Errorf("%s", refusal)
+	}
+	return s.shareManaged(m)
+}
+
+// unloadModules keeps those with managed variables, whose addresses the host's code holds.
+func (s *server) unloadModules() {
+	for _, m := range s.registered {
+		if len(m.managed) == 0 {
+			m.instance = nil
+		}
+	}
 }

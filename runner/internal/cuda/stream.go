@@ -1,109 +1,179 @@
 package cuda
 
 import (
-	"math"
+	"cmp"
+	"maps"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/sim"
 )
 
-// A handle is a stream's or an event's number plus this, clear of CUDA's special handles.
-const firstHandle = 0x100
-
-type event struct{ timed, recorded bool }
-
-func (s *server) stream(handle uint64) (sim.Stream, error) {
-	const legacy, perThread = 1, 2
-	switch nonBlocking, known := s.streams[handle]; {
-	case handle == 0 || handle == legacy:
-		return sim.Stream{}, nil
-	case handle == perThread:
-		return sim.Stream{}, s.unsupported("cudaStreamPerThread")
-	case !known:
-		return sim.Stream{}, errInvalidResourceHandle
-	default:
-		return sim.Stream{ID: int(handle - firstHandle), NonBlocking: nonBlocking}, nil
-	}
+type streams struct {
+	legacy *stream
+	// aside is ordered with no other, for work that belongs to no stream.
+	aside   *stream
+	handles table[stream]
+	events  table[event]
+	// busy has those that may have launches which have not finished.
+	busy                    map[*stream]bool
+	streamsMade, eventsMade int
 }
 
-func (s *server) createStream(a arguments) (order, error) {
-	const nonBlocking = 1
+type stream struct {
+	sim.Stream
+	launches int       // and other reasons to be busy, so far
+	branches []*stream // on which the graphs that are launched in it run their parallel parts
+
+	capture *capture
+	tails   []*node // that its next captured work comes after
+}
+
+func newStreams() streams {
+	const unused = 1 << 30
+	return streams{legacy: &stream{}, aside: &stream{Stream: sim.Stream{ID: unused, NonBlocking: true}}, busy: map[*stream]bool{}}
+}
+
+func (s *server) newStream(nonBlocking bool) *stream {
 	s.streamsMade++
-	s.streams[firstHandle+s.streamsMade] = a[1]&nonBlocking != 0
-	return s.giving64(a[0], firstHandle+s.streamsMade)
+	return &stream{Stream: sim.Stream{ID: s.streamsMade, NonBlocking: nonBlocking}}
 }
 
-func (s *server) destroyStream(a arguments) (order, error) {
-	if _, known := s.streams[a[0]]; !known {
-		return order{}, errInvalidResourceHandle
+func (s *server) threadStream() *stream {
+	if s.thread.stream == nil {
+		s.thread.stream = s.newStream(false)
 	}
-	delete(s.streams, a[0])
-	return order{}, nil
+	return s.thread.stream
 }
 
-func (s *server) syncStream(a arguments) (order, error) {
-	stream, err := s.stream(a[0])
-	if err != nil {
-		return order{}, err
+func (s *server) defaultStream() *stream {
+	if s.function.perThread {
+		return s.threadStream()
 	}
-	return s.simply(&command.Command{Op: command.SyncStream, Stream: stream})
+	return s.legacy
 }
 
-func (s *server) createEvent(a arguments) (order, error) {
-	const disableTiming = 2
-	s.eventsMade++
-	s.events[firstHandle+s.eventsMade] = &event{timed: a[1]&disableTiming == 0}
-	return s.giving64(a[0], firstHandle+s.eventsMade)
-}
-
-// withEvent gives the device a command about an event and a stream.
-func (s *server) withEvent(op command.Op, eventHandle, streamHandle uint64) (command.Reply, error) {
-	stream, err := s.stream(streamHandle)
-	if err != nil {
-		return command.Reply{}, err
+func (s *server) stream(handle uint64) (*stream, error) {
+	const legacy, perThread = 1, 2
+	switch handle {
+	case 0:
+		return s.defaultStream(), nil
+	case legacy:
+		return s.legacy, nil
+	case perThread:
+		return s.threadStream(), nil
+	default:
+		return s.streams.handles.get(handle, errInvalidHandle)
 	}
-	if s.events[eventHandle] == nil {
-		return command.Reply{}, errInvalidResourceHandle
-	}
-	return s.do(&command.Command{Op: op, Event: int(eventHandle - firstHandle), Stream: stream})
 }
 
-func (s *server) destroyEvent(a arguments) (order, error) {
-	_, err := s.withEvent(command.ForgetEvent, a[0], 0)
-	delete(s.events, a[0])
-	return order{}, err
-}
-
-func (s *server) recordEvent(a arguments) (order, error) {
-	_, err := s.withEvent(command.RecordEvent, a[0], a[1])
-	if err == nil {
-		s.events[a[0]].recorded = true
-	}
-	return order{}, err
-}
-
-func (s *server) waitEvent(a arguments) (order, error) {
-	_, err := s.withEvent(command.WaitEvent, a[1], a[0])
-	return order{}, err
-}
-
-func (s *server) syncEvent(a arguments) (order, error) {
-	_, err := s.withEvent(command.SyncEvent, a[0], 0)
-	return order{}, err
-}
-
-// elapsedTime is in simulated time. It waits for both events, where CUDA would say that one is not ready.
-func (s *server) elapsedTime(a arguments) (order, error) {
-	var times [2]int64
-	for i, handle := range a[1:3] {
-		if e := s.events[handle]; e == nil || !e.timed || !e.recorded {
-			return order{}, errInvalidResourceHandle
-		}
-		reply, err := s.withEvent(command.EventTime, handle, 0)
+// ofStream is for a call whose first argument is a stream.
+func ofStream(handle func(*server, *stream, arguments) error) handler {
+	return func(s *server, a arguments) error {
+		in, err := s.stream(a[0])
 		if err != nil {
-			return order{}, err
+			return err
 		}
-		times[i] = reply.Nanoseconds
+		return handle(s, in, a)
 	}
-	return s.giving32(a[0], int(math.Float32bits(float32(times[1]-times[0])/1e6)))
+}
+
+func streamCalls() calls {
+	zero := ofStream(func(s *server, _ *stream, a arguments) error { return s.put32(a[1], 0) })
+	return calls{
+		"cudaStreamCreate": with(1, 0, (*server).createStream),
+		// There is one priority, to which any other is clamped, as on a GPU without them.
+		"cudaStreamCreateWithFlags cudaStreamCreateWithPriority cuStreamCreate cuStreamCreateWithPriority": (*server).createStream,
+		"cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange": func(s *server, a arguments) error {
+			return cmp.Or(offer(s, a[0], int32(0)), offer(s, a[1], int32(0)))
+		},
+		"cudaStreamGetPriority cuStreamGetPriority cudaStreamGetDevice cuStreamGetDevice": zero,
+		"cudaStreamGetFlags cuStreamGetFlags":                                             ofStream(func(s *server, in *stream, a arguments) error { return put(s, a[1], asInt(in.NonBlocking)) }),
+		"cudaStreamGetId cuStreamGetId":                                                   ofStream(func(s *server, in *stream, a arguments) error { return put(s, a[1], uint64(in.ID)) }),
+		"cuStreamGetCtx":                                                                  ofStream(func(s *server, _ *stream, a arguments) error { return put(s, a[1], s.currentContext()) }),
+		"cudaStreamDestroy cuStreamDestroy cuStreamDestroy_v2": func(s *server, a arguments) error {
+			s.launchesChanged = true
+			_, err := s.streams.handles.take(a[0], errInvalidHandle)
+			return err
+		},
+		"cudaStreamSynchronize cuStreamSynchronize": syncStream(true),
+		"cudaStreamQuery cuStreamQuery":             syncStream(false),
+		"cudaLaunchHostFunc cuLaunchHostFunc": inStream(0, func(s *server, a arguments) (work, error) {
+			return s.callback(shim.Callback{Function: a[1], Data: a[2]})
+		}),
+		"cudaStreamAddCallback cuStreamAddCallback": inStream(0, func(s *server, a arguments) (work, error) {
+			return s.callback(shim.Callback{Function: a[1], Data: a[2], Stream: a[0], TakesStream: 1})
+		}),
+	}
+}
+
+func (s *server) createStream(a arguments) error {
+	const nonBlocking = 1
+	if uint32(a[1]) > nonBlocking {
+		return errInvalidValue
+	}
+	return put(s, a[0], s.streams.handles.add(s.newStream(uint32(a[1]) == nonBlocking)))
+}
+
+// syncStream waits for the device even in a query, or polling would never end.
+func syncStream(waitsForCallbacks bool) handler {
+	return ofStream(func(s *server, in *stream, _ arguments) error {
+		if err := s.checkUncaptured(in); err != nil {
+			return err
+		}
+		return s.wait(job{in: in}, waitsForCallbacks, &command.Command{Op: command.SyncStream, Stream: in.Stream}, in)
+	})
+}
+
+func (s *server) synchronize() error {
+	if err := s.forbidCapture(true); err != nil {
+		return err
+	}
+	return s.wait(job{}, true, &command.Command{Op: command.Sync}, nil)
+}
+
+// wait finishes all that a job would come after, and then is await.
+func (s *server) wait(like job, waitsForCallbacks bool, c *command.Command, finished *stream) error {
+	if err := s.unblock(like, waitsForCallbacks); err != nil {
+		return err
+	}
+	if err := s.release(like.in); err != nil {
+		return err
+	}
+	err := cmp.Or(s.await(c, finished), s.late)
+	s.late = nil
+	return err
+}
+
+// await gives a command that waits, after which a stream is idle, or with nil all are.
+// Managed memory goes to the device before that, and comes back after it.
+func (s *server) await(c *command.Command, finished *stream) error {
+	if len(s.busy) > 0 {
+		if err := s.push(); err != nil {
+			return err
+		}
+	}
+	if err := only(s.give(c)); err != nil {
+		return err
+	}
+	s.markIdle(finished)
+	return s.pull()
+}
+
+func (s *server) markBusy(in *stream) {
+	in.launches++
+	s.busy[in], s.stale = true, true
+}
+
+func (s *server) markIdle(in *stream) {
+	maps.DeleteFunc(s.busy, func(other *stream, _ bool) bool { return in == nil || in.OrderedWith(other.Stream) })
+}
+
+func (s *server) isBusy(in *stream) bool {
+	for other := range s.busy {
+		if in.OrderedWith(other.Stream) {
+			return true
+		}
+	}
+	return false
 }

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
@@ -133,19 +134,32 @@ func Select(container []byte, capability int) (*Code, error) {
 	chosen := best(list, kindPTX, capability)
 	if chosen == nil {
 		return nil, errors.New("its kernels have no PTX, which is what warpsim runs; " +
-			"build with -arch=sm_XX, or add -gencode arch=compute_XX,code=compute_XX, and without -rdc")
+			"build with -arch=sm_XX, or add -gencode arch=compute_XX,code=compute_XX, and without -dlto")
 	}
 	text, err := chosen.contents()
 	if err != nil {
 		return nil, err
 	}
 	code := &Code{PTX: bytes.TrimRight(text, "\x00"), Architecture: int(chosen.Architecture)}
-	if cubin := best(list, kindCubin, capability); cubin != nil {
-		image, err := cubin.contents()
-		if err != nil {
-			return nil, err
-		}
-		code.counts, code.countsFrom = registerCounts(image), "cubin"
+	code.HasAlternatives = slices.ContainsFunc(list, func(e entry) bool { return e.Kind == kindPTX && e.Architecture != chosen.Architecture })
+	if err := code.UseCubinOf(container, capability); err != nil {
+		return nil, err
 	}
 	return code, nil
+}
+
+// UseCubinOf takes the register counts from a container's machine code, if it has any.
+func (c *Code) UseCubinOf(container []byte, capability int) error {
+	list, err := entries(container)
+	if cubin := best(list, kindCubin, capability); cubin != nil {
+		var image []byte
+		image, err = cubin.contents()
+		c.counts, c.countsFrom = registerCounts(image), "cubin"
+	}
+	return err
+}
+
+// IsContainer reports whether data starts as a fat binary does.
+func IsContainer(data []byte) bool {
+	return len(data) >= 4 && binary.LittleEndian.Uint32(data) == magic
 }

@@ -14,6 +14,8 @@ import (
 type Code struct {
 	PTX          []byte
 	Architecture int // 70 for sm_70
+	// HasAlternatives says that another GPU might have been given other PTX.
+	HasAlternatives bool
 
 	counts     map[string]int
 	countsFrom string

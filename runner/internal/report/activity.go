@@ -61,7 +61,9 @@ func (a *Activity) String() string {
 }
 
 // Seconds rounds a time for display.
-func Seconds(seconds float64) time.Duration { return time.Duration(min(seconds, 1e9)+0.5) * time.Second }
+func Seconds(seconds float64) time.Duration {
+	return time.Duration(min(seconds, 1e9)+0.5) * time.Second
+}
 
 // Write replaces a file with the activity. It is stale after a crash anyway, so nothing is synced.
 func (a *Activity) Write(path string) error {

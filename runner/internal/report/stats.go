@@ -32,6 +32,7 @@ type Stats struct {
 	Status       *int                `json:"exit_status,omitempty"`
 	Fault        string              `json:"fault,omitempty"`
 	Difference   *command.Difference `json:"first_difference,omitempty"`
+	Unsupported  []string            `json:"unsupported_calls,omitempty"`
 	Host         Host                `json:"host"`
 }
 

@@ -19,6 +19,9 @@ const maxRows = 24
 
 // Summarise writes a table of the launches.
 func (c *Console) Summarise(s *Stats) error {
+	if len(s.Unsupported) > 0 {
+		defer c.Printf("these are not supported, and returned cudaErrorNotSupported to the program: %s", strings.Join(s.Unsupported, "; "))
+	}
 	launches := 0
 	for _, g := range s.ByName {
 		launches += g.Launches

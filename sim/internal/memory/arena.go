@@ -139,6 +139,15 @@ type Chunk struct {
 	Version uint32
 }
 
+// Version returns that of the chunk that holds an address, and sees that the next write changes it.
+func (a *Arena) Version(address uint64) uint32 {
+	version := a.written[(address-origin)/ChunkSize].Load()
+	if version == a.epoch {
+		a.epoch++
+	}
+	return version
+}
+
 // writtenChunks lists the chunks that have been written, in order.
 func (a *Arena) writtenChunks() []Chunk {
 	var chunks []Chunk

@@ -1,0 +1,148 @@
+package cuda
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"runtime"
+	"syscall"
+	"time"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/stdin"
+)
+
+// Process is a Source that runs a program.
+type Process struct {
+	*Program
+	Stdin          *stdin.Input
+	Stdout, Stderr io.Writer
+	// ComputeCapability is that of the GPU on which the run began. It decides which PTX is taken.
+	ComputeCapability int
+	// LineBuffered asks for the buffering that the program would have on a terminal, which it now sees only through a pipe.
+	LineBuffered bool
+	// Signalled says that a signal ended the program.
+	Signalled bool
+
+	server *server // once a process has called CUDA
+}
+
+// Drive starts the program and serves its calls until it ends. The program never outlives the call.
+func (p *Process) Drive(device command.Device) (status int, err error) {
+	if _, err := os.Stat(p.Path); err != nil {
+		return 0, input.Errorf("the run's program is needed again, and cannot be found: %w", err)
+	}
+	library, err := shim.Build(p.Imports)
+	if err != nil {
+		return 0, err
+	}
+	listener, err := shim.Listen()
+	if err != nil {
+		return 0, err
+	}
+	child := p.command(library, listener)
+	exited, err := start(child)
+	if err != nil {
+		return 0, errors.Join(input.Errorf("cannot start %s: %w", p.Path, err), listener.Close())
+	}
+	err = p.attend(device, library, listener, exited)
+	_ = child.Process.Kill() // it has usually ended already
+	if p.server != nil {
+		err = errors.Join(err, p.server.link.Close())
+	}
+	err = errors.Join(err, listener.Close())
+	<-exited
+	if p.server != nil {
+		if len(p.server.output) > 0 {
+			_, writeErr := p.Stdout.Write(p.server.output)
+			err = errors.Join(err, writeErr)
+		}
+		err = cmp.Or(p.server.fault, err)
+	}
+	if err != nil {
+		return 0, err
+	}
+	return p.outcome(child.ProcessState, device)
+}
+
+// attend returns when both the child and the CUDA process, which it may have started, have ended.
+func (p *Process) attend(device command.Device, library *shim.Library, listener *shim.Listener, exited chan struct{}) error {
+	listener.Time = func(seconds uint64) (uint64, error) { return journalledTime(seconds, device.Do) }
+	listener.Idle = func() error {
+		_, err := listener.Poll(0)
+		return cmp.Or(err, p.Stdin.Err(), device.Idle())
+	}
+	// The child's end cannot wake a poll, and is most likely just after something else has happened.
+	for patience := time.Millisecond; ; patience = min(2*patience, shim.IdleInterval) {
+		ended := false
+		select {
+		case <-exited:
+			patience, ended = 0, true
+		default:
+		}
+		link, err := listener.Poll(patience)
+		if link != nil {
+			p.server = newServer(link, device, p, library.Functions)
+			patience, err = time.Millisecond, p.server.serve(listener.Idle)
+		}
+		if err == nil && !ended {
+			err = cmp.Or(p.Stdin.Err(), device.Idle())
+		}
+		if err != nil || ended {
+			return err
+		}
+	}
+}
+
+// start runs the child from a thread that lives as long as it does, since Pdeathsig is tied to that thread.
+func start(child *exec.Cmd) (exited chan struct{}, err error) {
+	started, exited := make(chan error), make(chan struct{})
+	go func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		err := child.Start()
+		if started <- err; err == nil {
+			_ = child.Wait() // ProcessState has the outcome
+		}
+		close(exited)
+	}()
+	return exited, <-started
+}
+
+func (p *Process) command(library *shim.Library, listener *shim.Listener) *exec.Cmd {
+	child := &exec.Cmd{
+		Path: p.Path, Args: p.Arguments, Dir: p.Dir, Stdout: p.Stdout, Stderr: p.Stderr,
+		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, WaitDelay: time.Second,
+	}
+	if p.Stdin.File != nil {
+		child.Stdin = p.Stdin.File
+	}
+	child.Env = library.Environment(append(child.Environ(), p.Environment...), listener, p.LineBuffered)
+	return child
+}
+
+func (p *Process) outcome(state *os.ProcessState, device command.Device) (int, error) {
+	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+		// A signal for the whole process group may reach the program a moment before warpsim.
+		time.Sleep(2 * shim.IdleInterval)
+		if err := device.Idle(); err != nil {
+			return 0, err
+		}
+		device.Warn(fmt.Sprintf("%s was ended by a signal: %v", p.Arguments[0], wait.Signal()))
+		p.Signalled = true
+		return 128 + int(wait.Signal()), nil
+	}
+	if p.server == nil {
+		advice := fmt.Sprintf("%s ended without making a CUDA call; if it is a CUDA program, or starts one, link that with `nvcc -cudart shared`", p.Arguments[0])
+		if state.ExitCode() == 0 {
+			return 0, input.Errorf("%s", advice)
+		}
+		device.Warn(advice)
+	}
+	return state.ExitCode(), nil
+}

@@ -1,0 +1,96 @@
+package shim
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+)
+
+// All of this file mirrors c/shim.h, which gets the constants from here.
+const (
+	// WindowBytes is the most that one order moves.
+	WindowBytes = command.MaxTransfer
+	queueBytes  = 1 << 20
+	maxWatched  = 240
+
+	longSpin, shortSpin   = 100 * time.Microsecond, 4 * time.Microsecond
+	spinMisses, spinRetry = 4, 64
+)
+
+// Arguments are those of a call. The upper half of a 32-bit one is garbage.
+type Arguments [12]uint64
+
+// Call is a call that the program has made.
+type Call struct {
+	Function uint16 // its place in Library.Functions
+	Version  uint8  // of the runtime, or 0 for a function of the driver
+	// Posted says that the program has gone on, so that it takes no orders and no answer.
+	Posted bool
+	Thread uint32 // counted from 1
+	size   uint64 // of the parameters that follow a posted launch
+	Args   Arguments
+}
+
+type order struct {
+	action                             action
+	address, size, rows, pitch, result uint64
+	_                                  [2]uint64
+}
+
+type action uint64
+
+const (
+	actReturn action = iota
+	actRead
+	actReadString
+	actWrite
+	actGather
+	actPrint
+	actAllocate
+	actFree
+	actMap
+	actFindFunction
+	actStartCallbacks
+)
+
+type hello struct {
+	Purpose purpose
+	Value   uint64
+}
+
+// purpose is why a process has connected.
+type purpose uint64
+
+const (
+	toWatch purpose = iota // it ends when the connection does
+	toAskTime
+	toClaim // to be the run's CUDA process
+)
+
+// bell counts the messages to one side, which says when it needs the socket to wake it.
+type bell struct {
+	rung, asleep atomic.Uint32
+	_            [56]byte
+}
+
+// Callback is a host function in a stream.
+type Callback struct {
+	Function, Data, Stream uint64
+	TakesStream            uint64 // 1 for the older kind, which is also given a stream and a status
+}
+
+// Range is some of the program's memory.
+type Range struct{ Address, Size uint64 }
+
+type control struct {
+	toSimulator, toProgram bell
+	order                  order
+	started, finished      atomic.Uint32
+	callback               Callback
+	era, watchedCount      uint64
+	watched                [maxWatched]Range
+}
+
+// controlBytes is where the queue starts. The window follows that.
+const controlBytes = 4096

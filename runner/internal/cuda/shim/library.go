@@ -1,0 +1,148 @@
+// Package shim is the C libraries that stand in for libcudart and libcuda in a program, and
+// the connection to them. They decide nothing: they forward calls, and follow orders.
+package shim
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"embed"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+//go:embed c
+var sources embed.FS
+
+const driverName = "libcuda.so.1"
+
+// RuntimeVersions are the major versions of libcudart that there are stand-ins for.
+func RuntimeVersions() []int { return []int{12, 13} }
+
+// RuntimeName is the file name of a version of libcudart.
+func RuntimeName(version int) string { return fmt.Sprintf("libcudart.so.%d", version) }
+
+// Library is a directory with the stand-ins.
+type Library struct {
+	Dir string
+	// Functions are those that they define, in order.
+	Functions []string
+}
+
+// Build returns libraries with every public function and some more, compiling them if they are not cached.
+func Build(more []string) (*Library, error) {
+	l := &Library{Functions: functions(more)}
+	files := map[string]string{"tables.h": tables(l.Functions)}
+	entries, err := sources.ReadDir("c")
+	for _, e := range entries {
+		text, readErr := fs.ReadFile(sources, "c/"+e.Name())
+		files[e.Name()], err = string(text), errors.Join(err, readErr)
+	}
+	for _, version := range RuntimeVersions() {
+		files[RuntimeName(version)+".map"] = RuntimeName(version) + " { cuda*; __cuda*; };\n"
+		files[RuntimeName(version)+".c"] = fmt.Sprintf("const int version = %d;\n", version)
+	}
+	cache, cacheErr := cacheDir()
+	if err := errors.Join(err, cacheErr); err != nil {
+		return nil, err
+	}
+	l.Dir = filepath.Join(cache, fmt.Sprintf("cuda-%s-%.8x", runtime.GOARCH, sha256.Sum256(fmt.Append(nil, files, steps()))))
+	if _, err := os.Stat(l.Dir); err == nil {
+		return l, nil
+	}
+	// Many runs may start at once, so each builds apart and the first to finish wins.
+	scratch, err := os.MkdirTemp(cache, "building-")
+	if err != nil {
+		return nil, err
+	}
+	if err = compile(scratch, files); err == nil {
+		if err = os.Rename(scratch, l.Dir); errors.Is(err, os.ErrExist) {
+			err = nil
+		}
+	}
+	return l, errors.Join(err, os.RemoveAll(scratch))
+}
+
+func cacheDir() (string, error) {
+	dir := os.Getenv("WARPSIM_CACHE")
+	if dir == "" {
+		base, err := os.UserCacheDir()
+		if err != nil {
+			return "", fmt.Errorf("%w; set WARPSIM_CACHE to a directory that warpsim may write", err)
+		}
+		dir = filepath.Join(base, "warpsim")
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", fmt.Errorf("%w; set WARPSIM_CACHE to a directory that warpsim may write", err)
+	}
+	return filepath.Abs(dir)
+}
+
+// steps are the compiler's arguments. The forwarders are many, and gain nothing from optimisation.
+func steps() [][]string {
+	library := func(name string, rest ...string) []string {
+		return append([]string{"-shared", "-o", name, "-Wl,-Bsymbolic", "-Wl,-soname," + name}, rest...)
+	}
+	list := [][]string{
+		{"-DDRIVER", "-O2", "-c", "calls.c", "channel.c", "orders.c"},
+		library(driverName, "-DDRIVER", "driver.c", "calls.o", "channel.o", "orders.o", "-ldl"),
+		{"-c", "runtime.c"},
+	}
+	for _, version := range RuntimeVersions() {
+		name := RuntimeName(version)
+		list = append(list, library(name, "runtime.o", name+".c", driverName, "-Wl,-rpath,$ORIGIN", "-Wl,--version-script,"+name+".map"))
+	}
+	return list
+}
+
+func compile(dir string, files map[string]string) error {
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
+			return err
+		}
+	}
+	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
+	for _, arguments := range steps() {
+		cc := exec.Command(compiler[0], slices.Concat(compiler[1:], []string{"-std=gnu11", "-fPIC", "-pthread"}, arguments)...)
+		cc.Dir = dir
+		if output, err := cc.CombinedOutput(); err != nil {
+			return fmt.Errorf("running a CUDA program needs a C compiler once, as cc or $CC, and that failed: %w\n%s", err, output)
+		}
+	}
+	// Programs that open a library themselves often leave out its version.
+	return errors.Join(os.Symlink(driverName, filepath.Join(dir, "libcuda.so")), os.Symlink(RuntimeName(RuntimeVersions()[0]), filepath.Join(dir, "libcudart.so")))
+}
+
+// Environment adds to a program's what makes it load the stand-ins, and them find a listener.
+func (l *Library) Environment(environment []string, listener *Listener, lineBuffered bool) []string {
+	environment = append(environment, "WARPSIM_CHANNEL="+listener.name, "NVTX_INJECTION64_PATH="+filepath.Join(l.Dir, driverName))
+	if lineBuffered {
+		environment = append(environment, "WARPSIM_LINE_BUFFERED=1")
+	}
+	environment = prepend(environment, "LD_LIBRARY_PATH", l.Dir)
+	// An RPATH, or a script's own search path, would win over that. A preload wins over both, but cannot hold a space.
+	if strings.Contains(l.Dir, " ") {
+		return environment
+	}
+	preloads := []string{filepath.Join(l.Dir, driverName)}
+	for _, version := range RuntimeVersions() {
+		preloads = append(preloads, filepath.Join(l.Dir, RuntimeName(version)))
+	}
+	return prepend(prepend(environment, "LD_PRELOAD", strings.Join(preloads, ":")), "ASAN_OPTIONS", "verify_asan_link_order=0")
+}
+
+func prepend(environment []string, name, item string) []string {
+	for _, entry := range slices.Backward(environment) {
+		if old, found := strings.CutPrefix(entry, name+"="); found {
+			item = strings.TrimSuffix(item+":"+old, ":")
+			break
+		}
+	}
+	return append(environment, name+"="+item)
+}

@@ -1,0 +1,168 @@
+package shim
+
+import (
+	"errors"
+	"fmt"
+	"runtime"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrGone says that the program has ended.
+var ErrGone = errors.New("the program has gone")
+
+// Link is the connection to the run's CUDA process.
+type Link struct {
+	// Window is where bytes pass. Between orders it is free for other uses.
+	Window []byte
+	// Host is the memory that both processes map.
+	Host HostMemory
+
+	socket, process int
+	mapping, queue  []byte
+	control         *control
+	idle            func() error
+
+	seen, misses uint32
+	maySpin      bool
+	next         uint64 // in the queue
+	results      []byte
+	callbacks    bool // their thread has been started
+	eras         uint64
+}
+
+func newLink(socket, process int, idle func() error) (*Link, error) {
+	const size = controlBytes + queueBytes + WindowBytes
+	l := &Link{socket: socket, process: process, idle: idle, maySpin: runtime.NumCPU() > 1}
+	file, err := unix.MemfdCreate("warpsim", unix.MFD_CLOEXEC)
+	var hostErr error
+	l.Host.file, hostErr = unix.MemfdCreate("warpsim-host", unix.MFD_CLOEXEC)
+	timeout := unix.NsecToTimeval(IdleInterval.Nanoseconds())
+	if err = errors.Join(err, hostErr, unix.Ftruncate(file, size), unix.SetsockoptTimeval(socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)); err == nil {
+		l.mapping, err = unix.Mmap(file, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	}
+	if err == nil {
+		l.control, l.queue, l.Window = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
+		spin := []byte{byte(min(runtime.NumCPU()-1, 1))}
+		// If the process has gone already, the first wait finds that out.
+		_ = unix.Sendmsg(socket, spin, unix.UnixRights(file, l.Host.file), nil, unix.MSG_NOSIGNAL)
+	}
+	if err = errors.Join(err, unix.Close(file)); err != nil {
+		return nil, errors.Join(fmt.Errorf("sharing memory with the program: %w", err), l.Close())
+	}
+	return l, nil
+}
+
+// Close ends the process if it is still there.
+func (l *Link) Close() error {
+	if !l.hungUp(0) {
+		_ = unix.Kill(l.process, unix.SIGKILL) // it may have ended since
+		l.hungUp(time.Second)
+	}
+	err := errors.Join(unix.Close(l.socket), l.Host.close())
+	if l.mapping != nil {
+		err = errors.Join(err, unix.Munmap(l.mapping))
+	}
+	return err
+}
+
+func (l *Link) hungUp(patience time.Duration) bool {
+	for {
+		if n, err := unix.Poll([]unix.PollFd{{Fd: int32(l.socket), Events: unix.POLLRDHUP}}, int(patience.Milliseconds())); !errors.Is(err, unix.EINTR) {
+			return n > 0
+		}
+	}
+}
+
+// await waits for the program's next message. Waking a sleeper takes tens of microseconds, so it spins
+// first; but only briefly if that has been in vain, as it is when the two take turns on one core.
+func (l *Link) await(idle func() error) error {
+	bell, spin := &l.control.toSimulator, shortSpin
+	silent := func() bool { return bell.rung.Load() == l.seen }
+	if l.misses%spinRetry < spinMisses {
+		spin = longSpin
+	}
+	if l.maySpin && silent() {
+		for began := time.Now(); silent() && time.Since(began) < spin; {
+		}
+	}
+	if l.misses++; !silent() {
+		l.misses = 0
+	}
+	for silent() {
+		var err error
+		if bell.asleep.Store(1); silent() {
+			err = l.sleep()
+		}
+		if bell.asleep.Store(0); !silent() {
+			break
+		}
+		if err == nil {
+			err = idle()
+		}
+		if err != nil {
+			return err
+		}
+	}
+	l.seen++
+	return nil
+}
+
+// sleep returns when the program has something to say, or after IdleInterval.
+func (l *Link) sleep() error {
+	var signal [1]byte
+	if n, err := unix.Read(l.socket, signal[:]); n > 0 || errors.Is(err, unix.EAGAIN) || errors.Is(err, unix.EINTR) {
+		return nil
+	}
+	return ErrGone
+}
+
+// Next waits for a call, and meanwhile calls idle now and then, which must give no orders.
+// A posted launch comes with its parameters, which are valid until the next call has returned.
+func (l *Link) Next(c *Call, idle func() error) (params []byte, err error) {
+	const header = uint64(unsafe.Sizeof(*c))
+	if err := l.await(idle); err != nil {
+		return nil, err
+	}
+	*c = *(*Call)(unsafe.Pointer(&l.queue[l.next:][:header][0]))
+	if c.size > queueBytes || l.next+c.size+header > queueBytes || c.Posted && l.next+c.size+8+2*header > queueBytes {
+		return nil, errors.New("the program has overwritten the memory that it shares with warpsim")
+	}
+	params, l.results = l.queue[l.next+header:][:c.size], l.results[:0]
+	if l.next += header + (c.size+7)&^7; !c.Posted {
+		l.next = 0
+	}
+	return params, nil
+}
+
+func (l *Link) send(o order) {
+	l.control.order = o
+	if l.control.toProgram.rung.Add(1); l.control.toProgram.asleep.Swap(0) != 0 {
+		_ = unix.Send(l.socket, []byte{0}, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL) // if it has gone, the next wait finds that out
+	}
+}
+
+// ask has the shim do something in the middle of a call.
+func (l *Link) ask(o order) (result uint64, err error) {
+	l.send(o)
+	err = l.await(l.idle)
+	return l.control.order.result, err
+}
+
+// Return ends a call, with what has been Put.
+func (l *Link) Return(result uint64) {
+	l.send(order{action: actReturn, size: uint64(copy(l.Window, l.results)), result: result})
+}
+
+// ForgetLaunches makes each launch wait for its answer, until one like it has succeeded again.
+func (l *Link) ForgetLaunches() { l.control.era = 0 }
+
+// AllowPosting lets launches be posted that have no argument in the watched ranges.
+func (l *Link) AllowPosting(watched []Range) {
+	if l.control.era == 0 && len(watched) <= maxWatched {
+		l.eras++
+		l.control.era, l.control.watchedCount = l.eras, uint64(copy(l.control.watched[:], watched))
+	}
+}

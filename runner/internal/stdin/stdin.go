@@ -1,0 +1,117 @@
+// Package stdin keeps what a program reads from its standard input, to give it the same when it is started again.
+package stdin
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"math"
+	"os"
+	"sync"
+
+	"github.com/warpsim/warpsim/checkpoint"
+)
+
+// Whole is the file of a run directory with all of the input, and Part that with as much of a pipe's as has come.
+const Whole, Part = "stdin.log", "stdin.part"
+
+const (
+	blockBytes = 64 << 10
+	// readAhead is how many blocks may be kept before the program reads them.
+	readAhead = 1 << 10
+)
+
+// Input is a program's standard input.
+type Input struct {
+	// File is what to give the program, or nil.
+	File *os.File
+
+	own    []*os.File
+	dir    string
+	closed chan struct{}
+
+	mutex   sync.Mutex // for the rest
+	part    *os.File
+	isWhole bool
+	err     error
+}
+
+// Open returns what an earlier attempt kept in a run directory, or else what the user gives, and keeps that.
+func Open(files checkpoint.FS, dir string, given io.Reader) (*Input, error) {
+	in := &Input{dir: dir + "/", closed: make(chan struct{})}
+	if kept, err := os.Open(in.dir + Whole); !errors.Is(err, fs.ErrNotExist) {
+		in.File, in.own = kept, []*os.File{kept}
+		return in, err
+	}
+	_, err := os.Stat(in.dir + Part)
+	begun := err == nil
+	file, _ := given.(*os.File)
+	info, err := file.Stat()
+	switch isFile := err == nil; {
+	case begun, given != nil && !isFile, isFile && info.Mode()&fs.ModeNamedPipe != 0:
+		return in, in.relay(given)
+	case isFile && info.Mode().IsRegular():
+		in.File = file
+		at, _ := file.Seek(0, io.SeekCurrent) // a regular file can seek
+		return in, checkpoint.WriteFile(files, in.dir+Whole, func(w io.Writer) error {
+			_, err := io.Copy(w, io.NewSectionReader(file, at, math.MaxInt64-at))
+			return err
+		})
+	default: // a terminal, a socket or a device, from which nothing can be read without taking it from others
+		in.File = file
+		return in, nil
+	}
+}
+
+// whileOpen does something to the run directory unless Close has been called, and reports whether all is well.
+func (in *Input) whileOpen(do func() error) bool {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	select {
+	case <-in.closed:
+		return false
+	default:
+		if in.err == nil {
+			in.err = do()
+		}
+		return in.err == nil
+	}
+}
+
+func (in *Input) fail(err error) { in.whileOpen(func() error { return err }) }
+
+func (in *Input) keep(block []byte) bool {
+	return in.whileOpen(func() error {
+		_, err := in.part.Write(block)
+		return err
+	})
+}
+
+func (in *Input) complete() {
+	in.whileOpen(func() error {
+		if in.isWhole {
+			return nil
+		}
+		in.isWhole = true
+		return errors.Join(in.part.Sync(), os.Rename(in.dir+Part, in.dir+Whole))
+	})
+}
+
+// Err says why the program cannot be given the rest of its input, or that cannot be kept.
+func (in *Input) Err() error {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	return in.err
+}
+
+// Close stops keeping input.
+func (in *Input) Close() error {
+	in.mutex.Lock()
+	defer in.mutex.Unlock()
+	close(in.closed)
+	var err error
+	for _, file := range in.own {
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}
