@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -146,22 +145,5 @@ func (p *Points) UnmarshalTOML(value any) error {
 	return nil
 }
 
-// Duration is wall time, written like 90s, 1h30m or, as for Slurm, 1:30:00.
-type Duration time.Duration
-
-// MarshalText writes a duration as UnmarshalText reads it.
-func (d Duration) MarshalText() ([]byte, error) { return []byte(time.Duration(d).String()), nil }
-
-// UnmarshalText reads a duration.
-func (d *Duration) UnmarshalText(text []byte) error {
-	spelt := strings.ToLower(strings.ReplaceAll(string(text), " ", ""))
-	if parts := strings.Split(spelt, ":"); len(parts) == 3 {
-		spelt = parts[0] + "h" + parts[1] + "m" + parts[2] + "s"
-	}
-	parsed, err := time.ParseDuration(spelt)
-	if err != nil || parsed < 0 {
-		return fmt.Errorf("%s is not a duration; write it with a unit, like 90s, 10m, 1h30m or 1:30:00", strconv.Quote(string(text)))
-	}
-	*d = Duration(parsed)
-	return nil
-}
+// Duration is wall time, written like 90s, 1h30m, 2d or, as for Slurm, 1:30:00.
+type Duration = input.Duration

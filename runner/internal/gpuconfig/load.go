@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/BurntSushi/toml"
+	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/configs"
 	"github.com/warpsim/warpsim/runner/internal/input"
@@ -43,15 +44,35 @@ func Load(name string, overrides []string) (gpu *sim.Config, notes []string, err
 	if gpu, notes, err = read(name, 0); err != nil {
 		return nil, nil, err
 	}
+	if err := override(gpu, name, overrides); err != nil {
+		return nil, nil, err
+	}
+	return gpu, notes, nil
+}
+
+// Derive is Load for a config that has been read already, and is left as it is.
+func Derive(base *sim.Config, overrides []string) (*sim.Config, error) {
+	gpu := &sim.Config{}
+	encoded, err := cbor.Marshal(base) // a copy that shares no map or list
+	if err == nil {
+		err = cbor.Unmarshal(encoded, gpu)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return gpu, override(gpu, base.Name, overrides)
+}
+
+func override(gpu *sim.Config, name string, overrides []string) error {
 	for _, override := range overrides {
 		if err := set(gpu, override); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
 	if err := sim.Validate(gpu); err != nil {
-		return nil, nil, input.Errorf("the GPU config %s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
+		return input.Errorf("the GPU config %s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
 	}
-	return gpu, notes, nil
+	return nil
 }
 
 var gpgpusimOption = regexp.MustCompile(`(?m)^\s*-[a-zA-Z]`)

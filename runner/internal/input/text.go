@@ -48,9 +48,12 @@ func ReadText(path string, limit int64) (string, error) {
 }
 
 // Beside resolves a path that is written in a file.
-func Beside(file, path string) string {
+func Beside(file, path string) string { return Within(filepath.Dir(file), path) }
+
+// Within resolves a path that is relative to a directory.
+func Within(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(filepath.Dir(file), path)
+	return filepath.Join(dir, path)
 }

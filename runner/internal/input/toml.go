@@ -123,3 +123,12 @@ func keysAt(t reflect.Type, path []string) (keys []string) {
 	}
 	return keys
 }
+
+// Keys lists the dotted keys of a document that Decode has accepted, in the order in which they are written.
+func (d Document) Keys() (keys []string) {
+	meta, _ := toml.Decode(d.Text, &struct{}{})
+	for _, key := range meta.Keys() {
+		keys = append(keys, strings.Join(key, "."))
+	}
+	return keys
+}

@@ -2,6 +2,7 @@ package job
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/fatbin"
@@ -21,6 +22,7 @@ type module struct {
 	Name string          `cbor:"name"`
 	PTX  checkpoint.Data `cbor:"ptx"`
 
+	path   string
 	parsed *sim.Module
 	code   fatbin.Code
 }
@@ -73,7 +75,7 @@ func (p *planner) addModule(name string) error {
 	if err != nil {
 		return input.Bad(err)
 	}
-	p.Modules = append(p.Modules, &module{Name: filepath.Clean(name), parsed: parsed, code: fatbin.Code{PTX: []byte(text), Architecture: parsed.Target()}})
+	p.Modules = append(p.Modules, &module{Name: filepath.Clean(name), path: path, parsed: parsed, code: fatbin.Code{PTX: []byte(text), Architecture: parsed.Target()}})
 	return nil
 }
 
@@ -93,4 +95,22 @@ func (p *Plan) Store(store *checkpoint.Store) (err error) {
 		}
 	}
 	return nil
+}
+
+// Inputs lists the files that the job reads.
+func (p *Plan) Inputs() (paths []string) {
+	for _, m := range p.Modules {
+		paths = append(paths, m.path)
+	}
+	for _, b := range p.Buffers {
+		if paths = append(paths, b.Contents.File); b.Expect != nil {
+			paths = append(paths, b.Expect.File)
+		}
+	}
+	return slices.DeleteFunc(paths, func(path string) bool { return path == "" })
+}
+
+// SavesElsewhere reports whether the job writes outside its run directory.
+func (p *Plan) SavesElsewhere() bool {
+	return slices.ContainsFunc(p.Buffers, func(b *buffer) bool { return b.SaveAs != "" })
 }

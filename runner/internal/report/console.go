@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"regexp"
 	"strings"
 	"time"
 
@@ -29,6 +28,7 @@ type Console struct {
 	warned   map[string]bool
 
 	bar     *progressbar.ProgressBar // only on a terminal
+	lines   int                      // that ShowLines has left there
 	meter   Meter
 	shownAt time.Time
 }
@@ -82,6 +82,40 @@ func (c *Console) ClearProgress() {
 		_ = c.bar.Clear()
 		c.bar = nil
 	}
+	if c.lines > 0 {
+		fmt.Fprintf(c.out, "\x1b[%dA\x1b[J", c.lines) // up, and clear from there on
+		c.lines = 0
+	}
+}
+
+// ShowLines shows the progress of several things. On a terminal they replace the last that were shown.
+func (c *Console) ShowLines(lines []string) {
+	c.shownAt = time.Now()
+	columns, rows := c.size()
+	if c.interval == logInterval || columns == 0 {
+		for _, line := range lines {
+			c.Printf("%s", line)
+		}
+		return
+	}
+	var text strings.Builder
+	lines = lines[:min(len(lines), rows-1)]
+	for _, line := range lines {
+		text.WriteString(shorten(line, columns-1) + "\n")
+	}
+	c.write(text.String())
+	c.lines = len(lines)
+}
+
+// size is that of the terminal, or zero if there is none large enough to draw on.
+func (c *Console) size() (columns, rows int) {
+	const least = 24
+	if f, ok := c.out.(*os.File); ok {
+		if columns, rows, err := term.GetSize(int(f.Fd())); err == nil && columns >= least && rows > 0 {
+			return columns, rows
+		}
+	}
+	return 0, 0
 }
 
 func (c *Console) show(text string, done, total int64) {
@@ -90,11 +124,9 @@ func (c *Console) show(text string, done, total int64) {
 		return
 	}
 	const barWidth, decoration = 12, 10
-	if f, ok := c.out.(*os.File); ok {
-		// A line that wraps cannot be redrawn in place.
-		if columns, _, err := term.GetSize(int(f.Fd())); err == nil && columns > barWidth+decoration {
-			text = text[:min(len(text), columns-barWidth-decoration)]
-		}
+	// A line that wraps cannot be redrawn in place.
+	if columns, _ := c.size(); columns > 0 {
+		text = text[:min(len(text), columns-barWidth-decoration)]
 	}
 	if c.bar == nil {
 		c.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(c.out), progressbar.OptionSetWidth(barWidth),
@@ -139,14 +171,4 @@ func Position(p *sim.Progress) string {
 	default:
 		return fmt.Sprintf("in kernel %d (%s) after %d thread instructions, with %d of %d blocks done", k.ID, k.Name, k.ThreadInsts, k.BlocksDone, k.Blocks)
 	}
-}
-
-var plainWord = regexp.MustCompile(`^[\w./+=:@-]+$`)
-
-// ShellWord quotes text for a shell, if it needs that.
-func ShellWord(text string) string {
-	if plainWord.MatchString(text) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -11,8 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
@@ -32,32 +30,6 @@ const (
 	Outputs   = "outputs"
 	lockFile  = "lock"
 )
-
-// Lock is the right to write a run directory. The kernel, or an NFS server, ends it with its process.
-type Lock struct{ file *os.File }
-
-// Release gives up the lock.
-func (l *Lock) Release() error { return l.file.Close() }
-
-// Acquire locks a directory, or says who has it.
-func Acquire(dir string) (*Lock, error) {
-	file, err := os.OpenFile(filepath.Join(dir, lockFile), os.O_RDWR|os.O_CREATE, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	switch err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
-	case errors.Is(err, unix.EWOULDBLOCK):
-		owner, _ := os.ReadFile(file.Name()) // only for the message
-		return nil, errors.Join(fmt.Errorf("%s is in use by another warpsim (%s)", dir, owner), file.Close())
-	case err != nil:
-		return nil, errors.Join(fmt.Errorf("cannot lock %s: %w; put the run on a file system that has flock", dir, err), file.Close())
-	}
-	// The note is a courtesy, and must not stop a resume on a full disk.
-	host, _ := os.Hostname()
-	_ = file.Truncate(0)
-	_, _ = fmt.Fprintf(file, "process %d on %s", os.Getpid(), host)
-	return &Lock{file}, nil
-}
 
 // IsRun reports whether a directory holds a run.
 func IsRun(dir string) bool {

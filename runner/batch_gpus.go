@@ -1,0 +1,122 @@
+package runner
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/study"
+	"github.com/warpsim/warpsim/sim"
+)
+
+const batchGPUs = "gpus"
+
+// baseGPU is a preset or a file, of which the batch keeps a copy.
+type baseGPU struct {
+	*sim.Config
+	label string
+	path  string // within the batch
+	text  []byte
+}
+
+// sweptGPU is a base at a point of the sweeps.
+type sweptGPU struct {
+	*sim.Config
+	key string
+	err error // which matters only if the point is not excluded
+}
+
+func (p *batchPlanner) baseGPU(name string) (*baseGPU, error) {
+	label := strings.ToLower(name)
+	if !gpuconfig.IsPreset(name) {
+		name = input.Beside(p.Source, name)
+		if label = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)); label == "gpgpusim" || label == "gpu" {
+			label = filepath.Base(filepath.Dir(name))
+		}
+	}
+	gpu, notes, err := gpuconfig.Load(name, nil)
+	if err != nil {
+		return nil, err
+	}
+	base := &baseGPU{Config: gpu, label: label}
+	if base.text, err = gpuconfig.Encode(gpu); err != nil {
+		return nil, err
+	}
+	base.path = filepath.Join(batchGPUs, study.Key(string(base.text))+".toml")
+	switch earlier := p.bases[label]; {
+	case earlier == nil:
+		for _, note := range notes {
+			p.console.Printf("%s", note)
+		}
+	case earlier.path != base.path:
+		return nil, fmt.Errorf("two different GPUs are called %s; rename one of the files", label)
+	}
+	p.bases[label] = base
+	return base, nil
+}
+
+// sweep returns a base, with some overrides, at each point.
+func (p *batchPlanner) sweep(base *baseGPU, overrides []string) []sweptGPU {
+	identity := study.Key(append([]string{base.path}, overrides...)...)
+	if p.swept[identity] == nil {
+		list := make([]sweptGPU, len(p.space.Points))
+		var workers errgroup.Group
+		workers.SetLimit(runtime.GOMAXPROCS(0))
+		for i, point := range p.space.Points {
+			workers.Go(func() error {
+				gpu, err := gpuconfig.Derive(base.Config, slices.Concat(overrides, p.space.Overrides(point)))
+				text, _ := json.Marshal(gpu) // a valid config has nothing that JSON lacks
+				list[i] = sweptGPU{gpu, study.Key(string(text)), err}
+				return nil
+			})
+		}
+		_ = workers.Wait() // none fails
+		p.swept[identity] = list
+	}
+	return p.swept[identity]
+}
+
+// heed notes which of the swept keys make a difference to a cell.
+func (p *batchPlanner) heed(gpu *sim.Config, o *Options) {
+	for _, key := range p.space.Keys {
+		reason := gpuconfig.Ignored(gpu, key)
+		if o.Mode == Functional {
+			reason = "the mode is functional"
+		}
+		if earlier, seen := p.ignored[key]; !seen || earlier != "" {
+			p.ignored[key] = reason
+		}
+	}
+}
+
+func (p *batchPlanner) checkHeeded() error {
+	for _, key := range p.space.Keys {
+		if reason := p.ignored[key]; reason != "" {
+			return p.document.Errorf(p.document.LineOfKey(key), "sweeping %s would change nothing, since %s", key, reason)
+		}
+	}
+	return nil
+}
+
+func (p *batchPlanner) writeGPUs(dir batch.Dir) error {
+	err := os.MkdirAll(dir.Path(batchGPUs), 0o777)
+	for _, base := range p.bases {
+		err = errors.Join(err, checkpoint.WriteFile(p.files, dir.Path(base.path), func(w io.Writer) error {
+			_, err := w.Write(base.text)
+			return err
+		}))
+	}
+	return err
+}

@@ -1,0 +1,189 @@
+package runner
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/study"
+)
+
+// batchPlanner checks a batch file, and makes its tasks. It writes nothing.
+type batchPlanner struct {
+	batch.Plan
+	document input.Document
+	file     batchFile
+	console  *report.Console
+	files    checkpoint.FS
+
+	space      *study.Space
+	exclusions *study.Exclusions
+	cells      []*batch.Task
+	considered int // cells, with those that are excluded
+
+	digests study.Digests
+	names   study.Names
+	jobs    map[string]bool        // by label
+	bases   map[string]*baseGPU    // by label
+	swept   map[string][]sweptGPU  // by base and overrides
+	shared  map[string]*batch.Task // by key
+	ignored map[string]string      // by swept key: why no cell so far heeds it
+}
+
+func newBatchPlanner(document input.Document, console *report.Console) *batchPlanner {
+	return &batchPlanner{
+		document: document, console: console, files: checkpoint.OS(), digests: study.Digests{}, names: study.Names{}, jobs: map[string]bool{},
+		bases: map[string]*baseGPU{}, swept: map[string][]sweptGPU{}, shared: map[string]*batch.Task{}, ignored: map[string]string{},
+	}
+}
+
+func (p *batchPlanner) plan() (err error) {
+	if p.space, err = p.file.Space(p.document); err != nil {
+		return err
+	}
+	p.Slurm, p.Axes = p.file.Slurm, append([][]string{{study.JobLabel}, {study.GPULabel}}, p.space.Axes...)
+	labels := slices.Concat(p.Axes...)
+	if p.exclusions, err = p.file.Exclusions(p.document, labels); err != nil {
+		return err
+	}
+	lines := append(p.document.Lines(`^\s*\[\[\s*job\s*\]\]`), p.document.LineOfKey("job"))
+	for i := range p.file.Jobs {
+		if err := p.addJob(&p.file.Jobs[i]); err != nil {
+			return p.document.Errorf(lines[min(i, len(lines)-1)], "job %q: %w", p.file.Jobs[i].Name, err)
+		}
+	}
+	if len(p.cells) == 0 {
+		return p.document.Errorf(p.document.LineOfKey("exclude"), "every cell is excluded")
+	}
+	p.Tasks = append(p.Tasks, p.cells...)
+	return cmp.Or(p.exclusions.CheckUsed(), p.checkHeeded(), p.planBaseline(labels))
+}
+
+func (p *batchPlanner) planBaseline(labels []string) (err error) {
+	if p.Baseline, err = p.file.BaselineLabels(p.document); err != nil {
+		return err
+	}
+	sets := make([]map[string]string, len(p.cells))
+	for i, t := range p.cells {
+		sets[i] = t.Labels
+	}
+	if err := report.CheckBaseline(p.Baseline, labels, sets); err != nil {
+		return p.document.Errorf(p.document.LineOfKey("baseline"), "%w", err)
+	}
+	return nil
+}
+
+func (p *batchPlanner) addJob(j *batchJob) error {
+	workloads, err := p.workloads(j)
+	if err != nil {
+		return err
+	}
+	for _, w := range workloads {
+		for _, name := range w.gpus {
+			base, err := p.baseGPU(name)
+			if err != nil {
+				return err
+			}
+			if p.considered += len(p.space.Points); p.considered > study.MaxCells {
+				return fmt.Errorf("the batch has more than %d cells", study.MaxCells)
+			}
+			identity := w.label + "\x00" + base.label
+			if p.jobs[identity] {
+				return fmt.Errorf("%q is on %s twice; if the two differ, give them names", w.label, base.label)
+			}
+			p.jobs[identity] = true
+			if err := p.addCells(w, base); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *batchPlanner) addCells(w *workload, base *baseGPU) error {
+	options := w.options()
+	for i, gpu := range p.sweep(base, options.Set) {
+		point := p.space.Points[i]
+		labels := map[string]string{study.JobLabel: w.label, study.GPULabel: base.label}
+		for k, key := range p.space.Keys {
+			labels[key] = point[k]
+		}
+		if p.exclusions.Exclude(labels, w.Name) {
+			continue
+		}
+		overrides := p.space.Overrides(point)
+		err := gpu.err
+		if err == nil {
+			_, err = options.forDevice(gpu.Config)
+		}
+		if err == nil {
+			err = w.fits(gpu.Config)
+		}
+		if err != nil {
+			return fmt.Errorf("on %s: %w", strings.Join(append([]string{base.label}, overrides...), ", "), err)
+		}
+		p.heed(gpu.Config, &options)
+		spec := w.spec
+		spec.Options.GPU, spec.Options.Set = base.path, slices.Concat(spec.Options.Set, overrides)
+		spec.Options.Threads = cmp.Or(options.Threads, 1)
+		cell := &batch.Task{
+			Name: path.Join(batch.Cells, p.names.New(append([]string{w.label, base.label}, overrides...)...)), Job: w.label, Labels: labels,
+			Resources: batch.Resources{Threads: spec.Options.Threads, Memory: w.Memory, Time: w.Time},
+		}
+		if err := p.finishCell(cell, w, &spec, &gpu); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishCell gives a cell its key, and the shared work that it needs.
+func (p *batchPlanner) finishCell(cell *batch.Task, w *workload, spec *taskSpec, gpu *sweptGPU) (err error) {
+	options := w.options()
+	build := p.Build.Hash
+	if options.Mode == Functional {
+		build = ""
+	}
+	cell.Key = study.Key(spec.identity(), options.identity(), gpu.key, build, fmt.Sprint(w.Live))
+	switch {
+	case spec.Program != nil && !w.Live && options.Mode != Functional:
+		cell.After, err = p.recording(cell, spec, gpu)
+		spec = &taskSpec{Options: spec.Options}
+	case spec.Program != nil:
+		cell.Key = study.Key(cell.Key, spec.checks())
+	}
+	if p.cells = append(p.cells, cell); err == nil {
+		cell.Spec, err = spec.encode()
+	}
+	return err
+}
+
+// recording returns the task that records a cell's program. The compute capability decides which PTX that takes.
+func (p *batchPlanner) recording(cell *batch.Task, spec *taskSpec, gpu *sweptGPU) (name string, err error) {
+	architecture := fmt.Sprintf("sm_%d", gpu.ComputeCapability)
+	key := study.Key(spec.identity(), spec.checks(), architecture)
+	if p.shared[key] == nil {
+		t := &batch.Task{Name: path.Join(batch.Shared, p.names.New(cell.Job, architecture, "recording")), Key: key, Job: cell.Job, Resources: cell.Resources}
+		record, o := *spec, &spec.Options
+		record.Options = Options{GPU: o.GPU, Set: o.Set, Mode: Functional, CheckpointEvery: o.CheckpointEvery, Threads: o.Threads, Portable: o.Portable}
+		t.Spec, err = record.encode()
+		p.Tasks, p.shared[key] = append(p.Tasks, t), t
+	}
+	return p.shared[key].Name, err
+}
+
+// identity is the options that results depend on, apart from the GPU.
+func (o *Options) identity() string {
+	rest := *o
+	rest.Mode, rest.CheckpointEvery, rest.Threads, rest.Portable = cmp.Or(rest.Mode, Timing), nil, 0, false
+	text, _ := cbor.Marshal(rest) // every run directory has them so
+	return string(text)
+}

@@ -1,0 +1,177 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/cuda"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/study"
+)
+
+// workingDir is a program's own, within its run directory.
+const workingDir = "work"
+
+// taskSpec is what a batch's task does. It runs a program, or what is at a path, or else
+// goes on from the task before it. Only the build that wrote it reads it.
+type taskSpec struct {
+	Program *study.Program `cbor:",omitempty"`
+	Path    string         `cbor:",omitempty"`
+	// Files had Digest when the task was planned.
+	Files  []string `cbor:",omitempty"`
+	Digest string   `cbor:",omitempty"`
+	// GPU, a path within the batch, and Set are those of Options, which CBOR leaves out.
+	GPU     string
+	Set     []string
+	Options Options
+}
+
+func (s *taskSpec) encode() ([]byte, error) {
+	s.GPU, s.Set = s.Options.GPU, s.Options.Set
+	return cbor.Marshal(s)
+}
+
+func (s *taskSpec) identity() string {
+	if s.Program == nil {
+		return s.Digest
+	}
+	return study.Key(s.Digest, s.Program.Identity())
+}
+
+func (s *taskSpec) checks() string {
+	return study.Key(append([]string{s.Program.Expect}, s.Program.Check...)...)
+}
+
+// BatchTaskVerb is the verb with which a batch starts BatchOptions.Executable. That must pass what follows it to BatchTask.
+const BatchTaskVerb = batch.Verb
+
+// BatchTask does a piece of a batch's work.
+func (r *Runner) BatchTask(ctx context.Context, args []string) error {
+	switch len(args) {
+	case 2:
+		return batch.Dir(args[0]).ServeArray(ctx, args[1], report.NewConsole(r.Log))
+	case 3:
+	default:
+		return input.Errorf("this is for `warpsim batch` to run")
+	}
+	w := worker{dir: batch.Dir(args[0])}
+	task, spec, err := w.find(args[1])
+	if err != nil {
+		return err
+	}
+	if task.Key != args[2] {
+		return batch.ErrNotPlanned
+	}
+	return w.dir.Perform(ctx, task, func(a *batch.Attempt) error {
+		if task.After != "" {
+			if spec.Path, err = w.recordingFor(ctx, a, task.After, &spec.Options); err != nil {
+				return err
+			}
+		}
+		return spec.perform(ctx, a)
+	})
+}
+
+type worker struct{ dir batch.Dir }
+
+func (w worker) find(name string) (*batch.Task, *taskSpec, error) {
+	task, err := w.dir.Find(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	spec := &taskSpec{}
+	err = cbor.Unmarshal(task.Spec, spec)
+	spec.Options.GPU, spec.Options.Set = w.dir.Path(spec.GPU), spec.Set
+	return task, spec, err
+}
+
+// perform starts the run or resumes it, and judges its end.
+func (s *taskSpec) perform(ctx context.Context, a *batch.Attempt) error {
+	r := &Runner{Log: a.Log}
+	if !isComplete(r.fs(), a.Dir) {
+		result, err := s.simulate(ctx, r, a.Dir)
+		if err == nil && result.Stopped {
+			err = batch.ErrStopped
+		}
+		if err != nil {
+			return err
+		}
+	}
+	ending, err := report.ReadEnding(a.Dir)
+	if err != nil {
+		return err
+	}
+	switch a.ThreadInsts = ending.Total.ThreadInsts; {
+	case !ending.Complete:
+		return fmt.Errorf("the program was killed: %s", ending.Failure())
+	case ending.Failure() != "":
+		return fmt.Errorf("%w: %s", batch.ErrRejected, ending.Failure())
+	case s.Program == nil:
+		return nil
+	}
+	switch err := s.Program.Judge(ctx, filepath.Join(a.Dir, workingDir), filepath.Join(a.Dir, rundir.Stdout), a.Log); {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return batch.ErrStopped
+	default:
+		return fmt.Errorf("%w: %w", batch.ErrRejected, err)
+	}
+}
+
+func (s *taskSpec) simulate(ctx context.Context, r *Runner, dir string) (result Result, err error) {
+	begun := rundir.IsRun(dir)
+	// A run directory has all that a job needs, but a program is started again.
+	if s.Digest != "" && (!begun || s.Program != nil) {
+		if digest, err := (study.Digests{}).Of(s.Files); err != nil {
+			return Result{}, err
+		} else if digest != s.Digest {
+			return Result{}, errors.New("its input files have changed since the batch was planned; run the batch again")
+		}
+	}
+	if s.Program != nil {
+		stdin, err := s.enter(filepath.Join(dir, workingDir))
+		if err != nil {
+			return Result{}, err
+		}
+		defer func() { _ = stdin.Close() }() // it was only read
+		r.Stdin = stdin
+	}
+	options := s.Options
+	switch options.Out = dir; {
+	case begun:
+		return r.Resume(ctx, dir, 0, &Options{CheckpointEvery: options.CheckpointEvery, Threads: options.Threads})
+	case s.Program != nil:
+		return r.runProgram(ctx, s.Program.In(filepath.Join(dir, workingDir)), &options)
+	default:
+		return r.Run(ctx, s.Path, &options)
+	}
+}
+
+// enter gives the program a fresh working directory, and returns its standard input.
+func (s *taskSpec) enter(dir string) (io.ReadCloser, error) {
+	if err := s.Program.Furnish(dir); err != nil {
+		return nil, fmt.Errorf("making the working directory: %w", err)
+	}
+	if s.Program.Stdin == "" {
+		return os.Open(os.DevNull)
+	}
+	return os.Open(s.Program.Stdin)
+}
+
+func (r *Runner) runProgram(ctx context.Context, program *cuda.Program, o *Options) (Result, error) {
+	s, err := r.newSession(ctx, &settings{Options: *o, Program: program})
+	if err != nil {
+		return Result{}, err
+	}
+	return s.create(program.Path, func() error { return nil })
+}

@@ -1,0 +1,46 @@
+package batch
+
+import (
+	"encoding/hex"
+	"io"
+	"os"
+
+	"github.com/zeebo/blake3"
+
+	"github.com/warpsim/warpsim/checkpoint"
+)
+
+// Build identifies a warpsim binary.
+type Build struct {
+	Version string `json:"version"`
+	Hash    string `json:"hash"`
+}
+
+func (b Build) String() string { return b.Version + " (" + b.Hash + ")" }
+
+// BuildOf hashes a binary.
+func BuildOf(path, version string) (Build, error) {
+	hash := blake3.New()
+	err := checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+		_, err := io.CopyBuffer(hash, r, make([]byte, 1<<20))
+		return err
+	})
+	return Build{version, hex.EncodeToString(hash.Sum(nil)[:6])}, err
+}
+
+// Binary is the batch's own copy of warpsim, which does all of its tasks.
+func (d Dir) Binary() string { return d.Path(binary) }
+
+// keep makes the batch's binary a copy of another, unless it is one.
+func (d Dir) keep(path string, build Build) error {
+	if kept, err := BuildOf(d.Binary(), build.Version); err != nil || kept != build {
+		if err := checkpoint.CopyFile(checkpoint.OS(), path, d.Binary()); err != nil {
+			return err
+		}
+	}
+	info, err := os.Stat(d.Binary())
+	if err != nil || info.Mode()&0o100 != 0 {
+		return err
+	}
+	return os.Chmod(d.Binary(), info.Mode()|info.Mode()&0o444>>2)
+}

@@ -1,0 +1,106 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"strconv"
+	"strings"
+)
+
+const sectorBytes = 32
+
+// Value is a statistic. Its zero value is one that was not measured.
+type Value struct {
+	Text     string
+	IsNumber bool
+}
+
+// NumberValue returns a number as a Value.
+func NumberValue(x float64) Value { return Value{strconv.FormatFloat(x, 'f', -1, 64), true} }
+
+// Number returns 0 for what is no number.
+func (v Value) Number() float64 {
+	x, _ := strconv.ParseFloat(v.Text, 64)
+	return x
+}
+
+// object is a piece of stats.json, which may have keys that this build does not know.
+type object map[string]any
+
+// figures are statistics by their dotted keys.
+type figures map[string]Value
+
+func (f figures) add(prefix string, o object) {
+	for key, value := range o {
+		switch v := value.(type) {
+		case map[string]any:
+			f.add(prefix+key+".", v)
+		case json.Number:
+			f[prefix+key] = Value{v.String(), true}
+		case []any:
+			if _, numbers := append(v, nil)[0].(json.Number); numbers {
+				f[prefix+key] = Value{Text: strings.Trim(fmt.Sprint(v), "[]")}
+			}
+		case nil:
+		default:
+			f[prefix+key] = Value{Text: fmt.Sprint(v)}
+		}
+	}
+}
+
+// derive adds what follows from the counts.
+func (f figures) derive(clockMHz float64) {
+	for _, cache := range []string{"l1", "l2", "constant_cache", "texture_cache"} {
+		if accesses := f[cache+".accesses"].Number(); accesses > 0 {
+			f[cache+".hit_rate"] = NumberValue(f[cache+".hits"].Number() / accesses)
+		}
+	}
+	if reads := f["dram.reads"]; reads.IsNumber {
+		f["dram.bytes"] = NumberValue(sectorBytes * (reads.Number() + f["dram.writes"].Number()))
+	}
+	if cycles := f["cycles"]; cycles.IsNumber && clockMHz > 0 {
+		f["seconds"] = NumberValue(cycles.Number() / (clockMHz * 1e6))
+	}
+}
+
+func figuresOf(o object, clockMHz float64) figures {
+	f := make(figures, 128)
+	f.add("", o)
+	f.derive(clockMHz)
+	return f
+}
+
+// summary is stats.json without its launches.
+type summary struct {
+	Total        object          `json:"total"`
+	ByName       json.RawMessage `json:"by_name"`
+	Estimate     object          `json:"estimate"`
+	Host         object          `json:"host"`
+	MemoryDigest string          `json:"memory_digest"`
+}
+
+func decodeNumbers[T any](text []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
+
+// totals are those of the whole run. After sampling, the estimates stand in for what was timed.
+func (s *summary) totals(clockMHz float64) figures {
+	whole := object{"host": map[string]any(s.Host), "memory_digest": s.MemoryDigest}
+	if s.Estimate == nil {
+		maps.Copy(whole, s.Total)
+		return figuresOf(whole, clockMHz)
+	}
+	for _, key := range []string{"thread_insts", "warp_insts", "simt_efficiency", "loads", "stores", "atomics", "warp_inst_classification", "warp_insts_by_space", "warp_insts_by_opcode"} {
+		whole[key] = s.Total[key]
+	}
+	maps.Copy(whole, s.Estimate)
+	whole["mode"], whole["cycles_low"], whole["cycles_high"], whole["low"], whole["high"] = Estimated, s.Estimate["low"], s.Estimate["high"], nil, nil
+	return figuresOf(whole, clockMHz)
+}
+
+// Estimated is the mode of figures that come from sampling.
+const Estimated = "estimate"

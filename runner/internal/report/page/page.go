@@ -1,0 +1,111 @@
+// Package page writes a report as one HTML file that needs nothing else. Its charts are SVG, drawn here.
+package page
+
+import (
+	_ "embed" // for the template
+	"fmt"
+	"html/template"
+	"io"
+	"slices"
+
+	"github.com/warpsim/warpsim/runner/internal/report"
+)
+
+//go:embed page.html
+var layout string
+
+// maxDetailed is the most runs that each get charts of their own.
+const maxDetailed = 8
+
+type document struct {
+	Title, Version string
+	Notes          []string
+	Sections       []section
+}
+
+type section struct {
+	Title, Remark string
+	Major         bool
+	Tiles         []tile
+	Figures       []figure
+	Table         *grid
+}
+
+type tile struct{ Name, Value string }
+
+type grid struct {
+	Headings []heading
+	Rows     [][]cell
+}
+
+type heading struct {
+	Name     string
+	IsNumber bool
+}
+
+// cell has a Number if that, and not its Text, is what to sort by.
+type cell struct{ Text, Number, Tip string }
+
+func cellOf(key string, v report.Value) cell {
+	if v.IsNumber {
+		return cell{Text: report.Display(key, v), Number: v.Text}
+	}
+	return cell{Text: report.Display(key, v)}
+}
+
+func newGrid(names []string, rows [][]cell) *grid {
+	g := &grid{Rows: rows}
+	for i, name := range names {
+		g.Headings = append(g.Headings, heading{name, slices.ContainsFunc(rows, func(row []cell) bool { return row[i].Number != "" })})
+	}
+	return g
+}
+
+func gridOf(t *report.Table) *grid {
+	var names []string
+	columns := t.ReadableColumns()
+	for _, c := range columns {
+		names = append(names, c.Name)
+	}
+	rows := make([][]cell, len(t.Rows))
+	for i, r := range t.Rows {
+		for _, c := range columns {
+			rows[i] = append(rows[i], cellOf(c.Name, c.Value(r)))
+			if c.Name == "state" {
+				rows[i][len(rows[i])-1].Tip = r.Cause
+			}
+		}
+	}
+	return newGrid(names, rows)
+}
+
+// Write writes a page with a title. For each run that it shows in detail, it asks for the checkpoints.
+func Write(out io.Writer, title string, t *report.Table, checkpoints func(dir string) []report.Checkpoint, version string) error {
+	page, err := template.New("page").Parse(layout)
+	if err != nil {
+		return err
+	}
+	d := document{Title: title, Version: version, Notes: t.Notes}
+	isBatch := slices.Contains(t.Labels(), report.JobLabel)
+	if isBatch || len(t.Sources) > 1 || t.Grain != report.PerRun {
+		d.Sections = append(comparisons(t), section{Title: "Statistics", Remark: "Click a heading to sort.", Table: gridOf(t)})
+	}
+	switch {
+	case isBatch:
+	case len(t.Sources) > maxDetailed:
+		d.Notes = append(d.Notes, fmt.Sprintf("a report on at most %d runs also has the charts of each", maxDetailed))
+	default:
+		for _, source := range t.Sources {
+			r, err := readRun(source, checkpoints(source.Dir))
+			if err != nil {
+				return err
+			}
+			sections := r.sections()
+			if len(d.Sections) > 0 {
+				sections[0].Title, sections[0].Major = source.Dir, true
+			}
+			d.Sections = append(d.Sections, sections...)
+		}
+	}
+	return page.Execute(out, d)
+}

@@ -1,0 +1,167 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
+)
+
+// Source is a run to report on: one that was named, or a cell of a batch.
+type Source struct {
+	Dir    string
+	Labels map[string]string
+	State  string
+	// Cause says why it failed. Unread is set if whatever its directory holds is not to be shown.
+	Cause  string
+	Unread bool
+}
+
+// Done is the state of a run that has finished well.
+const Done = "done"
+
+// Grain is what a row of a table stands for.
+type Grain string
+
+// The grains.
+const (
+	PerRun    Grain = "run"
+	PerKernel Grain = "kernel" // each launch
+	PerName   Grain = "name"   // the launches of one name
+)
+
+// Table is statistics of runs.
+type Table struct {
+	// Axes are the labels of the sources, in order. Those in one list vary together.
+	Axes    [][]string
+	Sources []*Source
+	Grain   Grain
+	Stats   []string
+	Rows    []*Row
+	// Baseline is the labels of the rows with which the others are compared, if there are such.
+	Baseline map[string]string
+	Means    []*Mean
+	Notes    []string
+}
+
+// Row is a run, or a kernel in it.
+type Row struct {
+	*Source
+	// Number is a launch's, or how many launches have the name.
+	Number, Kernel Value
+	// Time is in seconds or, if the clock is not known, in cycles. It is zero unless the run is done and was timed.
+	Time    Interval
+	Speedup Interval
+	Mean    *Mean // to which it counts
+
+	stats    []stat
+	diverged bool
+}
+
+type stat struct {
+	key string
+	Value
+}
+
+// Interval is a figure and, if it is an estimate, its 95% interval.
+type Interval struct{ Value, Low, High float64 }
+
+// Estimated reports whether there is an interval.
+func (i Interval) Estimated() bool { return i.High > 0 }
+
+// Stat returns one of the table's statistics.
+func (r *Row) Stat(key string) Value {
+	if i, found := slices.BinarySearchFunc(r.stats, key, func(s stat, key string) int { return strings.Compare(s.key, key) }); found {
+		return r.stats[i].Value
+	}
+	return Value{}
+}
+
+// Labels lists the labels of the sources.
+func (t *Table) Labels() []string { return slices.Concat(t.Axes...) }
+
+func usualStats() []string {
+	return []string{"mode", "thread_insts", "cycles", "cycles_low", "cycles_high", "ipc", "l1.hit_rate", "l2.hit_rate", "dram.bytes"}
+}
+
+// Fill reads the sources. A pattern for statistics may have * as a wildcard; with none there is a usual set.
+func (t *Table) Fill(patterns []string) error {
+	chosen := patterns
+	if len(chosen) == 0 {
+		chosen = usualStats()
+	} else if slices.Contains(chosen, "cycles") {
+		// An estimate is never shown without its interval.
+		chosen = slices.Insert(slices.Clone(chosen), slices.Index(chosen, "cycles")+1, "cycles_low", "cycles_high")
+	}
+	rows, known := make([][]*Row, len(t.Sources)), make([]figures, len(t.Sources))
+	var readers errgroup.Group
+	readers.SetLimit(max(runtime.GOMAXPROCS(0), 8))
+	for i, source := range t.Sources {
+		readers.Go(func() (err error) {
+			reader := rowReader{Source: source, patterns: chosen}
+			if err = reader.read(t.Grain); i%max(len(t.Sources)/16, 1) == 0 {
+				known[i] = reader.last
+			}
+			rows[i] = reader.rows
+			return err
+		})
+	}
+	if err := readers.Wait(); err != nil {
+		return err
+	}
+	t.Rows = slices.Concat(rows...)
+	t.note(rows)
+	return t.chooseColumns(chosen, patterns, known)
+}
+
+// chooseColumns keeps the statistics that some row has. Those that were asked for by name must be among them.
+func (t *Table) chooseColumns(chosen, asked []string, known []figures) error {
+	present := map[string]bool{}
+	for _, r := range t.Rows {
+		for _, s := range r.stats {
+			present[s.key] = true
+		}
+	}
+	others := figures{}
+	for _, f := range known {
+		maps.Copy(others, f)
+	}
+	for _, pattern := range chosen {
+		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(key string) bool { return !matches(pattern, key) })
+		if len(keys) == 0 && len(others) > 0 && slices.Contains(asked, pattern) {
+			return input.Errorf("no row has the statistic %q%s", pattern, input.Suggest(pattern, slices.Sorted(maps.Keys(others))))
+		}
+		t.Stats = append(t.Stats, slices.DeleteFunc(keys, func(key string) bool { return slices.Contains(t.Stats, key) })...)
+	}
+	return nil
+}
+
+func matches(pattern, key string) bool {
+	matched, _ := path.Match(pattern, key) // a malformed pattern matches nothing, and that is reported
+	return matched
+}
+
+func (t *Table) note(rows [][]*Row) {
+	unfinished, diverged, example := 0, 0, ""
+	for i, source := range t.Sources {
+		if source.State != Done {
+			unfinished++
+		}
+		if len(rows[i]) > 0 && rows[i][0].diverged {
+			diverged, example = diverged+1, cmp.Or(example, source.Dir)
+		}
+	}
+	if unfinished > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("%d of %d runs are not done; `warpsim status` says why", unfinished, len(t.Sources)))
+	}
+	if diverged > 0 {
+		t.Notes = append(t.Notes, fmt.Sprintf("in %d runs the device gave the recording a reply that the program had not had, such as a time or a racy result; see first_difference in %s/stats.json", diverged, example))
+	}
+}

@@ -1,0 +1,68 @@
+package rundir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrInUse says that another process has a lock.
+var ErrInUse = errors.New("in use by another warpsim")
+
+const ownerFormat = "process %d on %s"
+
+// Lock is the right to write something. The kernel, or an NFS server, ends it with its process.
+type Lock struct{ file *os.File }
+
+// Release gives up the lock.
+func (l *Lock) Release() error { return l.file.Close() }
+
+// Acquire locks a directory, or says who has it.
+func Acquire(dir string) (*Lock, error) { return AcquireFile(LockOf(dir), dir) }
+
+// LockOf is the file that Acquire locks.
+func LockOf(dir string) string { return filepath.Join(dir, lockFile) }
+
+// AcquireFile locks a file that stands for what.
+func AcquireFile(path, what string) (*Lock, error) {
+	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
+		return nil, err
+	}
+	switch err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); {
+	case errors.Is(err, unix.EWOULDBLOCK):
+		owner, _ := os.ReadFile(path) // only for the message
+		return nil, errors.Join(fmt.Errorf("%s is %w (%s)", what, ErrInUse, owner), file.Close())
+	case err != nil:
+		return nil, errors.Join(fmt.Errorf("cannot lock %s: %w; put the run on a file system that has flock", what, err), file.Close())
+	}
+	// The note is a courtesy, and must not stop a resume on a full disk.
+	host, _ := os.Hostname()
+	_ = file.Truncate(0)
+	_, _ = fmt.Fprintf(file, ownerFormat, os.Getpid(), host)
+	return &Lock{file}, nil
+}
+
+// Owner is a process that holds a lock. It is zero if the process could not leave its note.
+type Owner struct {
+	Process int
+	Host    string
+}
+
+// OwnerOf returns who holds a lock file, or nil. If nobody does, this holds it for an instant.
+func OwnerOf(path string) *Owner {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }() // it was only read
+	if !errors.Is(unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB), unix.EWOULDBLOCK) {
+		return nil
+	}
+	owner := &Owner{}
+	_, _ = fmt.Fscanf(file, ownerFormat, &owner.Process, &owner.Host)
+	return owner
+}
