@@ -42,12 +42,12 @@ func newBrowser(t *testing.T) *browser {
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var mutex sync.Mutex
 	var complaints []string
-	chromedp.ListenTarget(ctx, func(event any) {
+	err = chromedp.Listen(ctx, func(event any) {
 		mutex.Lock()
 		defer mutex.Unlock()
 		switch e := event.(type) {
 		case *runtime.EventExceptionThrown:
-			complaints = append(complaints, e.ExceptionDetails.Error())
+			complaints = append(complaints, e.ExceptionDetails.Exception.Description)
 		case *log.EventEntryAdded:
 			complaints = append(complaints, e.Entry.Text)
 		case *runtime.EventConsoleAPICalled, *page.EventJavascriptDialogOpening:
@@ -68,6 +68,9 @@ func newBrowser(t *testing.T) *browser {
 			t.Errorf("the browser reports %q", complaints)
 		}
 	})
+	if err != nil {
+		t.Fatal(err)
+	}
 	return &browser{t, ctx}
 }
 
@@ -77,7 +80,7 @@ func (b *browser) open(html string) {
 	if err := os.WriteFile(path, []byte(html), 0o600); err != nil {
 		b.Fatal(err)
 	}
-	if err := chromedp.Run(b.ctx, chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String())); err != nil {
+	if err := chromedp.Do(b.ctx, chromedp.Navigate((&url.URL{Scheme: "file", Path: path}).String())); err != nil {
 		b.Fatal(err)
 	}
 	if injected := b.each("img", "e.outerHTML"); len(injected) > 0 {
@@ -86,10 +89,11 @@ func (b *browser) open(html string) {
 }
 
 // each evaluates an expression for each element e that matches a selector.
-func (b *browser) each(selector, expression string) (results []string) {
+func (b *browser) each(selector, expression string) []string {
 	b.Helper()
 	script := fmt.Sprintf("Array.from(document.querySelectorAll(%q), e => String(%s))", selector, expression)
-	if err := chromedp.Run(b.ctx, chromedp.Evaluate(script, &results)); err != nil {
+	results, err := chromedp.Run(b.ctx, chromedp.Evaluate[[]string](script))
+	if err != nil {
 		b.Fatal(err)
 	}
 	return results

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 // newSlurmStudy does not go by whether there is an sbatch, which would submit to a developer's real cluster.
@@ -31,11 +32,15 @@ func newSlurmStudy(t *testing.T, text string) *study {
 }
 
 // hurrying is a condition that also spares requeued jobs their two minutes' wait.
+// Slurm needs a little of it: a job that starts again within the second is taken for the one that it has ended.
 func (s *study) hurrying(wanted func([]taskStatus) bool) func([]taskStatus) bool {
+	hurried := map[string]time.Time{}
 	return func(tasks []taskStatus) bool {
 		for _, t := range tasks {
-			if t.State == "queued" && t.Cause == "BeginTime" {
-				_ = s.command("scontrol", "update", "job="+t.Job, "StartTime=now").Run() // the next poll tries again
+			if t.Cause != "BeginTime" {
+				delete(hurried, t.Job)
+			} else if time.Since(hurried[t.Job]) > 10*time.Second && s.command("scontrol", "update", "job="+t.Job, "StartTime=now+2").Run() == nil {
+				hurried[t.Job] = time.Now()
 			}
 		}
 		return wanted(tasks)

@@ -14,7 +14,7 @@ import (
 )
 
 // patience is how long a test waits for what should take a moment.
-const patience = 3 * time.Minute
+const patience = 90 * time.Second
 
 // hostile is text that would do harm if it were taken for shell, HTML, a formula or a pattern of Slurm's.
 const hostile = `=1+1 '"$(touch pwned)` + "`touch pwned`" + `<img src=x onerror=alert(1)> é %j`
@@ -90,7 +90,7 @@ type taskStatus struct {
 func (s *study) await(what string, wanted func([]taskStatus) bool) []taskStatus {
 	s.Helper()
 	var status struct{ Tasks []taskStatus }
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(100 * time.Millisecond) {
 		status.Tasks = nil
 		if output, _ := s.command("warpsim", "status", s.out, "--json").Output(); json.Unmarshal(output, &status) == nil && wanted(status.Tasks) {
 			return status.Tasks

@@ -54,7 +54,7 @@ func (s *Session) submit(ctx context.Context, a *array, jobs map[string]string) 
 	}
 	// What is on the command line wins over the directives and the environment, and needs no quoting.
 	args := append(s.plan.Slurm.options(a.tasks[0].Resources), "--parsable", "--job-name="+s.dir.jobName(), "--requeue", "--open-mode=append",
-		"--chdir="+string(s.dir), "--output="+slurmDir+"/"+submission+"-%a.log", strings.TrimSuffix(fmt.Sprintf("--array=0-%d%%%d", len(a.tasks)-1, a.throttle), "%0"))
+		"--chdir="+string(s.dir), "--output="+logPattern(s.dir.submissionPath(submission, "")), strings.TrimSuffix(fmt.Sprintf("--array=0-%d%%%d", len(a.tasks)-1, a.throttle), "%0"))
 	if after := a.dependencies(jobs); len(after) > 0 {
 		// A task finds out for itself whether the shared work succeeded, and says so if it did not.
 		args = append(args, "--dependency=afterany:"+strings.Join(after, ":"))
@@ -62,6 +62,14 @@ func (s *Session) submit(ctx context.Context, a *array, jobs map[string]string) 
 	output, err := slurmCommand(ctx, "sbatch", append(args, script)...)
 	a.id, _, _ = strings.Cut(output[strings.LastIndex(output, "\n")+1:], ";")
 	return err
+}
+
+// logPattern keeps Slurm from expanding anything in a path. It expands nothing at all in one that has a backslash.
+func logPattern(path string) string {
+	if strings.Contains(path, `\`) {
+		return strings.ReplaceAll(path, `\`, `\\`) + ".log"
+	}
+	return strings.ReplaceAll(path, "%", "%%") + "-%a.log"
 }
 
 func (a *array) dependencies(jobs map[string]string) (ids []string) {

@@ -46,7 +46,7 @@ func readRun(source *report.Source, checkpoints []report.Checkpoint) (*run, erro
 		return nil, err
 	}
 	slices.SortStableFunc(r.ByName, func(a, b sim.Group) int {
-		return cmp.Or(cmp.Compare(cyclesOf(&b.Work), cyclesOf(&a.Work)), cmp.Compare(b.ThreadInsts, a.ThreadInsts))
+		return cmp.Or(cmp.Compare(b.Elapsed(), a.Elapsed()), cmp.Compare(b.ThreadInsts, a.ThreadInsts))
 	})
 	index := map[string]int{}
 	for i := range r.ByName {
@@ -64,13 +64,6 @@ func readRun(source *report.Source, checkpoints []report.Checkpoint) (*run, erro
 		r.launches = append(r.launches, l)
 		return nil
 	})
-}
-
-func cyclesOf(w *sim.Work) int64 {
-	if w.Timed == nil {
-		return 0
-	}
-	return w.Cycles
 }
 
 func (r *run) sections() []section {
