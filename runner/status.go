@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 
@@ -56,8 +57,8 @@ func observe(ctx context.Context, dir string, console *report.Console) (*batch.S
 		return nil, err
 	}
 	status, err := d.Observe(ctx)
-	if status != nil && err != nil {
-		console.Warn("what is in Slurm's queue is not known: " + err.Error())
+	if status != nil && status.Doubtful {
+		console.Warn(fmt.Sprintf("what is in Slurm's queue is not known: %v", err))
 		return status, nil
 	}
 	return status, err

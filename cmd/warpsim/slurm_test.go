@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,13 +35,16 @@ func newSlurmStudy(t *testing.T, text string) *study {
 // hurrying is a condition that also spares requeued jobs their two minutes' wait.
 // Slurm needs a little of it: a job that starts again within the second is taken for the one that it has ended.
 func (s *study) hurrying(wanted func([]taskStatus) bool) func([]taskStatus) bool {
-	hurried := map[string]time.Time{}
+	since := map[string]time.Time{}
 	return func(tasks []taskStatus) bool {
 		for _, t := range tasks {
-			if t.Cause != "BeginTime" {
-				delete(hurried, t.Job)
-			} else if time.Since(hurried[t.Job]) > 10*time.Second && s.command("scontrol", "update", "job="+t.Job, "StartTime=now+2").Run() == nil {
-				hurried[t.Job] = time.Now()
+			attempt := fmt.Sprint(t.Job, t.Restarts)
+			switch {
+			case t.Cause != "BeginTime":
+			case since[attempt].IsZero():
+				since[attempt] = time.Now()
+			case time.Since(since[attempt]) > 2*time.Second:
+				_ = s.command("scontrol", "update", "job="+t.Job, "StartTime=now").Run() // the next poll tries again
 			}
 		}
 		return wanted(tasks)
