@@ -46,7 +46,7 @@ func TestAsynchronousCopiesAndBarriers(t *testing.T) {
 			"prefetch.global.L2 [mine+0x10000000]; prefetchu.L1 [mine]; applypriority.global.L2::evict_normal [data], 128; pmevent 1; fence.proxy.alias; ld.global.L2::cache_hint.u32 r3, [source], d0;",
 			func(uint32) uint32 { return 0x11111111 },
 		},
-		"128 bits": {".reg .b128 q, s; ld.relaxed.gpu.global.b128 q, [source]; mov.b128 s, q; mov.b128 {d0, d1}, s; cvt.u32.u64 r3, d1;", func(uint32) uint32 { return 0x33333333 }},
+		"128 bits": {".reg .b128 q, s; ld.relaxed.gpu.global.b128 q, [source]; mov.b128 s, q; mov.b128 {r0, r1, r2, r3}, s; mov.b128 s, {r1, r0, r2, r3}; mov.b128 {d0, d1}, s; cvt.u32.u64 r3, d1;", func(uint32) uint32 { return 0x33333333 }},
 		"special registers": {
 			"mov.v4.u32 {r0, r1, r2, r3}, %ntid; mov.u32 r2, %nwarpid; mad.lo.u32 r3, r2, 1000, r3; add.u32 r3, r3, r0;" +
 				"mov.u32 r0, %reserved_smem_offset_1; mad.lo.u32 r0, tid, 4, r0; st.shared.u32 [r0], r3; ld.shared.u32 r3, [r0];", func(uint32) uint32 { return 64064 },

@@ -68,10 +68,13 @@ func (w *programWriter) condition() (string, func(*thread) bool) {
 func (w *programWriter) statement(depth int, loopEnd string) statement {
 	d, a, b, k := w.below(variables), w.below(variables), w.below(variables), uint32(w.below(1000))
 	test, holds := w.condition()
-	switch kind := w.below(pick(depth > 0, 11, 7)) - 1; {
-	case kind < 0:
+	switch kind := w.below(pick(depth > 0, 13, 8)) - 2; {
+	case kind == -2:
+		ptx := fmt.Sprintf("%s mov.u64 d0, halve; mov.u64 d1, fib; selp.u64 d0, d0, d1, p0; and.b32 r7, r%d, 5; call (r%d), d0, (r7);", test, a, d)
+		return statement{ptx, func(t *thread) { t.r[d] = pick(holds(t), halved, fibonacci)(t.r[a] & 5) }}
+	case kind == -1:
 		ptx := fmt.Sprintf("{ .param .b32 x, y; st.param.b32 [x], r%d; %s @!p0 call (y), halve, (x); @!p0 ld.param.b32 r%d, [y]; }", a, test, d)
-		return statement{ptx, func(t *thread) { t.r[d] = pick(holds(t), t.r[d], t.r[a]>>min(bits.TrailingZeros32(t.r[a]), 5)+1) }}
+		return statement{ptx, func(t *thread) { t.r[d] = pick(holds(t), t.r[d], halved(t.r[a])) }}
 	case kind == 0:
 		return statement{fmt.Sprintf("mad.lo.u32 r%d, r%d, %d, r%d;", d, a, k, b), func(t *thread) { t.r[d] = t.r[a]*k + t.r[b] }}
 	case kind == 1: // through a register that is written once, and so may be computed ahead of time
@@ -92,10 +95,27 @@ func (w *programWriter) statement(depth int, loopEnd string) statement {
 	case kind <= 7:
 		yes, no, other, end := w.sequence(depth-1, loopEnd), w.sequence(depth-1, loopEnd), w.label(), w.label()
 		return statement{fmt.Sprintf("%s @!p0 bra %s;\n%s bra %s;\n%[2]s: %[5]s %[4]s:", test, other, yes.ptx, end, no.ptx), func(t *thread) { pick(holds(t), yes, no).run(t) }}
+	case kind == 8:
+		return w.table(depth, a, loopEnd)
 	default:
 		return w.loop(depth, a)
 	}
 }
+
+// table is a switch in which the first case falls through to the second.
+func (w *programWriter) table(depth, by int, loopEnd string) statement {
+	name, first, second := w.label(), w.sequence(depth-1, loopEnd), w.sequence(depth-1, loopEnd)
+	ptx := fmt.Sprintf("%s: .branchtargets %[1]s_<3>; rem.u32 r7, r%[2]d, 3; brx.idx r7, %[1]s;\n%[1]s_0: %[3]s %[1]s_1: %[4]s %[1]s_2:", name, by, first.ptx, second.ptx)
+	return statement{ptx, func(t *thread) {
+		for _, s := range []statement{first, second}[t.r[by]%3:] {
+			if !t.broke && !t.exited {
+				s.run(t)
+			}
+		}
+	}}
+}
+
+func halved(x uint32) uint32 { return x>>min(bits.TrailingZeros32(x), 5) + 1 }
 
 func (w *programWriter) loop(depth, by int) statement {
 	top, end := w.label(), w.label()
@@ -123,7 +143,7 @@ func randomProgram(t *rapid.T) (string, []uint32) {
 	w := &programWriter{T: t}
 	first, second := w.sequence(3, ""), w.sequence(2, "")
 	ptx := kernelOf(".local .u32 frame;"+toTile+"mov.u32 r0, id; mul.lo.u32 r1, id, 2654435761; shr.u32 r2, id, 5; mov.u32 r3, 12345;\n"+
-		first.ptx+"bar.sync 0;\n"+second.ptx+"finish: xor.b32 r0, r0, r1; add.u32 r2, r2, r3; mad.lo.u32 r3, r0, 31, r2;"+storeResult, tile, halve)
+		first.ptx+"bar.sync 0;\n"+second.ptx+"finish: xor.b32 r0, r0, r1; add.u32 r2, r2, r3; mad.lo.u32 r3, r0, 31, r2;"+storeResult, tile, halve, fib)
 	want := make([]uint32, randomBlocks*randomThreads)
 	for id := range uint32(len(want)) {
 		th := thread{id: id, r: [...]uint32{id, id * 2654435761, id >> 5, 12345}}

@@ -266,7 +266,7 @@ func TestLaunchesThatCannotRunAreRefusedByName(t *testing.T) {
 		{"frobnicate.u32 r0;", nil, sim.ErrBadPTX, "test.ptx:11: the instruction frobnicate is not supported"},
 		{"add.odd.u32 r0, r0, r0;", nil, sim.ErrBadPTX, "the modifier .odd is not supported"},
 		{"add.u32 r0, r0;", nil, sim.ErrBadPTX, "too few operands"},
-		{"add.u32 r0, r0, r0, r0;", nil, sim.ErrBadPTX, "too many operands"},
+		{"add.u32 r0, r0, r0, r0;", nil, sim.ErrBadPTX, "more than 3 operands"},
 		{"add.u64 r0, d0, d0;", nil, sim.ErrBadPTX, "r0 is a .b32 register, which cannot hold a .u64"},
 		{"add.u32 r0, r9, 1;", nil, sim.ErrBadPTX, "r9 is not declared"},
 		{"bra nowhere;", nil, sim.ErrBadPTX, "not a label"},

@@ -25,7 +25,7 @@ func (d *decoder) asynchronous() {
 		d.inst.Async.Commits = true
 		// Without .noinc, it first adds the one arrival that it then makes.
 		count := truth(d.has("noinc"))
-		d.updateBarrier(Store, 0, func(state, _, _ uint64) uint64 { return arrive(state, count) }, d.word(0))
+		d.updateBarrier(0, func(state, _, _ uint64) uint64 { return arrive(state, count) }, d.word(0))
 	default:
 		d.copyAsynchronously()
 	}
@@ -86,9 +86,9 @@ func arrive(state, count uint64) uint64 {
 }
 
 // updateBarrier applies a function to the object whose address is operand i, and returns its state before.
-func (d *decoder) updateBarrier(kind AccessKind, i int, update scalar, operand value) value {
+func (d *decoder) updateBarrier(i int, update scalar, operand value) value {
 	t := d.takeType(ptx.B64)
-	a, _ := d.access(kind, i, t.Bytes())
+	a, _ := d.access(Store, i, t.Bytes())
 	// It lies in shared memory. A warp's arrivals are combined, so they take no longer than a store.
 	d.inst.Ordered, a.transfer = false, atomicTransfer[uint64](update, (*lanes.Gang).Doubles)
 	old := d.temporary(lanes.Double)
@@ -99,9 +99,9 @@ func (d *decoder) updateBarrier(kind AccessKind, i int, update scalar, operand v
 func (d *decoder) memoryBarrier() {
 	switch operation := d.need("init", "inval", "arrive", "arrive_drop", "test_wait", "pending_count"); operation {
 	case "init":
-		d.updateBarrier(Store, 0, func(_, count, _ uint64) uint64 { return count & countMask * (pendingUnit + 1) }, d.source(1, ptx.U32))
+		d.updateBarrier(0, func(_, count, _ uint64) uint64 { return count & countMask * (pendingUnit + 1) }, d.source(1, ptx.U32))
 	case "inval":
-		d.updateBarrier(Store, 0, func(_, _, _ uint64) uint64 { return 0 }, d.word(0))
+		d.updateBarrier(0, func(_, _, _ uint64) uint64 { return 0 }, d.word(0))
 	case "pending_count":
 		d.result(ptx.U32, d.compute(lanes.Word, nil, func(a, _, _ uint64) uint64 { return pending(a) }, d.source(1, d.takeType(ptx.B64))))
 	case "test_wait":
@@ -111,7 +111,7 @@ func (d *decoder) memoryBarrier() {
 		if d.has("noComplete") || len(d.syntax.Operands) > 2 {
 			count = d.source(2, ptx.U32)
 		}
-		d.result(ptx.B64, d.updateBarrier(Store, 1, func(state, count, _ uint64) uint64 { return arrive(state-dropped*count, count) }, count))
+		d.result(ptx.B64, d.updateBarrier(1, func(state, count, _ uint64) uint64 { return arrive(state-dropped*count, count) }, count))
 	}
 }
 

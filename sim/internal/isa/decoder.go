@@ -27,6 +27,9 @@ type decoder struct {
 
 func (d *decoder) decode() {
 	d.modifiers = slices.Clone(d.syntax.Modifiers)
+	if d.mentions("cluster", "shared::cluster") {
+		d.fail("clusters are not supported")
+	}
 	if !d.dispatch() {
 		d.fail("the instruction %s is not supported", d.syntax.Opcode)
 	}
@@ -34,7 +37,7 @@ func (d *decoder) decode() {
 		d.fail("the modifier .%s is not supported here", d.modifiers[0])
 	}
 	if d.operands < len(d.syntax.Operands) {
-		d.fail("too many operands: expected %d", d.operands)
+		d.fail("more than %d operands are not supported", d.operands)
 	}
 	d.inst.Uncommon = d.inst.Uncommon || d.inst.Composite || d.inst.Async.Commits
 	d.guard()
@@ -95,7 +98,7 @@ func (d *decoder) oneOf(names ...string) string {
 func (d *decoder) need(names ...string) string {
 	found := d.oneOf(names...)
 	if found == "" {
-		d.fail("expected one of the modifiers %v", names)
+		d.fail("without one of the modifiers %v it is not supported", names)
 		return names[0]
 	}
 	return found

@@ -7,7 +7,15 @@ import (
 
 func (d *decoder) move() {
 	d.inst.Class = Move
+	wide := d.mentions("b128")
 	switch count, t := d.takeVector(append(registerTypes(), ptx.Pred)...); {
+	case wide && len(d.operand(1).Elements) == 4:
+		words := d.operand(1).Elements
+		d.writeAll(d.elements(0, count), t, []value{d.pack(t, words[:2]), d.pack(t, words[2:])})
+	case wide && len(d.operand(0).Elements) == 4:
+		for i, half := range d.readAll(1, count, t) {
+			d.unpack(t, d.operand(0).Elements[2*i:][:2], half)
+		}
 	case count > 1:
 		var copies []value
 		for _, from := range d.elements(1, count) {
@@ -19,7 +27,7 @@ func (d *decoder) move() {
 	case d.operand(1).Kind == ptx.VectorOperand:
 		d.result(t, d.pack(t, d.operand(1).Elements))
 	case d.operand(0).Kind == ptx.VectorOperand:
-		d.unpack(t, d.operand(0).Elements)
+		d.unpack(t, d.operand(0).Elements, d.source(1, t))
 	default:
 		d.result(t, d.source(1, t))
 	}
@@ -53,8 +61,8 @@ func (d *decoder) pack(t ptx.Type, parts []ptx.Operand) value {
 	return whole
 }
 
-func (d *decoder) unpack(t ptx.Type, parts []ptx.Operand) {
-	part, whole := d.partType(t, len(parts)), d.source(1, t)
+func (d *decoder) unpack(t ptx.Type, parts []ptx.Operand, whole value) {
+	part := d.partType(t, len(parts))
 	pieces := make([]value, len(parts))
 	for i := range parts {
 		switch shift := uint64(i * part.Bits()); shift {

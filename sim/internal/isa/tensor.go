@@ -87,14 +87,14 @@ func (d *decoder) beginProduct(p *product) bool {
 }
 
 func (d *decoder) matrixMultiply() {
+	if d.mentions("sp", "sp::ordered_metadata") {
+		d.fail("sparse matrices are not supported")
+	}
 	var p product
 	d.wholeWarp()
 	d.takeShape(&p)
 	rowMajorA, rowMajorB := d.need("row", "col") == "row", d.need("row", "col") == "row"
 	p.d, p.a, p.b, p.c = d.takeType(accumulatorTypes()...), d.takeType(multiplicandTypes()...), d.takeType(multiplicandTypes()...), d.takeType(accumulatorTypes()...)
-	if d.mentions("sp", "sp::ordered_metadata") {
-		d.fail("sparse matrices are not supported")
-	}
 	switch depth := registersFor(tileRows*p.k, p.a); {
 	case !d.beginProduct(&p):
 	case p.a == ptx.F16 && p.m == 8 && p.n == 8 && p.k == 4:

@@ -29,7 +29,7 @@ func (d *decoder) image(kind AccessKind, i int, g geometry, t ptx.Type) []value 
 	sources := slices.Repeat([]value{d.word(0)}, 2+g.axes)
 	o := d.operand(i)
 	if o.Kind != ptx.AddressOperand || len(o.Elements) != 2 {
-		d.fail("only a handle and coordinates are supported in brackets, with no separate sampler")
+		d.fail("anything but a handle and coordinates in brackets, such as a separate sampler, is not supported")
 		return sources
 	}
 	sources[0] = d.read(&o.Elements[0], ptx.B64)

@@ -24,7 +24,10 @@ func (d *decoder) videoInstruction(opcode string) bool {
 		"vabsdiff": func(a, b int64) int64 { return max(a-b, b-a) },
 		"vavrg":    func(a, b int64) int64 { return (a + b + int64(truth(a+b >= 0))) >> 1 },
 	}[name]}
+	parts, known := map[string]int{"": 1, "2": 2, "4": 4}[opcode[len(name):]]
 	switch {
+	case !known || opcode == "vavrg":
+		return false
 	case name == "vset":
 		r := relationNamed(d.need("eq", "ne", "lt", "le", "gt", "ge"))
 		v.operation = func(a, b int64) int64 {
@@ -39,15 +42,13 @@ func (d *decoder) videoInstruction(opcode string) bool {
 		v.signed[i] = d.takeType(ptx.U32, ptx.S32).Signed()
 	}
 	d.inst.Class, v.saturate = IntMad, d.has("sat")
-	switch parts := opcode[len(name):]; {
+	switch {
 	case opcode == "vmad":
 		v.multiplyAdd()
-	case parts == "":
+	case parts == 1:
 		v.scalar()
-	case len(parts) == 1:
-		v.packed(int(parts[0] - '0'))
 	default:
-		return false
+		v.packed(parts)
 	}
 	return true
 }

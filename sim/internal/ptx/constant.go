@@ -6,83 +6,6 @@ import (
 	"strings"
 )
 
-var precedence = map[string]int{"|": 1, "^": 2, "&": 3, "<<": 4, ">>": 4, "+": 5, "-": 5, "*": 6, "/": 6, "%": 6}
-
-// constant parses a literal, or an expression over integer literals.
-func (l *lexer) constant() Operand { return l.binary(1) }
-
-func (l *lexer) binary(lowest int) Operand {
-	left := l.unary()
-	for l.tok.kind == markToken && precedence[l.tok.text] >= lowest {
-		operator := l.advance().text
-		right := l.binary(precedence[operator] + 1)
-		if left.Kind != IntegerOperand || right.Kind != IntegerOperand {
-			l.fail("%q is supported only between integer constants", operator)
-		}
-		left.Bits = uint64(l.apply(operator, int64(left.Bits), int64(right.Bits)))
-	}
-	return left
-}
-
-func (l *lexer) apply(operator string, a, b int64) int64 {
-	switch operator {
-	case "|":
-		return a | b
-	case "^":
-		return a ^ b
-	case "&":
-		return a & b
-	case "<<":
-		return a << uint64(b)
-	case ">>":
-		return a >> uint64(b)
-	case "+":
-		return a + b
-	case "-":
-		return a - b
-	case "*":
-		return a * b
-	}
-	switch {
-	case b == 0:
-		l.fail("division by zero in a constant")
-		return 0
-	case operator == "/":
-		return a / b
-	default:
-		return int64(uint64(a) % uint64(b))
-	}
-}
-
-func (l *lexer) unary() Operand {
-	defer l.nest()()
-	switch {
-	case l.accept("+"):
-		return l.unary()
-	case l.accept("-"):
-		return negate(l.unary())
-	case l.accept("~"):
-		value := l.unary()
-		value.Bits = ^value.Bits
-		return value
-	case l.accept("("):
-		value := l.constant()
-		l.expect(")")
-		return value
-	case l.tok.kind == nameToken && l.tok.text == "WARP_SZ":
-		l.advance()
-		return Operand{Kind: IntegerOperand, Bits: 32}
-	case l.tok.kind != numberToken:
-		l.expected("a number")
-	}
-	value, ok := literal(l.tok.text)
-	if !ok {
-		l.fail("%s is not a number that fits in 64 bits", l.tok)
-	}
-	l.advance()
-	return value
-}
-
 func negate(value Operand) Operand {
 	switch value.Kind {
 	case SingleOperand:
@@ -109,7 +32,7 @@ func literal(text string) (Operand, bool) {
 		return Operand{Kind: DoubleOperand, Bits: math.Float64bits(value)}, err == nil
 	}
 	bits, err := strconv.ParseUint(strings.TrimSuffix(text, "u"), 0, 64)
-	return Operand{Kind: IntegerOperand, Bits: bits}, err == nil
+	return Operand{Kind: IntegerOperand, Bits: bits, unsigned: strings.HasSuffix(text, "u") || bits > math.MaxInt64}, err == nil
 }
 
 func (l *lexer) integer() int64 {

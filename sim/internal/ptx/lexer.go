@@ -170,7 +170,7 @@ func (l *lexer) advance() token {
 	from, trailing := l.at, 0
 	switch c := l.peekByte(0); {
 	case l.at >= len(l.text):
-	case isDigit(c):
+	case isDigit(c) || c == '.' && isDigit(l.peekByte(1)) && (l.at == 0 || !isWord(l.text[l.at-1])): // as in .5, but not tex.2d
 		next.kind = numberToken
 		l.skipNumber()
 	case isWord(c) || c == '%' && isWord(l.peekByte(1)):
@@ -186,10 +186,10 @@ func (l *lexer) advance() token {
 	case c == '"':
 		next.kind, from, trailing = stringToken, from+1, 1
 		l.skipString()
-	case (c == '<' || c == '>') && l.peekByte(1) == c:
+	case strings.IndexByte("<>&|", c) >= 0 && l.peekByte(1) == c || strings.IndexByte("<>=!", c) >= 0 && l.peekByte(1) == '=':
 		next.kind = markToken
 		l.at += 2
-	case strings.IndexByte("{}[]()<>,;:@!|+-*/%&^~=", c) >= 0:
+	case strings.IndexByte("{}[]()<>,;:@!|+-*/%&^~=?", c) >= 0:
 		next.kind = markToken
 		l.at++
 	default:
@@ -241,43 +241,4 @@ func (l *lexer) skipBraces() string {
 	text := l.text[open.start:l.at]
 	l.advance()
 	return text
-}
-
-func (l *lexer) more() bool { return l.tok.kind != endToken }
-
-func (l *lexer) is(mark string) bool { return l.tok.kind == markToken && l.tok.text == mark }
-
-func (l *lexer) accept(mark string) bool {
-	found := l.is(mark)
-	if found {
-		l.advance()
-	}
-	return found
-}
-
-func (l *lexer) expect(mark string) {
-	if !l.accept(mark) {
-		l.expected(strconv.Quote(mark))
-	}
-}
-
-func (l *lexer) take(kind tokenKind, what string) string {
-	if l.tok.kind != kind {
-		l.expected(what)
-	}
-	return l.advance().text
-}
-
-// skipRestOfLine serves the directives that end with their line, not with a semicolon.
-func (l *lexer) skipRestOfLine(line int) {
-	for l.more() && l.tok.line == line {
-		l.advance()
-	}
-}
-
-func (l *lexer) skipStatement() {
-	for l.more() && !l.is(";") {
-		l.advance()
-	}
-	l.expect(";")
 }

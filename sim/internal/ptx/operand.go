@@ -19,7 +19,8 @@ func (p *bodyParser) operandOrPair() Operand {
 func (p *bodyParser) operand() Operand {
 	defer p.nest()()
 	switch {
-	case p.accept("!"):
+	case p.is("!") && !p.constantFollows():
+		p.advance()
 		o := p.operand()
 		o.Negated = true
 		return o
@@ -65,6 +66,7 @@ func (p *bodyParser) address() Operand {
 		o.Elements = append(o.Elements, p.operand())
 	}
 	p.expect("]")
+	p.acceptDirective("unified") // there is one device, so every address is
 	o.Offset += p.offset()
 	return o
 }

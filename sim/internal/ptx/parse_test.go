@@ -58,6 +58,17 @@ func TestWhatCompilersEmit(t *testing.T) {
 	}
 }
 
+func TestConstantExpressionsAreAsInC(t *testing.T) {
+	for text, want := range map[string]uint64{
+		"1 + 2 * 3 << 1": 14, "-8 >> 1 == -4": 1, "-8U >> 60": 15, "-1 < 0U || !WARP_SZ": 0, "(.s64)~0 / 2": 0, "(.u64)-2 / 2": 1<<63 - 1,
+		"3 >= 2 && 017 != 0b1111 ? 5 : 6": 6, ".5 * 3.0": 0x3ff8 << 48, "1.5 <= 2.0": 1,
+	} {
+		if _, body, err := parse(header + ".entry k() { mov.b64 x, " + text + "; }"); err != nil || body.Instructions[0].Operands[1].Bits != want {
+			t.Errorf("%s gives %v and %v, want %#x", text, body, err, want)
+		}
+	}
+}
+
 func TestErrorsNameTheirLine(t *testing.T) {
 	kernel := func(body string) string { return header + ".entry k() {\n" + body + "\n}" }
 	for text, want := range map[string]string{

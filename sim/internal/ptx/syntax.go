@@ -142,4 +142,6 @@ type Operand struct {
 	Variable       *Variable
 	Function       *Function
 	Elements       []Operand
+
+	unsigned bool // of an integer, within a constant expression
 }

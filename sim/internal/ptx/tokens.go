@@ -1,0 +1,42 @@
+package ptx
+
+import "strconv"
+
+func (l *lexer) more() bool { return l.tok.kind != endToken }
+
+func (l *lexer) is(mark string) bool { return l.tok.kind == markToken && l.tok.text == mark }
+
+func (l *lexer) accept(mark string) bool {
+	found := l.is(mark)
+	if found {
+		l.advance()
+	}
+	return found
+}
+
+func (l *lexer) expect(mark string) {
+	if !l.accept(mark) {
+		l.expected(strconv.Quote(mark))
+	}
+}
+
+func (l *lexer) take(kind tokenKind, what string) string {
+	if l.tok.kind != kind {
+		l.expected(what)
+	}
+	return l.advance().text
+}
+
+// skipRestOfLine serves the directives that end with their line, not with a semicolon.
+func (l *lexer) skipRestOfLine(line int) {
+	for l.more() && l.tok.line == line {
+		l.advance()
+	}
+}
+
+func (l *lexer) skipStatement() {
+	for l.more() && !l.is(";") {
+		l.advance()
+	}
+	l.expect(";")
+}
