@@ -49,19 +49,24 @@ func (c *compressor) deflate(data []byte) ([]byte, error) {
 	return c.out.Bytes(), err
 }
 
-// shrink returns data deflated, or as it is if a sample shows that little would be gained.
+// A sample must shrink by one of these ratios for its blob to be worth compressing.
+const usefulRatio, quickRatio = 2, 16
+
+// shrink returns data deflated, or as it is if a sample does not shrink by a ratio.
 // Most device memory is floats that barely compress, and trying would take longer than writing them.
-func (c *compressor) shrink(data []byte) ([]byte, error) {
+func shrink(data []byte, ratio int) ([]byte, error) {
+	c, _ := compressors.Get().(*compressor)
+	defer compressors.Put(c)
 	const sampleBytes = 2048
 	sample := data[len(data)/2:][:min(sampleBytes, len(data)/2)]
-	if trial, err := c.deflate(sample); err != nil || 2*len(trial) > len(sample) {
+	if trial, err := c.deflate(sample); err != nil || ratio*len(trial) > len(sample) {
 		return data, err
 	}
 	small, err := c.deflate(data)
 	if err != nil || len(small) >= len(data) {
 		return data, err
 	}
-	return small, nil
+	return bytes.Clone(small), nil
 }
 
 func inflate(stored io.Reader, into []byte) error {

@@ -95,66 +95,6 @@ func (s *Store) forgetBlob(p *pack, hash Hash) {
 	}
 }
 
-// Describe returns what Put would, without storing anything.
-func Describe(bytes []byte) Data {
-	const maxInline = 256
-	if len(bytes) <= maxInline {
-		return Data{Size: len(bytes), Inline: slices.Clone(bytes)}
-	}
-	d := Data{Size: len(bytes)}
-	for blob := range slices.Chunk(bytes, maxBlob) {
-		d.Blobs = append(d.Blobs, hashOf(blob))
-	}
-	return d
-}
-
-// Put stores bytes for good. They are durable after the next Flush or Save.
-func (s *Store) Put(bytes []byte) (Data, error) {
-	d := Describe(bytes)
-	for i, hash := range d.Blobs {
-		if err := s.putBlob(permanent, hash, bytes[i*maxBlob:min((i+1)*maxBlob, len(bytes))]); err != nil {
-			return d, err
-		}
-	}
-	return d, nil
-}
-
-func (s *Store) holds(f family, hash Hash) bool {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	return slices.ContainsFunc(s.blobs[hash], func(l location) bool { return f == transient || l.pack.family == permanent })
-}
-
-func (s *Store) putBlob(f family, hash Hash, blob []byte) error {
-	if s.holds(f, hash) {
-		return nil
-	}
-	return s.appendBlob(f, hash, blob)
-}
-
-func (s *Store) appendBlob(f family, hash Hash, blob []byte) error {
-	c, _ := compressors.Get().(*compressor)
-	defer compressors.Put(c)
-	stored, err := c.shrink(blob)
-	if err != nil {
-		return err
-	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	p := s.writing[f]
-	if p == nil {
-		if p, err = createPack(s.files, s.dataDir(), f, s.created); err != nil {
-			return err
-		}
-		s.writing[f], s.packs, s.created = p, append(s.packs, p), s.created+1
-	}
-	e, err := p.add(hash, stored, len(blob))
-	if err == nil {
-		s.blobs[hash] = append(s.blobs[hash], location{p, e})
-	}
-	return err
-}
-
 // Get appends stored bytes to a buffer, checking them against their hashes.
 func (s *Store) Get(d Data, buffer []byte) ([]byte, error) {
 	if len(d.Blobs) == 0 && d.Size == len(d.Inline) {

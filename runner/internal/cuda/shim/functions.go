@@ -54,7 +54,7 @@ func functions(more []string) []string {
 func tables(names []string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "enum { WINDOW_BYTES = %d, QUEUE_BYTES = %d, MAX_WATCHED = %d };\n", WindowBytes, queueBytes, maxWatched)
-	fmt.Fprintf(&text, "enum { LONG_SPIN_NS = %d, SHORT_SPIN_NS = %d, SPIN_MISSES = %d, SPIN_RETRY = %d };\n", longSpin, shortSpin, spinMisses, spinRetry)
+	fmt.Fprintf(&text, "enum { SPIN_LIMIT_NS = %d, SPIN_PENALTY = %d };\n", spinLimit, spinPenalty)
 	fmt.Fprintf(&text, "enum { id_%s };\n", strings.Join(names, ", id_"))
 	list := func(macro string, belongs func(name string) bool) {
 		fmt.Fprintf(&text, "#define %s(F)", macro)

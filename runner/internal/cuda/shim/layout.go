@@ -14,8 +14,8 @@ const (
 	queueBytes  = 1 << 20
 	maxWatched  = 240
 
-	longSpin, shortSpin   = 100 * time.Microsecond, 4 * time.Microsecond
-	spinMisses, spinRetry = 4, 64
+	spinLimit   = 200 * time.Microsecond
+	spinPenalty = 16
 )
 
 // Arguments are those of a call. The upper half of a 32-bit one is garbage.

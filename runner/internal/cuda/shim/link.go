@@ -3,7 +3,6 @@ package shim
 import (
 	"errors"
 	"fmt"
-	"runtime"
 	"time"
 	"unsafe"
 
@@ -25,17 +24,17 @@ type Link struct {
 	control         *control
 	idle            func() error
 
-	seen, misses uint32
-	maySpin      bool
-	next         uint64 // in the queue
-	results      []byte
-	callbacks    bool // their thread has been started
-	eras         uint64
+	seen      uint32
+	spinAfter time.Time
+	next      uint64 // in the queue
+	results   []byte
+	callbacks bool // their thread has been started
+	eras      uint64
 }
 
 func newLink(socket, process int, idle func() error) (*Link, error) {
 	const size = controlBytes + queueBytes + WindowBytes
-	l := &Link{socket: socket, process: process, idle: idle, maySpin: runtime.NumCPU() > 1}
+	l := &Link{socket: socket, process: process, idle: idle}
 	file, err := unix.MemfdCreate("warpsim", unix.MFD_CLOEXEC)
 	var hostErr error
 	l.Host.file, hostErr = unix.MemfdCreate("warpsim-host", unix.MFD_CLOEXEC)
@@ -45,9 +44,8 @@ func newLink(socket, process int, idle func() error) (*Link, error) {
 	}
 	if err == nil {
 		l.control, l.queue, l.Window = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
-		spin := []byte{byte(min(runtime.NumCPU()-1, 1))}
 		// If the process has gone already, the first wait finds that out.
-		_ = unix.Sendmsg(socket, spin, unix.UnixRights(file, l.Host.file), nil, unix.MSG_NOSIGNAL)
+		_ = unix.Sendmsg(socket, []byte{0}, unix.UnixRights(file, l.Host.file), nil, unix.MSG_NOSIGNAL)
 	}
 	if err = errors.Join(err, unix.Close(file)); err != nil {
 		return nil, errors.Join(fmt.Errorf("sharing memory with the program: %w", err), l.Close())
@@ -76,20 +74,19 @@ func (l *Link) hungUp(patience time.Duration) bool {
 	}
 }
 
-// await waits for the program's next message. Waking a sleeper takes tens of microseconds, so it spins
-// first; but only briefly if that has been in vain, as it is when the two take turns on one core.
+// await waits for the program's next message. Waking a sleeper takes tens of microseconds, so it spins first,
+// yielding in case the two share a core. After a spin in vain it does without for a while, which bounds the waste.
 func (l *Link) await(idle func() error) error {
-	bell, spin := &l.control.toSimulator, shortSpin
+	bell := &l.control.toSimulator
 	silent := func() bool { return bell.rung.Load() == l.seen }
-	if l.misses%spinRetry < spinMisses {
-		spin = longSpin
-	}
-	if l.maySpin && silent() {
-		for began := time.Now(); silent() && time.Since(began) < spin; {
+	if began := time.Now(); silent() && began.After(l.spinAfter) {
+		var spent time.Duration
+		for ; silent() && spent < spinLimit; spent = time.Since(began) {
+			_, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) // it cannot fail
 		}
-	}
-	if l.misses++; !silent() {
-		l.misses = 0
+		if spent >= spinLimit {
+			l.spinAfter = began.Add(spinPenalty * spent)
+		}
 	}
 	for silent() {
 		var err error

@@ -15,7 +15,7 @@
 struct shared *shared;
 int host_memory = -1;
 __thread int in_callback;
-static int channel = -1, may_spin;
+static int channel = -1;
 static uint32_t orders_seen;
 static struct sockaddr_un simulator = {AF_UNIX};
 
@@ -48,14 +48,14 @@ void claim(void) {
     fail("this process cannot reach the simulator; start it with `warpsim run -- PROGRAM`, and pass its environment on to it");
   int files[2];
   union { struct cmsghdr header; char bytes[CMSG_SPACE(sizeof files)]; } rights;
-  char spin;
-  struct msghdr message = {.msg_iov = &(struct iovec){&spin, 1}, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
+  char byte;
+  struct msghdr message = {.msg_iov = &(struct iovec){&byte, 1}, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
   if (TEMP_FAILURE_RETRY(recvmsg(channel, &message, MSG_CMSG_CLOEXEC)) <= 0 || !CMSG_FIRSTHDR(&message)) _exit(1);
   memcpy(files, CMSG_DATA(&rights.header), sizeof files);
   shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, files[0], 0);
   if (shared == MAP_FAILED) fail("this process cannot map the memory that it shares with the simulator");
   close(files[0]);
-  host_memory = files[1], may_spin = spin;
+  host_memory = files[1];
 }
 
 // A forked child must not keep the socket open, or speak on it.
@@ -79,11 +79,11 @@ static word nanoseconds(void) {
 
 // This is the twin of Link.await, which explains the spinning.
 void await_order(void) {
-  static unsigned misses;
+  static word spin_after;
   struct bell *bell = &shared->to_program;
-  word spin = misses % SPIN_RETRY < SPIN_MISSES ? LONG_SPIN_NS : SHORT_SPIN_NS;
-  for (word began = nanoseconds(); may_spin && bell->rung == orders_seen && nanoseconds() - began < spin;) {}
-  misses = bell->rung == orders_seen ? misses + 1 : 0;
+  word began = nanoseconds(), spent = 0;
+  for (; began > spin_after && bell->rung == orders_seen && spent < SPIN_LIMIT_NS; spent = nanoseconds() - began) sched_yield();
+  if (spent >= SPIN_LIMIT_NS) spin_after = began + SPIN_PENALTY * spent;
   while (bell->rung == orders_seen) {
     char byte;
     bell->asleep = 1;

@@ -1,0 +1,118 @@
+package checkpoint
+
+import (
+	"cmp"
+	"runtime"
+	"slices"
+	"sync/atomic"
+)
+
+// Describe returns what Put would, without storing anything.
+func Describe(bytes []byte) Data {
+	const maxInline = 256
+	if len(bytes) <= maxInline {
+		return Data{Size: len(bytes), Inline: slices.Clone(bytes)}
+	}
+	d := Data{Size: len(bytes)}
+	for blob := range slices.Chunk(bytes, maxBlob) {
+		d.Blobs = append(d.Blobs, hashOf(blob))
+	}
+	return d
+}
+
+// Put stores bytes for good. They are durable after the next Flush or Save.
+func (s *Store) Put(bytes []byte) (Data, error) {
+	if len(bytes) > maxBlob {
+		return s.putMany(bytes)
+	}
+	d := Describe(bytes)
+	if d.Blobs == nil {
+		return d, nil
+	}
+	return d, s.putBlob(permanent, d.Blobs[0], bytes)
+}
+
+// putMany hashes on all cores while it writes, in order. A program waits for it, so it compresses only what does so quickly.
+func (s *Store) putMany(bytes []byte) (d Data, err error) {
+	blobs := slices.Collect(slices.Chunk(bytes, maxBlob))
+	d = Data{Size: len(bytes), Blobs: make([]Hash, len(blobs))}
+	ready := make([]chan struct{}, len(blobs))
+	for i := range ready {
+		ready[i] = make(chan struct{})
+	}
+	stored, failures := make([][]byte, len(blobs)), make([]error, len(blobs))
+	var next atomic.Int64
+	prepareOne := func() bool {
+		i := int(next.Add(1) - 1)
+		if i >= len(blobs) {
+			return false
+		}
+		if d.Blobs[i] = hashOf(blobs[i]); !s.holds(permanent, d.Blobs[i]) {
+			stored[i], failures[i] = shrink(blobs[i], quickRatio)
+		}
+		close(ready[i])
+		return true
+	}
+	for range min(runtime.GOMAXPROCS(0), len(blobs)) - 1 {
+		go func() {
+			for prepareOne() {
+			}
+		}()
+	}
+	for i, blob := range blobs {
+		for !isClosed(ready[i]) && prepareOne() {
+		}
+		<-ready[i]
+		if err = cmp.Or(err, failures[i]); err == nil && stored[i] != nil && !s.holds(permanent, d.Blobs[i]) {
+			err = s.appendStored(permanent, d.Blobs[i], stored[i], len(blob))
+		}
+	}
+	return d, err
+}
+
+func isClosed(signal chan struct{}) bool {
+	select {
+	case <-signal:
+		return true
+	default:
+		return false
+	}
+}
+
+func (s *Store) holds(f family, hash Hash) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return slices.ContainsFunc(s.blobs[hash], func(l location) bool { return f == transient || l.pack.family == permanent })
+}
+
+func (s *Store) putBlob(f family, hash Hash, blob []byte) error {
+	if s.holds(f, hash) {
+		return nil
+	}
+	return s.appendBlob(f, hash, blob)
+}
+
+func (s *Store) appendBlob(f family, hash Hash, blob []byte) error {
+	stored, err := shrink(blob, usefulRatio)
+	if err != nil {
+		return err
+	}
+	return s.appendStored(f, hash, stored, len(blob))
+}
+
+func (s *Store) appendStored(f family, hash Hash, stored []byte, size int) (err error) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	p := s.writing[f]
+	if p == nil {
+		if p, err = createPack(s.files, s.dataDir(), f, s.created); err != nil {
+			return err
+		}
+		s.writing[f], s.packs, s.created = p, append(s.packs, p), s.created+1
+	}
+	e, err := p.add(hash, stored, size)
+	if err == nil {
+		s.blobs[hash] = append(s.blobs[hash], location{p, e})
+	}
+	return err
+}
