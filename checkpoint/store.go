@@ -210,11 +210,11 @@ func (s *Store) Flush() error {
 // Close drops what has not been made durable.
 func (s *Store) Close() error { return errors.Join(s.abandon(permanent), s.abandon(transient)) }
 
-// Import gives the store the recording's data of another, and the memory of one of
-// its checkpoints, which may be nil. Files are shared if the file system can.
-func (s *Store) Import(from *Store, c *Checkpoint) error {
+// Import gives the store the recording's data of another, and the memory of some of
+// its checkpoints. Files are shared if the file system can.
+func (s *Store) Import(from *Store, checkpoints ...*Checkpoint) error {
 	needed := map[*pack]bool{}
-	if c != nil {
+	for _, c := range checkpoints {
 		for _, chunk := range c.Memory {
 			for _, l := range from.blobs[chunk.Hash] {
 				needed[l.pack] = true

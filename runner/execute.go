@@ -76,7 +76,8 @@ func (s *session) advance() error {
 	began := time.Now()
 	reached, fault := s.device.Advance(s.stops.points)
 	s.simulated += time.Since(began)
-	for _, k := range s.device.TakeFinished() {
+	finished := s.device.TakeFinished()
+	for _, k := range finished {
 		if err := report.AppendKernel(s.logs[rundir.Kernels], &k); err != nil {
 			return err
 		}
@@ -89,6 +90,9 @@ func (s *session) advance() error {
 	}
 	if len(reached) > 0 {
 		return s.reach(reached)
+	}
+	if s.options.Mode == Sampled && len(finished) > 0 {
+		s.saveForSamples()
 	}
 	if s.options.EndAfterRegions && s.device.TimingOver() {
 		return errTimingOver

@@ -26,6 +26,10 @@ func (s *session) finish(end *ending) error {
 	if err := s.closeLogs(end); err != nil {
 		return err
 	}
+	return s.publish(s.statistics(end), end.stopped)
+}
+
+func (s *session) statistics(end *ending) *report.Stats {
 	stats := &report.Stats{
 		GPU: s.gpu.Name, Complete: end.complete, Difference: end.difference, MemoryDigest: s.device.MemoryDigest(),
 		Unsupported: s.unsupported, Finished: s.logs[rundir.Kernels].Contents,
@@ -40,19 +44,26 @@ func (s *session) finish(end *ending) error {
 		WallSeconds: time.Since(s.began).Seconds(), SimSeconds: s.simulated.Seconds(),
 		ResumedAtInsts: s.resumedAt, Build: Version(), Threads: s.deviceOptions.Threads,
 	}
+	return stats
+}
+
+func (s *session) publish(stats *report.Stats, stopped bool) error {
 	if err := checkpoint.WriteFile(s.files, s.path(rundir.Stats), stats.WriteJSON); err != nil {
 		return err
 	}
-	if end.complete {
+	if stats.Complete && s.device != nil {
 		s.reportUnused(stats)
+	}
+	if s.runner.nested {
+		return nil
 	}
 	if err := s.console.Summarise(stats); err != nil {
 		return err
 	}
-	if end.complete && s.options.Mode == Functional {
+	if stats.Complete && s.options.Mode == Functional {
 		s.console.Rank(stats)
 	}
-	if s.console.Printf("statistics are in %s", s.path(rundir.Stats)); end.stopped {
+	if s.console.Printf("statistics are in %s", s.path(rundir.Stats)); stopped {
 		s.console.Printf("stopped; go on with: warpsim resume %s", report.ShellWord(s.dir))
 	}
 	return nil

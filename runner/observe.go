@@ -25,13 +25,30 @@ type observer struct {
 	sampledCycle int64
 }
 
+func (s *session) activityDue(now time.Time) bool {
+	return now.Sub(s.began) >= activityInterval && now.After(s.stops.observer.activityDue)
+}
+
+func (s *session) writeActivity(a *report.Activity) {
+	_ = a.Write(s.path(rundir.Progress))
+	s.stops.observer.activityDue = a.At.Add(max(activityInterval, min(a.At.Sub(s.began)/10, 15*activityInterval)))
+}
+
+func (s *session) showSampling(a *report.Activity) {
+	if s.activityDue(a.At) {
+		s.writeActivity(a)
+	}
+	if s.console.ProgressDue(a.At) {
+		s.console.ShowSampling(a)
+	}
+}
+
 func (s *session) observe(now time.Time) {
 	o, progress := &s.stops.observer, s.device.Progress()
-	if now.Sub(s.began) >= activityInterval && now.After(o.activityDue) {
+	if s.activityDue(now) {
 		activity := o.meter.Measure(now, &progress)
 		activity.CallsDone, activity.CallsToRepeat = s.catchUp.done, s.catchUp.total
-		_ = activity.Write(s.path(rundir.Progress))
-		o.activityDue = now.Add(max(activityInterval, min(now.Sub(s.began)/10, 15*activityInterval)))
+		s.writeActivity(&activity)
 	}
 	if progress.Cycles-o.sampledCycle > progress.Cycles/timelineResolution && now.After(o.timelineDue) {
 		if _, totals := s.device.Stats(); totals.Total.Timed != nil {

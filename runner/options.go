@@ -33,6 +33,10 @@ type Options struct {
 	WarmUp          *Count       `toml:"warm_up" cbor:"warm_up,omitempty"`
 	EndAfterRegions bool         `toml:"end_after_regions" cbor:"end_after_regions,omitempty"`
 
+	// Error and Seed are for the mode Sampled.
+	Error Percent `toml:"error" cbor:"error,omitzero"`
+	Seed  *uint64 `toml:"seed" cbor:"seed,omitempty"`
+
 	CheckpointAt    Points    `toml:"checkpoint_at"    cbor:"checkpoint_at,omitempty"`
 	CheckpointEvery *Duration `toml:"checkpoint_every" cbor:"checkpoint_every,omitempty"` // 0 for never
 	StopAt          Points    `toml:"stop_at"          cbor:"stop_at,omitempty"`
@@ -50,7 +54,7 @@ type Options struct {
 func (o *Options) over(base *Options) Options {
 	merged := Options{
 		Out: cmp.Or(o.Out, base.Out), GPU: cmp.Or(o.GPU, base.GPU), Set: slices.Concat(base.Set, o.Set),
-		Mode: cmp.Or(o.Mode, base.Mode), WarmUp: cmp.Or(o.WarmUp, base.WarmUp),
+		Mode: cmp.Or(o.Mode, base.Mode), WarmUp: cmp.Or(o.WarmUp, base.WarmUp), Error: cmp.Or(o.Error, base.Error), Seed: cmp.Or(o.Seed, base.Seed),
 		CheckpointAt: slices.Concat(base.CheckpointAt, o.CheckpointAt), CheckpointEvery: cmp.Or(o.CheckpointEvery, base.CheckpointEvery),
 		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
 		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
@@ -59,12 +63,18 @@ func (o *Options) over(base *Options) Options {
 	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
 	chooser := base
 	if o.Mode == Functional || o.choosesTimedWork() {
-		chooser, merged.Mode = o, o.Mode
+		if chooser = o; base.Mode == Functional {
+			merged.Mode = o.Mode
+		}
 	}
 	merged.Kernels, merged.Range, merged.From, merged.To, merged.Regions = chooser.Kernels, chooser.Range, chooser.From, chooser.To, chooser.Regions
 	merged.EndAfterRegions = o.EndAfterRegions || chooser.EndAfterRegions
-	if o.Mode == Functional {
+	switch o.Mode {
+	case Functional:
 		merged.Trace = o.Trace
+	case Sampled:
+		merged.Trace, merged.StopAt, merged.CheckpointAt, merged.EndAfterRegions = o.Trace, o.StopAt, o.CheckpointAt, o.EndAfterRegions
+	default:
 	}
 	return merged
 }
@@ -81,6 +91,9 @@ func (o *Options) forDevice(gpu *sim.Config) (sim.Options, error) {
 		return device, input.Errorf("--trace shows the timing model, and --mode functional does not use it; drop one of them")
 	case o.Mode == Functional:
 		return device, nil
+	case o.Mode == Sampled:
+		device.Profile = true
+		return device, o.checkSampling(gpu)
 	}
 	err := o.chooseTimedWork(gpu, &device)
 	if err == nil {
@@ -117,12 +130,14 @@ type Mode string
 const (
 	Timing     Mode = "timing"
 	Functional Mode = "functional"
+	// Sampled profiles the workload functionally, and estimates its cycles by timing a part.
+	Sampled Mode = "sample"
 )
 
 // UnmarshalText reads a mode, in any case.
 func (m *Mode) UnmarshalText(text []byte) error {
-	if *m = Mode(strings.ToLower(string(text))); *m != Timing && *m != Functional {
-		return fmt.Errorf("%q is not a mode%s", text, input.Suggest(string(text), []string{string(Timing), string(Functional)}))
+	if *m = Mode(strings.ToLower(string(text))); *m != Timing && *m != Functional && *m != Sampled {
+		return fmt.Errorf("%q is not a mode%s", text, input.Suggest(string(text), []string{string(Timing), string(Functional), string(Sampled)}))
 	}
 	return nil
 }

@@ -62,7 +62,7 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *Options)
 func checkSameModel(saved *settings, o *Options) error {
 	was, now := saved.Options, o.over(&saved.Options)
 	core := func(o *Options) int { return *cmp.Or(o.TraceCore, new(int)) }
-	same := cmp.Or(was.Mode, Timing) == cmp.Or(now.Mode, Timing) && was.timesTheSameAs(&now) &&
+	same := cmp.Or(was.Mode, Timing) == cmp.Or(now.Mode, Timing) && was.timesTheSameAs(&now) && was.Error == now.Error && reflect.DeepEqual(was.Seed, now.Seed) &&
 		was.Trace == now.Trace && core(&was) == core(&now) && was.TraceCycles == now.TraceCycles
 	if same && (o.GPU != "" || len(o.Set) > 0) {
 		before, beforeErr := GPU(was.GPU, nil)
@@ -183,6 +183,11 @@ func loadWhole(files checkpoint.FS, store *checkpoint.Store, dir string, number 
 
 // resume sets up the device, from a checkpoint if there is one, and runs the workload on it.
 func (s *session) resume(number int) (Result, error) {
+	if state, err := readSampling(s.files, s.dir); err != nil {
+		return Result{}, err
+	} else if state != nil && number == 0 {
+		return s.sample(state)
+	}
 	// The device keeps its trace writer, so that has to exist first.
 	s.deviceOptions.Trace.Output = traceWriter{s}
 	start, err := s.choose(s.store, s.dir, number, func(c *checkpoint.Checkpoint) (err error) {

@@ -115,7 +115,8 @@ func findProgram(document input.Document, file *job.File) (*cuda.Program, error)
 }
 
 func (r *Runner) runRecording(ctx context.Context, from string, o *Options) (Result, error) {
-	if _, err := readSettings(r.fs(), from); err != nil {
+	theirs, err := readSettings(r.fs(), from)
+	if err != nil {
 		return Result{}, err
 	}
 	original, err := checkpoint.Open(r.fs(), from)
@@ -128,14 +129,25 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *Options) (Res
 	} else if err != nil {
 		return Result{}, err
 	}
-	options := *o
+	options, profile := *o, (*sampling)(nil)
+	if o.Mode == Sampled {
+		if profile, err = readSampling(r.fs(), from); err != nil {
+			return Result{}, err
+		}
+	}
+	if profile != nil {
+		options = o.over(theirs.Options.ofSamples())
+	}
 	options.GPU = cmp.Or(o.GPU, filepath.Join(from, rundir.GPU))
 	s, err := r.newSession(ctx, &settings{Options: options})
 	if err != nil {
 		return Result{}, err
 	}
 	return s.create(from, func() error {
-		return errors.Join(s.store.Import(original, nil), checkpoint.CopyFile(r.fs(), journal, s.path(rundir.Recording)))
+		if profile != nil {
+			return s.adoptProfile(from, original, &theirs.Options, profile)
+		}
+		return errors.Join(s.store.Import(original), checkpoint.CopyFile(r.fs(), journal, s.path(rundir.Recording)))
 	})
 }
 

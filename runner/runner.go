@@ -23,6 +23,9 @@ type Runner struct {
 	// Log gets progress, warnings and the summary.
 	Log io.Writer
 
+	// nested says that another run will report this one's results.
+	nested bool
+
 	// These are for tests, which need the same writes in the same order every time.
 	files        checkpoint.FS
 	inForeground bool

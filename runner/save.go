@@ -20,8 +20,11 @@ type purpose uint8
 const (
 	periodic purpose = iota // nothing is said of it, and its failure is only a warning
 	forStop
-	atPoint // it is never pruned
+	atPoint    // it is never pruned
+	forSamples // nor is this, which is otherwise like a periodic one
 )
+
+func (p purpose) routine() bool { return p == periodic || p == forSamples }
 
 // saving is a checkpoint that is being written in the background.
 type saving struct {
@@ -57,7 +60,7 @@ func (s *session) beginSave(p purpose, reason string) {
 // capture takes the state, and returns the slow part of saving it.
 func (s *session) capture(w *saving) (write func() (int, error), err error) {
 	header := checkpoint.Header{
-		Reason: w.reason, Kept: w.purpose == atPoint, Build: Version(),
+		Reason: w.reason, Kept: w.purpose == atPoint || w.purpose == forSamples, Build: Version(),
 		Commands: s.commands, Spent: slices.Clone(s.stops.spent), Logs: map[string]checkpoint.Extent{},
 	}
 	var syncs []func() error
@@ -80,7 +83,7 @@ func (s *session) awaitSave() error {
 	<-w.done
 	s.saving, p.lastAt, p.lastTook = nil, time.Now(), time.Since(w.began)
 	switch {
-	case w.err != nil && w.purpose == periodic:
+	case w.err != nil && w.purpose.routine():
 		s.Warn(fmt.Sprintf("a periodic checkpoint failed, and the run goes on: %v", w.err))
 		return nil
 	case w.err != nil:
@@ -88,7 +91,7 @@ func (s *session) awaitSave() error {
 	case w.pruneErr != nil:
 		s.Warn(fmt.Sprintf("old checkpoints could not be removed: %v", w.pruneErr))
 	}
-	if p.lastState = w.state; w.purpose != periodic {
+	if p.lastState = w.state; !w.purpose.routine() {
 		s.console.Printf("checkpoint %d (%s): %s; %s of data so far",
 			w.number, w.reason, report.Position(&w.state.progress), humanize.IBytes(uint64(s.store.Size())))
 	}

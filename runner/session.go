@@ -68,7 +68,8 @@ func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, err
 		runner: r, files: r.fs(), console: report.NewConsole(r.Log),
 		settings: saved, options: &saved.Options, logs: map[string]*rundir.Log{}, began: time.Now(),
 	}
-	s.stops.interrupt = ctx.Done()
+	s.stops.context = ctx
+	s.stops.limit = time.Duration(*cmp.Or(s.options.TimeLimit, new(Duration)))
 	gpu, notes, err := gpuconfig.Load(cmp.Or(s.options.GPU, gpuconfig.Default), s.options.Set)
 	if err != nil {
 		return nil, err
@@ -198,6 +199,9 @@ func (s *session) run() (result Result, err error) {
 		return Result{Dir: s.dir}, err
 	default:
 		end.complete = !live || !process.Signalled
+	}
+	if end.complete && s.options.Mode == Sampled {
+		return s.beginSampling(&end)
 	}
 	return Result{Dir: s.dir, Stopped: end.stopped, Status: status}, errors.Join(end.fault, s.finish(&end))
 }

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 	"strings"
@@ -16,7 +17,7 @@ var errStopped = errors.New("stopped at a checkpoint")
 // stops is when a session has to checkpoint or stop.
 type stops struct {
 	points, spent []sim.Point
-	interrupt     <-chan struct{}
+	context       context.Context // cancelling it stops the run
 	every, limit  time.Duration
 
 	lastAt    time.Time // when the last checkpoint ended
@@ -38,7 +39,6 @@ func (s *session) planStops(from *checkpoint.Header) {
 	p := &s.stops
 	p.spent, p.lastAt, p.lastState = from.Spent, time.Now(), s.state()
 	p.every = time.Duration(*cmp.Or(s.options.CheckpointEvery, new(defaultCheckpointEvery)))
-	p.limit = time.Duration(*cmp.Or(s.options.TimeLimit, new(Duration)))
 	for _, point := range slices.Concat(s.options.StopAt, s.options.CheckpointAt) {
 		if !slices.Contains(p.spent, point) && !slices.Contains(p.points, point) {
 			p.points = append(p.points, point)
@@ -52,13 +52,8 @@ func (s *session) Idle() error {
 		return err
 	}
 	p, now := &s.stops, time.Now()
-	select {
-	case <-p.interrupt:
-		return s.stop("interrupted")
-	default:
-	}
-	if p.limit > 0 && now.Sub(s.began)+s.stopAllowance() >= p.limit {
-		return s.stop("time limit")
+	if reason := s.reasonToStop(now, s.stopAllowance()); reason != "" {
+		return s.stop(reason)
 	}
 	if p.every > 0 && s.saving == nil && now.Sub(p.lastAt) >= p.every && s.state() != p.lastState {
 		s.beginSave(periodic, "periodic")
@@ -72,6 +67,18 @@ func (s *session) Idle() error {
 		s.console.ShowProgress(now, s.device.Progress(), s.store.Size())
 	}
 	return nil
+}
+
+// reasonToStop returns "" if there is none. Stopping is expected to take so long.
+func (s *session) reasonToStop(now time.Time, allowance time.Duration) string {
+	switch p := &s.stops; {
+	case p.context.Err() != nil:
+		return "interrupted"
+	case p.limit > 0 && now.Sub(s.began)+allowance >= p.limit:
+		return "time limit"
+	default:
+		return ""
+	}
 }
 
 // stopAllowance is the time to leave for stopping: for a checkpoint that may be under

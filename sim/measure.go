@@ -96,6 +96,10 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 	k.Derive(d.gpu.WarpsPerCore())
 	if l.profile != nil {
 		k.Profile = l.profile.Profile(counts)
+		k.Profile.Ranges = map[string]int{}
+		for _, p := range l.Passes {
+			k.Profile.Ranges[p.Name] = p.Nth
+		}
 	}
 	if timed.WarpCycles == nil {
 		return k, nil

@@ -148,7 +148,7 @@ func (d *Device) runningTotals() stats.Region {
 	for _, l := range d.running() {
 		sum.Add(&stats.Work{Timed: d.timedSoFar(l, d.measuredNow(l)).Earlier})
 	}
-	totals := stats.Region{Cycles: d.measuredCycles(), Traffic: stats.TrafficOf(sum.Timed)}
+	totals := stats.Region{StartThreadInsts: d.threadInsts(), Cycles: d.measuredCycles(), Traffic: stats.TrafficOf(sum.Timed)}
 	if sum.Timed != nil {
 		totals.LaunchCycles, totals.TimedThreadInsts = sum.LaunchCycles, sum.TimedThreadInsts
 	}

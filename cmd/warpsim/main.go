@@ -41,7 +41,7 @@ func execute(arguments []string) int {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.parsed = true },
 	}
-	root.AddCommand(a.runCommand(), a.resumeCommand(), a.inspectCommand(), a.verifyCommand(), a.gpusCommand())
+	root.AddCommand(a.runCommand(), a.resumeCommand(), a.sampleCommand(), a.inspectCommand(), a.verifyCommand(), a.gpusCommand())
 	root.AddCommand(a.batchCommand(), a.taskCommand(), a.statusCommand(), a.cancelCommand(), a.reportCommand())
 	root.SetArgs(arguments)
 	verb, err := root.ExecuteContextC(interruptible())

@@ -9,8 +9,7 @@ import (
 )
 
 func (a *app) runCommand() *cobra.Command {
-	var options runner.Options
-	verb := &cobra.Command{
+	return a.workloadCommand(&runner.Options{}, &cobra.Command{
 		Use:   "run [options] JOB.toml | RUN_DIR | -- PROGRAM ARGS...",
 		Short: "Run a job file, an earlier run's recording, or a CUDA program",
 		Long: `Run a job file, an earlier run's recording, or a CUDA program linked with -cudart shared.
@@ -23,20 +22,24 @@ stopped at a checkpoint. A program's own status is passed on.`,
 		Example: `  warpsim run -- ./stencil 144 24
   warpsim run --kernels 3- --stop-at kernel=5,cycle=400 --out runs/a -- ./stencil
   warpsim run --gpu a100 --set l2.size=20MiB job.toml`,
-		DisableFlagsInUseLine: true,
-		Args: func(verb *cobra.Command, args []string) error {
-			if dash := verb.ArgsLenAtDash(); dash > 0 || len(args) == 0 || dash < 0 && len(args) > 1 {
-				return errors.New("give one job file, one run directory, or -- and then a program with its arguments")
-			}
-			return nil
-		},
-		RunE: func(verb *cobra.Command, args []string) error {
-			if verb.ArgsLenAtDash() == 0 {
-				return a.conclude(a.runner.RunProgram(verb.Context(), args, &options))
-			}
-			return a.conclude(a.runner.Run(verb.Context(), args[0], &options))
-		},
+	})
+}
+
+// workloadCommand completes a verb that starts a run.
+func (a *app) workloadCommand(options *runner.Options, verb *cobra.Command) *cobra.Command {
+	verb.DisableFlagsInUseLine = true
+	verb.Args = func(verb *cobra.Command, args []string) error {
+		if dash := verb.ArgsLenAtDash(); dash > 0 || len(args) == 0 || dash < 0 && len(args) > 1 {
+			return errors.New("give one job file, one run directory, or -- and then a program with its arguments")
+		}
+		return nil
 	}
-	addOptions(verb.Flags(), &options)
+	verb.RunE = func(verb *cobra.Command, args []string) error {
+		if verb.ArgsLenAtDash() == 0 {
+			return a.conclude(a.runner.RunProgram(verb.Context(), args, options))
+		}
+		return a.conclude(a.runner.Run(verb.Context(), args[0], options))
+	}
+	addOptions(verb.Flags(), options)
 	return verb
 }

@@ -120,6 +120,9 @@ type Source interface {
 	Drive(Device) (status int, err error)
 }
 
+// OnlyReads reports whether the command leaves the device as it is, and may move much data.
+func (c *Command) OnlyReads() bool { return c.Op == Read || c.Op == Refresh }
+
 // String describes a command for messages.
 func (c *Command) String() string {
 	switch {

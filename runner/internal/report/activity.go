@@ -19,6 +19,9 @@ type Activity struct {
 	// A resumed workload repeats calls before anything is simulated.
 	CallsDone     int64 `json:"calls_repeated,omitempty"`
 	CallsToRepeat int64 `json:"calls_to_repeat,omitempty"`
+	// After its profile, a sampled run has these and nothing else. It may come to want more.
+	SamplesDone   int `json:"samples_done,omitempty"`
+	SamplesWanted int `json:"samples_wanted,omitempty"`
 }
 
 // Meter turns a series of positions into rates.
@@ -45,6 +48,8 @@ func (a *Activity) String() string {
 	const longestName = 24
 	k := &a.Current
 	switch {
+	case a.SamplesWanted > 0:
+		return fmt.Sprintf("timing samples: %d of %d", a.SamplesDone, a.SamplesWanted)
 	case a.CallsDone < a.CallsToRepeat:
 		return fmt.Sprintf("catching up: call %d of %d", a.CallsDone, a.CallsToRepeat)
 	case !k.Started:

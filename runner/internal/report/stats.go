@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/sample"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -27,6 +28,7 @@ type Stats struct {
 	InFlight []sim.KernelStats `json:"-"`
 
 	sim.Totals
+	Estimate     *sample.Estimate    `json:"estimate,omitempty"`
 	EndedEarly   bool                `json:"ended_after_regions,omitempty"`
 	MemoryDigest string              `json:"memory_digest"`
 	Status       *int                `json:"exit_status,omitempty"`
@@ -43,6 +45,10 @@ type Host struct {
 	ResumedAtInsts int64   `json:"resumed_at_insts"`
 	Build          string  `json:"build"`
 	Threads        int     `json:"threads"`
+	// A sampled run took SampleSeconds over all its processes, ProfileSeconds of that for the profile. FullRunSeconds is an estimate.
+	SampleSeconds  float64 `json:"sample_seconds,omitempty"`
+	ProfileSeconds float64 `json:"profile_seconds,omitempty"`
+	FullRunSeconds float64 `json:"full_run_seconds,omitempty"`
 }
 
 // AppendKernel writes a launch's statistics as a line of JSON.

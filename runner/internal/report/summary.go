@@ -22,6 +22,12 @@ func (c *Console) Summarise(s *Stats) error {
 	if len(s.Unsupported) > 0 {
 		defer c.Printf("these are not supported, and returned cudaErrorNotSupported to the program: %s", strings.Join(s.Unsupported, "; "))
 	}
+	if s.Estimate != nil {
+		defer c.summariseEstimate(s)
+		if s.Estimate.TimedWhole == "" {
+			return nil
+		}
+	}
 	launches := 0
 	for _, g := range s.ByName {
 		launches += g.Launches

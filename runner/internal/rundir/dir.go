@@ -23,6 +23,8 @@ const (
 	Kernels   = "kernels.jsonl"
 	Trace     = "trace.log"
 	Stats     = "stats.json"
+	Sampling  = "sample.cbor" // the samples of a run whose profile has ended
+	FullRun   = "full"        // the run that times everything, where sampling cannot pay
 	Progress  = "progress.json"
 	Timeline  = "timeline.jsonl"
 	Stdout    = "stdout.log"

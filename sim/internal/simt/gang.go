@@ -30,10 +30,14 @@ func (g *Grid) run(b *Block, c *isa.Context, itsTurn bool, limit int64) {
 		if in.Ordered && !itsTurn {
 			return
 		}
-		cost := int64(c.N) * int64(in.RunEnd-pc)
+		end := in.RunEnd
+		if g.exact {
+			end = isa.PC(min(int64(end), int64(pc)+(b.budget-1)/int64(c.N)+1))
+		}
+		cost := int64(c.N) * int64(end-pc)
 		c.Clock = g.StartClock + uint64(b.executed)
 		b.budget, b.executed = b.budget-cost, b.executed+cost
-		b.execute(c, pc, in.RunEnd, threads)
+		b.execute(c, pc, end, threads)
 		b.executed += c.Slept
 	}
 }

@@ -50,6 +50,7 @@ type Grid struct {
 	window   []*Block // in flight, by index
 	pauseAt  int64    // the calling thread's count of warp instructions at which RunRound returns
 	roundEnd int64    // blocks below this start in the current round
+	exact    bool     // a block stops where its budget ends, not at the end of a run
 }
 
 // NewGrid prepares a launch.

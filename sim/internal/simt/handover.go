@@ -24,8 +24,9 @@ func (b *Block) Executed() int64 { return b.executed }
 // RunBlock runs a block that has been taken from the grid for so many more warp instructions. Whatever
 // it overshoots by is taken from its next turn. If it finishes, RunBlock returns what it had left.
 func (g *Grid) RunBlock(b *Block, warpInsts int64) (unused int64) {
-	b.budget += warpInsts
-	if g.run(b, g.Context(), true, NoLimit().ThreadInsts); b.Live != 0 {
+	b.budget, g.exact = b.budget+warpInsts, true
+	g.run(b, g.Context(), true, NoLimit().ThreadInsts)
+	if g.exact = false; b.Live != 0 {
 		return 0
 	}
 	return b.budget

@@ -13,6 +13,8 @@ type Profile struct {
 	BlockSectors int64 `json:"block_sectors"`
 	// FootprintBytes is the smaller of those and of the address ranges that the instructions span.
 	FootprintBytes int64 `json:"footprint_bytes"`
+	// Ranges has which pass it is in of each marked range.
+	Ranges map[string]int `json:"ranges,omitempty"`
 	// OverlapsUpTo is the last launch that may run at the same time as this one, if that is a later one.
 	OverlapsUpTo int `json:"overlaps_up_to,omitempty"`
 }

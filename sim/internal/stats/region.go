@@ -39,6 +39,8 @@ type Region struct {
 	To   string `json:"to"`
 	// Unfinished marks one whose To had not been reached.
 	Unfinished bool `json:"unfinished,omitempty"`
+	// StartThreadInsts is how far the run had got when it began.
+	StartThreadInsts int64 `json:"start_thread_insts"`
 	// StartCycle is the sum of the cycles of the regions before it.
 	StartCycle       int64   `json:"start_cycle"`
 	Cycles           int64   `json:"cycles"`
@@ -51,7 +53,7 @@ type Region struct {
 // Since turns running totals into what has been added to earlier ones.
 func (r *Region) Since(earlier *Region) {
 	r.StartCycle, r.Cycles, r.LaunchCycles = earlier.Cycles, r.Cycles-earlier.Cycles, r.LaunchCycles-earlier.LaunchCycles
-	r.TimedThreadInsts -= earlier.TimedThreadInsts
+	r.StartThreadInsts, r.TimedThreadInsts = earlier.StartThreadInsts, r.TimedThreadInsts-earlier.TimedThreadInsts
 	r.IPC = ratio(r.TimedThreadInsts, r.Cycles)
 	r.Add(&earlier.Traffic, -1)
 }

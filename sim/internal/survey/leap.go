@@ -22,6 +22,7 @@ type seating struct {
 	spare     []float64       // by core: the work that it could not do in the last step
 	perCore   int
 	blockWork float64 // warp instructions
+	long      bool    // so that their age matters
 	pace      pace
 	turn      int // the core whose blocks are running
 }
@@ -30,8 +31,6 @@ type seating struct {
 type leap struct {
 	// fullWork was done while there were blocks left to dispatch, and thinWork after that, in thinCycles.
 	fullWork, thinWork, thinCycles float64
-	// finalRate is what the whole GPU was taken to issue in a cycle at its end.
-	finalRate float64
 }
 
 func (l *leap) work() float64 { return l.fullWork + l.thinWork }
@@ -101,7 +100,6 @@ func (s *Survey) stepLeap() {
 	} else {
 		s.leap.fullWork += work
 	}
-	s.leap.finalRate = s.totalRate()
 }
 
 func (s *Survey) totalRate() (rate float64) {
@@ -135,7 +133,7 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 		}
 	}
 	rate, warmWork := s.totalRate(), float64(s.plan.WarmUp)/lanes
-	if wave := s.blockWork * float64(s.perCore*len(s.seats)); s.pace.shares == nil && done.Warps > s.began {
+	if wave := s.blockWork * float64(s.perCore*len(s.seats)); !s.long && done.Warps > s.began {
 		// Blocks may be much larger further on than usual, or much smaller; so go only a part of the way.
 		cycles *= min(max((ahead-max(warmWork, wave))/4/(cycles*rate), 1), maxHaste)
 	}

@@ -34,50 +34,67 @@ func (s *Survey) takeCensus() census {
 
 // pace is how fast cores and their blocks ran in a window. Its zero value runs every core at one instruction a cycle.
 type pace struct {
-	// rates has, at index n, the mean warp instructions a cycle of the cores that held n blocks; 0 if none did.
-	rates []float64
-	// shares has what a core's oldest block issued, its second oldest, and so on. It is nil if blocks were too short to tell.
-	shares []float64
+	// loads has, at index n, what cores did while they held n blocks.
+	loads []stretch
+	// shares has what a core's oldest block issued, its second oldest, and so on.
+	shares []int64
 }
 
-func paceOf(before, after census, cycles int64) (p pace) {
-	most := 0
-	for _, c := range before {
-		most = max(most, len(c.blocks))
-	}
-	cores, shares, busy, steady := make([]float64, most+1), make([]float64, most), 0, 0
-	p.rates = make([]float64, most+1)
+// add takes in a short part of a window.
+func (p *pace) add(before, after census, cycles int64) {
 	for i, c := range before {
 		n := len(c.blocks)
-		if n == 0 {
-			continue
+		for len(p.loads) <= n {
+			p.loads, p.shares = append(p.loads, stretch{}), append(p.shares, 0)
 		}
-		p.rates[n] += float64(after[i].issued-c.issued) / float64(cycles)
-		cores[n]++
-		if busy++; slices.EqualFunc(c.blocks, after[i].blocks, func(a, b blockCensus) bool { return a.index == b.index && b.live }) {
-			steady++
+		p.loads[n].cycles, p.loads[n].warpInsts = p.loads[n].cycles+cycles, p.loads[n].warpInsts+after[i].issued-c.issued
+		// Where a block has come or gone, the others have changed places.
+		if slices.EqualFunc(c.blocks, after[i].blocks, func(a, b blockCensus) bool { return a.index == b.index }) {
 			for age, b := range c.blocks {
-				shares[age] += float64(after[i].blocks[age].executed - b.executed)
+				p.shares[age] += after[i].blocks[age].executed - b.executed
 			}
 		}
 	}
-	for n := range p.rates {
-		p.rates[n] /= max(cores[n], 1)
+}
+
+// smooth pools the loads that were slower than lighter ones. That is mostly chance, and a leap would make an imbalance of it.
+func (p *pace) smooth() {
+	type pool struct {
+		stretch
+		last int
 	}
-	if 4*steady >= busy {
-		p.shares = shares
+	var pools []pool
+	for n := 1; n < len(p.loads); n++ {
+		next := pool{p.loads[n], n}
+		if next.warpInsts == 0 {
+			continue
+		}
+		for len(pools) > 0 && pools[len(pools)-1].rate() > next.rate() {
+			next.stretch, pools = next.plus(pools[len(pools)-1].stretch), pools[:len(pools)-1]
+		}
+		pools = append(pools, next)
 	}
-	return p
+	p.loads = p.loads[:0]
+	for _, pool := range pools {
+		for len(p.loads) <= pool.last {
+			p.loads = append(p.loads, pool.stretch)
+		}
+	}
 }
 
 // rate is that of a core with so many blocks: as measured, or else that of the nearest fuller ones, or else the fullest.
 func (p *pace) rate(blocks int) float64 {
-	rate := 1.0
-	for n, measured := range p.rates {
-		if measured > 0 {
-			if rate = measured; n >= blocks {
-				break
-			}
+	if len(p.loads) == 0 {
+		return 1
+	}
+	return p.loads[min(blocks, len(p.loads)-1)].rate()
+}
+
+// total is the rate of all the cores.
+func (p *pace) total(cores census) (rate float64) {
+	for _, c := range cores {
+		if len(c.blocks) > 0 {
+			rate += p.rate(len(c.blocks))
 		}
 	}
 	return rate
@@ -85,8 +102,8 @@ func (p *pace) rate(blocks int) float64 {
 
 // weight is a block's claim on its core. None is so small that it could keep the others waiting for ever.
 func (p *pace) weight(age int) float64 {
-	if len(p.shares) == 0 {
+	if age >= len(p.shares) {
 		return 1
 	}
-	return p.shares[min(age, len(p.shares)-1)] + p.shares[0]/1000 + 1
+	return float64(p.shares[age] + p.shares[0]/1000 + 1)
 }

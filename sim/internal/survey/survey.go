@@ -21,7 +21,7 @@ type Plan struct {
 	At []int64
 	// Until is where to stop, or 0 for the launch's end.
 	Until int64
-	// Length is the instructions that each resident warp issues in a window, after half as many to fill the pipelines.
+	// Length is the instructions that each resident warp issues in a window, after as many to fill the pipelines.
 	Length int64
 	// WarmUp is the thread instructions before each window that go through the caches.
 	WarmUp int64
@@ -35,10 +35,10 @@ type Result struct {
 	// Variance is that of Cycles, judged by how Freedom pairs of neighbouring windows differ.
 	Variance float64
 	Freedom  int
-	// Drift is how many more cycles it would be at the rates of the windows' second halves alone.
-	Drift   float64
-	Traffic stats.Traffic
-	Windows int
+	Traffic  stats.Traffic
+	Windows  int
+	// Rates has the warp instructions a cycle of the planned ones.
+	Rates []float64
 	// WarpInsts were run, and TimedThreadInsts of that work on the timing engine.
 	WarpInsts, TimedThreadInsts int64
 }
@@ -71,7 +71,7 @@ func New(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint,
 	}
 	// How long blocks drift apart depends on how they start, so their start is timed.
 	// Short ones soon forget it, and the last window, which starts from rest, stands in for their ramp.
-	if grid.Next == 0 && s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps())) {
+	if s.long = s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps())); s.long && grid.Next == 0 {
 		s.openWindow(atStart)
 	} else {
 		s.seatStaggered()
@@ -90,6 +90,9 @@ func (s *Survey) Step(clockOffset uint64) (done bool, err error) {
 	}
 	return s.open == nil && s.ended(), err
 }
+
+// InWindow reports whether the next step is timed.
+func (s *Survey) InWindow() bool { return s.open != nil }
 
 func (s *Survey) ended() bool {
 	return s.grid.Finished() || s.plan.Until > 0 && s.grid.Total().Threads >= s.plan.Until && len(s.windows) > 0
@@ -113,9 +116,12 @@ func (s *Survey) Result() Result {
 	r := s.result
 	r.Windows, r.WarpInsts = len(s.windows), s.grid.Total().Warps-s.began
 	stands := make([]float64, len(s.windows)) // the warp instructions that each window speaks for
-	var noise float64
+	var noise, compared float64
 	for i, w := range s.windows {
 		r.Cycles, stands[i] = r.Cycles+w.cycles(), stands[i]+float64(w.warpInsts())
+		if w.reason == planned {
+			r.Rates = append(r.Rates, w.rate())
+		}
 		before := &w.leapBefore
 		if i == 0 {
 			r.Cycles, stands[0] = r.Cycles+before.work()/w.rate(), stands[0]+before.work()
@@ -123,16 +129,16 @@ func (s *Survey) Result() Result {
 		}
 		last := s.windows[i-1]
 		// The leap's clock ran at the earlier rates. The error of those at its end is known, and is taken to have grown evenly.
-		slowing := before.finalRate/w.rate() - 1
-		if before.finalRate == 0 || w.measured.warpInsts == 0 {
-			slowing = 0
+		slowing := 0.0
+		if w.expected > 0 {
+			slowing = w.expected/float64(max(w.measured.warpInsts, 1)) - 1
 		}
 		full, thin := before.fullWork/last.rate(), before.thinCycles
 		if w.reason == planned {
 			r.Cycles += (full + thin) * (1 + slowing/2)
 			stands[i-1], stands[i] = stands[i-1]+before.work()/2, stands[i]+before.work()/2
-			difference := slowing / max(before.finalRate, 1e-9)
-			noise, r.Freedom = noise+difference*difference/2, r.Freedom+1
+			// Each difference counts by the length of its leap.
+			noise, compared, r.Freedom = noise+(full+thin)*slowing*slowing/2, compared+full+thin, r.Freedom+1
 		} else {
 			r.Cycles += full + thin*(1+slowing/2)
 			stands[i-1] += before.work()
@@ -143,9 +149,10 @@ func (s *Survey) Result() Result {
 	r.Cycles += s.leap.fullWork/s.windows[last].rate() + s.leap.thinCycles
 	stands[last] += s.leap.work()
 	for i, w := range s.windows {
-		r.Variance += noise / float64(max(r.Freedom, 1)) * math.Pow(stands[i]-float64(w.warpInsts()), 2)
+		if w.reason != thinnedOut {
+			r.Variance += noise / max(compared, 1) * math.Pow((stands[i]-float64(w.warpInsts()))/w.rate(), 2)
+		}
 		r.Traffic.Add(&w.traffic, stands[i]/float64(max(w.trafficInsts, 1)))
-		r.Drift += w.drift() * (stands[i] - float64(w.warpInsts()))
 	}
 	return r
 }

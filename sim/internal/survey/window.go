@@ -14,7 +14,7 @@ const (
 	// thinning is the share of the last window's warps at which the launch's tail gets another.
 	thinning = 0.5
 	// slice is the cycles between looks at a window's progress.
-	slice = 32
+	slice = 64
 	// cyclesPerInst makes a window last some round trips to memory even where warps issue at every chance.
 	cyclesPerInst = 12
 )
@@ -34,17 +34,27 @@ func (s stretch) minus(o stretch) stretch {
 	return stretch{s.cycles - o.cycles, s.warpInsts - o.warpInsts}
 }
 
-// window is three equal stretches: a fill, and the two halves that are measured.
+func (s stretch) plus(o stretch) stretch {
+	return stretch{s.cycles + o.cycles, s.warpInsts + o.warpInsts}
+}
+
+// rate is in warp instructions a cycle.
+func (s stretch) rate() float64 { return float64(max(s.warpInsts, 1)) / float64(max(s.cycles, 1)) }
+
+// window is two equal stretches: a fill, and one that is measured.
 type window struct {
 	reason     reason
 	leapBefore leap
 	kernel     *timing.Kernel
 	warps      int64     // resident at its start
 	marks      []stretch // the totals at its start, and at the end of each stretch
-	before     census    // when measuring began
+	before     census    // at the last look, once measuring has begun
 	threads    int64     // the launch's thread instructions at its start
 
-	fill, measured, late stretch
+	fill, measured stretch
+	pace           pace
+	// expected is what the last window's pace would have issued in the measured stretch.
+	expected float64
 	// real says that the fill took as long as it would have anyway: it was the launch's ramp, or part of its tail.
 	real         bool
 	warpsAtEnd   int
@@ -54,12 +64,11 @@ type window struct {
 
 func (w *window) warpInsts() int64 { return w.fill.warpInsts + w.measured.warpInsts }
 
-// rate is in warp instructions a cycle.
 func (w *window) rate() float64 {
 	if w.measured.warpInsts == 0 {
-		return float64(max(w.fill.warpInsts, 1)) / float64(max(w.fill.cycles, 1))
+		return w.fill.rate()
 	}
-	return float64(w.measured.warpInsts) / float64(w.measured.cycles)
+	return w.measured.rate()
 }
 
 func (w *window) cycles() float64 {
@@ -67,14 +76,6 @@ func (w *window) cycles() float64 {
 		return float64(w.fill.cycles + w.measured.cycles)
 	}
 	return float64(w.warpInsts()) / w.rate()
-}
-
-// drift is the cycles per instruction by which the second half was slower than the whole.
-func (w *window) drift() float64 {
-	if w.late.warpInsts == 0 || w.real {
-		return 0
-	}
-	return float64(w.late.cycles)/float64(w.late.warpInsts) - 1/w.rate()
 }
 
 func (s *Survey) now() stretch { return stretch{s.engine.Cycle, s.grid.Total().Warps} }
@@ -96,14 +97,20 @@ func (s *Survey) openWindow(why reason) {
 }
 
 func (s *Survey) stepWindow(clockOffset uint64) error {
-	w := s.open
+	w, began := s.open, s.engine.Cycle
 	limit := timing.Limit{Cycle: max(s.engine.Cycle, w.marks[0].cycles) + slice, ThreadInsts: math.MaxInt64, Ticks: math.MaxInt}
 	if err := s.engine.Run(limit, clockOffset); err != nil {
 		return err
 	}
-	half, passed := s.plan.Length/2, s.now().minus(w.marks[len(w.marks)-1])
+	if w.before != nil {
+		after := s.takeCensus()
+		w.pace.add(w.before, after, s.engine.Cycle-began)
+		w.expected += s.pace.total(w.before) * float64(s.engine.Cycle-began)
+		w.before = after
+	}
+	passed := s.now().minus(w.marks[len(w.marks)-1])
 	// Warps that have left, or that sleep, would otherwise make the others do their share.
-	long := passed.warpInsts >= half*min(w.warps, s.residentWarps()) && passed.cycles >= half*cyclesPerInst
+	long := passed.warpInsts >= s.plan.Length*min(w.warps, s.residentWarps()) && passed.cycles >= s.plan.Length*cyclesPerInst
 	switch {
 	case s.grid.Finished():
 		w.real = true
@@ -114,7 +121,7 @@ func (s *Survey) stepWindow(clockOffset uint64) error {
 		s.engine.MeasureFromNow()
 		w.before = s.takeCensus()
 	}
-	if len(w.marks) == 4 || s.grid.Finished() {
+	if len(w.marks) == 3 || s.grid.Finished() {
 		s.closeWindow()
 	}
 	return nil
@@ -134,17 +141,18 @@ func (s *Survey) residentWarps() (warps int64) {
 func (s *Survey) closeWindow() {
 	w, end := s.open, s.now()
 	w.fill, w.measured = w.marks[1].minus(w.marks[0]), end.minus(w.marks[1])
-	if len(w.marks) == 4 {
-		w.late = end.minus(w.marks[2])
-	}
 	if w.traffic, w.trafficInsts = stats.TrafficOf(s.engine.Measure(w.kernel)), w.measured.warpInsts; len(w.marks) == 2 {
 		w.trafficInsts = w.fill.warpInsts
 	}
 	s.result.TimedThreadInsts += s.grid.Total().Threads - w.threads
 
 	after := s.takeCensus()
-	if !s.grid.Finished() {
-		s.pace = paceOf(w.before, after, w.measured.cycles)
+	s.pace, w.pace = w.pace, pace{}
+	if s.grid.Finished() { // its last few warps say nothing of the leap before
+		w.expected = 0
+	}
+	if s.pace.smooth(); !s.long {
+		s.pace.shares = nil
 	}
 	s.engine.Withdraw()
 	for _, b := range s.grid.TakeBlocks() {

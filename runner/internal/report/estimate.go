@@ -1,0 +1,104 @@
+package report
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/warpsim/warpsim/runner/internal/sample"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// summariseEstimate writes a sampled run's groups, and its estimate.
+func (c *Console) summariseEstimate(s *Stats) {
+	const longestName, sectorBytes = 40, 32
+	e := s.Estimate
+	if e.TimedWhole != "" {
+		c.Printf("%s cycles on %s, exactly: everything was timed, because %s", humanize.Comma(e.Cycles), s.GPU, e.TimedWhole)
+		return
+	}
+	groups := slices.Clone(e.Groups)
+	slices.SortStableFunc(groups, func(a, b sample.Group) int { return cmp.Compare(b.Weight, a.Weight) })
+	var text strings.Builder
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "weight\tlaunches\tkernel\tthread insts\test. cycles\tsample\ttimed\t")
+	for _, g := range groups[:min(len(groups), maxRows)] {
+		how := "whole"
+		if g.Sample.Windows > 0 {
+			how = strconv.Itoa(g.Sample.Windows) + " windows"
+		}
+		fmt.Fprintf(table, "%.1f%%\t%d\t%s\t%s\t%s\t%v\t%s\t\n",
+			100*g.Weight, g.Launches, shorten(g.Name, longestName), humanize.Comma(g.ThreadInsts), humanize.Comma(g.Cycles), g.Sample.From, how)
+	}
+	if len(groups) > maxRows {
+		fmt.Fprintf(table, "\t\tand %d more\t\t\t\t\t\n", len(groups)-maxRows)
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+	c.write(text.String())
+	c.Printf("estimate for %s: %s cycles ± %.1f%% (95%% interval %s to %s)",
+		s.GPU, humanize.Comma(e.Cycles), 50*float64(e.High-e.Low)/float64(e.Cycles), humanize.Comma(e.Low), humanize.Comma(e.High))
+	c.Printf("estimated IPC %.1f, L1 hits %s, L2 hits %s, DRAM %s", e.IPC, percent(float64(e.L1.Hits), float64(e.L1.Accesses)),
+		percent(float64(e.L2.Hits), float64(e.L2.Accesses)), humanize.IBytes(uint64(sectorBytes*(e.DRAM.Reads+e.DRAM.Writes))))
+	c.Printf("timed %.2g%% of %s thread instructions, in %.1f s with the profile; a full run would take about %.0f s, %.0f times as long",
+		100*float64(e.TimedThreadInsts)/float64(e.ThreadInsts), si(float64(e.ThreadInsts)), s.Host.SampleSeconds, s.Host.FullRunSeconds, s.Host.FullRunSeconds/s.Host.SampleSeconds)
+}
+
+// ShowSampling shows how many samples have been timed.
+func (c *Console) ShowSampling(a *Activity) {
+	c.shownAt = a.At
+	c.show(a.String(), int64(a.SamplesDone), int64(a.SamplesWanted))
+}
+
+// ReadKernels reads what AppendKernel wrote.
+func ReadKernels(log io.Reader, visit func(*sim.KernelStats) error) error {
+	for lines := json.NewDecoder(bufio.NewReader(log)); ; {
+		var k sim.KernelStats
+		err := lines.Decode(&k)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			err = visit(&k)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+// OnGPU restates the occupancy of functional launches for a GPU, since a profile may come from another.
+func OnGPU(log io.Reader, gpu *sim.Config) io.Reader {
+	return &restater{lines: json.NewDecoder(bufio.NewReader(log)), gpu: gpu}
+}
+
+type restater struct {
+	lines   *json.Decoder
+	gpu     *sim.Config
+	pending bytes.Buffer
+}
+
+func (r *restater) Read(into []byte) (int, error) {
+	if r.pending.Len() == 0 {
+		var k sim.KernelStats
+		if err := r.lines.Decode(&k); err != nil {
+			return 0, err
+		}
+		// One that does not fit gets no blocks, or as few as its footprint allows.
+		footprint, _ := r.gpu.Footprint(int(k.Block[0]*k.Block[1]*k.Block[2]), k.Registers, sim.Bytes(k.SharedBytes))
+		k.BlocksPerCore, k.OccupancyLimit = r.gpu.BlocksPerCore(footprint)
+		if err := AppendKernel(&r.pending, &k); err != nil {
+			return 0, err
+		}
+	}
+	return r.pending.Read(into)
+}

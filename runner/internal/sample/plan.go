@@ -1,0 +1,221 @@
+package sample
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+const (
+	// fewestGroups lets the timed units show how much they differ.
+	fewestGroups = 4
+	// Sampling does not pay for fewer thread instructions than this, or if it would time more than this share.
+	smallRun, largestShare = 5e7, 0.4
+	// jobOverhead is what restoring, fast-forwarding and warming cost, as timed thread instructions.
+	jobOverhead int64 = 5e6
+)
+
+// Design is all the choices that have been made. With the profile it fixes the jobs.
+type Design struct {
+	Basis Basis   `cbor:"basis"`
+	Error float64 `cbor:"error"` // the half-width of the interval to aim for, as a share
+	Seed  uint64  `cbor:"seed"`
+	Steps []Step  `cbor:"steps"`
+	// Final says that no more steps are to be taken.
+	Final bool `cbor:"final"`
+	// TimeAll is why everything is to be timed instead, if it is.
+	TimeAll string `cbor:"time_all,omitempty"`
+}
+
+// Step refines a group, which it names by its place.
+type Step struct {
+	_     struct{} `cbor:",toarray"`
+	Group int
+	Kind  StepKind
+}
+
+// StepKind is a way to refine a group.
+type StepKind string
+
+const (
+	split       StepKind = "split"
+	surveyAgain StepKind = "survey again"
+	warmLonger  StepKind = "warm longer"
+)
+
+// Plan is a design at work.
+type Plan struct {
+	*Design
+	// Measured has the jobs that are done, by key.
+	Measured map[string]*Measurement
+
+	profile *Profile
+	root    *group
+	groups  []*group // similar ones are neighbours
+}
+
+// NewPlan goes on with a design, which may have no steps yet.
+func NewPlan(profile *Profile, d *Design, measured map[string]*Measurement) (*Plan, error) {
+	p, units := &Plan{Design: d, Measured: measured, profile: profile}, profile.units()
+	insts := int64(0)
+	for _, u := range units {
+		insts += u.insts()
+	}
+	switch {
+	case profile.Obstacle != "":
+		p.timeAll("the run cannot be sampled, because " + profile.Obstacle)
+	case insts < smallRun:
+		p.timeAll("the run is too small for sampling to pay")
+	case d.Error <= 2*wholeBias:
+		p.timeAll(fmt.Sprintf("an error of %.2g%% leaves no room for the bias of warming", 100*d.Error))
+	}
+	if d.TimeAll != "" {
+		return p, nil
+	}
+	p.root = newGroup(units)
+	p.root.draw(d.Seed)
+	p.groups = []*group{p.root}
+	for _, s := range d.Steps {
+		if s.Group < 0 || s.Group >= len(p.groups) || !p.allows(s) {
+			return nil, fmt.Errorf("the step %+v does not fit the profile", s)
+		}
+		p.groups = p.after(s)
+	}
+	return p, nil
+}
+
+func (p *Plan) timeAll(reason string) { p.TimeAll, p.Final = reason, true }
+
+func (p *Plan) allows(s Step) bool {
+	g := p.groups[s.Group]
+	switch s.Kind {
+	case split:
+		return len(g.units) > 1
+	case warmLonger:
+		return g.warmth < mostWarmth
+	case surveyAgain:
+	default:
+		return false
+	}
+	last, _ := p.job(g, g.passes-1)
+	known := p.Measured[last.Key()]
+	return last.Survey != nil && (known == nil || known.Survey != nil || p.Final)
+}
+
+// replacement is what a step makes of its group.
+func (p *Plan) replacement(s Step) []*group {
+	g := p.groups[s.Group]
+	switch changed := *g; s.Kind {
+	case surveyAgain:
+		changed.passes++
+		return []*group{&changed}
+	case warmLonger:
+		changed.warmth++
+		return []*group{&changed}
+	case split:
+	}
+	var halves []*group
+	for _, half := range g.split(p.Seed) {
+		half = new(*half)
+		if half.warmth = g.warmth; half.timed == g.timed {
+			half.passes = g.passes
+		}
+		halves = append(halves, half)
+	}
+	return halves
+}
+
+func (p *Plan) after(s Step) []*group {
+	return slices.Concat(p.groups[:s.Group], p.replacement(s), p.groups[s.Group+1:])
+}
+
+// Next returns the jobs that are wanted and not yet measured. If there are none, either
+// the estimate is ready or TimeAll is set. The jobs do not depend on the order in which they are done.
+func (p *Plan) Next() []Job {
+	if pending := p.pending(); len(pending) > 0 && (len(p.Steps) > 0 || p.Final) || p.TimeAll != "" {
+		return pending
+	}
+	if !p.Final {
+		p.refine()
+	}
+	pending := p.pending()
+	p.Final = p.Final || len(pending) == 0
+	return pending
+}
+
+func (p *Plan) pending() (jobs []Job) {
+	for _, g := range p.groups {
+		for pass := range g.passes {
+			if j, _ := p.job(g, pass); p.Measured[j.Key()] == nil {
+				jobs = append(jobs, j)
+			}
+		}
+	}
+	return jobs
+}
+
+// effort is the thread instructions that timing some groups takes, or its equivalent.
+func (p *Plan) effort(groups ...*group) (insts float64) {
+	for _, g := range groups {
+		for pass := range g.passes {
+			_, timed := p.job(g, pass)
+			insts += timed + float64(jobOverhead)
+		}
+	}
+	return insts
+}
+
+// refine takes the steps that look like meeting the error. It at most doubles the jobs, since each round shows more of how units differ.
+func (p *Plan) refine() {
+	m, measured := p.fit(), len(p.Measured)
+	for taken := 0; taken < max(measured, fewestGroups-1); taken++ {
+		i := p.interval(m)
+		wide := i.halfWidth() > p.Error*i.cycles && measured > 0
+		best, found := p.bestStep(m, i, wide)
+		if !wide && (!found || len(p.groups) >= fewestGroups) {
+			break
+		}
+		// More samples cannot narrow what is mostly bias.
+		if wide && (!found || best.Kind != warmLonger && i.statistical() < p.Error*i.cycles/4) {
+			p.timeAll("warming leaves too much in doubt to meet the error")
+			break
+		}
+		p.Steps, p.groups = append(p.Steps, best), p.after(best)
+	}
+	whole := 0.0
+	for _, u := range p.root.units {
+		whole += float64(u.insts())
+	}
+	if p.effort(p.groups...) > largestShare*whole {
+		p.timeAll("meeting the error would take too large a share of the run for sampling to pay")
+	}
+	if p.TimeAll != "" {
+		p.groups = nil
+	}
+}
+
+// bestStep is the one that takes away the most of the interval's square for its effort.
+func (p *Plan) bestStep(m *model, now *interval, ofAnyKind bool) (best Step, found bool) {
+	const usualQuantile = 2.2
+	most := math.Inf(-1)
+	for i, g := range p.groups {
+		for _, s := range []Step{{Group: i, Kind: split}, {Group: i, Kind: surveyAgain}, {Group: i, Kind: warmLonger}} {
+			if !p.allows(s) || s.Kind != split && !ofAnyKind {
+				continue
+			}
+			parts, was := p.replacement(s), p.share(m, g, g)
+			gain, effort := was.variance(), p.effort(parts...)-p.effort(g)
+			for _, part := range parts {
+				gain -= p.share(m, part, g).variance()
+			}
+			if gain *= usualQuantile * usualQuantile; s.Kind == warmLonger {
+				bias := now.bias - was.bias + p.share(m, parts[0], g).bias
+				gain, effort = now.bias*now.bias-bias*bias, p.effort(g)+float64(jobOverhead<<(warmthShift*parts[0].warmth))
+			}
+			if gain /= effort; gain > most && (gain > 0 || s.Kind == split) {
+				best, most, found = s, gain, true
+			}
+		}
+	}
+	return best, found
+}
