@@ -31,17 +31,17 @@ type batchPlanner struct {
 
 	digests study.Digests
 	names   study.Names
-	jobs    map[string]bool        // by label
-	bases   map[string]*baseGPU    // by label
-	swept   map[string][]sweptGPU  // by base and overrides
-	shared  map[string]*batch.Task // by key
-	ignored map[string]string      // by swept key: why no cell so far heeds it
+	jobs    map[string]bool       // by label
+	bases   map[string]*baseGPU   // by label
+	swept   map[string][]sweptGPU // by base and overrides
+	stages  map[string]*stage     // by what they depend on
+	ignored map[string]string     // by swept key: why no cell so far heeds it
 }
 
 func newBatchPlanner(document input.Document, console *report.Console) *batchPlanner {
 	return &batchPlanner{
 		document: document, console: console, files: checkpoint.OS(), digests: study.Digests{}, names: study.Names{}, jobs: map[string]bool{},
-		bases: map[string]*baseGPU{}, swept: map[string][]sweptGPU{}, shared: map[string]*batch.Task{}, ignored: map[string]string{},
+		bases: map[string]*baseGPU{}, swept: map[string][]sweptGPU{}, stages: map[string]*stage{}, ignored: map[string]string{},
 	}
 }
 
@@ -64,7 +64,7 @@ func (p *batchPlanner) plan() (err error) {
 		return p.document.Errorf(p.document.LineOfKey("exclude"), "every cell is excluded")
 	}
 	p.Tasks = append(p.Tasks, p.cells...)
-	return cmp.Or(p.exclusions.CheckUsed(), p.checkHeeded(), p.planBaseline(labels))
+	return cmp.Or(p.finishStages(), p.exclusions.CheckUsed(), p.checkHeeded(), p.planBaseline(labels))
 }
 
 func (p *batchPlanner) planBaseline(labels []string) (err error) {
@@ -132,8 +132,8 @@ func (p *batchPlanner) addCells(w *workload, base *baseGPU) error {
 		}
 		p.heed(gpu.Config, &options)
 		spec := w.spec
-		spec.Options.GPU, spec.Options.Set = base.path, slices.Concat(spec.Options.Set, overrides)
-		spec.Options.Threads = cmp.Or(options.Threads, 1)
+		spec.Options.GPU, spec.Options.Set = base.path, slices.Concat(options.Set, overrides)
+		spec.Options.Threads, spec.Options.WarmUp = cmp.Or(options.Threads, 1), options.WarmUp
 		cell := &batch.Task{
 			Name: path.Join(batch.Cells, p.names.New(append([]string{w.label, base.label}, overrides...)...)), Job: w.label, Labels: labels,
 			Resources: batch.Resources{Threads: spec.Options.Threads, Memory: w.Memory, Time: w.Time},
@@ -148,36 +148,24 @@ func (p *batchPlanner) addCells(w *workload, base *baseGPU) error {
 // finishCell gives a cell its key, and the shared work that it needs.
 func (p *batchPlanner) finishCell(cell *batch.Task, w *workload, spec *taskSpec, gpu *sweptGPU) (err error) {
 	options := w.options()
-	build := p.Build.Hash
+	build, what := p.Build.Hash, study.Key(spec.identity(), options.identity())
 	if options.Mode == Functional {
 		build = ""
 	}
-	cell.Key = study.Key(spec.identity(), options.identity(), gpu.key, build, fmt.Sprint(w.Live))
+	cell.Key = study.Key(what, gpu.key, build, fmt.Sprint(w.Live))
 	switch {
-	case spec.Program != nil && !w.Live && options.Mode != Functional:
-		cell.After, err = p.recording(cell, spec, gpu)
-		spec = &taskSpec{Options: spec.Options}
-	case spec.Program != nil:
+	case spec.Program == nil:
+	case w.Live || options.Mode == Functional:
 		cell.Key = study.Key(cell.Key, spec.checks())
+	default:
+		p.shareRecording(cell, spec)
 	}
-	if p.cells = append(p.cells, cell); err == nil {
-		cell.Spec, err = spec.encode()
+	if spec.Program == nil && options.choosesTimedWork() {
+		p.shareFastForward(cell, spec, what, options.reach(gpu.Config))
 	}
+	p.cells = append(p.cells, cell)
+	cell.Spec, err = spec.encode()
 	return err
-}
-
-// recording returns the task that records a cell's program. The compute capability decides which PTX that takes.
-func (p *batchPlanner) recording(cell *batch.Task, spec *taskSpec, gpu *sweptGPU) (name string, err error) {
-	architecture := fmt.Sprintf("sm_%d", gpu.ComputeCapability)
-	key := study.Key(spec.identity(), spec.checks(), architecture)
-	if p.shared[key] == nil {
-		t := &batch.Task{Name: path.Join(batch.Shared, p.names.New(cell.Job, architecture, "recording")), Key: key, Job: cell.Job, Resources: cell.Resources}
-		record, o := *spec, &spec.Options
-		record.Options = Options{GPU: o.GPU, Set: o.Set, Mode: Functional, CheckpointEvery: o.CheckpointEvery, Threads: o.Threads, Portable: o.Portable}
-		t.Spec, err = record.encode()
-		p.Tasks, p.shared[key] = append(p.Tasks, t), t
-	}
-	return p.shared[key].Name, err
 }
 
 // identity is the options that results depend on, apart from the GPU.

@@ -21,9 +21,18 @@ import (
 // workingDir is a program's own, within its run directory.
 const workingDir = "work"
 
+// taskKind tells the kinds of shared work from a cell, which has none.
+type taskKind string
+
+const (
+	recordingTask   taskKind = "recording"
+	fastForwardTask taskKind = "fast-forward"
+)
+
 // taskSpec is what a batch's task does. It runs a program, or what is at a path, or else
-// goes on from the task before it. Only the build that wrote it reads it.
+// a recording from a task before it. Only the build that wrote it reads it.
 type taskSpec struct {
+	Kind    taskKind       `cbor:",omitempty"`
 	Program *study.Program `cbor:",omitempty"`
 	Path    string         `cbor:",omitempty"`
 	// Files had Digest when the task was planned.
@@ -33,6 +42,10 @@ type taskSpec struct {
 	GPU     string
 	Set     []string
 	Options Options
+
+	// forkOf is a run directory, and forkAt its checkpoint, from which to start instead.
+	forkOf string
+	forkAt int
 }
 
 func (s *taskSpec) encode() ([]byte, error) {
@@ -72,10 +85,8 @@ func (r *Runner) BatchTask(ctx context.Context, args []string) error {
 		return batch.ErrNotPlanned
 	}
 	return w.dir.Perform(ctx, task, func(a *batch.Attempt) error {
-		if task.After != "" {
-			if spec.Path, err = w.recordingFor(ctx, a, task.After, &spec.Options); err != nil {
-				return err
-			}
+		if err := w.prepare(ctx, a, task, spec); err != nil {
+			return err
 		}
 		return spec.perform(ctx, a)
 	})
@@ -94,17 +105,25 @@ func (w worker) find(name string) (*batch.Task, *taskSpec, error) {
 	return task, spec, err
 }
 
+func (s *taskSpec) work(ctx context.Context) batch.Work {
+	return func(a *batch.Attempt) error { return s.perform(ctx, a) }
+}
+
 // perform starts the run or resumes it, and judges its end.
 func (s *taskSpec) perform(ctx context.Context, a *batch.Attempt) error {
 	r := &Runner{Log: a.Log}
-	if !isComplete(r.fs(), a.Dir) {
+	arrived := func() bool { return s.Kind == fastForwardTask && r.warmUpCheckpoint(a.Dir) != nil }
+	if !isComplete(r.fs(), a.Dir) && !arrived() {
 		result, err := s.simulate(ctx, r, a.Dir)
-		if err == nil && result.Stopped {
+		if err == nil && result.Stopped && !arrived() {
 			err = batch.ErrStopped
 		}
 		if err != nil {
 			return err
 		}
+	}
+	if arrived() {
+		return nil
 	}
 	ending, err := report.ReadEnding(a.Dir)
 	if err != nil {
@@ -131,7 +150,7 @@ func (s *taskSpec) perform(ctx context.Context, a *batch.Attempt) error {
 func (s *taskSpec) simulate(ctx context.Context, r *Runner, dir string) (result Result, err error) {
 	begun := rundir.IsRun(dir)
 	// A run directory has all that a job needs, but a program is started again.
-	if s.Digest != "" && (!begun || s.Program != nil) {
+	if s.Digest != "" && (!begun && s.forkOf == "" || s.Program != nil) {
 		if digest, err := (study.Digests{}).Of(s.Files); err != nil {
 			return Result{}, err
 		} else if digest != s.Digest {
@@ -150,6 +169,8 @@ func (s *taskSpec) simulate(ctx context.Context, r *Runner, dir string) (result 
 	switch options.Out = dir; {
 	case begun:
 		return r.Resume(ctx, dir, 0, &Options{CheckpointEvery: options.CheckpointEvery, Threads: options.Threads})
+	case s.forkOf != "":
+		return r.Resume(ctx, s.forkOf, s.forkAt, &options)
 	case s.Program != nil:
 		return r.runProgram(ctx, s.Program.In(filepath.Join(dir, workingDir)), &options)
 	default:

@@ -54,6 +54,10 @@ func (o *Options) timesTheSameAs(other *Options) bool {
 	return o.Kernels == other.Kernels && o.Range == other.Range && slices.Equal(o.regions(), other.regions()) && warmUp(o) == warmUp(other)
 }
 
+func (o *Options) warmUp(gpu *sim.Config) Count {
+	return *cmp.Or(o.WarmUp, new(Count(warmUpPerByte*gpu.L2.Size)))
+}
+
 // chooseTimedWork checks the options that say what to time, and gives them to a device.
 func (o *Options) chooseTimedWork(gpu *sim.Config, device *sim.Options) error {
 	kernels, err := parseSelection("kernels", o.Kernels)
@@ -74,7 +78,7 @@ func (o *Options) chooseTimedWork(gpu *sim.Config, device *sim.Options) error {
 		}
 		return kernels.next(l.Launches, l.ByName)
 	}
-	device.WarmUp = int64(*cmp.Or(o.WarmUp, new(Count(warmUpPerByte*gpu.L2.Size))))
+	device.WarmUp = int64(o.warmUp(gpu))
 	ends := len(device.Regions) > 0 && device.Regions[len(device.Regions)-1].To != sim.Point{}
 	switch {
 	case slices.ContainsFunc(ranges, func(s *selector) bool { return s.name == nil }):

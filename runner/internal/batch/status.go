@@ -191,18 +191,25 @@ func (s *Status) Unfinished() int {
 	return s.Counts[Pending] + s.Counts[Queued] + s.Counts[Running] + s.Counts[Stopped] + s.Counts[Dead]
 }
 
+// modified is zero for a file that is not there.
+func modified(path string) time.Time {
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
+}
+
 // OfRun gives the status of a single run, as if it were a batch of one cell.
 func OfRun(dir string) *Status {
 	t := &TaskStatus{Name: dir, State: Dead, Cause: "its process is gone", task: &Task{Name: Cells + "/"}}
 	owner := rundir.OwnerOf(rundir.LockOf(dir))
 	ending, err := report.ReadEnding(dir)
-	switch activity := report.ReadActivity(Dir(dir).Path(rundir.Progress)); {
+	switch {
 	case owner != nil:
 		t.State, t.Cause, t.Host = Running, "", owner.Host
-		if info, err := os.Stat(rundir.LockOf(dir)); err == nil {
-			t.watch(dir, info.ModTime())
-		}
-	case err != nil || !ending.Complete && activity != nil && activity.At.After(ending.Written.Add(time.Second)):
+		t.watch(dir, modified(rundir.LockOf(dir)))
+	case err != nil || !ending.Complete && modified(Dir(dir).Path(rundir.Progress)).After(modified(Dir(dir).Path(rundir.Stats))):
 	case ending.Failure() != "":
 		t.State, t.Cause = Failed, ending.Failure()
 	case ending.Complete:

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -74,17 +73,11 @@ func figuresOf(o object, clockMHz float64) figures {
 
 // summary is stats.json without its launches.
 type summary struct {
-	Total        object          `json:"total"`
-	ByName       json.RawMessage `json:"by_name"`
-	Estimate     object          `json:"estimate"`
-	Host         object          `json:"host"`
-	MemoryDigest string          `json:"memory_digest"`
-}
-
-func decodeNumbers[T any](text []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	return decoder.Decode(into)
+	Total        object `json:"total"`
+	Difference   object `json:"first_difference"`
+	Estimate     object `json:"estimate"`
+	Host         object `json:"host"`
+	MemoryDigest string `json:"memory_digest"`
 }
 
 // totals are those of the whole run. After sampling, the estimates stand in for what was timed.

@@ -3,36 +3,28 @@ package report
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
-	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // Ending is how a run ended, according to its stats.json.
 type Ending struct {
-	Format     int                 `json:"format"`
-	GPU        string              `json:"gpu"`
-	Complete   bool                `json:"complete"`
-	Status     int                 `json:"exit_status"`
-	Fault      string              `json:"fault"`
-	Difference *command.Difference `json:"first_difference"`
-	Host       Host                `json:"host"`
-	Total      struct {
+	GPU      string `json:"gpu"`
+	Complete bool   `json:"complete"`
+	Status   int    `json:"exit_status"`
+	Fault    string `json:"fault"`
+	Host     Host   `json:"host"`
+	Total    struct {
 		ThreadInsts int64 `json:"thread_insts"`
 	} `json:"total"`
-
-	Written time.Time `json:"-"`
-	// summary is the file, with or without its launches.
-	summary []byte
 }
 
 // Failure says what went wrong, or is "".
@@ -43,31 +35,42 @@ func (e *Ending) Failure() string {
 	return e.Fault
 }
 
-// ReadEnding reads stats.json, at a cost that does not grow with the number of launches.
+// ReadEnding reads that much of a run's stats.json.
 func ReadEnding(dir string) (*Ending, error) {
-	path, e := filepath.Join(dir, rundir.Stats), &Ending{}
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, input.Errorf("%s has no statistics yet: %w", dir, err)
-	}
-	e.Written = info.ModTime()
-	err = checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) (err error) {
-		if e.summary, err = withoutKernels(r); err != nil {
-			return err
-		}
-		return json.Unmarshal(e.summary, e)
-	})
-	switch {
-	case e.Format > statsFormat:
-		return nil, input.Errorf("%s was %w; upgrade to read it", path, checkpoint.ErrNewerFormat)
-	case err != nil:
-		return nil, fmt.Errorf("%s is damaged: %w", path, err)
-	}
-	return e, nil
+	e := &Ending{}
+	return e, ReadSummary(dir, e)
 }
 
-// Decode reads more of the file than Ending has, though not its launches.
-func Decode[T any](e *Ending, into *T) error { return json.Unmarshal(e.summary, into) }
+// ReadSummary decodes stats.json without its launches, at a cost that does not grow with their number.
+func ReadSummary[T any](dir string, into *T) error {
+	path := filepath.Join(dir, rundir.Stats)
+	err := checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+		text, err := withoutKernels(r)
+		if err != nil {
+			return err
+		}
+		var format int
+		if _, err := fmt.Sscanf(string(text[:min(len(text), 32)]), "{\n \"format\": %d", &format); err == nil && format > statsFormat {
+			return checkpoint.ErrNewerFormat
+		}
+		return decodeNumbers(text, into)
+	})
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return input.Errorf("%s has no statistics yet; they are written when it stops", dir)
+	case errors.Is(err, checkpoint.ErrNewerFormat):
+		return input.Errorf("%s was %w; upgrade to read it", path, err)
+	case err != nil:
+		return fmt.Errorf("%s cannot be read: %w", path, err)
+	}
+	return nil
+}
+
+func decodeNumbers[T any](text []byte, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
+}
 
 // withoutKernels relies on the layout that WriteJSON gives the file. Any other is read whole.
 func withoutKernels(r *io.SectionReader) ([]byte, error) {
@@ -92,8 +95,8 @@ func withoutKernels(r *io.SectionReader) ([]byte, error) {
 	return nil, err
 }
 
-// EachKernel decodes a run's launches one by one.
-func EachKernel[T any](dir string, visit func(*T) error) error {
+// EachLaunch decodes a run's launches one by one.
+func EachLaunch[T any](dir string, visit func(*T) error) error {
 	path := filepath.Join(dir, rundir.Stats)
 	return checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
 		decoder := json.NewDecoder(r)
@@ -122,15 +125,11 @@ func EachKernel[T any](dir string, visit func(*T) error) error {
 	})
 }
 
-var coreClock = regexp.MustCompile(`(?m)^\[core\]\n(?:[^[].*\n)*?clock_mhz = (.*)`)
-
-// ClockMHz is that of a run's cores, or 0 if it is not known. Parsing all of the config would take longer than all else in a report.
-func ClockMHz(dir string) float64 {
+// clockMHz is that of a run's cores, or 0 if it is not known. Parsing all of the config would take longer than all else in a report.
+func clockMHz(dir string) (mhz float64) {
 	text, _ := os.ReadFile(filepath.Join(dir, rundir.GPU))
-	match := coreClock.FindSubmatch(text)
-	if match == nil {
-		return 0
-	}
-	mhz, _ := strconv.ParseFloat(string(match[1]), 64)
+	_, core, _ := bytes.Cut(text, []byte("[core]\n"))
+	_, value, _ := bytes.Cut(core, []byte("\nclock_mhz = "))
+	_, _ = fmt.Fscan(bytes.NewReader(value), &mhz)
 	return mhz
 }

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -21,26 +20,24 @@ func (r *rowReader) read(grain Grain) error {
 		r.rows = []*Row{{Source: r.Source}}
 		return nil
 	}
-	ending, err := ReadEnding(r.Dir)
-	if err != nil {
+	var s summary
+	if err := ReadSummary(r.Dir, &s); err != nil {
 		return err
 	}
-	var s summary
-	if err := decodeNumbers(ending.summary, &s); err != nil {
-		return fmt.Errorf("the statistics of %s are damaged: %w", r.Dir, err)
-	}
-	clock := ClockMHz(r.Dir)
-	r.diverged = ending.Difference != nil
+	clock := clockMHz(r.Dir)
+	r.diverged = s.Difference != nil
 	switch grain {
 	case PerKernel:
-		return EachKernel(r.Dir, func(kernel *object) error {
+		return EachLaunch(r.Dir, func(kernel *object) error {
 			r.add(figuresOf(*kernel, clock), "id")
 			return nil
 		})
 	case PerName:
-		var groups []object
-		err = decodeNumbers(s.ByName, &groups)
-		for _, group := range groups {
+		var groups struct {
+			ByName []object `json:"by_name"`
+		}
+		err := ReadSummary(r.Dir, &groups)
+		for _, group := range groups.ByName {
 			r.add(figuresOf(group, clock), "launches")
 		}
 		return err

@@ -1,6 +1,7 @@
 package study
 
 import (
+	"encoding/binary"
 	"encoding/hex"
 	"fmt"
 	"io"
@@ -18,7 +19,11 @@ const keyBytes = 10
 
 // Key hashes some texts.
 func Key(parts ...string) string {
-	hash := blake3.Sum256(fmt.Appendf(nil, "%q", parts))
+	var text []byte
+	for _, part := range parts {
+		text = append(binary.AppendUvarint(text, uint64(len(part))), part...)
+	}
+	hash := blake3.Sum256(text)
 	return hex.EncodeToString(hash[:keyBytes])
 }
 

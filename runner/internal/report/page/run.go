@@ -38,11 +38,7 @@ func readRun(source *report.Source, checkpoints []report.Checkpoint) (*run, erro
 	r := &run{Source: source, checkpoints: checkpoints, samples: report.ReadTimeline(filepath.Join(source.Dir, rundir.Timeline))}
 	r.whole = &report.Table{Sources: []*report.Source{source}, Grain: report.PerRun}
 	r.names = &report.Table{Sources: []*report.Source{source}, Grain: report.PerName}
-	ending, err := report.ReadEnding(source.Dir)
-	if err != nil {
-		return nil, err
-	}
-	if err := cmp.Or(report.Decode(ending, &r.Totals), r.whole.Fill([]string{"*"}), r.names.Fill(nil)); err != nil {
+	if err := cmp.Or(report.ReadSummary(source.Dir, &r.Totals), r.whole.Fill([]string{"*"}), r.names.Fill(nil)); err != nil {
 		return nil, err
 	}
 	slices.SortStableFunc(r.ByName, func(a, b sim.Group) int {
@@ -52,7 +48,7 @@ func readRun(source *report.Source, checkpoints []report.Checkpoint) (*run, erro
 	for i := range r.ByName {
 		index[r.ByName[i].Name] = i
 	}
-	return r, report.EachKernel(source.Dir, func(k *sim.KernelStats) error {
+	return r, report.EachLaunch(source.Dir, func(k *sim.KernelStats) error {
 		name, known := index[k.Name]
 		if !known {
 			return fmt.Errorf("by_name lacks the kernel %q", k.Name)

@@ -1,0 +1,66 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/study"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// stage is work that cells share. Its key leaves out the GPU, which is that of the first
+// of them, so that it is not redone when the sweeps change.
+type stage struct {
+	*batch.Task
+	spec taskSpec
+}
+
+// share puts a stage between a cell and what that came after, and makes it if no other cell has.
+func (p *batchPlanner) share(cell *batch.Task, spec *taskSpec, kind taskKind, key string) *stage {
+	identity := study.Key(key, cell.After)
+	s := p.stages[identity]
+	if s == nil {
+		name := path.Join(batch.Shared, p.names.New(cell.Job, string(kind)))
+		s = &stage{&batch.Task{Name: name, Key: key, After: cell.After, Job: cell.Job, Resources: cell.Resources}, *spec}
+		s.spec.Kind, p.stages[identity], p.Tasks = kind, s, append(p.Tasks, s.Task)
+	}
+	cell.After = s.Name
+	return s
+}
+
+// shareRecording takes a cell's program from it.
+func (p *batchPlanner) shareRecording(cell *batch.Task, spec *taskSpec) {
+	record, o := *spec, &spec.Options
+	record.Options = Options{GPU: o.GPU, Set: o.Set, Mode: Functional, CheckpointEvery: o.CheckpointEvery, Threads: o.Threads, Portable: o.Portable}
+	p.share(cell, &record, recordingTask, study.Key(spec.identity(), spec.checks()))
+	*spec = taskSpec{Options: spec.Options}
+}
+
+// reach is well beyond how far before a region a GPU starts to warm its caches and fill its pipelines.
+func (o *Options) reach(gpu *sim.Config) Count {
+	const fillPerThread = 128
+	return 2 * (min(o.warmUp(gpu), 1<<60) + Count(fillPerThread*gpu.Core.Count*gpu.Core.MaxThreads))
+}
+
+// shareFastForward has a run stop early enough for every cell. Work that passes the caches by empties
+// them, so a cell that goes on from there times what it would have if it had started from nothing.
+func (p *batchPlanner) shareFastForward(cell *batch.Task, spec *taskSpec, what string, reach Count) {
+	s := p.share(cell, spec, fastForwardTask, study.Key(what, p.Build.Hash))
+	if s.spec.Options.StopAt == nil || reach > *s.spec.Options.WarmUp {
+		s.spec.Options.StopAt, s.spec.Options.WarmUp = Points{{Unit: sim.WarmUp}}, &reach
+	}
+}
+
+func (p *batchPlanner) finishStages() (err error) {
+	for _, s := range p.stages {
+		if s.spec.Kind == fastForwardTask {
+			s.Key = study.Key(s.Key, fmt.Sprint(*s.spec.Options.WarmUp))
+		}
+		var encodeErr error
+		s.Spec, encodeErr = s.spec.encode()
+		err = errors.Join(err, encodeErr)
+	}
+	return err
+}

@@ -1,0 +1,177 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+)
+
+// writeStudy writes a batch file, in which HEAT stands for the path of the example job.
+func writeStudy(tb testing.TB, text string) string {
+	tb.Helper()
+	heat, err := filepath.Abs("../configs/jobs/heat/job.toml")
+	path := filepath.Join(tb.TempDir(), "study.toml")
+	if err = errors.Join(err, os.WriteFile(path, []byte(strings.ReplaceAll(text, "HEAT", fmt.Sprintf("%q", heat))), 0o600)); err != nil {
+		tb.Fatal(err)
+	}
+	return path
+}
+
+func TestABadBatchFileIsRefusedBeforeAnythingIsWritten(t *testing.T) {
+	const job = "\n[[job]]\nfile = HEAT\n"
+	for text, expected := range map[string]string{
+		`gpus = ["v100"]`:                                 "there is nothing to run",
+		`gpus = ["v10"]` + job:                            `did you mean "v100"`,
+		`gpus = ["v100", "V100"]` + job:                   "is on v100 twice",
+		job + "kernel = 3":                                `:4: unknown key "job.kernel"; did you mean "kernels"`,
+		job + `kernels = "0"`:                             `:2: job "heat": on v100: --kernels 0`,
+		job + `stop_at = "kernel=2"`:                      "keep a cell from finishing",
+		job + `args = ["1"]`:                              "only for a program",
+		job + `program = "./app"`:                         "give either file",
+		job + job:                                         `:5: job "heat": "heat" is on v100 twice`,
+		"[[job]]\nprogram = './none'":                     "cannot run ./none",
+		"[[job]]\nprogram = 'sh'\nargs = 3":               "write a list",
+		"[sweep]\nl2.sise = [1]" + job:                    `did you mean "size"`,
+		"[sweep]\nl2.size = ['3 MiB', '1000']" + job:      "on v100, l2.size=1000: the GPU config v100 is not valid",
+		"[sweep]\nl2.size = ['3 MiB', '3mib']" + job:      ":2: l2.size has 3mib twice",
+		"[sweep]\nl2.size = []" + job:                     "has no values",
+		"[sweep]\ngpu = ['a100']" + job:                   "list the GPUs before the first table",
+		"[sweep]\ncore.max_threads = [2048, 64]" + job:    "on v100, core.max_threads=64:",
+		"[sweep]\nl2.far_latency = [1, 2]" + job:          ":2: sweeping l2.far_latency would change nothing, since l2.partitions is 1",
+		"[sweep]\ntexture_cache.mshrs = [1, 2]" + job:     "since texture_cache.size is 0",
+		"[sweep]\nname = ['a', 'b']" + job:                "only a label",
+		"[sweep]\ncore.scheduler_options.x = [1]" + job:   "gto has no such parameter",
+		"mode = 'functional'\nsweep.l1.banks = [2]" + job: "the mode is functional",
+
+		"[[paired]]\nl1.banks = [2, 4]\nl1.sets = [4]" + job:     ":3: l1.sets has 1 values, but l1.banks",
+		"sweep.l1.banks = [2]\n[[paired]]\nl1.banks = [4]" + job: "swept twice",
+		"[[exclude]]\ngpu = 'a100'" + job:                        ":1: this exclusion matches no cell",
+		"[[exclude]]\njbo = 'heat'" + job:                        `did you mean "job"`,
+		"[[exclude]]\njob = '*'" + job:                           "every cell is excluded",
+		"baseline.gpu = 'a100'" + job:                            `:1: the baseline has gpu = "a100", which no run has`,
+		"slurm.directives = ['--array=1-4']" + job:               "sets what warpsim has to",
+		"slurm.directives = [\"--qos=a\\nrm -r x\"]" + job:       "on one line",
+		"slurm.time = '30'" + job:                                "not a duration",
+		"[sweep]\n" + manyValues(101, "l1", "l2", "dram") + job:  "more than 1000000 cells",
+	} {
+		out := filepath.Join(t.TempDir(), "out")
+		_, err := (&Runner{}).Batch(t.Context(), writeStudy(t, text), &BatchOptions{Executable: "batch.go", Out: out})
+		if _, statErr := os.Stat(out); !errors.Is(err, ErrBadInput) || !strings.Contains(err.Error(), expected) || statErr == nil {
+			t.Errorf("%.200s\ngives %v, not %q", text, err, expected)
+		}
+	}
+}
+
+// manyValues sweeps the latency of some tables of the config.
+func manyValues(count int, tables ...string) (text string) {
+	values := make([]string, count)
+	for i := range values {
+		values[i] = fmt.Sprint(10 + i)
+	}
+	return strings.Join(append(tables, ""), ".latency = ["+strings.Join(values, ", ")+"]\n")
+}
+
+func planOf(tb testing.TB, path string) *batch.Plan {
+	tb.Helper()
+	p, err := readBatch(path, report.NewConsole(nil))
+	if err == nil {
+		err = p.plan()
+	}
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return &p.Plan
+}
+
+func TestACellsKeyFollowsWhatItsResultsDependOn(t *testing.T) {
+	keyOf := func(head, tail string) string {
+		tasks := planOf(t, writeStudy(t, head+"\n[[job]]\nfile = HEAT\n"+tail)).Tasks
+		return tasks[len(tasks)-1].Key
+	}
+	plain := keyOf("", "")
+	for _, c := range []struct {
+		head, tail string
+		same       bool
+	}{
+		{`threads = 4`, `checkpoint_every = "1m"`, true}, {`slurm.time = "1h"`, `memory = "1 GiB"`, true},
+		{`sweep.l2.size = ["3 MiB", "6144K"]`, `name = "other"`, true}, {`mode = "timing"`, "", true},
+		{`set = ["l2.size=3MiB"]`, "", false}, {`gpu = "a100"`, "", false}, {"", `kernels = "5-7"`, false}, {"", "warm_up = 0", false},
+	} {
+		if (keyOf(c.head, c.tail) == plain) != c.same {
+			t.Errorf("with %s and %s, the key should be the same: %t", c.head, c.tail, c.same)
+		}
+	}
+}
+
+func FuzzBatchFile(f *testing.F) {
+	f.Add("gpus = ['v100']\nbaseline.l1.banks = 2\nsweep.l1.banks = [2, 4]\n[[paired]]\ncore.count = [1]\nshared.carve_outs = [[]]\n[[exclude]]\nl1.banks = 4\n[[job]]\nfile = HEAT")
+	f.Add("slurm = { time = '1-2:00:00', directives = ['-q x'] }\njob = [{ program = './x', args = { a = [1, 2.5, 'c'] } }]")
+	f.Fuzz(func(t *testing.T, text string) {
+		if strings.Contains(text, "inputs") || strings.Contains(text, "stdin") {
+			t.Skip("it might hash all of the disk")
+		}
+		options := &BatchOptions{Executable: "batch.go", Out: t.TempDir(), DryRun: true}
+		if _, err := (&Runner{}).Batch(t.Context(), writeStudy(t, text), options); err != nil && !errors.Is(err, ErrBadInput) {
+			t.Error(err)
+		}
+	})
+}
+
+// BenchmarkTenThousandCells has a config of its own for each cell, and gives each the statistics of one real run.
+func BenchmarkTenThousandCells(b *testing.B) {
+	path, r := writeStudy(b, "baseline.l1.latency = 10\n[sweep]\n"+manyValues(100, "l1", "l2")+"[[job]]\nfile = HEAT"), &Runner{}
+	check := func(err error) {
+		if b.Helper(); err != nil {
+			b.Fatal(err)
+		}
+	}
+	run, dir, plan := filepath.Join(b.TempDir(), "run"), b.TempDir(), planOf(b, path)
+	_, err := r.Run(b.Context(), "../configs/jobs/heat/job.toml", &Options{Out: run})
+	check(err)
+	session, err := batch.Open(b.Context(), dir, report.NewConsole(nil))
+	check(err)
+	check(errors.Join(session.Adopt(b.Context(), plan, "batch.go", false), session.Close()))
+	pretend := func(a *batch.Attempt) error {
+		link := func(name string) error { return os.Link(filepath.Join(run, name), filepath.Join(a.Dir, name)) }
+		return errors.Join(link(rundir.Stats), link(rundir.GPU))
+	}
+	var writers errgroup.Group
+	writers.SetLimit(64)
+	for _, task := range plan.Tasks {
+		writers.Go(func() error { return session.Dir().Perform(b.Context(), task, pretend) })
+	}
+	check(writers.Wait())
+	for _, step := range []struct {
+		name string
+		do   func() error
+	}{
+		{"plan", func() error {
+			_, err := r.Batch(b.Context(), path, &BatchOptions{Executable: "batch.go", Out: dir, DryRun: true, ThisBuild: true})
+			return err
+		}},
+		{"status", func() error {
+			_, err := r.Status(b.Context(), io.Discard, dir, &StatusOptions{All: true})
+			return err
+		}},
+		{"csv", func() error { return r.Report(io.Discard, []string{dir}, &ReportOptions{Format: "csv"}) }},
+		{"html", func() error { return r.Report(io.Discard, []string{dir}, &ReportOptions{Format: "html"}) }},
+	} {
+		b.Run(step.name, func(b *testing.B) {
+			for b.Loop() {
+				if err := step.do(); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
