@@ -2,6 +2,7 @@ package runner
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -155,12 +156,17 @@ func (p *batchPlanner) finishCell(cell *batch.Task, w *workload, spec *taskSpec,
 	cell.Key = study.Key(what, gpu.key, build, fmt.Sprint(w.Live))
 	switch {
 	case spec.Program == nil:
+	case w.Live && options.Mode == Sampled:
+		return errors.New("samples are timed from a recording, so a sampled job cannot be live")
 	case w.Live || options.Mode == Functional:
 		cell.Key = study.Key(cell.Key, spec.checks())
 	default:
 		p.shareRecording(cell, spec)
 	}
-	if spec.Program == nil && options.choosesTimedWork() {
+	switch {
+	case options.Mode == Sampled:
+		p.shareSamples(cell, spec, what)
+	case spec.Program == nil && options.choosesTimedWork():
 		p.shareFastForward(cell, spec, what, options.reach(gpu.Config))
 	}
 	p.cells = append(p.cells, cell)

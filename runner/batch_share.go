@@ -53,6 +53,10 @@ func (w worker) prepare(ctx context.Context, a *batch.Attempt, task *batch.Task,
 		return err
 	}
 	dir := w.dir.Path(before.Name + variant)
+	if beforeSpec.Kind == samplesTask {
+		spec.Path = dir
+		return nil
+	}
 	// Where little came before it, what copies have left in the caches still matters.
 	if c, warmUp := (&Runner{}).warmUpCheckpoint(dir), spec.Options.warmUp(gpu); c != nil && c.Device.Progress.ThreadInsts > int64(warmUp) {
 		spec.forkOf, spec.forkAt, spec.Options.WarmUp = dir, c.Number, &warmUp

@@ -53,6 +53,13 @@ func (p *batchPlanner) shareFastForward(cell *batch.Task, spec *taskSpec, what s
 	}
 }
 
+// shareSamples has one run profile the workload and choose the samples, which every cell then times.
+func (p *batchPlanner) shareSamples(cell *batch.Task, spec *taskSpec, what string) {
+	p.share(cell, spec, samplesTask, study.Key(what, p.Build.Hash))
+	*spec = taskSpec{Options: spec.Options}
+	spec.Options.Mode = Sampled // which a job file may have said
+}
+
 func (p *batchPlanner) finishStages() (err error) {
 	for _, s := range p.stages {
 		if s.spec.Kind == fastForwardTask {

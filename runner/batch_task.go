@@ -27,6 +27,7 @@ type taskKind string
 const (
 	recordingTask   taskKind = "recording"
 	fastForwardTask taskKind = "fast-forward"
+	samplesTask     taskKind = "samples"
 )
 
 // taskSpec is what a batch's task does. It runs a program, or what is at a path, or else

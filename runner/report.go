@@ -56,7 +56,7 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 		err = table.Fill(o.Stats)
 	}
 	if err == nil && len(baseline) > 0 {
-		err = table.Compare(baseline, nil)
+		err = table.Compare(baseline)
 	}
 	if err != nil {
 		return err

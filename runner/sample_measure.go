@@ -142,7 +142,7 @@ type trial struct {
 	session
 	context                context.Context
 	job                    *sample.Job
-	region sim.Region
+	region                 sim.Region
 	warmFrom, windowWarmUp int64
 
 	points   []sim.Point // still to come, in order

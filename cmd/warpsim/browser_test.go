@@ -116,7 +116,7 @@ gpus = ["rtx2060"]
 baseline = { core.count = 8 }
 sweep = { core.count = [8, 16], core.scheduler = ["gto", "lrr"] }
 job = [{ name = %q, file = %q, kernels = "3", checkpoint_at = "kernel=3,block=8" }, { file = %q, kernels = "1" }]
-`, hostile, jobs+"/matmul/job.toml", jobs+"/gather/job.toml"))
+`, hostile, jobs+"/products/job.toml", jobs+"/gather/job.toml"))
 	s.batch(0, "8 done")
 
 	b.open(s.run(0, "warpsim", "report", "--format", "html", s.out))
@@ -136,7 +136,8 @@ job = [{ name = %q, file = %q, kernels = "3", checkpoint_at = "kernel=3,block=8"
 		}
 	}
 
-	cell := s.await("the end", all("done"))[0].Name
+	tasks := s.await("the end", all("done"))
+	cell := tasks[slices.IndexFunc(tasks, func(t taskStatus) bool { return strings.HasPrefix(t.Name, "cells/") })].Name
 	b.open(s.run(0, "warpsim", "report", "--format", "html", filepath.Join(s.out, cell)))
 	want := []string{
 		"The whole run", "Timed kernels", "IPC", "Memory traffic", "What warps did while they were resident",

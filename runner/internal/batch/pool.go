@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/warpsim/warpsim/runner/internal/host"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/sim"
 )
@@ -72,7 +73,7 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 		return nil, err
 	}
 	p := &pool{waiting: status.left(), running: map[*Task]capacity{}, done: map[string]bool{}, peaks: map[string]sim.Bytes{}}
-	p.free = capacity{processes, max(processes, runtime.GOMAXPROCS(0)), availableMemory()}
+	p.free = capacity{processes, max(processes, runtime.GOMAXPROCS(0)), sim.Bytes(host.AvailableMemory())}
 	if processes == 0 {
 		p.free.processes = p.free.threads
 	}

@@ -44,9 +44,9 @@ type record struct {
 	Cause    string `json:"cause,omitempty"`
 	Rejected bool   `json:"rejected,omitempty"` // it ran to its end, so a retry has to start again
 	Attempts int    `json:"attempts"`
-	// Stalls counts the last attempts that wrote no checkpoint later than NewestCheckpoint.
-	Stalls           int       `json:"stalls,omitempty"`
-	NewestCheckpoint time.Time `json:"newest_checkpoint,omitzero"`
+	// Stalls counts the last attempts that left its progressMark at Mark.
+	Stalls int    `json:"stalls,omitempty"`
+	Mark   string `json:"mark,omitempty"`
 	// Helping is shared work that the task has taken on, or is waiting for.
 	Helping     string    `json:"helping,omitempty"`
 	Host        string    `json:"host"`

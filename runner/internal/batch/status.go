@@ -133,8 +133,10 @@ func (d Dir) statusOf(t *Task, r record) *TaskStatus {
 
 // watch reads what a run has said of itself since a time.
 func (s *TaskStatus) watch(dir string, since time.Time) {
-	if a := report.ReadActivity(Dir(dir).Path(rundir.Progress)); a != nil && a.At.After(since) {
-		s.Activity, since = a, a.At
+	for _, run := range []string{"", rundir.FullRun} {
+		if a := report.ReadActivity(Dir(dir).Path(run, rundir.Progress)); a != nil && a.At.After(since) {
+			s.Activity, since = a, a.At
+		}
 	}
 	s.SilentSeconds = max(time.Since(since).Seconds(), 0)
 }
@@ -150,7 +152,7 @@ func (s *TaskStatus) learnFrom(job slurmJob) {
 }
 
 func (s *TaskStatus) estimate(threadInsts int64) {
-	if a := s.Activity; a != nil && s.Helping == "" && a.ThreadInsts < threadInsts {
+	if a := s.Activity; a != nil && s.Helping == "" && a.SamplesWanted == 0 && a.ThreadInsts < threadInsts {
 		if s.Share = float64(a.ThreadInsts) / float64(threadInsts); a.Rate > 0 {
 			s.SecondsLeft = float64(threadInsts-a.ThreadInsts) / a.Rate
 		}

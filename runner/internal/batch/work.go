@@ -11,6 +11,11 @@ import (
 	"path/filepath"
 	"strconv"
 	"time"
+
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // maxStalls is how many attempts in a row may get nowhere before Slurm is not asked for another.
@@ -126,15 +131,13 @@ func (a *Attempt) end(outcome error) error {
 // checkProgress ends a cycle of requeues that leads nowhere.
 func (a *Attempt) checkProgress() error {
 	r := &a.record
-	newest := newestCheckpoint(a.Dir)
+	mark := progressMark(a.Dir)
 	if r.Helping != "" {
-		if helped := newestCheckpoint(a.batch.Path(r.Helping)); helped.After(newest) {
-			newest = helped
-		}
+		mark += " " + progressMark(a.batch.Path(r.Helping))
 	}
 	restarts, _ := strconv.Atoi(os.Getenv("SLURM_RESTART_COUNT")) // 0 if it is not set
-	if r.Stalls++; restarts == 0 || !newest.Equal(r.NewestCheckpoint) {
-		r.Stalls, r.NewestCheckpoint = 0, newest
+	if r.Stalls++; restarts == 0 || mark != r.Mark {
+		r.Stalls, r.Mark = 0, mark
 	}
 	if r.Stalls < maxStalls {
 		return nil
@@ -146,15 +149,17 @@ func (a *Attempt) checkProgress() error {
 	return fmt.Errorf("it reached no new checkpoint in %d attempts; %s", maxStalls, advice)
 }
 
-func newestCheckpoint(dir string) (newest time.Time) {
+// progressMark changes with each checkpoint in a directory, and with each sample that is timed.
+func progressMark(dir string) string {
+	var newest time.Time
 	// What cannot be read is no sign of progress.
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && filepath.Ext(path) == ".cbor" && filepath.Base(filepath.Dir(path)) == "checkpoints" {
-			if info, err := entry.Info(); err == nil && info.ModTime().After(newest) {
-				newest = info.ModTime()
-			}
+	_ = filepath.WalkDir(dir, func(path string, _ fs.DirEntry, _ error) error {
+		if filepath.Ext(path) == ".cbor" && filepath.Base(filepath.Dir(path)) == "checkpoints" && modified(path).After(newest) {
+			newest = modified(path)
 		}
 		return nil
 	})
-	return newest
+	var samples struct{ Measured map[string]cbor.RawMessage }
+	_ = checkpoint.ReadDocument(checkpoint.OS(), filepath.Join(dir, rundir.Sampling), &samples)
+	return fmt.Sprintf("%d/%d", max(newest.UnixMilli(), 0), len(samples.Measured))
 }

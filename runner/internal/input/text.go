@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -40,11 +41,19 @@ func ReadText(path string, limit int64) (string, error) {
 		return "", err
 	}
 	defer func() { _ = f.Close() }() // it was only read
-	text, err := io.ReadAll(transform.NewReader(io.LimitReader(f, limit+1), unicode.BOMOverride(transform.Nop)))
-	if int64(len(text)) > limit {
+	var text strings.Builder
+	var size int64
+	if info, err := f.Stat(); err == nil {
+		size = info.Size()
+	}
+	if size <= limit {
+		text.Grow(int(size))
+		size, err = io.Copy(&text, transform.NewReader(io.LimitReader(f, limit+1), unicode.BOMOverride(transform.Nop)))
+	}
+	if size > limit {
 		return "", Errorf("%s is larger than the limit of %d MiB for this kind of file", path, limit>>20)
 	}
-	return string(text), fileError(path, err)
+	return text.String(), fileError(path, err)
 }
 
 // Beside resolves a path that is written in a file.

@@ -69,9 +69,6 @@ func (p *planner) addModule(name string) error {
 		return p.document.Errorf(p.document.LineOfKey("modules"), "%w", err)
 	}
 	parsed, err := sim.ParseModule(path, text)
-	if err == nil {
-		err = parsed.CheckSyntax()
-	}
 	if err != nil {
 		return input.Bad(err)
 	}

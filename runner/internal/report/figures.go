@@ -80,18 +80,16 @@ type summary struct {
 	MemoryDigest string `json:"memory_digest"`
 }
 
-// totals are those of the whole run. After sampling, the estimates stand in for what was timed.
+// isEstimate is false for a sampled run that timed everything after all.
+func (s *summary) isEstimate() bool { return s.Estimate != nil && s.Estimate["timed_whole"] == nil }
+
+// totals are those of the whole run. After sampling they are its profile's, with the estimates in place of what is timed.
 func (s *summary) totals(clockMHz float64) figures {
 	whole := object{"host": map[string]any(s.Host), "memory_digest": s.MemoryDigest}
-	if s.Estimate == nil {
-		maps.Copy(whole, s.Total)
-		return figuresOf(whole, clockMHz)
+	if maps.Copy(whole, s.Total); s.isEstimate() {
+		maps.Copy(whole, s.Estimate)
+		whole["mode"], whole["cycles_low"], whole["cycles_high"], whole["low"], whole["high"] = Estimated, s.Estimate["low"], s.Estimate["high"], nil, nil
 	}
-	for _, key := range []string{"thread_insts", "warp_insts", "simt_efficiency", "loads", "stores", "atomics", "warp_inst_classification", "warp_insts_by_space", "warp_insts_by_opcode"} {
-		whole[key] = s.Total[key]
-	}
-	maps.Copy(whole, s.Estimate)
-	whole["mode"], whole["cycles_low"], whole["cycles_high"], whole["low"], whole["high"] = Estimated, s.Estimate["low"], s.Estimate["high"], nil, nil
 	return figuresOf(whole, clockMHz)
 }
 

@@ -3,6 +3,8 @@ package report
 import (
 	"slices"
 	"strings"
+
+	"github.com/warpsim/warpsim/runner/internal/sample"
 )
 
 // rowReader makes the rows of one source.
@@ -42,8 +44,13 @@ func (r *rowReader) read(grain Grain) error {
 		}
 		return err
 	default:
-		r.add(s.totals(clock), "")
-		return nil
+		if r.add(s.totals(clock), ""); !s.isEstimate() {
+			return nil
+		}
+		var typed struct{ Estimate *sample.Estimate }
+		err := ReadSummary(r.Dir, &typed)
+		r.rows[0].estimate = typed.Estimate
+		return err
 	}
 }
 

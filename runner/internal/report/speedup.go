@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/sample"
 )
 
 // JobLabel is the label over which means are taken.
@@ -21,9 +22,6 @@ type Mean struct {
 
 	logs, lowVariance, highVariance float64
 }
-
-// Pairing gives the speed-up between two estimates that timed the same samples, or false if they did not.
-type Pairing func(baselineDir, dir string) (Interval, bool)
 
 // CheckBaseline reports labels that pick out no baseline among some sets of labels.
 func CheckBaseline(baseline map[string]string, labels []string, sets []map[string]string) error {
@@ -64,7 +62,7 @@ func (s *Source) Identity(labels []string) string {
 }
 
 // Compare gives each row its speed-up over the row that has the baseline's labels, and is otherwise the same.
-func (t *Table) Compare(baseline map[string]string, pairing Pairing) error {
+func (t *Table) Compare(baseline map[string]string) error {
 	var sets []map[string]string
 	for _, s := range t.Sources {
 		sets = append(sets, s.Labels)
@@ -97,7 +95,7 @@ func (t *Table) Compare(baseline map[string]string, pairing Pairing) error {
 	}
 	for _, r := range t.Rows {
 		if base := bases[key(r)]; base != nil && base.Time.Value > 0 && r.Time.Value > 0 {
-			r.Speedup = speedup(base, r, pairing)
+			r.Speedup = speedup(base, r)
 		}
 	}
 	t.average()
@@ -119,13 +117,14 @@ func around(value, below, above float64) Interval {
 	return Interval{value, value * math.Exp(-below), value * math.Exp(above)}
 }
 
-func speedup(base, r *Row, pairing Pairing) Interval {
+func speedup(base, r *Row) Interval {
 	if base == r {
 		return Interval{Value: 1}
 	}
-	if base.Time.Estimated() && r.Time.Estimated() && pairing != nil {
-		if paired, ok := pairing(base.Dir, r.Dir); ok {
-			return paired
+	if base.estimate != nil && r.estimate != nil {
+		if inCycles, low, high, paired := sample.Speedup(base.estimate, r.estimate); paired {
+			inTime := base.Time.Value / r.Time.Value
+			return Interval{inTime, inTime * low / inCycles, inTime * high / inCycles}
 		}
 	}
 	// Independent errors add in quadrature.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/sample"
 )
 
 // Source is a run to report on: one that was named, or a cell of a batch.
@@ -63,6 +64,7 @@ type Row struct {
 
 	stats    []stat
 	diverged bool
+	estimate *sample.Estimate
 }
 
 type stat struct {

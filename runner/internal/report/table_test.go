@@ -28,7 +28,7 @@ func finished(t *testing.T, job, gpu string, mhz int, keys string) *Source {
 func compared(t *testing.T, grain Grain, sources ...*Source) *Table {
 	t.Helper()
 	table := &Table{Axes: [][]string{{"job"}, {"gpu"}}, Sources: sources, Grain: grain}
-	if err := errors.Join(table.Fill(nil), table.Compare(map[string]string{"gpu": "old"}, nil)); err != nil {
+	if err := errors.Join(table.Fill(nil), table.Compare(map[string]string{"gpu": "old"})); err != nil {
 		t.Fatal(err)
 	}
 	return table

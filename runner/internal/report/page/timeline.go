@@ -108,7 +108,8 @@ func (r *run) wholeRun() figure {
 		l := &r.launches[i]
 		from, to := at, at+l.threadInsts
 		chart.add(l.stream, from, to, 0.6, shadeOf(min(l.name, maxSeries-1)), r.describe(l))
-		if at = to; !l.timed {
+		// With regions of the user's, a launch may be timed only in part.
+		if at = to; !l.timed || r.Regions != nil {
 			continue
 		}
 		if n := len(regions) - 1; n >= 0 && float64(from)-regions[n].x1 < chart.length/slots {
@@ -116,6 +117,10 @@ func (r *run) wholeRun() figure {
 		} else {
 			regions = append(regions, box{x0: float64(from), x1: float64(to)})
 		}
+	}
+	for i := range r.Regions {
+		region := &r.Regions[i]
+		regions = append(regions, box{x0: float64(region.StartThreadInsts), x1: float64(region.StartThreadInsts + region.TimedThreadInsts), tip: "region " + report.RegionName(region)})
 	}
 	return chart.finish("The whole run", regions, r.checkpoints, func(p *sim.Progress) int64 { return p.ThreadInsts })
 }
@@ -137,7 +142,12 @@ func (r *run) timedPart() figure {
 		chart.add(l.stream, l.start, l.start+l.work.Cycle, 0.6, shadeOf(min(l.name, maxSeries-1)), r.describe(&l))
 	}
 	chart.legend = append(chart.legend, legendEntry{"launch latency", grey})
-	return chart.finish("Timed kernels", nil, r.checkpoints, func(p *sim.Progress) int64 { return p.Cycles })
+	var regions []box
+	for i := 0; i < len(r.Regions) && len(r.Regions) > 1; i++ {
+		region := &r.Regions[i]
+		regions = append(regions, box{x0: float64(region.StartCycle), x1: float64(region.StartCycle + region.Cycles), tip: "region " + report.RegionName(region)})
+	}
+	return chart.finish("Timed kernels", regions, r.checkpoints, func(p *sim.Progress) int64 { return p.Cycles })
 }
 
 // series joins the run's samples with the totals that hold whenever no kernel is running.
