@@ -1,4 +1,4 @@
-// Package configs holds the GPU presets that are built into warpsim.
+// Package configs holds the GPU presets and the examples that are built into warpsim.
 package configs
 
 import (
@@ -8,6 +8,12 @@ import (
 
 //go:embed gpus
 var files embed.FS
+
+//go:embed jobs studies
+var examples embed.FS
+
+// Examples returns the example jobs, under jobs, and the batch files that use them, under studies.
+func Examples() fs.FS { return examples }
 
 // GPUs returns the presets, one TOML file for each.
 func GPUs() fs.FS {

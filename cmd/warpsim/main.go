@@ -34,8 +34,11 @@ type app struct {
 func execute(arguments []string) int {
 	a := &app{runner: runner.Runner{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Log: os.Stderr}}
 	root := &cobra.Command{
-		Use:              "warpsim",
-		Short:            "A fast GPU simulator that can stop and resume at any cycle",
+		Use:   "warpsim",
+		Short: "A fast GPU simulator that can stop and resume at any cycle",
+		Example: `  warpsim examples && warpsim run examples/jobs/heat/job.toml
+  warpsim run --kernels 3-5 -- ./app 1024
+  warpsim batch study.toml --slurm`,
 		Version:          runner.Version(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
@@ -43,6 +46,8 @@ func execute(arguments []string) int {
 	}
 	root.AddCommand(a.runCommand(), a.resumeCommand(), a.sampleCommand(), a.inspectCommand(), a.verifyCommand(), a.gpusCommand())
 	root.AddCommand(a.batchCommand(), a.taskCommand(), a.statusCommand(), a.cancelCommand(), a.reportCommand())
+	root.AddCommand(a.initCommand(), a.examplesCommand())
+	completeFlags(root)
 	root.SetArgs(arguments)
 	verb, err := root.ExecuteContextC(interruptible())
 	switch {

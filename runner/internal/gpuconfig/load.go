@@ -64,10 +64,12 @@ func Derive(base *sim.Config, overrides []string) (*sim.Config, error) {
 }
 
 func override(gpu *sim.Config, name string, overrides []string) error {
+	lowerWords(gpu)
 	for _, override := range overrides {
 		if err := set(gpu, override); err != nil {
 			return err
 		}
+		lowerWords(gpu)
 	}
 	if err := sim.Validate(gpu); err != nil {
 		return input.Errorf("the GPU config %s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
@@ -123,6 +125,7 @@ func readTOML(d input.Document, depth int) (*sim.Config, []string, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	lowerWords(base)
 	f.Config = *base
 	f.Name = strings.TrimSuffix(filepath.Base(d.Name), filepath.Ext(d.Name))
 	err = input.Decode(d, &f)

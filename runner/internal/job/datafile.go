@@ -1,6 +1,7 @@
 package job
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -28,6 +29,7 @@ type dataFile struct {
 	element   Element // zero for a raw file
 	shape     []int64
 	bigEndian bool
+	fortran   bool // the first index varies fastest
 }
 
 func openData(path string) (*dataFile, error) {
@@ -102,9 +104,7 @@ func (f *dataFile) describe(header npy.Header) error {
 			long++
 		}
 	}
-	if header.Descr.Fortran && long > 1 {
-		return errors.New("it is in Fortran order; save numpy.ascontiguousarray of it")
-	}
+	f.fortran = header.Descr.Fortran && long > 1
 	if count := volume(f.shape); count < 0 || count != f.bytes/int64(size) || f.bytes%int64(size) != 0 {
 		return fmt.Errorf("it has %d bytes of data, which is not what its shape %v of %v needs; is it cut off?", f.bytes, f.shape, f.element)
 	}
@@ -133,44 +133,47 @@ func (c *Contents) store(size int64, store *checkpoint.Store) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, f.Close()) }()
+	data, err := f.inCOrder()
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", c.File, err)
+	}
 	buffer := make([]byte, min(size, command.MaxTransfer))
 	for ; size > 0; size -= command.MaxTransfer {
 		piece := buffer[:min(size, command.MaxTransfer)]
-		if _, err := io.ReadFull(f, piece); err != nil {
+		if _, err := io.ReadFull(data, piece); err != nil {
 			return fmt.Errorf("reading %s: %w", c.File, err)
 		}
 		for i := 0; f.bigEndian && i < len(piece); i += f.element.Size {
 			slices.Reverse(piece[i : i+f.element.Size])
 		}
-		data, err := store.Put(piece)
+		stored, err := store.Put(piece)
 		if err != nil {
 			return err
 		}
-		c.Stored = append(c.Stored, data)
+		c.Stored = append(c.Stored, stored)
 	}
 	return nil
 }
 
-// NPYHeader starts a flat .npy file of so many bytes of a type.
-func NPYHeader(typ string, bytes int64) ([]byte, error) {
-	e, known := elementNamed(typ)
-	switch {
-	case !known:
-		return nil, input.Errorf("%q is not a type%s", typ, input.Suggest(typ, elementNames()))
-	case bytes%int64(e.Size) != 0:
-		return nil, input.Errorf("%d bytes are not a whole number of %v", bytes, e)
+// inCOrder reads the data. Only a file in Fortran order has to be held in memory for that.
+func (f *dataFile) inCOrder() (io.Reader, error) {
+	if !f.fortran {
+		return f, nil
 	}
-	return npyHeader(e, []int64{bytes / int64(e.Size)}), nil
-}
-
-// npyHeader is written here because the library can only write an array that is whole in memory.
-func npyHeader(e Element, shape []int64) []byte {
-	const prefixBytes, alignment = 10, 64
-	var dimensions strings.Builder
-	for _, n := range shape {
-		fmt.Fprintf(&dimensions, "%d, ", n)
+	from, to := make([]byte, f.bytes), make([]byte, 0, f.bytes)
+	if _, err := io.ReadFull(f, from); err != nil {
+		return nil, err
 	}
-	text := fmt.Sprintf("{'descr': '<%c%d', 'fortran_order': False, 'shape': (%s), }", e.Kind, e.Size, strings.TrimSpace(dimensions.String()))
-	text += strings.Repeat(" ", alignment-1-(prefixBytes+len(text))%alignment) + "\n"
-	return append(binary.LittleEndian.AppendUint16([]byte(npyMagic+"\x01\x00"), uint16(len(text))), text...)
+	var gather func(shape []int64, at, stride int64)
+	gather = func(shape []int64, at, stride int64) {
+		if len(shape) == 0 {
+			to = append(to, from[at:at+int64(f.element.Size)]...)
+			return
+		}
+		for i := range shape[0] {
+			gather(shape[1:], at+i*stride, stride*shape[0])
+		}
+	}
+	gather(f.shape, 0, int64(f.element.Size))
+	return bytes.NewReader(to), nil
 }

@@ -32,6 +32,19 @@ func load(t *testing.T, file []byte) (*buffer, []byte, error) {
 	return b, data, err
 }
 
+func TestNPYFilesInFortranOrderAreTransposed(t *testing.T) {
+	file := []byte(strings.Replace(string(npyHeader(Element{'u', 2}, []int64{2, 3, 4})), "False,", "True, ", 1))
+	var want []byte
+	for n := range byte(24) {
+		// Each element holds its own place in C order.
+		i, j, k := n%2, n/2%3, n/6
+		file, want = append(file, 12*i+4*j+k, 0), append(want, n, 0)
+	}
+	if _, data, err := load(t, file); err != nil || !bytes.Equal(data, want) {
+		t.Errorf("got %v, %v", data, err)
+	}
+}
+
 func TestNPYFilesAgreeWithAnotherImplementation(t *testing.T) {
 	want, s16 := []byte{1, 0, 0xfe, 0xff, 0, 1}, Element{'i', 2}
 	var theirs bytes.Buffer
@@ -54,7 +67,7 @@ func TestBadNPYFilesAreExplained(t *testing.T) {
 	good := string(npyHeader(Element{'f', 4}, []int64{2, 2})) + strings.Repeat("\x00", 16)
 	for file, want := range map[string]string{
 		good[:len(good)-1]: "is it cut off?", good[:20]: "header is not valid", "1,2,3": "does not start as a .npy file does",
-		strings.NewReplacer("False", "True", "}", "} ").Replace(good): "Fortran order", strings.Replace(good, "<f4", "<c8", 1): `"<c8" is not supported`,
+		strings.Replace(good, "<f4", "<c8", 1): `"<c8" is not supported`,
 	} {
 		if _, _, err := load(t, []byte(file)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
