@@ -112,8 +112,11 @@ type file struct {
 
 func readTOML(d input.Document, depth int) (*sim.Config, []string, error) {
 	var f file
-	if err := input.Decode(d, &f); err != nil || f.Extends == "" {
+	switch err := input.Decode(d, &f); {
+	case err != nil || f.Extends == "" && f.ComputeCapability != 0:
 		return &f.Config, nil, err
+	case f.Extends == "":
+		return nil, nil, d.Errorf(0, `this is not a whole GPU config; to give only what differs from another, start with extends = %q`, Default)
 	}
 	if depth == maxExtends {
 		return nil, nil, d.Errorf(d.LineOfKey("extends"), "configs extend each other in a circle, or more than %d deep", maxExtends)
@@ -138,7 +141,9 @@ func set(gpu *sim.Config, override string) error {
 	if !found || strings.ContainsAny(override, "\n\r") {
 		return input.Errorf("--set %s: write KEY=VALUE, such as l2.size=3MiB; `warpsim gpus %s` shows the keys", override, Default)
 	}
-	value = strings.TrimSpace(value)
+	if value = strings.TrimSpace(value); strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
+		value = strings.ToLower(value)
+	}
 	if input.Decode(input.Document{Text: "value = " + value}, &struct{ Value toml.Primitive }{}) != nil {
 		value = strconv.Quote(value)
 	}

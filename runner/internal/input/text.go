@@ -53,6 +53,9 @@ func ReadText(path string, limit int64) (string, error) {
 	if size > limit {
 		return "", Errorf("%s is larger than the limit of %d MiB for this kind of file", path, limit>>20)
 	}
+	if !strings.Contains(text.String(), "\n") && strings.Count(text.String(), "\r") > 1 {
+		return "", Errorf("the lines of %s end in carriage returns alone; save it with LF or CRLF", path)
+	}
 	return text.String(), fileError(path, err)
 }
 

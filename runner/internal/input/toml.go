@@ -1,6 +1,7 @@
 package input
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -68,7 +69,10 @@ func (d Document) checkNesting() error {
 	return nil
 }
 
-var decodeError = regexp.MustCompile(`^toml: (?:line (\d+) )?\(last key "(.*?)"\): (.*)`)
+var (
+	decodeError = regexp.MustCompile(`^toml: (?:line (\d+) )?\(last key "(.*?)"\): (.*)`)
+	wrongType   = regexp.MustCompile(`incompatible types: TOML value has type (.*); destination has type (.*)`)
+)
 
 // Decode sets the fields of into that the document mentions. An unknown key is an error.
 func Decode[T any](d Document, into *T) error {
@@ -85,7 +89,7 @@ func Decode[T any](d Document, into *T) error {
 	if err != nil {
 		if parts := decodeError.FindStringSubmatch(err.Error()); parts != nil {
 			line, _ := strconv.Atoi(parts[1])
-			return d.Errorf(line, "%s: %s", parts[2], parts[3])
+			return d.Errorf(line, "%s: %s", parts[2], inUsersTerms(parts[3]))
 		}
 		return d.Errorf(0, "%w", err)
 	}
@@ -97,6 +101,18 @@ func Decode[T any](d Document, into *T) error {
 		}
 	}
 	return nil
+}
+
+func inUsersTerms(message string) string {
+	types := wrongType.FindStringSubmatch(message)
+	if types == nil {
+		return message
+	}
+	names := map[string]string{
+		"string": "text in quotes", "int64": "a whole number", "integer": "a whole number", "float64": "a number with a fraction", "float": "a number",
+		"bool": "true or false", "boolean": "true or false", "slice": "a list in brackets", "[]any": "a list", "[]map[string]any": "a list of tables", "map[string]any": "a table",
+	}
+	return fmt.Sprintf("expected %s, not %s", cmp.Or(names[types[2]], types[2]), cmp.Or(names[types[1]], types[1]))
 }
 
 func containsFold(names []string, name string) bool {

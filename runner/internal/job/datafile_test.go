@@ -33,7 +33,7 @@ func load(t *testing.T, file []byte) (*buffer, []byte, error) {
 }
 
 func TestNPYFilesInFortranOrderAreTransposed(t *testing.T) {
-	file := []byte(strings.Replace(string(npyHeader(Element{'u', 2}, []int64{2, 3, 4})), "False,", "True, ", 1))
+	file := []byte(strings.NewReplacer("False", "True", "}", "} ").Replace(string(npyHeader(Element{'u', 2}, []int64{2, 3, 4}))))
 	var want []byte
 	for n := range byte(24) {
 		// Each element holds its own place in C order.

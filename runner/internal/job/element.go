@@ -33,7 +33,7 @@ func (n *Number) UnmarshalTOML(value any) error {
 			*n = integer(1)
 		}
 	default:
-		return fmt.Errorf("%v is not a number", value)
+		return fmt.Errorf("%#v is not a number", value)
 	}
 	return nil
 }
