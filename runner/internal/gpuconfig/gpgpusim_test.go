@@ -70,14 +70,14 @@ func TestBadConfigsAreRefusedByLineOrKey(t *testing.T) {
 		{"gpgpusim.config", sample + "-gpgpu_shader_core_pipeline 1024:64", "a warp size of 32"},
 		{"g.toml", "extends = 'v100'\n[l2]\nsise = 3", `g.toml:3: unknown key "l2.sise"; did you mean "size"?`},
 		{"g.toml", "extends = 'v100'\n[l2]\nsize = 'lots'", `g.toml:3: l2.size: "lots" is not a size`},
-		{"g.toml", "extends = 'v100'\n[core]\ncount = 'many'", "g.toml:3: core.count: incompatible types"},
+		{"g.toml", "extends = 'v100'\n[core]\ncount = 'many'", "g.toml:3: core.count: expected a whole number, not text"},
 		{"g.toml", "extends = 'v100'\nl2.size = '5.1 MB'", "l2.size: 5347737 B is not a multiple of 256 KiB"},
 		{"g.toml", "extends = 'v100'\npipelines.fp64 = 0", "instructions.fp64_add.pipeline: the core has no such unit"},
 		{"g.toml", "extends = 'v100'\nl1.replacement = 'mru'", `l1.replacement: "mru" is not one of fifo, lru, srrip`},
 		{"g.toml", "extends = 'v100'\ncore.scheduler_options.width = 1", "core.scheduler_options.width: gto has no such parameter"},
 		{"g.toml", "extends = 'v1000'", `did you mean "v100"?`},
 		{"g.toml", "extends = 'g.toml'", "extend each other in a circle"},
-		{"g.toml", "name = 'alone'", "core.count: 0 is not from 1 to 1024"},
+		{"g.toml", "name = 'alone'", "not a whole GPU config"},
 	} {
 		if _, _, err := Load(write(t, c.name, c.text), nil); !errors.Is(err, input.ErrBad) || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %s", err, c.want)
