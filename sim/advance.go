@@ -29,6 +29,11 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	if reached = d.reached(points); len(reached) > 0 {
 		return reached, nil
 	}
+	for _, l := range d.queue {
+		if l.grid != nil {
+			l.grid.ForgetAllocations() // the host may have taken a snapshot, or changed memory
+		}
+	}
 	if pauses := slices.Concat(points, d.regionPoints()); d.engine != nil && len(d.engine.Kernels) > 0 {
 		d.runTimed(pauses)
 	} else {

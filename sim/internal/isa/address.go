@@ -63,6 +63,7 @@ type Access struct {
 
 	resolve  lanes.Resolver
 	transfer transfer
+	direct   lanes.Direct
 }
 
 // transfer does an access for the whole gang, whose lowest address is at low.
@@ -154,6 +155,9 @@ func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
 	}
 	if a.Kind != Load {
 		c.touch(low, size)
+	}
+	if a.direct != nil && (a.Kind == Load || size <= memory.ChunkSize) {
+		c.remember(a.Kind, s.PC, low, size)
 	}
 	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0])
 }

@@ -25,10 +25,12 @@ func (d *decoder) atomic(returns bool) {
 	if operation == "cas" {
 		operands = append(operands, d.source(first+2, t))
 	}
-	switch update := atomicUpdate(operation, t, a.Space); t.Bits() {
-	case 16:
+	switch update := atomicUpdate(operation, t, a.Space); {
+	case operation == "add" && (t == ptx.U32 || t == ptx.S32):
+		a.transfer = addWords
+	case t.Bits() == 16:
 		a.transfer = atomicTransfer[uint16](update, (*lanes.Gang).Words)
-	case 32:
+	case t.Bits() == 32:
 		a.transfer = atomicTransfer[uint32](update, (*lanes.Gang).Words)
 	default:
 		a.transfer = atomicTransfer[uint64](update, (*lanes.Gang).Doubles)
@@ -40,6 +42,7 @@ func (d *decoder) atomic(returns bool) {
 	}
 }
 
+// atomicTransfer has no branch that depends on memory, so that the host's cache misses overlap.
 func atomicTransfer[Cell uint16 | uint32 | uint64, L uint32 | uint64](update scalar, row func(*lanes.Gang, *lanes.Ref, lanes.Member) *[lanes.WarpSize]L) transfer {
 	return func(s *Step, c *Context, low unsafe.Pointer) {
 		for i, m := range c.Active() {
@@ -52,11 +55,28 @@ func atomicTransfer[Cell uint16 | uint32 | uint64, L uint32 | uint64](update sca
 				updated := Cell(update(uint64(old), uint64(Cell(first[lane])), uint64(second[lane])))
 				*cell, result[lane], changes = updated, L(old), changes|(old^updated)
 			}
-			if changes != 0 {
-				c.Changed |= 1 << m.Warp
-			}
+			c.Changed |= uint32(truth(changes != 0)) << (m.Warp & 31)
 		}
 	}
+}
+
+// addWords is atomicTransfer for the commonest operation, without a call for each lane.
+func addWords(s *Step, c *Context, low unsafe.Pointer) {
+	for i, m := range c.Active() {
+		c.Changed |= uint32(truth(addLanes(m.Mask, c.Words(&s.D, m), c.Words(&s.A, m), &c.spread.Offsets[i], low, c.spread.Low) != 0)) << (m.Warp & 31)
+	}
+}
+
+// addLanes stands apart so that its loop has the registers to itself.
+//
+//go:noinline
+func addLanes(mask uint32, result, addends, offsets *[lanes.WarpSize]uint32, low unsafe.Pointer, lowest uint32) (changes uint32) {
+	for ; mask != 0; mask &= mask - 1 {
+		lane := bits.TrailingZeros32(mask) & 31
+		cell, addend := (*uint32)(unsafe.Add(low, offsets[lane]-lowest)), addends[lane]
+		*cell, result[lane], changes = *cell+addend, *cell, changes|addend
+	}
+	return changes
 }
 
 // atomicUpdate returns the new value as a function of the old one and the operands.
@@ -78,12 +98,7 @@ func atomicUpdate(operation string, t ptx.Type, space ptx.Space) scalar {
 	case operation == "exch":
 		return func(_, b, _ uint64) uint64 { return b }
 	case operation == "cas":
-		return func(old, expected, replacement uint64) uint64 {
-			if old == expected {
-				return replacement
-			}
-			return old
-		}
+		return func(old, expected, replacement uint64) uint64 { return old ^ (old^replacement)&-truth(old == expected) }
 	}
 	return reduction(operation, t)
 }

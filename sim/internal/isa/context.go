@@ -8,6 +8,9 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/texture"
 )
 
+// knownPCs is the size of the tables that remember something for each instruction, by the low bits of its PC.
+const knownPCs = 64
+
 // Context is everything that steps work on. One thread of the host uses it, for
 // one launch and one block at a time.
 type Context struct {
@@ -38,7 +41,10 @@ type Context struct {
 	sampler    texture.Sampler
 	sampled    uint64 // its handle
 	row        [lanes.WarpSize]uint64
-	allocation [64]memory.Allocation // the last that each instruction used, by low bits of its PC
+	allocation [knownPCs]memory.Allocation // the last that each instruction used
+	stretches  [Store + 1][knownPCs]stretch
+	window     lanes.Window
+	op         lanes.Op
 }
 
 // Reset readies the context for a launch.
@@ -49,8 +55,11 @@ func (c *Context) Reset(l *Launch) {
 	c.ForgetAllocations()
 }
 
-// ForgetAllocations must be called after memory has been freed.
-func (c *Context) ForgetAllocations() { clear(c.allocation[:]) }
+// ForgetAllocations must be called after memory has been freed, cleared or frozen.
+func (c *Context) ForgetAllocations() {
+	clear(c.allocation[:])
+	clear(c.stretches[:])
+}
 
 // Execute runs the steps of the instructions from pc up to end, for the gang.
 func (c *Context) Execute(pc, end PC) {

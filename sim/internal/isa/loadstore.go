@@ -2,7 +2,6 @@ package isa
 
 import (
 	"slices"
-	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
@@ -95,36 +94,14 @@ func (d *decoder) takeVector(allowed ...ptx.Type) (int, ptx.Type) {
 	return count, t
 }
 
-// loading is the transfer of a load, to each of its step's destinations.
-func (d *decoder) loading(t ptx.Type) transfer {
-	v, size := d.vector, t.Bytes()
-	mover := map[int][2]lanes.Mover{1: {v.LoadU8, v.LoadS8}, 2: {v.LoadU16, v.LoadS16}, 4: {v.Load32, v.Load32}, 8: {v.Load64, v.Load64}}[size][truth(t.Signed())]
-	return func(s *Step, c *Context, low unsafe.Pointer) {
-		for i := range s.Dst {
-			mover(&s.Dst[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
-		}
-	}
-}
-
-// storing is the transfer of a store, from each of its step's sources.
-func (d *decoder) storing(t ptx.Type) transfer {
-	v, size := d.vector, t.Bytes()
-	mover := map[int]lanes.Mover{1: v.Store8, 2: v.Store16, 4: v.Store32, 8: v.Store64}[size]
-	return func(s *Step, c *Context, low unsafe.Pointer) {
-		for i := range s.Src {
-			mover(&s.Src[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
-		}
-	}
-}
-
 // loadValues loads from the address that is operand i.
 func (d *decoder) loadValues(i, count int, t ptx.Type) []value {
 	a, address := d.access(Load, i, count*t.Bytes())
-	if a.ReadOnly, a.transfer = d.has("nc"), d.loading(t); a.Space == ptx.Param {
+	if a.ReadOnly = d.has("nc"); a.Space == ptx.Param {
 		d.inst.Class = ParamLoad
 	}
 	loaded := d.temporaries(widthOf(t), count)
-	d.emit(slices.Clone(loaded), []value{address}, a.run)
+	d.emit(slices.Clone(loaded), []value{address}, d.moving(a, t, address))
 	return loaded
 }
 
@@ -135,9 +112,8 @@ func (d *decoder) load() {
 
 func (d *decoder) store() {
 	count, t := d.takeVector(memoryTypes()...)
-	a, _ := d.access(Store, 0, count*t.Bytes())
-	a.transfer = d.storing(t)
-	d.emit(nil, d.readAll(1, count, t), a.run)
+	a, address := d.access(Store, 0, count*t.Bytes())
+	d.emit(nil, d.readAll(1, count, t), d.moving(a, t, address))
 }
 
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.

@@ -78,7 +78,7 @@ func (c *Context) reachGlobal(a *Access, at Site, space ptx.Space, address uint6
 
 // allocated reports whether a range is inside one allocation.
 func (c *Context) allocated(pc PC, address, size uint64) bool {
-	known := &c.allocation[int(pc)%len(c.allocation)]
+	known := &c.allocation[pc&(knownPCs-1)]
 	if !known.Holds(address, size) {
 		*known = c.Launch.Memory.Nearest(address)
 	}

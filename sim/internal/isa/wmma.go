@@ -156,8 +156,7 @@ func (f *fragment) load(count int) []value {
 	for at := 0; at < count*size; at += piece.Bits() {
 		a, address := f.part(at/f.t.Bits(), piece.Bits())
 		loaded := f.temporary(widthOf(piece))
-		a.transfer = f.loading(piece)
-		if f.emit([]value{loaded}, []value{address}, a.runRecorded); at%size != 0 {
+		if f.emit([]value{loaded}, []value{address}, a.recorded(f.moving(a, piece, address))); at%size != 0 {
 			loaded = f.or(registers[at/size], f.shiftLeft(loaded, f.word(uint64(at%size))))
 		}
 		registers[at/size] = loaded
@@ -168,20 +167,22 @@ func (f *fragment) load(count int) []value {
 func (f *fragment) store(registers []value) {
 	piece, size := f.piece(), registerOf(f.t).Bits()
 	for at := 0; at < len(registers)*size; at += piece.Bits() {
-		a, _ := f.part(at/f.t.Bits(), piece.Bits())
+		a, address := f.part(at/f.t.Bits(), piece.Bits())
 		stored := registers[at/size]
-		if a.transfer = f.storing(piece); at%size != 0 {
+		if at%size != 0 {
 			stored = f.shiftRight(stored, f.word(uint64(at%size)), false)
 		}
-		f.emit(nil, []value{stored}, a.runRecorded)
+		f.emit(nil, []value{stored}, a.recorded(f.moving(a, piece, address)))
 	}
 }
 
-// runRecorded is run for a part of a composite instruction.
-func (a *Access) runRecorded(s *Step, c *Context) {
-	if c.Recording && c.N > 0 {
-		c.Touches = append(c.Touches, Touch{Space: a.Space, Size: a.Size, Mask: c.Members[0].Mask})
-		c.Addresses(a, c.Members[0], &c.Touches[len(c.Touches)-1].Addresses)
+// recorded makes the step of an access a part of a composite instruction.
+func (a *Access) recorded(run func(*Step, *Context)) func(*Step, *Context) {
+	return func(s *Step, c *Context) {
+		if c.Recording && c.N > 0 {
+			c.Touches = append(c.Touches, Touch{Space: a.Space, Size: a.Size, Mask: c.Members[0].Mask})
+			c.Addresses(a, c.Members[0], &c.Touches[len(c.Touches)-1].Addresses)
+		}
+		run(s, c)
 	}
-	a.run(s, c)
 }

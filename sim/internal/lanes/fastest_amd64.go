@@ -4,12 +4,20 @@ import "golang.org/x/sys/cpu"
 
 // Fastest returns the best primitives that this processor can run.
 func Fastest() *Set {
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 {
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 || !cpu.X86.HasBMI2 {
 		return Portable()
 	}
 	return &Set{Arithmetic: avx2Arithmetic(), Memory: Memory{
 		Resolve32: resolve32, Resolve64: resolve64,
-		LoadU8: loadU8, LoadS8: loadS8, LoadU16: loadU16, LoadS16: loadS16, Load32: load32, Load64: load64,
-		Store8: store8, Store16: store16, Store32: store32, Store64: store64,
+		LoadU8:  Transfer{loadU8, loadU8At32, loadU8At64},
+		LoadS8:  Transfer{loadS8, loadS8At32, loadS8At64},
+		LoadU16: Transfer{loadU16, loadU16At32, loadU16At64},
+		LoadS16: Transfer{loadS16, loadS16At32, loadS16At64},
+		Load32:  Transfer{load32, load32At32, load32At64},
+		Load64:  Transfer{load64, load64At32, load64At64},
+		Store8:  Transfer{store8, store8At32, store8At64},
+		Store16: Transfer{store16, store16At32, store16At64},
+		Store32: Transfer{store32, store32At32, store32At64},
+		Store64: Transfer{store64, store64At32, store64At64},
 	}}
 }

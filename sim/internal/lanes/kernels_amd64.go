@@ -379,28 +379,88 @@ func resolve64(ref *Ref, gang *Gang, spread *Spread)
 func loadU8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
+func loadU8At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func loadU8At64(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
 func loadS8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
+
+//go:noescape
+func loadS8At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func loadS8At64(op *Op, gang *Gang, window *Window) int
 
 //go:noescape
 func loadU16(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
+func loadU16At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func loadU16At64(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
 func loadS16(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
+
+//go:noescape
+func loadS16At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func loadS16At64(op *Op, gang *Gang, window *Window) int
 
 //go:noescape
 func load32(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
+func load32At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func load32At64(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
 func load64(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
+
+//go:noescape
+func load64At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func load64At64(op *Op, gang *Gang, window *Window) int
 
 //go:noescape
 func store8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
+func store8At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func store8At64(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
 func store16(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
+
+//go:noescape
+func store16At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func store16At64(op *Op, gang *Gang, window *Window) int
 
 //go:noescape
 func store32(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
+func store32At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func store32At64(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
 func store64(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
+
+//go:noescape
+func store64At32(op *Op, gang *Gang, window *Window) int
+
+//go:noescape
+func store64At64(op *Op, gang *Gang, window *Window) int

@@ -15,7 +15,7 @@ DATA splat8000000080000000<>+28(SB)/4, $0x80000000
 GLOBL splat8000000080000000<>(SB), RODATA|NOPTR, $32
 
 // func move32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·move32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -33,6 +33,9 @@ TEXT ·move32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x02
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -70,6 +73,33 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -123,7 +153,7 @@ DATA signs4<>+156(SB)/4, $0x00000018
 GLOBL signs4<>(SB), RODATA|NOPTR, $160
 
 // func and32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·and32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -145,6 +175,9 @@ TEXT ·and32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -193,6 +226,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPAND        Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -204,7 +269,7 @@ done:
 	RET
 
 // func or32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·or32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -226,6 +291,9 @@ TEXT ·or32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -274,6 +342,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPOR         Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -285,7 +385,7 @@ done:
 	RET
 
 // func xor32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·xor32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -307,6 +407,9 @@ TEXT ·xor32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -355,6 +458,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPXOR        Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -366,7 +501,7 @@ done:
 	RET
 
 // func select32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·select32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -392,6 +527,9 @@ TEXT ·select32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         BX, R9
@@ -451,6 +589,45 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	SHRXL        R10, (R11), R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -462,7 +639,7 @@ done:
 	RET
 
 // func equal32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·equal32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -484,6 +661,9 @@ TEXT ·equal32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -518,16 +698,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VPCMPEQD  Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func notEqual32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·notEqual32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -549,6 +761,9 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -587,9 +802,42 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VPCMPEQD  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
@@ -606,7 +854,7 @@ DATA splatffffffffffffffff<>+28(SB)/4, $0xffffffff
 GLOBL splatffffffffffffffff<>(SB), RODATA|NOPTR, $32
 
 // func greaterS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -628,6 +876,9 @@ TEXT ·greaterS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -662,16 +913,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VPCMPGTD  Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -693,6 +976,9 @@ TEXT ·atMostS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -731,16 +1017,49 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VPCMPGTD  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func greaterU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -762,6 +1081,9 @@ TEXT ·greaterU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -804,16 +1126,50 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y0, Y0
+	VPCMPGTD  Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -835,6 +1191,9 @@ TEXT ·atMostU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -881,16 +1240,51 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y0, Y0
+	VPCMPGTD  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func add32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·add32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -912,6 +1306,9 @@ TEXT ·add32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -960,6 +1357,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPADDD       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -971,7 +1400,7 @@ done:
 	RET
 
 // func sub32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sub32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -993,6 +1422,9 @@ TEXT ·sub32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1041,6 +1473,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSUBD       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1052,7 +1516,7 @@ done:
 	RET
 
 // func mul32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mul32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1074,6 +1538,9 @@ TEXT ·mul32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1122,6 +1589,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMULLD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1133,7 +1632,7 @@ done:
 	RET
 
 // func minS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1155,6 +1654,9 @@ TEXT ·minS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1203,6 +1705,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMINSD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1214,7 +1748,7 @@ done:
 	RET
 
 // func minU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1236,6 +1770,9 @@ TEXT ·minU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1284,6 +1821,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMINUD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1295,7 +1864,7 @@ done:
 	RET
 
 // func maxS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1317,6 +1886,9 @@ TEXT ·maxS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1365,6 +1937,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMAXSD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1376,7 +1980,7 @@ done:
 	RET
 
 // func maxU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1398,6 +2002,9 @@ TEXT ·maxU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1446,6 +2053,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMAXUD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1457,7 +2096,7 @@ done:
 	RET
 
 // func shiftLeft32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftLeft32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1479,6 +2118,9 @@ TEXT ·shiftLeft32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1527,6 +2169,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSLLVD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1538,7 +2212,7 @@ done:
 	RET
 
 // func shiftRightU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1560,6 +2234,9 @@ TEXT ·shiftRightU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1608,6 +2285,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSRLVD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1619,7 +2328,7 @@ done:
 	RET
 
 // func shiftRightS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1641,6 +2350,9 @@ TEXT ·shiftRightS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x02
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -1689,6 +2401,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSRAVD      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1700,7 +2444,7 @@ done:
 	RET
 
 // func abs32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·abs32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1718,6 +2462,9 @@ TEXT ·abs32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x02
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -1759,6 +2506,34 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VPABSD       Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -1770,7 +2545,7 @@ done:
 	RET
 
 // func mulAdd32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulAdd32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1796,6 +2571,9 @@ TEXT ·mulAdd32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(R8), R9
+	CMPL    R9, $0x02
+	JBE     few
 	MOVL    (R8), R9
 	ANDL    20(AX), R9
 	ADDQ    BX, R9
@@ -1855,6 +2633,43 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VPMULLD      Y1, Y0, Y0
+	VPADDD       Y2, Y0, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -1866,7 +2681,7 @@ done:
 	RET
 
 // func mulHighS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulHighS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1888,6 +2703,9 @@ TEXT ·mulHighS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL  4(DI), R8
+	CMPL     R8, $0x02
+	JBE      few
 	MOVL     (DI), R8
 	ANDL     20(AX), R8
 	ADDQ     BX, R8
@@ -1956,6 +2774,43 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMULDQ      Y1, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPMULDQ      Y1, Y0, Y0
+	VPSRLQ       $0x20, Y2, Y1
+	VPBLENDD     $0xaa, Y0, Y1, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -1967,7 +2822,7 @@ done:
 	RET
 
 // func mulHighU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulHighU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -1989,6 +2844,9 @@ TEXT ·mulHighU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL  4(DI), R8
+	CMPL     R8, $0x02
+	JBE      few
 	MOVL     (DI), R8
 	ANDL     20(AX), R8
 	ADDQ     BX, R8
@@ -2057,6 +2915,43 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPMULUDQ     Y1, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPMULUDQ     Y1, Y0, Y0
+	VPSRLQ       $0x20, Y2, Y1
+	VPBLENDD     $0xaa, Y0, Y1, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -2068,7 +2963,7 @@ done:
 	RET
 
 // func divS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2090,6 +2985,9 @@ TEXT ·divS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -2202,6 +3100,54 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTDQ2PD    X1, Y4
+	VCVTDQ2PD    X0, Y0
+	VDIVPD       Y4, Y0, Y0
+	VROUNDPD     $0x03, Y0, Y0
+	VADDPD       splat4338000000000000<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X3, Y3
+	VCVTDQ2PD    X2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VROUNDPD     $0x03, Y2, Y2
+	VADDPD       splat4338000000000000<>+0(SB), Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VSHUFPS      $0x88, Y2, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPOR         Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -2223,7 +3169,7 @@ DATA splat4338000000000000<>+28(SB)/4, $0x43380000
 GLOBL splat4338000000000000<>(SB), RODATA|NOPTR, $32
 
 // func divU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2245,6 +3191,9 @@ TEXT ·divU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -2389,6 +3338,62 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VEXTRACTI128 $0x01, Y1, X3
+	VPMOVZXDQ    X1, Y4
+	VPOR         splat4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       splat4330000000000000<>+0(SB), Y4, Y4
+	VPMOVZXDQ    X0, Y0
+	VPOR         splat4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       splat4330000000000000<>+0(SB), Y0, Y0
+	VDIVPD       Y4, Y0, Y0
+	VROUNDPD     $0x03, Y0, Y0
+	VADDPD       splat4338000000000000<>+0(SB), Y0, Y0
+	VPMOVZXDQ    X3, Y3
+	VPOR         splat4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       splat4330000000000000<>+0(SB), Y3, Y3
+	VPMOVZXDQ    X2, Y2
+	VPOR         splat4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       splat4330000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VROUNDPD     $0x03, Y2, Y2
+	VADDPD       splat4338000000000000<>+0(SB), Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VSHUFPS      $0x88, Y2, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPOR         Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -2420,7 +3425,7 @@ DATA splat8000000000000000<>+28(SB)/4, $0x80000000
 GLOBL splat8000000000000000<>(SB), RODATA|NOPTR, $32
 
 // func move64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·move64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2438,6 +3443,9 @@ TEXT ·move64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x04
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -2499,6 +3507,33 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*8), Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -2584,7 +3619,7 @@ DATA signs8<>+284(SB)/4, $0x0000001c
 GLOBL signs8<>(SB), RODATA|NOPTR, $288
 
 // func and64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·and64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2606,6 +3641,9 @@ TEXT ·and64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -2686,6 +3724,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VPAND        Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -2697,7 +3767,7 @@ done:
 	RET
 
 // func or64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·or64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2719,6 +3789,9 @@ TEXT ·or64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -2799,6 +3872,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VPOR         Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -2810,7 +3915,7 @@ done:
 	RET
 
 // func xor64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·xor64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2832,6 +3937,9 @@ TEXT ·xor64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -2912,6 +4020,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VPXOR        Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -2923,7 +4063,7 @@ done:
 	RET
 
 // func select64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·select64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -2949,6 +4089,9 @@ TEXT ·select64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x04
+	JBE          few
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         BX, R9
@@ -3048,6 +4191,45 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x0000001c, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*8), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	SHRXL        R10, (R11), R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*8)
+	MOVL         $0x0000000f, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -3059,7 +4241,7 @@ done:
 	RET
 
 // func equal64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·equal64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3081,6 +4263,9 @@ TEXT ·equal64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -3139,16 +4324,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VPCMPEQQ  Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func notEqual64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·notEqual64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3170,6 +4387,9 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -3236,16 +4456,49 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VPCMPEQQ  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func greaterS64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterS64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3267,6 +4520,9 @@ TEXT ·greaterS64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -3325,16 +4581,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VPCMPGTQ  Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostS64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostS64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3356,6 +4644,9 @@ TEXT ·atMostS64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -3422,16 +4713,49 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VPCMPGTQ  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func greaterU64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterU64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3453,6 +4777,9 @@ TEXT ·greaterU64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -3527,16 +4854,50 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTQ  Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostU64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostU64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3558,6 +4919,9 @@ TEXT ·atMostU64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -3640,16 +5004,51 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTQ  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func add64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·add64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3671,6 +5070,9 @@ TEXT ·add64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -3751,6 +5153,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VPADDQ       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -3762,7 +5196,7 @@ done:
 	RET
 
 // func sub64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sub64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3784,6 +5218,9 @@ TEXT ·sub64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -3864,6 +5301,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VPSUBQ       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -3875,7 +5344,7 @@ done:
 	RET
 
 // func mul64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mul64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -3897,6 +5366,9 @@ TEXT ·mul64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL  4(DI), R8
+	CMPL     R8, $0x04
+	JBE      few
 	MOVL     (DI), R8
 	ANDL     20(AX), R8
 	ADDQ     BX, R8
@@ -4033,6 +5505,45 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y2, Y1, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y3, Y0, Y3
+	VPADDQ       Y2, Y3, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VPMULUDQ     Y0, Y1, Y0
+	VPADDQ       Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -4044,7 +5555,7 @@ done:
 	RET
 
 // func mulAdd64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulAdd64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4070,6 +5581,9 @@ TEXT ·mulAdd64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL  4(R8), R9
+	CMPL     R9, $0x04
+	JBE      few
 	MOVL     (R8), R9
 	ANDL     20(AX), R9
 	ADDQ     BX, R9
@@ -4225,6 +5739,50 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x0000001c, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*8), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*8), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y3, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y4, Y0, Y4
+	VPADDQ       Y3, Y4, Y3
+	VPSLLQ       $0x20, Y3, Y3
+	VPMULUDQ     Y0, Y1, Y0
+	VPADDQ       Y3, Y0, Y0
+	VPADDQ       Y2, Y0, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*8)
+	MOVL         $0x0000000f, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -4236,7 +5794,7 @@ done:
 	RET
 
 // func shiftLeft64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftLeft64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4258,6 +5816,9 @@ TEXT ·shiftLeft64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -4346,6 +5907,39 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), X1
+	VPMOVZXDQ    X1, Y1
+	VPSLLVQ      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -4357,7 +5951,7 @@ done:
 	RET
 
 // func shiftRightU64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightU64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4379,6 +5973,9 @@ TEXT ·shiftRightU64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -4467,6 +6064,39 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), X1
+	VPMOVZXDQ    X1, Y1
+	VPSRLVQ      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -4478,7 +6108,7 @@ done:
 	RET
 
 // func shiftRightS64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightS64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4500,6 +6130,9 @@ TEXT ·shiftRightS64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -4620,6 +6253,43 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), X1
+	VPXOR        Y2, Y2, Y2
+	VPCMPGTQ     Y0, Y2, Y2
+	VPMOVZXDQ    X1, Y1
+	VPXOR        Y2, Y0, Y0
+	VPSRLVQ      Y1, Y0, Y0
+	VPXOR        Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -4631,7 +6301,7 @@ done:
 	RET
 
 // func mulWideS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulWideS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4653,6 +6323,9 @@ TEXT ·mulWideS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -4749,6 +6422,40 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), X0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), X1
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X0, Y0
+	VPMULDQ      Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -4760,7 +6467,7 @@ done:
 	RET
 
 // func mulWideU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulWideU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4782,6 +6489,9 @@ TEXT ·mulWideU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -4878,6 +6588,40 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), X0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), X1
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X0, Y0
+	VPMULUDQ     Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -4889,7 +6633,7 @@ done:
 	RET
 
 // func extendS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·extendS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -4907,6 +6651,9 @@ TEXT ·extendS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x04
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -4976,6 +6723,34 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), X0
+	VPMOVSXDQ    X0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -4987,7 +6762,7 @@ done:
 	RET
 
 // func extendU32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·extendU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5005,6 +6780,9 @@ TEXT ·extendU32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x04
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -5074,6 +6852,34 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), X0
+	VPMOVZXDQ    X0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -5085,7 +6891,7 @@ done:
 	RET
 
 // func pack32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·pack32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5107,6 +6913,9 @@ TEXT ·pack32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -5211,6 +7020,41 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), X0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), X1
+	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    X1, Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -5222,7 +7066,7 @@ done:
 	RET
 
 // func low32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·low32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5240,6 +7084,9 @@ TEXT ·low32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x04
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -5317,6 +7164,35 @@ partial:
 	VPSLLVD      signs4<>+112(SB), Y9, Y0
 	VBLENDVPS    Y0, Y8, Y1, Y0
 	VMOVDQU      X0, 112(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*8), Y0
+	VSHUFPS      $0x88, Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), X1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      X0, (R9)(R8*4)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -5328,7 +7204,7 @@ done:
 	RET
 
 // func high32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·high32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5346,6 +7222,9 @@ TEXT ·high32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x04
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -5423,6 +7302,35 @@ partial:
 	VPSLLVD      signs4<>+112(SB), Y9, Y0
 	VBLENDVPS    Y0, Y8, Y1, Y0
 	VMOVDQU      X0, 112(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*8), Y0
+	VSHUFPS      $0xdd, Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), X1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      X0, (R9)(R8*4)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -5434,7 +7342,7 @@ done:
 	RET
 
 // func addF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·addF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5456,6 +7364,9 @@ TEXT ·addF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -5512,6 +7423,40 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VADDPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -5533,7 +7478,7 @@ DATA splat7fffffff7fffffff<>+28(SB)/4, $0x7fffffff
 GLOBL splat7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
 // func addF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·addF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5555,6 +7500,9 @@ TEXT ·addF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -5635,6 +7583,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VADDPD       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -5646,7 +7626,7 @@ done:
 	RET
 
 // func subF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·subF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5668,6 +7648,9 @@ TEXT ·subF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -5724,6 +7707,40 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VSUBPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -5735,7 +7752,7 @@ done:
 	RET
 
 // func subF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·subF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5757,6 +7774,9 @@ TEXT ·subF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -5837,6 +7857,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VSUBPD       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -5848,7 +7900,7 @@ done:
 	RET
 
 // func mulF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5870,6 +7922,9 @@ TEXT ·mulF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -5926,6 +7981,40 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VMULPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -5937,7 +8026,7 @@ done:
 	RET
 
 // func mulF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -5959,6 +8048,9 @@ TEXT ·mulF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -6039,6 +8131,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VMULPD       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -6050,7 +8174,7 @@ done:
 	RET
 
 // func divF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -6072,6 +8196,9 @@ TEXT ·divF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -6128,6 +8255,40 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VDIVPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -6139,7 +8300,7 @@ done:
 	RET
 
 // func divF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -6161,6 +8322,9 @@ TEXT ·divF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(DI), R8
+	CMPL    R8, $0x04
+	JBE     few
 	MOVL    (DI), R8
 	ANDL    20(AX), R8
 	ADDQ    BX, R8
@@ -6241,6 +8405,38 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x0000001c, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*8), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	VDIVPD       Y1, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*8), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*8)
+	MOVL         $0x0000000f, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -6252,7 +8448,7 @@ done:
 	RET
 
 // func sqrtF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sqrtF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -6270,6 +8466,9 @@ TEXT ·sqrtF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -6319,6 +8518,36 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VSQRTPS      Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -6330,7 +8559,7 @@ done:
 	RET
 
 // func sqrtF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sqrtF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -6348,6 +8577,9 @@ TEXT ·sqrtF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x04
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -6417,6 +8649,34 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*8), Y0
+	VSQRTPD      Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -6428,7 +8688,7 @@ done:
 	RET
 
 // func fmaF32(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -6454,6 +8714,9 @@ TEXT ·fmaF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL     4(R8), R9
+	CMPL        R9, $0x02
+	JBE         few
 	MOVL        (R8), R9
 	ANDL        20(AX), R9
 	ADDQ        BX, R9
@@ -6517,6 +8780,44 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -6528,7 +8829,7 @@ done:
 	RET
 
 // func fmaF64(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -6554,6 +8855,9 @@ TEXT ·fmaF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL     4(R8), R9
+	CMPL        R9, $0x04
+	JBE         few
 	MOVL        (R8), R9
 	ANDL        20(AX), R9
 	ADDQ        BX, R9
@@ -6645,6 +8949,42 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y0, Y0
 	VBLENDVPS    Y0, Y9, Y1, Y0
 	VMOVDQU      Y0, 224(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x0000001c, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*8), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*8), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*8), Y0
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X1
+	VPBROADCASTD X1, Y1
+	VPSLLVD      signs8<>+0(SB), Y1, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, (R11)(R10*8)
+	MOVL         $0x0000000f, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -6656,7 +8996,7 @@ done:
 	RET
 
 // func fmaDownF32(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaDownF32(SB), NOSPLIT, $0-16
 	MOVQ     op+0(FP), AX
 	MOVQ     gang+8(FP), CX
@@ -6683,6 +9023,9 @@ TEXT ·fmaDownF32(SB), NOSPLIT, $0-16
 	JZ       done
 
 member:
+	POPCNTL     4(R8), R9
+	CMPL        R9, $0x02
+	JBE         few
 	MOVL        (R8), R9
 	ANDL        20(AX), R9
 	ADDQ        BX, R9
@@ -6746,6 +9089,44 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -6778,7 +9159,7 @@ DATA splat00001f8000001f80<>+28(SB)/4, $0x00001f80
 GLOBL splat00001f8000001f80<>(SB), RODATA|NOPTR, $32
 
 // func fmaUpF32(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaUpF32(SB), NOSPLIT, $0-16
 	MOVQ     op+0(FP), AX
 	MOVQ     gang+8(FP), CX
@@ -6805,6 +9186,9 @@ TEXT ·fmaUpF32(SB), NOSPLIT, $0-16
 	JZ       done
 
 member:
+	POPCNTL     4(R8), R9
+	CMPL        R9, $0x02
+	JBE         few
 	MOVL        (R8), R9
 	ANDL        20(AX), R9
 	ADDQ        BX, R9
@@ -6868,6 +9252,44 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -6890,7 +9312,7 @@ DATA splat00005f8000005f80<>+28(SB)/4, $0x00005f80
 GLOBL splat00005f8000005f80<>(SB), RODATA|NOPTR, $32
 
 // func fmaTowardZeroF32(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaTowardZeroF32(SB), NOSPLIT, $0-16
 	MOVQ     op+0(FP), AX
 	MOVQ     gang+8(FP), CX
@@ -6917,6 +9339,9 @@ TEXT ·fmaTowardZeroF32(SB), NOSPLIT, $0-16
 	JZ       done
 
 member:
+	POPCNTL     4(R8), R9
+	CMPL        R9, $0x02
+	JBE         few
 	MOVL        (R8), R9
 	ANDL        20(AX), R9
 	ADDQ        BX, R9
@@ -6980,6 +9405,44 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -7002,7 +9465,7 @@ DATA splat00007f8000007f80<>+28(SB)/4, $0x00007f80
 GLOBL splat00007f8000007f80<>(SB), RODATA|NOPTR, $32
 
 // func minF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7024,6 +9487,9 @@ TEXT ·minF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -7104,6 +9570,46 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y3
+	VPOR         Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -7115,7 +9621,7 @@ done:
 	RET
 
 // func maxF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7137,6 +9643,9 @@ TEXT ·maxF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -7217,6 +9726,46 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -7228,7 +9777,7 @@ done:
 	RET
 
 // func exp2F32(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·exp2F32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7246,6 +9795,9 @@ TEXT ·exp2F32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
 	MOVL         (SI), DI
 	ANDL         20(AX), DI
 	ADDQ         BX, DI
@@ -7443,6 +9995,73 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VMOVDQU      splat4348000043480000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVDQU      splatc3480000c3480000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VCVTPS2PD    X0, Y0
+	VROUNDPD     $0x00, Y0, Y3
+	VSUBPD       Y3, Y0, Y0
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y4
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y0, Y4
+	VADDPD       splat43300000000003ff<>+0(SB), Y3, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y4, Y0
+	VCVTPD2PSY   Y0, X2
+	VCVTPS2PD    X1, Y0
+	VROUNDPD     $0x00, Y0, Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y3
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y0, Y3
+	VADDPD       splat43300000000003ff<>+0(SB), Y1, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y3, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTI128  $0x01, X0, Y2, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y3
+	VPSLLVD      signs4<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -7574,7 +10193,7 @@ DATA splat43300000000003ff<>+28(SB)/4, $0x43300000
 GLOBL splat43300000000003ff<>(SB), RODATA|NOPTR, $32
 
 // func saturateF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·saturateF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7592,6 +10211,9 @@ TEXT ·saturateF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL 4(SI), DI
+	CMPL    DI, $0x02
+	JBE     few
 	MOVL    (SI), DI
 	ANDL    20(AX), DI
 	ADDQ    BX, DI
@@ -7641,6 +10263,36 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VPXOR        Y1, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VMINPS       splat3f8000003f800000<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -7662,7 +10314,7 @@ DATA splat3f8000003f800000<>+28(SB)/4, $0x3f800000
 GLOBL splat3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
 // func flushF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·flushF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7680,6 +10332,9 @@ TEXT ·flushF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL  4(SI), DI
+	CMPL     DI, $0x02
+	JBE      few
 	MOVL     (SI), DI
 	ANDL     20(AX), DI
 	ADDQ     BX, DI
@@ -7737,6 +10392,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VPXOR        Y1, Y1, Y1
+	VPAND        splat7f8000007f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     Y1, Y2, Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPANDN       Y0, Y1, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -7758,7 +10445,7 @@ DATA splat7f8000007f800000<>+28(SB)/4, $0x7f800000
 GLOBL splat7f8000007f800000<>(SB), RODATA|NOPTR, $32
 
 // func equalF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7780,6 +10467,9 @@ TEXT ·equalF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -7814,16 +10504,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x00, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func equalF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7845,6 +10567,9 @@ TEXT ·equalF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -7903,16 +10628,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x00, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func notEqualF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7934,6 +10691,9 @@ TEXT ·notEqualF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -7968,16 +10728,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x0c, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func notEqualF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -7999,6 +10791,9 @@ TEXT ·notEqualF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8057,16 +10852,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x0c, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func lessF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8088,6 +10915,9 @@ TEXT ·lessF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8122,16 +10952,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x01, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func lessF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8153,6 +11015,9 @@ TEXT ·lessF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8211,16 +11076,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x01, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8242,6 +11139,9 @@ TEXT ·atMostF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8276,16 +11176,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x02, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8307,6 +11239,9 @@ TEXT ·atMostF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8365,16 +11300,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x02, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func equalOrNaNF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8396,6 +11363,9 @@ TEXT ·equalOrNaNF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8430,16 +11400,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x08, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func equalOrNaNF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8461,6 +11463,9 @@ TEXT ·equalOrNaNF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8519,16 +11524,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x08, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func notEqualOrNaNF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8550,6 +11587,9 @@ TEXT ·notEqualOrNaNF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8584,16 +11624,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x04, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func notEqualOrNaNF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8615,6 +11687,9 @@ TEXT ·notEqualOrNaNF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8673,16 +11748,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x04, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func lessOrNaNF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8704,6 +11811,9 @@ TEXT ·lessOrNaNF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8738,16 +11848,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x09, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func lessOrNaNF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8769,6 +11911,9 @@ TEXT ·lessOrNaNF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8827,16 +11972,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x09, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostOrNaNF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8858,6 +12035,9 @@ TEXT ·atMostOrNaNF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8892,16 +12072,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x0a, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func atMostOrNaNF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -8923,6 +12135,9 @@ TEXT ·atMostOrNaNF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -8981,16 +12196,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x0a, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func orderedF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·orderedF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9012,6 +12259,9 @@ TEXT ·orderedF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -9046,16 +12296,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x07, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func orderedF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·orderedF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9077,6 +12359,9 @@ TEXT ·orderedF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -9135,16 +12420,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x07, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func unorderedF32(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·unorderedF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9166,6 +12483,9 @@ TEXT ·unorderedF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -9200,16 +12520,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x00000018, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*4), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*4), Y1
+	VCMPPS    $0x03, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x000000ff, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPS Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func unorderedF64(op *byte, gang *byte)
-// Requires: AVX
+// Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·unorderedF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9231,6 +12583,9 @@ TEXT ·unorderedF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -9289,16 +12644,48 @@ member:
 	XORL      (R8), R9
 	ANDL      4(DI), R9
 	XORL      R9, (R8)
-	ADDQ      $0x0c, DI
-	DECQ      CX
-	JNZ       member
+	JMP       next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL    R8, R9
+	ANDL      $0x0000001c, R9
+	MOVL      (DI), R10
+	ANDL      20(AX), R10
+	ADDQ      BX, R10
+	VMOVDQU   (R10)(R9*8), Y0
+	MOVL      (DI), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	VMOVDQU   (R10)(R9*8), Y1
+	VCMPPD    $0x03, Y1, Y0, Y0
+	MOVL      (DI), R10
+	ANDL      4(AX), R10
+	ADDQ      DX, R10
+	MOVL      $0x0000000f, R11
+	SHLXL     R9, R11, R11
+	ANDL      R8, R11
+	VMOVMSKPD Y0, R12
+	SHLXL     R9, R12, R12
+	XORL      (R10), R12
+	ANDL      R11, R12
+	XORL      R12, (R10)
+	XORL      R11, R8
+	JNZ       vector
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
 
 done:
 	VZEROUPPER
 	RET
 
 // func s32ToF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·s32ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9316,6 +12703,9 @@ TEXT ·s32ToF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -9357,6 +12747,34 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VCVTDQ2PS    Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9368,7 +12786,7 @@ done:
 	RET
 
 // func u32ToF32(op *byte, gang *byte)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·u32ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9386,6 +12804,9 @@ TEXT ·u32ToF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL     4(SI), DI
+	CMPL        DI, $0x02
+	JBE         few
 	MOVL        (SI), DI
 	ANDL        20(AX), DI
 	ADDQ        BX, DI
@@ -9443,6 +12864,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y1, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPSRLD       $0x10, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VFMADD231PS  splat4780000047800000<>+0(SB), Y0, Y1
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y1, Y0, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9474,7 +12927,7 @@ DATA splat4780000047800000<>+28(SB)/4, $0x47800000
 GLOBL splat4780000047800000<>(SB), RODATA|NOPTR, $32
 
 // func f32ToS32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f32ToS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9492,6 +12945,9 @@ TEXT ·f32ToS32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL    4(SI), DI
+	CMPL       DI, $0x02
+	JBE        few
 	MOVL       (SI), DI
 	ANDL       20(AX), DI
 	ADDQ       BX, DI
@@ -9549,6 +13005,38 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VCMPPS       $0x0d, splat4f0000004f000000<>+0(SB), Y0, Y1
+	VCVTTPS2DQ   Y0, Y2
+	VPXOR        Y1, Y2, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VPANDN       Y1, Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9570,7 +13058,7 @@ DATA splat4f0000004f000000<>+28(SB)/4, $0x4f000000
 GLOBL splat4f0000004f000000<>(SB), RODATA|NOPTR, $32
 
 // func s32ToF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·s32ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9588,6 +13076,9 @@ TEXT ·s32ToF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x04
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -9657,6 +13148,34 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), X0
+	VCVTDQ2PD    X0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9668,7 +13187,7 @@ done:
 	RET
 
 // func f32ToF64(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f32ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9686,6 +13205,9 @@ TEXT ·f32ToF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x04
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -9755,6 +13277,34 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
 	VMOVDQU      Y0, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), X0
+	VCVTPS2PD    X0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9766,7 +13316,7 @@ done:
 	RET
 
 // func f64ToF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f64ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9784,6 +13334,9 @@ TEXT ·f64ToF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL    4(SI), DI
+	CMPL       DI, $0x04
+	JBE        few
 	MOVL       (SI), DI
 	ANDL       20(AX), DI
 	ADDQ       BX, DI
@@ -9853,6 +13406,34 @@ partial:
 	VPSLLVD      signs4<>+112(SB), Y0, Y0
 	VBLENDVPS    Y0, Y8, Y1, Y0
 	VMOVDQU      X0, 112(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*8), Y0
+	VCVTPD2PSY   Y0, X1
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), X2
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y0
+	VPSLLVD      signs4<>+0(SB), Y0, Y0
+	VBLENDVPS    Y0, Y1, Y2, Y0
+	VMOVDQU      X0, (R9)(R8*4)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9864,7 +13445,7 @@ done:
 	RET
 
 // func rintF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·rintF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9882,6 +13463,9 @@ TEXT ·rintF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -9931,6 +13515,36 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VROUNDPS     $0x00, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -9942,7 +13556,7 @@ done:
 	RET
 
 // func floorF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·floorF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -9960,6 +13574,9 @@ TEXT ·floorF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -10009,6 +13626,36 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VROUNDPS     $0x01, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -10020,7 +13667,7 @@ done:
 	RET
 
 // func ceilF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·ceilF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10038,6 +13685,9 @@ TEXT ·ceilF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -10087,6 +13737,36 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VROUNDPS     $0x02, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -10098,7 +13778,7 @@ done:
 	RET
 
 // func truncF32(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·truncF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10116,6 +13796,9 @@ TEXT ·truncF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -10165,6 +13848,36 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VROUNDPS     $0x03, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -10176,7 +13889,7 @@ done:
 	RET
 
 // func addF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·addF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10198,6 +13911,9 @@ TEXT ·addF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -10310,6 +14026,54 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VADDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VADDPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -10321,7 +14085,7 @@ done:
 	RET
 
 // func addBF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·addBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10343,6 +14107,9 @@ TEXT ·addBF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -10475,6 +14242,59 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -10516,7 +14336,7 @@ DATA splatffff0000ffff0000<>+28(SB)/4, $0xffff0000
 GLOBL splatffff0000ffff0000<>(SB), RODATA|NOPTR, $32
 
 // func subF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·subF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10538,6 +14358,9 @@ TEXT ·subF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -10650,6 +14473,54 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -10661,7 +14532,7 @@ done:
 	RET
 
 // func subBF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·subBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10683,6 +14554,9 @@ TEXT ·subBF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -10815,6 +14689,59 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -10826,7 +14753,7 @@ done:
 	RET
 
 // func mulF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·mulF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10848,6 +14775,9 @@ TEXT ·mulF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -10960,6 +14890,54 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMULPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMULPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -10971,7 +14949,7 @@ done:
 	RET
 
 // func mulBF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -10993,6 +14971,9 @@ TEXT ·mulBF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -11125,6 +15106,59 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -11136,7 +15170,7 @@ done:
 	RET
 
 // func minF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·minF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -11158,6 +15192,9 @@ TEXT ·minF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -11318,6 +15355,66 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y3
+	VPOR         Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -11329,7 +15426,7 @@ done:
 	RET
 
 // func minBF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -11351,6 +15448,9 @@ TEXT ·minBF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -11531,6 +15631,71 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMINPS       Y0, Y1, Y3
+	VMINPS       Y1, Y0, Y4
+	VPOR         Y3, Y4, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VBLENDVPS    Y5, Y0, Y3, Y0
+	VBLENDVPS    Y4, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -11542,7 +15707,7 @@ done:
 	RET
 
 // func maxF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·maxF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -11564,6 +15729,9 @@ TEXT ·maxF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
 	MOVL         (DI), R8
 	ANDL         20(AX), R8
 	ADDQ         BX, R8
@@ -11724,6 +15892,66 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -11735,7 +15963,7 @@ done:
 	RET
 
 // func maxBF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -11757,6 +15985,9 @@ TEXT ·maxBF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
 	MOVL      (DI), R8
 	ANDL      20(AX), R8
 	ADDQ      BX, R8
@@ -11937,6 +16168,71 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+few:
+	MOVL 4(DI), R8
+
+vector:
+	TZCNTL       R8, R9
+	ANDL         $0x00000018, R9
+	MOVL         (DI), R10
+	ANDL         20(AX), R10
+	ADDQ         BX, R10
+	VMOVDQU      (R10)(R9*4), Y0
+	MOVL         (DI), R10
+	ANDL         36(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMAXPS       Y0, Y1, Y3
+	VMAXPS       Y1, Y0, Y4
+	VPAND        Y3, Y4, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VBLENDVPS    Y5, Y0, Y3, Y0
+	VBLENDVPS    Y4, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	MOVL         (DI), R10
+	ANDL         4(AX), R10
+	ADDQ         DX, R10
+	VMOVDQU      (R10)(R9*4), Y1
+	SHRXL        R9, R8, R11
+	VMOVD        R11, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R10)(R9*4)
+	MOVL         $0x000000ff, R10
+	SHLXL        R9, R10, R10
+	ANDL         R8, R10
+	XORL         R10, R8
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, DI
@@ -11948,7 +16244,7 @@ done:
 	RET
 
 // func fmaF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·fmaF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -11974,6 +16270,9 @@ TEXT ·fmaF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         BX, R9
@@ -12221,6 +16520,90 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VEXTRACTI128 $0x01, Y0, X3
+	VCVTPH2PS    X0, Y3
+	VEXTRACTI128 $0x01, Y1, X4
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VMULPS       Y3, Y4, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y4, Y7
+	VSUBPS       Y7, Y4, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMULPS       Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y1, Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x0c, Y2, Y0, Y2
+	VPXOR        Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        Y2, Y0, Y0
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y1, Y0
+	VPOR         Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -12232,7 +16615,7 @@ done:
 	RET
 
 // func fmaBF16x2(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·fmaBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -12258,6 +16641,9 @@ TEXT ·fmaBF16x2(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         BX, R9
@@ -12781,6 +17167,159 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x00000018, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), Y0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*4), Y2
+	VPSLLD       $0x10, Y0, Y3
+	VPSLLD       $0x10, Y1, Y4
+	VPSLLD       $0x10, Y2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPS2PD    X3, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y5, X7
+	VCVTPS2PD    X5, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X8
+	VCVTPS2PD    X8, Y7
+	VSUBPD       Y7, Y10, Y7
+	VADDPD       Y6, Y7, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X9
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VMULPD       Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPS2PD    X4, Y4
+	VADDPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y5, Y6
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y6, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VCVTPD2PSY   Y5, X4
+	VCVTPS2PD    X4, Y6
+	VSUBPD       Y6, Y5, Y5
+	VADDPD       Y3, Y5, Y3
+	VMULPD       splat4c70000000000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTI128  $0x01, X4, Y8, Y4
+	VINSERTI128  $0x01, X3, Y9, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y0, X4
+	VCVTPS2PD    X0, Y4
+	VEXTRACTI128 $0x01, Y1, X5
+	VCVTPS2PD    X1, Y5
+	VMULPD       Y4, Y5, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPS2PD    X2, Y5
+	VADDPD       Y4, Y5, Y6
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y10
+	VSUBPD       Y10, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VCVTPD2PSY   Y6, X8
+	VCVTPS2PD    X8, Y5
+	VSUBPD       Y5, Y6, Y5
+	VADDPD       Y4, Y5, Y4
+	VMULPD       splat4c70000000000000<>+0(SB), Y4, Y4
+	VCVTPD2PSY   Y4, X9
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPS2PD    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y2, X1
+	VCVTPS2PD    X1, Y1
+	VADDPD       Y0, Y1, Y2
+	VSUBPD       Y0, Y2, Y4
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y0, Y0
+	VSUBPD       Y4, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VCVTPD2PSY   Y2, X1
+	VCVTPS2PD    X1, Y4
+	VSUBPD       Y4, Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VMULPD       splat4c70000000000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTI128  $0x01, X1, Y8, Y1
+	VINSERTI128  $0x01, X0, Y9, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x0c, Y2, Y0, Y2
+	VPXOR        Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        Y2, Y0, Y0
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y1, Y0
+	VPOR         Y2, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*4), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*4)
+	MOVL         $0x000000ff, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, R8
@@ -12802,7 +17341,7 @@ DATA splat4c70000000000000<>+28(SB)/4, $0x4c700000
 GLOBL splat4c70000000000000<>(SB), RODATA|NOPTR, $32
 
 // func f16ToF32(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·f16ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -12820,6 +17359,9 @@ TEXT ·f16ToF32(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -12881,6 +17423,39 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VCVTPH2PS    X0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -12892,7 +17467,7 @@ done:
 	RET
 
 // func f32ToF16(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·f32ToF16(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -12910,6 +17485,9 @@ TEXT ·f32ToF16(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -12963,6 +17541,37 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VPMOVZXWD    X0, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -12974,7 +17583,7 @@ done:
 	RET
 
 // func f32ToBF16(op *byte, gang *byte)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f32ToBF16(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -12992,6 +17601,9 @@ TEXT ·f32ToBF16(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x02
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -13057,6 +17669,40 @@ partial:
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
 	VMOVDQU      Y0, 96(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x00000018, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*4), Y1
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R9)(R8*4)
+	MOVL         $0x000000ff, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -13068,7 +17714,7 @@ done:
 	RET
 
 // func lowF16ToF64(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·lowF16ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -13086,6 +17732,9 @@ TEXT ·lowF16ToF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x04
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -13171,6 +17820,36 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y9, Y2
 	VBLENDVPS    Y2, Y8, Y1, Y1
 	VMOVDQU      Y1, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y1
+	VCVTPH2PS    X1, Y1
+	VCVTPS2PD    X1, Y1
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y2
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y3
+	VPSLLVD      signs8<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -13192,7 +17871,7 @@ DATA LowF16ToF64<>+28(SB)/4, $0x0d0c0908
 GLOBL LowF16ToF64<>(SB), RODATA|NOPTR, $32
 
 // func highF16ToF64(op *byte, gang *byte)
-// Requires: AVX, AVX2, F16C
+// Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·highF16ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
 	MOVQ  gang+8(FP), CX
@@ -13210,6 +17889,9 @@ TEXT ·highF16ToF64(SB), NOSPLIT, $0-16
 	JZ    done
 
 member:
+	POPCNTL   4(SI), DI
+	CMPL      DI, $0x04
+	JBE       few
 	MOVL      (SI), DI
 	ANDL      20(AX), DI
 	ADDQ      BX, DI
@@ -13295,6 +17977,36 @@ partial:
 	VPSLLVD      signs8<>+224(SB), Y9, Y2
 	VBLENDVPS    Y2, Y8, Y1, Y1
 	VMOVDQU      Y1, 224(DI)
+	JMP          next
+
+few:
+	MOVL 4(SI), DI
+
+vector:
+	TZCNTL       DI, R8
+	ANDL         $0x0000001c, R8
+	MOVL         (SI), R9
+	ANDL         20(AX), R9
+	ADDQ         BX, R9
+	VMOVDQU      (R9)(R8*4), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y1
+	VCVTPH2PS    X1, Y1
+	VCVTPS2PD    X1, Y1
+	MOVL         (SI), R9
+	ANDL         4(AX), R9
+	ADDQ         DX, R9
+	VMOVDQU      (R9)(R8*8), Y2
+	SHRXL        R8, DI, R10
+	VMOVD        R10, X0
+	VPBROADCASTD X0, Y3
+	VPSLLVD      signs8<>+0(SB), Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      Y1, (R9)(R8*8)
+	MOVL         $0x0000000f, R9
+	SHLXL        R8, R9, R9
+	ANDL         DI, R9
+	XORL         R9, DI
+	JNZ          vector
 
 next:
 	ADDQ $0x0c, SI
@@ -14116,6 +18828,862 @@ DATA steps1<>+24(SB)/4, $0x00000006
 DATA steps1<>+28(SB)/4, $0x00000007
 GLOBL steps1<>(SB), RODATA|NOPTR, $32
 
+// func loadU8At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadU8At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000001f
+	JNE          notStride1
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides1of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides1of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides1of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides1of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride1
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         31(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVZXBD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVZXBD    8(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVZXBD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVZXBD    24(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride1:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVBLZX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides1of4<>+0(SB)/4, $0x00000000
+DATA strides1of4<>+4(SB)/4, $0x00000001
+DATA strides1of4<>+8(SB)/4, $0x00000002
+DATA strides1of4<>+12(SB)/4, $0x00000003
+DATA strides1of4<>+16(SB)/4, $0x00000004
+DATA strides1of4<>+20(SB)/4, $0x00000005
+DATA strides1of4<>+24(SB)/4, $0x00000006
+DATA strides1of4<>+28(SB)/4, $0x00000007
+DATA strides1of4<>+32(SB)/4, $0x00000008
+DATA strides1of4<>+36(SB)/4, $0x00000009
+DATA strides1of4<>+40(SB)/4, $0x0000000a
+DATA strides1of4<>+44(SB)/4, $0x0000000b
+DATA strides1of4<>+48(SB)/4, $0x0000000c
+DATA strides1of4<>+52(SB)/4, $0x0000000d
+DATA strides1of4<>+56(SB)/4, $0x0000000e
+DATA strides1of4<>+60(SB)/4, $0x0000000f
+DATA strides1of4<>+64(SB)/4, $0x00000010
+DATA strides1of4<>+68(SB)/4, $0x00000011
+DATA strides1of4<>+72(SB)/4, $0x00000012
+DATA strides1of4<>+76(SB)/4, $0x00000013
+DATA strides1of4<>+80(SB)/4, $0x00000014
+DATA strides1of4<>+84(SB)/4, $0x00000015
+DATA strides1of4<>+88(SB)/4, $0x00000016
+DATA strides1of4<>+92(SB)/4, $0x00000017
+DATA strides1of4<>+96(SB)/4, $0x00000018
+DATA strides1of4<>+100(SB)/4, $0x00000019
+DATA strides1of4<>+104(SB)/4, $0x0000001a
+DATA strides1of4<>+108(SB)/4, $0x0000001b
+DATA strides1of4<>+112(SB)/4, $0x0000001c
+DATA strides1of4<>+116(SB)/4, $0x0000001d
+DATA strides1of4<>+120(SB)/4, $0x0000001e
+DATA strides1of4<>+124(SB)/4, $0x0000001f
+GLOBL strides1of4<>(SB), RODATA|NOPTR, $128
+
+// func loadU8At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadU8At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000001f
+	JNE          notStride1
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides1of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides1of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides1of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides1of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides1of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides1of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides1of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides1of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride1
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         31(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVZXBD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVZXBD    8(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVZXBD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVZXBD    24(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride1:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVBLZX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVBLZX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides1of8<>+0(SB)/4, $0x00000000
+DATA strides1of8<>+4(SB)/4, $0x00000000
+DATA strides1of8<>+8(SB)/4, $0x00000001
+DATA strides1of8<>+12(SB)/4, $0x00000000
+DATA strides1of8<>+16(SB)/4, $0x00000002
+DATA strides1of8<>+20(SB)/4, $0x00000000
+DATA strides1of8<>+24(SB)/4, $0x00000003
+DATA strides1of8<>+28(SB)/4, $0x00000000
+DATA strides1of8<>+32(SB)/4, $0x00000004
+DATA strides1of8<>+36(SB)/4, $0x00000000
+DATA strides1of8<>+40(SB)/4, $0x00000005
+DATA strides1of8<>+44(SB)/4, $0x00000000
+DATA strides1of8<>+48(SB)/4, $0x00000006
+DATA strides1of8<>+52(SB)/4, $0x00000000
+DATA strides1of8<>+56(SB)/4, $0x00000007
+DATA strides1of8<>+60(SB)/4, $0x00000000
+DATA strides1of8<>+64(SB)/4, $0x00000008
+DATA strides1of8<>+68(SB)/4, $0x00000000
+DATA strides1of8<>+72(SB)/4, $0x00000009
+DATA strides1of8<>+76(SB)/4, $0x00000000
+DATA strides1of8<>+80(SB)/4, $0x0000000a
+DATA strides1of8<>+84(SB)/4, $0x00000000
+DATA strides1of8<>+88(SB)/4, $0x0000000b
+DATA strides1of8<>+92(SB)/4, $0x00000000
+DATA strides1of8<>+96(SB)/4, $0x0000000c
+DATA strides1of8<>+100(SB)/4, $0x00000000
+DATA strides1of8<>+104(SB)/4, $0x0000000d
+DATA strides1of8<>+108(SB)/4, $0x00000000
+DATA strides1of8<>+112(SB)/4, $0x0000000e
+DATA strides1of8<>+116(SB)/4, $0x00000000
+DATA strides1of8<>+120(SB)/4, $0x0000000f
+DATA strides1of8<>+124(SB)/4, $0x00000000
+DATA strides1of8<>+128(SB)/4, $0x00000010
+DATA strides1of8<>+132(SB)/4, $0x00000000
+DATA strides1of8<>+136(SB)/4, $0x00000011
+DATA strides1of8<>+140(SB)/4, $0x00000000
+DATA strides1of8<>+144(SB)/4, $0x00000012
+DATA strides1of8<>+148(SB)/4, $0x00000000
+DATA strides1of8<>+152(SB)/4, $0x00000013
+DATA strides1of8<>+156(SB)/4, $0x00000000
+DATA strides1of8<>+160(SB)/4, $0x00000014
+DATA strides1of8<>+164(SB)/4, $0x00000000
+DATA strides1of8<>+168(SB)/4, $0x00000015
+DATA strides1of8<>+172(SB)/4, $0x00000000
+DATA strides1of8<>+176(SB)/4, $0x00000016
+DATA strides1of8<>+180(SB)/4, $0x00000000
+DATA strides1of8<>+184(SB)/4, $0x00000017
+DATA strides1of8<>+188(SB)/4, $0x00000000
+DATA strides1of8<>+192(SB)/4, $0x00000018
+DATA strides1of8<>+196(SB)/4, $0x00000000
+DATA strides1of8<>+200(SB)/4, $0x00000019
+DATA strides1of8<>+204(SB)/4, $0x00000000
+DATA strides1of8<>+208(SB)/4, $0x0000001a
+DATA strides1of8<>+212(SB)/4, $0x00000000
+DATA strides1of8<>+216(SB)/4, $0x0000001b
+DATA strides1of8<>+220(SB)/4, $0x00000000
+DATA strides1of8<>+224(SB)/4, $0x0000001c
+DATA strides1of8<>+228(SB)/4, $0x00000000
+DATA strides1of8<>+232(SB)/4, $0x0000001d
+DATA strides1of8<>+236(SB)/4, $0x00000000
+DATA strides1of8<>+240(SB)/4, $0x0000001e
+DATA strides1of8<>+244(SB)/4, $0x00000000
+DATA strides1of8<>+248(SB)/4, $0x0000001f
+DATA strides1of8<>+252(SB)/4, $0x00000000
+GLOBL strides1of8<>(SB), RODATA|NOPTR, $256
+
 // func loadS8(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadS8(SB), NOSPLIT, $0-32
@@ -14314,6 +19882,762 @@ next:
 	JNZ  member
 
 done:
+	VZEROUPPER
+	RET
+
+// func loadS8At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadS8At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000001f
+	JNE          notStride1
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides1of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides1of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides1of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides1of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride1
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         31(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVSXBD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVSXBD    8(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVSXBD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVSXBD    24(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride1:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVBLSX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func loadS8At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadS8At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000001f
+	JNE          notStride1
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides1of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides1of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides1of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides1of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides1of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides1of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides1of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides1of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride1
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         31(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVSXBD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVSXBD    8(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVSXBD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVSXBD    24(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride1:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps1<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVBLSX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVBLSX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -14528,6 +20852,880 @@ DATA steps2<>+24(SB)/4, $0x0000000c
 DATA steps2<>+28(SB)/4, $0x0000000e
 GLOBL steps2<>(SB), RODATA|NOPTR, $32
 
+// func loadU16At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadU16At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000003e
+	JNE          notStride2
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides2of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides2of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides2of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides2of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride2
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         62(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x01, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVZXWD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVZXWD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVZXWD    32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVZXWD    48(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride2:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x01, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVWLZX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides2of4<>+0(SB)/4, $0x00000000
+DATA strides2of4<>+4(SB)/4, $0x00000002
+DATA strides2of4<>+8(SB)/4, $0x00000004
+DATA strides2of4<>+12(SB)/4, $0x00000006
+DATA strides2of4<>+16(SB)/4, $0x00000008
+DATA strides2of4<>+20(SB)/4, $0x0000000a
+DATA strides2of4<>+24(SB)/4, $0x0000000c
+DATA strides2of4<>+28(SB)/4, $0x0000000e
+DATA strides2of4<>+32(SB)/4, $0x00000010
+DATA strides2of4<>+36(SB)/4, $0x00000012
+DATA strides2of4<>+40(SB)/4, $0x00000014
+DATA strides2of4<>+44(SB)/4, $0x00000016
+DATA strides2of4<>+48(SB)/4, $0x00000018
+DATA strides2of4<>+52(SB)/4, $0x0000001a
+DATA strides2of4<>+56(SB)/4, $0x0000001c
+DATA strides2of4<>+60(SB)/4, $0x0000001e
+DATA strides2of4<>+64(SB)/4, $0x00000020
+DATA strides2of4<>+68(SB)/4, $0x00000022
+DATA strides2of4<>+72(SB)/4, $0x00000024
+DATA strides2of4<>+76(SB)/4, $0x00000026
+DATA strides2of4<>+80(SB)/4, $0x00000028
+DATA strides2of4<>+84(SB)/4, $0x0000002a
+DATA strides2of4<>+88(SB)/4, $0x0000002c
+DATA strides2of4<>+92(SB)/4, $0x0000002e
+DATA strides2of4<>+96(SB)/4, $0x00000030
+DATA strides2of4<>+100(SB)/4, $0x00000032
+DATA strides2of4<>+104(SB)/4, $0x00000034
+DATA strides2of4<>+108(SB)/4, $0x00000036
+DATA strides2of4<>+112(SB)/4, $0x00000038
+DATA strides2of4<>+116(SB)/4, $0x0000003a
+DATA strides2of4<>+120(SB)/4, $0x0000003c
+DATA strides2of4<>+124(SB)/4, $0x0000003e
+GLOBL strides2of4<>(SB), RODATA|NOPTR, $128
+
+DATA splatfffffffefffffffe<>+0(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+4(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+8(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+12(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+16(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+20(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+24(SB)/4, $0xfffffffe
+DATA splatfffffffefffffffe<>+28(SB)/4, $0xfffffffe
+GLOBL splatfffffffefffffffe<>(SB), RODATA|NOPTR, $32
+
+// func loadU16At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadU16At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000003e
+	JNE          notStride2
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides2of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides2of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides2of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides2of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides2of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides2of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides2of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides2of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride2
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         62(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x01, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVZXWD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVZXWD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVZXWD    32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVZXWD    48(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride2:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVWLZX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x01, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVWLZX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides2of8<>+0(SB)/4, $0x00000000
+DATA strides2of8<>+4(SB)/4, $0x00000000
+DATA strides2of8<>+8(SB)/4, $0x00000002
+DATA strides2of8<>+12(SB)/4, $0x00000000
+DATA strides2of8<>+16(SB)/4, $0x00000004
+DATA strides2of8<>+20(SB)/4, $0x00000000
+DATA strides2of8<>+24(SB)/4, $0x00000006
+DATA strides2of8<>+28(SB)/4, $0x00000000
+DATA strides2of8<>+32(SB)/4, $0x00000008
+DATA strides2of8<>+36(SB)/4, $0x00000000
+DATA strides2of8<>+40(SB)/4, $0x0000000a
+DATA strides2of8<>+44(SB)/4, $0x00000000
+DATA strides2of8<>+48(SB)/4, $0x0000000c
+DATA strides2of8<>+52(SB)/4, $0x00000000
+DATA strides2of8<>+56(SB)/4, $0x0000000e
+DATA strides2of8<>+60(SB)/4, $0x00000000
+DATA strides2of8<>+64(SB)/4, $0x00000010
+DATA strides2of8<>+68(SB)/4, $0x00000000
+DATA strides2of8<>+72(SB)/4, $0x00000012
+DATA strides2of8<>+76(SB)/4, $0x00000000
+DATA strides2of8<>+80(SB)/4, $0x00000014
+DATA strides2of8<>+84(SB)/4, $0x00000000
+DATA strides2of8<>+88(SB)/4, $0x00000016
+DATA strides2of8<>+92(SB)/4, $0x00000000
+DATA strides2of8<>+96(SB)/4, $0x00000018
+DATA strides2of8<>+100(SB)/4, $0x00000000
+DATA strides2of8<>+104(SB)/4, $0x0000001a
+DATA strides2of8<>+108(SB)/4, $0x00000000
+DATA strides2of8<>+112(SB)/4, $0x0000001c
+DATA strides2of8<>+116(SB)/4, $0x00000000
+DATA strides2of8<>+120(SB)/4, $0x0000001e
+DATA strides2of8<>+124(SB)/4, $0x00000000
+DATA strides2of8<>+128(SB)/4, $0x00000020
+DATA strides2of8<>+132(SB)/4, $0x00000000
+DATA strides2of8<>+136(SB)/4, $0x00000022
+DATA strides2of8<>+140(SB)/4, $0x00000000
+DATA strides2of8<>+144(SB)/4, $0x00000024
+DATA strides2of8<>+148(SB)/4, $0x00000000
+DATA strides2of8<>+152(SB)/4, $0x00000026
+DATA strides2of8<>+156(SB)/4, $0x00000000
+DATA strides2of8<>+160(SB)/4, $0x00000028
+DATA strides2of8<>+164(SB)/4, $0x00000000
+DATA strides2of8<>+168(SB)/4, $0x0000002a
+DATA strides2of8<>+172(SB)/4, $0x00000000
+DATA strides2of8<>+176(SB)/4, $0x0000002c
+DATA strides2of8<>+180(SB)/4, $0x00000000
+DATA strides2of8<>+184(SB)/4, $0x0000002e
+DATA strides2of8<>+188(SB)/4, $0x00000000
+DATA strides2of8<>+192(SB)/4, $0x00000030
+DATA strides2of8<>+196(SB)/4, $0x00000000
+DATA strides2of8<>+200(SB)/4, $0x00000032
+DATA strides2of8<>+204(SB)/4, $0x00000000
+DATA strides2of8<>+208(SB)/4, $0x00000034
+DATA strides2of8<>+212(SB)/4, $0x00000000
+DATA strides2of8<>+216(SB)/4, $0x00000036
+DATA strides2of8<>+220(SB)/4, $0x00000000
+DATA strides2of8<>+224(SB)/4, $0x00000038
+DATA strides2of8<>+228(SB)/4, $0x00000000
+DATA strides2of8<>+232(SB)/4, $0x0000003a
+DATA strides2of8<>+236(SB)/4, $0x00000000
+DATA strides2of8<>+240(SB)/4, $0x0000003c
+DATA strides2of8<>+244(SB)/4, $0x00000000
+DATA strides2of8<>+248(SB)/4, $0x0000003e
+DATA strides2of8<>+252(SB)/4, $0x00000000
+GLOBL strides2of8<>(SB), RODATA|NOPTR, $256
+
 // func loadS16(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadS16(SB), NOSPLIT, $0-32
@@ -14726,6 +21924,770 @@ next:
 	JNZ  member
 
 done:
+	VZEROUPPER
+	RET
+
+// func loadS16At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadS16At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000003e
+	JNE          notStride2
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides2of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides2of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides2of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides2of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride2
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         62(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x01, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVSXWD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVSXWD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVSXWD    32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVSXWD    48(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride2:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x01, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVWLSX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func loadS16At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·loadS16At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000003e
+	JNE          notStride2
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides2of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides2of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides2of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides2of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides2of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides2of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides2of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides2of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride2
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         62(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x01, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPMOVSXWD    (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPMOVSXWD    16(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPMOVSXWD    32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPMOVSXWD    48(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride2:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	MOVL    24(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, (R9)
+	MOVL    28(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 4(R9)
+	MOVL    32(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 8(R9)
+	MOVL    36(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 12(R9)
+	MOVL    40(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 16(R9)
+	MOVL    44(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 20(R9)
+	MOVL    48(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 24(R9)
+	MOVL    52(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	MOVL    56(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 32(R9)
+	MOVL    60(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 36(R9)
+	MOVL    64(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 40(R9)
+	MOVL    68(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 44(R9)
+	MOVL    72(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 48(R9)
+	MOVL    76(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 52(R9)
+	MOVL    80(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 56(R9)
+	MOVL    84(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	MOVL    88(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 64(R9)
+	MOVL    92(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 68(R9)
+	MOVL    96(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 72(R9)
+	MOVL    100(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 76(R9)
+	MOVL    104(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 80(R9)
+	MOVL    108(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 84(R9)
+	MOVL    112(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 88(R9)
+	MOVL    116(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps2<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	MOVL    120(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 96(R9)
+	MOVL    124(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 100(R9)
+	MOVL    128(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 104(R9)
+	MOVL    132(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 108(R9)
+	MOVL    136(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 112(R9)
+	MOVL    140(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 116(R9)
+	MOVL    144(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 120(R9)
+	MOVL    148(DX), R10
+	MOVWLSX (BX)(R10*1), R10
+	MOVL    R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x01, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL  R10, R11
+	MOVL    24(DX)(R11*4), R12
+	MOVWLSX (BX)(R12*1), R12
+	MOVL    R12, (R9)(R11*4)
+	BLSRL   R10, R10
+	JNZ     lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -14971,6 +22933,1132 @@ DATA steps4<>+20(SB)/4, $0x00000014
 DATA steps4<>+24(SB)/4, $0x00000018
 DATA steps4<>+28(SB)/4, $0x0000001c
 GLOBL steps4<>(SB), RODATA|NOPTR, $32
+
+// func load32At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·load32At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000007c
+	JNE          notStride4
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides4of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides4of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides4of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides4of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride4
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         124(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x03, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      64(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      96(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride4:
+	CMPL         R10, $0x00000000
+	JNE          notStride0
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride0
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	TESTB        $0x03, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride0:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	VPTEST       Y2, Y2
+	JNZ          distinct0
+	MOVL         24(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+distinct0:
+	MOVL 24(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, (R9)
+	MOVL 28(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 4(R9)
+	MOVL 32(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 8(R9)
+	MOVL 36(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 12(R9)
+	MOVL 40(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 16(R9)
+	MOVL 44(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 20(R9)
+	MOVL 48(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 24(R9)
+	MOVL 52(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	VPTEST       Y2, Y2
+	JNZ          distinct8
+	MOVL         56(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+distinct8:
+	MOVL 56(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 32(R9)
+	MOVL 60(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 36(R9)
+	MOVL 64(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 40(R9)
+	MOVL 68(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 44(R9)
+	MOVL 72(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 48(R9)
+	MOVL 76(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 52(R9)
+	MOVL 80(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 56(R9)
+	MOVL 84(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	VPTEST       Y2, Y2
+	JNZ          distinct16
+	MOVL         88(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+distinct16:
+	MOVL 88(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 64(R9)
+	MOVL 92(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 68(R9)
+	MOVL 96(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 72(R9)
+	MOVL 100(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 76(R9)
+	MOVL 104(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 80(R9)
+	MOVL 108(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 84(R9)
+	MOVL 112(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 88(R9)
+	MOVL 116(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	VPTEST       Y2, Y2
+	JNZ          distinct24
+	MOVL         120(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+distinct24:
+	MOVL 120(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 96(R9)
+	MOVL 124(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 100(R9)
+	MOVL 128(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 104(R9)
+	MOVL 132(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 108(R9)
+	MOVL 136(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 112(R9)
+	MOVL 140(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 116(R9)
+	MOVL 144(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 120(R9)
+	MOVL 148(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x03, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (BX)(R12*1), R12
+	MOVL   R12, (R9)(R11*4)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides4of4<>+0(SB)/4, $0x00000000
+DATA strides4of4<>+4(SB)/4, $0x00000004
+DATA strides4of4<>+8(SB)/4, $0x00000008
+DATA strides4of4<>+12(SB)/4, $0x0000000c
+DATA strides4of4<>+16(SB)/4, $0x00000010
+DATA strides4of4<>+20(SB)/4, $0x00000014
+DATA strides4of4<>+24(SB)/4, $0x00000018
+DATA strides4of4<>+28(SB)/4, $0x0000001c
+DATA strides4of4<>+32(SB)/4, $0x00000020
+DATA strides4of4<>+36(SB)/4, $0x00000024
+DATA strides4of4<>+40(SB)/4, $0x00000028
+DATA strides4of4<>+44(SB)/4, $0x0000002c
+DATA strides4of4<>+48(SB)/4, $0x00000030
+DATA strides4of4<>+52(SB)/4, $0x00000034
+DATA strides4of4<>+56(SB)/4, $0x00000038
+DATA strides4of4<>+60(SB)/4, $0x0000003c
+DATA strides4of4<>+64(SB)/4, $0x00000040
+DATA strides4of4<>+68(SB)/4, $0x00000044
+DATA strides4of4<>+72(SB)/4, $0x00000048
+DATA strides4of4<>+76(SB)/4, $0x0000004c
+DATA strides4of4<>+80(SB)/4, $0x00000050
+DATA strides4of4<>+84(SB)/4, $0x00000054
+DATA strides4of4<>+88(SB)/4, $0x00000058
+DATA strides4of4<>+92(SB)/4, $0x0000005c
+DATA strides4of4<>+96(SB)/4, $0x00000060
+DATA strides4of4<>+100(SB)/4, $0x00000064
+DATA strides4of4<>+104(SB)/4, $0x00000068
+DATA strides4of4<>+108(SB)/4, $0x0000006c
+DATA strides4of4<>+112(SB)/4, $0x00000070
+DATA strides4of4<>+116(SB)/4, $0x00000074
+DATA strides4of4<>+120(SB)/4, $0x00000078
+DATA strides4of4<>+124(SB)/4, $0x0000007c
+GLOBL strides4of4<>(SB), RODATA|NOPTR, $128
+
+DATA strides0of4<>+0(SB)/4, $0x00000000
+DATA strides0of4<>+4(SB)/4, $0x00000000
+DATA strides0of4<>+8(SB)/4, $0x00000000
+DATA strides0of4<>+12(SB)/4, $0x00000000
+DATA strides0of4<>+16(SB)/4, $0x00000000
+DATA strides0of4<>+20(SB)/4, $0x00000000
+DATA strides0of4<>+24(SB)/4, $0x00000000
+DATA strides0of4<>+28(SB)/4, $0x00000000
+DATA strides0of4<>+32(SB)/4, $0x00000000
+DATA strides0of4<>+36(SB)/4, $0x00000000
+DATA strides0of4<>+40(SB)/4, $0x00000000
+DATA strides0of4<>+44(SB)/4, $0x00000000
+DATA strides0of4<>+48(SB)/4, $0x00000000
+DATA strides0of4<>+52(SB)/4, $0x00000000
+DATA strides0of4<>+56(SB)/4, $0x00000000
+DATA strides0of4<>+60(SB)/4, $0x00000000
+DATA strides0of4<>+64(SB)/4, $0x00000000
+DATA strides0of4<>+68(SB)/4, $0x00000000
+DATA strides0of4<>+72(SB)/4, $0x00000000
+DATA strides0of4<>+76(SB)/4, $0x00000000
+DATA strides0of4<>+80(SB)/4, $0x00000000
+DATA strides0of4<>+84(SB)/4, $0x00000000
+DATA strides0of4<>+88(SB)/4, $0x00000000
+DATA strides0of4<>+92(SB)/4, $0x00000000
+DATA strides0of4<>+96(SB)/4, $0x00000000
+DATA strides0of4<>+100(SB)/4, $0x00000000
+DATA strides0of4<>+104(SB)/4, $0x00000000
+DATA strides0of4<>+108(SB)/4, $0x00000000
+DATA strides0of4<>+112(SB)/4, $0x00000000
+DATA strides0of4<>+116(SB)/4, $0x00000000
+DATA strides0of4<>+120(SB)/4, $0x00000000
+DATA strides0of4<>+124(SB)/4, $0x00000000
+GLOBL strides0of4<>(SB), RODATA|NOPTR, $128
+
+DATA splatfffffffcfffffffc<>+0(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+4(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+8(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+12(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+16(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+20(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+24(SB)/4, $0xfffffffc
+DATA splatfffffffcfffffffc<>+28(SB)/4, $0xfffffffc
+GLOBL splatfffffffcfffffffc<>(SB), RODATA|NOPTR, $32
+
+// func load32At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·load32At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000007c
+	JNE          notStride4
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides4of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides4of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides4of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides4of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides4of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides4of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides4of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides4of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride4
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         124(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x03, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      64(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      96(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride4:
+	CMPL         R10, $0x00000000
+	JNE          notStride0
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride0
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	TESTB        $0x03, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VPBROADCASTD (BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          next
+
+notStride0:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+scattered0:
+	VPTEST       Y2, Y2
+	JNZ          distinct0
+	MOVL         24(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	JMP          moved0
+
+distinct0:
+	MOVL 24(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, (R9)
+	MOVL 28(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 4(R9)
+	MOVL 32(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 8(R9)
+	MOVL 36(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 12(R9)
+	MOVL 40(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 16(R9)
+	MOVL 44(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 20(R9)
+	MOVL 48(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 24(R9)
+	MOVL 52(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 28(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+scattered8:
+	VPTEST       Y2, Y2
+	JNZ          distinct8
+	MOVL         56(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved8
+
+distinct8:
+	MOVL 56(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 32(R9)
+	MOVL 60(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 36(R9)
+	MOVL 64(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 40(R9)
+	MOVL 68(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 44(R9)
+	MOVL 72(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 48(R9)
+	MOVL 76(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 52(R9)
+	MOVL 80(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 56(R9)
+	MOVL 84(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 60(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+scattered16:
+	VPTEST       Y2, Y2
+	JNZ          distinct16
+	MOVL         88(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	JMP          moved16
+
+distinct16:
+	MOVL 88(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 64(R9)
+	MOVL 92(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 68(R9)
+	MOVL 96(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 72(R9)
+	MOVL 100(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 76(R9)
+	MOVL 104(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 80(R9)
+	MOVL 108(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 84(R9)
+	MOVL 112(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 88(R9)
+	MOVL 116(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 92(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+scattered24:
+	VPTEST       Y2, Y2
+	JNZ          distinct24
+	MOVL         120(DX), R10
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved24
+
+distinct24:
+	MOVL 120(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 96(R9)
+	MOVL 124(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 100(R9)
+	MOVL 128(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 104(R9)
+	MOVL 132(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 108(R9)
+	MOVL 136(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 112(R9)
+	MOVL 140(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 116(R9)
+	MOVL 144(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 120(R9)
+	MOVL 148(DX), R10
+	MOVL (BX)(R10*1), R10
+	MOVL R10, 124(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x03, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (BX)(R12*1), R12
+	MOVL   R12, (R9)(R11*4)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides4of8<>+0(SB)/4, $0x00000000
+DATA strides4of8<>+4(SB)/4, $0x00000000
+DATA strides4of8<>+8(SB)/4, $0x00000004
+DATA strides4of8<>+12(SB)/4, $0x00000000
+DATA strides4of8<>+16(SB)/4, $0x00000008
+DATA strides4of8<>+20(SB)/4, $0x00000000
+DATA strides4of8<>+24(SB)/4, $0x0000000c
+DATA strides4of8<>+28(SB)/4, $0x00000000
+DATA strides4of8<>+32(SB)/4, $0x00000010
+DATA strides4of8<>+36(SB)/4, $0x00000000
+DATA strides4of8<>+40(SB)/4, $0x00000014
+DATA strides4of8<>+44(SB)/4, $0x00000000
+DATA strides4of8<>+48(SB)/4, $0x00000018
+DATA strides4of8<>+52(SB)/4, $0x00000000
+DATA strides4of8<>+56(SB)/4, $0x0000001c
+DATA strides4of8<>+60(SB)/4, $0x00000000
+DATA strides4of8<>+64(SB)/4, $0x00000020
+DATA strides4of8<>+68(SB)/4, $0x00000000
+DATA strides4of8<>+72(SB)/4, $0x00000024
+DATA strides4of8<>+76(SB)/4, $0x00000000
+DATA strides4of8<>+80(SB)/4, $0x00000028
+DATA strides4of8<>+84(SB)/4, $0x00000000
+DATA strides4of8<>+88(SB)/4, $0x0000002c
+DATA strides4of8<>+92(SB)/4, $0x00000000
+DATA strides4of8<>+96(SB)/4, $0x00000030
+DATA strides4of8<>+100(SB)/4, $0x00000000
+DATA strides4of8<>+104(SB)/4, $0x00000034
+DATA strides4of8<>+108(SB)/4, $0x00000000
+DATA strides4of8<>+112(SB)/4, $0x00000038
+DATA strides4of8<>+116(SB)/4, $0x00000000
+DATA strides4of8<>+120(SB)/4, $0x0000003c
+DATA strides4of8<>+124(SB)/4, $0x00000000
+DATA strides4of8<>+128(SB)/4, $0x00000040
+DATA strides4of8<>+132(SB)/4, $0x00000000
+DATA strides4of8<>+136(SB)/4, $0x00000044
+DATA strides4of8<>+140(SB)/4, $0x00000000
+DATA strides4of8<>+144(SB)/4, $0x00000048
+DATA strides4of8<>+148(SB)/4, $0x00000000
+DATA strides4of8<>+152(SB)/4, $0x0000004c
+DATA strides4of8<>+156(SB)/4, $0x00000000
+DATA strides4of8<>+160(SB)/4, $0x00000050
+DATA strides4of8<>+164(SB)/4, $0x00000000
+DATA strides4of8<>+168(SB)/4, $0x00000054
+DATA strides4of8<>+172(SB)/4, $0x00000000
+DATA strides4of8<>+176(SB)/4, $0x00000058
+DATA strides4of8<>+180(SB)/4, $0x00000000
+DATA strides4of8<>+184(SB)/4, $0x0000005c
+DATA strides4of8<>+188(SB)/4, $0x00000000
+DATA strides4of8<>+192(SB)/4, $0x00000060
+DATA strides4of8<>+196(SB)/4, $0x00000000
+DATA strides4of8<>+200(SB)/4, $0x00000064
+DATA strides4of8<>+204(SB)/4, $0x00000000
+DATA strides4of8<>+208(SB)/4, $0x00000068
+DATA strides4of8<>+212(SB)/4, $0x00000000
+DATA strides4of8<>+216(SB)/4, $0x0000006c
+DATA strides4of8<>+220(SB)/4, $0x00000000
+DATA strides4of8<>+224(SB)/4, $0x00000070
+DATA strides4of8<>+228(SB)/4, $0x00000000
+DATA strides4of8<>+232(SB)/4, $0x00000074
+DATA strides4of8<>+236(SB)/4, $0x00000000
+DATA strides4of8<>+240(SB)/4, $0x00000078
+DATA strides4of8<>+244(SB)/4, $0x00000000
+DATA strides4of8<>+248(SB)/4, $0x0000007c
+DATA strides4of8<>+252(SB)/4, $0x00000000
+GLOBL strides4of8<>(SB), RODATA|NOPTR, $256
+
+DATA strides0of8<>+0(SB)/4, $0x00000000
+DATA strides0of8<>+4(SB)/4, $0x00000000
+DATA strides0of8<>+8(SB)/4, $0x00000000
+DATA strides0of8<>+12(SB)/4, $0x00000000
+DATA strides0of8<>+16(SB)/4, $0x00000000
+DATA strides0of8<>+20(SB)/4, $0x00000000
+DATA strides0of8<>+24(SB)/4, $0x00000000
+DATA strides0of8<>+28(SB)/4, $0x00000000
+DATA strides0of8<>+32(SB)/4, $0x00000000
+DATA strides0of8<>+36(SB)/4, $0x00000000
+DATA strides0of8<>+40(SB)/4, $0x00000000
+DATA strides0of8<>+44(SB)/4, $0x00000000
+DATA strides0of8<>+48(SB)/4, $0x00000000
+DATA strides0of8<>+52(SB)/4, $0x00000000
+DATA strides0of8<>+56(SB)/4, $0x00000000
+DATA strides0of8<>+60(SB)/4, $0x00000000
+DATA strides0of8<>+64(SB)/4, $0x00000000
+DATA strides0of8<>+68(SB)/4, $0x00000000
+DATA strides0of8<>+72(SB)/4, $0x00000000
+DATA strides0of8<>+76(SB)/4, $0x00000000
+DATA strides0of8<>+80(SB)/4, $0x00000000
+DATA strides0of8<>+84(SB)/4, $0x00000000
+DATA strides0of8<>+88(SB)/4, $0x00000000
+DATA strides0of8<>+92(SB)/4, $0x00000000
+DATA strides0of8<>+96(SB)/4, $0x00000000
+DATA strides0of8<>+100(SB)/4, $0x00000000
+DATA strides0of8<>+104(SB)/4, $0x00000000
+DATA strides0of8<>+108(SB)/4, $0x00000000
+DATA strides0of8<>+112(SB)/4, $0x00000000
+DATA strides0of8<>+116(SB)/4, $0x00000000
+DATA strides0of8<>+120(SB)/4, $0x00000000
+DATA strides0of8<>+124(SB)/4, $0x00000000
+DATA strides0of8<>+128(SB)/4, $0x00000000
+DATA strides0of8<>+132(SB)/4, $0x00000000
+DATA strides0of8<>+136(SB)/4, $0x00000000
+DATA strides0of8<>+140(SB)/4, $0x00000000
+DATA strides0of8<>+144(SB)/4, $0x00000000
+DATA strides0of8<>+148(SB)/4, $0x00000000
+DATA strides0of8<>+152(SB)/4, $0x00000000
+DATA strides0of8<>+156(SB)/4, $0x00000000
+DATA strides0of8<>+160(SB)/4, $0x00000000
+DATA strides0of8<>+164(SB)/4, $0x00000000
+DATA strides0of8<>+168(SB)/4, $0x00000000
+DATA strides0of8<>+172(SB)/4, $0x00000000
+DATA strides0of8<>+176(SB)/4, $0x00000000
+DATA strides0of8<>+180(SB)/4, $0x00000000
+DATA strides0of8<>+184(SB)/4, $0x00000000
+DATA strides0of8<>+188(SB)/4, $0x00000000
+DATA strides0of8<>+192(SB)/4, $0x00000000
+DATA strides0of8<>+196(SB)/4, $0x00000000
+DATA strides0of8<>+200(SB)/4, $0x00000000
+DATA strides0of8<>+204(SB)/4, $0x00000000
+DATA strides0of8<>+208(SB)/4, $0x00000000
+DATA strides0of8<>+212(SB)/4, $0x00000000
+DATA strides0of8<>+216(SB)/4, $0x00000000
+DATA strides0of8<>+220(SB)/4, $0x00000000
+DATA strides0of8<>+224(SB)/4, $0x00000000
+DATA strides0of8<>+228(SB)/4, $0x00000000
+DATA strides0of8<>+232(SB)/4, $0x00000000
+DATA strides0of8<>+236(SB)/4, $0x00000000
+DATA strides0of8<>+240(SB)/4, $0x00000000
+DATA strides0of8<>+244(SB)/4, $0x00000000
+DATA strides0of8<>+248(SB)/4, $0x00000000
+DATA strides0of8<>+252(SB)/4, $0x00000000
+GLOBL strides0of8<>(SB), RODATA|NOPTR, $256
 
 // func load64(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
@@ -15227,6 +24315,1080 @@ DATA steps8<>+24(SB)/4, $0x00000030
 DATA steps8<>+28(SB)/4, $0x00000038
 GLOBL steps8<>(SB), RODATA|NOPTR, $32
 
+// func load64At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·load64At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x000000f8
+	JNE          notStride8
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides8of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides8of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides8of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides8of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride8
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         248(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x07, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      64(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      96(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      128(BX)(R9*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      160(BX)(R9*1), Y2
+	VMOVDQU      Y2, 160(R10)
+	VMOVDQU      192(BX)(R9*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      224(BX)(R9*1), Y2
+	VMOVDQU      Y2, 224(R10)
+	JMP          next
+
+notStride8:
+	CMPL         R10, $0x00000000
+	JNE          notStride0
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride0
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	TESTB        $0x07, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 32(R10)
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      Y2, 96(R10)
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      Y2, 160(R10)
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      Y2, 224(R10)
+	JMP          next
+
+notStride0:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved0
+
+scattered0:
+	VPTEST       Y2, Y2
+	JNZ          distinct0
+	MOVL         24(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved0
+
+distinct0:
+	MOVL 24(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, (R9)
+	MOVL 28(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 8(R9)
+	MOVL 32(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 16(R9)
+	MOVL 36(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 24(R9)
+	MOVL 40(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 32(R9)
+	MOVL 44(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 40(R9)
+	MOVL 48(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 48(R9)
+	MOVL 52(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 56(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved8
+
+scattered8:
+	VPTEST       Y2, Y2
+	JNZ          distinct8
+	MOVL         56(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved8
+
+distinct8:
+	MOVL 56(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 64(R9)
+	MOVL 60(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 72(R9)
+	MOVL 64(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 80(R9)
+	MOVL 68(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 88(R9)
+	MOVL 72(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 96(R9)
+	MOVL 76(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 104(R9)
+	MOVL 80(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 112(R9)
+	MOVL 84(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 120(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 128(R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 160(R9)
+	JMP          moved16
+
+scattered16:
+	VPTEST       Y2, Y2
+	JNZ          distinct16
+	MOVL         88(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 128(R9)
+	VMOVDQU      Y2, 160(R9)
+	JMP          moved16
+
+distinct16:
+	MOVL 88(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 128(R9)
+	MOVL 92(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 136(R9)
+	MOVL 96(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 144(R9)
+	MOVL 100(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 152(R9)
+	MOVL 104(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 160(R9)
+	MOVL 108(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 168(R9)
+	MOVL 112(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 176(R9)
+	MOVL 116(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 184(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 192(R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 224(R9)
+	JMP          moved24
+
+scattered24:
+	VPTEST       Y2, Y2
+	JNZ          distinct24
+	MOVL         120(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 192(R9)
+	VMOVDQU      Y2, 224(R9)
+	JMP          moved24
+
+distinct24:
+	MOVL 120(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 192(R9)
+	MOVL 124(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 200(R9)
+	MOVL 128(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 208(R9)
+	MOVL 132(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 216(R9)
+	MOVL 136(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 224(R9)
+	MOVL 140(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 232(R9)
+	MOVL 144(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 240(R9)
+	MOVL 148(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 248(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x07, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVQ   (BX)(R12*1), R12
+	MOVQ   R12, (R9)(R11*8)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides8of4<>+0(SB)/4, $0x00000000
+DATA strides8of4<>+4(SB)/4, $0x00000008
+DATA strides8of4<>+8(SB)/4, $0x00000010
+DATA strides8of4<>+12(SB)/4, $0x00000018
+DATA strides8of4<>+16(SB)/4, $0x00000020
+DATA strides8of4<>+20(SB)/4, $0x00000028
+DATA strides8of4<>+24(SB)/4, $0x00000030
+DATA strides8of4<>+28(SB)/4, $0x00000038
+DATA strides8of4<>+32(SB)/4, $0x00000040
+DATA strides8of4<>+36(SB)/4, $0x00000048
+DATA strides8of4<>+40(SB)/4, $0x00000050
+DATA strides8of4<>+44(SB)/4, $0x00000058
+DATA strides8of4<>+48(SB)/4, $0x00000060
+DATA strides8of4<>+52(SB)/4, $0x00000068
+DATA strides8of4<>+56(SB)/4, $0x00000070
+DATA strides8of4<>+60(SB)/4, $0x00000078
+DATA strides8of4<>+64(SB)/4, $0x00000080
+DATA strides8of4<>+68(SB)/4, $0x00000088
+DATA strides8of4<>+72(SB)/4, $0x00000090
+DATA strides8of4<>+76(SB)/4, $0x00000098
+DATA strides8of4<>+80(SB)/4, $0x000000a0
+DATA strides8of4<>+84(SB)/4, $0x000000a8
+DATA strides8of4<>+88(SB)/4, $0x000000b0
+DATA strides8of4<>+92(SB)/4, $0x000000b8
+DATA strides8of4<>+96(SB)/4, $0x000000c0
+DATA strides8of4<>+100(SB)/4, $0x000000c8
+DATA strides8of4<>+104(SB)/4, $0x000000d0
+DATA strides8of4<>+108(SB)/4, $0x000000d8
+DATA strides8of4<>+112(SB)/4, $0x000000e0
+DATA strides8of4<>+116(SB)/4, $0x000000e8
+DATA strides8of4<>+120(SB)/4, $0x000000f0
+DATA strides8of4<>+124(SB)/4, $0x000000f8
+GLOBL strides8of4<>(SB), RODATA|NOPTR, $128
+
+DATA splatfffffff8fffffff8<>+0(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+4(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+8(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+12(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+16(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+20(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+24(SB)/4, $0xfffffff8
+DATA splatfffffff8fffffff8<>+28(SB)/4, $0xfffffff8
+GLOBL splatfffffff8fffffff8<>(SB), RODATA|NOPTR, $32
+
+// func load64At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·load64At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x000000f8
+	JNE          notStride8
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides8of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides8of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides8of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides8of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides8of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides8of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides8of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides8of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride8
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         248(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x07, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      32(BX)(R9*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      64(BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      96(BX)(R9*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      128(BX)(R9*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      160(BX)(R9*1), Y2
+	VMOVDQU      Y2, 160(R10)
+	VMOVDQU      192(BX)(R9*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      224(BX)(R9*1), Y2
+	VMOVDQU      Y2, 224(R10)
+	JMP          next
+
+notStride8:
+	CMPL         R10, $0x00000000
+	JNE          notStride0
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride0
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	TESTB        $0x07, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 32(R10)
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      Y2, 96(R10)
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      Y2, 160(R10)
+	VPBROADCASTQ (BX)(R9*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      Y2, 224(R10)
+	JMP          next
+
+notStride0:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved0
+
+scattered0:
+	VPTEST       Y2, Y2
+	JNZ          distinct0
+	MOVL         24(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R9)
+	VMOVDQU      Y2, 32(R9)
+	JMP          moved0
+
+distinct0:
+	MOVL 24(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, (R9)
+	MOVL 28(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 8(R9)
+	MOVL 32(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 16(R9)
+	MOVL 36(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 24(R9)
+	MOVL 40(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 32(R9)
+	MOVL 44(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 40(R9)
+	MOVL 48(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 48(R9)
+	MOVL 52(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 56(R9)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved8
+
+scattered8:
+	VPTEST       Y2, Y2
+	JNZ          distinct8
+	MOVL         56(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R9)
+	VMOVDQU      Y2, 96(R9)
+	JMP          moved8
+
+distinct8:
+	MOVL 56(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 64(R9)
+	MOVL 60(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 72(R9)
+	MOVL 64(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 80(R9)
+	MOVL 68(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 88(R9)
+	MOVL 72(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 96(R9)
+	MOVL 76(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 104(R9)
+	MOVL 80(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 112(R9)
+	MOVL 84(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 120(R9)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 128(R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 160(R9)
+	JMP          moved16
+
+scattered16:
+	VPTEST       Y2, Y2
+	JNZ          distinct16
+	MOVL         88(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 128(R9)
+	VMOVDQU      Y2, 160(R9)
+	JMP          moved16
+
+distinct16:
+	MOVL 88(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 128(R9)
+	MOVL 92(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 136(R9)
+	MOVL 96(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 144(R9)
+	MOVL 100(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 152(R9)
+	MOVL 104(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 160(R9)
+	MOVL 108(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 168(R9)
+	MOVL 112(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 176(R9)
+	MOVL 116(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 184(R9)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, 192(R9)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 224(R9)
+	JMP          moved24
+
+scattered24:
+	VPTEST       Y2, Y2
+	JNZ          distinct24
+	MOVL         120(DX), R10
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 192(R9)
+	VMOVDQU      Y2, 224(R9)
+	JMP          moved24
+
+distinct24:
+	MOVL 120(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 192(R9)
+	MOVL 124(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 200(R9)
+	MOVL 128(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 208(R9)
+	MOVL 132(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 216(R9)
+	MOVL 136(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 224(R9)
+	MOVL 140(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 232(R9)
+	MOVL 144(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 240(R9)
+	MOVL 148(DX), R10
+	MOVQ (BX)(R10*1), R10
+	MOVQ R10, 248(R9)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x07, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVQ   (BX)(R12*1), R12
+	MOVQ   R12, (R9)(R11*8)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA strides8of8<>+0(SB)/4, $0x00000000
+DATA strides8of8<>+4(SB)/4, $0x00000000
+DATA strides8of8<>+8(SB)/4, $0x00000008
+DATA strides8of8<>+12(SB)/4, $0x00000000
+DATA strides8of8<>+16(SB)/4, $0x00000010
+DATA strides8of8<>+20(SB)/4, $0x00000000
+DATA strides8of8<>+24(SB)/4, $0x00000018
+DATA strides8of8<>+28(SB)/4, $0x00000000
+DATA strides8of8<>+32(SB)/4, $0x00000020
+DATA strides8of8<>+36(SB)/4, $0x00000000
+DATA strides8of8<>+40(SB)/4, $0x00000028
+DATA strides8of8<>+44(SB)/4, $0x00000000
+DATA strides8of8<>+48(SB)/4, $0x00000030
+DATA strides8of8<>+52(SB)/4, $0x00000000
+DATA strides8of8<>+56(SB)/4, $0x00000038
+DATA strides8of8<>+60(SB)/4, $0x00000000
+DATA strides8of8<>+64(SB)/4, $0x00000040
+DATA strides8of8<>+68(SB)/4, $0x00000000
+DATA strides8of8<>+72(SB)/4, $0x00000048
+DATA strides8of8<>+76(SB)/4, $0x00000000
+DATA strides8of8<>+80(SB)/4, $0x00000050
+DATA strides8of8<>+84(SB)/4, $0x00000000
+DATA strides8of8<>+88(SB)/4, $0x00000058
+DATA strides8of8<>+92(SB)/4, $0x00000000
+DATA strides8of8<>+96(SB)/4, $0x00000060
+DATA strides8of8<>+100(SB)/4, $0x00000000
+DATA strides8of8<>+104(SB)/4, $0x00000068
+DATA strides8of8<>+108(SB)/4, $0x00000000
+DATA strides8of8<>+112(SB)/4, $0x00000070
+DATA strides8of8<>+116(SB)/4, $0x00000000
+DATA strides8of8<>+120(SB)/4, $0x00000078
+DATA strides8of8<>+124(SB)/4, $0x00000000
+DATA strides8of8<>+128(SB)/4, $0x00000080
+DATA strides8of8<>+132(SB)/4, $0x00000000
+DATA strides8of8<>+136(SB)/4, $0x00000088
+DATA strides8of8<>+140(SB)/4, $0x00000000
+DATA strides8of8<>+144(SB)/4, $0x00000090
+DATA strides8of8<>+148(SB)/4, $0x00000000
+DATA strides8of8<>+152(SB)/4, $0x00000098
+DATA strides8of8<>+156(SB)/4, $0x00000000
+DATA strides8of8<>+160(SB)/4, $0x000000a0
+DATA strides8of8<>+164(SB)/4, $0x00000000
+DATA strides8of8<>+168(SB)/4, $0x000000a8
+DATA strides8of8<>+172(SB)/4, $0x00000000
+DATA strides8of8<>+176(SB)/4, $0x000000b0
+DATA strides8of8<>+180(SB)/4, $0x00000000
+DATA strides8of8<>+184(SB)/4, $0x000000b8
+DATA strides8of8<>+188(SB)/4, $0x00000000
+DATA strides8of8<>+192(SB)/4, $0x000000c0
+DATA strides8of8<>+196(SB)/4, $0x00000000
+DATA strides8of8<>+200(SB)/4, $0x000000c8
+DATA strides8of8<>+204(SB)/4, $0x00000000
+DATA strides8of8<>+208(SB)/4, $0x000000d0
+DATA strides8of8<>+212(SB)/4, $0x00000000
+DATA strides8of8<>+216(SB)/4, $0x000000d8
+DATA strides8of8<>+220(SB)/4, $0x00000000
+DATA strides8of8<>+224(SB)/4, $0x000000e0
+DATA strides8of8<>+228(SB)/4, $0x00000000
+DATA strides8of8<>+232(SB)/4, $0x000000e8
+DATA strides8of8<>+236(SB)/4, $0x00000000
+DATA strides8of8<>+240(SB)/4, $0x000000f0
+DATA strides8of8<>+244(SB)/4, $0x00000000
+DATA strides8of8<>+248(SB)/4, $0x000000f8
+DATA strides8of8<>+252(SB)/4, $0x00000000
+GLOBL strides8of8<>(SB), RODATA|NOPTR, $256
+
 // func store8(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, BMI
 TEXT ·store8(SB), NOSPLIT, $0-32
@@ -15372,6 +25534,544 @@ done:
 	VZEROUPPER
 	RET
 
+// func store8At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store8At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL      (R8), R9
+	ANDL      20(AX), R9
+	ADDQ      DI, R9
+	MOVL      4(R8), R10
+	INCL      R10
+	JNZ       partial
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	MOVL      (R8), R9
+	ANDL      4(AX), R9
+	ADDQ      SI, R9
+	MOVL      24(DX), R10
+	MOVL      (R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      28(DX), R10
+	MOVL      4(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      32(DX), R10
+	MOVL      8(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      36(DX), R10
+	MOVL      12(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      40(DX), R10
+	MOVL      16(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      44(DX), R10
+	MOVL      20(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      48(DX), R10
+	MOVL      24(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      52(DX), R10
+	MOVL      28(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      56(DX), R10
+	MOVL      32(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      60(DX), R10
+	MOVL      36(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      64(DX), R10
+	MOVL      40(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      68(DX), R10
+	MOVL      44(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      72(DX), R10
+	MOVL      48(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      76(DX), R10
+	MOVL      52(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      80(DX), R10
+	MOVL      56(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      84(DX), R10
+	MOVL      60(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      88(DX), R10
+	MOVL      64(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      92(DX), R10
+	MOVL      68(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      96(DX), R10
+	MOVL      72(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      100(DX), R10
+	MOVL      76(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      104(DX), R10
+	MOVL      80(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      108(DX), R10
+	MOVL      84(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      112(DX), R10
+	MOVL      88(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      116(DX), R10
+	MOVL      92(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      120(DX), R10
+	MOVL      96(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      124(DX), R10
+	MOVL      100(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      128(DX), R10
+	MOVL      104(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      132(DX), R10
+	MOVL      108(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      136(DX), R10
+	MOVL      112(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      140(DX), R10
+	MOVL      116(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      144(DX), R10
+	MOVL      120(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      148(DX), R10
+	MOVL      124(R9), R9
+	MOVB      R9, (BX)(R10*1)
+	JMP       next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (R9)(R11*4), R11
+	MOVB   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func store8At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store8At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL      (R8), R9
+	ANDL      20(AX), R9
+	ADDQ      DI, R9
+	MOVL      4(R8), R10
+	INCL      R10
+	JNZ       partial
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	MOVL      (R8), R9
+	ANDL      4(AX), R9
+	ADDQ      SI, R9
+	MOVL      24(DX), R10
+	MOVL      (R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      28(DX), R10
+	MOVL      4(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      32(DX), R10
+	MOVL      8(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      36(DX), R10
+	MOVL      12(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      40(DX), R10
+	MOVL      16(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      44(DX), R10
+	MOVL      20(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      48(DX), R10
+	MOVL      24(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      52(DX), R10
+	MOVL      28(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      56(DX), R10
+	MOVL      32(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      60(DX), R10
+	MOVL      36(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      64(DX), R10
+	MOVL      40(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      68(DX), R10
+	MOVL      44(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      72(DX), R10
+	MOVL      48(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      76(DX), R10
+	MOVL      52(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      80(DX), R10
+	MOVL      56(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      84(DX), R10
+	MOVL      60(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      88(DX), R10
+	MOVL      64(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      92(DX), R10
+	MOVL      68(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      96(DX), R10
+	MOVL      72(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      100(DX), R10
+	MOVL      76(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      104(DX), R10
+	MOVL      80(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      108(DX), R10
+	MOVL      84(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      112(DX), R10
+	MOVL      88(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      116(DX), R10
+	MOVL      92(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      120(DX), R10
+	MOVL      96(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      124(DX), R10
+	MOVL      100(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      128(DX), R10
+	MOVL      104(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      132(DX), R10
+	MOVL      108(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      136(DX), R10
+	MOVL      112(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      140(DX), R10
+	MOVL      116(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      144(DX), R10
+	MOVL      120(R9), R11
+	MOVB      R11, (BX)(R10*1)
+	MOVL      148(DX), R10
+	MOVL      124(R9), R9
+	MOVB      R9, (BX)(R10*1)
+	JMP       next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (R9)(R11*4), R11
+	MOVB   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
 // func store16(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, BMI
 TEXT ·store16(SB), NOSPLIT, $0-32
@@ -15514,6 +26214,548 @@ next:
 	JNZ  member
 
 done:
+	VZEROUPPER
+	RET
+
+// func store16At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store16At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL      (R8), R9
+	ANDL      20(AX), R9
+	ADDQ      DI, R9
+	MOVL      4(R8), R10
+	INCL      R10
+	JNZ       partial
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	MOVL      (R8), R9
+	ANDL      4(AX), R9
+	ADDQ      SI, R9
+	MOVL      24(DX), R10
+	MOVL      (R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      28(DX), R10
+	MOVL      4(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      32(DX), R10
+	MOVL      8(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      36(DX), R10
+	MOVL      12(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      40(DX), R10
+	MOVL      16(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      44(DX), R10
+	MOVL      20(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      48(DX), R10
+	MOVL      24(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      52(DX), R10
+	MOVL      28(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      56(DX), R10
+	MOVL      32(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      60(DX), R10
+	MOVL      36(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      64(DX), R10
+	MOVL      40(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      68(DX), R10
+	MOVL      44(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      72(DX), R10
+	MOVL      48(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      76(DX), R10
+	MOVL      52(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      80(DX), R10
+	MOVL      56(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      84(DX), R10
+	MOVL      60(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      88(DX), R10
+	MOVL      64(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      92(DX), R10
+	MOVL      68(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      96(DX), R10
+	MOVL      72(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      100(DX), R10
+	MOVL      76(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      104(DX), R10
+	MOVL      80(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      108(DX), R10
+	MOVL      84(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      112(DX), R10
+	MOVL      88(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      116(DX), R10
+	MOVL      92(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      120(DX), R10
+	MOVL      96(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      124(DX), R10
+	MOVL      100(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      128(DX), R10
+	MOVL      104(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      132(DX), R10
+	MOVL      108(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      136(DX), R10
+	MOVL      112(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      140(DX), R10
+	MOVL      116(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      144(DX), R10
+	MOVL      120(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      148(DX), R10
+	MOVL      124(R9), R9
+	MOVW      R9, (BX)(R10*1)
+	JMP       next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x01, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (R9)(R11*4), R11
+	MOVW   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func store16At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store16At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL      (R8), R9
+	ANDL      20(AX), R9
+	ADDQ      DI, R9
+	MOVL      4(R8), R10
+	INCL      R10
+	JNZ       partial
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	MOVL      (R8), R9
+	ANDL      4(AX), R9
+	ADDQ      SI, R9
+	MOVL      24(DX), R10
+	MOVL      (R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      28(DX), R10
+	MOVL      4(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      32(DX), R10
+	MOVL      8(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      36(DX), R10
+	MOVL      12(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      40(DX), R10
+	MOVL      16(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      44(DX), R10
+	MOVL      20(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      48(DX), R10
+	MOVL      24(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      52(DX), R10
+	MOVL      28(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      56(DX), R10
+	MOVL      32(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      60(DX), R10
+	MOVL      36(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      64(DX), R10
+	MOVL      40(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      68(DX), R10
+	MOVL      44(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      72(DX), R10
+	MOVL      48(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      76(DX), R10
+	MOVL      52(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      80(DX), R10
+	MOVL      56(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      84(DX), R10
+	MOVL      60(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      88(DX), R10
+	MOVL      64(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      92(DX), R10
+	MOVL      68(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      96(DX), R10
+	MOVL      72(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      100(DX), R10
+	MOVL      76(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      104(DX), R10
+	MOVL      80(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      108(DX), R10
+	MOVL      84(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      112(DX), R10
+	MOVL      88(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      116(DX), R10
+	MOVL      92(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      120(DX), R10
+	MOVL      96(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      124(DX), R10
+	MOVL      100(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      128(DX), R10
+	MOVL      104(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      132(DX), R10
+	MOVL      108(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      136(DX), R10
+	MOVL      112(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      140(DX), R10
+	MOVL      116(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      144(DX), R10
+	MOVL      120(R9), R11
+	MOVW      R11, (BX)(R10*1)
+	MOVL      148(DX), R10
+	MOVL      124(R9), R9
+	MOVW      R9, (BX)(R10*1)
+	JMP       next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x01, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (R9)(R11*4), R11
+	MOVW   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -15715,6 +26957,770 @@ next:
 	JNZ  member
 
 done:
+	VZEROUPPER
+	RET
+
+// func store32At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store32At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000007c
+	JNE          notStride4
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides4of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides4of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides4of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides4of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride4
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         124(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x03, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R9*1)
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R9*1)
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, 64(BX)(R9*1)
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, 96(BX)(R9*1)
+	JMP          next
+
+notStride4:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved0
+
+scattered0:
+	MOVL 24(DX), R10
+	MOVL (R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 28(DX), R10
+	MOVL 4(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 32(DX), R10
+	MOVL 8(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 36(DX), R10
+	MOVL 12(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 40(DX), R10
+	MOVL 16(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 44(DX), R10
+	MOVL 20(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 48(DX), R10
+	MOVL 24(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 52(DX), R10
+	MOVL 28(R9), R11
+	MOVL R11, (BX)(R10*1)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      32(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved8
+
+scattered8:
+	MOVL 56(DX), R10
+	MOVL 32(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 60(DX), R10
+	MOVL 36(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 64(DX), R10
+	MOVL 40(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 68(DX), R10
+	MOVL 44(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 72(DX), R10
+	MOVL 48(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 76(DX), R10
+	MOVL 52(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 80(DX), R10
+	MOVL 56(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 84(DX), R10
+	MOVL 60(R9), R11
+	MOVL R11, (BX)(R10*1)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      64(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved16
+
+scattered16:
+	MOVL 88(DX), R10
+	MOVL 64(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 92(DX), R10
+	MOVL 68(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 96(DX), R10
+	MOVL 72(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 100(DX), R10
+	MOVL 76(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 104(DX), R10
+	MOVL 80(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 108(DX), R10
+	MOVL 84(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 112(DX), R10
+	MOVL 88(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 116(DX), R10
+	MOVL 92(R9), R11
+	MOVL R11, (BX)(R10*1)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      96(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved24
+
+scattered24:
+	MOVL 120(DX), R10
+	MOVL 96(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 124(DX), R10
+	MOVL 100(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 128(DX), R10
+	MOVL 104(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 132(DX), R10
+	MOVL 108(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 136(DX), R10
+	MOVL 112(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 140(DX), R10
+	MOVL 116(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 144(DX), R10
+	MOVL 120(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 148(DX), R10
+	MOVL 124(R9), R9
+	MOVL R9, (BX)(R10*1)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x03, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (R9)(R11*4), R11
+	MOVL   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func store32At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store32At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x0000007c
+	JNE          notStride4
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides4of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides4of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides4of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides4of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides4of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides4of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides4of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides4of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride4
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         124(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x03, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R9*1)
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R9*1)
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, 64(BX)(R9*1)
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, 96(BX)(R9*1)
+	JMP          next
+
+notStride4:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved0
+
+scattered0:
+	MOVL 24(DX), R10
+	MOVL (R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 28(DX), R10
+	MOVL 4(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 32(DX), R10
+	MOVL 8(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 36(DX), R10
+	MOVL 12(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 40(DX), R10
+	MOVL 16(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 44(DX), R10
+	MOVL 20(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 48(DX), R10
+	MOVL 24(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 52(DX), R10
+	MOVL 28(R9), R11
+	MOVL R11, (BX)(R10*1)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      32(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved8
+
+scattered8:
+	MOVL 56(DX), R10
+	MOVL 32(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 60(DX), R10
+	MOVL 36(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 64(DX), R10
+	MOVL 40(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 68(DX), R10
+	MOVL 44(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 72(DX), R10
+	MOVL 48(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 76(DX), R10
+	MOVL 52(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 80(DX), R10
+	MOVL 56(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 84(DX), R10
+	MOVL 60(R9), R11
+	MOVL R11, (BX)(R10*1)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      64(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved16
+
+scattered16:
+	MOVL 88(DX), R10
+	MOVL 64(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 92(DX), R10
+	MOVL 68(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 96(DX), R10
+	MOVL 72(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 100(DX), R10
+	MOVL 76(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 104(DX), R10
+	MOVL 80(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 108(DX), R10
+	MOVL 84(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 112(DX), R10
+	MOVL 88(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 116(DX), R10
+	MOVL 92(R9), R11
+	MOVL R11, (BX)(R10*1)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      96(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	JMP          moved24
+
+scattered24:
+	MOVL 120(DX), R10
+	MOVL 96(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 124(DX), R10
+	MOVL 100(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 128(DX), R10
+	MOVL 104(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 132(DX), R10
+	MOVL 108(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 136(DX), R10
+	MOVL 112(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 140(DX), R10
+	MOVL 116(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 144(DX), R10
+	MOVL 120(R9), R11
+	MOVL R11, (BX)(R10*1)
+	MOVL 148(DX), R10
+	MOVL 124(R9), R9
+	MOVL R9, (BX)(R10*1)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x03, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVL   (R9)(R11*4), R11
+	MOVL   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET
 
@@ -15924,5 +27930,801 @@ next:
 	JNZ  member
 
 done:
+	VZEROUPPER
+	RET
+
+// func store64At32(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store64At32(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTD 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         124(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x000000f8
+	JNE          notStride8
+	VPBROADCASTD (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBD       strides8of4<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBD       strides8of4<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBD       strides8of4<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBD       strides8of4<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride8
+	MOVL         (R9), R9
+	ADDL         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         248(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x07, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R9*1)
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R9*1)
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, 64(BX)(R9*1)
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, 96(BX)(R9*1)
+	VMOVDQU      128(R10), Y2
+	VMOVDQU      Y2, 128(BX)(R9*1)
+	VMOVDQU      160(R10), Y2
+	VMOVDQU      Y2, 160(BX)(R9*1)
+	VMOVDQU      192(R10), Y2
+	VMOVDQU      Y2, 192(BX)(R9*1)
+	VMOVDQU      224(R10), Y2
+	VMOVDQU      Y2, 224(BX)(R9*1)
+	JMP          next
+
+notStride8:
+	VPADDD       (R9), Y0, Y2
+	VMOVDQU      Y2, 24(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDD       32(R9), Y0, Y2
+	VMOVDQU      Y2, 56(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDD       64(R9), Y0, Y2
+	VMOVDQU      Y2, 88(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDD       96(R9), Y0, Y2
+	VMOVDQU      Y2, 120(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      32(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved0
+
+scattered0:
+	MOVL 24(DX), R10
+	MOVQ (R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 28(DX), R10
+	MOVQ 8(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 32(DX), R10
+	MOVQ 16(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 36(DX), R10
+	MOVQ 24(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 40(DX), R10
+	MOVQ 32(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 44(DX), R10
+	MOVQ 40(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 48(DX), R10
+	MOVQ 48(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 52(DX), R10
+	MOVQ 56(R9), R11
+	MOVQ R11, (BX)(R10*1)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      64(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      96(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved8
+
+scattered8:
+	MOVL 56(DX), R10
+	MOVQ 64(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 60(DX), R10
+	MOVQ 72(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 64(DX), R10
+	MOVQ 80(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 68(DX), R10
+	MOVQ 88(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 72(DX), R10
+	MOVQ 96(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 76(DX), R10
+	MOVQ 104(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 80(DX), R10
+	MOVQ 112(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 84(DX), R10
+	MOVQ 120(R9), R11
+	MOVQ R11, (BX)(R10*1)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      128(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      160(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved16
+
+scattered16:
+	MOVL 88(DX), R10
+	MOVQ 128(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 92(DX), R10
+	MOVQ 136(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 96(DX), R10
+	MOVQ 144(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 100(DX), R10
+	MOVQ 152(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 104(DX), R10
+	MOVQ 160(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 108(DX), R10
+	MOVQ 168(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 112(DX), R10
+	MOVQ 176(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 116(DX), R10
+	MOVQ 184(R9), R11
+	MOVQ R11, (BX)(R10*1)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      192(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      224(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved24
+
+scattered24:
+	MOVL 120(DX), R10
+	MOVQ 192(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 124(DX), R10
+	MOVQ 200(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 128(DX), R10
+	MOVQ 208(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 132(DX), R10
+	MOVQ 216(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 136(DX), R10
+	MOVQ 224(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 140(DX), R10
+	MOVQ 232(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 144(DX), R10
+	MOVQ 240(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 148(DX), R10
+	MOVQ 248(R9), R9
+	MOVQ R9, (BX)(R10*1)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDD    (R9), Y0, Y2
+	VMOVDQU   Y2, 24(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	VPADDD    32(R9), Y0, Y2
+	VMOVDQU   Y2, 56(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDD    64(R9), Y0, Y2
+	VMOVDQU   Y2, 88(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDD    96(R9), Y0, Y2
+	VMOVDQU   Y2, 120(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVL   (R9)(R11*4), R12
+	ADDL   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x07, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVQ   (R9)(R11*8), R11
+	MOVQ   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
+	VZEROUPPER
+	RET
+
+// func store64At64(op *byte, gang *byte, window *byte) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store64At64(SB), NOSPLIT, $0-32
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         window+16(FP), DX
+	MOVL         8(AX), SI
+	MOVQ         (CX)(SI*8), SI
+	MOVL         (AX), BX
+	ADDQ         BX, SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), BX
+	ADDQ         BX, DI
+	MOVQ         (DX), BX
+	VPBROADCASTQ 8(DX), Y0
+	VPBROADCASTD 16(DX), Y1
+	LEAQ         24(CX), R8
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R8), R9
+	ANDL         20(AX), R9
+	ADDQ         DI, R9
+	MOVL         4(R8), R10
+	INCL         R10
+	JNZ          partial
+	MOVL         248(R9), R10
+	SUBL         (R9), R10
+	CMPL         R10, $0x000000f8
+	JNE          notStride8
+	VPBROADCASTQ (R9), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVDQU      (R9), Y4
+	VPSUBQ       strides8of8<>+0(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      32(R9), Y4
+	VPSUBQ       strides8of8<>+32(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      64(R9), Y4
+	VPSUBQ       strides8of8<>+64(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      96(R9), Y4
+	VPSUBQ       strides8of8<>+96(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(R9), Y4
+	VPSUBQ       strides8of8<>+128(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      160(R9), Y4
+	VPSUBQ       strides8of8<>+160(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      192(R9), Y4
+	VPSUBQ       strides8of8<>+192(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      224(R9), Y4
+	VPSUBQ       strides8of8<>+224(SB), Y4, Y4
+	VPXOR        Y2, Y4, Y2
+	VPOR         Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNZ          notStride8
+	MOVQ         (R9), R9
+	ADDQ         8(DX), R9
+	CMPQ         R9, 16(DX)
+	JA           done
+	LEAQ         248(R9), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x07, R9
+	JNZ          done
+	MOVL         (R8), R10
+	ANDL         4(AX), R10
+	ADDQ         SI, R10
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R9*1)
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R9*1)
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, 64(BX)(R9*1)
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, 96(BX)(R9*1)
+	VMOVDQU      128(R10), Y2
+	VMOVDQU      Y2, 128(BX)(R9*1)
+	VMOVDQU      160(R10), Y2
+	VMOVDQU      Y2, 160(BX)(R9*1)
+	VMOVDQU      192(R10), Y2
+	VMOVDQU      Y2, 192(BX)(R9*1)
+	VMOVDQU      224(R10), Y2
+	VMOVDQU      Y2, 224(BX)(R9*1)
+	JMP          next
+
+notStride8:
+	VPADDQ       (R9), Y0, Y2
+	VPADDQ       32(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 24(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R10
+	VPADDQ       64(R9), Y0, Y2
+	VPADDQ       96(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 56(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x08, R11
+	ORL          R11, R10
+	VPADDQ       128(R9), Y0, Y2
+	VPADDQ       160(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 88(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R11
+	SHLL         $0x10, R11
+	ORL          R11, R10
+	VPADDQ       192(R9), Y0, Y2
+	VPADDQ       224(R9), Y0, Y3
+	VSHUFPS      $0x88, Y3, Y2, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VSHUFPS      $0xdd, Y3, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      Y4, 120(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPXOR        Y3, Y4, Y3
+	VPOR         Y2, Y3, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VMOVMSKPS    Y2, R9
+	SHLL         $0x18, R9
+	ORL          R9, R10
+	ANDNL        4(R8), R10, R10
+	JNZ          done
+	MOVL         (R8), R9
+	ANDL         4(AX), R9
+	ADDQ         SI, R9
+	VPBROADCASTD 24(DX), Y2
+	VMOVDQU      24(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         24(DX), R10
+	VMOVDQU      (R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      32(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved0
+
+scattered0:
+	MOVL 24(DX), R10
+	MOVQ (R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 28(DX), R10
+	MOVQ 8(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 32(DX), R10
+	MOVQ 16(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 36(DX), R10
+	MOVQ 24(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 40(DX), R10
+	MOVQ 32(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 44(DX), R10
+	MOVQ 40(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 48(DX), R10
+	MOVQ 48(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 52(DX), R10
+	MOVQ 56(R9), R11
+	MOVQ R11, (BX)(R10*1)
+
+moved0:
+	VPBROADCASTD 56(DX), Y2
+	VMOVDQU      56(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         56(DX), R10
+	VMOVDQU      64(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      96(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved8
+
+scattered8:
+	MOVL 56(DX), R10
+	MOVQ 64(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 60(DX), R10
+	MOVQ 72(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 64(DX), R10
+	MOVQ 80(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 68(DX), R10
+	MOVQ 88(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 72(DX), R10
+	MOVQ 96(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 76(DX), R10
+	MOVQ 104(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 80(DX), R10
+	MOVQ 112(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 84(DX), R10
+	MOVQ 120(R9), R11
+	MOVQ R11, (BX)(R10*1)
+
+moved8:
+	VPBROADCASTD 88(DX), Y2
+	VMOVDQU      88(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         88(DX), R10
+	VMOVDQU      128(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      160(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved16
+
+scattered16:
+	MOVL 88(DX), R10
+	MOVQ 128(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 92(DX), R10
+	MOVQ 136(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 96(DX), R10
+	MOVQ 144(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 100(DX), R10
+	MOVQ 152(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 104(DX), R10
+	MOVQ 160(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 108(DX), R10
+	MOVQ 168(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 112(DX), R10
+	MOVQ 176(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 116(DX), R10
+	MOVQ 184(R9), R11
+	MOVQ R11, (BX)(R10*1)
+
+moved16:
+	VPBROADCASTD 120(DX), Y2
+	VMOVDQU      120(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         120(DX), R10
+	VMOVDQU      192(R9), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      224(R9), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	JMP          moved24
+
+scattered24:
+	MOVL 120(DX), R10
+	MOVQ 192(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 124(DX), R10
+	MOVQ 200(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 128(DX), R10
+	MOVQ 208(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 132(DX), R10
+	MOVQ 216(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 136(DX), R10
+	MOVQ 224(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 140(DX), R10
+	MOVQ 232(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 144(DX), R10
+	MOVQ 240(R9), R11
+	MOVQ R11, (BX)(R10*1)
+	MOVL 148(DX), R10
+	MOVQ 248(R9), R9
+	MOVQ R9, (BX)(R10*1)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R8), R10
+	CMPL      R10, $0x04
+	JBE       few
+	VPADDQ    (R9), Y0, Y2
+	VPADDQ    32(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 24(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R10
+	VPADDQ    64(R9), Y0, Y2
+	VPADDQ    96(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 56(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x08, R11
+	ORL       R11, R10
+	VPADDQ    128(R9), Y0, Y2
+	VPADDQ    160(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 88(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R11
+	SHLL      $0x10, R11
+	ORL       R11, R10
+	VPADDQ    192(R9), Y0, Y2
+	VPADDQ    224(R9), Y0, Y3
+	VSHUFPS   $0x88, Y3, Y2, Y4
+	VPERMQ    $0xd8, Y4, Y4
+	VSHUFPS   $0xdd, Y3, Y2, Y2
+	VPERMQ    $0xd8, Y2, Y2
+	VMOVDQU   Y4, 120(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPXOR     Y3, Y4, Y3
+	VPOR      Y2, Y3, Y2
+	VPXOR     Y3, Y3, Y3
+	VPCMPEQD  Y2, Y3, Y2
+	VMOVMSKPS Y2, R9
+	SHLL      $0x18, R9
+	ORL       R9, R10
+	ANDNL     4(R8), R10, R10
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL 4(R8), R10
+
+check:
+	TZCNTL R10, R11
+	MOVQ   (R9)(R11*8), R12
+	ADDQ   8(DX), R12
+	CMPQ   R12, 16(DX)
+	JA     done
+	TESTB  $0x07, R12
+	JNZ    done
+	MOVL   R12, 24(DX)(R11*4)
+	BLSRL  R10, R10
+	JNZ    check
+
+checked:
+	MOVL (R8), R9
+	ANDL 4(AX), R9
+	ADDQ SI, R9
+	MOVL 4(R8), R10
+
+lane:
+	TZCNTL R10, R11
+	MOVL   24(DX)(R11*4), R12
+	MOVQ   (R9)(R11*8), R11
+	MOVQ   R11, (BX)(R12*1)
+	BLSRL  R10, R10
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+24(FP)
 	VZEROUPPER
 	RET

@@ -26,11 +26,30 @@ type Resolver func(address *Ref, g *Gang, s *Spread)
 // last in warp and lane order wins.
 type Mover func(register *Ref, g *Gang, s *Spread, low unsafe.Pointer)
 
+// Window is memory that a Direct may use.
+type Window struct {
+	Start unsafe.Pointer // aligned for any element
+	Delta uint64         // added to an address to make its offset from Start
+	Last  uint64         // the greatest offset of an element; below 1<<32
+
+	offsets [WarpSize]uint32
+}
+
+// Direct does the work of a Resolver and a Mover at once, for register D and address A. It stops
+// before the first member that has a lane misaligned or outside the window, and returns how many are left.
+type Direct func(*Op, *Gang, *Window) (left int)
+
+// Transfer is the primitives for one kind of load or store. Like kernels, the Directs only accelerate, and may be nil.
+type Transfer struct {
+	Move       Mover
+	At32, At64 Direct // by the width of the address
+}
+
 // Memory is the set of memory primitives. Loads extend to the register's width.
 type Memory struct {
 	Resolve32, Resolve64                             Resolver
-	LoadU8, LoadS8, LoadU16, LoadS16, Load32, Load64 Mover
-	Store8, Store16, Store32, Store64                Mover
+	LoadU8, LoadS8, LoadU16, LoadS16, Load32, Load64 Transfer
+	Store8, Store16, Store32, Store64                Transfer
 }
 
 // Set is every primitive of one code path. A nil Kernel means that the scalar
@@ -44,11 +63,11 @@ type Set struct {
 func Portable() *Set {
 	return &Set{Memory: Memory{
 		Resolve32: resolve[uint32], Resolve64: resolve[uint64],
-		LoadU8: load[uint8, uint32], LoadS8: load[int8, uint32],
-		LoadU16: load[uint16, uint32], LoadS16: load[int16, uint32],
-		Load32: load[uint32, uint32], Load64: load[uint64, uint64],
-		Store8: store[uint8, uint32], Store16: store[uint16, uint32],
-		Store32: store[uint32, uint32], Store64: store[uint64, uint64],
+		LoadU8: Transfer{Move: load[uint8, uint32]}, LoadS8: Transfer{Move: load[int8, uint32]},
+		LoadU16: Transfer{Move: load[uint16, uint32]}, LoadS16: Transfer{Move: load[int16, uint32]},
+		Load32: Transfer{Move: load[uint32, uint32]}, Load64: Transfer{Move: load[uint64, uint64]},
+		Store8: Transfer{Move: store[uint8, uint32]}, Store16: Transfer{Move: store[uint16, uint32]},
+		Store32: Transfer{Move: store[uint32, uint32]}, Store64: Transfer{Move: store[uint64, uint64]},
 	}}
 }
 

@@ -84,7 +84,7 @@ func (g *Grid) RetireBlock(b *Block) {
 	g.pool.putBlock(b)
 }
 
-// ForgetAllocations must be called after memory has been freed.
+// ForgetAllocations must be called after memory has been freed, cleared or frozen.
 func (g *Grid) ForgetAllocations() {
 	for _, c := range g.contexts {
 		c.ForgetAllocations()

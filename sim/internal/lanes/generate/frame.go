@@ -16,6 +16,8 @@ const (
 
 	spreadDelta, spreadLow, spreadHigh         = 0, 8, 12
 	spreadUnion, spreadOverflow, spreadOffsets = 16, 20, 24
+
+	windowStart, windowDelta, windowLast, windowOffsets = 0, 8, 16, 24
 )
 
 type (
@@ -98,8 +100,8 @@ func (r register) row(member Register) Mem {
 	return Mem{Base: row}
 }
 
-// eachMember loops over a gang. The body may jump to the label "next".
-func eachMember(gang Register, body func(member Register, mask Mem)) {
+// eachMember loops over a gang. The body may jump to the label "next", or give up at "done". It returns how many are left.
+func eachMember(gang Register, body func(member Register, mask Mem)) Register {
 	member, left := GP64(), GP64()
 	LEAQ(Mem{Base: gang, Disp: gangMembers}, member)
 	MOVQ(Mem{Base: gang, Disp: gangCount}, left)
@@ -112,6 +114,24 @@ func eachMember(gang Register, body func(member Register, mask Mem)) {
 	DECQ(left)
 	JNZ(LabelRef("member"))
 	Label("done")
+	return left
+}
+
+func eachLane(mask Mem, label string, body func(lane Register)) {
+	rest, lane := GP32(), GP64()
+	MOVL(mask, rest)
+	Label(label)
+	TZCNTL(rest, lane.As32())
+	body(lane)
+	BLSRL(rest, rest)
+	JNZ(LabelRef(label))
+}
+
+func jumpIfFew(mask Mem, most uint64, label string) {
+	count := GP32()
+	POPCNTL(mask, count)
+	CMPL(count, Imm(most))
+	JBE(LabelRef(label))
 }
 
 func jumpIfPartial(mask Mem, label string) {

@@ -52,12 +52,16 @@ func (g *generator) roundedKernel(name string, rounding uint32, s shape, compute
 		VLDMXCSR(g.splat32(defaultControl | rounding<<13))
 	}
 	eachMember(gang, func(member Register, mask Mem) {
+		jumpIfFew(mask, uint64(s.widest()/2), "few")
 		results := g.computeWarp(s, operands[1:], member, compute)
 		if s[0] == pred {
 			storePredicate(s, results, operands[0].row(member), mask)
 		} else {
 			g.storeRow(s, results, operands[0].row(member), mask)
 		}
+		JMP(LabelRef("next"))
+		Label("few")
+		g.computeFew(s, operands, member, mask, compute)
 	})
 	if rounding != roundNearest {
 		VLDMXCSR(g.splat32(defaultControl))
@@ -96,6 +100,61 @@ func (g *generator) computeWarp(s shape, sources []register, member Register, co
 	return results
 }
 
+// computeFew works only on the vectors that have active lanes.
+func (g *generator) computeFew(s shape, operands []register, member Register, mask Mem, compute body) {
+	lanes := 32 / s.widest()
+	rest, first := GP32(), GP64()
+	MOVL(mask, rest)
+	Label("vector")
+	TZCNTL(rest, first.As32())
+	ANDL(U32(32-lanes), first.As32())
+	signs := func(bits Op, w width) vec {
+		shifted, v := GP32(), XMM()
+		SHRXL(first.As32(), bits, shifted)
+		VMOVD(shifted, v)
+		return g.laneSigns(apply(VPBROADCASTD, v), 0, int(w))
+	}
+	values := make([]vec, len(s)-1)
+	for i, w := range s[1:] {
+		if row := operands[1+i].row(member); w == pred {
+			values[i] = signs(row, width(s.widest()))
+		} else {
+			values[i] = YMM()
+			VMOVDQU(row.Idx(first, uint8(w)), s.part(values[i], w))
+		}
+	}
+	result, row := compute(values), operands[0].row(member)
+	if s[0] != pred {
+		old, at := YMM(), row.Idx(first, uint8(s[0]))
+		VMOVDQU(at, s.part(old, s[0]))
+		VMOVDQU(s.part(blend(signs(rest, s[0]), result, old), s[0]), at)
+	}
+	here := GP32()
+	MOVL(U32(1<<lanes-1), here)
+	SHLXL(first.As32(), here, here)
+	if ANDL(rest, here); s[0] == pred {
+		bits := GP32()
+		s.moveSigns()(result, bits)
+		SHLXL(first.As32(), bits, bits)
+		mergeBits(bits, row, here)
+	}
+	XORL(here, rest)
+	JNZ(LabelRef("vector"))
+}
+
+func (s shape) moveSigns() func(from, to Op) {
+	if s.widest() == int(double) {
+		return VMOVMSKPD
+	}
+	return VMOVMSKPS
+}
+
+func mergeBits(bits Register, row Mem, mask Op) {
+	XORL(row, bits)
+	ANDL(mask, bits)
+	XORL(bits, row)
+}
+
 func (g *generator) storeRow(s shape, results []vec, row, mask Mem) {
 	lanes := 32 / len(results)
 	at := func(i int) Mem { return row.Offset(i * lanes * int(s[0])) }
@@ -115,11 +174,7 @@ func (g *generator) storeRow(s shape, results []vec, row, mask Mem) {
 }
 
 func storePredicate(s shape, results []vec, row, mask Mem) {
-	signs := VMOVMSKPS
-	if s.widest() == int(double) {
-		signs = VMOVMSKPD
-	}
-	all := GP32()
+	signs, all := s.moveSigns(), GP32()
 	signs(results[0], all)
 	for i := 1; i < len(results); i++ {
 		some := GP32()
@@ -127,7 +182,5 @@ func storePredicate(s shape, results []vec, row, mask Mem) {
 		SHLL(Imm(uint64(i*32/len(results))), some)
 		ORL(some, all)
 	}
-	XORL(row, all)
-	ANDL(mask, all)
-	XORL(all, row)
+	mergeBits(all, row, mask)
 }

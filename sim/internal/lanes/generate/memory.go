@@ -22,6 +22,8 @@ func (g *generator) memory() {
 		{name: "store8", size: 1}, {name: "store16", size: 2}, {name: "store32", size: 4}, {name: "store64", size: 8},
 	} {
 		g.mover(m)
+		g.direct(m, word)
+		g.direct(m, double)
 	}
 }
 
@@ -161,11 +163,7 @@ func (g *generator) mover(m mover) {
 	MOVL(Mem{Base: offsets, Disp: spreadLow}, lowest.As32())
 	SUBQ(lowest, origin)
 	SUBQ(U32(128-spreadOffsets), offsets)
-	element := func(offset Mem) Mem {
-		index := GP64()
-		MOVL(offset, index.As32())
-		return Mem{Base: origin, Index: index, Scale: 1}
-	}
+	element := indexed(origin)
 
 	eachMember(gang, func(member Register, mask Mem) {
 		ADDQ(U32(128), offsets)
@@ -177,15 +175,20 @@ func (g *generator) mover(m mover) {
 		JMP(LabelRef("next"))
 
 		Label("partial")
-		rest, lane := GP32(), GP64()
-		MOVL(mask, rest)
-		Label("lane")
-		TZCNTL(rest, lane.As32())
-		m.one(element(Mem{Base: offsets, Index: lane, Scale: 4}), row.Idx(lane, uint8(m.laneBytes())))
-		BLSRL(rest, rest)
-		JNZ(LabelRef("lane"))
+		eachLane(mask, "lane", func(lane Register) {
+			m.one(element(Mem{Base: offsets, Index: lane, Scale: 4}), row.Idx(lane, uint8(m.laneBytes())))
+		})
 	})
 	end()
+}
+
+// indexed returns how to find the element at an offset that is in memory.
+func indexed(origin Register) func(offset Mem) Mem {
+	return func(offset Mem) Mem {
+		index := GP64()
+		MOVL(offset, index.As32())
+		return Mem{Base: origin, Index: index, Scale: 1}
+	}
 }
 
 func (g *generator) moveEight(m mover, first int, offsets, lanes Mem, element func(Mem) Mem) {

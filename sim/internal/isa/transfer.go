@@ -1,0 +1,90 @@
+package isa
+
+import (
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
+
+// moving returns the step of a load to each of its destinations, or of a store from each of its sources.
+func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Context) {
+	v, size := d.vector, t.Bytes()
+	primitives := map[int]lanes.Transfer{1: v.Store8, 2: v.Store16, 4: v.Store32, 8: v.Store64}[size]
+	if a.Kind == Load {
+		primitives = map[int][2]lanes.Transfer{1: {v.LoadU8, v.LoadS8}, 2: {v.LoadU16, v.LoadS16}, 4: {v.Load32, v.Load32}, 8: {v.Load64, v.Load64}}[size][truth(t.Signed())]
+	}
+	a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
+		registers := s.Dst
+		if a.Kind != Load {
+			registers = s.Src
+		}
+		for i := range registers {
+			primitives.Move(&registers[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
+		}
+	}
+	if a.direct = primitives.At64; d.width(address) == lanes.Word {
+		a.direct = primitives.At32
+	}
+	if a.direct == nil || a.Size != uint64(size) || a.Space == ptx.Local || a.Space == ptx.Param || a.Space != ptx.Shared && d.width(address) == lanes.Word {
+		a.direct = nil
+		return a.run
+	}
+	return a.runDirect
+}
+
+// runDirect is run with a shortcut, for the warps that stay within shared memory or near where the instruction last went.
+func (a *Access) runDirect(s *Step, c *Context) {
+	known := &c.stretches[a.Kind&1][s.PC&(knownPCs-1)]
+	if a.Space == ptx.Shared {
+		known = &stretch{bytes: c.Shared}
+	}
+	left := c.N
+	if size := uint64(len(known.bytes)); size >= a.Size {
+		c.op.D, c.op.A = s.D, a.Address
+		if a.Kind != Load {
+			c.op.D = s.A
+		}
+		c.window.Start, c.window.Delta, c.window.Last = unsafe.Pointer(&known.bytes[0]), a.Offset-known.address, size-a.Size
+		if left = a.direct(&c.op, &c.Gang, &c.window); left == 0 {
+			return
+		}
+	}
+	a.runLast(s, c, left)
+}
+
+// runLast runs so many members from the end of the gang.
+func (a *Access) runLast(s *Step, c *Context, count int) {
+	if count == c.N {
+		a.run(s, c)
+		return
+	}
+	whole := c.Gang
+	c.N = copy(c.Members[:], whole.Active()[whole.N-count:])
+	if a.run(s, c); c.Fault == nil {
+		c.Gang = whole
+	}
+}
+
+// stretch is a part of one allocation. One for stores is already marked as written.
+type stretch struct {
+	address uint64
+	bytes   []byte
+}
+
+// remember moves an instruction's stretch to a range of its allocation that it has just used.
+func (c *Context) remember(kind AccessKind, pc PC, low, size uint64) {
+	const reach = 1 << 30
+	in, known := c.allocation[pc&(knownPCs-1)], &c.stretches[kind&1][pc&(knownPCs-1)]
+	start, end := low/reach*reach-reach, low/reach*reach+2*reach
+	if kind != Load {
+		start, end = low/memory.ChunkSize*memory.ChunkSize, config.RoundUp(low+size, memory.ChunkSize)
+		if before := known.address + uint64(len(known.bytes)); start <= before && known.address <= end && len(known.bytes) < reach {
+			start, end = min(start, known.address), max(end, before)
+		}
+	}
+	start, end = max(start, in.Address), min(end, in.Address+in.Size)
+	*known = stretch{start, c.Launch.Memory.Bytes(start, end-start)}
+}

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// direct writes a lanes.Direct: a mover that checks each warp's addresses against a window as it goes.
+type direct struct {
+	*generator
+	mover
+	address         width
+	window, offsets Mem
+	origin          Register
+	delta, limit    vec
+}
+
+func (g *generator) direct(m mover, address width) {
+	name := fmt.Sprintf("%sAt%d", m.name, 8*address)
+	begin(name, "func(op, gang, window *byte) int")
+	op, gang := pointerArgument("op"), pointerArgument("gang")
+	d := direct{generator: g, mover: m, address: address, window: Mem{Base: pointerArgument("window")}, origin: GP64()}
+	d.offsets = d.window.Offset(windowOffsets)
+	data, addresses := locate(Mem{Base: op}, gang), locate(Mem{Base: op, Disp: refSize}, gang)
+	MOVQ(d.window.Offset(windowStart), d.origin)
+	d.delta, d.limit = apply(d.broadcast(), d.window.Offset(windowDelta)), apply(VPBROADCASTD, d.window.Offset(windowLast))
+
+	left := eachMember(gang, func(member Register, mask Mem) {
+		row := addresses.row(member)
+		jumpIfPartial(mask, "partial")
+		if m.read != nil || m.size >= 4 {
+			d.wholeWarp(row, func() Mem { return data.row(member) })
+		}
+		d.checkAll(row, mask)
+		whole := data.row(member)
+		for first := 0; first < 32; first += 8 {
+			g.moveEight(m, first, d.offsets.Offset(4*first), whole.Offset(first*m.laneBytes()), indexed(d.origin))
+		}
+		JMP(LabelRef("next"))
+
+		Label("partial")
+		jumpIfFew(mask, 4, "few")
+		d.checkAll(row, mask)
+		JMP(LabelRef("checked"))
+		Label("few")
+		eachLane(mask, "check", func(lane Register) { MOVL(d.checkOne(row.Idx(lane, uint8(address)), 0).As32(), d.offsets.Idx(lane, 4)) })
+		Label("checked")
+		some := data.row(member)
+		eachLane(mask, "lane", func(lane Register) {
+			m.one(indexed(d.origin)(d.offsets.Idx(lane, 4)), some.Idx(lane, uint8(m.laneBytes())))
+		})
+	})
+	Store(left, ReturnIndex(0))
+	end()
+}
+
+func (d *direct) broadcast() func(...Op) {
+	if d.address == double {
+		return VPBROADCASTQ
+	}
+	return VPBROADCASTD
+}
+
+// checkOne returns an address's offset. It gives up unless that is aligned, and is in the window with so many bytes after it.
+func (d *direct) checkOne(address Mem, further int) GPVirtual {
+	offset := GP64()
+	if d.address == double {
+		MOVQ(address, offset)
+		ADDQ(d.window.Offset(windowDelta), offset)
+	} else {
+		MOVL(address, offset.As32())
+		ADDL(d.window.Offset(windowDelta), offset.As32())
+	}
+	CMPQ(offset, d.window.Offset(windowLast))
+	JA(LabelRef("done"))
+	if further > 0 {
+		last := GP64()
+		LEAQ(Mem{Base: offset, Disp: further}, last)
+		CMPQ(last, d.window.Offset(windowLast))
+		JA(LabelRef("done"))
+	}
+	if d.size > 1 {
+		TESTB(Imm(uint64(d.size-1)), offset.As8())
+		JNZ(LabelRef("done"))
+	}
+	return offset
+}
+
+// wholeWarp moves a full warp whose addresses are consecutive or, for a load, all the same. Otherwise it falls through.
+func (d *direct) wholeWarp(row Mem, data func() Mem) {
+	span := GP32()
+	MOVL(row.Offset(31*int(d.address)), span)
+	SUBL(row, span)
+	pattern := func(stride int, move func(memory, lanes Mem)) {
+		other := fmt.Sprint("notStride", stride)
+		CMPL(span, U32(31*stride))
+		JNE(LabelRef(other))
+		words, subtract := int(d.address)/4, VPSUBD
+		if d.address == double {
+			subtract = VPSUBQ
+		}
+		steps := d.table(fmt.Sprintf("strides%dof%d", stride, d.address), 32*words, func(i int) uint32 { return uint32(i / words * stride * (1 - i%words)) })
+		first, differences := apply(d.broadcast(), row), zero()
+		for at := 0; at < 32*int(d.address); at += 32 {
+			v := fetch(row.Offset(at))
+			if stride != 0 {
+				v = apply(subtract, steps.Offset(at), v)
+			}
+			VPOR(xor(first, v), differences, differences)
+		}
+		VPTEST(differences, differences)
+		JNZ(LabelRef(other))
+		memory, lanes := Mem{Base: d.origin, Index: d.checkOne(row, 31*stride), Scale: 1}, data()
+		for first := 0; first < 32; first += 8 {
+			move(memory.Offset(first*stride), lanes.Offset(first*d.laneBytes()))
+		}
+		JMP(LabelRef("next"))
+		Label(other)
+	}
+	pattern(d.size, d.run)
+	if d.read != nil && d.size >= 4 {
+		pattern(0, d.mover.broadcast)
+	}
+}
+
+// checkAll stores every lane's offset, and gives up unless those of the active lanes are aligned and in the window.
+func (d *direct) checkAll(row, mask Mem) {
+	good := GP32()
+	for first := 0; first < 32; first += 8 {
+		var offsets, wrong vec
+		if d.address == word {
+			offsets = apply(VPADDD, row.Offset(4*first), d.delta)
+		} else {
+			a, b := apply(VPADDQ, row.Offset(8*first), d.delta), apply(VPADDQ, row.Offset(8*first+32), d.delta)
+			offsets, wrong = packWords(lowWords, a, b), packWords(highWords, a, b)
+		}
+		VMOVDQU(offsets, d.offsets.Offset(4*first))
+		// An offset that is right is not changed by aligning it or by limiting it.
+		right := apply(VPMINUD, d.limit, and(d.splat32(-uint32(d.size)), offsets))
+		if wrong != nil {
+			right, offsets = or(wrong, xor(right, offsets)), zero()
+		}
+		if right = apply(VPCMPEQD, right, offsets); first == 0 {
+			VMOVMSKPS(right, good)
+			continue
+		}
+		some := GP32()
+		VMOVMSKPS(right, some)
+		SHLL(Imm(uint64(first)), some)
+		ORL(some, good)
+	}
+	ANDNL(mask, good, good)
+	JNZ(LabelRef("done"))
+}
