@@ -18,6 +18,8 @@ type (
 	Group = stats.Group
 	// Work is the part of the statistics that can be summed.
 	Work = stats.Work
+	// CacheStats counts the accesses of one level of cache.
+	CacheStats = stats.Cache
 	// RegionStats is what was measured of a Region.
 	RegionStats = stats.Region
 	// Span is consecutive launches.

@@ -42,16 +42,6 @@ func ParseModule(name, text string) (*Module, error) {
 	return &Module{syntax}, nil
 }
 
-// CheckSyntax also reads every function, which otherwise waits until it is needed.
-func (m *Module) CheckSyntax() error {
-	for _, f := range m.syntax.Functions {
-		if _, err := f.Body(); f.Defined && err != nil {
-			return ptxError{err}
-		}
-	}
-	return nil
-}
-
 // Target is the architecture that the module was written for: 70 for sm_70.
 func (m *Module) Target() int { return m.syntax.Target }
 

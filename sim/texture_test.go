@@ -100,7 +100,7 @@ func TestTexelFormats(t *testing.T) {
 	} {
 		c.texture.Size[0] = 4
 		r := textureRig(t, timing(), "tex.1d.v4.u32.s32 {r0, r3, r1, r2}, [d0, {id}];", c.texture, func(_, _, _ int) uint32 { return 0xc0003301 })
-		if k := r.finish()[0]; r.words()[2] != c.want || k.ByClass["texture"] != 1 || k.L1.Accesses != 1+4 { // one sector of texels, and four of results
+		if k := r.finish()[0]; r.words()[2] != c.want || k.ByClass["texture"] != 1 || k.L1.Accesses != 1+4 || k.L1.Writes != 4 { // one sector of texels, and four of results
 			t.Errorf("%+v gives %#x, want %#x; the statistics are %+v", c.texture, r.words()[2], c.want, k.L1)
 		}
 	}

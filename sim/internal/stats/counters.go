@@ -10,6 +10,9 @@ type Cache struct {
 	LineMisses   int64 `json:"line_misses"`
 	SectorMisses int64 `json:"sector_misses"`
 	Evictions    int64 `json:"evictions"` // lines
+	// Writes and WriteHits are those of Accesses and Hits that were stores.
+	Writes    int64 `json:"writes"`
+	WriteHits int64 `json:"write_hits"`
 	// ReservationFailures counts the cycles that an access waited for a line, an MSHR or room for its miss.
 	ReservationFailures int64 `json:"reservation_failures"`
 }
@@ -21,6 +24,8 @@ func (c *Cache) add(o *Cache) {
 	c.LineMisses += o.LineMisses
 	c.SectorMisses += o.SectorMisses
 	c.Evictions += o.Evictions
+	c.Writes += o.Writes
+	c.WriteHits += o.WriteHits
 	c.ReservationFailures += o.ReservationFailures
 }
 

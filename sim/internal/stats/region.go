@@ -20,7 +20,7 @@ func TrafficOf(t *Timed) Traffic {
 func (t *Traffic) counts() []*int64 {
 	list := []*int64{&t.DRAM.Reads, &t.DRAM.Writes, &t.DRAM.RowHits, &t.DRAM.Activates}
 	for _, c := range []*Cache{&t.L1, &t.L2} {
-		list = append(list, &c.Accesses, &c.Hits, &c.PendingHits, &c.LineMisses, &c.SectorMisses, &c.Evictions, &c.ReservationFailures)
+		list = append(list, &c.Accesses, &c.Hits, &c.PendingHits, &c.LineMisses, &c.SectorMisses, &c.Evictions, &c.Writes, &c.WriteHits, &c.ReservationFailures)
 	}
 	return list
 }

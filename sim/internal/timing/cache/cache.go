@@ -242,11 +242,13 @@ func (c *Cache) Write(address uint64, written uint32, by *wire.Origin, mode Writ
 	case lines[way].Known[sector] != 0 || lines[way].Fetch[sector] != 0:
 		outcome = Hit
 		n.Hits++
+		n.WriteHits++
 		c.Replacement.Touched(index, way, address, by)
 	default:
 		n.SectorMisses++
 		c.Replacement.Touched(index, way, address, by)
 	}
+	n.Writes++
 	if n.Accesses++; way == bypass {
 		return Bypassed
 	}
