@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"io"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/report/page"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/study"
 )
 
 // ReportOptions are the choices for Report. Its zero value is a table for people, with a row for each run.
@@ -32,12 +30,6 @@ type ReportOptions struct {
 // ReportFormats lists the formats of Report.
 func ReportFormats() []string { return []string{"text", "csv", "json", "html", "gpgpusim"} }
 
-// The labels that tell apart the directories that were named.
-const (
-	runLabel   = "run"
-	batchLabel = "batch"
-)
-
 // Report writes the statistics of runs and batches.
 func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	format, grain := strings.ToLower(cmp.Or(o.Format, "text")), strings.ToLower(cmp.Or(o.Per, string(report.PerRun)))
@@ -49,6 +41,9 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	}
 	table := &report.Table{Grain: report.Grain(grain)}
 	baseline, err := addSources(table, dirs)
+	if err == nil && format == "gpgpusim" {
+		return writeGPGPUSim(out, table)
+	}
 	if err == nil && o.Baseline != "" {
 		baseline, err = parseBaseline(table, o.Baseline)
 	}
@@ -81,6 +76,17 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	return err
 }
 
+func writeGPGPUSim(out io.Writer, t *report.Table) error {
+	if len(t.Sources) != 1 || t.Sources[0].Unread {
+		return input.Errorf("a log like GPGPU-Sim's is of one run; name one, such as a directory in a batch's %s", batch.Cells)
+	}
+	gpu, err := GPU(filepath.Join(t.Sources[0].Dir, rundir.GPU), nil)
+	if err != nil {
+		return err
+	}
+	return report.WriteGPGPUSim(out, t.Sources[0], gpu)
+}
+
 // checkpointsOf lists those that can be read.
 func (r *Runner) checkpointsOf(dir string) (list []report.Checkpoint) {
 	store, numbers, _ := r.open(dir)
@@ -90,98 +96,4 @@ func (r *Runner) checkpointsOf(dir string) (list []report.Checkpoint) {
 		}
 	}
 	return list
-}
-
-// addSources returns the baseline of the first batch.
-func addSources(t *report.Table, dirs []string) (baseline map[string]string, err error) {
-	if len(dirs) == 0 {
-		return nil, input.Errorf("there is nothing to report on")
-	}
-	runs := slices.DeleteFunc(slices.Clone(dirs), batch.Is)
-	switch {
-	case len(runs) == len(dirs):
-		t.Axes = [][]string{{runLabel, study.GPULabel}}
-		return nil, addRuns(t, runs)
-	case len(runs) > 0:
-		return nil, input.Errorf("%s is not a batch; report on batches or on runs, such as a batch's cells/*", runs[0])
-	case len(dirs) > 1:
-		t.Axes = [][]string{{batchLabel}}
-	}
-	for _, dir := range slices.Backward(dirs) {
-		if baseline, err = prependBatch(t, filepath.Clean(dir)); err != nil {
-			return nil, err
-		}
-	}
-	return baseline, nil
-}
-
-func addRuns(t *report.Table, dirs []string) error {
-	for _, dir := range dirs {
-		dir = filepath.Clean(dir)
-		ending, err := report.ReadEnding(dir)
-		if err != nil && !rundir.IsRun(dir) {
-			return input.Errorf("%s is not the directory of a batch or a run", dir)
-		} else if err != nil {
-			return err
-		}
-		status := batch.OfRun(dir).Tasks[0]
-		labels := map[string]string{runLabel: dir, study.GPULabel: ending.GPU}
-		t.Sources = append(t.Sources, &report.Source{Dir: dir, Labels: labels, State: string(status.State), Cause: status.Cause})
-	}
-	return nil
-}
-
-func prependBatch(t *report.Table, dir string) (baseline map[string]string, err error) {
-	d, err := batch.At(dir)
-	if err != nil {
-		return nil, err
-	}
-	plan, err := d.ReadPlan()
-	if err != nil {
-		return nil, err
-	}
-	for _, axis := range plan.Axes {
-		known := t.Labels()
-		if axis = slices.DeleteFunc(axis, func(label string) bool { return slices.Contains(known, label) }); len(axis) > 0 {
-			t.Axes = append(t.Axes, axis)
-		}
-	}
-	var sources []*report.Source
-	for i, status := range d.Results(plan).Tasks {
-		if plan.Tasks[i].IsCell() {
-			labels := map[string]string{batchLabel: dir}
-			maps.Copy(labels, status.Labels)
-			sources = append(sources, &report.Source{
-				Dir: filepath.Join(dir, status.Name), Labels: labels, State: string(status.State), Cause: status.Cause, Unread: status.State != batch.Done,
-			})
-		}
-	}
-	t.Sources = append(sources, t.Sources...)
-	return plan.Baseline, nil
-}
-
-// parseBaseline takes a directory or labels. A cell stands for its config, in every job.
-func parseBaseline(t *report.Table, text string) (map[string]string, error) {
-	labels, dir := map[string]string{}, filepath.Clean(text)
-	for _, s := range t.Sources {
-		switch {
-		case s.Labels[runLabel] == dir:
-			return map[string]string{runLabel: dir}, nil
-		case s.Labels[batchLabel] == dir:
-			return map[string]string{batchLabel: dir}, nil
-		case s.Dir == dir || filepath.Base(s.Dir) == dir:
-			for _, label := range t.ConfigLabels() {
-				labels[label] = s.Labels[label]
-			}
-			return labels, nil
-		}
-	}
-	for item := range strings.SplitSeq(text, ",") {
-		label, value, found := strings.Cut(item, "=")
-		if !found {
-			return nil, input.Errorf("--baseline %s is neither one of the runs nor labels such as gpu=v100,l2.size=6MiB", text)
-		}
-		labels[strings.ToLower(strings.TrimSpace(label))] = strings.TrimSpace(value)
-	}
-	return labels, nil
 }
