@@ -74,11 +74,20 @@ func (s *session) mayAct(c *command.Command) bool {
 
 func (s *session) advance() error {
 	began := time.Now()
-	reached, fault := s.device.Advance(s.stops.points)
+	points := s.stops.points
+	if s.dropIn != nil {
+		points = s.dropIn.limits(s.device.Progress())
+	}
+	reached, fault := s.device.Advance(points)
 	s.simulated += time.Since(began)
 	finished := s.device.TakeFinished()
 	for _, k := range finished {
 		if err := report.AppendKernel(s.logs[rundir.Kernels], &k); err != nil {
+			return err
+		}
+	}
+	if s.dropIn != nil {
+		if err := s.dropIn.print(finished); err != nil {
 			return err
 		}
 	}
@@ -87,6 +96,9 @@ func (s *session) advance() error {
 	}
 	if trace := s.logs[rundir.Trace]; trace != nil && trace.Err() != nil {
 		return trace.Err()
+	}
+	if len(reached) > 0 && s.dropIn != nil {
+		return s.stopAtLimit()
 	}
 	if len(reached) > 0 {
 		return s.reach(reached)

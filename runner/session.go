@@ -35,7 +35,8 @@ type session struct {
 	options       *Options
 	gpu           *sim.Config
 	deviceOptions sim.Options
-	mustRestore   bool // starting again from nothing would not be what was asked
+	dropIn        *dropIn // nil unless it stands in for GPGPU-Sim
+	mustRestore   bool    // starting again from nothing would not be what was asked
 
 	dir       string
 	store     *checkpoint.Store
@@ -109,7 +110,12 @@ func (s *session) Warn(message string) { s.console.Warn(message) }
 
 type traceWriter struct{ *session }
 
-func (t traceWriter) Write(line []byte) (int, error) { return t.logs[rundir.Trace].Write(line) }
+func (t traceWriter) Write(line []byte) (int, error) {
+	if t.dropIn != nil {
+		t.dropIn.trace(line)
+	}
+	return t.logs[rundir.Trace].Write(line)
+}
 
 // goOnFrom opens the logs where a checkpoint left them; a zero header is the start.
 func (s *session) goOnFrom(header *checkpoint.Header) error {
@@ -138,7 +144,7 @@ func (s *session) source() (command.Source, error) {
 		}
 		return &cuda.Process{
 			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
-			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout),
+			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout) || s.dropIn != nil,
 		}, err
 	case s.settings.Job != nil:
 		note := func(message string) { s.console.Printf("%s", message) }

@@ -48,6 +48,7 @@ func execute(arguments []string) int {
 	root.AddCommand(a.batchCommand(), a.taskCommand(), a.statusCommand(), a.cancelCommand(), a.reportCommand())
 	root.AddCommand(a.initCommand(), a.examplesCommand())
 	completeFlags(root)
+	root.AddCommand(a.dropInCommand(), a.gpgpusimCommand())
 	root.SetArgs(arguments)
 	verb, err := root.ExecuteContextC(interruptible())
 	switch {

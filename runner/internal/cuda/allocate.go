@@ -3,7 +3,6 @@ package cuda
 import (
 	"cmp"
 	"math/bits"
-	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
@@ -68,13 +67,13 @@ func (s *server) allocate(size uint64) (*region, error) {
 	if size == 0 {
 		return &region{}, nil
 	}
-	// Memory that a stream is about to free may be needed.
-	if slices.ContainsFunc(s.held, func(j job) bool { _, frees := j.work.(*freeWork); return frees }) {
-		if err := s.release(nil); err != nil {
-			return &region{}, err
+	c := &command.Command{Op: command.Allocate, Size: size}
+	reply, err := s.attempt(c)
+	if err == nil && reply.Refusal != "" { // streams may be about to free some
+		if err = s.release(nil); err == nil {
+			reply, err = s.give(c)
 		}
 	}
-	reply, err := s.do(&command.Command{Op: command.Allocate, Size: size})
 	if err != nil {
 		return &region{}, err
 	}

@@ -45,10 +45,7 @@ func (s *server) kernel(handle uint64) (*kernel, error) {
 }
 
 func (s *server) describe(k *kernel) error {
-	if err := s.catchUp(); err != nil {
-		return err
-	}
-	reply, err := s.try(&command.Command{Op: command.DescribeKernel, Module: k.module.number, Name: k.name})
+	reply, err := s.attempt(&command.Command{Op: command.DescribeKernel, Module: k.module.number, Name: k.name})
 	switch {
 	case err != nil:
 		return err

@@ -188,10 +188,7 @@ func (s *server) place(m *module, code *fatbin.Code) (refusal string, err error)
 	}
 	// This is how `cuobjdump -xptx all` names it.
 	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(s.programName()), m.ordinal, code.Architecture)
-	if err := s.catchUp(); err != nil {
-		return "", err
-	}
-	reply, err := s.try(&command.Command{Op: command.LoadModule, Name: name, Bytes: code.PTX})
+	reply, err := s.attempt(&command.Command{Op: command.LoadModule, Name: name, Bytes: code.PTX})
 	if err == nil && reply.Refusal == "" {
 		m.instance = &instance{number: reply.Module, code: code, variables: map[string]*region{}}
 	}

@@ -53,10 +53,10 @@ func (s *server) mallocHost(a arguments) error {
 	if a[0] == 0 || uint32(a[2]) > allFlags {
 		return errInvalidValue
 	}
-	if err := s.catchUp(); err != nil || a[1] == 0 {
-		return cmp.Or(err, put(s, a[0], uint64(0)))
+	if a[1] == 0 {
+		return put(s, a[0], uint64(0))
 	}
-	reply, err := s.try(&command.Command{Op: command.Allocate, Size: a[1]})
+	reply, err := s.attempt(&command.Command{Op: command.Allocate, Size: a[1]})
 	r := &region{Range: shim.Range{Address: reply.Address, Size: a[1]}, kind: pinnedMemory, flags: uint32(a[2])}
 	switch {
 	case err != nil:

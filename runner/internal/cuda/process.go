@@ -50,7 +50,9 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 	if err != nil {
 		return 0, errors.Join(input.Errorf("cannot start %s: %w", p.Path, err), listener.Close())
 	}
-	err = p.attend(device, library, listener, exited)
+	if err = p.attend(device, library, listener, exited); err == nil {
+		status, err = p.conclude(child.ProcessState, device)
+	}
 	_ = child.Process.Kill() // it has usually ended already
 	if p.server != nil {
 		err = errors.Join(err, p.server.link.Close())
@@ -62,12 +64,11 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 			_, writeErr := p.Stdout.Write(p.server.output)
 			err = errors.Join(err, writeErr)
 		}
-		err = cmp.Or(p.server.fault, err)
+		if p.server.fault != nil {
+			return 0, p.server.fault
+		}
 	}
-	if err != nil {
-		return 0, err
-	}
-	return p.outcome(child.ProcessState, device)
+	return status, err
 }
 
 // attend returns when both the child and the CUDA process, which it may have started, have ended.
@@ -126,7 +127,7 @@ func (p *Process) command(library *shim.Library, listener *shim.Listener) *exec.
 	return child
 }
 
-func (p *Process) outcome(state *os.ProcessState, device command.Device) (int, error) {
+func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, error) {
 	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
 		// A signal for the whole process group may reach the program a moment before warpsim.
 		time.Sleep(2 * shim.IdleInterval)
@@ -143,6 +144,11 @@ func (p *Process) outcome(state *os.ProcessState, device command.Device) (int, e
 			return 0, input.Errorf("%s", advice)
 		}
 		device.Warn(advice)
+		return state.ExitCode(), nil
+	}
+	// A program that was interrupted would have done other things first, so only now is this known to come next.
+	if err := withoutStatus(p.server.release(nil)); !errors.Is(err, shim.ErrGone) {
+		return state.ExitCode(), err
 	}
 	return state.ExitCode(), nil
 }

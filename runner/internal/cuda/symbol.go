@@ -29,10 +29,7 @@ func (s *server) findVariable(m *instance, name string) (*region, error) {
 	if r := m.variables[name]; r != nil {
 		return r, nil
 	}
-	if err := s.catchUp(); err != nil {
-		return nil, err
-	}
-	reply, err := s.try(&command.Command{Op: command.FindVariable, Module: m.number, Name: name})
+	reply, err := s.attempt(&command.Command{Op: command.FindVariable, Module: m.number, Name: name})
 	if err != nil || reply.Refusal != "" {
 		return nil, cmp.Or(err, error(errInvalidSymbol))
 	}

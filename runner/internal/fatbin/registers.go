@@ -30,7 +30,10 @@ type Registers struct {
 // Registers looks in the module's cubin or, without one, asks ptxas if that is on the path.
 func (c *Code) Registers(kernel string) Registers {
 	if c.countsFrom == "" {
-		c.counts, c.countsFrom = registerCounts(assemble(c.PTX, c.Architecture)), "ptxas"
+		c.counts, c.countsFrom = map[string]int{}, "ptxas"
+	}
+	if _, asked := c.counts[kernel]; !asked && c.countsFrom == "ptxas" {
+		c.counts[kernel] = registerCounts(assemble(c.PTX, c.Architecture, kernel))[kernel]
 	}
 	if count := c.counts[kernel]; count > 0 {
 		return Registers{count, c.countsFrom}
@@ -38,10 +41,11 @@ func (c *Code) Registers(kernel string) Registers {
 	return Registers{}
 }
 
-// assemble returns a cubin, or nil if ptxas is missing or is not of a version that takes this PTX.
-func assemble(ptx []byte, architecture int) []byte {
+// assemble returns a kernel's cubin, or nil if ptxas is missing, is not of a version that takes this PTX, or would take too long.
+func assemble(ptx []byte, architecture int, kernel string) []byte {
+	const largest = 8 << 20
 	ptxas, err := exec.LookPath("ptxas")
-	if err != nil {
+	if err != nil || len(ptx) > largest {
 		return nil
 	}
 	dir, err := os.MkdirTemp("", "warpsim-ptxas-")
@@ -50,7 +54,7 @@ func assemble(ptx []byte, architecture int) []byte {
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // it is only scratch
 	source, output := filepath.Join(dir, "module.ptx"), filepath.Join(dir, "module.cubin")
-	if os.WriteFile(source, ptx, 0o600) != nil || exec.Command(ptxas, fmt.Sprintf("-arch=sm_%d", architecture), source, "-o", output).Run() != nil {
+	if os.WriteFile(source, ptx, 0o600) != nil || exec.Command(ptxas, fmt.Sprintf("-arch=sm_%d", architecture), "--entry="+kernel, source, "-o", output).Run() != nil {
 		return nil
 	}
 	cubin, _ := os.ReadFile(output)

@@ -61,7 +61,10 @@ func Build(more []string) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = compile(scratch, files); err == nil {
+	// Programs that open a library themselves often leave out its version.
+	err = errors.Join(compile(scratch, files, steps()),
+		os.Symlink(driverName, filepath.Join(scratch, "libcuda.so")), os.Symlink(RuntimeName(RuntimeVersions()[0]), filepath.Join(scratch, "libcudart.so")))
+	if err == nil {
 		if err = os.Rename(scratch, l.Dir); errors.Is(err, os.ErrExist) {
 			err = nil
 		}
@@ -101,22 +104,21 @@ func steps() [][]string {
 	return list
 }
 
-func compile(dir string, files map[string]string) error {
+func compile(dir string, files map[string]string, steps [][]string) error {
 	for name, text := range files {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o644); err != nil {
 			return err
 		}
 	}
 	compiler := strings.Fields(cmp.Or(strings.TrimSpace(os.Getenv("CC")), "cc"))
-	for _, arguments := range steps() {
+	for _, arguments := range steps {
 		cc := exec.Command(compiler[0], slices.Concat(compiler[1:], []string{"-std=gnu11", "-fPIC", "-pthread"}, arguments)...)
 		cc.Dir = dir
 		if output, err := cc.CombinedOutput(); err != nil {
 			return fmt.Errorf("running a CUDA program needs a C compiler once, as cc or $CC, and that failed: %w\n%s", err, output)
 		}
 	}
-	// Programs that open a library themselves often leave out its version.
-	return errors.Join(os.Symlink(driverName, filepath.Join(dir, "libcuda.so")), os.Symlink(RuntimeName(RuntimeVersions()[0]), filepath.Join(dir, "libcudart.so")))
+	return nil
 }
 
 // Environment adds to a program's what makes it load the stand-ins, and them find a listener.
