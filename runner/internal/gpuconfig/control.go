@@ -50,6 +50,15 @@ func (o *options) control() Control {
 	return c
 }
 
+// controlNotes keeps run control out of the options that are ignored.
+func (o *options) controlNotes() []string {
+	c := o.control()
+	if c.TraceCore = 0; c == (Control{}) {
+		return nil
+	}
+	return []string{o.document.Name + " sets a mode, limits or traces, which apply only with `warpsim gpgpusim` and the drop-in libraries"}
+}
+
 // count reads a whole number that may be too large for number, and is 0 if it is absent.
 func (o *options) count(name string, least int64) int64 {
 	n, err := strconv.ParseInt(o.text(name, "0"), 10, 64)

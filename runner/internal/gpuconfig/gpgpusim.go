@@ -36,7 +36,8 @@ func readGPGPUSim(d input.Document) (*sim.Config, []string, error) {
 	o.caches(g)
 	o.interconnect(g)
 	o.dram(g)
-	return g, o.notes(), o.err
+	notes := o.controlNotes()
+	return g, append(o.notes(), notes...), o.err
 }
 
 func (o *options) device(g *sim.Config) {
