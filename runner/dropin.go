@@ -5,12 +5,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
@@ -60,16 +60,15 @@ func (r *Runner) RunAsGPGPUSim(ctx context.Context, commandLine []string) (Resul
 		return Result{}, err
 	}
 	d := newDropIn(r.Stdout, s.gpu, control)
-	if s.dropIn = d; d.flush() != nil {
-		return Result{}, d.flush()
+	s.dropIn = d
+	if err := d.flush(); err != nil {
+		return Result{}, err
 	}
 	result, err := s.create(commandLine[0], func() error { return nil })
-	if d.limited && result.Stopped {
-		result.Stopped = false
-	}
+	result.Stopped = result.Stopped && !d.limited
 	// Scripts take the last line for success.
 	if err == nil && !result.Stopped {
-		err = d.log.End()
+		d.log.Exit()
 	}
 	return result, errors.Join(err, d.flush())
 }
@@ -98,16 +97,18 @@ type dropIn struct {
 	out     *bufio.Writer
 	log     *report.GPGPUSimLog
 	blocks  int64 // of the launches that have finished
+	began   time.Time
 	limited bool
 }
 
 func newDropIn(out io.Writer, gpu *sim.Config, c gpuconfig.Control) *dropIn {
-	d := &dropIn{Control: c, out: bufio.NewWriter(cmp.Or(out, io.Discard))}
-	d.log = report.NewGPGPUSimLog(d.out, gpu, Version(), c.Classify)
+	d := &dropIn{Control: c, out: bufio.NewWriterSize(cmp.Or(out, io.Discard), 64<<10), began: time.Now()}
+	d.log = report.NewGPGPUSimLog(d.out, gpu, Version())
+	d.log.Classify = c.Classify
 	return d
 }
 
-func (d *dropIn) flush() error { return d.out.Flush() }
+func (d *dropIn) flush() error { return cmp.Or(d.log.Flush(), d.out.Flush()) }
 
 // trace passes on only whole lines, since the program writes to the same place.
 func (d *dropIn) trace(line []byte) {
@@ -134,9 +135,7 @@ func (d *dropIn) limits(now sim.Progress) (points []sim.Point) {
 func (d *dropIn) print(kernels []sim.KernelStats) error {
 	for i, k := range kernels {
 		d.blocks += int64(k.Grid[0]) * int64(k.Grid[1]) * int64(k.Grid[2])
-		if err := d.log.Kernel(&kernels[i]); err != nil {
-			return err
-		}
+		d.log.Kernel(&kernels[i], time.Since(d.began))
 	}
 	return d.flush()
 }
@@ -146,8 +145,7 @@ func (s *session) stopAtLimit() error {
 	d := s.dropIn
 	d.limited = true
 	inFlight, _ := s.device.Stats()
-	// Accel-Sim's scripts look for this line.
-	fmt.Fprintln(d.out, "GPGPU-Sim: ** break due to reaching the maximum cycles (or instructions) **")
+	d.log.LimitReached()
 	if err := d.print(inFlight); err != nil {
 		return err
 	}
