@@ -149,6 +149,8 @@ func (w *launchWork) run(s *server, in *stream) error {
 	if err := only(s.give(&command.Command{Op: command.Launch, Launch: &launch, Structs: w.kernel.structs})); err != nil {
 		return err
 	}
-	s.markBusy(in)
+	if s.markBusy(in); s.launchesBlock {
+		return s.await(&command.Command{Op: command.SyncStream, Stream: in.Stream}, in)
+	}
 	return nil
 }

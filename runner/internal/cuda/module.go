@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"path/filepath"
 
@@ -99,8 +98,6 @@ type wrapper struct {
 
 const wrapperMagic, linkedVersion = 0x466243b1, 2
 
-func (s *server) programName() string { return cmp.Or(s.link.Executable(), s.program.Path) }
-
 func (s *server) readContainer(address uint64) ([]byte, error) {
 	header, err := readList[byte](s, address, fatbin.HeaderBytes)
 	if err != nil {
@@ -108,7 +105,7 @@ func (s *server) readContainer(address uint64) ([]byte, error) {
 	}
 	size, err := fatbin.Size(header)
 	if err != nil {
-		return nil, input.Errorf("%s: %w", s.programName(), err)
+		return nil, input.Errorf("%s: %w", s.executable, err)
 	}
 	container := make([]byte, size)
 	return container, s.link.Read(address, container)
@@ -118,7 +115,7 @@ func (s *server) readContainer(address uint64) ([]byte, error) {
 func (s *server) selectCode(container []byte) (*fatbin.Code, error) {
 	code, err := fatbin.Select(container, s.program.ComputeCapability)
 	if err != nil {
-		return nil, input.Errorf("%s: %w", s.programName(), err)
+		return nil, input.Errorf("%s: %w", s.executable, err)
 	}
 	if code.HasAlternatives { // so the recording shows that it depends on this
 		_, err = s.property(command.ComputeCapability)
@@ -187,7 +184,7 @@ func (s *server) place(m *module, code *fatbin.Code) (refusal string, err error)
 			code.Architecture, s.program.ComputeCapability))
 	}
 	// This is how `cuobjdump -xptx all` names it.
-	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(s.programName()), m.ordinal, code.Architecture)
+	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(s.executable), m.ordinal, code.Architecture)
 	reply, err := s.attempt(&command.Command{Op: command.LoadModule, Name: name, Bytes: code.PTX})
 	if err == nil && reply.Refusal == "" {
 		m.instance = &instance{number: reply.Module, code: code, variables: map[string]*region{}}

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -10,10 +11,11 @@ import (
 
 // server is the CUDA runtime and driver, as one process sees them.
 type server struct {
-	link      *shim.Link
-	device    command.Device
-	program   *Process
-	functions []function
+	link       *shim.Link
+	device     command.Device
+	program    *Process
+	functions  []function
+	executable string // of the CUDA process
 
 	// These are about the call in progress.
 	call     shim.Call
@@ -28,6 +30,7 @@ type server struct {
 	output  []byte // of kernels, which the program prints when it can take orders
 	// launchesChanged says that a launch which has succeeded might not do so again.
 	launchesChanged bool
+	launchesBlock   bool
 
 	faults
 	settings
@@ -50,10 +53,10 @@ type thread struct {
 
 func newServer(link *shim.Link, device command.Device, program *Process, names []string) *server {
 	return &server{
-		link: link, device: device, program: program, functions: functionsNamed(names),
+		link: link, device: device, program: program, functions: functionsNamed(names), executable: cmp.Or(link.Executable(), program.Path),
 		threads: map[uint32]*thread{}, texts: map[string]uint64{}, refused: map[string]bool{},
 		settings: newSettings(), modules: newModules(), textures: textures{objects: map[uint64]*textureObject{}},
-		streams: newStreams(), ranges: newRanges(),
+		streams: newStreams(), ranges: newRanges(), launchesBlock: link.StartedWith("CUDA_LAUNCH_BLOCKING=1"),
 	}
 }
 
@@ -134,7 +137,7 @@ func (s *server) admit() error {
 
 // updatePosting lets launches go without an answer, unless warpsim has to look at the program's memory at each.
 func (s *server) updatePosting() {
-	allowed := len(s.exposed) == 0 && len(s.captures) == 0 && s.sticky == 0
+	allowed := len(s.exposed) == 0 && len(s.captures) == 0 && s.sticky == 0 && !s.launchesBlock
 	if s.launchesChanged || !allowed {
 		s.link.ForgetLaunches()
 	}

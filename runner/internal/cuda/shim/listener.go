@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"time"
 
@@ -98,27 +97,12 @@ func (l *Listener) greet(socket int) (link *Link, done bool, err error) {
 		}
 		_ = unix.Send(socket, binary.LittleEndian.AppendUint64(nil, h.Value), unix.MSG_NOSIGNAL) // it may have ended
 	case l.claimed:
-		path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", peer.Pid)) // only for the message
 		err = input.Errorf("a second process, %s, made a CUDA call; warpsim simulates one CUDA process in a run, "+
-			"so give each a run of its own, and MPI one rank", path)
+			"so give each a run of its own, and MPI one rank", executableOf(int(peer.Pid)))
 	default:
 		l.claimed = true
 		link, err = newLink(socket, int(peer.Pid), l.Idle)
 		return link, true, err
 	}
 	return nil, true, errors.Join(err, unix.Close(socket))
-}
-
-// Executable is the path of the CUDA process's own file, or "" if that cannot be found.
-func (l *Link) Executable() string {
-	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", l.process))
-	return path
-}
-
-// Resolve returns where warpsim finds a file that the CUDA process names.
-func (l *Link) Resolve(path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return fmt.Sprintf("/proc/%d/cwd/%s", l.process, path)
 }
