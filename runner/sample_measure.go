@@ -114,7 +114,7 @@ func (m *sampler) measure(ctx context.Context, j *sample.Job, threads int) (meas
 	if given := m.options.WarmUp; given != nil {
 		before, windows = min(int64(*given), j.Start), int64(*given)
 	}
-	t := &trial{session: session{gpu: m.gpu, store: m.store}, context: ctx, job: j, region: m.plan.Lead(j, &basis), warmFrom: j.Start - before, windowWarmUp: windows}
+	t := &trial{session: session{gpu: m.gpu, store: m.store}, context: ctx, job: j, warmFrom: j.Start - before, windowWarmUp: windows}
 	journalAt, err := t.restore(m.starts, sim.Options{Threads: threads, Portable: m.options.Portable})
 	if err != nil {
 		return nil, err
@@ -126,7 +126,7 @@ func (m *sampler) measure(ctx context.Context, j *sample.Job, threads int) (meas
 		return nil, fmt.Errorf("timing the sample from %v: %w", j.Region().From, err)
 	}
 	if measured = t.measured; t.warmFrom > 0 || j.Survey != nil {
-		measured.ColdCycles = basis.ColdCycles(j.Unit, measured)
+		basis.AllowForCold(j.Unit, measured)
 	}
 	uncut := j.Start == j.LaunchStart && j.End == j.LaunchEnd
 	if s := measured.Survey; s != nil && uncut && math.Abs(float64(s.WarpInsts)/float64(j.WarpInsts)-1) > spinTolerance {
@@ -142,7 +142,6 @@ type trial struct {
 	session
 	context                context.Context
 	job                    *sample.Job
-	region                 sim.Region
 	warmFrom, windowWarmUp int64
 
 	points   []sim.Point // still to come, in order
@@ -154,7 +153,7 @@ type trial struct {
 func (t *trial) restore(starts []start, o sim.Options) (journalAt int64, err error) {
 	t.points = []sim.Point{{Unit: sim.Insts, Count: t.warmFrom}}
 	if o.Timed = func(int, string, int) bool { return t.job.Survey == nil }; t.job.Survey == nil {
-		o.Regions = []sim.Region{t.region}
+		o.Regions = []sim.Region{t.job.Region()}
 	} else {
 		t.points = append(t.points, t.job.Region().From)
 	}

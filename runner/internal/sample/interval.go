@@ -11,9 +11,9 @@ const (
 	usualNoise  = 0.015 // between units with the same features
 	usualSlope  = 0.3   // for each unit of distance between features
 	kernelNoise = 0.35  // between different kernels
-	windowNoise = 0.03  // between the windows of a survey
+	windowNoise = 0.02  // between the windows of a survey
 	// These allow for warming in another order than timing would, and for a survey's short fills and its leaps.
-	wholeBias, surveyBias = 0.004, 0.014
+	wholeBias, surveyBias = 0.007, 0.014
 )
 
 // reading is what all the passes over a unit have shown.
@@ -104,6 +104,7 @@ func (p *Plan) fit() *model {
 		m.noise, m.slope = m.noise*math.Sqrt(seen[0]/due[0]), m.slope*math.Sqrt(seen[1]/due[1])
 	}
 	// Each of a unit's two neighbours moves it a quarter of the way from what the model expects to what they show.
+	// Only a rise is believed: the groups that agreed by chance are the very ones that would be left alone.
 	for i := range pairs {
 		for _, u := range pairs[i].units {
 			m.surprise[u] += (pairs[i].difference/expected(&pairs[i]) - 1) / 4
@@ -130,7 +131,7 @@ func (p *Plan) share(m *model, g, like *group) share {
 	s := share{cycles: ratio * g.cost, freedom: r.freedom}
 	s.within, s.bias = r.variance*s.cycles*s.cycles, (r.bias+r.cold)*s.cycles
 	if others := float64(len(g.units) - 1); others > 0 {
-		unit := (m.noise+m.slope*g.spread)*(1+m.surprise[like.timed]) + kernelNoise*kernelNoise*g.mixture
+		unit := (m.noise+m.slope*g.spread)*(1+max(m.surprise[like.timed], 0)) + kernelNoise*kernelNoise*g.mixture
 		s.between = unit * math.Pow(ratio*(g.cost-g.timed.cost), 2) * (1 + 1/others)
 	}
 	return s
@@ -160,12 +161,13 @@ func (i *interval) add(variance, freedom float64) {
 	i.variance, i.doubt = i.variance+variance, i.doubt+variance*variance/max(freedom, 1)
 }
 
-// statistical is the half-width at 95% from variance alone, with Satterthwaite's degrees of freedom.
+// statistical is the half-width at 95% from variance alone, with Satterthwaite's degrees of freedom. Its quantile
+// is that for 97%, because stopping as soon as the interval is narrow enough favours samples that happen to agree.
 func (i *interval) statistical() float64 {
 	if i.variance == 0 {
 		return 0
 	}
-	return distuv.StudentsT{Sigma: 1, Nu: i.variance * i.variance / i.doubt}.Quantile(0.975) * math.Sqrt(i.variance)
+	return distuv.StudentsT{Sigma: 1, Nu: i.variance * i.variance / i.doubt}.Quantile(0.985) * math.Sqrt(i.variance)
 }
 
 func (i *interval) halfWidth() float64 { return math.Hypot(i.statistical(), i.bias) }
@@ -177,6 +179,7 @@ func (p *Plan) interval(m *model) *interval {
 		i.cycles, i.bias, between, kernels[g.timed.symbol] = i.cycles+s.cycles, i.bias+s.bias, between+s.between, true
 		i.add(s.within, s.freedom)
 	}
-	i.add(between, float64(len(p.groups)-len(kernels)+1))
+	// Neighbouring differences share a unit, so each is worth less than a whole observation.
+	i.add(between, 1+float64(len(p.groups)-len(kernels))*2/3)
 	return i
 }

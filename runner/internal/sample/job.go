@@ -102,31 +102,3 @@ func (p *Plan) WarmUp(j *Job, gpu *Basis, limit int64) (before, windows int64) {
 	perInst := float64(j.FootprintBytes) / float64(max(j.LaunchEnd-j.LaunchStart, 1))
 	return p.profile.warmUp(j.Unit, gpu.L2Bytes, limit), int64(min(2*gpu.L2Bytes/max(perInst, 1e-12), float64(limit)))
 }
-
-// Lead returns the region to time for a job that is not a survey. Warming touches lines in another order than
-// timing would, which matters if the cache overflows. So where that is cheap, the region starts at the very end of the
-// launch before, whose last blocks are then timed to fill the pipelines.
-func (p *Plan) Lead(j *Job, gpu *Basis) sim.Region {
-	r, i := j.Region(), p.profile.index(j.Unit)
-	if i == 0 || j.Start > j.LaunchStart {
-		return r
-	}
-	last := &p.profile.all[i-1]
-	wave := float64(last.insts()) * gpu.residentWarps(last) / float64(last.Warps)
-	if last.First == last.Last && 2*wave <= float64(j.insts()) && float64(last.FootprintBytes+j.FootprintBytes) > gpu.L2Bytes/2 {
-		r.From = sim.Point{ID: last.First, Unit: sim.Blocks, Count: last.blocks}
-	}
-	return r
-}
-
-// ColdCycles bounds what is owed to lines that went into empty ways of L2, which a full run may have had there already.
-func (b *Basis) ColdCycles(u *Unit, m *Measurement) float64 {
-	const lineBytes = 4 * sectorBytes
-	lines := float64(max(m.Traffic.L2.LineMisses-m.Traffic.L2.Evictions, 0))
-	// Moving them takes time only as far as DRAM is busy, and waiting for them only as far as the schedulers are idle.
-	moving := lines * lineBytes / b.DRAMRate
-	busy := min((moving+float64(m.Traffic.DRAM.Reads+m.Traffic.DRAM.Writes)*sectorBytes/b.DRAMRate)/m.Cycles, 1)
-	waiting := min(lines, float64(m.Traffic.DRAM.Reads)) * (b.DRAMLatency - b.L2Latency) / b.residentWarps(u)
-	idle := max(1-float64(u.WarpInsts)*u.part()/(m.Cycles*b.Cores*b.Schedulers), 0)
-	return min(max(moving*busy, waiting*idle*idle), m.Cycles/2)
-}

@@ -23,11 +23,10 @@ type Unit struct {
 	Name        string
 	// Start and End are thread instructions into the run. LaunchStart and LaunchEnd are those of the whole launches.
 	Start, End, LaunchStart, LaunchEnd int64
-	// WarpInsts, Sectors, FootprintBytes and Warps are those of the whole launches too.
-	WarpInsts, Sectors, FootprintBytes, Warps int64
+	// WarpInsts, Sectors, Written, FootprintBytes and Warps are those of the whole launches too.
+	WarpInsts, Sectors, Written, FootprintBytes, Warps int64
 
 	symbol   string
-	blocks   int64
 	cost     float64
 	features features
 }
@@ -86,9 +85,9 @@ func (b *Basis) describe(k *sim.KernelStats, start int64, first bool) Unit {
 	const usableShare, dependentLatency = 0.7, 5
 	p, blocks := k.Profile, float64(k.Grid[0])*float64(k.Grid[1])*float64(k.Grid[2])
 	u := Unit{
-		First: k.ID, Last: k.ID, Name: k.Name, symbol: k.Symbol, blocks: int64(blocks),
+		First: k.ID, Last: k.ID, Name: k.Name, symbol: k.Symbol,
 		Start: start, End: start + k.ThreadInsts, LaunchStart: start, LaunchEnd: start + k.ThreadInsts,
-		WarpInsts: k.WarpInsts, Sectors: p.Sectors, FootprintBytes: p.FootprintBytes,
+		WarpInsts: k.WarpInsts, Sectors: p.Sectors, Written: p.Written, FootprintBytes: p.FootprintBytes,
 		Warps: int64(blocks * math.Ceil(float64(k.Block[0]*k.Block[1]*k.Block[2])/warpSize)),
 	}
 	insts, footprint := float64(k.WarpInsts), float64(p.FootprintBytes)
@@ -139,7 +138,7 @@ func (u *Unit) join(next *Unit) {
 	}
 	u.Last, u.End, u.LaunchEnd, u.cost = next.Last, next.End, next.LaunchEnd, total
 	u.WarpInsts, u.Sectors, u.Warps = u.WarpInsts+next.WarpInsts, u.Sectors+next.Sectors, u.Warps+next.Warps
-	u.FootprintBytes += next.FootprintBytes
+	u.Written, u.FootprintBytes = u.Written+next.Written, u.FootprintBytes+next.FootprintBytes
 }
 
 const severalKernels = "(several kernels)"

@@ -32,7 +32,7 @@ func (g *Grid) run(b *Block, c *isa.Context, itsTurn bool, limit int64) {
 		}
 		end := in.RunEnd
 		if g.exact {
-			end = isa.PC(min(int64(end), int64(pc)+(b.budget-1)/int64(c.N)+1))
+			end = b.exactEnd(pc, end, c.N)
 		}
 		cost := int64(c.N) * int64(end-pc)
 		c.Clock = g.StartClock + uint64(b.executed)

@@ -1,6 +1,11 @@
 package simt
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
+)
 
 // TakeBlocks hands over the blocks in flight, by index.
 func (g *Grid) TakeBlocks() []*Block {
@@ -34,3 +39,14 @@ func (g *Grid) RunBlock(b *Block, warpInsts int64) (unused int64) {
 
 // Hold makes a block sit out its next so many warp instructions in RunBlock, whatever it was owed before.
 func (b *Block) Hold(warpInsts int64) { b.budget = -warpInsts }
+
+// exactEnd cuts a gang's run short where the block's budget ends, or where the timing engine has left
+// another warp. That one would otherwise be passed by in every trip of a loop, and fall behind.
+func (b *Block) exactEnd(pc, end isa.PC, warps int) isa.PC {
+	for warp := range lanes.Each(b.Ready) {
+		if other := b.Warps[warp].Top.PC; other > pc {
+			end = min(end, other)
+		}
+	}
+	return isa.PC(min(int64(end), int64(pc)+(b.budget-1)/int64(warps)+1))
+}

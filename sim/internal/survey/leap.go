@@ -24,6 +24,7 @@ type seating struct {
 	blockWork float64 // warp instructions
 	long      bool    // so that their age matters
 	pace      pace
+	fullRate  float64
 	turn      int // the core whose blocks are running
 }
 
@@ -39,11 +40,16 @@ func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
 
 func (s *Survey) liveWarps() (warps int) {
 	for _, blocks := range s.seats {
-		for _, b := range blocks {
-			warps += b.LiveWarps()
-		}
+		warps += warpsOf(blocks)
 	}
 	return warps
+}
+
+func warpsOf(blocks []*simt.Block) (live int) {
+	for _, b := range blocks {
+		live += b.LiveWarps()
+	}
+	return live
 }
 
 // refill gives the free seats new blocks, round-robin.
@@ -102,11 +108,18 @@ func (s *Survey) stepLeap() {
 	}
 }
 
+// rate is a core's. While there are blocks to dispatch, all cores count as full: how many of a short
+// block's warps are live depends more on how it is run than on how busy the core is.
+func (s *Survey) rate(blocks []*simt.Block) float64 {
+	if !s.exhausted() {
+		return s.fullRate
+	}
+	return s.pace.rate(warpsOf(blocks))
+}
+
 func (s *Survey) totalRate() (rate float64) {
 	for _, blocks := range s.seats {
-		if len(blocks) > 0 {
-			rate += s.pace.rate(len(blocks))
-		}
+		rate += s.rate(blocks)
 	}
 	return rate
 }
@@ -116,8 +129,8 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 	cycles = math.Inf(1)
 	for _, blocks := range s.seats {
 		if len(blocks) > 0 {
-			weights, heaviest := s.weights(len(blocks))
-			cycles = min(cycles, stepShare*s.blockWork*weights/heaviest/s.pace.rate(len(blocks)))
+			weights, heaviest := s.weights(blocks)
+			cycles = min(cycles, stepShare*s.blockWork*weights/heaviest/s.rate(blocks))
 		}
 	}
 	// The work before the next window is due, or may be.
@@ -142,9 +155,10 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 	return cycles, ahead-cycles*rate <= warmWork
 }
 
-func (s *Survey) weights(blocks int) (sum, heaviest float64) {
-	for age := range blocks {
-		sum, heaviest = sum+s.pace.weight(age), max(heaviest, s.pace.weight(age))
+func (s *Survey) weights(blocks []*simt.Block) (sum, heaviest float64) {
+	for age, b := range blocks {
+		weight := s.pace.weight(age) * float64(b.LiveWarps())
+		sum, heaviest = sum+weight, max(heaviest, weight)
 	}
 	return sum, heaviest
 }
@@ -155,11 +169,11 @@ func (s *Survey) runCore(core int, cycles float64) {
 	if len(blocks) == 0 {
 		return
 	}
-	weights, _ := s.weights(len(blocks))
-	work := s.pace.rate(len(blocks))*cycles + s.spare[core]
+	weights, _ := s.weights(blocks)
+	work := s.rate(blocks)*cycles + s.spare[core]
 	s.turn, s.spare[core] = core, 0
 	for age := range blocks {
-		exact := work * s.pace.weight(age) / weights
+		exact := work * s.pace.weight(age) * float64(blocks[age].LiveWarps()) / weights
 		share := int64(exact)
 		for s.spare[core] += exact - float64(share); blocks[age] != nil && s.grid.Fault() == nil; {
 			if share = s.grid.RunBlock(blocks[age], share); blocks[age].Live != 0 {

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"math"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/simt"
@@ -11,13 +12,14 @@ type census []coreCensus
 
 type coreCensus struct {
 	issued int64
+	warps  int           // that are live
 	blocks []blockCensus // oldest first
 }
 
 type blockCensus struct {
 	block           *simt.Block
 	index, executed int64
-	live            bool
+	warps           int
 }
 
 func (s *Survey) takeCensus() census {
@@ -25,7 +27,8 @@ func (s *Survey) takeCensus() census {
 	for i, core := range s.engine.Cores {
 		c[i].issued = core.Issued()
 		for _, b := range core.Resident(&s.open.kernel.Kernel, nil) {
-			c[i].blocks = append(c[i].blocks, blockCensus{b, b.Index, b.Executed(), b.Live != 0})
+			c[i].blocks = append(c[i].blocks, blockCensus{b, b.Index, b.Executed(), b.LiveWarps()})
+			c[i].warps += b.LiveWarps()
 		}
 		slices.SortFunc(c[i].blocks, func(a, b blockCensus) int { return int(a.index - b.index) })
 	}
@@ -34,24 +37,24 @@ func (s *Survey) takeCensus() census {
 
 // pace is how fast cores and their blocks ran in a window. Its zero value runs every core at one instruction a cycle.
 type pace struct {
-	// loads has, at index n, what cores did while they held n blocks.
-	loads []stretch
-	// shares has what a core's oldest block issued, its second oldest, and so on.
-	shares []int64
+	// loads has, at index n, what cores did while they held n live warps.
+	loads    []stretch
+	lightest int // of those that were seen
+	// shares has what each warp of a core's oldest block did, of its second oldest, and so on.
+	shares []stretch
 }
 
 // add takes in a short part of a window.
 func (p *pace) add(before, after census, cycles int64) {
 	for i, c := range before {
-		n := len(c.blocks)
-		for len(p.loads) <= n {
-			p.loads, p.shares = append(p.loads, stretch{}), append(p.shares, 0)
-		}
-		p.loads[n].cycles, p.loads[n].warpInsts = p.loads[n].cycles+cycles, p.loads[n].warpInsts+after[i].issued-c.issued
+		n := c.warps
+		p.loads = append(p.loads, make([]stretch, max(n+1-len(p.loads), 0))...)
+		p.shares = append(p.shares, make([]stretch, max(len(c.blocks)-len(p.shares), 0))...)
+		p.loads[n] = p.loads[n].plus(stretch{cycles, after[i].issued - c.issued})
 		// Where a block has come or gone, the others have changed places.
 		if slices.EqualFunc(c.blocks, after[i].blocks, func(a, b blockCensus) bool { return a.index == b.index }) {
 			for age, b := range c.blocks {
-				p.shares[age] += after[i].blocks[age].executed - b.executed
+				p.shares[age] = p.shares[age].plus(stretch{cycles * int64(b.warps), after[i].blocks[age].executed - b.executed})
 			}
 		}
 	}
@@ -69,6 +72,9 @@ func (p *pace) smooth() {
 		if next.warpInsts == 0 {
 			continue
 		}
+		if p.lightest == 0 {
+			p.lightest = n
+		}
 		for len(pools) > 0 && pools[len(pools)-1].rate() > next.rate() {
 			next.stretch, pools = next.plus(pools[len(pools)-1].stretch), pools[:len(pools)-1]
 		}
@@ -82,28 +88,29 @@ func (p *pace) smooth() {
 	}
 }
 
-// rate is that of a core with so many blocks: as measured, or else that of the nearest fuller ones, or else the fullest.
-func (p *pace) rate(blocks int) float64 {
+// rate is that of a core with so many live warps: as measured, or else that of the nearest fuller ones. With fewer
+// than any that was seen, it would be the same if the core is still saturated, and in proportion if not; this is between.
+func (p *pace) rate(warps int) float64 {
 	if len(p.loads) == 0 {
-		return 1
+		return float64(min(warps, 1))
 	}
-	return p.loads[min(blocks, len(p.loads)-1)].rate()
+	return p.loads[min(warps, len(p.loads)-1)].rate() * math.Sqrt(min(float64(warps)/float64(p.lightest), 1))
 }
 
 // total is the rate of all the cores.
 func (p *pace) total(cores census) (rate float64) {
 	for _, c := range cores {
-		if len(c.blocks) > 0 {
-			rate += p.rate(len(c.blocks))
-		}
+		rate += p.rate(c.warps)
 	}
 	return rate
 }
 
-// weight is a block's claim on its core. None is so small that it could keep the others waiting for ever.
+// weight is the claim on its core of each warp of a block. None is so small that it could keep the others waiting for ever.
 func (p *pace) weight(age int) float64 {
-	if age >= len(p.shares) {
-		return 1
+	for age = min(age, len(p.shares)-1); age >= 0; age-- {
+		if p.shares[age].cycles > 0 {
+			return p.shares[age].rate() + p.shares[0].rate()/1000
+		}
 	}
-	return float64(p.shares[age] + p.shares[0]/1000 + 1)
+	return 1
 }

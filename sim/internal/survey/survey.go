@@ -65,6 +65,7 @@ func New(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint,
 	s.perCore, _ = gpu.BlocksPerCore(f)
 	s.seats, s.spare = make([][]*simt.Block, len(e.Cores)), make([]float64, len(e.Cores))
 	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
+	s.fullRate = 1
 	s.warmer.Core = func(*simt.Block) int { return s.turn }
 	if grid.Next == 0 {
 		s.result.LaunchCycles = float64(e.LaunchLatency(grid))
@@ -134,6 +135,9 @@ func (s *Survey) Result() Result {
 			slowing = w.expected/float64(max(w.measured.warpInsts, 1)) - 1
 		}
 		full, thin := before.fullWork/last.rate(), before.thinCycles
+		if w.real {
+			slowing = min(slowing, 1) // more than that is a collapse at the leap's very end
+		}
 		if w.reason == planned {
 			r.Cycles += (full + thin) * (1 + slowing/2)
 			stands[i-1], stands[i] = stands[i-1]+before.work()/2, stands[i]+before.work()/2

@@ -105,7 +105,11 @@ func (s *Survey) stepWindow(clockOffset uint64) error {
 	if w.before != nil {
 		after := s.takeCensus()
 		w.pace.add(w.before, after, s.engine.Cycle-began)
-		w.expected += s.pace.total(w.before) * float64(s.engine.Cycle-began)
+		rate := s.fullRate * float64(len(s.seats))
+		if w.real {
+			rate = s.pace.total(w.before)
+		}
+		w.expected += rate * float64(s.engine.Cycle-began)
 		w.before = after
 	}
 	passed := s.now().minus(w.marks[len(w.marks)-1])
@@ -147,7 +151,7 @@ func (s *Survey) closeWindow() {
 	s.result.TimedThreadInsts += s.grid.Total().Threads - w.threads
 
 	after := s.takeCensus()
-	s.pace, w.pace = w.pace, pace{}
+	s.pace, w.pace, s.fullRate = w.pace, pace{}, w.rate()/float64(len(s.seats))
 	if s.grid.Finished() { // its last few warps say nothing of the leap before
 		w.expected = 0
 	}
@@ -163,7 +167,7 @@ func (s *Survey) closeWindow() {
 	for core := range s.seats {
 		s.seats[core], s.spare[core] = s.seats[core][:0], 0
 		for _, seen := range after[core].blocks {
-			if seen.live {
+			if seen.warps > 0 {
 				seen.block.Hold(0)
 				s.seats[core] = append(s.seats[core], seen.block)
 			}

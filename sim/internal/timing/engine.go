@@ -41,6 +41,7 @@ type Engine struct {
 	Counters          []stats.Counters
 	PolicyCounters    map[string]int64 // only while saving and restoring
 	Dispatcher        dispatcher
+	LateStores        lateStores
 
 	gpu      *config.GPU
 	common   wire.Common

@@ -48,6 +48,7 @@ func (e *Engine) Start(grid *simt.Grid, f config.Footprint) *Kernel {
 		k.Slot++
 	}
 	k.Bind(grid)
+	e.releaseStores(wire.Never)
 	e.Kernels = append(e.Kernels, k)
 	e.Dispatcher.NextAt, e.cold = min(e.Dispatcher.NextAt, k.ReadyAt), false
 	for _, b := range grid.TakeBlocks() {

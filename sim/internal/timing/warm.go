@@ -13,16 +13,23 @@ type Warmer struct {
 	// Core says where a block runs. If nil, blocks are dealt out by their index.
 	Core func(*simt.Block) int
 
-	engine    *Engine
-	kernel    core.Kernel
-	core      *core.Core
-	firstSlot int
+	engine              *Engine
+	kernel              core.Kernel
+	core                *core.Core
+	resident, firstSlot int // blocks on a core, and the first warp slot of the one that runs
+	storeLag            int64
 }
 
 // Warmer returns a watcher for a grid.
 func (e *Engine) Warmer(grid *simt.Grid, f config.Footprint) *Warmer {
 	w := &Warmer{engine: e, kernel: core.Kernel{ID: grid.Launch.ID, Footprint: f}}
 	w.kernel.Bind(grid)
+	w.resident, _ = e.gpu.BlocksPerCore(f)
+	w.storeLag = min(grid.Blocks, int64(w.resident*len(e.Cores))) * int64(f.Warps) * config.LineBytes / config.SectorBytes
+	if e.LateStores.Kernel != w.kernel.ID {
+		e.releaseStores(wire.Never)
+		e.LateStores.Kernel = w.kernel.ID
+	}
 	return w
 }
 
@@ -33,8 +40,7 @@ func (w *Warmer) Watch(b *simt.Block) simt.Witness {
 	if w.core = e.Cores[b.Index%cores]; w.Core != nil {
 		w.core = e.Cores[w.Core(b)]
 	}
-	resident, _ := e.gpu.BlocksPerCore(w.kernel.Footprint)
-	w.firstSlot, e.cold = int(b.Index/cores%int64(resident))*len(b.Warps), false
+	w.firstSlot, e.cold = int(b.Index/cores%int64(w.resident))*len(b.Warps), false
 	return w
 }
 
@@ -48,8 +54,33 @@ func (*Warmer) Done() {}
 
 // Warm is part of core.Beyond.
 func (w *Warmer) Warm(address uint64, written uint32, by *wire.Origin) {
-	slice, within, _ := w.engine.Addresses.Route(address, int(by.Core), by.Kind == isa.Load)
-	w.engine.Slices[slice].Warm(within, written, by)
+	e, late := w.engine, &w.engine.LateStores
+	if late.Now++; by.Kind == isa.Store {
+		*late.Queue.Push() = wire.Packet{ReadyAt: late.Now + w.storeLag, Address: address, Bytes: written, Origin: *by}
+	} else {
+		e.warmL2(address, written, by)
+	}
+	e.releaseStores(late.Now)
+}
+
+// lateStores holds back a launch's stores while it warms the caches. When it is timed, a store follows the loads that it
+// depends on by a trip to memory, in which each other warp starts a load. That leaves L2 dirtier at the launch's end.
+type lateStores struct {
+	Kernel int
+	Now    int64 // in sectors that have gone to L2
+	Queue  wire.Queue[wire.Packet]
+}
+
+func (e *Engine) releaseStores(upTo int64) {
+	for q := &e.LateStores.Queue; q.Len() > 0 && q.Front().ReadyAt <= upTo; q.Pop() {
+		p := q.Front()
+		e.warmL2(p.Address, p.Bytes, &p.Origin)
+	}
+}
+
+func (e *Engine) warmL2(address uint64, written uint32, by *wire.Origin) {
+	slice, within, _ := e.Addresses.Route(address, int(by.Core), by.Kind == isa.Load)
+	e.Slices[slice].Warm(within, written, by)
 }
 
 // Forget empties the caches of an engine that times nothing, because work has passed them by.
@@ -63,7 +94,7 @@ func (e *Engine) Forget() {
 	for _, s := range e.Slices {
 		s.Cache.Reset(s.Cache.Ways)
 	}
-	e.cold = true
+	e.cold, e.LateStores.Queue = true, wire.Queue[wire.Packet]{}
 }
 
 // Copied tells the model that the host has written a range of memory.
@@ -71,6 +102,7 @@ func (e *Engine) Copied(address, size uint64) {
 	if !e.gpu.L2.FilledByCopies {
 		return
 	}
+	e.releaseStores(wire.Never)
 	e.cold = false
 	host := wire.Origin{Kind: isa.Store}
 	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
