@@ -108,7 +108,8 @@ func (s *Survey) windowDue() (reason, bool) {
 	case len(s.windows) == 0:
 		return planned, true
 	default:
-		return thinnedOut, float64(live) <= thinning*float64(s.windows[len(s.windows)-1].warpsAtEnd)
+		last := s.windows[len(s.windows)-1]
+		return thinnedOut, last.unsteady || float64(live) <= thinning*float64(last.warpsAtEnd)
 	}
 }
 

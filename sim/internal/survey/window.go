@@ -13,6 +13,8 @@ const (
 	longBlock = 4
 	// thinning is the share of the last window's warps at which the launch's tail gets another.
 	thinning = 0.5
+	// steadiness is the share of its warps that a window in the tail must keep, for its pace to be worth leaping by.
+	steadiness = 0.6
 	// slice is the cycles between looks at a window's progress.
 	slice = 64
 	// cyclesPerInst makes a window last some round trips to memory even where warps issue at every chance.
@@ -58,6 +60,7 @@ type window struct {
 	// real says that the fill took as long as it would have anyway: it was the launch's ramp, or part of its tail.
 	real         bool
 	warpsAtEnd   int
+	unsteady     bool
 	traffic      stats.Traffic
 	trafficInsts int64
 }
@@ -175,5 +178,11 @@ func (s *Survey) closeWindow() {
 	}
 	s.refill()
 	w.warpsAtEnd, w.kernel, w.before = s.liveWarps(), nil, nil
+	if w.unsteady = s.exhausted() && float64(w.warpsAtEnd) < steadiness*float64(w.warps); w.unsteady && !w.real {
+		w.real, w.expected = true, 0
+		if len(s.windows) > 0 {
+			w.reason = thinnedOut
+		}
+	}
 	s.open, s.windows = nil, append(s.windows, w)
 }
