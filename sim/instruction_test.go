@@ -86,7 +86,7 @@ func inputs(types []string) []operands {
 }
 
 // instructionKernel runs one instruction for each thread: in the even warps with every lane active,
-// and in the odd ones for half of the lanes at a time, which must leave the other half alone.
+// and in the odd ones for two lanes, then most, and then eight, each of which must leave the others alone.
 func instructionKernel(instruction string, types []string) string {
 	var body strings.Builder
 	body.WriteString("mad.wide.u32 mine, id, 32, data;\n")
@@ -102,7 +102,8 @@ func instructionKernel(instruction string, types []string) string {
 	if strings.Contains(instruction, ",") { // it has operands of its own
 		statement = instruction + ";\n"
 	}
-	body.WriteString("and.b32 r0, id, 37; setp.eq.u32 p0, r0, 33; @!p0 " + statement + "@p0 " + statement)
+	body.WriteString("and.b32 r0, id, 37; setp.eq.u32 p0, r0, 33; and.b32 r0, id, 47; setp.eq.u32 p1, r0, 46; or.pred p2, p0, p1;" +
+		"@p1 " + statement + "@!p2 " + statement + "@p0 " + statement)
 	if types[0] == "pred" {
 		body.WriteString("selp.u32 r0, 1, 0, x; st.u32 [mine], r0;")
 	} else {
