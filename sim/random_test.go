@@ -75,6 +75,9 @@ func (w *programWriter) statement(depth int, loopEnd string) statement {
 	case kind == -1:
 		ptx := fmt.Sprintf("{ .param .b32 x, y; st.param.b32 [x], r%d; %s @!p0 call (y), halve, (x); @!p0 ld.param.b32 r%d, [y]; }", a, test, d)
 		return statement{ptx, func(t *thread) { t.r[d] = pick(holds(t), t.r[d], halved(t.r[a])) }}
+	case kind == 0 && k%3 == 0: // a product that may be fused with its uses, unless a factor changes first
+		ptx := fmt.Sprintf("{ .reg .b64 wide, sum; cvt.u64.u32 d1, r%d; mul.wide.u32 wide, r%d, %d; add.s64 sum, d1, wide; cvt.u32.u64 r%d, sum; add.s64 sum, wide, sum; cvt.u32.u64 r%[1]d, sum; }", b, a, k, d)
+		return statement{ptx, func(t *thread) { t.r[d], t.r[b] = t.r[b]+t.r[a]*k, t.r[b]+2*t.r[a]*k }}
 	case kind == 0:
 		return statement{fmt.Sprintf("mad.lo.u32 r%d, r%d, %d, r%d;", d, a, k, b), func(t *thread) { t.r[d] = t.r[a]*k + t.r[b] }}
 	case kind == 1: // through a register that is written once, and so may be computed ahead of time

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/fp"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 )
 
@@ -34,6 +35,14 @@ func (d *decoder) atomic(returns bool) {
 		a.transfer = atomicTransfer[uint32](update, (*lanes.Gang).Words)
 	default:
 		a.transfer = atomicTransfer[uint64](update, (*lanes.Gang).Doubles)
+	}
+	if prefetch, update := d.vector.Prefetch, a.transfer; prefetch != nil && a.Space != ptx.Shared {
+		a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
+			if c.spread.High-c.spread.Low > memory.ChunkSize {
+				prefetch(&s.D, &c.Gang, &c.spread, low)
+			}
+			update(s, c, low)
+		}
 	}
 	old := d.temporary(widthOf(t))
 	d.emit([]value{old}, operands, a.run)

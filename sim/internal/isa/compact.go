@@ -16,6 +16,11 @@ func (l *lowering) placeChanging(f *Function) {
 		starting[s.first-f.Start] = append(starting[s.first-f.Start], v)
 		ending[s.last-f.Start] = append(ending[s.last-f.Start], v)
 	}
+	freed := make([][]value, f.End-f.Start)
+	for _, v := range values {
+		last := l.keptUntil(v, spans[v].last) - f.Start
+		freed[last] = append(freed[last], v)
+	}
 	var free [lanes.Double + 1][]lanes.Ref
 	liveWords, peakWords := 0, 0
 	for i := range starting {
@@ -30,9 +35,10 @@ func (l *lowering) placeChanging(f *Function) {
 			liveWords += info.hardwareRegisters()
 		}
 		for _, v := range ending[i] {
-			info := &l.values[v]
-			free[info.width] = append(free[info.width], info.ref)
-			liveWords -= info.hardwareRegisters()
+			liveWords -= l.values[v].hardwareRegisters()
+		}
+		for _, v := range freed[i] {
+			free[l.width(v)] = append(free[l.width(v)], l.values[v].ref)
 		}
 		peakWords = max(peakWords, liveWords)
 	}

@@ -67,6 +67,15 @@ func (c *Context) Execute(pc, end PC) {
 	c.run(p.Steps[p.Code[pc].FirstStep:p.Code[end].FirstStep])
 }
 
+// ExecuteRun is Execute, but faster for a whole run.
+func (c *Context) ExecuteRun(pc, end PC) {
+	if p := c.Launch.Program; p.runs[pc] != nil && end == p.Code[pc].RunEnd {
+		c.run(p.runs[pc])
+	} else {
+		c.Execute(pc, end)
+	}
+}
+
 func (c *Context) run(steps []Step) {
 	for i := range steps {
 		if s := &steps[i]; s.Vector != nil {

@@ -25,6 +25,7 @@ const (
 // Barrier holds the operands of a barrier instruction.
 type Barrier struct {
 	Kind              BarrierKind
+	Plain             bool      // it is bar.sync 0, for the whole block
 	ID, Threads       lanes.Ref // Threads is 0 for the whole block
 	Predicate, Result lanes.Ref
 }
@@ -103,10 +104,11 @@ func (d *decoder) barrier() {
 			d.invalid("the destination is not a declared register")
 		}
 	}
-	d.bind(&b.ID, d.source(first, ptx.U32))
-	threads := d.word(0)
+	id, threads := d.source(first, ptx.U32), d.word(0)
 	if end > first+1 || b.Kind == Arrive {
 		threads = d.source(first+1, ptx.U32)
 	}
+	d.bind(&b.ID, id)
 	d.bind(&b.Threads, threads)
+	b.Plain = b.Kind == Sync && id == d.word(0) && threads == id
 }

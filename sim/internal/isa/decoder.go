@@ -157,7 +157,7 @@ func (d *decoder) emit(dst, src []value, run func(*Step, *Context)) {
 // compute adds a step that applies f to each lane, or the vector kernel that equals it, if there is one.
 func (d *decoder) compute(width lanes.Width, vector lanes.Kernel, f scalar, src ...value) value {
 	result := d.temporary(width)
-	d.steps = append(d.steps, draftStep{vector: vector, run: d.executor(f, width, src), dst: []value{result}, src: src})
+	d.steps = append(d.steps, draftStep{pure: true, vector: vector, run: d.executor(f, width, src), dst: []value{result}, src: src})
 	return result
 }
 

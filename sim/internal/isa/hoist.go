@@ -1,6 +1,10 @@
 package isa
 
-import "github.com/warpsim/warpsim/sim/internal/ptx"
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/ptx"
+)
 
 // hoist finds the instructions whose results follow from the launch and either the
 // block or the thread: parameters, indices, most shared-memory addresses. They run
@@ -61,4 +65,24 @@ func (l *lowering) scopeOf(d *draft, writes []int32, definitions []int) scope {
 		}
 	}
 	return s
+}
+
+// hoistSteps does the same for parts of the other instructions, such as the lanes that a shuffle reads from.
+// Only what is the same in every block is worth it, and only so much, since each value keeps a row.
+func (l *lowering) hoistSteps() {
+	left := 512
+	for pc := range l.drafts {
+		d := &l.drafts[pc]
+		d.steps = slices.DeleteFunc(d.steps, func(step draftStep) bool {
+			s := perLaunch
+			for _, v := range step.src {
+				s |= l.values[v].scope
+			}
+			if d.hoisted || !step.pure || s&perBlock != 0 || l.values[step.dst[0]].kind != temporaryValue || left == 0 {
+				return false
+			}
+			l.values[step.dst[0]].scope, d.early, left = s, append(d.early, step), left-1
+			return true
+		})
+	}
 }

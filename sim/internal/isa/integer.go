@@ -111,18 +111,23 @@ func (d *decoder) integerMul() {
 
 func (d *decoder) integerMad(carryIn bool) {
 	d.inst.Class = IntMad
-	t, part := d.takeType(integerTypes()...), d.need("lo", "hi", "wide")
+	t, half := d.takeType(integerTypes()...), d.need("lo", "hi", "wide")
 	carryOut := t.Bits() >= 32 && d.has("cc")
-	if part == "lo" && !carryIn && !carryOut {
+	if half == "lo" && !carryIn && !carryOut {
 		d.result(t, d.like(d.vector.MulAdd32, d.vector.MulAdd64, func(a, b, c uint64) uint64 { return a*b + c },
 			d.source(1, t), d.source(2, t), d.source(3, t)))
 		return
 	}
-	product, t := d.product(t, part)
+	if half == "wide" && t.Bits() == 32 && !carryIn && !carryOut {
+		word := part{0, 32, t.Signed()}
+		d.result(t+1, d.compute(lanes.Double, d.wideSum(t), func(a, b, c uint64) uint64 { return uint64(word.of(a)*word.of(b)) + c }, d.source(1, t), d.source(2, t), d.source(3, t+1)))
+		return
+	}
+	product, t := d.product(t, half)
 	switch addend := d.source(3, t); {
 	case carryIn || carryOut:
 		d.addWithCarry(t, product, addend, false, carryIn, carryOut)
-	case t == ptx.S32 && part == "hi" && d.has("sat"):
+	case t == ptx.S32 && half == "hi" && d.has("sat"):
 		d.result(t, d.addSaturated(product, addend, 1))
 	default:
 		d.result(t, d.add(product, addend))

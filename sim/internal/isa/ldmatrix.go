@@ -11,15 +11,30 @@ import (
 // halfTile is a register of 8 by 8 halves, whose bytes are those of its rows in order.
 type halfTile [tileRows][tileRows]uint16
 
+// wide is the bytes of a row, in a form that the compiler moves without a call.
+type wide struct{ low, high uint64 }
+
 func (c *Context) halfTile(r *lanes.Ref, m lanes.Member) *halfTile {
 	return (*halfTile)(unsafe.Pointer(c.Words(r, m)))
 }
 
 func (t *halfTile) transpose() {
-	for i := range t {
-		for j := range i {
-			t[i][j], t[j][i] = t[j][i], t[i][j]
-		}
+	// Swap the corners of blocks of 2 by 2, then of 4 by 4, and then of the whole. A word is half a row.
+	w := (*[2 * tileRows]uint64)(unsafe.Pointer(t))
+	swap := func(upper, lower *uint64, shift int, mask uint64) {
+		differ := (*upper>>shift ^ *lower) & mask
+		*upper, *lower = *upper^differ<<shift, *lower^differ
+	}
+	for _, first := range [...]int{0, 1, 8, 9} {
+		a, b, c, d := w[first], w[first+2], w[first+4], w[first+6]
+		swap(&a, &b, 16, 0x0000ffff0000ffff)
+		swap(&c, &d, 16, 0x0000ffff0000ffff)
+		swap(&a, &c, 32, 0xffffffff)
+		swap(&b, &d, 32, 0xffffffff)
+		w[first], w[first+2], w[first+4], w[first+6] = a, b, c, d
+	}
+	for i := 0; i < tileRows; i += 2 {
+		w[i+1], w[i+tileRows] = w[i+tileRows], w[i+1]
 	}
 }
 
@@ -36,11 +51,13 @@ func (d *decoder) loadMatrices() {
 		for _, m := range c.Active() {
 			c.Addresses(a, m, &c.row)
 			for lane, address := range c.row[:count*tileRows] {
-				row := c.reach(a, s.site(m, lane), address)
-				if row == nil {
-					return
+				row := within(c.Shared, address, widestAccess)
+				if row == nil || a.Space != ptx.Shared || address%widestAccess != 0 {
+					if row = unsafe.Pointer(unsafe.SliceData(c.reach(a, s.site(m, lane), address))); row == nil {
+						return
+					}
 				}
-				c.halfTile(&s.Dst[lane/tileRows], m)[lane%tileRows] = *(*[tileRows]uint16)(unsafe.Pointer(&row[0]))
+				*(*wide)(unsafe.Pointer(&c.halfTile(&s.Dst[lane/tileRows], m)[lane%tileRows])) = *(*wide)(row)
 				c.record(lane/tileRows, a.Space, a.Size, lane, address)
 			}
 			for i := 0; transposed && i < count; i++ {

@@ -24,6 +24,7 @@ type lowering struct {
 // draft is an instruction whose values have no storage yet.
 type draft struct {
 	steps    []draftStep
+	early    []draftStep // those that have been hoisted out of it
 	bindings []binding
 	impure   bool // it does more than compute registers from registers
 	hoisted  bool
@@ -33,6 +34,7 @@ type draftStep struct {
 	vector   lanes.Kernel
 	run      func(*Step, *Context)
 	dst, src []value
+	pure     bool // each lane of dst[0] is a function of that lane of the sources
 	copies   bool // dst[0] = src[0], and nothing else
 }
 
@@ -65,9 +67,12 @@ func Lower(module *ptx.Module, kernel *ptx.Function, loader Loader, vector *lane
 	l.program.LocalBytes = int(config.RoundUp(l.used[ptx.Local].bytes, widestAccess))
 	l.markRuns()
 	l.markWindows()
-	if err := l.assignStorage(l.hoist()); err != nil {
+	hoisted := l.hoist()
+	l.hoistSteps()
+	if err := l.assignStorage(hoisted); err != nil {
 		return nil, err
 	}
+	l.fuse()
 	return l.program, nil
 }
 

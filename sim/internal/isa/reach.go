@@ -19,9 +19,12 @@ type Touch struct {
 
 // record notes that a lane has made the access with an index among those of a composite instruction.
 func (c *Context) record(index int, space ptx.Space, size uint64, lane int, address uint64) {
-	if !c.Recording {
-		return
+	if c.Recording {
+		c.note(index, space, size, lane, address)
 	}
+}
+
+func (c *Context) note(index int, space ptx.Space, size uint64, lane int, address uint64) {
 	for len(c.Touches) <= index {
 		c.Touches = append(c.Touches, Touch{})
 	}

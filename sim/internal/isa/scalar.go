@@ -61,13 +61,16 @@ func applyRows[L uint32 | uint64](f scalar, mask uint32, d, a, b, c *[lanes.Warp
 	}
 }
 
-// bitwise applies a function of independent bits to whole predicates at once.
+// bitwise applies a function of up to two independent bits to whole predicates at once, by its truth table.
 func bitwise(f scalar) func(*Step, *Context) {
+	row := func(a, b uint64) uint32 { return -uint32(f(a, b, b) & 1) }
+	neither, ofA, ofB := row(0, 0), row(0, 0)^row(1, 0), row(0, 0)^row(0, 1)
+	ofBoth := row(1, 1) ^ neither ^ ofA ^ ofB
 	return func(s *Step, c *Context) {
+		out, first, second := c.Rows(&s.D), c.Rows(&s.A), c.Rows(&s.B)
 		for _, m := range c.Active() {
-			result := uint32(f(uint64(*c.Bits(&s.A, m)), uint64(*c.Bits(&s.B, m)), uint64(*c.Bits(&s.C, m))))
-			d := c.Bits(&s.D, m)
-			*d ^= (*d ^ result) & m.Mask
+			d, a, b := out.Bits(m), *first.Bits(m), *second.Bits(m)
+			*d ^= (*d ^ neither ^ a&ofA ^ b&(ofB^a&ofBoth)) & m.Mask
 		}
 	}
 }

@@ -100,7 +100,13 @@ func (l *lowering) assignStorage(hoisted []PC) error {
 	}
 	for _, pc := range computed {
 		setup := &files.setup[l.values[l.drafts[pc].steps[0].dst[0]].scope]
-		setup.steps = l.appendSteps(setup.steps, pc)
+		setup.steps = l.appendSteps(setup.steps, pc, l.drafts[pc].steps...)
+	}
+	for pc := range l.drafts {
+		for _, step := range l.drafts[pc].early {
+			setup := &files.setup[l.values[step.dst[0]].scope]
+			setup.steps = l.appendSteps(setup.steps, PC(pc), step)
+		}
 	}
 	l.finishCode()
 	return nil
@@ -129,6 +135,11 @@ func (l *lowering) placeFixed(hoisted []PC) (computed []PC) {
 		}
 		computed = append(computed, pc)
 	}
+	for pc := range l.drafts {
+		for _, step := range l.drafts[pc].early {
+			place(&l.values[step.dst[0]])
+		}
+	}
 	return computed
 }
 
@@ -137,7 +148,7 @@ func (l *lowering) finishCode() {
 	for pc := range l.drafts {
 		p.Code[pc].FirstStep = int32(len(p.Steps))
 		if !l.drafts[pc].hoisted {
-			p.Steps = l.appendSteps(p.Steps, PC(pc))
+			p.Steps = l.appendSteps(p.Steps, PC(pc), l.drafts[pc].steps...)
 		}
 		for _, b := range l.drafts[pc].bindings {
 			*b.ref = l.values[b.value].ref
@@ -154,7 +165,7 @@ func (l *lowering) finishCode() {
 	}
 }
 
-func (l *lowering) appendSteps(steps []Step, pc PC) []Step {
+func (l *lowering) appendSteps(steps []Step, pc PC, drafts ...draftStep) []Step {
 	refs := func(values []value) []lanes.Ref {
 		list := make([]lanes.Ref, len(values))
 		for i, v := range values {
@@ -162,7 +173,7 @@ func (l *lowering) appendSteps(steps []Step, pc PC) []Step {
 		}
 		return list
 	}
-	for _, d := range l.drafts[pc].steps {
+	for _, d := range drafts {
 		s := Step{Vector: d.vector, Run: d.run, Dst: refs(d.dst), Src: refs(d.src), PC: pc}
 		if len(s.Dst) > 0 {
 			s.D = s.Dst[0]

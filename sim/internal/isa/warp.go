@@ -26,34 +26,33 @@ func (d *decoder) optionalMembers(i int) value {
 func (d *decoder) shuffle() {
 	d.inst.Class = Shuffle
 	mode, t := d.need("up", "down", "bfly", "idx"), d.takeType(ptx.B32)
-	up, down, butterfly := mode == "up", mode == "down", mode == "bfly"
 	d.optionalMembers(4)
-	result, inRange := d.temporary(lanes.Word), d.temporary(lanes.Bit)
-	d.exchange([]value{result, inRange}, []value{d.source(1, t), d.source(2, t), d.source(3, t)}, func(s *Step, c *Context) {
+	data, step, limits := d.source(1, t), d.and(d.source(2, t), d.word(31)), d.source(3, t)
+	lane, segment := d.specialRegister("%laneid"), d.and(d.shiftRight(limits, d.word(8), false), d.word(31))
+	start, within := d.and(lane, segment), d.xor(segment, d.word(31))
+	from, order := value(0), "le"
+	switch mode {
+	case "up":
+		from, order = d.subtract(lane, step), "ge"
+	case "down":
+		from = d.add(lane, step)
+	case "bfly":
+		from = d.xor(lane, step)
+	default:
+		from = d.or(start, d.and(step, within))
+	}
+	inRange, result, permute := d.compareIntegers(order, ptx.S32, from, d.or(start, d.and(limits, within))), d.temporary(lanes.Word), d.vector.Permute32
+	d.exchange([]value{result}, []value{data, d.choose(inRange, from, lane)}, func(s *Step, c *Context) {
+		if permute != nil && c.meeting.present == 0 {
+			permute(&s.Op, &c.Gang)
+			return
+		}
 		for _, m := range c.Active() {
 			data, present := c.offered(s, m)
-			steps, limits, out := c.Words(&s.B, m), c.Words(&s.C, m), c.Words(&s.D, m)
-			valid := uint32(0)
+			from, out := c.Words(&s.B, m), c.Words(&s.D, m)
 			for lane := range lanes.Each(m.Mask) {
-				step, segment := int(steps[lane]&31), int(limits[lane]>>8&31)
-				bound, from := lane&segment|int(limits[lane]&31)&^segment, lane&segment|step&^segment
-				switch {
-				case up:
-					from = lane - step
-				case down:
-					from = lane + step
-				case butterfly:
-					from = lane ^ step
-				}
-				if up && from >= bound || !up && from <= bound {
-					valid |= 1 << lane
-				} else {
-					from = lane
-				}
-				out[lane] = uint32(data[from&31]) & -(present >> (from & 31) & 1)
+				out[lane] = uint32(data[from[lane]&31]) & -(present >> (from[lane] & 31) & 1)
 			}
-			p := c.Bits(&s.Dst[1], m)
-			*p = *p&^m.Mask | valid
 		}
 	})
 	d.writePair(t, result, inRange)

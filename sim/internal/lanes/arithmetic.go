@@ -51,6 +51,8 @@ type Arithmetic struct {
 	ShiftRightS64    Kernel
 	MulWideS32       Kernel
 	MulWideU32       Kernel
+	MulAddWideS32    Kernel
+	MulAddWideU32    Kernel
 	ExtendS32        Kernel
 	ExtendU32        Kernel
 	Pack32           Kernel
@@ -125,4 +127,5 @@ type Arithmetic struct {
 	HighF16ToF64     Kernel
 	EvenColumnsF64   Kernel
 	OddColumnsF64    Kernel
+	Permute32        Kernel
 }

@@ -51,6 +51,8 @@ func avx2Arithmetic() Arithmetic {
 		ShiftRightS64:    shiftRightS64,
 		MulWideS32:       mulWideS32,
 		MulWideU32:       mulWideU32,
+		MulAddWideS32:    mulAddWideS32,
+		MulAddWideU32:    mulAddWideU32,
 		ExtendS32:        extendS32,
 		ExtendU32:        extendU32,
 		Pack32:           pack32,
@@ -125,5 +127,6 @@ func avx2Arithmetic() Arithmetic {
 		HighF16ToF64:     highF16ToF64,
 		EvenColumnsF64:   evenColumnsF64,
 		OddColumnsF64:    oddColumnsF64,
+		Permute32:        permute32,
 	}
 }

@@ -148,6 +148,12 @@ func mulWideS32(op *Op, gang *Gang)
 func mulWideU32(op *Op, gang *Gang)
 
 //go:noescape
+func mulAddWideS32(op *Op, gang *Gang)
+
+//go:noescape
+func mulAddWideU32(op *Op, gang *Gang)
+
+//go:noescape
 func extendS32(op *Op, gang *Gang)
 
 //go:noescape
@@ -370,10 +376,16 @@ func evenColumnsF64(op *Op, gang *Gang)
 func oddColumnsF64(op *Op, gang *Gang)
 
 //go:noescape
+func permute32(op *Op, gang *Gang)
+
+//go:noescape
 func resolve32(ref *Ref, gang *Gang, spread *Spread)
 
 //go:noescape
 func resolve64(ref *Ref, gang *Gang, spread *Spread)
+
+//go:noescape
+func prefetch(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
 func loadU8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)

@@ -6632,6 +6632,394 @@ done:
 	VZEROUPPER
 	RET
 
+// func mulAddWideS32(op *byte, gang *byte)
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·mulAddWideS32(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	MOVL  56(AX), DI
+	MOVQ  (CX)(DI*8), DI
+	MOVL  48(AX), R8
+	ADDQ  R8, DI
+	LEAQ  24(CX), R8
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	POPCNTL   4(R8), R9
+	CMPL      R9, $0x04
+	JBE       few
+	MOVL      (R8), R9
+	ANDL      20(AX), R9
+	ADDQ      BX, R9
+	MOVL      (R8), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	MOVL      (R8), R11
+	ANDL      52(AX), R11
+	ADDQ      DI, R11
+	VMOVDQU   (R9), X0
+	VMOVDQU   (R10), X1
+	VMOVDQU   (R11), Y2
+	VPMOVZXDQ X1, Y1
+	VPMOVZXDQ X0, Y0
+	VPMULDQ   Y1, Y0, Y0
+	VPADDQ    Y2, Y0, Y0
+	VMOVDQU   16(R9), X1
+	VMOVDQU   16(R10), X2
+	VMOVDQU   32(R11), Y3
+	VPMOVZXDQ X2, Y2
+	VPMOVZXDQ X1, Y1
+	VPMULDQ   Y2, Y1, Y1
+	VPADDQ    Y3, Y1, Y1
+	VMOVDQU   32(R9), X2
+	VMOVDQU   32(R10), X3
+	VMOVDQU   64(R11), Y4
+	VPMOVZXDQ X3, Y3
+	VPMOVZXDQ X2, Y2
+	VPMULDQ   Y3, Y2, Y2
+	VPADDQ    Y4, Y2, Y2
+	VMOVDQU   48(R9), X3
+	VMOVDQU   48(R10), X4
+	VMOVDQU   96(R11), Y5
+	VPMOVZXDQ X4, Y4
+	VPMOVZXDQ X3, Y3
+	VPMULDQ   Y4, Y3, Y3
+	VPADDQ    Y5, Y3, Y3
+	VMOVDQU   64(R9), X4
+	VMOVDQU   64(R10), X5
+	VMOVDQU   128(R11), Y6
+	VPMOVZXDQ X5, Y5
+	VPMOVZXDQ X4, Y4
+	VPMULDQ   Y5, Y4, Y4
+	VPADDQ    Y6, Y4, Y4
+	VMOVDQU   80(R9), X5
+	VMOVDQU   80(R10), X6
+	VMOVDQU   160(R11), Y7
+	VPMOVZXDQ X6, Y6
+	VPMOVZXDQ X5, Y5
+	VPMULDQ   Y6, Y5, Y5
+	VPADDQ    Y7, Y5, Y5
+	VMOVDQU   96(R9), X6
+	VMOVDQU   96(R10), X7
+	VMOVDQU   192(R11), Y8
+	VPMOVZXDQ X7, Y7
+	VPMOVZXDQ X6, Y6
+	VPMULDQ   Y7, Y6, Y6
+	VPADDQ    Y8, Y6, Y6
+	VMOVDQU   112(R9), X7
+	VMOVDQU   112(R10), X8
+	VMOVDQU   224(R11), Y9
+	VPMOVZXDQ X8, Y8
+	VPMOVZXDQ X7, Y7
+	VPMULDQ   Y8, Y7, Y7
+	VPADDQ    Y9, Y7, Y7
+	MOVL      (R8), R9
+	ANDL      4(AX), R9
+	ADDQ      DX, R9
+	MOVL      4(R8), R10
+	INCL      R10
+	JNZ       partial
+	VMOVDQU   Y0, (R9)
+	VMOVDQU   Y1, 32(R9)
+	VMOVDQU   Y2, 64(R9)
+	VMOVDQU   Y3, 96(R9)
+	VMOVDQU   Y4, 128(R9)
+	VMOVDQU   Y5, 160(R9)
+	VMOVDQU   Y6, 192(R9)
+	VMOVDQU   Y7, 224(R9)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(R8), Y8
+	VMOVDQU      (R9), Y9
+	VPSLLVD      signs8<>+0(SB), Y8, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      32(R9), Y0
+	VPSLLVD      signs8<>+32(SB), Y8, Y9
+	VBLENDVPS    Y9, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R9)
+	VMOVDQU      64(R9), Y0
+	VPSLLVD      signs8<>+64(SB), Y8, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      96(R9), Y0
+	VPSLLVD      signs8<>+96(SB), Y8, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      128(R9), Y0
+	VPSLLVD      signs8<>+128(SB), Y8, Y1
+	VBLENDVPS    Y1, Y4, Y0, Y0
+	VMOVDQU      Y0, 128(R9)
+	VMOVDQU      160(R9), Y0
+	VPSLLVD      signs8<>+160(SB), Y8, Y1
+	VBLENDVPS    Y1, Y5, Y0, Y0
+	VMOVDQU      Y0, 160(R9)
+	VMOVDQU      192(R9), Y0
+	VPSLLVD      signs8<>+192(SB), Y8, Y1
+	VBLENDVPS    Y1, Y6, Y0, Y0
+	VMOVDQU      Y0, 192(R9)
+	VMOVDQU      224(R9), Y0
+	VPSLLVD      signs8<>+224(SB), Y8, Y1
+	VBLENDVPS    Y1, Y7, Y0, Y0
+	VMOVDQU      Y0, 224(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x0000001c, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), X0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), X1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*8), Y2
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X0, Y0
+	VPMULDQ      Y1, Y0, Y0
+	VPADDQ       Y2, Y0, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*8)
+	MOVL         $0x0000000f, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
+// func mulAddWideU32(op *byte, gang *byte)
+// Requires: AVX, AVX2, BMI, BMI2, POPCNT
+TEXT ·mulAddWideU32(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	MOVL  56(AX), DI
+	MOVQ  (CX)(DI*8), DI
+	MOVL  48(AX), R8
+	ADDQ  R8, DI
+	LEAQ  24(CX), R8
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	POPCNTL   4(R8), R9
+	CMPL      R9, $0x04
+	JBE       few
+	MOVL      (R8), R9
+	ANDL      20(AX), R9
+	ADDQ      BX, R9
+	MOVL      (R8), R10
+	ANDL      36(AX), R10
+	ADDQ      SI, R10
+	MOVL      (R8), R11
+	ANDL      52(AX), R11
+	ADDQ      DI, R11
+	VMOVDQU   (R9), X0
+	VMOVDQU   (R10), X1
+	VMOVDQU   (R11), Y2
+	VPMOVZXDQ X1, Y1
+	VPMOVZXDQ X0, Y0
+	VPMULUDQ  Y1, Y0, Y0
+	VPADDQ    Y2, Y0, Y0
+	VMOVDQU   16(R9), X1
+	VMOVDQU   16(R10), X2
+	VMOVDQU   32(R11), Y3
+	VPMOVZXDQ X2, Y2
+	VPMOVZXDQ X1, Y1
+	VPMULUDQ  Y2, Y1, Y1
+	VPADDQ    Y3, Y1, Y1
+	VMOVDQU   32(R9), X2
+	VMOVDQU   32(R10), X3
+	VMOVDQU   64(R11), Y4
+	VPMOVZXDQ X3, Y3
+	VPMOVZXDQ X2, Y2
+	VPMULUDQ  Y3, Y2, Y2
+	VPADDQ    Y4, Y2, Y2
+	VMOVDQU   48(R9), X3
+	VMOVDQU   48(R10), X4
+	VMOVDQU   96(R11), Y5
+	VPMOVZXDQ X4, Y4
+	VPMOVZXDQ X3, Y3
+	VPMULUDQ  Y4, Y3, Y3
+	VPADDQ    Y5, Y3, Y3
+	VMOVDQU   64(R9), X4
+	VMOVDQU   64(R10), X5
+	VMOVDQU   128(R11), Y6
+	VPMOVZXDQ X5, Y5
+	VPMOVZXDQ X4, Y4
+	VPMULUDQ  Y5, Y4, Y4
+	VPADDQ    Y6, Y4, Y4
+	VMOVDQU   80(R9), X5
+	VMOVDQU   80(R10), X6
+	VMOVDQU   160(R11), Y7
+	VPMOVZXDQ X6, Y6
+	VPMOVZXDQ X5, Y5
+	VPMULUDQ  Y6, Y5, Y5
+	VPADDQ    Y7, Y5, Y5
+	VMOVDQU   96(R9), X6
+	VMOVDQU   96(R10), X7
+	VMOVDQU   192(R11), Y8
+	VPMOVZXDQ X7, Y7
+	VPMOVZXDQ X6, Y6
+	VPMULUDQ  Y7, Y6, Y6
+	VPADDQ    Y8, Y6, Y6
+	VMOVDQU   112(R9), X7
+	VMOVDQU   112(R10), X8
+	VMOVDQU   224(R11), Y9
+	VPMOVZXDQ X8, Y8
+	VPMOVZXDQ X7, Y7
+	VPMULUDQ  Y8, Y7, Y7
+	VPADDQ    Y9, Y7, Y7
+	MOVL      (R8), R9
+	ANDL      4(AX), R9
+	ADDQ      DX, R9
+	MOVL      4(R8), R10
+	INCL      R10
+	JNZ       partial
+	VMOVDQU   Y0, (R9)
+	VMOVDQU   Y1, 32(R9)
+	VMOVDQU   Y2, 64(R9)
+	VMOVDQU   Y3, 96(R9)
+	VMOVDQU   Y4, 128(R9)
+	VMOVDQU   Y5, 160(R9)
+	VMOVDQU   Y6, 192(R9)
+	VMOVDQU   Y7, 224(R9)
+	JMP       next
+
+partial:
+	VPBROADCASTD 4(R8), Y8
+	VMOVDQU      (R9), Y9
+	VPSLLVD      signs8<>+0(SB), Y8, Y10
+	VBLENDVPS    Y10, Y0, Y9, Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      32(R9), Y0
+	VPSLLVD      signs8<>+32(SB), Y8, Y9
+	VBLENDVPS    Y9, Y1, Y0, Y0
+	VMOVDQU      Y0, 32(R9)
+	VMOVDQU      64(R9), Y0
+	VPSLLVD      signs8<>+64(SB), Y8, Y1
+	VBLENDVPS    Y1, Y2, Y0, Y0
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      96(R9), Y0
+	VPSLLVD      signs8<>+96(SB), Y8, Y1
+	VBLENDVPS    Y1, Y3, Y0, Y0
+	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      128(R9), Y0
+	VPSLLVD      signs8<>+128(SB), Y8, Y1
+	VBLENDVPS    Y1, Y4, Y0, Y0
+	VMOVDQU      Y0, 128(R9)
+	VMOVDQU      160(R9), Y0
+	VPSLLVD      signs8<>+160(SB), Y8, Y1
+	VBLENDVPS    Y1, Y5, Y0, Y0
+	VMOVDQU      Y0, 160(R9)
+	VMOVDQU      192(R9), Y0
+	VPSLLVD      signs8<>+192(SB), Y8, Y1
+	VBLENDVPS    Y1, Y6, Y0, Y0
+	VMOVDQU      Y0, 192(R9)
+	VMOVDQU      224(R9), Y0
+	VPSLLVD      signs8<>+224(SB), Y8, Y1
+	VBLENDVPS    Y1, Y7, Y0, Y0
+	VMOVDQU      Y0, 224(R9)
+	JMP          next
+
+few:
+	MOVL 4(R8), R9
+
+vector:
+	TZCNTL       R9, R10
+	ANDL         $0x0000001c, R10
+	MOVL         (R8), R11
+	ANDL         20(AX), R11
+	ADDQ         BX, R11
+	VMOVDQU      (R11)(R10*4), X0
+	MOVL         (R8), R11
+	ANDL         36(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11)(R10*4), X1
+	MOVL         (R8), R11
+	ANDL         52(AX), R11
+	ADDQ         DI, R11
+	VMOVDQU      (R11)(R10*8), Y2
+	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    X0, Y0
+	VPMULUDQ     Y1, Y0, Y0
+	VPADDQ       Y2, Y0, Y0
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         DX, R11
+	VMOVDQU      (R11)(R10*8), Y1
+	SHRXL        R10, R9, R12
+	VMOVD        R12, X2
+	VPBROADCASTD X2, Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      Y0, (R11)(R10*8)
+	MOVL         $0x0000000f, R11
+	SHLXL        R10, R11, R11
+	ANDL         R9, R11
+	XORL         R11, R9
+	JNZ          vector
+
+next:
+	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
 // func extendS32(op *byte, gang *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·extendS32(SB), NOSPLIT, $0-16
@@ -18305,6 +18693,128 @@ done:
 	VZEROUPPER
 	RET
 
+// func permute32(op *byte, gang *byte)
+// Requires: AVX, AVX2
+TEXT ·permute32(SB), NOSPLIT, $0-16
+	MOVQ  op+0(FP), AX
+	MOVQ  gang+8(FP), CX
+	MOVL  8(AX), DX
+	MOVQ  (CX)(DX*8), DX
+	MOVL  (AX), BX
+	ADDQ  BX, DX
+	MOVL  24(AX), BX
+	MOVQ  (CX)(BX*8), BX
+	MOVL  16(AX), SI
+	ADDQ  SI, BX
+	MOVL  40(AX), SI
+	MOVQ  (CX)(SI*8), SI
+	MOVL  32(AX), DI
+	ADDQ  DI, SI
+	LEAQ  24(CX), DI
+	MOVQ  16(CX), CX
+	TESTQ CX, CX
+	JZ    done
+
+member:
+	VPBROADCASTD 4(DI), Y0
+	MOVL         (DI), R8
+	ANDL         20(AX), R8
+	ADDQ         BX, R8
+	MOVL         (DI), R9
+	ANDL         36(AX), R9
+	ADDQ         SI, R9
+	VPSLLVD      signs4<>+0(SB), Y0, Y1
+	VPSRAD       $0x1f, Y1, Y1
+	VPAND        (R8), Y1, Y1
+	VPSLLVD      signs4<>+32(SB), Y0, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPAND        32(R8), Y2, Y2
+	VPSLLVD      signs4<>+64(SB), Y0, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        64(R8), Y3, Y3
+	VPSLLVD      signs4<>+96(SB), Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        96(R8), Y0, Y0
+	VMOVDQU      (R9), Y4
+	VPSLLD       $0x1c, Y4, Y5
+	VPSLLD       $0x1b, Y4, Y6
+	VPERMD       Y0, Y4, Y7
+	VPERMD       Y3, Y4, Y8
+	VBLENDVPS    Y5, Y7, Y8, Y7
+	VPERMD       Y2, Y4, Y8
+	VPERMD       Y1, Y4, Y4
+	VBLENDVPS    Y5, Y8, Y4, Y4
+	VBLENDVPS    Y6, Y7, Y4, Y4
+	VMOVDQU      32(R9), Y5
+	VPSLLD       $0x1c, Y5, Y6
+	VPSLLD       $0x1b, Y5, Y7
+	VPERMD       Y0, Y5, Y8
+	VPERMD       Y3, Y5, Y9
+	VBLENDVPS    Y6, Y8, Y9, Y8
+	VPERMD       Y2, Y5, Y9
+	VPERMD       Y1, Y5, Y5
+	VBLENDVPS    Y6, Y9, Y5, Y5
+	VBLENDVPS    Y7, Y8, Y5, Y5
+	VMOVDQU      64(R9), Y6
+	VPSLLD       $0x1c, Y6, Y7
+	VPSLLD       $0x1b, Y6, Y8
+	VPERMD       Y0, Y6, Y9
+	VPERMD       Y3, Y6, Y10
+	VBLENDVPS    Y7, Y9, Y10, Y9
+	VPERMD       Y2, Y6, Y10
+	VPERMD       Y1, Y6, Y6
+	VBLENDVPS    Y7, Y10, Y6, Y6
+	VBLENDVPS    Y8, Y9, Y6, Y6
+	VMOVDQU      96(R9), Y7
+	VPSLLD       $0x1c, Y7, Y8
+	VPSLLD       $0x1b, Y7, Y9
+	VPERMD       Y0, Y7, Y0
+	VPERMD       Y3, Y7, Y3
+	VBLENDVPS    Y8, Y0, Y3, Y0
+	VPERMD       Y2, Y7, Y2
+	VPERMD       Y1, Y7, Y1
+	VBLENDVPS    Y8, Y2, Y1, Y1
+	VBLENDVPS    Y9, Y0, Y1, Y0
+	MOVL         (DI), R8
+	ANDL         4(AX), R8
+	ADDQ         DX, R8
+	MOVL         4(DI), R9
+	INCL         R9
+	JNZ          partial
+	VMOVDQU      Y4, (R8)
+	VMOVDQU      Y5, 32(R8)
+	VMOVDQU      Y6, 64(R8)
+	VMOVDQU      Y0, 96(R8)
+	JMP          next
+
+partial:
+	VPBROADCASTD 4(DI), Y1
+	VMOVDQU      (R8), Y2
+	VPSLLVD      signs4<>+0(SB), Y1, Y3
+	VBLENDVPS    Y3, Y4, Y2, Y2
+	VMOVDQU      Y2, (R8)
+	VMOVDQU      32(R8), Y2
+	VPSLLVD      signs4<>+32(SB), Y1, Y3
+	VBLENDVPS    Y3, Y5, Y2, Y2
+	VMOVDQU      Y2, 32(R8)
+	VMOVDQU      64(R8), Y2
+	VPSLLVD      signs4<>+64(SB), Y1, Y3
+	VBLENDVPS    Y3, Y6, Y2, Y2
+	VMOVDQU      Y2, 64(R8)
+	VMOVDQU      96(R8), Y2
+	VPSLLVD      signs4<>+96(SB), Y1, Y1
+	VBLENDVPS    Y1, Y0, Y2, Y0
+	VMOVDQU      Y0, 96(R8)
+
+next:
+	ADDQ $0x0c, DI
+	DECQ CX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
 // func resolve32(ref *byte, gang *byte, spread *byte)
 // Requires: AVX, AVX2
 TEXT ·resolve32(SB), NOSPLIT, $0-24
@@ -18617,6 +19127,118 @@ done:
 	VZEROUPPER
 	RET
 
+// func prefetch(ref *byte, gang *byte, spread *byte, low *byte)
+// Requires: AVX, BMI, MMX+
+TEXT ·prefetch(SB), NOSPLIT, $0-32
+	MOVQ  gang+8(FP), AX
+	MOVQ  spread+16(FP), CX
+	MOVQ  low+24(FP), DX
+	MOVQ  ref+0(FP), BX
+	MOVL  8(BX), SI
+	MOVQ  (AX)(SI*8), SI
+	MOVL  (BX), DI
+	ADDQ  DI, SI
+	MOVL  8(CX), DI
+	SUBQ  DI, DX
+	SUBQ  $0x00000068, CX
+	LEAQ  24(AX), DI
+	MOVQ  16(AX), AX
+	TESTQ AX, AX
+	JZ    done
+
+member:
+	ADDQ       $0x00000080, CX
+	MOVL       (DI), R8
+	ANDL       4(BX), R8
+	ADDQ       SI, R8
+	MOVL       4(DI), R8
+	INCL       R8
+	JNZ        partial
+	MOVL       (CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       4(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       8(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       12(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       16(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       20(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       24(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       28(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       32(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       36(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       40(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       44(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       48(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       52(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       56(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       60(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       64(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       68(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       72(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       76(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       80(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       84(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       88(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       92(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       96(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       100(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       104(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       108(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       112(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       116(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       120(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	MOVL       124(CX), R8
+	PREFETCHT0 (DX)(R8*1)
+	JMP        next
+
+partial:
+	MOVL 4(DI), R8
+
+lane:
+	TZCNTL     R8, R9
+	MOVL       (CX)(R9*4), R9
+	PREFETCHT0 (DX)(R9*1)
+	BLSRL      R8, R8
+	JNZ        lane
+
+next:
+	ADDQ $0x0c, DI
+	DECQ AX
+	JNZ  member
+
+done:
+	VZEROUPPER
+	RET
+
 // func loadU8(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadU8(SB), NOSPLIT, $0-32
@@ -18857,48 +19479,52 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000001f
+	CMPL         R10, $0x0000000f
 	JNE          notStride1
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides1of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides1of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides1of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides1of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride1
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         15(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         31(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         15(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVZXBD    8(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVZXBD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVZXBD    8(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVZXBD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVZXBD    24(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride1:
@@ -19182,23 +19808,7 @@ DATA strides1of4<>+48(SB)/4, $0x0000000c
 DATA strides1of4<>+52(SB)/4, $0x0000000d
 DATA strides1of4<>+56(SB)/4, $0x0000000e
 DATA strides1of4<>+60(SB)/4, $0x0000000f
-DATA strides1of4<>+64(SB)/4, $0x00000010
-DATA strides1of4<>+68(SB)/4, $0x00000011
-DATA strides1of4<>+72(SB)/4, $0x00000012
-DATA strides1of4<>+76(SB)/4, $0x00000013
-DATA strides1of4<>+80(SB)/4, $0x00000014
-DATA strides1of4<>+84(SB)/4, $0x00000015
-DATA strides1of4<>+88(SB)/4, $0x00000016
-DATA strides1of4<>+92(SB)/4, $0x00000017
-DATA strides1of4<>+96(SB)/4, $0x00000018
-DATA strides1of4<>+100(SB)/4, $0x00000019
-DATA strides1of4<>+104(SB)/4, $0x0000001a
-DATA strides1of4<>+108(SB)/4, $0x0000001b
-DATA strides1of4<>+112(SB)/4, $0x0000001c
-DATA strides1of4<>+116(SB)/4, $0x0000001d
-DATA strides1of4<>+120(SB)/4, $0x0000001e
-DATA strides1of4<>+124(SB)/4, $0x0000001f
-GLOBL strides1of4<>(SB), RODATA|NOPTR, $128
+GLOBL strides1of4<>(SB), RODATA|NOPTR, $64
 
 // func loadU8At64(op *byte, gang *byte, window *byte) int
 // Requires: AVX, AVX2, BMI, POPCNT
@@ -19229,64 +19839,64 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000001f
+	CMPL         R10, $0x0000000f
 	JNE          notStride1
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides1of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides1of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides1of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides1of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides1of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides1of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides1of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides1of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides1of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides1of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides1of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides1of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride1
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         15(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         31(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         15(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVZXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVZXBD    8(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVZXBD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVZXBD    8(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVZXBD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVZXBD    24(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride1:
@@ -19650,39 +20260,7 @@ DATA strides1of8<>+112(SB)/4, $0x0000000e
 DATA strides1of8<>+116(SB)/4, $0x00000000
 DATA strides1of8<>+120(SB)/4, $0x0000000f
 DATA strides1of8<>+124(SB)/4, $0x00000000
-DATA strides1of8<>+128(SB)/4, $0x00000010
-DATA strides1of8<>+132(SB)/4, $0x00000000
-DATA strides1of8<>+136(SB)/4, $0x00000011
-DATA strides1of8<>+140(SB)/4, $0x00000000
-DATA strides1of8<>+144(SB)/4, $0x00000012
-DATA strides1of8<>+148(SB)/4, $0x00000000
-DATA strides1of8<>+152(SB)/4, $0x00000013
-DATA strides1of8<>+156(SB)/4, $0x00000000
-DATA strides1of8<>+160(SB)/4, $0x00000014
-DATA strides1of8<>+164(SB)/4, $0x00000000
-DATA strides1of8<>+168(SB)/4, $0x00000015
-DATA strides1of8<>+172(SB)/4, $0x00000000
-DATA strides1of8<>+176(SB)/4, $0x00000016
-DATA strides1of8<>+180(SB)/4, $0x00000000
-DATA strides1of8<>+184(SB)/4, $0x00000017
-DATA strides1of8<>+188(SB)/4, $0x00000000
-DATA strides1of8<>+192(SB)/4, $0x00000018
-DATA strides1of8<>+196(SB)/4, $0x00000000
-DATA strides1of8<>+200(SB)/4, $0x00000019
-DATA strides1of8<>+204(SB)/4, $0x00000000
-DATA strides1of8<>+208(SB)/4, $0x0000001a
-DATA strides1of8<>+212(SB)/4, $0x00000000
-DATA strides1of8<>+216(SB)/4, $0x0000001b
-DATA strides1of8<>+220(SB)/4, $0x00000000
-DATA strides1of8<>+224(SB)/4, $0x0000001c
-DATA strides1of8<>+228(SB)/4, $0x00000000
-DATA strides1of8<>+232(SB)/4, $0x0000001d
-DATA strides1of8<>+236(SB)/4, $0x00000000
-DATA strides1of8<>+240(SB)/4, $0x0000001e
-DATA strides1of8<>+244(SB)/4, $0x00000000
-DATA strides1of8<>+248(SB)/4, $0x0000001f
-DATA strides1of8<>+252(SB)/4, $0x00000000
-GLOBL strides1of8<>(SB), RODATA|NOPTR, $256
+GLOBL strides1of8<>(SB), RODATA|NOPTR, $128
 
 // func loadS8(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
@@ -19914,48 +20492,52 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000001f
+	CMPL         R10, $0x0000000f
 	JNE          notStride1
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides1of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides1of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides1of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides1of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride1
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         15(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         31(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         15(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVSXBD    8(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVSXBD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVSXBD    8(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVSXBD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVSXBD    24(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride1:
@@ -20252,64 +20834,64 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000001f
+	CMPL         R10, $0x0000000f
 	JNE          notStride1
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides1of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides1of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides1of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides1of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides1of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides1of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides1of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides1of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides1of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides1of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides1of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides1of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides1of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride1
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         15(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         31(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         15(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVSXBD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVSXBD    8(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVSXBD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVSXBD    8(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVSXBD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVSXBD    24(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride1:
@@ -20881,50 +21463,56 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000003e
+	CMPL         R10, $0x0000001e
 	JNE          notStride2
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides2of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides2of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides2of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides2of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides2of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides2of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides2of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides2of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride2
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         30(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x01, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         62(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         30(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x01, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVZXWD    16(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVZXWD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVZXWD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVZXWD    32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVZXWD    48(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride2:
@@ -21210,23 +21798,7 @@ DATA strides2of4<>+48(SB)/4, $0x00000018
 DATA strides2of4<>+52(SB)/4, $0x0000001a
 DATA strides2of4<>+56(SB)/4, $0x0000001c
 DATA strides2of4<>+60(SB)/4, $0x0000001e
-DATA strides2of4<>+64(SB)/4, $0x00000020
-DATA strides2of4<>+68(SB)/4, $0x00000022
-DATA strides2of4<>+72(SB)/4, $0x00000024
-DATA strides2of4<>+76(SB)/4, $0x00000026
-DATA strides2of4<>+80(SB)/4, $0x00000028
-DATA strides2of4<>+84(SB)/4, $0x0000002a
-DATA strides2of4<>+88(SB)/4, $0x0000002c
-DATA strides2of4<>+92(SB)/4, $0x0000002e
-DATA strides2of4<>+96(SB)/4, $0x00000030
-DATA strides2of4<>+100(SB)/4, $0x00000032
-DATA strides2of4<>+104(SB)/4, $0x00000034
-DATA strides2of4<>+108(SB)/4, $0x00000036
-DATA strides2of4<>+112(SB)/4, $0x00000038
-DATA strides2of4<>+116(SB)/4, $0x0000003a
-DATA strides2of4<>+120(SB)/4, $0x0000003c
-DATA strides2of4<>+124(SB)/4, $0x0000003e
-GLOBL strides2of4<>(SB), RODATA|NOPTR, $128
+GLOBL strides2of4<>(SB), RODATA|NOPTR, $64
 
 DATA splatfffffffefffffffe<>+0(SB)/4, $0xfffffffe
 DATA splatfffffffefffffffe<>+4(SB)/4, $0xfffffffe
@@ -21267,66 +21839,68 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000003e
+	CMPL         R10, $0x0000001e
 	JNE          notStride2
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides2of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides2of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides2of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides2of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides2of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides2of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides2of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides2of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides2of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides2of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides2of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides2of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride2
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         30(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x01, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         62(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         30(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x01, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVZXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVZXWD    16(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVZXWD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVZXWD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVZXWD    32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVZXWD    48(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride2:
@@ -21692,39 +22266,7 @@ DATA strides2of8<>+112(SB)/4, $0x0000001c
 DATA strides2of8<>+116(SB)/4, $0x00000000
 DATA strides2of8<>+120(SB)/4, $0x0000001e
 DATA strides2of8<>+124(SB)/4, $0x00000000
-DATA strides2of8<>+128(SB)/4, $0x00000020
-DATA strides2of8<>+132(SB)/4, $0x00000000
-DATA strides2of8<>+136(SB)/4, $0x00000022
-DATA strides2of8<>+140(SB)/4, $0x00000000
-DATA strides2of8<>+144(SB)/4, $0x00000024
-DATA strides2of8<>+148(SB)/4, $0x00000000
-DATA strides2of8<>+152(SB)/4, $0x00000026
-DATA strides2of8<>+156(SB)/4, $0x00000000
-DATA strides2of8<>+160(SB)/4, $0x00000028
-DATA strides2of8<>+164(SB)/4, $0x00000000
-DATA strides2of8<>+168(SB)/4, $0x0000002a
-DATA strides2of8<>+172(SB)/4, $0x00000000
-DATA strides2of8<>+176(SB)/4, $0x0000002c
-DATA strides2of8<>+180(SB)/4, $0x00000000
-DATA strides2of8<>+184(SB)/4, $0x0000002e
-DATA strides2of8<>+188(SB)/4, $0x00000000
-DATA strides2of8<>+192(SB)/4, $0x00000030
-DATA strides2of8<>+196(SB)/4, $0x00000000
-DATA strides2of8<>+200(SB)/4, $0x00000032
-DATA strides2of8<>+204(SB)/4, $0x00000000
-DATA strides2of8<>+208(SB)/4, $0x00000034
-DATA strides2of8<>+212(SB)/4, $0x00000000
-DATA strides2of8<>+216(SB)/4, $0x00000036
-DATA strides2of8<>+220(SB)/4, $0x00000000
-DATA strides2of8<>+224(SB)/4, $0x00000038
-DATA strides2of8<>+228(SB)/4, $0x00000000
-DATA strides2of8<>+232(SB)/4, $0x0000003a
-DATA strides2of8<>+236(SB)/4, $0x00000000
-DATA strides2of8<>+240(SB)/4, $0x0000003c
-DATA strides2of8<>+244(SB)/4, $0x00000000
-DATA strides2of8<>+248(SB)/4, $0x0000003e
-DATA strides2of8<>+252(SB)/4, $0x00000000
-GLOBL strides2of8<>(SB), RODATA|NOPTR, $256
+GLOBL strides2of8<>(SB), RODATA|NOPTR, $128
 
 // func loadS16(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
@@ -21956,50 +22498,56 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000003e
+	CMPL         R10, $0x0000001e
 	JNE          notStride2
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides2of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides2of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides2of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides2of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides2of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides2of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides2of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides2of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride2
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         30(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x01, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         62(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         30(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x01, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVSXWD    16(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVSXWD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVSXWD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVSXWD    32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVSXWD    48(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride2:
@@ -22298,66 +22846,68 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000003e
+	CMPL         R10, $0x0000001e
 	JNE          notStride2
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides2of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides2of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides2of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides2of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides2of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides2of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides2of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides2of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides2of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides2of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides2of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides2of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides2of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride2
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         30(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x01, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         62(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         30(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x01, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPMOVSXWD    (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPMOVSXWD    16(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPMOVSXWD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPMOVSXWD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPMOVSXWD    32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPMOVSXWD    48(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride2:
@@ -22963,88 +23513,97 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000007c
+	CMPL         R10, $0x0000003c
 	JNE          notStride4
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides4of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides4of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides4of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides4of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides4of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides4of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides4of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides4of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride4
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         60(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x03, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         124(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         60(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VMOVDQU      (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VMOVDQU      32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VMOVDQU      64(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VMOVDQU      96(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride4:
 	CMPL         R10, $0x00000000
 	JNE          notStride0
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        (R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        64(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        96(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride0
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x03, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride0:
@@ -23362,23 +23921,7 @@ DATA strides4of4<>+48(SB)/4, $0x00000030
 DATA strides4of4<>+52(SB)/4, $0x00000034
 DATA strides4of4<>+56(SB)/4, $0x00000038
 DATA strides4of4<>+60(SB)/4, $0x0000003c
-DATA strides4of4<>+64(SB)/4, $0x00000040
-DATA strides4of4<>+68(SB)/4, $0x00000044
-DATA strides4of4<>+72(SB)/4, $0x00000048
-DATA strides4of4<>+76(SB)/4, $0x0000004c
-DATA strides4of4<>+80(SB)/4, $0x00000050
-DATA strides4of4<>+84(SB)/4, $0x00000054
-DATA strides4of4<>+88(SB)/4, $0x00000058
-DATA strides4of4<>+92(SB)/4, $0x0000005c
-DATA strides4of4<>+96(SB)/4, $0x00000060
-DATA strides4of4<>+100(SB)/4, $0x00000064
-DATA strides4of4<>+104(SB)/4, $0x00000068
-DATA strides4of4<>+108(SB)/4, $0x0000006c
-DATA strides4of4<>+112(SB)/4, $0x00000070
-DATA strides4of4<>+116(SB)/4, $0x00000074
-DATA strides4of4<>+120(SB)/4, $0x00000078
-DATA strides4of4<>+124(SB)/4, $0x0000007c
-GLOBL strides4of4<>(SB), RODATA|NOPTR, $128
+GLOBL strides4of4<>(SB), RODATA|NOPTR, $64
 
 DATA strides0of4<>+0(SB)/4, $0x00000000
 DATA strides0of4<>+4(SB)/4, $0x00000000
@@ -23396,23 +23939,7 @@ DATA strides0of4<>+48(SB)/4, $0x00000000
 DATA strides0of4<>+52(SB)/4, $0x00000000
 DATA strides0of4<>+56(SB)/4, $0x00000000
 DATA strides0of4<>+60(SB)/4, $0x00000000
-DATA strides0of4<>+64(SB)/4, $0x00000000
-DATA strides0of4<>+68(SB)/4, $0x00000000
-DATA strides0of4<>+72(SB)/4, $0x00000000
-DATA strides0of4<>+76(SB)/4, $0x00000000
-DATA strides0of4<>+80(SB)/4, $0x00000000
-DATA strides0of4<>+84(SB)/4, $0x00000000
-DATA strides0of4<>+88(SB)/4, $0x00000000
-DATA strides0of4<>+92(SB)/4, $0x00000000
-DATA strides0of4<>+96(SB)/4, $0x00000000
-DATA strides0of4<>+100(SB)/4, $0x00000000
-DATA strides0of4<>+104(SB)/4, $0x00000000
-DATA strides0of4<>+108(SB)/4, $0x00000000
-DATA strides0of4<>+112(SB)/4, $0x00000000
-DATA strides0of4<>+116(SB)/4, $0x00000000
-DATA strides0of4<>+120(SB)/4, $0x00000000
-DATA strides0of4<>+124(SB)/4, $0x00000000
-GLOBL strides0of4<>(SB), RODATA|NOPTR, $128
+GLOBL strides0of4<>(SB), RODATA|NOPTR, $64
 
 DATA splatfffffffcfffffffc<>+0(SB)/4, $0xfffffffc
 DATA splatfffffffcfffffffc<>+4(SB)/4, $0xfffffffc
@@ -23453,116 +23980,117 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000007c
+	CMPL         R10, $0x0000003c
 	JNE          notStride4
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides4of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides4of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides4of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides4of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides4of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides4of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides4of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides4of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides4of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides4of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides4of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides4of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride4
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         60(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x03, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         124(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         60(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VMOVDQU      (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VMOVDQU      32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VMOVDQU      64(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VMOVDQU      96(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride4:
 	CMPL         R10, $0x00000000
 	JNE          notStride0
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        (R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        32(R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        64(R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        128(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        160(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        192(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        224(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride0
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x03, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VPBROADCASTD (BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
 	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 64(R11)
 	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
-	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
+	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
 notStride0:
@@ -23960,39 +24488,7 @@ DATA strides4of8<>+112(SB)/4, $0x00000038
 DATA strides4of8<>+116(SB)/4, $0x00000000
 DATA strides4of8<>+120(SB)/4, $0x0000003c
 DATA strides4of8<>+124(SB)/4, $0x00000000
-DATA strides4of8<>+128(SB)/4, $0x00000040
-DATA strides4of8<>+132(SB)/4, $0x00000000
-DATA strides4of8<>+136(SB)/4, $0x00000044
-DATA strides4of8<>+140(SB)/4, $0x00000000
-DATA strides4of8<>+144(SB)/4, $0x00000048
-DATA strides4of8<>+148(SB)/4, $0x00000000
-DATA strides4of8<>+152(SB)/4, $0x0000004c
-DATA strides4of8<>+156(SB)/4, $0x00000000
-DATA strides4of8<>+160(SB)/4, $0x00000050
-DATA strides4of8<>+164(SB)/4, $0x00000000
-DATA strides4of8<>+168(SB)/4, $0x00000054
-DATA strides4of8<>+172(SB)/4, $0x00000000
-DATA strides4of8<>+176(SB)/4, $0x00000058
-DATA strides4of8<>+180(SB)/4, $0x00000000
-DATA strides4of8<>+184(SB)/4, $0x0000005c
-DATA strides4of8<>+188(SB)/4, $0x00000000
-DATA strides4of8<>+192(SB)/4, $0x00000060
-DATA strides4of8<>+196(SB)/4, $0x00000000
-DATA strides4of8<>+200(SB)/4, $0x00000064
-DATA strides4of8<>+204(SB)/4, $0x00000000
-DATA strides4of8<>+208(SB)/4, $0x00000068
-DATA strides4of8<>+212(SB)/4, $0x00000000
-DATA strides4of8<>+216(SB)/4, $0x0000006c
-DATA strides4of8<>+220(SB)/4, $0x00000000
-DATA strides4of8<>+224(SB)/4, $0x00000070
-DATA strides4of8<>+228(SB)/4, $0x00000000
-DATA strides4of8<>+232(SB)/4, $0x00000074
-DATA strides4of8<>+236(SB)/4, $0x00000000
-DATA strides4of8<>+240(SB)/4, $0x00000078
-DATA strides4of8<>+244(SB)/4, $0x00000000
-DATA strides4of8<>+248(SB)/4, $0x0000007c
-DATA strides4of8<>+252(SB)/4, $0x00000000
-GLOBL strides4of8<>(SB), RODATA|NOPTR, $256
+GLOBL strides4of8<>(SB), RODATA|NOPTR, $128
 
 DATA strides0of8<>+0(SB)/4, $0x00000000
 DATA strides0of8<>+4(SB)/4, $0x00000000
@@ -24026,39 +24522,7 @@ DATA strides0of8<>+112(SB)/4, $0x00000000
 DATA strides0of8<>+116(SB)/4, $0x00000000
 DATA strides0of8<>+120(SB)/4, $0x00000000
 DATA strides0of8<>+124(SB)/4, $0x00000000
-DATA strides0of8<>+128(SB)/4, $0x00000000
-DATA strides0of8<>+132(SB)/4, $0x00000000
-DATA strides0of8<>+136(SB)/4, $0x00000000
-DATA strides0of8<>+140(SB)/4, $0x00000000
-DATA strides0of8<>+144(SB)/4, $0x00000000
-DATA strides0of8<>+148(SB)/4, $0x00000000
-DATA strides0of8<>+152(SB)/4, $0x00000000
-DATA strides0of8<>+156(SB)/4, $0x00000000
-DATA strides0of8<>+160(SB)/4, $0x00000000
-DATA strides0of8<>+164(SB)/4, $0x00000000
-DATA strides0of8<>+168(SB)/4, $0x00000000
-DATA strides0of8<>+172(SB)/4, $0x00000000
-DATA strides0of8<>+176(SB)/4, $0x00000000
-DATA strides0of8<>+180(SB)/4, $0x00000000
-DATA strides0of8<>+184(SB)/4, $0x00000000
-DATA strides0of8<>+188(SB)/4, $0x00000000
-DATA strides0of8<>+192(SB)/4, $0x00000000
-DATA strides0of8<>+196(SB)/4, $0x00000000
-DATA strides0of8<>+200(SB)/4, $0x00000000
-DATA strides0of8<>+204(SB)/4, $0x00000000
-DATA strides0of8<>+208(SB)/4, $0x00000000
-DATA strides0of8<>+212(SB)/4, $0x00000000
-DATA strides0of8<>+216(SB)/4, $0x00000000
-DATA strides0of8<>+220(SB)/4, $0x00000000
-DATA strides0of8<>+224(SB)/4, $0x00000000
-DATA strides0of8<>+228(SB)/4, $0x00000000
-DATA strides0of8<>+232(SB)/4, $0x00000000
-DATA strides0of8<>+236(SB)/4, $0x00000000
-DATA strides0of8<>+240(SB)/4, $0x00000000
-DATA strides0of8<>+244(SB)/4, $0x00000000
-DATA strides0of8<>+248(SB)/4, $0x00000000
-DATA strides0of8<>+252(SB)/4, $0x00000000
-GLOBL strides0of8<>(SB), RODATA|NOPTR, $256
+GLOBL strides0of8<>(SB), RODATA|NOPTR, $128
 
 // func load64(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
@@ -24344,100 +24808,109 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x000000f8
+	CMPL         R10, $0x00000078
 	JNE          notStride8
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides8of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides8of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides8of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides8of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides8of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides8of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides8of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides8of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride8
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         120(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x07, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         248(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         120(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R11)
+	VMOVDQU      96(BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R11)
 	VMOVDQU      (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 128(R11)
 	VMOVDQU      32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      Y2, 160(R11)
 	VMOVDQU      64(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      Y2, 192(R11)
 	VMOVDQU      96(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
-	VMOVDQU      128(BX)(R9*1), Y2
-	VMOVDQU      Y2, 128(R10)
-	VMOVDQU      160(BX)(R9*1), Y2
-	VMOVDQU      Y2, 160(R10)
-	VMOVDQU      192(BX)(R9*1), Y2
-	VMOVDQU      Y2, 192(R10)
-	VMOVDQU      224(BX)(R9*1), Y2
-	VMOVDQU      Y2, 224(R10)
+	VMOVDQU      Y2, 224(R11)
 	JMP          next
 
 notStride8:
 	CMPL         R10, $0x00000000
 	JNE          notStride0
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        (R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        64(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        96(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride0
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x07, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 32(R11)
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R11)
+	VMOVDQU      Y2, 96(R11)
 	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
-	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      Y2, 128(R11)
+	VMOVDQU      Y2, 160(R11)
 	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VMOVDQU      Y2, 96(R10)
-	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 128(R10)
-	VMOVDQU      Y2, 160(R10)
-	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 192(R10)
-	VMOVDQU      Y2, 224(R10)
+	VMOVDQU      Y2, 192(R11)
+	VMOVDQU      Y2, 224(R11)
 	JMP          next
 
 notStride0:
@@ -24767,23 +25240,7 @@ DATA strides8of4<>+48(SB)/4, $0x00000060
 DATA strides8of4<>+52(SB)/4, $0x00000068
 DATA strides8of4<>+56(SB)/4, $0x00000070
 DATA strides8of4<>+60(SB)/4, $0x00000078
-DATA strides8of4<>+64(SB)/4, $0x00000080
-DATA strides8of4<>+68(SB)/4, $0x00000088
-DATA strides8of4<>+72(SB)/4, $0x00000090
-DATA strides8of4<>+76(SB)/4, $0x00000098
-DATA strides8of4<>+80(SB)/4, $0x000000a0
-DATA strides8of4<>+84(SB)/4, $0x000000a8
-DATA strides8of4<>+88(SB)/4, $0x000000b0
-DATA strides8of4<>+92(SB)/4, $0x000000b8
-DATA strides8of4<>+96(SB)/4, $0x000000c0
-DATA strides8of4<>+100(SB)/4, $0x000000c8
-DATA strides8of4<>+104(SB)/4, $0x000000d0
-DATA strides8of4<>+108(SB)/4, $0x000000d8
-DATA strides8of4<>+112(SB)/4, $0x000000e0
-DATA strides8of4<>+116(SB)/4, $0x000000e8
-DATA strides8of4<>+120(SB)/4, $0x000000f0
-DATA strides8of4<>+124(SB)/4, $0x000000f8
-GLOBL strides8of4<>(SB), RODATA|NOPTR, $128
+GLOBL strides8of4<>(SB), RODATA|NOPTR, $64
 
 DATA splatfffffff8fffffff8<>+0(SB)/4, $0xfffffff8
 DATA splatfffffff8fffffff8<>+4(SB)/4, $0xfffffff8
@@ -24824,128 +25281,129 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x000000f8
+	CMPL         R10, $0x00000078
 	JNE          notStride8
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides8of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides8of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides8of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides8of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides8of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides8of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides8of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides8of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides8of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides8of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides8of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides8of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride8
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         120(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x07, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         248(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         120(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      32(BX)(R10*1), Y2
+	VMOVDQU      Y2, 32(R11)
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R11)
+	VMOVDQU      96(BX)(R10*1), Y2
+	VMOVDQU      Y2, 96(R11)
 	VMOVDQU      (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 128(R11)
 	VMOVDQU      32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      Y2, 160(R11)
 	VMOVDQU      64(BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      Y2, 192(R11)
 	VMOVDQU      96(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R10)
-	VMOVDQU      128(BX)(R9*1), Y2
-	VMOVDQU      Y2, 128(R10)
-	VMOVDQU      160(BX)(R9*1), Y2
-	VMOVDQU      Y2, 160(R10)
-	VMOVDQU      192(BX)(R9*1), Y2
-	VMOVDQU      Y2, 192(R10)
-	VMOVDQU      224(BX)(R9*1), Y2
-	VMOVDQU      Y2, 224(R10)
+	VMOVDQU      Y2, 224(R11)
 	JMP          next
 
 notStride8:
 	CMPL         R10, $0x00000000
 	JNE          notStride0
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        (R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        32(R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        64(R9), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        128(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        160(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        192(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        224(R9), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride0
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	TESTB        $0x07, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 32(R11)
+	VPBROADCASTQ (BX)(R10*1), Y2
+	VMOVDQU      Y2, 64(R11)
+	VMOVDQU      Y2, 96(R11)
 	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, (R10)
-	VMOVDQU      Y2, 32(R10)
+	VMOVDQU      Y2, 128(R11)
+	VMOVDQU      Y2, 160(R11)
 	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R10)
-	VMOVDQU      Y2, 96(R10)
-	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 128(R10)
-	VMOVDQU      Y2, 160(R10)
-	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 192(R10)
-	VMOVDQU      Y2, 224(R10)
+	VMOVDQU      Y2, 192(R11)
+	VMOVDQU      Y2, 224(R11)
 	JMP          next
 
 notStride0:
@@ -25355,39 +25813,7 @@ DATA strides8of8<>+112(SB)/4, $0x00000070
 DATA strides8of8<>+116(SB)/4, $0x00000000
 DATA strides8of8<>+120(SB)/4, $0x00000078
 DATA strides8of8<>+124(SB)/4, $0x00000000
-DATA strides8of8<>+128(SB)/4, $0x00000080
-DATA strides8of8<>+132(SB)/4, $0x00000000
-DATA strides8of8<>+136(SB)/4, $0x00000088
-DATA strides8of8<>+140(SB)/4, $0x00000000
-DATA strides8of8<>+144(SB)/4, $0x00000090
-DATA strides8of8<>+148(SB)/4, $0x00000000
-DATA strides8of8<>+152(SB)/4, $0x00000098
-DATA strides8of8<>+156(SB)/4, $0x00000000
-DATA strides8of8<>+160(SB)/4, $0x000000a0
-DATA strides8of8<>+164(SB)/4, $0x00000000
-DATA strides8of8<>+168(SB)/4, $0x000000a8
-DATA strides8of8<>+172(SB)/4, $0x00000000
-DATA strides8of8<>+176(SB)/4, $0x000000b0
-DATA strides8of8<>+180(SB)/4, $0x00000000
-DATA strides8of8<>+184(SB)/4, $0x000000b8
-DATA strides8of8<>+188(SB)/4, $0x00000000
-DATA strides8of8<>+192(SB)/4, $0x000000c0
-DATA strides8of8<>+196(SB)/4, $0x00000000
-DATA strides8of8<>+200(SB)/4, $0x000000c8
-DATA strides8of8<>+204(SB)/4, $0x00000000
-DATA strides8of8<>+208(SB)/4, $0x000000d0
-DATA strides8of8<>+212(SB)/4, $0x00000000
-DATA strides8of8<>+216(SB)/4, $0x000000d8
-DATA strides8of8<>+220(SB)/4, $0x00000000
-DATA strides8of8<>+224(SB)/4, $0x000000e0
-DATA strides8of8<>+228(SB)/4, $0x00000000
-DATA strides8of8<>+232(SB)/4, $0x000000e8
-DATA strides8of8<>+236(SB)/4, $0x00000000
-DATA strides8of8<>+240(SB)/4, $0x000000f0
-DATA strides8of8<>+244(SB)/4, $0x00000000
-DATA strides8of8<>+248(SB)/4, $0x000000f8
-DATA strides8of8<>+252(SB)/4, $0x00000000
-GLOBL strides8of8<>(SB), RODATA|NOPTR, $256
+GLOBL strides8of8<>(SB), RODATA|NOPTR, $128
 
 // func store8(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, BMI
@@ -26989,50 +27415,56 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000007c
+	CMPL         R10, $0x0000003c
 	JNE          notStride4
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides4of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides4of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides4of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides4of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides4of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides4of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides4of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides4of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride4
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         60(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x03, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         124(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         60(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
-	VMOVDQU      (R10), Y2
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      32(R11), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	VMOVDQU      64(R11), Y2
 	VMOVDQU      Y2, (BX)(R9*1)
-	VMOVDQU      32(R10), Y2
+	VMOVDQU      96(R11), Y2
 	VMOVDQU      Y2, 32(BX)(R9*1)
-	VMOVDQU      64(R10), Y2
-	VMOVDQU      Y2, 64(BX)(R9*1)
-	VMOVDQU      96(R10), Y2
-	VMOVDQU      Y2, 96(BX)(R9*1)
 	JMP          next
 
 notStride4:
@@ -27331,66 +27763,68 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x0000007c
+	CMPL         R10, $0x0000003c
 	JNE          notStride4
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides4of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides4of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides4of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides4of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides4of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides4of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides4of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides4of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides4of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides4of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides4of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides4of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides4of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride4
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         60(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x03, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         124(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         60(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
-	VMOVDQU      (R10), Y2
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      32(R11), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	VMOVDQU      64(R11), Y2
 	VMOVDQU      Y2, (BX)(R9*1)
-	VMOVDQU      32(R10), Y2
+	VMOVDQU      96(R11), Y2
 	VMOVDQU      Y2, 32(BX)(R9*1)
-	VMOVDQU      64(R10), Y2
-	VMOVDQU      Y2, 64(BX)(R9*1)
-	VMOVDQU      96(R10), Y2
-	VMOVDQU      Y2, 96(BX)(R9*1)
 	JMP          next
 
 notStride4:
@@ -27962,58 +28396,64 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         124(R9), R10
+	MOVL         60(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x000000f8
+	CMPL         R10, $0x00000078
 	JNE          notStride8
 	VPBROADCASTD (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBD       strides8of4<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBD       strides8of4<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBD       strides8of4<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBD       strides8of4<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTD 64(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides8of4<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides8of4<>+32(SB), Y2, Y2
+	VPXOR        32(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides8of4<>+0(SB), Y3, Y2
+	VPXOR        64(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides8of4<>+32(SB), Y3, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride8
-	MOVL         (R9), R9
+	MOVL         (R9), R10
+	ADDL         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         120(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x07, R10
+	JNZ          done
+	MOVL         64(R9), R9
 	ADDL         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         248(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         120(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
-	VMOVDQU      (R10), Y2
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      32(R11), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	VMOVDQU      64(R11), Y2
+	VMOVDQU      Y2, 64(BX)(R10*1)
+	VMOVDQU      96(R11), Y2
+	VMOVDQU      Y2, 96(BX)(R10*1)
+	VMOVDQU      128(R11), Y2
 	VMOVDQU      Y2, (BX)(R9*1)
-	VMOVDQU      32(R10), Y2
+	VMOVDQU      160(R11), Y2
 	VMOVDQU      Y2, 32(BX)(R9*1)
-	VMOVDQU      64(R10), Y2
+	VMOVDQU      192(R11), Y2
 	VMOVDQU      Y2, 64(BX)(R9*1)
-	VMOVDQU      96(R10), Y2
+	VMOVDQU      224(R11), Y2
 	VMOVDQU      Y2, 96(BX)(R9*1)
-	VMOVDQU      128(R10), Y2
-	VMOVDQU      Y2, 128(BX)(R9*1)
-	VMOVDQU      160(R10), Y2
-	VMOVDQU      Y2, 160(BX)(R9*1)
-	VMOVDQU      192(R10), Y2
-	VMOVDQU      Y2, 192(BX)(R9*1)
-	VMOVDQU      224(R10), Y2
-	VMOVDQU      Y2, 224(BX)(R9*1)
 	JMP          next
 
 notStride8:
@@ -28320,74 +28760,76 @@ member:
 	MOVL         4(R8), R10
 	INCL         R10
 	JNZ          partial
-	MOVL         248(R9), R10
+	MOVL         120(R9), R10
 	SUBL         (R9), R10
-	CMPL         R10, $0x000000f8
+	CMPL         R10, $0x00000078
 	JNE          notStride8
 	VPBROADCASTQ (R9), Y2
-	VPXOR        Y3, Y3, Y3
-	VMOVDQU      (R9), Y4
-	VPSUBQ       strides8of8<>+0(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      32(R9), Y4
-	VPSUBQ       strides8of8<>+32(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      64(R9), Y4
-	VPSUBQ       strides8of8<>+64(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      96(R9), Y4
-	VPSUBQ       strides8of8<>+96(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      128(R9), Y4
-	VPSUBQ       strides8of8<>+128(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      160(R9), Y4
-	VPSUBQ       strides8of8<>+160(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      192(R9), Y4
-	VPSUBQ       strides8of8<>+192(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y4
-	VPOR         Y4, Y3, Y3
-	VMOVDQU      224(R9), Y4
-	VPSUBQ       strides8of8<>+224(SB), Y4, Y4
-	VPXOR        Y2, Y4, Y2
-	VPOR         Y2, Y3, Y3
-	VPTEST       Y3, Y3
+	VPBROADCASTQ 128(R9), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDQ       strides8of8<>+0(SB), Y2, Y5
+	VPXOR        (R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides8of8<>+32(SB), Y2, Y5
+	VPXOR        32(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides8of8<>+64(SB), Y2, Y5
+	VPXOR        64(R9), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDQ       strides8of8<>+96(SB), Y2, Y2
+	VPXOR        96(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+0(SB), Y3, Y2
+	VPXOR        128(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+32(SB), Y3, Y2
+	VPXOR        160(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+64(SB), Y3, Y2
+	VPXOR        192(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDQ       strides8of8<>+96(SB), Y3, Y2
+	VPXOR        224(R9), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
 	JNZ          notStride8
-	MOVQ         (R9), R9
+	MOVQ         (R9), R10
+	ADDQ         8(DX), R10
+	CMPQ         R10, 16(DX)
+	JA           done
+	LEAQ         120(R10), R11
+	CMPQ         R11, 16(DX)
+	JA           done
+	TESTB        $0x07, R10
+	JNZ          done
+	MOVQ         128(R9), R9
 	ADDQ         8(DX), R9
 	CMPQ         R9, 16(DX)
 	JA           done
-	LEAQ         248(R9), R10
-	CMPQ         R10, 16(DX)
+	LEAQ         120(R9), R11
+	CMPQ         R11, 16(DX)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
-	MOVL         (R8), R10
-	ANDL         4(AX), R10
-	ADDQ         SI, R10
-	VMOVDQU      (R10), Y2
+	MOVL         (R8), R11
+	ANDL         4(AX), R11
+	ADDQ         SI, R11
+	VMOVDQU      (R11), Y2
+	VMOVDQU      Y2, (BX)(R10*1)
+	VMOVDQU      32(R11), Y2
+	VMOVDQU      Y2, 32(BX)(R10*1)
+	VMOVDQU      64(R11), Y2
+	VMOVDQU      Y2, 64(BX)(R10*1)
+	VMOVDQU      96(R11), Y2
+	VMOVDQU      Y2, 96(BX)(R10*1)
+	VMOVDQU      128(R11), Y2
 	VMOVDQU      Y2, (BX)(R9*1)
-	VMOVDQU      32(R10), Y2
+	VMOVDQU      160(R11), Y2
 	VMOVDQU      Y2, 32(BX)(R9*1)
-	VMOVDQU      64(R10), Y2
+	VMOVDQU      192(R11), Y2
 	VMOVDQU      Y2, 64(BX)(R9*1)
-	VMOVDQU      96(R10), Y2
+	VMOVDQU      224(R11), Y2
 	VMOVDQU      Y2, 96(BX)(R9*1)
-	VMOVDQU      128(R10), Y2
-	VMOVDQU      Y2, 128(BX)(R9*1)
-	VMOVDQU      160(R10), Y2
-	VMOVDQU      Y2, 160(BX)(R9*1)
-	VMOVDQU      192(R10), Y2
-	VMOVDQU      Y2, 192(BX)(R9*1)
-	VMOVDQU      224(R10), Y2
-	VMOVDQU      Y2, 224(BX)(R9*1)
 	JMP          next
 
 notStride8:

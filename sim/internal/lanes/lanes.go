@@ -79,6 +79,18 @@ func (g *Gang) row(r *Ref, m Member) unsafe.Pointer {
 	return unsafe.Add(g.Files[r.File&1], r.Offset+m.Offset&r.PerWarp)
 }
 
+// Rows is a register whose place has been looked up, for a loop over members.
+type Rows struct {
+	first   unsafe.Pointer
+	perWarp uint32
+}
+
+// Rows looks up a register.
+func (g *Gang) Rows(r *Ref) Rows { return Rows{unsafe.Add(g.Files[r.File&1], r.Offset), r.PerWarp} }
+
+// Bits returns a member's row of a predicate.
+func (r Rows) Bits(m Member) *uint32 { return (*uint32)(unsafe.Add(r.first, m.Offset&r.perWarp)) }
+
 // Bits returns a member's row of a predicate.
 func (g *Gang) Bits(r *Ref, m Member) *uint32 { return (*uint32)(g.row(r, m)) }
 

@@ -47,6 +47,7 @@ type Transfer struct {
 
 // Memory is the set of memory primitives. Loads extend to the register's width.
 type Memory struct {
+	Prefetch                                         Mover // it moves nothing, and may be nil
 	Resolve32, Resolve64                             Resolver
 	LoadU8, LoadS8, LoadU16, LoadS16, Load32, Load64 Transfer
 	Store8, Store16, Store32, Store64                Transfer

@@ -82,40 +82,28 @@ func (b *Block) Step(c *isa.Context, warp int) {
 	b.execute(c, top.PC, top.PC+1, bits.OnesCount32(top.Mask))
 }
 
-// execute runs the context's gang from pc up to end, which is at most the end of its run.
-func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
+// execute runs the context's gang from pc up to end, which is at most the end of its run. It reports what advance does.
+func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) (intact bool) {
 	c.Profile.Add(pc, end, c.N, threads)
 	c.Changed, c.Slept = 0, 0
-	if b.witness == nil {
-		c.Execute(pc, end)
-	} else {
+	switch {
+	case b.witness != nil:
 		b.executeWatched(c, pc, end)
+	case end == pc+1:
+		c.Execute(pc, end)
+	default:
+		c.ExecuteRun(pc, end)
 	}
-
-	in := &b.launch.Program.Code[end-1]
-	for _, m := range c.Active() {
-		w := &b.Warps[m.Warp]
-		if in.Flow == isa.Next {
-			w.Top.PC = end
-		} else {
-			b.transfer(c, m, in, end-1)
-		}
-		if in.Polls {
-			b.poll(c, m.Warp)
-		}
-		if len(w.Below) > 0 || w.Top.Wait != Running || w.Top.Mask == 0 {
-			b.settle(c, int(m.Warp))
-		}
-	}
-	if b.Ready == 0 && b.Live != 0 {
+	if intact = b.advance(c, end-1); b.Ready == 0 && b.Live != 0 {
 		b.deadlock(c)
 	}
+	return intact
 }
 
 // poll gives forward progress to a warp that may be spinning on memory: before long
 // it gives way to its other paths and to the block's other warps. An atomic that
-// changed something is probably plain work, and counts for much less.
-func (b *Block) poll(c *isa.Context, warp uint32) {
+// changed something is probably plain work, and counts for much less. It reports whether the warp gave way.
+func (b *Block) poll(c *isa.Context, warp uint32) bool {
 	const fruitful, fruitless, patience = 1, 16, 1024
 	w := &b.Warps[warp]
 	if c.Changed>>warp&1 != 0 {
@@ -123,15 +111,17 @@ func (b *Block) poll(c *isa.Context, warp uint32) {
 	} else {
 		w.Impatience += fruitless
 	}
-	if w.Impatience >= patience {
-		w.Impatience = 0
-		b.yielded |= 1 << warp
-		w.pop()
-		// A block that waits for the rest of its grid would otherwise spin away its whole round.
-		if !w.yield(true) && b.launch.Cooperative && b.Ready&^b.yielded == 0 {
-			b.budget = 0
-		}
+	if w.Impatience < patience {
+		return false
 	}
+	w.Impatience = 0
+	b.yielded |= 1 << warp
+	w.pop()
+	// A block that waits for the rest of its grid would otherwise spin away its whole round.
+	if !w.yield(true) && b.launch.Cooperative && b.Ready&^b.yielded == 0 {
+		b.budget = 0
+	}
+	return true
 }
 
 // settle leaves a warp finished, waiting at a barrier, or with a top entry that can issue.

@@ -66,35 +66,37 @@ func (w *Warp) pop() {
 
 // diverge sends some lanes to target and the rest to next. The lower address runs first.
 func (w *Warp) diverge(taken uint32, target, next, reconverge isa.PC, clock uint64) {
-	paths := [...]Entry{{Mask: w.Top.Mask &^ taken, PC: next}, {Mask: taken, PC: target}}
+	paths := [...]isa.Path{{Mask: w.Top.Mask &^ taken, PC: next}, {Mask: taken, PC: target}}
 	if next < target {
 		paths[0], paths[1] = paths[1], paths[0]
 	}
 	w.fork(paths[:], reconverge, clock)
 }
 
-// fork divides the top entry among paths, of which only the masks and PCs are set. The last runs first.
-func (w *Warp) fork(paths []Entry, reconverge isa.PC, clock uint64) {
-	depth := w.Top.Depth
+// fork divides the top entry among paths. The last runs first.
+func (w *Warp) fork(paths []isa.Path, reconverge isa.PC, clock uint64) {
+	top, kind := &w.Top, Normal
 	if reconverge == isa.NoPC || reconverge == w.Top.Reconverge {
 		// The top entry would have nothing to do on their return, so a loop does not grow the stack.
-		reconverge, paths[0].Kind, w.Top.Mask = w.Top.Reconverge, w.Top.Kind, 0
+		reconverge, kind, top.Mask = w.Top.Reconverge, w.Top.Kind, 0
 	}
 	w.Top.PC = reconverge
 	for _, path := range paths {
-		switch path.Reconverge, path.Depth, path.DivergedAt = reconverge, depth, clock; {
-		case path.PC == reconverge:
-		case w.Top.Mask == 0:
-			w.Top = path
-		default:
-			w.push(path)
+		if path.PC != reconverge {
+			if top.Mask != 0 {
+				w.Below = append(w.Below, *top)
+			}
+			top.Mask, top.PC, top.Reconverge, top.Kind, top.DivergedAt = path.Mask, path.PC, reconverge, kind, clock
 		}
+		kind = Normal
 	}
 }
 
 // remove takes lanes out of every entry at or beyond a call depth.
 func (w *Warp) remove(lanes uint32, depth uint16) {
-	w.Top.Mask &^= lanes
+	if w.Top.Mask &^= lanes; len(w.Below) == 0 {
+		return
+	}
 	for i := range w.Below {
 		if w.Below[i].Depth >= depth {
 			w.Below[i].Mask &^= lanes

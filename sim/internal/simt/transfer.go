@@ -9,7 +9,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 )
 
-// transfer applies a control instruction to a warp's stack.
+// transfer applies a control instruction other than a branch to a warp's stack.
 func (b *Block) transfer(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC) {
 	w, enabled := &b.Warps[m.Warp], c.Enabled(in, m)
 	if enabled != m.Mask {
@@ -19,12 +19,6 @@ func (b *Block) transfer(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC
 		return
 	}
 	switch in.Flow {
-	case isa.Branch:
-		if enabled == m.Mask {
-			w.Top.PC = in.Target
-		} else {
-			w.diverge(enabled, in.Target, pc+1, in.Reconverge, c.Clock)
-		}
 	case isa.Switch:
 		b.switchByIndex(c, m, enabled, pc)
 	case isa.Call:
@@ -45,7 +39,7 @@ func (b *Block) transfer(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC
 		w.wait(AtBarrier)
 	case isa.Trap:
 		b.trap(c, isa.Site{PC: pc, Warp: int(m.Warp), Lane: bits.TrailingZeros32(enabled)})
-	case isa.Next:
+	case isa.Next, isa.Branch:
 	}
 }
 
@@ -58,12 +52,12 @@ func (b *Block) trap(c *isa.Context, at isa.Site) {
 }
 
 // sortLanes makes a path for each PC that some lanes go to, with the highest PC first.
-func sortLanes(paths []Entry, mask uint32, destination func(lane int) isa.PC) []Entry {
+func sortLanes(paths []isa.Path, mask uint32, destination func(lane int) isa.PC) []isa.Path {
 	for lane := range lanes.Each(mask) {
 		pc := destination(lane)
-		i, found := slices.BinarySearchFunc(paths, pc, func(e Entry, pc isa.PC) int { return cmp.Compare(pc, e.PC) })
+		i, found := slices.BinarySearchFunc(paths, pc, func(e isa.Path, pc isa.PC) int { return cmp.Compare(pc, e.PC) })
 		if !found {
-			paths = slices.Insert(paths, i, Entry{PC: pc})
+			paths = slices.Insert(paths, i, isa.Path{PC: pc})
 		}
 		paths[i].Mask |= 1 << lane
 	}
@@ -71,7 +65,7 @@ func sortLanes(paths []Entry, mask uint32, destination func(lane int) isa.PC) []
 }
 
 func (b *Block) switchByIndex(c *isa.Context, m lanes.Member, enabled uint32, pc isa.PC) {
-	var room [lanes.WarpSize]Entry
+	var room [lanes.WarpSize]isa.Path
 	w, in := &b.Warps[m.Warp], &b.launch.Program.Code[pc]
 	paths := sortLanes(room[:0], m.Mask, func(lane int) isa.PC {
 		switch index := c.Words(&in.Table.Index, m)[lane]; {
@@ -96,7 +90,7 @@ func (b *Block) call(c *isa.Context, m lanes.Member, in *isa.Inst, pc isa.PC) {
 		c.Begin(p.FunctionAt(in.Target), m)
 		return
 	}
-	var room [lanes.WarpSize]Entry
+	var room [lanes.WarpSize]isa.Path
 	paths := sortLanes(room[:0], m.Mask, func(lane int) isa.PC { return cmp.Or(c.Callee(pc, m, lane), &p.Functions[0]).Start })
 	for i := 0; i < len(paths) && c.Fault == nil; i++ {
 		callee.Mask, callee.PC, m.Mask = paths[i].Mask, paths[i].PC, paths[i].Mask

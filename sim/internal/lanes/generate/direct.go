@@ -89,33 +89,36 @@ func (d *direct) checkOne(address Mem, further int) GPVirtual {
 	return offset
 }
 
-// wholeWarp moves a full warp whose addresses are consecutive or, for a load, all the same. Otherwise it falls through.
+// wholeWarp moves a full warp if, in each half of it, the addresses are consecutive or, for a load, all
+// the same. Otherwise it falls through. Halves also serve the many blocks that are 16 threads wide.
 func (d *direct) wholeWarp(row Mem, data func() Mem) {
-	span := GP32()
-	MOVL(row.Offset(31*int(d.address)), span)
+	const half = 16
+	span, halfBytes := GP32(), half*int(d.address)
+	MOVL(row.Offset(halfBytes-int(d.address)), span)
 	SUBL(row, span)
 	pattern := func(stride int, move func(memory, lanes Mem)) {
 		other := fmt.Sprint("notStride", stride)
-		CMPL(span, U32(31*stride))
+		CMPL(span, U32((half-1)*stride))
 		JNE(LabelRef(other))
-		words, subtract := int(d.address)/4, VPSUBD
+		words, add := int(d.address)/4, VPADDD
 		if d.address == double {
-			subtract = VPSUBQ
+			add = VPADDQ
 		}
-		steps := d.table(fmt.Sprintf("strides%dof%d", stride, d.address), 32*words, func(i int) uint32 { return uint32(i / words * stride * (1 - i%words)) })
-		first, differences := apply(d.broadcast(), row), zero()
-		for at := 0; at < 32*int(d.address); at += 32 {
-			v := fetch(row.Offset(at))
+		steps := d.table(fmt.Sprintf("strides%dof%d", stride, d.address), half*words, func(i int) uint32 { return uint32(i / words * stride * (1 - i%words)) })
+		firsts, differences := [...]vec{apply(d.broadcast(), row), apply(d.broadcast(), row.Offset(halfBytes))}, zero()
+		for at := 0; at < 2*halfBytes; at += 32 {
+			expected := firsts[at/halfBytes]
 			if stride != 0 {
-				v = apply(subtract, steps.Offset(at), v)
+				expected = apply(add, steps.Offset(at%halfBytes), expected)
 			}
-			VPOR(xor(first, v), differences, differences)
+			VPOR(xor(row.Offset(at), expected), differences, differences)
 		}
 		VPTEST(differences, differences)
 		JNZ(LabelRef(other))
-		memory, lanes := Mem{Base: d.origin, Index: d.checkOne(row, 31*stride), Scale: 1}, data()
+		offsets := [...]Register{d.checkOne(row, (half-1)*stride), d.checkOne(row.Offset(halfBytes), (half-1)*stride)}
+		lanes := data()
 		for first := 0; first < 32; first += 8 {
-			move(memory.Offset(first*stride), lanes.Offset(first*d.laneBytes()))
+			move(Mem{Base: d.origin, Index: offsets[first/half], Scale: 1, Disp: first % half * stride}, lanes.Offset(first*d.laneBytes()))
 		}
 		JMP(LabelRef("next"))
 		Label(other)

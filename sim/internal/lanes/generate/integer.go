@@ -132,6 +132,9 @@ func (g *generator) integers64() {
 	wide := shape{double, word, word}
 	g.kernel("MulWideS32", wide, func(s []vec) vec { return apply(VPMULDQ, zeroExtend(s[1]), zeroExtend(s[0])) })
 	g.kernel("MulWideU32", wide, func(s []vec) vec { return apply(VPMULUDQ, zeroExtend(s[1]), zeroExtend(s[0])) })
+	wideSum := shape{double, word, word, double}
+	g.kernel("MulAddWideS32", wideSum, func(s []vec) vec { return apply(VPADDQ, s[2], apply(VPMULDQ, zeroExtend(s[1]), zeroExtend(s[0]))) })
+	g.kernel("MulAddWideU32", wideSum, func(s []vec) vec { return apply(VPADDQ, s[2], apply(VPMULUDQ, zeroExtend(s[1]), zeroExtend(s[0]))) })
 	g.kernel("ExtendS32", shape{double, word}, func(s []vec) vec { return apply(VPMOVSXDQ, s[0].AsX()) })
 	g.kernel("ExtendU32", shape{double, word}, func(s []vec) vec { return zeroExtend(s[0]) })
 	g.kernel("Pack32", wide, func(s []vec) vec { return or(zeroExtend(s[0]), apply(VPSLLQ, Imm(32), zeroExtend(s[1]))) })

@@ -12,6 +12,7 @@ import (
 func (g *generator) memory() {
 	g.resolver("resolve32", word)
 	g.resolver("resolve64", double)
+	g.mover(mover{name: "prefetch"})
 	for _, m := range []mover{
 		{name: "loadU8", size: 1, read: MOVBLZX, widen: VPMOVZXBD},
 		{name: "loadS8", size: 1, read: MOVBLSX, widen: VPMOVSXBD},
@@ -95,7 +96,7 @@ func reduce(combine func(...Op), v vec, to Mem) {
 	VMOVD(parts[1], to)
 }
 
-// mover describes a load, or a store if read is nil.
+// mover describes a load, or a store if read is nil, or a prefetch if it has no size.
 type mover struct {
 	name  string
 	size  int
@@ -107,6 +108,10 @@ func (m mover) laneBytes() int { return max(m.size, 4) }
 
 // one moves a single lane.
 func (m mover) one(memory, lane Mem) {
+	if m.size == 0 {
+		PREFETCHT0(memory)
+		return
+	}
 	value := GP64()
 	whole, move := value.As32(), MOVL
 	if m.size == 8 {
