@@ -83,7 +83,7 @@ func (c *Console) ClearProgress() {
 		c.bar = nil
 	}
 	if c.lines > 0 {
-		fmt.Fprintf(c.out, "\x1b[%dA\x1b[J", c.lines) // up, and clear from there on
+		fmt.Fprintf(c.out, "\r\x1b[%dA\x1b[J", c.lines) // up, and clear from there on
 		c.lines = 0
 	}
 }
