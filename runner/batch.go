@@ -54,6 +54,9 @@ func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (resul
 	if err != nil {
 		return Result{}, err
 	}
+	if p.out, err = filepath.Abs(dir); err != nil {
+		return Result{}, err
+	}
 	if err := p.plan(); err != nil {
 		return Result{}, err
 	}

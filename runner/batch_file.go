@@ -119,6 +119,9 @@ func (p *batchPlanner) gpusOf(w *workload) []string {
 
 func (p *batchPlanner) withArguments(w *workload, program *study.Program) (list []*workload, err error) {
 	w.spec.Files = program.Files()
+	if i := slices.IndexFunc(w.spec.Files, func(path string) bool { return strings.HasPrefix(p.out+"/", filepath.Clean(path)+"/") }); i >= 0 {
+		return nil, fmt.Errorf("the input %s holds the batch directory; name what is in it, or choose another --out", w.spec.Files[i])
+	}
 	if w.spec.Digest, err = p.digests.Of(w.spec.Files); err != nil {
 		return nil, err
 	}
@@ -189,17 +192,4 @@ func (w *workload) adoptProgram(document input.Document, file *jobFile) error {
 		w.Env = file.Program.Env
 	}
 	return nil
-}
-
-// capacity is all of a GPU that decides whether a job fits it.
-type capacity struct {
-	computeCapability, threads, registers, registersPerBlock, granule, subCores, tensorCores int
-	shared, sharedPerBlock, sharedReserved, memory                                           sim.Bytes
-}
-
-func capacityOf(g *sim.Config) capacity {
-	return capacity{
-		g.ComputeCapability, g.Core.MaxThreads, g.Core.Registers, g.Core.RegistersPerBlock, g.Core.RegisterGranule, g.Core.SubCores, g.Pipelines.Tensor,
-		g.Shared.Size, g.Shared.PerBlock, g.Shared.Reserved, g.DRAM.Size,
-	}
 }

@@ -120,3 +120,16 @@ func (p *batchPlanner) writeGPUs(dir batch.Dir) error {
 	}
 	return err
 }
+
+// capacity is all of a GPU that decides whether a job fits it.
+type capacity struct {
+	computeCapability, threads, registers, registersPerBlock, granule, subCores, tensorCores int
+	shared, sharedPerBlock, sharedReserved, memory                                           sim.Bytes
+}
+
+func capacityOf(g *sim.Config) capacity {
+	return capacity{
+		g.ComputeCapability, g.Core.MaxThreads, g.Core.Registers, g.Core.RegistersPerBlock, g.Core.RegisterGranule, g.Core.SubCores, g.Pipelines.Tensor,
+		g.Shared.Size, g.Shared.PerBlock, g.Shared.Reserved, g.DRAM.Size,
+	}
+}

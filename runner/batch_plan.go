@@ -22,6 +22,7 @@ type batchPlanner struct {
 	batch.Plan
 	document input.Document
 	file     batchFile
+	out      string // the batch directory, absolute
 	console  *report.Console
 	files    checkpoint.FS
 

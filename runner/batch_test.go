@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sync/errgroup"
@@ -40,6 +41,7 @@ func TestABadBatchFileIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		job + `program = "./app"`:                         "give either file",
 		job + job:                                         `:5: job "heat": "heat" is on v100 twice`,
 		"[[job]]\nprogram = './none'":                     "cannot run ./none",
+		"[[job]]\nprogram = 'sh'\ninputs = ['.']":         "holds the batch directory",
 		"[[job]]\nprogram = 'sh'\nargs = 3":               "write a list",
 		"[sweep]\nl2.sise = [1]" + job:                    `did you mean "size"`,
 		"[sweep]\nl2.size = ['3 MiB', '1000']" + job:      "on v100, l2.size=1000: the GPU config v100 is not valid",
@@ -64,8 +66,9 @@ func TestABadBatchFileIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		"slurm.time = '30'" + job:                                "not a duration",
 		"[sweep]\n" + manyValues(101, "l1", "l2", "dram") + job:  "more than 1000000 cells",
 	} {
-		out := filepath.Join(t.TempDir(), "out")
-		_, err := (&Runner{}).Batch(t.Context(), writeStudy(t, text), &BatchOptions{Executable: "batch.go", Out: out})
+		path := writeStudy(t, text)
+		out := filepath.Join(filepath.Dir(path), "out")
+		_, err := (&Runner{}).Batch(t.Context(), path, &BatchOptions{Executable: "batch.go", Out: out})
 		if _, statErr := os.Stat(out); !errors.Is(err, ErrBadInput) || !strings.Contains(err.Error(), expected) || statErr == nil {
 			t.Errorf("%.200s\ngives %v, not %q", text, err, expected)
 		}
@@ -127,6 +130,12 @@ func FuzzBatchFile(f *testing.F) {
 	})
 }
 
+func cpuSeconds() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // its arguments are valid
+	return float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9
+}
+
 // BenchmarkTenThousandCells has a config of its own for each cell, and gives each the statistics of one real run.
 func BenchmarkTenThousandCells(b *testing.B) {
 	path, r := writeStudy(b, "baseline.l1.latency = 10\n[sweep]\n"+manyValues(100, "l1", "l2")+"[[job]]\nfile = HEAT"), &Runner{}
@@ -167,11 +176,13 @@ func BenchmarkTenThousandCells(b *testing.B) {
 		{"html", func() error { return r.Report(io.Discard, []string{dir}, &ReportOptions{Format: "html"}) }},
 	} {
 		b.Run(step.name, func(b *testing.B) {
+			began := cpuSeconds()
 			for b.Loop() {
 				if err := step.do(); err != nil {
 					b.Fatal(err)
 				}
 			}
+			b.ReportMetric((cpuSeconds()-began)/float64(b.N), "cpu-s/op")
 		})
 	}
 }

@@ -2,7 +2,6 @@ package batch
 
 import (
 	"context"
-	"os"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -191,38 +190,4 @@ func (s *Status) Failures() int { return s.Counts[Failed] + s.Counts[Blocked] }
 // Unfinished is the number of cells that have neither succeeded nor failed.
 func (s *Status) Unfinished() int {
 	return s.Counts[Pending] + s.Counts[Queued] + s.Counts[Running] + s.Counts[Stopped] + s.Counts[Dead]
-}
-
-// modified is zero for a file that is not there.
-func modified(path string) time.Time {
-	info, err := os.Stat(path)
-	if err != nil {
-		return time.Time{}
-	}
-	return info.ModTime()
-}
-
-// OfRun gives the status of a single run, as if it were a batch of one cell.
-func OfRun(dir string) *Status {
-	t := &TaskStatus{Name: dir, State: Dead, Cause: "its process is gone", task: &Task{Name: Cells + "/"}}
-	owner := rundir.OwnerOf(rundir.LockOf(dir))
-	ending, err := report.ReadEnding(dir)
-	switch {
-	case owner != nil:
-		t.State, t.Cause, t.Host = Running, "", owner.Host
-		t.watch(dir, modified(rundir.LockOf(dir)))
-	case err != nil || !ending.Complete && modified(Dir(dir).Path(rundir.Progress)).After(modified(Dir(dir).Path(rundir.Stats))):
-	case ending.Failure() != "":
-		t.State, t.Cause = Failed, ending.Failure()
-	case ending.Complete:
-		t.State, t.Cause = Done, ""
-	default:
-		t.State, t.Cause = Stopped, ""
-	}
-	if err == nil {
-		t.WallSeconds = ending.Host.WallSeconds
-	}
-	s := &Status{Tasks: []*TaskStatus{t}}
-	s.tally()
-	return s
 }

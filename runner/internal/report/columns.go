@@ -48,10 +48,31 @@ func (t *Table) columns() (columns []Column) {
 	return columns
 }
 
-// ReadableColumns leaves out the state, if every run is done.
-func (t *Table) ReadableColumns() []Column {
+// errorSuffix marks a column that has the wider side of an interval, as a share.
+const errorSuffix = " ±"
+
+// ReadableColumns gives an interval one column, and leaves out the state if every run is done.
+func (t *Table) ReadableColumns() (readable []Column) {
 	allDone := !slices.ContainsFunc(t.Sources, func(s *Source) bool { return s.State != Done })
-	return slices.DeleteFunc(t.columns(), func(c Column) bool { return allDone && c.Name == "state" })
+	for _, c := range t.columns() {
+		switch c.Name {
+		case "cycles_low":
+			c = Column{"cycles" + errorSuffix, func(r *Row) Value { return r.Time.share() }}
+		case "speedup_low":
+			c = Column{"speedup" + errorSuffix, func(r *Row) Value { return r.Speedup.share() }}
+		}
+		if c.Name != "cycles_high" && c.Name != "speedup_high" && (c.Name != "state" || !allDone) {
+			readable = append(readable, c)
+		}
+	}
+	return readable
+}
+
+func (i Interval) share() Value {
+	if !i.Estimated() {
+		return Value{}
+	}
+	return NumberValue(max(i.High-i.Value, i.Value-i.Low) / i.Value)
 }
 
 // Display writes the value of a statistic for people.
@@ -61,7 +82,7 @@ func Display(key string, v Value) string {
 		return "-"
 	case !v.IsNumber:
 		return Printable(v.Text)
-	case strings.HasSuffix(key, "hit_rate") || key == "occupancy" || key == "simt_efficiency":
+	case strings.HasSuffix(key, "hit_rate") || strings.HasSuffix(key, errorSuffix) || key == "occupancy" || key == "simt_efficiency":
 		return humanize.FormatFloat("#.#", 100*x) + "%"
 	case strings.HasSuffix(key, "bytes"):
 		return humanize.IBytes(uint64(x))

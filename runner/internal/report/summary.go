@@ -96,7 +96,7 @@ func percent(part, whole float64) string {
 }
 
 func (s *Stats) row(table *tabwriter.Writer, number, name string, w *sim.Work) {
-	const longestName, sectorBytes = 40, 32
+	const longestName = 40
 	cells := []string{number, shorten(name, longestName)}
 	if w != nil {
 		cells = append(cells, string(w.Mode), humanize.Comma(w.ThreadInsts), percent(w.SIMTEfficiency, 1))
