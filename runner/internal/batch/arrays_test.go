@@ -21,7 +21,6 @@ func randomTasks(t *rapid.T) (tasks []*Task) {
 	return tasks
 }
 
-// Arrays end in a random order, and whichever are free to start take all the slots that they may.
 func TestArraysKeepToTheirLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		tasks, size, throttle := randomTasks(t), rapid.IntRange(1, 20).Draw(t, "size"), rapid.IntRange(0, 8).Draw(t, "throttle")
@@ -39,18 +38,23 @@ func TestArraysKeepToTheirLimits(t *testing.T) {
 		if len(submitted) != 1+len(tasks) {
 			t.Fatalf("%d of %d tasks are submitted", len(submitted)-1, len(tasks))
 		}
-		for throttle > 0 && len(arrays) > 0 {
-			var free []int
-			slots := 0
-			for i, a := range arrays {
-				if !slices.ContainsFunc(a.behind, func(other *array) bool { return slices.Contains(arrays, other) }) {
-					if free, slots = append(free, i), slots+a.throttle; a.throttle < 1 || slots > throttle {
-						t.Fatalf("an array has %d slots, which makes %d of %d", a.throttle, slots, throttle)
-					}
+		checkThrottle(t, arrays, throttle)
+	})
+}
+
+// checkThrottle ends arrays in a random order, with whichever are free to start taking all the slots that they may.
+func checkThrottle(t *rapid.T, arrays []*array, throttle int) {
+	for throttle > 0 && len(arrays) > 0 {
+		var free []int
+		slots := 0
+		for i, a := range arrays {
+			if !slices.ContainsFunc(a.behind, func(other *array) bool { return slices.Contains(arrays, other) }) {
+				if free, slots = append(free, i), slots+a.throttle; a.throttle < 1 || slots > throttle {
+					t.Fatalf("an array has %d slots, which makes %d of %d", a.throttle, slots, throttle)
 				}
 			}
-			ended := rapid.SampledFrom(free).Draw(t, "ended")
-			arrays = slices.Delete(arrays, ended, ended+1)
 		}
-	})
+		ended := rapid.SampledFrom(free).Draw(t, "ended")
+		arrays = slices.Delete(arrays, ended, ended+1)
+	}
 }

@@ -19,8 +19,8 @@ func lower(value reflect.Value) {
 	case reflect.String:
 		value.SetString(strings.ToLower(value.String()))
 	case reflect.Struct:
-		for i := range value.NumField() {
-			lower(value.Field(i))
+		for _, field := range value.Fields() {
+			lower(field)
 		}
 	case reflect.Map:
 		for _, key := range value.MapKeys() {

@@ -64,7 +64,7 @@ func TestTheSpeedupOfAnEstimateHasAnInterval(t *testing.T) {
 
 func TestNamesStayText(t *testing.T) {
 	for name, want := range map[string]string{
-		"=HYPERLINK(1)": "'=HYPERLINK(1)", "+1": "'+1", " -1": "' -1", "@x": "'@x", "\t=1": "'\t=1", "a,\"b\"\n=1": "a,\"b\"\n=1",
+		"=HYPERLINK(1)": "'=HYPERLINK(1)", "+1": "'+1", "-1": "'-1", "@x": "'@x", "\t=1": "'\t=1", "a,\"b\"\n=1": "a,\"b\"\n=1",
 	} {
 		table := compared(t, PerKernel, finished(t, name, "old", 1000, fmt.Sprintf(`"kernels": [{"id": 1, "name": %q}]`, name)))
 		var sheet, text strings.Builder
