@@ -55,12 +55,14 @@ func (s *Store) putMany(bytes []byte) (d Data, err error) {
 	}
 	for range min(runtime.GOMAXPROCS(0), len(blobs)) - 1 {
 		go func() {
-			for prepareOne() {
+			for more := true; more; {
+				more = prepareOne()
 			}
 		}()
 	}
 	for i, blob := range blobs {
-		for !isClosed(ready[i]) && prepareOne() {
+		for more := true; more && !isClosed(ready[i]); {
+			more = prepareOne()
 		}
 		<-ready[i]
 		if err = cmp.Or(err, failures[i]); err == nil && stored[i] != nil && !s.holds(permanent, d.Blobs[i]) {

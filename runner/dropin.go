@@ -52,18 +52,28 @@ func (r *Runner) RunAsGPGPUSim(ctx context.Context, commandLine []string) (Resul
 	if err != nil {
 		return Result{}, err
 	}
-	s, err := r.newSession(ctx, &settings{Options: options})
+	program, err := cuda.Find(commandLine, ".", ".", nil)
 	if err != nil {
 		return Result{}, err
 	}
-	if s.settings.Program, err = cuda.Find(commandLine, ".", ".", nil); err != nil {
+	gpu, err := GPU(config, nil)
+	if err != nil {
 		return Result{}, err
 	}
-	d := newDropIn(r.Stdout, s.gpu, control)
-	s.dropIn = d
+	d := newDropIn(r.Stdout, gpu, control)
 	if err := d.flush(); err != nil {
 		return Result{}, err
 	}
+	// Accel-Sim's scripts take anything on standard error for a failure.
+	quiet := *r
+	if !report.IsTerminal(r.Log) {
+		quiet.Log = r.Stdout
+	}
+	s, err := quiet.newSession(ctx, &settings{Options: options, Program: program})
+	if err != nil {
+		return Result{}, err
+	}
+	s.dropIn = d
 	result, err := s.create(commandLine[0], func() error { return nil })
 	result.Stopped = result.Stopped && !d.limited
 	// Scripts take the last line for success.

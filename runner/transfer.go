@@ -33,7 +33,8 @@ func (s *session) transfer(c *command.Command, reply *command.Reply) error {
 	size, rows, bytes := c.Size, max(c.Rows, 1), c.Bytes
 	if c.Op == command.Write {
 		size = uint64(len(bytes))
-	} else if c.Op == command.Read {
+	}
+	if c.Op == command.Read {
 		bytes = s.place(c)
 	}
 	width := size / rows

@@ -27,7 +27,7 @@ func allocationCalls() calls {
 		"cudaMemGetInfo cuMemGetInfo_v2": (*server).memoryInfo,
 
 		"cudaMallocAsync cuMemAllocAsync":                 (*server).mallocInStream,
-		"cudaMallocFromPoolAsync cuMemAllocFromPoolAsync": without(2, 1, (*server).mallocInStream),
+		"cudaMallocFromPoolAsync cuMemAllocFromPoolAsync": without(2, (*server).mallocInStream),
 		"cudaFreeAsync cuMemFreeAsync":                    inStream(1, (*server).freeInStream),
 		"cudaDeviceGetDefaultMemPool cudaDeviceGetMemPool cuDeviceGetDefaultMemPool cuDeviceGetMemPool": onDevice(1, (*server).givePool),
 		"cudaMemPoolCreate cuMemPoolCreate": (*server).givePool,
@@ -47,7 +47,7 @@ func allocationCalls() calls {
 		// Managed memory moves in no simulated time, so where it is makes no difference.
 		`cudaMemPrefetchAsync cudaMemPrefetchAsync_v2 cudaMemAdvise cudaMemAdvise_v2
 		cuMemPrefetchAsync cuMemPrefetchAsync_v2 cuMemAdvise cuMemAdvise_v2`: (*server).adviseManaged,
-		"cudaStreamAttachMemAsync cuStreamAttachMemAsync": without(0, 1, (*server).adviseManaged),
+		"cudaStreamAttachMemAsync cuStreamAttachMemAsync": without(0, (*server).adviseManaged),
 	}
 }
 

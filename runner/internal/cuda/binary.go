@@ -18,7 +18,7 @@ func errStaticRuntime(path string) error {
 func inspect(path string) (unknown []string, err error) {
 	file, err := elf.Open(path)
 	if err != nil {
-		return nil, nil //nolint:nilerr // a script, or something whose fault shows when it is started
+		return nil, nil // a script, or something whose fault shows when it is started
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	// A static executable has neither of these.

@@ -71,18 +71,18 @@ func functionsNamed(names []string) []function {
 // accept is for hints, which change no result on a GPU either.
 func accept(*server, arguments) error { return nil }
 
-// with makes a call from one that has a further argument, such as a stream or flags.
-func with(place int, value uint64, full handler) handler {
+// withZero makes a call from one that has a further argument, such as a stream or flags.
+func withZero(place int, full handler) handler {
 	return func(s *server, a arguments) error {
-		a[place] = value
+		a[place] = 0
 		return full(s, a)
 	}
 }
 
-// without makes a call from one that lacks some arguments in its middle.
-func without(place, count int, short handler) handler {
+// without makes a call from one that lacks one of its arguments.
+func without(place int, short handler) handler {
 	return func(s *server, a arguments) error {
-		copy(a[place:], a[place+count:])
+		copy(a[place:], a[place+1:])
 		return short(s, a)
 	}
 }

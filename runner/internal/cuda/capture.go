@@ -38,7 +38,7 @@ func captureCalls() calls {
 		"cudaStreamIsCapturing cuStreamIsCapturing":             ofStream(func(s *server, in *stream, a arguments) error { return s.put32(a[1], in.captureStatus()) }),
 		"cudaStreamGetCaptureInfo_v2 cuStreamGetCaptureInfo_v2": ofStream((*server).captureInfo),
 		"cudaStreamGetCaptureInfo_v3 cuStreamGetCaptureInfo_v3": withoutEdgeData(5, ofStream((*server).captureInfo)),
-		"cudaStreamGetCaptureInfo":                              byVersion(with(3, 0, with(4, 0, with(5, 0, ofStream((*server).captureInfo)))), withoutEdgeData(5, ofStream((*server).captureInfo))),
+		"cudaStreamGetCaptureInfo":                              byVersion(withZero(3, withZero(4, withZero(5, ofStream((*server).captureInfo)))), withoutEdgeData(5, ofStream((*server).captureInfo))),
 		"cudaThreadExchangeStreamCaptureMode cuThreadExchangeStreamCaptureMode": func(s *server, a arguments) error {
 			mode, err := read[captureMode](s, a[0])
 			if err != nil || mode > relaxedCapture {
@@ -66,7 +66,7 @@ func withoutEdgeData(place int, plain handler) handler {
 		if a[place] != 0 {
 			return s.unsupported("with edge data")
 		}
-		return without(place, 1, plain)(s, a)
+		return without(place, plain)(s, a)
 	}
 }
 

@@ -66,7 +66,7 @@ func contextCalls() calls {
 			return s.pushContext(a)
 		},
 		"cuCtxGetDevice cuCtxGetDevice_v2": func(s *server, a arguments) error { return cmp.Or(s.checkContext(needsContext), s.put32(a[0], 0)) },
-		"cuCtxGetApiVersion":               without(0, 1, giving(3020)),
+		"cuCtxGetApiVersion":               without(0, giving(3020)),
 
 		"cuDevicePrimaryCtxRetain": onDevice(1, func(s *server, a arguments) error {
 			s.retained++

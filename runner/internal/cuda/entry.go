@@ -19,7 +19,7 @@ func entryCalls() calls {
 			return nil
 		},
 		"cuDriverGetVersion cudaDriverGetVersion":              giving(driverVersion),
-		"cuGetProcAddress":                                     with(4, 0, (*server).findFunction),
+		"cuGetProcAddress":                                     withZero(4, (*server).findFunction),
 		"cuGetProcAddress_v2 cudaGetDriverEntryPointByVersion": (*server).findFunction,
 		"cudaGetDriverEntryPoint": func(s *server, a arguments) error {
 			a[2], a[3], a[4] = 1000*uint64(s.call.Version), a[2], a[3]

@@ -51,7 +51,7 @@ func (s *server) forget(e *event) error { return s.submit(&eventWork{command.For
 
 func eventCalls() calls {
 	return calls{
-		"cudaEventCreate":                        with(1, 0, (*server).createEvent),
+		"cudaEventCreate":                        withZero(1, (*server).createEvent),
 		"cudaEventCreateWithFlags cuEventCreate": (*server).createEvent,
 		"cudaEventDestroy cuEventDestroy cuEventDestroy_v2": func(s *server, a arguments) error {
 			e, err := s.events.take(a[0], errInvalidHandle)
@@ -60,7 +60,7 @@ func eventCalls() calls {
 			}
 			return s.forget(e)
 		},
-		"cudaEventRecord cuEventRecord":                                                         with(2, 0, (*server).recordEvent),
+		"cudaEventRecord cuEventRecord":                                                         withZero(2, (*server).recordEvent),
 		"cudaEventRecordWithFlags cuEventRecordWithFlags":                                       (*server).recordEvent,
 		"cudaStreamWaitEvent cuStreamWaitEvent":                                                 ofStream((*server).waitForEvent),
 		"cudaEventSynchronize cuEventSynchronize":                                               syncEvent(true),

@@ -31,8 +31,8 @@ type launchWork struct {
 func launchCalls() calls {
 	return calls{
 		"cudaLaunchKernel __cudaLaunchKernel cuLaunchKernel":    inStream(8, plainLaunch(false)),
-		"cudaLaunchCooperativeKernel cuLaunchCooperativeKernel": with(10, 0, inStream(8, plainLaunch(true))),
-		"cudaLaunchKernelExC": with(3, 0, (*server).launchWithConfig),
+		"cudaLaunchCooperativeKernel cuLaunchCooperativeKernel": withZero(10, inStream(8, plainLaunch(true))),
+		"cudaLaunchKernelExC": withZero(3, (*server).launchWithConfig),
 		"cuLaunchKernelEx":    (*server).launchWithConfig,
 	}
 }

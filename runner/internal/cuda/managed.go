@@ -21,6 +21,11 @@ const (
 	maxPatch = command.MaxTransfer / 2
 )
 
+func (m *memory) scratch() []byte {
+	m.buffer = slices.Grow(m.buffer, command.MaxTransfer)
+	return m.buffer
+}
+
 // push gives the device what the host has changed.
 func (s *server) push() error {
 	for i := 0; i < len(s.exposed); i++ { //nolint:intrange // pushing can expose more
@@ -62,7 +67,8 @@ func (s *server) pushRange(r *region, part shim.Range) error {
 func (s *server) patch(r *region, run shim.Range) error {
 	agreed := s.link.Host.Agreed(run.Address, run.Size)
 	// The host's other threads may still be writing, so this works from one copy.
-	data := append(s.buffer[:0], s.link.Host.View(run.Address, run.Size)...)
+	data := s.scratch()[:run.Size]
+	copy(data, s.link.Host.View(run.Address, run.Size))
 	s.exposeTargets(run.Address, data)
 	if s.stale { // a kernel may have written the bytes in between
 		data = append(data, make([]byte, (run.Size+7)/8)...)
@@ -72,7 +78,6 @@ func (s *server) patch(r *region, run shim.Range) error {
 			}
 		}
 	}
-	s.buffer = data
 	copy(agreed, data)
 	for chunk := (run.Address - r.Address) / sim.ChunkSize; chunk <= (run.Address+run.Size-1-r.Address)/sim.ChunkSize && chunk < uint64(len(r.known)); chunk++ {
 		r.known[chunk] = checkpoint.Data{}
@@ -95,10 +100,9 @@ func (s *server) pullRegion(r *region) error {
 	if r.known == nil {
 		r.known = make([]checkpoint.Data, (r.Size+sim.ChunkSize-1)/sim.ChunkSize)
 	}
-	s.buffer = slices.Grow(s.buffer[:0], command.MaxTransfer)
 	for done := uint64(0); done < r.Size; done += command.MaxTransfer {
 		size := min(r.Size-done, command.MaxTransfer)
-		c := &command.Command{Op: command.Refresh, Address: r.Address + done, Size: size, Bytes: s.buffer[:size], Known: r.known[done/sim.ChunkSize:]}
+		c := &command.Command{Op: command.Refresh, Address: r.Address + done, Size: size, Bytes: s.scratch()[:size], Known: r.known[done/sim.ChunkSize:]}
 		reply, err := s.give(c)
 		for i := 0; err == nil && i < len(reply.Parts); i++ {
 			if part := reply.Parts[i]; !c.Knows(i, &part) {

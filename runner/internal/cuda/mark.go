@@ -8,10 +8,10 @@ import (
 
 // ranges are the NVTX ranges that are open, by name.
 type ranges struct {
-	stacks  map[rangeStack][]string
-	started map[uint64]string
-	names   []string // registered strings and domains, whose handles count from 1
-	made    uint64
+	rangeStacks   map[rangeStack][]string
+	startedRanges map[uint64]string
+	rangeTexts    []string // registered strings and domains, whose handles count from 1
+	rangesMade    uint64
 }
 
 // rangeStack names a stack: every thread has one in each domain.
@@ -21,7 +21,7 @@ type rangeStack struct {
 }
 
 func newRanges() ranges {
-	return ranges{stacks: map[rangeStack][]string{}, started: map[uint64]string{}}
+	return ranges{rangeStacks: map[rangeStack][]string{}, startedRanges: map[uint64]string{}}
 }
 
 func markCalls() calls {
@@ -78,8 +78,8 @@ func (s *server) attributeText(address uint64) (string, error) {
 		return s.narrowText(message)
 	case kind == wide:
 		return s.wideText(message)
-	case kind == registered && message-1 < uint64(len(s.ranges.names)):
-		return s.ranges.names[message-1], nil
+	case kind == registered && message-1 < uint64(len(s.rangeTexts)):
+		return s.rangeTexts[message-1], nil
 	}
 	return "", nil
 }
@@ -106,8 +106,8 @@ func inDefaultDomain(full handler) handler {
 func registerText(read textReader) handler {
 	return func(s *server, a arguments) error {
 		text, err := read(s, a[1])
-		s.ranges.names = append(s.ranges.names, text)
-		s.result = uint64(len(s.ranges.names))
+		s.rangeTexts = append(s.rangeTexts, text)
+		s.result = uint64(len(s.rangeTexts))
 		return err
 	}
 }
@@ -119,20 +119,20 @@ func pushRange(read textReader) handler {
 			return err
 		}
 		key := rangeStack{s.call.Thread, a[0]}
-		s.ranges.stacks[key] = append(s.ranges.stacks[key], name)
-		return s.mark(command.Mark{Kind: command.RangeMark, Begins: true, Name: name}, uint64(len(s.ranges.stacks[key])-1))
+		s.rangeStacks[key] = append(s.rangeStacks[key], name)
+		return s.mark(command.Mark{Kind: command.RangeMark, Begins: true, Name: name}, uint64(len(s.rangeStacks[key])-1))
 	}
 }
 
 func (s *server) popRange(a arguments) error {
 	key := rangeStack{s.call.Thread, a[0]}
-	stack := s.ranges.stacks[key]
+	stack := s.rangeStacks[key]
 	level := len(stack) - 1
 	if level < 0 {
 		s.result = uint64(level)
 		return nil
 	}
-	s.ranges.stacks[key] = stack[:level]
+	s.rangeStacks[key] = stack[:level]
 	return s.mark(command.Mark{Kind: command.RangeMark, Name: stack[level]}, uint64(level))
 }
 
@@ -142,17 +142,17 @@ func startRange(read textReader) handler {
 		if err != nil {
 			return err
 		}
-		s.ranges.made++
-		s.ranges.started[s.ranges.made] = name
-		return s.mark(command.Mark{Kind: command.RangeMark, Begins: true, Name: name}, s.ranges.made)
+		s.rangesMade++
+		s.startedRanges[s.rangesMade] = name
+		return s.mark(command.Mark{Kind: command.RangeMark, Begins: true, Name: name}, s.rangesMade)
 	}
 }
 
 func (s *server) endRange(a arguments) error {
-	name, open := s.ranges.started[a[1]]
+	name, open := s.startedRanges[a[1]]
 	if !open {
 		return nil
 	}
-	delete(s.ranges.started, a[1])
+	delete(s.startedRanges, a[1])
 	return s.mark(command.Mark{Kind: command.RangeMark, Name: name}, 0)
 }

@@ -62,11 +62,11 @@ func registrationCalls() calls {
 			s.kernels.items[a[1]] = newKernel(m, a[3], "")
 		}),
 		"__cudaRegisterVar": inModule(func(s *server, m *module, a arguments) {
-			s.modules.variables[a[1]] = &variable{module: m, nameAddress: a[3]}
+			s.variables[a[1]] = &variable{module: m, nameAddress: a[3]}
 		}),
 		"__cudaRegisterManagedVar": inModule(func(s *server, m *module, a arguments) {
-			s.modules.variables[a[1]] = &variable{module: m, nameAddress: a[3], pointer: a[1]}
-			m.managed = append(m.managed, s.modules.variables[a[1]])
+			s.variables[a[1]] = &variable{module: m, nameAddress: a[3], pointer: a[1]}
+			m.managed = append(m.managed, s.variables[a[1]])
 		}),
 		// The host's code calls this before it first uses a managed variable.
 		"__cudaInitModule": func(s *server, a arguments) error {

@@ -8,9 +8,12 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 )
 
+// mapped is the flag that asks for memory which kernels can reach.
+const mapped = 2
+
 func pinnedCalls() calls {
 	return calls{
-		"cudaMallocHost cuMemAllocHost_v2": with(2, 0, notInCapture((*server).mallocHost)),
+		"cudaMallocHost cuMemAllocHost_v2": withZero(2, notInCapture((*server).mallocHost)),
 		"cudaHostAlloc cuMemHostAlloc":     notInCapture((*server).mallocHost),
 		"cudaFreeHost cuMemFreeHost": notInCapture(func(s *server, a arguments) error {
 			if r := s.regionAt(a[0]); r != nil && r.Address == a[0] && (r.kind == pinnedMemory || r.borrowed) {
@@ -32,8 +35,7 @@ func pinnedCalls() calls {
 			return cmp.Or(err, put(s, a[0], address))
 		}),
 		"cudaHostGetFlags cuMemHostGetFlags": ofPinned(func(s *server, r *region, a arguments) error {
-			const mapped = 2 // which with unified addressing all is
-			return put(s, a[0], r.flags|mapped)
+			return put(s, a[0], r.flags|mapped) // with unified addressing, all of it is
 		}),
 	}
 }
@@ -47,16 +49,20 @@ func ofPinned(handle func(*server, *region, arguments) error) handler {
 	}
 }
 
-// mallocHost gives memory at a device address, since any kernel may be handed it. What the GPU has no room for is registered instead.
-func (s *server) mallocHost(a arguments) error {
-	const allFlags = 7
+// mallocHost gives memory at a device address, since any kernel may be handed it. That takes
+// room from the GPU, so what is beyond an allowance, and not asked for as mapped, is registered instead.
+func (s *server) mallocHost(a arguments) (err error) {
+	const allFlags, allowance = 7, 1 << 30
 	if a[0] == 0 || uint32(a[2]) > allFlags {
 		return errInvalidValue
 	}
 	if a[1] == 0 {
 		return put(s, a[0], uint64(0))
 	}
-	reply, err := s.attempt(&command.Command{Op: command.Allocate, Size: a[1]})
+	reply := command.Reply{Refusal: command.OutOfMemory}
+	if a[2]&mapped != 0 || a[1] <= allowance-min(s.pinnedBytes, allowance) {
+		reply, err = s.attempt(&command.Command{Op: command.Allocate, Size: a[1]})
+	}
 	r := &region{Range: shim.Range{Address: reply.Address, Size: a[1]}, kind: pinnedMemory, flags: uint32(a[2])}
 	switch {
 	case err != nil:
@@ -89,9 +95,13 @@ func (s *server) register(a arguments) error {
 
 // devicePointer returns where kernels find host memory, and sees that they do.
 func (s *server) devicePointer(r *region, address uint64) (uint64, error) {
-	if r.kind != registeredMemory {
-		s.expose(r)
+	if r.isExposed {
 		return address, nil
+	}
+	if r.kind != registeredMemory {
+		err := s.catchUp() // or what earlier jobs do would depend on when they start
+		s.expose(r)
+		return address, err
 	}
 	if r.mirror == nil {
 		mirror, err := s.allocate(r.Size)

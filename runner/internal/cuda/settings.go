@@ -92,7 +92,7 @@ func (s *server) reset() error {
 	if err := s.synchronize(); err != nil {
 		return err
 	}
-	s.streams.handles.items, s.events.items, s.arrays.items, s.launchesChanged = nil, nil, nil, true
+	s.streamHandles.items, s.events.items, s.arrays.items, s.launchesChanged = nil, nil, nil, true
 	s.flags, s.cachePreference = 0, 0
 	s.unloadModules()
 	return cmp.Or(s.destroyTextures(), s.freeAll())

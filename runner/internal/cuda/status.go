@@ -8,9 +8,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/warpsim/warpsim/runner/internal/command"
-	"github.com/warpsim/warpsim/sim"
 )
 
 // status is a cudaError_t. A CUresult is the same, but for a few.
@@ -112,57 +109,20 @@ func withoutStatus(err error) error {
 	return err
 }
 
-// faults is what is left of a kernel's fault, after which the program goes on but the device does not.
-type faults struct {
-	fault    error
-	sticky   status
-	failures int // of calls since
-}
-
-// noteFault turns a fault into a sticky status, if hardware would have given one.
-func (s *server) noteFault(err error) error {
-	if _, ok := errors.AsType[command.Fault](err); !ok || errors.Is(err, sim.ErrBadPTX) || errors.Is(err, sim.ErrDeadlock) {
-		return err
-	}
-	s.fault, s.sticky = err, errLaunchFailure
-	for cause, code := range map[error]status{
-		sim.ErrIllegalAddress: errIllegalAddress, sim.ErrMisaligned: errMisalignedAddress, sim.ErrAssertion: errAssert,
-		sim.ErrStackOverflow: errHardwareStack, sim.ErrIllegalInstruction: errIllegalInstruction,
-	} {
-		if errors.Is(err, cause) {
-			s.sticky = code
-		}
-	}
-	s.device.Warn(fmt.Sprintf("a kernel has faulted, so the program's calls return %s from here on", s.statusName(s.sticky)))
-	return s.sticky
-}
-
-// fail ends a call with a status. A program that ignores a fault might loop for ever, so in the end it is stopped.
-func (s *server) fail(code status) error {
-	const patience = 10_000
-	if s.result = uint64(s.forCall(code)); !s.function.driver && code != errNotReady {
-		s.thread.lastError = code
-	}
-	if s.sticky != 0 {
-		if s.failures++; s.failures > patience {
-			return s.fault
-		}
-	}
-	return nil
-}
-
 func statusCalls() calls {
-	peek := func(s *server, _ arguments) error {
-		s.result = uint64(cmp.Or(s.sticky, s.thread.lastError))
-		return nil
-	}
 	return calls{
-		"cudaPeekAtLastError": peek,
-		"cudaGetLastError": func(s *server, a arguments) error {
-			defer func() { s.thread.lastError = 0 }()
-			return peek(s, a)
-		},
+		"cudaPeekAtLastError": lastError(false),
+		"cudaGetLastError":    lastError(true),
 		"cudaGetErrorName cudaGetErrorString cuGetErrorName cuGetErrorString": (*server).describeStatus,
+	}
+}
+
+func lastError(taken bool) handler {
+	return func(s *server, _ arguments) error {
+		if s.result = uint64(cmp.Or(s.sticky, s.thread.lastError)); taken {
+			s.thread.lastError = 0
+		}
+		return nil
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 type streams struct {
 	legacy *stream
 	// aside is ordered with no other, for work that belongs to no stream.
-	aside   *stream
-	handles table[stream]
-	events  table[event]
+	aside         *stream
+	streamHandles table[stream]
+	events        table[event]
 	// busy has those that may have launches which have not finished.
 	busy                    map[*stream]bool
 	streamsMade, eventsMade int
@@ -63,7 +63,7 @@ func (s *server) stream(handle uint64) (*stream, error) {
 	case perThread:
 		return s.threadStream(), nil
 	default:
-		return s.streams.handles.get(handle, errInvalidHandle)
+		return s.streamHandles.get(handle, errInvalidHandle)
 	}
 }
 
@@ -81,7 +81,7 @@ func ofStream(handle func(*server, *stream, arguments) error) handler {
 func streamCalls() calls {
 	zero := ofStream(func(s *server, _ *stream, a arguments) error { return s.put32(a[1], 0) })
 	return calls{
-		"cudaStreamCreate": with(1, 0, (*server).createStream),
+		"cudaStreamCreate": withZero(1, (*server).createStream),
 		// There is one priority, to which any other is clamped, as on a GPU without them.
 		"cudaStreamCreateWithFlags cudaStreamCreateWithPriority cuStreamCreate cuStreamCreateWithPriority": (*server).createStream,
 		"cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange": func(s *server, a arguments) error {
@@ -93,7 +93,7 @@ func streamCalls() calls {
 		"cuStreamGetCtx":                                                                  ofStream(func(s *server, _ *stream, a arguments) error { return put(s, a[1], s.currentContext()) }),
 		"cudaStreamDestroy cuStreamDestroy cuStreamDestroy_v2": func(s *server, a arguments) error {
 			s.launchesChanged = true
-			_, err := s.streams.handles.take(a[0], errInvalidHandle)
+			_, err := s.streamHandles.take(a[0], errInvalidHandle)
 			return err
 		},
 		"cudaStreamSynchronize cuStreamSynchronize": syncStream(true),
@@ -112,7 +112,7 @@ func (s *server) createStream(a arguments) error {
 	if uint32(a[1]) > nonBlocking {
 		return errInvalidValue
 	}
-	return put(s, a[0], s.streams.handles.add(s.newStream(uint32(a[1]) == nonBlocking)))
+	return put(s, a[0], s.streamHandles.add(s.newStream(uint32(a[1]) == nonBlocking)))
 }
 
 // syncStream waits for the device even in a query, or polling would never end.

@@ -51,7 +51,7 @@ func (s *server) variableMemory(v *variable) (r *region, err error) {
 
 // symbol finds a variable by what stands for it in the host's code.
 func (s *server) symbol(host uint64) (shim.Range, error) {
-	v := s.modules.variables[host]
+	v := s.variables[host]
 	if v == nil {
 		return shim.Range{}, errInvalidSymbol
 	}
@@ -72,7 +72,7 @@ func (s *server) shareManaged(m *module) error {
 		if err != nil {
 			return err
 		}
-		s.modules.variables[r.Address] = v
+		s.variables[r.Address] = v
 		if err := cmp.Or(s.pullRegion(r), put(s, v.pointer, r.Address)); err != nil {
 			return err
 		}

@@ -81,7 +81,9 @@ func (s *server) layOut(r resource) (*sim.Texture, error) {
 		return nil, s.unsupported("of a mipmapped array")
 	case linear, pitched:
 		if at := s.regionAt(r.Pointer); at != nil && at.kind == pinnedMemory {
-			s.expose(at)
+			if _, err := s.devicePointer(at, r.Pointer); err != nil {
+				return nil, err
+			}
 		}
 	default:
 		return nil, errInvalidValue

@@ -12,8 +12,11 @@ import (
 	"github.com/warpsim/warpsim/checkpoint"
 )
 
-// Whole is the file of a run directory with all of the input, and Part that with as much of a pipe's as has come.
-const Whole, Part = "stdin.log", "stdin.part"
+// The files of a run directory that keep the input.
+const (
+	Whole = "stdin.log"
+	Part  = "stdin.part" // as much of a pipe's as has come
+)
 
 const (
 	blockBytes = 64 << 10
