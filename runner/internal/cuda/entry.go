@@ -60,7 +60,7 @@ func (s *server) findFunction(a arguments) error {
 	return cmp.Or(put(s, a[1], address), offer(s, a[4], asInt(found < 0)), err)
 }
 
-// refusePrivateUse ends the run, since what asks for the driver's private functions cannot work without them.
+// refusePrivateUse ends the run, since what asks for the driver's private functions can seldom work without them.
 func (s *server) refusePrivateUse(a arguments) error {
 	if !s.function.driver {
 		return s.unsupported("")
@@ -71,6 +71,8 @@ func (s *server) refusePrivateUse(a arguments) error {
 	}
 	closed := []string{"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcutensor", "libcupti", "libnccl", "libnpp", "libnvjpeg", "libnvinfer"}
 	switch base := caller[strings.LastIndexByte(caller, '/')+1:]; {
+	case strings.HasPrefix(base, "libnvrtc"), strings.HasPrefix(base, "libnvJitLink"): // the compilers only look for a cache
+		return errNotFound
 	case slices.ContainsFunc(closed, func(prefix string) bool { return strings.HasPrefix(base, prefix) }):
 		return input.Errorf("the program uses %s, a closed library that needs the private functions of NVIDIA's driver, so warpsim cannot run it; "+
 			"replace its calls with kernels that you build from source, such as those of CUTLASS, CUB or Thrust", base)

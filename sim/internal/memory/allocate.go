@@ -7,6 +7,8 @@ import (
 	"sort"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
 )
 
 // ErrFull says that an allocation does not fit.
@@ -25,7 +27,7 @@ func (al Allocation) Holds(address, size uint64) bool {
 	return offset < al.Size && size <= al.Size-offset
 }
 
-func (al Allocation) paddedEnd() uint64 { return roundUp(al.Address+al.Size, Alignment) }
+func (al Allocation) paddedEnd() uint64 { return config.RoundUp(al.Address+al.Size, Alignment) }
 
 func (al Allocation) pages() (first, last uint64) {
 	return (al.Address - origin) / PageSize, (al.Address + al.Size - 1 - origin) / PageSize
@@ -44,7 +46,7 @@ func (a *Arena) Allocate(size, alignment uint64, name string) (Allocation, error
 		a.packed++
 	}
 	for i := a.packed; i <= len(a.allocations); i++ {
-		start, end := roundUp(a.gapStart(i), alignment), Base+a.Size()
+		start, end := config.RoundUp(a.gapStart(i), alignment), Base+a.Size()
 		if i < len(a.allocations) {
 			end = a.allocations[i].Address
 		}

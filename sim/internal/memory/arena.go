@@ -7,6 +7,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
 )
 
 const (
@@ -41,7 +43,7 @@ type Arena struct {
 
 // New reserves address space for an arena; the host backs it as it is written.
 func New(size uint64) (*Arena, error) {
-	size = roundUp(size, PageSize) + PageSize
+	size = config.RoundUp(size, PageSize) + PageSize
 	mapping, err := unix.Mmap(-1, 0, int(size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return nil, fmt.Errorf("reserving %d MiB of address space for device memory: %w (raise ulimit -v, or lower dram.size)", size>>20, err)
@@ -71,8 +73,6 @@ func (a *Arena) Close() error {
 
 // Size is the arena's capacity in bytes.
 func (a *Arena) Size() uint64 { return uint64(len(a.bytes)) - PageSize }
-
-func roundUp(n, unit uint64) uint64 { return (n + unit - 1) / unit * unit }
 
 // Mapped reports whether an address is on an accessible page.
 func (a *Arena) Mapped(address uint64) bool {
