@@ -22,3 +22,25 @@ func BenchmarkLibrary(b *testing.B) {
 		newRig(b, tinyGPU(), sim.Options{}, text.String(), 4).launch(1, 1).finish()
 	}
 }
+
+// BenchmarkInstructions runs a loop of one statement functionally, on both code paths.
+func BenchmarkInstructions(b *testing.B) {
+	const blocks, threads, rounds, unrolled = 8, 256, 32, 16
+	for _, c := range [][2]string{
+		{"fma.f32", "fma.rn.f32 r0, r0, r1, r2;"}, {"fma.f16x2", "fma.rn.f16x2 r0, r0, r1, r2;"}, {"fma.bf16x2", "fma.rn.bf16x2 r0, r0, r1, r2;"},
+		{"mma.m16n8k16", "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {r0, r1, r2, r3}, {r4, r4, r4, r4}, {r4, r4}, {r0, r1, r2, r3};"},
+		{"ldmatrix.x4", "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {r0, r1, r2, r3}, [r5];"}, {"cp.async", "cp.async.cg.shared.global [r5], [data], 16;"},
+		{"shfl", "shfl.sync.bfly.b32 r0, r0, 1, 31, -1;"},
+	} {
+		ptx := kernelOf(fmt.Sprintf("mov.u32 r5, tile; mad.lo.u32 r5, tid, 16, r5; again: %s add.u32 r7, r7, 1; setp.lt.u32 p0, r7, %d; @p0 bra again;", strings.Repeat(c[1], unrolled), rounds), tile)
+		for _, portable := range []bool{false, true} {
+			b.Run(c[0]+pick(portable, "/portable", ""), func(b *testing.B) {
+				r := newRig(b, tinyGPU(), sim.Options{Portable: portable}, ptx, 16)
+				for b.Loop() {
+					r.launch(blocks, threads).finish()
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*blocks*threads/32*rounds*unrolled), "ns/warp-instruction")
+			})
+		}
+	}
+}

@@ -99,11 +99,15 @@ func instructionKernel(instruction string, types []string) string {
 		}
 	}
 	statement := instruction + " " + strings.Join(names, ", ") + ";\n"
-	if strings.Contains(instruction, ",") { // it has operands of its own
+	if strings.Contains(instruction, ",") { // it has operands of its own, and may be several statements
 		statement = instruction + ";\n"
 	}
+	unless := func(guard string) string { return "{ @" + guard + " bra skip; " + statement + "skip: }" }
+	if !strings.Contains(instruction, ";") {
+		unless = func(guard string) string { return "@" + strings.TrimPrefix("!"+guard, "!!") + " " + statement }
+	}
 	body.WriteString("and.b32 r0, id, 37; setp.eq.u32 p0, r0, 33; and.b32 r0, id, 47; setp.eq.u32 p1, r0, 46; or.pred p2, p0, p1;" +
-		"@p1 " + statement + "@!p2 " + statement + "@p0 " + statement)
+		unless("!p1") + unless("p2") + unless("!p0"))
 	if types[0] == "pred" {
 		body.WriteString("selp.u32 r0, 1, 0, x; st.u32 [mine], r0;")
 	} else {

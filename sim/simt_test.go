@@ -2,7 +2,6 @@ package sim_test
 
 import (
 	"errors"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -120,32 +119,6 @@ func TestSpacesAndCalls(t *testing.T) {
 	}
 }
 
-func TestAtomicsLoseNothing(t *testing.T) {
-	t.Parallel()
-	const n = 6 * 100
-	for instruction, want := range map[string]uint32{
-		"red.global.add.u32 [data], id;":                                 n * (n - 1) / 2,
-		"atom.max.s32 r0, [data], id;":                                   n - 1,
-		"atom.global.inc.u32 r0, [data], 6;":                             n % 7,
-		"atom.global.dec.u32 r0, [data], 6;":                             7 - n%7,
-		"atom.global.add.f32 r0, [data], 0.5;":                           math.Float32bits(n / 2),
-		"mov.b32 r1, 0x3c004000; red.global.add.noftz.f16x2 [data], r1;": uint32(roundHalf(n, "f16", "rn")<<16 | roundHalf(2*n, "f16", "rn")),
-		"mov.b16 h1, 0x3c00; atom.add.noftz.f16 h0, [data+2], h1;":       uint32(roundHalf(n, "f16", "rn") << 16),
-		"again: ld.volatile.u16 h0, [data]; add.u16 h1, h0, 1; atom.cas.b16 h1, [data], h0, h1; setp.ne.u16 p0, h0, h1; @p0 bra again;": n,
-		// A lock that the lanes of one warp contend for, as is allowed since Volta.
-		`spin: atom.global.cas.b32 r0, [data+4], 0, 1; setp.ne.u32 p0, r0, 0; @p0 bra spin;
-		 ld.volatile.global.u32 r1, [data]; add.u32 r1, r1, 1; st.volatile.global.u32 [data], r1; membar.gl; atom.global.exch.b32 r0, [data+4], 0;`: n,
-	} {
-		inEveryEngine(t, func(t *testing.T, o sim.Options) {
-			t.Helper()
-			r := newRig(t, smallGPU(), o, kernelOf(instruction), 8).launch(6, 100)
-			if r.finish(); r.words()[0] != want {
-				t.Errorf("%s leaves %d, want %d", instruction, r.words()[0], want)
-			}
-		})
-	}
-}
-
 func TestPathsThatWaitSurviveACheckpoint(t *testing.T) {
 	t.Parallel()
 	ptx := kernelOf(`spin: atom.shared.exch.b32 r0, [tile], 1; setp.ne.u32 p0, r0, 0; @p0 bra spin;
@@ -202,8 +175,10 @@ func TestLongRoundsGiveTheSameOnAnyNumberOfThreadsStoppedOrNot(t *testing.T) {
 
 func TestAWarpThatSpinsLetsALaterOneRun(t *testing.T) {
 	t.Parallel()
-	body := "setp.ge.u32 p0, tid, 32; @p0 bra give; wait: ld.volatile.shared.u32 r3, [tile]; setp.eq.u32 p0, r3, 0; @p0 bra wait;" + storeResult + "ret; give: st.volatile.shared.u32 [tile], 5;"
-	expectWords(t, kernelOf(body, tile), 1, 64, func(id uint32) uint32 { return pick[uint32](id < 32, 5, 0) })
+	for _, poll := range []string{"ld.volatile.shared.u32 r3, [tile];", "membar.cta; ld.shared.u32 r3, [tile];"} {
+		body := "setp.ge.u32 p0, tid, 32; @p0 bra give; wait:" + poll + "setp.eq.u32 p0, r3, 0; @p0 bra wait;" + storeResult + "ret; give: st.volatile.shared.u32 [tile], 5;"
+		expectWords(t, kernelOf(body, tile), 1, 64, func(id uint32) uint32 { return pick[uint32](id < 32, 5, 0) })
+	}
 }
 
 func TestInstructionsAreCountedAsTheInterfaceSays(t *testing.T) {

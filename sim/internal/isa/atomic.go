@@ -26,28 +26,43 @@ func (d *decoder) atomic(returns bool) {
 	if operation == "cas" {
 		operands = append(operands, d.source(first+2, t))
 	}
-	switch update := atomicUpdate(operation, t, a.Space); {
-	case operation == "add" && (t == ptx.U32 || t == ptx.S32):
-		a.transfer = addWords
-	case t.Bits() == 16:
-		a.transfer = atomicTransfer[uint16](update, (*lanes.Gang).Words)
-	case t.Bits() == 32:
-		a.transfer = atomicTransfer[uint32](update, (*lanes.Gang).Words)
-	default:
-		a.transfer = atomicTransfer[uint64](update, (*lanes.Gang).Doubles)
-	}
-	if prefetch, update := d.vector.Prefetch, a.transfer; prefetch != nil && a.Space != ptx.Shared {
-		a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
-			if c.spread.High-c.spread.Low > memory.ChunkSize {
-				prefetch(&s.D, &c.Gang, &c.spread, low)
-			}
-			update(s, c, low)
-		}
-	}
+	a.transfer = d.updating(operation, t, a.Space)
 	old := d.temporary(widthOf(t))
 	d.emit([]value{old}, operands, a.run)
 	if returns {
 		d.result(t, old)
+	}
+}
+
+// updating returns the transfer of an atomic in a space.
+func (d *decoder) updating(operation string, t ptx.Type, space ptx.Space) transfer {
+	if space == ptx.Generic {
+		shared, global := d.updating(operation, t, ptx.Shared), d.updating(operation, t, ptx.Global)
+		return func(s *Step, c *Context, low unsafe.Pointer) {
+			if uintptr(low)-uintptr(unsafe.Pointer(unsafe.SliceData(c.Shared))) < uintptr(len(c.Shared)) {
+				shared(s, c, low)
+			} else {
+				global(s, c, low)
+			}
+		}
+	}
+	var apply transfer
+	switch update := atomicUpdate(operation, t, space); {
+	case operation == "add" && (t == ptx.U32 || t == ptx.S32):
+		apply = addWords
+	case t.Bits() == 16:
+		apply = atomicTransfer[uint16](update, (*lanes.Gang).Words)
+	case t.Bits() == 32:
+		apply = atomicTransfer[uint32](update, (*lanes.Gang).Words)
+	default:
+		apply = atomicTransfer[uint64](update, (*lanes.Gang).Doubles)
+	}
+	prefetch := d.vector.Prefetch
+	return func(s *Step, c *Context, low unsafe.Pointer) {
+		if prefetch != nil && c.spread.High-c.spread.Low > memory.ChunkSize {
+			prefetch(&s.D, &c.Gang, &c.spread, low)
+		}
+		apply(s, c, low)
 	}
 }
 

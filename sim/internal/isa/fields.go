@@ -7,6 +7,23 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 )
 
+// part is a field of a word, or of two.
+type part struct {
+	shift, size int
+	signed      bool
+}
+
+func (p part) of(x uint64) int64 {
+	if p.signed {
+		return signExtend(x>>p.shift, p.size)
+	}
+	return int64(x >> p.shift & ones(p.size))
+}
+
+func (p part) into(x uint64, field int64) uint64 {
+	return x&^(ones(p.size)<<p.shift) | uint64(field)&ones(p.size)<<p.shift
+}
+
 // fieldBound is a position or a length of a bit field. The manual takes 8 bits of
 // each; for 64-bit fields the hardware takes them all.
 func fieldBound(x uint64, t ptx.Type) int {

@@ -11,7 +11,7 @@ import (
 // halfTile is a register of 8 by 8 halves, whose bytes are those of its rows in order.
 type halfTile [tileRows][tileRows]uint16
 
-// wide is the bytes of a row, in a form that the compiler moves without a call.
+// wide is the widest access, in a form that the compiler moves without a call.
 type wide struct{ low, high uint64 }
 
 func (c *Context) halfTile(r *lanes.Ref, m lanes.Member) *halfTile {

@@ -117,10 +117,11 @@ func (d *decoder) store() {
 }
 
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.
+// Older programs spin on a plain load, with a fence to make the compiler repeat it.
 func (d *decoder) fence() {
 	d.takeOrdering()
 	if d.has("gl"); d.has("proxy") {
 		d.need("alias")
 	}
-	d.inst.Class, d.inst.Drains, d.impure = Fence, true, true
+	d.inst.Class, d.inst.Drains, d.inst.Polls, d.impure = Fence, true, true, true
 }

@@ -137,25 +137,36 @@ func (d *decoder) accumulate(p *product, a, b []value) {
 // tileProduct adds a step for the even or the odd columns of a tile.
 func (d *decoder) tileProduct(p *product, column int, sum, a, b, c value) {
 	vector, multiplyAdd := [...]lanes.Kernel{d.vector.EvenColumnsF64, d.vector.OddColumnsF64}[column], math.FMA
-	switch {
-	case p.logic != "":
-		combine := reduction(p.logic, ptx.B64)
-		vector, multiplyAdd = nil, func(a, b, c float64) float64 {
+	plain := p.logic == "" && p.rounding == fp.Nearest
+	if !plain {
+		vector, multiplyAdd = nil, p.rounding.Fma64
+	}
+	if combine := reduction(p.logic, ptx.B64); p.logic != "" {
+		multiplyAdd = func(a, b, c float64) float64 {
 			return c + float64(bits.OnesCount64(combine(math.Float64bits(a), math.Float64bits(b), 0)))
 		}
-	case p.rounding != fp.Nearest:
-		vector, multiplyAdd = nil, p.rounding.Fma64
 	}
 	d.steps = append(d.steps, draftStep{vector: vector, dst: []value{sum}, src: []value{a, b, c}, run: func(s *Step, c *Context) {
 		for _, m := range c.Active() {
 			out, left, right := c.Doubles(&s.D, m), c.Doubles(&s.A, m), c.Doubles(&s.B, m)
 			for lane, total := range c.Doubles(&s.C, m) {
-				for k := range tileLanes {
-					x, y := left[lane&^3+k], right[(lane&3*2+column)*tileLanes+k]
-					total = fp.Bits64(multiplyAdd(double(x), double(y), double(total)), x, y, total)
+				x, y := (*[tileLanes]uint64)(left[lane&^3:]), (*[tileLanes]uint64)(right[(lane&3*2+column)*tileLanes:])
+				if quick := dot(x, y, double(total)); plain && !math.IsNaN(quick) {
+					out[lane] = math.Float64bits(quick)
+					continue
+				}
+				for k := range x {
+					total = fp.Bits64(multiplyAdd(double(x[k]), double(y[k]), double(total)), x[k], y[k], total)
 				}
 				out[lane] = total
 			}
 		}
 	}})
+}
+
+func dot(x, y *[tileLanes]uint64, sum float64) float64 {
+	for k := range x {
+		sum = math.FMA(double(x[k]), double(y[k]), sum)
+	}
+	return sum
 }

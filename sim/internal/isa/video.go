@@ -85,23 +85,6 @@ func (v *video) operands(signs bool) (sources []value, write func(value)) {
 	return sources, func(result value) { v.write(&plain[0], ptx.B32, result) }
 }
 
-// part is a field of a word, or of two.
-type part struct {
-	shift, size int
-	signed      bool
-}
-
-func (p part) of(x uint64) int64 {
-	if p.signed {
-		return signExtend(x>>p.shift, p.size)
-	}
-	return int64(x >> p.shift & ones(p.size))
-}
-
-func (p part) into(x uint64, field int64) uint64 {
-	return x&^(ones(p.size)<<p.shift) | uint64(field)&ones(p.size)<<p.shift
-}
-
 // parts reads a selector such as b3 or h10, whose last digit is the first part, of so many bits in all.
 func (v *video) parts(i, bits int, selector string) (list []part) {
 	size := map[byte]int{'b': 8, 'h': 16, 'w': 32}[selector[0]]
