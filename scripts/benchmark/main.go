@@ -1,0 +1,76 @@
+// Command benchmark measures warpsim, and prints the tables of docs/performance.md and docs/sampling.md.
+//
+//	go run ./scripts/benchmark [options] speed|regions|sampling [WORKLOAD...]
+//
+// It needs nvcc on the path, and nothing else should be running.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func main() {
+	b := &bench{}
+	flag.StringVar(&b.dir, "work", filepath.Join(os.TempDir(), "warpsim-benchmark"), "keep the programs and the full timing runs in this `DIR`, for the next time")
+	flag.StringVar(&b.warpsim, "warpsim", "", "measure this `BINARY` (default: build the one of this checkout)")
+	flag.StringVar(&b.peer, "peer", "", "speed: also time the GPGPU-Sim whose libcudart is in this `DIR`; its setup_environment must have been sourced")
+	flag.StringVar(&b.peerConfig, "peer-config", "", "speed: the `DIR` with its gpgpusim.config")
+	flag.IntVar(&b.repeats, "repeats", 3, "speed: take the fastest of `N` runs of warpsim")
+	flag.IntVar(&b.seeds, "seeds", 3, "sampling: estimate with `N` seeds")
+	flag.BoolVar(&b.scaled, "scaled", false, "sampling: use a tenth of the GPU and smaller workloads, so as to afford many seeds")
+	flag.Parse()
+	if err := b.measure(flag.Args()); err != nil {
+		fmt.Fprintln(os.Stderr, "benchmark:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) measure(args []string) error {
+	tables := map[string]func() error{"speed": b.speed, "regions": b.regions, "sampling": b.sampling}
+	if len(args) == 0 || tables[args[0]] == nil {
+		return errors.New("say speed, regions or sampling, after any options; -help lists those")
+	}
+	for _, name := range args[1:] {
+		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {
+			return fmt.Errorf("there is no workload %s", name)
+		}
+	}
+	for _, w := range workloads {
+		if len(args) == 1 || slices.Contains(args[1:], w.name) {
+			b.workloads = append(b.workloads, w)
+		}
+	}
+	if err := b.prepare(); err != nil {
+		return err
+	}
+	return tables[args[0]]()
+}
+
+func heading(cells ...string) {
+	row(cells...)
+	fmt.Println(strings.Repeat("|---", len(cells)) + "|")
+}
+
+func row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
+
+func mean(values []float64) (sum float64) {
+	for _, v := range values {
+		sum += v / float64(len(values))
+	}
+	return sum
+}
+
+func geometricMean(values []float64) float64 {
+	product := 1.0
+	for _, v := range values {
+		product *= math.Pow(v, 1/float64(len(values)))
+	}
+	return product
+}

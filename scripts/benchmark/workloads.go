@@ -1,0 +1,32 @@
+package main
+
+import "embed"
+
+//go:embed workloads
+var sources embed.FS
+
+// workload is a self-checking program, and its arguments at sizes beyond its default.
+type workload struct {
+	name string
+	// large is about 50 times the default, for functional speed. huge is over 10^10 thread
+	// instructions, for sampling, and scaled is as hard to sample on a tenth of the GPU.
+	large, huge, scaled string
+	native              bool // workloads/native.c does the same work as large
+}
+
+var workloads = []workload{
+	{name: "bfs", large: "1500000 7", huge: "12000000 3", scaled: "1000000 3"},
+	{name: "bitonic", large: "17 4", huge: "19 10", scaled: "16 8"},
+	{name: "blackscholes", large: "1000000 4", huge: "2000000 48", scaled: "200000 32"},
+	{name: "chase", large: "4000 2097152 640"},
+	{name: "gauss", large: "400", huge: "1024", scaled: "400"},
+	{name: "histogram", large: "8000000 3"},
+	{name: "mandelbrot", large: "1024 256", huge: "4096 256", scaled: "1024 256", native: true},
+	{name: "nbody", large: "8192", huge: "32768", scaled: "8192"},
+	{name: "reduce", large: "4000000 6"},
+	{name: "saxpy", large: "2000000 20", native: true},
+	{name: "sgemm", large: "640 512", huge: "1536 1280", scaled: "640 512"},
+	{name: "spmv", large: "500000 8"},
+	{name: "stencil", large: "768 48", huge: "1024 400", scaled: "320 200", native: true},
+	{name: "transpose", large: "2048 2048 3"},
+}
