@@ -11,7 +11,7 @@ import (
 )
 
 // fillPerWarp is the instructions, for each warp that the GPU can hold, that fill its pipelines and queues.
-const fillPerWarp = 128
+const fillPerWarp = 256
 
 // Region is a part of a run to time. A zero From is the run's start, and a zero To its end.
 type Region struct {

@@ -74,12 +74,12 @@ func (b *Block) LiveWarps() int { return bits.OnesCount32(b.Live) }
 // Member describes a warp's running path to a gang.
 func (b *Block) Member(warp int) lanes.Member { return b.launch.Member(warp, b.Warps[warp].Top.Mask) }
 
-// Step executes one instruction of a ready warp. The block must be attached.
-func (b *Block) Step(c *isa.Context, warp int) {
+// StepTo executes a ready warp's instructions up to end, which is at most the end of their run. The block must be attached.
+func (b *Block) StepTo(c *isa.Context, warp int, end isa.PC) {
 	top := &b.Warps[warp].Top
 	c.N, c.Members[0] = 1, b.Member(warp)
-	b.executed++
-	b.execute(c, top.PC, top.PC+1, bits.OnesCount32(top.Mask))
+	b.executed += int64(end - top.PC)
+	b.execute(c, top.PC, end, bits.OnesCount32(top.Mask))
 }
 
 // execute runs the context's gang from pc up to end, which is at most the end of its run. It reports what advance does.

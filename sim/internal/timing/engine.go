@@ -106,6 +106,7 @@ type Limit struct {
 func (e *Engine) Run(limit Limit, clockOffset uint64) error {
 	chip, agenda := &e.chip, &e.common.Agenda
 	chip.ClockOffset, chip.ThreadInsts = clockOffset, 0
+	defer e.settle()
 	for ticks, stop := 0, false; !stop && ticks < limit.Ticks && chip.ThreadInsts < limit.ThreadInsts && !chip.Faulted; {
 		now := min(agenda.Next(), max(e.Dispatcher.NextAt, e.Cycle))
 		if now == wire.Never {
@@ -125,6 +126,13 @@ func (e *Engine) Run(limit Limit, clockOffset uint64) error {
 		e.moveTo(now + 1)
 	}
 	return nil
+}
+
+// settle executes what has been issued and deferred.
+func (e *Engine) settle() {
+	for _, c := range e.Cores {
+		c.Settle()
+	}
 }
 
 // tick gives the parts that are due in a cycle their turns, and counts them.
@@ -150,6 +158,7 @@ func (e *Engine) moveTo(cycle int64) {
 func (e *Engine) traceLiveness(upTo int64) {
 	const interval = 1000
 	for cycle := (e.Cycle/interval + 1) * interval; cycle <= upTo; cycle += interval {
+		e.settle()
 		for _, k := range e.Kernels {
 			g := k.Grid()
 			e.common.Trace.Printf(trace.Liveness, cycle, trace.AllCores, "kernel %d has run %d thread instructions, and finished %d of %d blocks",

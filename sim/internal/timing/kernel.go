@@ -47,7 +47,7 @@ func (e *Engine) Start(grid *simt.Grid, f config.Footprint) *Kernel {
 	for slices.ContainsFunc(e.Kernels, func(other *Kernel) bool { return other.Slot == k.Slot }) {
 		k.Slot++
 	}
-	k.Bind(grid)
+	k.Bind(&e.chip, grid)
 	e.releaseStores(wire.Never)
 	e.Kernels = append(e.Kernels, k)
 	e.Dispatcher.NextAt, e.cold = min(e.Dispatcher.NextAt, k.ReadyAt), false

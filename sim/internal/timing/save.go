@@ -49,7 +49,7 @@ func (e *Engine) Restore(saved []byte, grids map[int]*simt.Grid) error {
 		if k == nil || grids[k.ID] == nil {
 			return errors.New("it times a launch that is not in flight")
 		}
-		k.Bind(grids[k.ID])
+		k.Bind(&e.chip, grids[k.ID])
 		kernels[k.Slot], blocks[k.Slot] = &k.Kernel, map[int64]*simt.Block{}
 		for _, b := range k.Grid().TakeBlocks() {
 			blocks[k.Slot][b.Index] = b

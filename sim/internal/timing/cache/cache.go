@@ -39,11 +39,19 @@ type set struct {
 	_     struct{} `cbor:",toarray"`
 	Lines []Line
 	// Prints has a byte of each tag, so that hundreds of ways are searched in a few vector instructions.
-	Prints []byte
+	// Checks has another, so that a match seldom sends the host to a line in vain.
+	Prints, Checks []byte
+}
+
+// lookup is where the latest line to be sought is, since its other sectors usually follow.
+type lookup struct {
+	tag        uint64 // plus one
+	index, way int32
 }
 
 // Cache is one cache. With no ways, it keeps nothing and every access misses.
 type Cache struct {
+	last        lookup
 	Ways        int
 	Sets        []set
 	Index       hash.Spreader
@@ -67,10 +75,10 @@ func New(b *policy.Builder, key string, c *config.Cache, size config.Bytes) Cach
 
 // Reset empties the cache, which must have no miss outstanding, and sets its associativity.
 func (c *Cache) Reset(ways int) {
-	c.Ways = ways
+	c.Ways, c.last = ways, lookup{}
 	for i := range c.Sets {
 		if s := &c.Sets[i]; len(s.Lines) > 0 {
-			s.Lines, s.Prints = s.Lines[:0], s.Prints[:0]
+			s.Lines, s.Prints, s.Checks = s.Lines[:0], s.Prints[:0], s.Checks[:0]
 			c.Replacement.Cleared(i)
 		}
 	}
@@ -92,24 +100,45 @@ func (o Outcome) String() string {
 	return [...]string{"hit", "pending hit", "miss", "miss, not allocated", "reservation failure"}[o]
 }
 
-func fingerprint(tag uint64) byte { return byte(tag * 0x9e3779b97f4a7c15 >> 56) }
+func fingerprint(tag uint64) (mark, check byte) {
+	mixed := tag * 0x9e3779b97f4a7c15
+	return byte(mixed >> 56), byte(mixed >> 48)
+}
 
 func sectorOf(address uint64) uint64 { return address / config.SectorBytes % sectorsPerLine }
 
 // find returns an address's set, and its way or -1.
 func (c *Cache) find(address uint64) (index, way int) {
-	tag := address / config.LineBytes
-	index, _ = c.Index.Place(tag)
-	s, mark := &c.Sets[index], fingerprint(tag)
-	for way = 0; ; way++ {
+	if tag := address / config.LineBytes; c.last.tag != tag+1 {
+		c.search(tag)
+	}
+	return int(c.last.index), int(c.last.way)
+}
+
+func (c *Cache) search(tag uint64) {
+	index, _ := c.Index.Place(tag)
+	s := &c.Sets[index]
+	mark, check := fingerprint(tag)
+	c.last = lookup{tag + 1, int32(index), -1}
+	for way := 0; way < len(s.Prints); way++ {
 		skip := bytes.IndexByte(s.Prints[way:], mark)
 		if skip < 0 {
-			return index, -1
+			return
 		}
-		if way += skip; s.Lines[way].Tag == tag {
-			return index, way
+		if way += skip; s.Checks[way] == check && s.Lines[way].Tag == tag {
+			c.last.way = int32(way)
+			return
 		}
 	}
+}
+
+// grow brings another way into use.
+func (s *set) grow(ways int) {
+	if len(s.Lines) == 0 && cap(s.Lines) < ways {
+		marks := make([]byte, 2*ways)
+		s.Lines, s.Prints, s.Checks = make([]Line, 0, ways), marks[:0:ways], marks[ways:ways]
+	}
+	s.Lines, s.Prints, s.Checks = append(s.Lines, Line{}), append(s.Prints, 0), append(s.Checks, 0)
 }
 
 // allocate returns the way that now holds an empty line for the address, or bypass or NoVictim.
@@ -120,7 +149,7 @@ func (c *Cache) allocate(index int, address uint64, by *wire.Origin, n *stats.Ca
 	}
 	way := len(s.Lines)
 	if way < c.Ways {
-		s.Lines, s.Prints = append(s.Lines, Line{}), append(s.Prints, 0)
+		s.grow(c.Ways)
 	} else {
 		if way = c.Replacement.Victim(index, s.Lines); way == NoVictim {
 			return way
@@ -128,7 +157,8 @@ func (c *Cache) allocate(index int, address uint64, by *wire.Origin, n *stats.Ca
 		c.Evicted = s.Lines[way]
 		n.Evictions++
 	}
-	s.Lines[way], s.Prints[way] = Line{Tag: tag}, fingerprint(tag)
+	s.Lines[way], c.last = Line{Tag: tag}, lookup{tag + 1, int32(index), int32(way)}
+	s.Prints[way], s.Checks[way] = fingerprint(tag)
 	c.Replacement.Inserted(index, way, address, by)
 	return way
 }
@@ -196,12 +226,12 @@ func (c *Cache) fetch(index, way int, sector uint64, by *wire.Origin) uint32 {
 // Fill completes a miss, and returns the accesses that waited for it, oldest first.
 // The list is valid until the next Read.
 func (c *Cache) Fill(mshr uint32) []wire.Origin {
-	m := c.Misses.close(mshr)
+	m, waiters := c.Misses.close(mshr)
 	if m.Set >= 0 {
 		line := &c.Sets[m.Set].Lines[m.Way]
 		line.Known[m.Sector], line.Fetch[m.Sector] = math.MaxUint32, 0
 	}
-	return m.Waiters
+	return waiters
 }
 
 // Fetch is Read with any miss filled at once, and nothing counted.

@@ -16,12 +16,17 @@ type lru struct{ Sets []ring }
 type ring struct {
 	_      struct{} `cbor:",toarray"`
 	Oldest uint16
+	newest uint32      // plus one, or 0 if that is not known
 	Links  [][2]uint16 // by way: the next older and the next newer
 }
 
 const older, newer = 0, 1
 
 func (r *ring) makeNewest(way uint16) {
+	if r.newest == uint32(way)+1 {
+		return
+	}
+	r.newest = uint32(way) + 1
 	switch links := r.Links; {
 	case int(way) == len(links):
 		r.Links = append(r.Links, [2]uint16{way, way})

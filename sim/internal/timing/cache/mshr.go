@@ -9,7 +9,11 @@ type miss struct {
 	Way     uint16
 	Sector  uint8
 	Waiters []wire.Origin
+	few     [2]wire.Origin // holds them while they fit
 }
+
+// usualEntries are reserved at once, so that they do not move.
+const usualEntries = 2048
 
 type missTable struct {
 	Entries []miss
@@ -25,9 +29,15 @@ func (t *missTable) open(set, way int, sector uint64, by *wire.Origin) uint32 {
 	if last := len(t.Free) - 1; last >= 0 {
 		id, t.Free = t.Free[last], t.Free[:last]
 	} else {
+		if cap(t.Entries) == 0 {
+			t.Entries = make([]miss, 0, min(t.entries, usualEntries))
+		}
 		t.Entries = append(t.Entries, miss{})
 	}
 	m := &t.Entries[id]
+	if cap(m.Waiters) == 0 {
+		m.Waiters = m.few[:0]
+	}
 	m.Set, m.Way, m.Sector, m.Waiters = int32(set), uint16(way), uint8(sector), append(m.Waiters, *by)
 	return id
 }
@@ -41,8 +51,8 @@ func (t *missTable) merge(id uint32, by *wire.Origin) bool {
 	return true
 }
 
-func (t *missTable) close(id uint32) miss {
-	m := t.Entries[id]
-	t.Entries[id].Waiters, t.Free = m.Waiters[:0], append(t.Free, id)
-	return m
+func (t *missTable) close(id uint32) (m *miss, waiters []wire.Origin) {
+	m = &t.Entries[id]
+	waiters, m.Waiters, t.Free = m.Waiters, m.Waiters[:0], append(t.Free, id)
+	return m, waiters
 }

@@ -61,9 +61,11 @@ func (c *Core) Admit(k *Kernel, b *simt.Block, now int64) {
 			continue
 		}
 		*w = warp{
-			InUse: true, Block: uint8(slot), InBlock: uint8(len(held.Warps)), Buffered: 1, Since: now + 1, Scoreboard: w.Scoreboard[:0],
+			InUse: true, Block: uint8(slot), InBlock: uint8(len(held.Warps)), Buffered: 1, Since: now + 1,
 			index: w.index, slot: w.slot, subCore: w.subCore, kernel: k, block: b,
 		}
+		w.Scoreboard = w.few[:0]
+		w.locate()
 		held.Warps = append(held.Warps, w.index)
 		w.subCore.View.Born[w.slot] = t.Births
 		t.Births++
@@ -176,6 +178,7 @@ func (c *Core) Relink(find func(kernel uint8, index int64) (*Kernel, *simt.Block
 		}
 		for _, index := range b.Warps {
 			c.Warps[index].kernel, c.Warps[index].block = b.kernel, b.simt
+			c.Warps[index].locate()
 		}
 	}
 	return nil
@@ -194,6 +197,6 @@ func (c *Core) DescribeWaits(out *strings.Builder) {
 		} else if w.AwaitsMemory {
 			reason = "memory"
 		}
-		fmt.Fprintf(out, "\n  core %d: warp %d of block %d waits on line %d for %s", c.id, w.InBlock, w.block.Index, w.kernel.code[w.pc()].Syntax.Line, reason)
+		fmt.Fprintf(out, "\n  core %d: warp %d of block %d waits on line %d for %s", c.id, w.InBlock, w.block.Index, w.kernel.code[w.pc].Syntax.Line, reason)
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
 // Kernel is a launch as the cores see it.
@@ -26,12 +27,13 @@ type Kernel struct {
 	grid    *simt.Grid
 	context *isa.Context
 	code    []isa.Inst
+	ops     []op
 }
 
 // Bind gives a new or restored kernel its grid.
-func (k *Kernel) Bind(grid *simt.Grid) {
+func (k *Kernel) Bind(chip *Chip, grid *simt.Grid) {
 	k.grid, k.context, k.code = grid, grid.Context(), grid.Launch.Program.Code
-	if k.WarpCycles == nil {
+	if k.ops = chip.opsOf(k.code); k.WarpCycles == nil {
 		k.WarpCycles = make([]int64, len(k.code)-1)
 	}
 }
@@ -53,33 +55,42 @@ type Chip struct {
 	Faulted     bool
 	ThreadInsts int64
 
-	classes   [isa.ClassCount]class
-	coalescer coalescer
+	tracesIssue, tracesScoreboard bool
+	overhead                      int64 // of every pipeline
+	classes                       [isa.ClassCount]class
+	coalescer                     coalescer
 }
 
 // NewChip returns what the cores of a GPU will share.
 func NewChip(common *wire.Common, g *config.GPU, requests, replies *interconnect.Crossbar, addresses *interconnect.AddressMap) Chip {
-	return Chip{Common: common, GPU: g, Requests: requests, Replies: replies, Addresses: addresses, classes: classesOf(g)}
+	return Chip{
+		Common: common, GPU: g, Requests: requests, Replies: replies, Addresses: addresses, classes: classesOf(g), overhead: int64(g.Core.PipelineOverhead),
+		tracesIssue: common.Trace.On(trace.WarpScheduler) || common.Trace.On(trace.Instructions), tracesScoreboard: common.Trace.On(trace.Scoreboard),
+	}
 }
 
 // Core is one core.
 type Core struct {
-	SubCores  []subCore
-	Warps     []warp
-	Blocks    []block
-	Units     []unit
-	FetchAt   wire.Time
-	LoadStore loadStore
-	Tenancy   tenancy
-	RetireAt  int64 // when the next block that has finished leaves
+	// What every tick needs comes first.
+	SubCores []subCore
+	Warps    []warp
+	Units    []unit
+	FetchAt  wire.Time
+	RetireAt int64 // when the next block that has finished leaves
+	// IssueAt is when each sub-core next has something to do.
+	IssueAt    []int64
+	fewIssueAt [4]int64
+	chip       *Chip
+	config     *config.Core
+	id         int
+	part       wire.Part
+	inbox      *wire.Queue[wire.Packet]
+	fetchTime  wire.Time
+	issued     int64
 
-	chip      *Chip
-	config    *config.Core
-	id        int
-	part      wire.Part
-	inbox     *wire.Queue[wire.Packet]
-	fetchTime wire.Time
-	issued    int64
+	LoadStore loadStore
+	Blocks    []block
+	Tenancy   tenancy
 }
 
 // New builds core id, which acts after the crossbars in each cycle.
@@ -109,16 +120,16 @@ func (c *Core) Tick(now int64) int64 {
 	if c.LoadStore.Queue.Len() > 0 {
 		c.runLoadStore(now)
 	}
-	for i := range c.SubCores {
-		if s := &c.SubCores[i]; s.NextAt <= now {
-			c.schedule(s, now)
+	for i := range c.IssueAt {
+		if c.IssueAt[i] <= now {
+			c.schedule(&c.SubCores[i], now)
 		}
 	}
 	if c.RetireAt <= now {
 		c.retire(now)
 	}
-	for i := range c.SubCores {
-		next = min(next, c.SubCores[i].NextAt)
+	for _, at := range c.IssueAt {
+		next = min(next, at)
 	}
 	return min(next, c.RetireAt, c.nextLoadStore(now))
 }

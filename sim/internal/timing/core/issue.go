@@ -4,7 +4,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
-	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
 // issueFrom issues a warp's next instruction and, up to the issue width, those after it that go to other pipelines.
@@ -20,56 +19,68 @@ func (c *Core) issueFrom(w *warp, now int64) {
 			break
 		}
 	}
-	w.ReadyAt = max(w.ReadyAt, now+1)
-	w.sleep(now)
+	if w.ReadyAt > now+1 {
+		c.sleep(w, now)
+	} else { // the sub-core has had its turn, so the warp need not sleep until the next
+		w.ReadyAt = now + 1
+		w.stand()
+	}
 }
 
-// issue executes one instruction and books its time. It reports whether the warp can go on.
+// issue books the time of one instruction, and has it executed. It reports whether the warp can go on.
 func (c *Core) issue(w *warp, now int64) bool {
-	k, b, s, chip := w.kernel, w.block, w.subCore, c.chip
-	pc := w.pc()
-	in, context := &k.code[pc], k.context
-	b.Attach(context)
-	context.Core, context.Clock = c.id, uint64(now)+chip.ClockOffset
-	if chip.Trace.On(trace.WarpScheduler) || chip.Trace.On(trace.Instructions) {
-		c.traceIssue(w, in, now)
+	s, chip := w.subCore, c.chip
+	o := &w.kernel.ops[w.pc]
+	if !o.deferred {
+		c.catchUp(w)
 	}
-	c.chargeWait(w, pc, now)
-
-	cl, collected := &chip.classes[in.Class], c.collect(s, int(w.slot), in, now)
-	switch {
-	case in.Composite:
-		s.hold(collected + 1)
-	case cl.pipeline == loadStorePipeline:
-		s.hold(collected + 1)
-		c.enqueue(w, pc, collected+1) // before the instruction can overwrite its address
-	case in.Work != 0:
-		scaled := cl.scaled(in.Work)
-		cl = &scaled
-		fallthrough
-	default:
-		c.reserve(w, in, c.start(s, cl, collected)+cl.latency+int64(c.config.PipelineOverhead), false)
+	if chip.tracesIssue {
+		c.traceIssue(w, o.Inst, now)
 	}
-
-	wasReady, before := b.Ready, context.Profile.Total.Threads
-	if in.Uncommon {
-		c.executeUncommon(w, pc, collected+1, now)
-	} else {
-		b.Step(context, int(w.InBlock))
-	}
+	c.chargeWait(w, now)
 	c.issued++
-	chip.ThreadInsts += context.Profile.Total.Threads - before
-	if context.Fault != nil {
-		chip.Faulted = true
+	collected := c.collect(s, int(w.slot), o.Inst, now)
+	switch {
+	case o.Composite:
+		s.hold(collected + 1)
+	case o.pipeline == loadStorePipeline:
+		s.hold(collected + 1)
+		c.enqueue(w, w.pc, collected+1) // before the instruction can overwrite its address
+	default:
+		c.reserve(w, o.Inst, c.start(s, &o.class, collected)+o.latency+chip.overhead, false)
+	}
+	if !o.deferred {
+		return c.execute(w, o, collected+1, now)
+	}
+	w.pc++
+	s.deferring |= 1 << (w.slot & 63)
+	chip.ThreadInsts += int64(w.threads)
+	c.fetch(w, false, now)
+	return true
+}
+
+// execute is the rest of issue for a warp that has caught up.
+func (c *Core) execute(w *warp, o *op, collected, now int64) bool {
+	b, context, pc := w.block, w.kernel.context, w.pc
+	context.Clock = uint64(now) + c.chip.ClockOffset
+	wasReady, before := b.Ready, context.Profile.Total.Threads
+	if o.Uncommon {
+		c.executeUncommon(w, pc, collected, now)
+	} else {
+		b.StepTo(context, int(w.InBlock), pc+1)
+	}
+	c.chip.ThreadInsts += context.Profile.Total.Threads - before
+	if w.locate(); context.Fault != nil {
+		c.chip.Faulted = true
 		return false
 	}
 	if b.Live>>w.InBlock&1 != 0 {
 		// A warp at a barrier still stands at it, and goes straight on from there.
-		c.fetch(w, in.Flow != isa.Wait && w.pc() != pc+1, now)
+		c.fetch(w, o.Flow != isa.Wait && w.pc != pc+1, now)
 	} else {
 		c.finishWarp(w, now)
 	}
-	if in.Flow == isa.Wait || b.Ready != wasReady {
+	if o.Flow == isa.Wait || b.Ready != wasReady {
 		c.passBarrier(w, b.Ready&^wasReady, now)
 	}
 	return b.Ready>>w.InBlock&1 != 0
@@ -94,15 +105,16 @@ func (c *Core) passBarrier(w *warp, released uint32, now int64) {
 	for index := range lanes.Each(released) {
 		other := &c.Warps[c.Blocks[w.Block].Warps[index]]
 		other.BarrierAt = w.BarrierAt
+		other.locate()
 		c.resume(other, now)
 	}
 }
 
 // chargeWait divides the time since a warp last issued among the obstacles, in the order in which they went.
-func (c *Core) chargeWait(w *warp, pc isa.PC, now int64) {
+func (c *Core) chargeWait(w *warp, now int64) {
 	from := w.Since
 	w.Since = now + 1
-	if w.kernel.WarpCycles[pc] += now + 1 - from; from >= now {
+	if w.kernel.WarpCycles[w.pc] += now + 1 - from; from >= now {
 		return
 	}
 	stalls := &c.chip.Counters[w.kernel.Slot].Stalls

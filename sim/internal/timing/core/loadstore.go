@@ -111,7 +111,7 @@ func (c *Core) runLoadStore(now int64) {
 	u.Queue.Pop()
 	s := c.Warps[a.Origin.Warp].subCore
 	if s.QueuedAccesses == c.config.LoadStoreQueue {
-		s.AccessRoomAt, s.NextAt = now, min(s.NextAt, now)
+		s.AccessRoomAt, c.IssueAt[s.index] = now, min(c.IssueAt[s.index], now)
 	}
 	s.QueuedAccesses--
 	c.advance(id, now, 0)

@@ -67,9 +67,15 @@ type unit struct {
 
 // collect reserves the register banks for an instruction's operands, and returns the cycle of the last read.
 func (c *Core) collect(s *subCore, slot int, in *isa.Inst, now int64) int64 {
-	last := wire.At(now)
+	last, banks := wire.At(now), uint32(len(s.Banks))
 	for _, r := range in.Reads {
-		bank := &s.Banks[(uint32(r)+uint32(slot))%uint32(len(s.Banks))]
+		index := uint32(r) + uint32(slot)
+		if banks&(banks-1) == 0 {
+			index &= banks - 1
+		} else {
+			index %= banks
+		}
+		bank := &s.Banks[index]
 		read := max(*bank, wire.At(now))
 		*bank, last = read+s.portTime, max(last, read)
 	}

@@ -2,6 +2,7 @@ package core
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 	"github.com/warpsim/warpsim/sim/internal/timing/scheduler"
@@ -13,41 +14,42 @@ const wheelCycles = 64
 // subCore is a warp scheduler with its own warps, register banks and collectors.
 // Warp i of a core belongs to sub-core i modulo their number.
 type subCore struct {
-	NextAt int64
 	// Wanted has a bit for each pipeline that some ready warp needs, and Ready has those warps.
 	Wanted uint8
+	index  uint8
+	units  [pipelineCount]uint16
 	Ready  [pipelineCount]scheduler.Set
 	// Sleepers is a timing wheel of the warps that wake in each cycle; Sleeping marks its entries that are in use.
-	Sleeping uint64
+	Sleeping  uint64
+	deferring scheduler.Set
 
-	Collectors     []int64 // when each is free, earliest first
-	Banks          []wire.Time
+	Collectors []int64 // when each is free, earliest first
+	Banks      []wire.Time
+	// These hold those two where they fit, beside the rest.
+	fewCollectors  [4]int64
+	fewBanks       [2]wire.Time
+	portTime       wire.Time
 	QueuedAccesses int   // its instructions in the load/store unit
 	AccessRoomAt   int64 // when that queue last stopped being full
 
 	Policy   scheduler.Policy
 	View     scheduler.Warps
 	Sleepers [wheelCycles]scheduler.Set
-
-	index    int
-	units    [pipelineCount]uint16
-	portTime wire.Time
 }
 
 func (c *Core) buildSubCores(b *policy.Builder) {
 	n := c.config.SubCores
 	slots := (len(c.Warps) + n - 1) / n
-	c.SubCores = make([]subCore, n)
+	c.SubCores, c.IssueAt = make([]subCore, n), append(c.fewIssueAt[:0], slices.Repeat([]int64{wire.Never}, n)...)
 	for i := range c.SubCores {
 		c.SubCores[i] = subCore{
-			NextAt:     wire.Never,
-			Collectors: make([]int64, c.config.Collectors),
-			Banks:      make([]wire.Time, c.config.RegisterBanks),
-			Policy:     policy.Build(b, scheduler.Policies, "core.scheduler", c.config.Scheduler, c.config.SchedulerOptions, slots),
-			View:       scheduler.Warps{Parked: ^scheduler.Set(0), Born: make([]int64, slots)},
-			index:      i,
-			portTime:   wire.At(1) / wire.Time(c.config.RegisterBankPorts),
+			Policy:   policy.Build(b, scheduler.Policies, "core.scheduler", c.config.Scheduler, c.config.SchedulerOptions, slots),
+			View:     scheduler.Warps{Parked: ^scheduler.Set(0), Born: make([]int64, slots)},
+			index:    uint8(i),
+			portTime: wire.At(1) / wire.Time(c.config.RegisterBankPorts),
 		}
+		s := &c.SubCores[i]
+		s.Collectors, s.Banks = append(s.fewCollectors[:0], make([]int64, c.config.Collectors)...), append(s.fewBanks[:0], make([]wire.Time, c.config.RegisterBanks)...)
 	}
 	// With fewer units than sub-cores, neighbours share one.
 	for p, name := range pipelineNames() {
@@ -63,14 +65,22 @@ func (c *Core) buildSubCores(b *policy.Builder) {
 	}
 }
 
-func (c *Core) warpAt(s *subCore, slot int) *warp { return &c.Warps[slot*len(c.SubCores)+s.index] }
+func (c *Core) warpAt(s *subCore, slot int) *warp { return &c.Warps[slot*len(c.SubCores)+int(s.index)] }
 
 // sleep makes a warp ready at its ReadyAt, which is after now.
-func (w *warp) sleep(now int64) {
+func (c *Core) sleep(w *warp, now int64) {
 	s, at := w.subCore, min(w.ReadyAt, now+wheelCycles-1)
 	s.Sleepers[at&(wheelCycles-1)] |= 1 << (w.slot & 63)
 	s.Sleeping |= 1 << (at & (wheelCycles - 1))
-	s.NextAt = min(s.NextAt, at)
+	c.IssueAt[s.index] = min(c.IssueAt[s.index], at)
+}
+
+// stand makes a warp ready.
+func (w *warp) stand() {
+	s, bit := w.subCore, scheduler.Set(1)<<(w.slot&63)
+	s.Ready[w.Pipeline] |= bit
+	s.Wanted |= 1 << w.Pipeline
+	s.View.Parked &^= bit
 }
 
 func (c *Core) wake(s *subCore, now int64) {
@@ -79,11 +89,9 @@ func (c *Core) wake(s *subCore, now int64) {
 	s.Sleeping &^= 1 << (now & (wheelCycles - 1))
 	for ; woken != 0; woken &= woken - 1 {
 		if w := c.warpAt(s, bits.TrailingZeros64(uint64(woken))); w.ReadyAt > now {
-			w.sleep(now)
+			c.sleep(w, now)
 		} else {
-			s.Ready[w.Pipeline] |= woken & -woken
-			s.Wanted |= 1 << w.Pipeline
-			s.View.Parked &^= woken & -woken
+			w.stand()
 		}
 	}
 }
@@ -116,5 +124,5 @@ func (c *Core) schedule(s *subCore, now int64) {
 	for rest := s.Wanted; rest != 0 && next > now+1; rest &= rest - 1 {
 		next = min(next, c.acceptsAt(s, pipeline(bits.TrailingZeros8(rest))))
 	}
-	s.NextAt = max(next, now+1)
+	c.IssueAt[s.index] = max(next, now+1)
 }

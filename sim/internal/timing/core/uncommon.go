@@ -12,7 +12,7 @@ import (
 func (c *Core) executeUncommon(w *warp, pc isa.PC, readyAt, now int64) {
 	in, context := &w.kernel.code[pc], w.kernel.context
 	context.Recording, context.Touches = true, context.Touches[:0]
-	w.block.Step(context, int(w.InBlock))
+	w.block.StepTo(context, int(w.InBlock), pc+1)
 	context.Recording = false
 	if context.Slept > 0 {
 		w.BarrierAt = now + context.Slept

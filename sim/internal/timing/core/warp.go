@@ -6,7 +6,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
-	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
 // pendingWrite is an entry of a warp's scoreboard.
@@ -27,9 +26,12 @@ type warp struct {
 	Block   uint8 // the slot of its block
 	InBlock uint8 // its index there
 	// AwaitsMemory says that it cannot be put to sleep, because it waits for an access whose end is not known yet.
-	AwaitsMemory bool
-	Pipeline     pipeline
-	Buffered     uint8 // instructions
+	AwaitsMemory  bool
+	Pipeline      pipeline
+	Buffered      uint8 // instructions
+	slot, threads uint8
+	// pc is its next instruction to issue, and executed the next to execute.
+	pc, executed isa.PC
 
 	Since      int64 // the cycle after its last issue
 	BarrierAt  int64
@@ -39,17 +41,15 @@ type warp struct {
 	ReadyAt    int64
 
 	Scoreboard []pendingWrite
-	Accesses   int32 // memory instructions in flight
-	AccessedAt int64 // when the others have all ended
-
-	index   uint16
-	slot    uint8
-	subCore *subCore
-	kernel  *Kernel
-	block   *simt.Block
+	subCore    *subCore
+	kernel     *Kernel
+	block      *simt.Block
+	AccessedAt int64 // when its memory instructions that are no longer in flight have all ended
+	Accesses   int32 // those that are
+	index      uint16
+	// few holds the Scoreboard while that is short. It makes a warp three of the host's cache lines.
+	few [4]pendingWrite
 }
-
-func (w *warp) pc() isa.PC { return w.block.Warps[w.InBlock].Top.PC }
 
 // prepare consults the scoreboard for a warp's next instruction. It reports whether
 // the time at which that can issue is known, and if so sets ReadyAt.
@@ -58,7 +58,7 @@ func (w *warp) pc() isa.PC { return w.block.Warps[w.InBlock].Top.PC }
 // loads first. So within a window the users are let through, and the warp waits for
 // what they owe after the last load: the same instructions and the same wait, in another order.
 func (c *Core) prepare(w *warp, now int64) bool {
-	in := &w.kernel.code[w.pc()]
+	in := &w.kernel.ops[w.pc]
 	loaded, computed, kept := int64(0), int64(0), 0
 	for _, p := range w.Scoreboard {
 		if p.ReadyAt <= now {
@@ -78,12 +78,12 @@ func (c *Core) prepare(w *warp, now int64) bool {
 	}
 	w.Scoreboard = w.Scoreboard[:kept]
 	if in.Drains {
-		loaded = max(loaded, w.drainedAt(in))
+		loaded = max(loaded, w.drainedAt(in.Inst))
 	}
 	if w.AwaitsMemory = loaded == wire.Never; w.AwaitsMemory {
 		return false
 	}
-	w.LoadedAt, w.ComputedAt, w.Pipeline = loaded, computed, c.chip.classes[in.Class].pipeline
+	w.LoadedAt, w.ComputedAt, w.Pipeline = loaded, computed, in.pipeline
 	w.ReadyAt = max(w.BarrierAt, w.FetchedAt, loaded, computed)
 	return true
 }
@@ -92,7 +92,7 @@ func (c *Core) prepare(w *warp, now int64) bool {
 func (c *Core) resume(w *warp, now int64) {
 	if c.prepare(w, now) {
 		w.ReadyAt = max(w.ReadyAt, now+1)
-		w.sleep(now)
+		c.sleep(w, now)
 	}
 }
 
@@ -101,7 +101,7 @@ func (c *Core) reserve(w *warp, in *isa.Inst, readyAt int64, fromMemory bool) {
 	for _, r := range in.Writes {
 		w.Scoreboard = append(w.Scoreboard, pendingWrite{ReadyAt: readyAt, Register: r, FromMemory: fromMemory, InWindow: fromMemory && c.config.HoistsLoads})
 	}
-	if c.chip.Trace.On(trace.Scoreboard) {
+	if c.chip.tracesScoreboard {
 		c.traceScoreboard(w, in, "reserves", readyAt)
 	}
 }
@@ -113,7 +113,7 @@ func (c *Core) release(w *warp, in *isa.Inst, readyAt int64) {
 			p.ReadyAt = readyAt
 		}
 	}
-	if c.chip.Trace.On(trace.Scoreboard) {
+	if c.chip.tracesScoreboard {
 		c.traceScoreboard(w, in, "releases", readyAt)
 	}
 }
