@@ -9,44 +9,44 @@ import (
 
 // regions compares the middle third of each workload, timed alone, with the same part of a full timing run.
 func (b *bench) regions() error {
-	// The default workloads fit in the V100's L2 and come to it by copies, and some are no longer than the fill of its pipelines.
+	// The default workloads fit in the V100's L2 and come to it by copies, and many are no longer than the fill of its pipelines.
 	small := set("core.count=8", "dram.channels=4", "l2.size=384KiB", "l2.filled_by_copies=false")
-	cases := [][]string{nil, small, slices.Concat(small, []string{"--warm-up", "0"})}
-	heading("program", "region", "v100", "small GPU", "small GPU, `--warm-up 0`")
-	errors := make([][]float64, len(cases))
+	cases := []struct {
+		inLaunches bool
+		options    []string
+		errors     []float64
+	}{{true, nil, nil}, {true, small, nil}, {true, slices.Concat(small, []string{"--warm-up", "0"}), nil}, {false, small, nil}}
+	heading("program", "launches, v100", "launches, small GPU", "the same with `--warm-up 0`", "instructions, small GPU")
 	for _, w := range b.workloads {
-		from, to, err := b.middleThird(w)
+		s, err := b.run("run", "recorded", []string{"--mode", "functional"}, b.program(w, ""))
 		if err != nil {
 			return err
 		}
-		cells := []string{w.name, fmt.Sprintf("`%s` to `%s`", from, to)}
-		for i, options := range cases {
-			off, err := b.regionError(w, from, to, options)
+		cells, launches := []string{w.name}, len(s.Kernels)
+		for i := range cases {
+			c := &cases[i]
+			from, to := fmt.Sprint("insn=", s.Total.ThreadInsts/3), fmt.Sprint("insn=", 2*s.Total.ThreadInsts/3)
+			if first := max(launches/3+1, 2); c.inLaunches {
+				from, to = fmt.Sprint("kernel=", first), fmt.Sprint("kernel=", max(2*launches/3, first)+1)
+			}
+			if c.inLaunches && launches == 1 {
+				cells = append(cells, "")
+				continue
+			}
+			off, err := b.regionError(w, from, to, c.options)
 			if err != nil {
 				return err
 			}
-			errors[i], cells = append(errors[i], math.Abs(off)), append(cells, fmt.Sprintf("%+.1f%%", off))
+			c.errors, cells = append(c.errors, math.Abs(off)), append(cells, fmt.Sprintf("%+.1f%%", off))
 		}
 		row(cells...)
 	}
-	cells := []string{"mean, worst", ""}
-	for _, list := range errors {
-		cells = append(cells, fmt.Sprintf("%.1f%%, %.1f%%", mean(list), slices.Max(list)))
+	cells := []string{"mean, worst"}
+	for _, c := range cases {
+		cells = append(cells, fmt.Sprintf("%.1f%%, %.1f%%", mean(c.errors), slices.Max(append(c.errors, 0))))
 	}
 	row(cells...)
 	return nil
-}
-
-// middleThird is in whole launches, unless there are too few.
-func (b *bench) middleThird(w workload) (from, to string, err error) {
-	s, err := b.run("run", "recorded", []string{"--mode", "functional"}, b.program(w, ""))
-	if err != nil {
-		return "", "", err
-	}
-	if n := len(s.Kernels); n >= 3 {
-		return fmt.Sprint("kernel=", n/3+1), fmt.Sprint("kernel=", 2*n/3+1), nil
-	}
-	return fmt.Sprint("insn=", s.Total.ThreadInsts/3), fmt.Sprint("insn=", 2*s.Total.ThreadInsts/3), nil
 }
 
 // regionError is in percent of the cycles without launch latency, which would only dilute it.

@@ -101,6 +101,8 @@ func (s *Survey) ended() bool {
 
 func (s *Survey) windowDue() (reason, bool) {
 	switch live := s.liveWarps(); {
+	case !s.long && !s.exhausted() && s.grid.Done < int64(s.perCore*len(s.seats)) && s.plan.Until == 0:
+		return planned, false // the first short blocks are unlike all the others, and too few to speak for them
 	case len(s.plan.At) > 0 && s.grid.Total().Threads >= s.plan.At[0]:
 		return planned, true
 	case !s.exhausted():
