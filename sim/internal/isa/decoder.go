@@ -25,6 +25,47 @@ type decoder struct {
 	malformed bool // the problem is in the text, and not something that warpsim lacks
 }
 
+// decodeFunction turns an instruction that cannot be simulated into a trap that says so, unless every launch would reach it.
+func (l *lowering) decodeFunction(i int) error {
+	f, linked := &l.program.Functions[i], l.functions[i]
+	if linked.Unsupported != nil {
+		return linked.Unsupported
+	}
+	certain := linked.Kernel
+	for pc := f.Start; pc < f.End; pc++ {
+		d := l.newDecoder(i, pc)
+		if d.decode(); d.problem != "" {
+			if d.malformed || certain && d.syntax.Guard == nil {
+				return d.error()
+			}
+			l.program.Unsupported[pc] = d.problem
+			d = l.newDecoder(i, pc)
+			d.control(Trap)
+			if d.guard(); d.problem != "" {
+				return d.error()
+			}
+		}
+		certain = certain && d.inst.Flow == Next
+	}
+	if linked.Kernel {
+		return nil
+	}
+	// The parameters have their storage from the first instruction on, though that does not read them.
+	d := decoder{lowering: l, draft: &l.drafts[f.Start], function: f, linked: linked, inst: &Inst{}, syntax: &ptx.Instruction{Line: linked.Line, Text: linked.Name}}
+	if d.declareFormals(); d.problem != "" {
+		return d.error()
+	}
+	return nil
+}
+
+// newDecoder starts an instruction afresh.
+func (l *lowering) newDecoder(function int, pc PC) *decoder {
+	f, linked := &l.program.Functions[function], l.functions[function]
+	syntax := &linked.body.Instructions[pc-f.Start]
+	l.program.Code[pc], l.drafts[pc] = Inst{Syntax: syntax, Class: Logic, Target: NoPC, Reconverge: NoPC}, draft{}
+	return &decoder{lowering: l, draft: &l.drafts[pc], function: f, linked: linked, inst: &l.program.Code[pc], syntax: syntax}
+}
+
 func (d *decoder) decode() {
 	d.modifiers = slices.Clone(d.syntax.Modifiers)
 	if d.mentions("cluster", "shared::cluster") {
@@ -73,81 +114,6 @@ func (d *decoder) invalid(format string, args ...any) value {
 
 func (d *decoder) error() error {
 	return d.function.Unit.Errorf(d.syntax.Line, "%s: %s", d.problem, d.syntax.Text)
-}
-
-// has takes a modifier if it is there.
-func (d *decoder) has(name string) bool { return d.oneOf(name) != "" }
-
-// mentions reports whether any of some modifiers is there, without taking it.
-func (d *decoder) mentions(names ...string) bool {
-	return slices.ContainsFunc(d.modifiers, func(m string) bool { return slices.Contains(names, m) })
-}
-
-// oneOf takes the first modifier that is among names, and returns it or "".
-func (d *decoder) oneOf(names ...string) string {
-	for i, m := range d.modifiers {
-		if slices.Contains(names, m) {
-			d.modifiers = slices.Delete(d.modifiers, i, i+1)
-			return m
-		}
-	}
-	return ""
-}
-
-// need is oneOf for a modifier that must be there.
-func (d *decoder) need(names ...string) string {
-	found := d.oneOf(names...)
-	if found == "" {
-		d.fail("without one of the modifiers %v it is not supported", names)
-		return names[0]
-	}
-	return found
-}
-
-// nextType returns the first type among the modifiers, without taking it.
-func (d *decoder) nextType() ptx.Type {
-	for _, m := range d.modifiers {
-		if t, ok := ptx.TypeNamed(m); ok {
-			return t
-		}
-	}
-	return ptx.NoType
-}
-
-// takeType takes the first type among the modifiers, which must be one that is allowed.
-func (d *decoder) takeType(allowed ...ptx.Type) ptx.Type {
-	t := d.nextType()
-	switch {
-	case t == ptx.NoType:
-		d.fail("the type is missing, or is not supported")
-	case !slices.Contains(allowed, t):
-		d.fail("the type .%s is not supported here", t)
-	default:
-		d.has(t.String())
-		return t
-	}
-	return allowed[0]
-}
-
-func (d *decoder) takeSpace() ptx.Space {
-	for _, m := range d.modifiers {
-		if space, ok := ptx.SpaceNamed(m); ok && space <= ptx.Param {
-			d.has(m)
-			return space
-		}
-	}
-	return ptx.Generic
-}
-
-func integerTypes() []ptx.Type {
-	return []ptx.Type{ptx.U16, ptx.U32, ptx.U64, ptx.S16, ptx.S32, ptx.S64}
-}
-
-func bitTypes() []ptx.Type { return []ptx.Type{ptx.B16, ptx.B32, ptx.B64} }
-
-// registerTypes are those that can be moved, selected and compared.
-func registerTypes() []ptx.Type {
-	return slices.Concat(integerTypes(), bitTypes(), []ptx.Type{ptx.F32, ptx.F64})
 }
 
 func (d *decoder) emit(dst, src []value, run func(*Step, *Context)) {

@@ -102,47 +102,6 @@ func (l *lowering) declare() {
 	p.Code, l.drafts = make([]Inst, end+1), make([]draft, end)
 }
 
-// decodeFunction turns an instruction that cannot be simulated into a trap that says so, unless every launch would reach it.
-func (l *lowering) decodeFunction(i int) error {
-	f, linked := &l.program.Functions[i], l.functions[i]
-	if linked.Unsupported != nil {
-		return linked.Unsupported
-	}
-	certain := linked.Kernel
-	for pc := f.Start; pc < f.End; pc++ {
-		d := l.newDecoder(i, pc)
-		if d.decode(); d.problem != "" {
-			if d.malformed || certain && d.syntax.Guard == nil {
-				return d.error()
-			}
-			l.program.Unsupported[pc] = d.problem
-			d = l.newDecoder(i, pc)
-			d.control(Trap)
-			if d.guard(); d.problem != "" {
-				return d.error()
-			}
-		}
-		certain = certain && d.inst.Flow == Next
-	}
-	if linked.Kernel {
-		return nil
-	}
-	// The parameters have their storage from the first instruction on, though that does not read them.
-	d := decoder{lowering: l, draft: &l.drafts[f.Start], function: f, linked: linked, inst: &Inst{}, syntax: &ptx.Instruction{Line: linked.Line, Text: linked.Name}}
-	if d.declareFormals(); d.problem != "" {
-		return d.error()
-	}
-	return nil
-}
-
-// newDecoder starts an instruction afresh.
-func (l *lowering) newDecoder(function int, pc PC) *decoder {
-	f, linked := &l.program.Functions[function], l.functions[function]
-	syntax := &linked.body.Instructions[pc-f.Start]
-	l.program.Code[pc], l.drafts[pc] = Inst{Syntax: syntax, Class: Logic, Target: NoPC, Reconverge: NoPC}, draft{}
-	return &decoder{lowering: l, draft: &l.drafts[pc], function: f, linked: linked, inst: &l.program.Code[pc], syntax: syntax}
-}
-
 func (l *lowering) analyse(f *Function) {
 	code := l.program.Code[f.Start:f.End]
 	local := func(registers []int32) []int32 {

@@ -6,9 +6,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/fp"
 )
 
-// MaxTaps is the most texels that one fetch reads.
-const MaxTaps = 8
-
 // Sampler fetches from one texture.
 type Sampler struct {
 	*Descriptor

@@ -30,7 +30,7 @@ func (g *generator) direct(m mover, address width) {
 
 	left := eachMember(gang, func(member Register, mask Mem) {
 		row := addresses.row(member)
-		jumpIfPartial(mask, "partial")
+		jumpIfPartial(mask)
 		if m.read != nil || m.size >= 4 {
 			d.wholeWarp(row, func() Mem { return data.row(member) })
 		}

@@ -134,11 +134,12 @@ func jumpIfFew(mask Mem, most uint64, label string) {
 	JBE(LabelRef(label))
 }
 
-func jumpIfPartial(mask Mem, label string) {
+// jumpIfPartial goes to the label "partial" unless every lane is active.
+func jumpIfPartial(mask Mem) {
 	bits := GP32()
 	MOVL(mask, bits)
 	INCL(bits)
-	JNZ(LabelRef(label))
+	JNZ(LabelRef("partial"))
 }
 
 func begin(name, signature string) {

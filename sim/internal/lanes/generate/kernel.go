@@ -158,7 +158,7 @@ func mergeBits(bits Register, row Mem, mask Op) {
 func (g *generator) storeRow(s shape, results []vec, row, mask Mem) {
 	lanes := 32 / len(results)
 	at := func(i int) Mem { return row.Offset(i * lanes * int(s[0])) }
-	jumpIfPartial(mask, "partial")
+	jumpIfPartial(mask)
 	for i, result := range results {
 		VMOVDQU(s.part(result, s[0]), at(i))
 	}

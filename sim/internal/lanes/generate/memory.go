@@ -73,7 +73,7 @@ func (g *generator) resolver(name string, w width) {
 	}
 	eachMember(gang, func(member Register, mask Mem) {
 		row := address.row(member)
-		jumpIfPartial(mask, "partial")
+		jumpIfPartial(mask)
 		warp(row, nil)
 		JMP(LabelRef("next"))
 		Label("partial")
@@ -173,7 +173,7 @@ func (g *generator) mover(m mover) {
 	eachMember(gang, func(member Register, mask Mem) {
 		ADDQ(U32(128), offsets)
 		row := data.row(member)
-		jumpIfPartial(mask, "partial")
+		jumpIfPartial(mask)
 		for first := 0; first < 32; first += 8 {
 			g.moveEight(m, first, Mem{Base: offsets, Disp: 4 * first}, row.Offset(first*m.laneBytes()), element)
 		}
