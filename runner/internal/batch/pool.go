@@ -77,7 +77,7 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 	if processes == 0 {
 		p.free.processes = p.free.threads
 	}
-	var samples []*Task // one that is done, of each job, tells how long the others are
+	var yardsticks []*Task // one that is done, of each job, tells how long the others are
 	for _, t := range status.Tasks {
 		p.done[t.Name] = t.State == Done
 	}
@@ -97,8 +97,8 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 		}
 		select {
 		case o := <-outcomes:
-			if ended++; o.State == Done && !slices.ContainsFunc(samples, func(t *Task) bool { return t.Job == o.task.Job }) {
-				samples = append(samples, o.task)
+			if ended++; o.State == Done && !slices.ContainsFunc(yardsticks, func(t *Task) bool { return t.Job == o.task.Job }) {
+				yardsticks = append(yardsticks, o.task)
 			}
 			p.finish(&o)
 			s.console.Printf("[%d/%d] %s", ended, total, o.String())
@@ -107,7 +107,7 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 			interrupt = nil
 		case now := <-ticks:
 			if s.console.ProgressDue(now) {
-				s.showRunning(p, samples)
+				s.showRunning(p, yardsticks)
 			}
 		}
 	}
@@ -120,9 +120,9 @@ func (o *outcome) String() string {
 	return fmt.Sprintf("%s %s after %.1f s", o.task.Name, o.State, o.WallSeconds)
 }
 
-func (s *Session) showRunning(p *pool, samples []*Task) {
+func (s *Session) showRunning(p *pool, yardsticks []*Task) {
 	var lines []string
-	for _, t := range s.dir.Results(&Plan{Tasks: slices.AppendSeq(slices.Clone(samples), maps.Keys(p.running))}).Tasks {
+	for _, t := range s.dir.Results(&Plan{Tasks: slices.AppendSeq(slices.Clone(yardsticks), maps.Keys(p.running))}).Tasks {
 		if t.State == Running {
 			lines = append(lines, t.Name+": "+cmp.Or(t.detail(), "starting"))
 		}
