@@ -25,7 +25,7 @@ func (n Names) New(parts ...string) string {
 	name := strings.TrimLeft(strings.Join(words, "+"), ".-")
 	for identity := strings.Join(parts, "\x00"); len(name) > longestName || name == "" || n[strings.ToLower(name)]; identity += "\x00" {
 		const hashLength = 8
-		name = strings.TrimPrefix(strings.ToValidUTF8(name[:min(len(name), longestName-hashLength-1)], "")+"+", "+") + Key(identity)[:hashLength]
+		name = strings.ToValidUTF8(name[:min(len(name), longestName-hashLength-1)], "") + "+" + Key(identity)[:hashLength]
 	}
 	n[strings.ToLower(name)] = true
 	return name
