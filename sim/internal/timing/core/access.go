@@ -31,7 +31,9 @@ func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 	u, in := &c.LoadStore, &w.kernel.code[pc]
 	id := u.newAccess()
 	a := &u.Accesses[id]
-	*a = access{Origin: wire.Origin{Tag: id, PC: pc, Core: uint16(c.id), Warp: w.index, Kernel: w.kernel.Slot}, Pending: 1, ReadyAt: readyAt}
+	*a = access{}
+	a.Origin.Tag, a.Origin.PC, a.Origin.Core, a.Origin.Warp, a.Origin.Kernel = id, pc, uint16(c.id), w.index, w.kernel.Slot
+	a.Pending, a.ReadyAt = 1, readyAt
 	if cl := &c.chip.classes[in.Class]; in.Class != isa.Memory {
 		a.Passes, a.Latency = int32(cl.interval.Cycle()), int32(cl.latency)
 	} else {

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"math"
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -24,6 +25,9 @@ type coalescer struct {
 // gather appends the sectors that some lanes touch, in order of first touch. With
 // exclusive, as for atomics, lanes that touch the same byte need separate accesses.
 func (co *coalescer) gather(mask uint32, size, offset uint64, exclusive, local bool) {
+	if mask == lanes.AllLanes && co.gatherRun(size, offset, local) {
+		return
+	}
 	list, first, seen := co.sectors, len(co.sectors), uint64(0)
 	touched := uint32(1<<size - 1)
 lanes:
@@ -47,9 +51,34 @@ lanes:
 				}
 			}
 		}
-		list = append(list, sector{Address: base, Bytes: bytes, Local: local})
+		list = appendSector(list, base, bytes, local)
 	}
 	co.sectors = list
+}
+
+func appendSector(list []sector, address uint64, bytes uint32, local bool) []sector {
+	list = append(list, sector{})
+	s := &list[len(list)-1]
+	s.Address, s.Bytes, s.Local = address, bytes, local
+	return list
+}
+
+// gatherRun is gather for the usual case, in which each lane's bytes follow the last's. It reports whether they do.
+func (co *coalescer) gatherRun(size, offset uint64, local bool) bool {
+	start := co.addresses[0]
+	if co.addresses[lanes.WarpSize-1] != start+(lanes.WarpSize-1)*size || start%size != 0 {
+		return false
+	}
+	differences, next := uint64(0), start
+	for _, address := range &co.addresses {
+		differences, next = differences|(address^next), next+size
+	}
+	for at, end := start+offset, next+offset; at < end && differences == 0; {
+		base := at &^ (config.SectorBytes - 1)
+		upTo := min(base+config.SectorBytes, end)
+		co.sectors, at = appendSector(co.sectors, base, uint32((1<<(upTo-at)-1)<<(at-base)), local), upTo
+	}
+	return differences == 0
 }
 
 // gatherLocal does so for local memory, which interleaves the lanes word by word from base on.
@@ -64,12 +93,23 @@ func (co *coalescer) gatherLocal(mask uint32, size, base uint64) {
 	}
 }
 
+func (co *coalescer) bounds(mask uint32) (low, high uint64) {
+	for low = math.MaxUint64; mask != 0; mask &= mask - 1 {
+		address := co.addresses[bits.TrailingZeros32(mask)&31]
+		low, high = min(low, address), max(high, address)
+	}
+	return low, high
+}
+
 // passes is the cycles that shared memory needs: the most different words that one
 // bank is asked for. Lanes that want one word share it, unless exclusive.
 func (co *coalescer) passes(mask uint32, size uint64, banks int, exclusive bool) int {
 	// A wide access takes neighbouring banks together, as if there were fewer and wider ones.
 	shift := max(bits.TrailingZeros64(size), 2) & 63
 	bankMask := uint32(max(banks>>(shift-2), 1) - 1)
+	if low, high := co.bounds(mask); !exclusive && high>>shift-low>>shift <= uint64(bankMask) {
+		return 1
+	}
 	var words [lanes.WarpSize]uint32
 	var earlier [lanes.WarpSize]uint8 // one more than the previous entry for the same bank
 	var latest, depth [64]uint8

@@ -153,7 +153,7 @@ func (c *Core) lookUp(a *access, s *sector, counters *stats.Cache, now int64) bo
 	hasRoom := c.chip.Requests.HasRoom(c.id)
 	if a.Route == uncached {
 		if hasRoom {
-			c.request(s.Address, s.Bytes, a.Origin, uncached, a.Origin.Tag)
+			c.request(s.Address, s.Bytes, &a.Origin, uncached, a.Origin.Tag)
 		}
 		return hasRoom
 	}
@@ -167,8 +167,8 @@ func (c *Core) lookUp(a *access, s *sector, counters *stats.Cache, now int64) bo
 	case cache.Hit:
 		c.advance(a.Origin.Tag, now, c.LoadStore.latency[a.Route])
 	case cache.Miss, cache.Bypassed:
-		c.request(s.Address, 0, a.Origin, a.Route, mshr)
-		c.writeBackEvicted(through, a.Origin)
+		c.request(s.Address, 0, &a.Origin, a.Route, mshr)
+		c.writeBackEvicted(through, &a.Origin)
 	case cache.Pending:
 	}
 	return true
@@ -195,27 +195,31 @@ func (c *Core) write(a *access, s *sector, counters *stats.Cache, now int64) boo
 	case mode&cache.KeepDirty != 0 && outcome != cache.Bypassed:
 		c.advance(a.Origin.Tag, now, c.LoadStore.latency[dataCache])
 	default:
-		c.request(s.Address, s.Bytes, a.Origin, uncached, a.Origin.Tag)
+		c.request(s.Address, s.Bytes, &a.Origin, uncached, a.Origin.Tag)
 	}
-	c.writeBackEvicted(through, a.Origin)
+	c.writeBackEvicted(through, &a.Origin)
 	return true
 }
 
 // writeBackEvicted may overfill the crossbar's input by one line, rather than leave an eviction half done.
-func (c *Core) writeBackEvicted(from *cache.Cache, by wire.Origin) {
+func (c *Core) writeBackEvicted(from *cache.Cache, cause *wire.Origin) {
+	if from.Evicted.Dirty == 0 {
+		return
+	}
+	by := *cause
 	by.Kind = isa.Store
 	for i := range lanes.Each(uint32(from.Evicted.Dirty)) {
-		c.request(from.Evicted.SectorAddress(i), math.MaxUint32, by, writeBack, 0)
+		c.request(from.Evicted.SectorAddress(i), math.MaxUint32, &by, writeBack, 0)
 	}
 	from.Evicted.Dirty = 0
 }
 
-func (c *Core) request(address uint64, written uint32, by wire.Origin, r route, id uint32) {
+func (c *Core) request(address uint64, written uint32, by *wire.Origin, r route, id uint32) {
 	slice, within, far := c.chip.Addresses.Route(address, c.id, by.Kind == isa.Load)
-	if by.Tag = uint32(r)<<routeShift | id; far {
-		by.Tag |= farBit
+	p := c.chip.Requests.Send(c.id, uint16(slice), by.Kind != isa.Load, by)
+	if p.Address, p.Bytes, p.Origin.Tag = within, written, uint32(r)<<routeShift|id; far {
+		p.Origin.Tag |= farBit
 	}
-	c.chip.Requests.Send(c.id, &wire.Packet{Address: within, Bytes: written, To: uint16(slice), HasData: by.Kind != isa.Load, Origin: by})
 }
 
 // receive takes a reply from L2.

@@ -59,24 +59,31 @@ type warp struct {
 // what they owe after the last load: the same instructions and the same wait, in another order.
 func (c *Core) prepare(w *warp, now int64) bool {
 	in := &w.kernel.ops[w.pc]
-	loaded, computed, kept := int64(0), int64(0), 0
-	for _, p := range w.Scoreboard {
+	loaded, computed, pending := int64(0), int64(0), w.Scoreboard
+	for i := len(pending) - 1; i >= 0; i-- {
+		p := &pending[i]
 		if p.ReadyAt <= now {
+			if last := len(pending) - 1; i != last {
+				*p = pending[last]
+			}
+			pending = pending[:len(pending)-1]
 			continue
 		}
 		needed := in.Mentions>>(p.Register&63)&1 != 0 && (slices.Contains(in.Reads, p.Register) || slices.Contains(in.Writes, p.Register))
-		switch p.InWindow = p.InWindow && in.AmongLoads; {
+		if p.InWindow && !in.AmongLoads {
+			p.InWindow = false
+		}
+		switch {
+		case p.InWindow && needed:
+			p.Owed = true
 		case p.InWindow:
-			p.Owed = p.Owed || needed
 		case p.Owed, needed && p.FromMemory:
 			loaded = max(loaded, p.ReadyAt)
 		case needed:
 			computed = max(computed, p.ReadyAt)
 		}
-		w.Scoreboard[kept] = p
-		kept++
 	}
-	w.Scoreboard = w.Scoreboard[:kept]
+	w.Scoreboard = w.Scoreboard[:len(pending)]
 	if in.Drains {
 		loaded = max(loaded, w.drainedAt(in.Inst))
 	}
@@ -99,7 +106,10 @@ func (c *Core) resume(w *warp, now int64) {
 // reserve enters an instruction's results in the scoreboard.
 func (c *Core) reserve(w *warp, in *isa.Inst, readyAt int64, fromMemory bool) {
 	for _, r := range in.Writes {
-		w.Scoreboard = append(w.Scoreboard, pendingWrite{ReadyAt: readyAt, Register: r, FromMemory: fromMemory, InWindow: fromMemory && c.config.HoistsLoads})
+		// Filling it in place is much faster than copying in one that has just been written field by field.
+		w.Scoreboard = append(w.Scoreboard, pendingWrite{})
+		p := &w.Scoreboard[len(w.Scoreboard)-1]
+		p.ReadyAt, p.Register, p.FromMemory, p.InWindow = readyAt, r, fromMemory, fromMemory && c.config.HoistsLoads
 	}
 	if c.chip.tracesScoreboard {
 		c.traceScoreboard(w, in, "reserves", readyAt)

@@ -74,13 +74,16 @@ func NewCrossbar(g *config.GPU, common *wire.Common, d Direction) *Crossbar {
 // HasRoom reports whether a source may send. If not, it is woken when it may.
 func (x *Crossbar) HasRoom(source int) bool { return x.Inputs[source].Queue.Len() < x.inputLimit }
 
-// Send queues a packet.
-func (x *Crossbar) Send(source int, p *wire.Packet) {
+// Send queues a packet, and returns it for the caller to fill in what it carries.
+func (x *Crossbar) Send(source int, sink uint16, hasData bool, by *wire.Origin) *wire.Packet {
 	q := &x.Inputs[source].Queue
-	if *q.Push() = *p; q.Len() == 1 {
-		x.want(source, p.To)
+	p := q.Push()
+	p.ReadyAt, p.Address, p.Bytes, p.To, p.HasData, p.Origin = 0, 0, 0, sink, hasData, *by
+	if q.Len() == 1 {
+		x.want(source, sink)
 		x.common.Agenda.Wake(x.direction.Part, x.common.Now+1)
 	}
+	return p
 }
 
 // Delivered is a sink's queue. The sink is woken when a packet comes to the front of it unseen.
@@ -136,11 +139,11 @@ func (x *Crossbar) arbitrate(out *output, end wire.Time) int {
 
 func (x *Crossbar) move(source, sink int, now int64) {
 	in, out, p := &x.Inputs[source], &x.Outputs[sink], x.Outputs[sink].Queue.Push()
-	*p = *in.Queue.Front()
 	duration := x.shortTime
-	if p.HasData {
+	if in.Queue.Front().HasData {
 		duration = x.dataTime
 	}
+	*p = *in.Queue.Front()
 	start := wire.At(now)
 	in.FreeAt, out.FreeAt = max(in.FreeAt, start)+duration, max(out.FreeAt, start)+duration
 	out.Next = source + 1

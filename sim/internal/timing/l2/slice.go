@@ -99,7 +99,7 @@ func (s *Slice) reply(to *wire.Origin) {
 }
 
 func (s *Slice) send(to *wire.Origin) {
-	s.replies.Send(s.id, &wire.Packet{To: to.Core, HasData: to.Kind != isa.Store, Origin: *to})
+	s.replies.Send(s.id, to.Core, to.Kind != isa.Store, to)
 }
 
 // serve looks up a request, and reports whether it was accepted.
