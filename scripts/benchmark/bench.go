@@ -47,7 +47,9 @@ func execute(name string, args ...string) (output string, cpuSeconds float64, er
 	return string(text), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds(), nil
 }
 
-func (b *bench) path(names ...string) string { return filepath.Join(append([]string{b.dir}, names...)...) }
+func (b *bench) path(names ...string) string {
+	return filepath.Join(append([]string{b.dir}, names...)...)
+}
 
 // prepare builds warpsim, and the programs that an earlier run has not left.
 func (b *bench) prepare() (err error) {

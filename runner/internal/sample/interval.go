@@ -16,6 +16,8 @@ const (
 	wholeBias, surveyBias = 0.007, 0.014
 )
 
+func square(x float64) float64 { return x * x }
+
 // reading is what all the passes over a unit have shown.
 type reading struct {
 	cycles float64
@@ -78,7 +80,7 @@ func (p *Plan) pairs(m *model) (pairs []pair) {
 		}
 		if m.ratio[g.timed] = r.cycles / g.timed.cost; last != nil && last.symbol == g.timed.symbol {
 			pairs = append(pairs, pair{
-				units: [2]*Unit{last, g.timed}, difference: math.Pow(math.Log(m.ratio[g.timed]/m.ratio[last]), 2) / 2,
+				units: [2]*Unit{last, g.timed}, difference: square(math.Log(m.ratio[g.timed]/m.ratio[last])) / 2,
 				distance: last.features.squaredDistance(&g.timed.features) / 2, known: (r.variance + lastVariance) / 2,
 			})
 		}
@@ -132,7 +134,7 @@ func (p *Plan) share(m *model, g, like *group) share {
 	s.within, s.bias = r.variance*s.cycles*s.cycles, (r.bias+r.cold)*s.cycles
 	if others := float64(len(g.units) - 1); others > 0 {
 		unit := (m.noise+m.slope*g.spread)*(1+max(m.surprise[like.timed], 0)) + kernelNoise*kernelNoise*g.mixture
-		s.between = unit * math.Pow(ratio*(g.cost-g.timed.cost), 2) * (1 + 1/others)
+		s.between = unit * square(ratio*(g.cost-g.timed.cost)) * (1 + 1/others)
 	}
 	return s
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
 const (
@@ -64,6 +66,8 @@ func NewPlan(profile *Profile, d *Design, measured map[string]*Measurement) (*Pl
 	switch {
 	case profile.Obstacle != "":
 		p.timeAll("the run cannot be sampled, because " + profile.Obstacle)
+	case len(units) == 0:
+		return nil, input.Errorf("there is nothing to estimate: of the run's %d thread instructions, the options choose none", profile.end())
 	case insts < smallRun:
 		p.timeAll("the run is too small for sampling to pay")
 	case d.Error <= 2*wholeBias:
@@ -168,7 +172,7 @@ func (p *Plan) effort(groups ...*group) (insts float64) {
 // refine takes the steps that look like meeting the error. It at most doubles the jobs, since each round shows more of how units differ.
 func (p *Plan) refine() {
 	m, measured := p.fit(), len(p.Measured)
-	for taken := 0; taken < max(measured, fewestGroups-1); taken++ {
+	for range max(measured, fewestGroups-1) {
 		i := p.interval(m)
 		wide := i.halfWidth() > p.Error*i.cycles && measured > 0
 		best, found := p.bestStep(m, i, wide)

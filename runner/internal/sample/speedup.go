@@ -28,7 +28,7 @@ func (e *Estimate) halfWidth() float64 { return float64(e.High-e.Low) / 2 / floa
 func pairedHalfWidth(base, other *Estimate, change float64) float64 {
 	// The biases mostly cancel too.
 	i := interval{bias: max(math.Abs(base.BiasAllowance-other.BiasAllowance), base.BiasAllowance/3)}
-	assumed := math.Pow(max(changeNoise*math.Abs(change), leastChangeNoise), 2)
+	assumed := square(max(changeNoise*math.Abs(change), leastChangeNoise))
 	var changes []float64
 	untimed := 0.0
 	for k := range base.Groups {
@@ -52,7 +52,7 @@ func pairedHalfWidth(base, other *Estimate, change float64) float64 {
 // neighbourVariance judges the noise in a series by the differences between neighbours, and by one assumed value.
 func neighbourVariance(series []float64, assumed float64) float64 {
 	for i := 1; i < len(series); i++ {
-		assumed += math.Pow(series[i]-series[i-1], 2) / 2
+		assumed += square(series[i]-series[i-1]) / 2
 	}
 	return assumed / float64(len(series))
 }

@@ -7,8 +7,6 @@
 package survey
 
 import (
-	"math"
-
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/simt"
 	"github.com/warpsim/warpsim/sim/internal/stats"
@@ -149,15 +147,15 @@ func (s *Survey) Result() Result {
 		} else {
 			r.Cycles += full + thin*(1+slowing/2)
 			stands[i-1] += before.work()
-			r.Variance += math.Pow(thin*slowing, 2) / 12
+			r.Variance += thin * slowing * thin * slowing / 12
 		}
 	}
 	last := len(s.windows) - 1
 	r.Cycles += s.leap.fullWork/s.windows[last].rate() + s.leap.thinCycles
 	stands[last] += s.leap.work()
 	for i, w := range s.windows {
-		if w.reason != thinnedOut {
-			r.Variance += noise / max(compared, 1) * math.Pow((stands[i]-float64(w.warpInsts()))/w.rate(), 2)
+		if untimed := (stands[i] - float64(w.warpInsts())) / w.rate(); w.reason != thinnedOut {
+			r.Variance += noise / max(compared, 1) * untimed * untimed
 		}
 		r.Traffic.Add(&w.traffic, stands[i]/float64(max(w.trafficInsts, 1)))
 	}

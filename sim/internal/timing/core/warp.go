@@ -60,7 +60,8 @@ type warp struct {
 func (c *Core) prepare(w *warp, now int64) bool {
 	in := &w.kernel.ops[w.pc]
 	loaded, computed, pending := int64(0), int64(0), w.Scoreboard
-	for i := len(pending) - 1; i >= 0; i-- {
+	for i := len(pending); i > 0; {
+		i--
 		p := &pending[i]
 		if p.ReadyAt <= now {
 			if last := len(pending) - 1; i != last {
