@@ -38,6 +38,9 @@ func (l *leap) work() float64 { return l.fullWork + l.thinWork }
 
 func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
 
+// wave is the work of a full set of usual blocks.
+func (s *Survey) wave() float64 { return s.blockWork * float64(s.perCore*len(s.seats)) }
+
 func (s *Survey) liveWarps() (warps int) {
 	for _, blocks := range s.seats {
 		warps += warpsOf(blocks)
@@ -146,9 +149,9 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 		}
 	}
 	rate, warmWork := s.totalRate(), float64(s.plan.WarmUp)/lanes
-	if wave := s.blockWork * float64(s.perCore*len(s.seats)); !s.long && done.Warps > s.began {
+	if !s.long && done.Warps > s.began {
 		// Blocks may be much larger further on than usual, or much smaller; so go only a part of the way.
-		cycles *= min(max((ahead-max(warmWork, wave))/4/(cycles*rate), 1), maxHaste)
+		cycles *= min(max((ahead-max(warmWork, s.wave()))/4/(cycles*rate), 1), maxHaste)
 	}
 	least := float64(s.plan.Length) * float64(s.liveWarps()) / 8
 	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate)

@@ -34,7 +34,8 @@ type Result struct {
 	Variance float64
 	Freedom  int
 	Traffic  stats.Traffic
-	Windows  int
+	// Windows may be 0 if the launch's work was far from even, and there is then no estimate.
+	Windows int
 	// Rates has the warp instructions a cycle of the planned ones.
 	Rates []float64
 	// WarpInsts were run, and TimedThreadInsts of that work on the timing engine.
@@ -99,7 +100,7 @@ func (s *Survey) ended() bool {
 
 func (s *Survey) windowDue() (reason, bool) {
 	switch live := s.liveWarps(); {
-	case !s.long && !s.exhausted() && s.grid.Done < int64(s.perCore*len(s.seats)) && s.plan.Until == 0:
+	case !s.long && !s.exhausted() && float64(s.grid.Total().Warps) < s.wave() && s.plan.Until == 0:
 		return planned, false // the first short blocks are unlike all the others, and too few to speak for them
 	case len(s.plan.At) > 0 && s.grid.Total().Threads >= s.plan.At[0]:
 		return planned, true
@@ -117,6 +118,9 @@ func (s *Survey) windowDue() (reason, bool) {
 func (s *Survey) Result() Result {
 	r := s.result
 	r.Windows, r.WarpInsts = len(s.windows), s.grid.Total().Warps-s.began
+	if r.Windows == 0 {
+		return r
+	}
 	stands := make([]float64, len(s.windows)) // the warp instructions that each window speaks for
 	var noise, compared float64
 	for i, w := range s.windows {
