@@ -115,7 +115,7 @@ func (s *session) advance() error {
 // loadPayload gives a command that has either its bytes or their name in the store both.
 func (s *session) loadPayload(c *command.Command) (err error) {
 	switch {
-	case c.Op != command.Write && c.Op != command.Patch && c.Op != command.LoadModule:
+	case c.Op != command.Write && c.Op != command.Patch && c.Op != command.LoadModule, c.Data != nil && c.Bytes != nil:
 	case c.Data != nil:
 		s.scratch, err = s.store.Get(*c.Data, s.scratch[:0])
 		c.Bytes = s.scratch

@@ -77,7 +77,7 @@ type Command struct {
 	Rows      uint64 `cbor:"rows,omitempty"`
 	Pitch     uint64 `cbor:"pitch,omitempty"`
 	FromPitch uint64 `cbor:"from_pitch,omitempty"`
-	// Data names Bytes in the store. A source sets one or the other.
+	// Data names Bytes in the store. A source sets either, or both.
 	Data *checkpoint.Data `cbor:"data,omitempty"`
 
 	// Bytes is what to write or load, or the place for what is read; a Read may leave it nil.
