@@ -130,7 +130,7 @@ func (m *sampler) measure(ctx context.Context, j *sample.Job, threads int) (meas
 	}
 	uncut := j.Start == j.LaunchStart && j.End == j.LaunchEnd
 	if s := measured.Survey; s != nil && (s.Windows == 0 || uncut && math.Abs(float64(s.WarpInsts)/float64(j.WarpInsts)-1) > spinTolerance) {
-		if measured, err = m.measure(ctx, &sample.Job{Unit: j.Unit, Warmth: j.Warmth}, threads); err == nil {
+		if measured, err = m.measure(ctx, j.Whole(), threads); err == nil {
 			measured.TimedThreadInsts += s.TimedThreadInsts
 		}
 	}

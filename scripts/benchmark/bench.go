@@ -32,7 +32,9 @@ type stats struct {
 		TimedThreadInsts  int64 `json:"timed_thread_insts"`
 	}
 	Host struct {
-		SimSeconds float64 `json:"sim_seconds"`
+		SimSeconds     float64 `json:"sim_seconds"`
+		SampleSeconds  float64 `json:"sample_seconds"`
+		FullRunSeconds float64 `json:"full_run_seconds"`
 	}
 	// CPUSeconds is not from stats.json. It covers the program too.
 	CPUSeconds float64

@@ -14,14 +14,14 @@ import (
 type accuracy struct {
 	errors, widths, shares []float64
 	inside                 int
-	speedup                float64
+	speedup, claimed       float64
 }
 
 // sampling compares estimates at the default error with full timing runs.
 func (b *bench) sampling() error {
-	heading("program", "thread insts", "mean error", "worst", "interval", "truth inside", "timed", "faster by")
+	heading("program", "thread insts", "mean error", "worst", "interval", "truth inside", "timed", "faster by", "by its own estimate")
 	var all accuracy
-	var shares, speedups []float64
+	var shares, speedups, claims []float64
 	for _, w := range b.workloads {
 		args, options := w.huge, []string(nil)
 		if b.scaled {
@@ -41,10 +41,11 @@ func (b *bench) sampling() error {
 		row(a.cells("`"+w.name+" "+args+"`", fmt.Sprintf("%.1e", float64(full.Total.ThreadInsts)))...)
 		all.errors, all.widths, all.inside = append(all.errors, a.errors...), append(all.widths, a.widths...), all.inside+a.inside
 		shares, speedups = append(shares, mean(a.shares)), append(speedups, a.speedup)
+		claims = append(claims, a.claimed)
 	}
 	if len(shares) > 0 {
-		all.shares, all.speedup = []float64{geometricMean(shares)}, geometricMean(speedups)
-		row(all.cells("all; the last two are geometric means", "")...)
+		all.shares, all.speedup, all.claimed = []float64{geometricMean(shares)}, geometricMean(speedups), geometricMean(claims)
+		row(all.cells("all; the last three are geometric means", "")...)
 	}
 	return nil
 }
@@ -52,7 +53,7 @@ func (b *bench) sampling() error {
 func (a *accuracy) cells(name, insts string) []string {
 	return []string{
 		name, insts, fmt.Sprintf("%.1f%%", mean(a.errors)), fmt.Sprintf("%.1f%%", slices.Max(a.errors)), fmt.Sprintf("±%.1f%%", mean(a.widths)),
-		fmt.Sprintf("%d of %d", a.inside, len(a.errors)), fmt.Sprintf("%.1f%%", mean(a.shares)), figure(a.speedup),
+		fmt.Sprintf("%d of %d", a.inside, len(a.errors)), fmt.Sprintf("%.1f%%", mean(a.shares)), figure(a.speedup), figure(a.claimed),
 	}
 }
 
@@ -93,7 +94,7 @@ func (b *bench) estimates(w workload, args string, options []string, full *stats
 			a.inside++
 		}
 		if seed == 1 {
-			a.speedup = full.CPUSeconds / s.CPUSeconds
+			a.speedup, a.claimed = full.CPUSeconds/s.CPUSeconds, max(s.Host.FullRunSeconds/s.Host.SampleSeconds, 1)
 		}
 	}
 	return a, nil

@@ -7,6 +7,9 @@ import (
 	"slices"
 )
 
+// effort is how often the steps have raised the limit on a sample's warm-up, and lengthened its windows.
+type effort struct{ warmth, patience int }
+
 // group is similar units, one of which is timed.
 type group struct {
 	units []*Unit
@@ -18,7 +21,7 @@ type group struct {
 
 	timed  *Unit
 	passes int // over that unit, if it is surveyed
-	warmth int
+	effort
 
 	halves *[2]*group // that it would be split into
 }

@@ -14,6 +14,8 @@ const (
 	windowNoise = 0.02  // between the windows of a survey
 	// These allow for warming in another order than timing would, and for a survey's short fills and its leaps.
 	wholeBias, surveyBias = 0.007, 0.014
+	// settling is the part of a fill's excess speed that may still be there in the stretch after it.
+	settling = 0.12
 )
 
 func square(x float64) float64 { return x * x }
@@ -29,7 +31,7 @@ type reading struct {
 
 // read combines the measured passes over a group's unit, and foresees what those to come will add.
 func (p *Plan) read(g *group) (r reading, measured bool) {
-	var noise, weights, planned float64
+	var noise, weights, planned, unsettled float64
 	for pass := range g.passes {
 		j, _ := p.job(g, pass)
 		switch m := p.Measured[j.Key()]; {
@@ -42,6 +44,7 @@ func (p *Plan) read(g *group) (r reading, measured bool) {
 		default:
 			n, s := float64(len(j.Survey.At)), m.Survey
 			planned, weights, r.windows = planned+n, weights+n, r.windows+s.Windows
+			unsettled += n * s.Unsettled
 			r.cycles, r.cold = r.cycles+n*m.Cycles, r.cold+n*m.ColdCycles/m.Cycles
 			noise, r.freedom = noise+float64(max(s.Freedom, 1))*n*s.Variance/(m.Cycles*m.Cycles), r.freedom+float64(max(s.Freedom, 1))
 		}
@@ -51,7 +54,7 @@ func (p *Plan) read(g *group) (r reading, measured bool) {
 	if math.IsInf(planned, 1) {
 		r.bias = wholeBias
 	} else {
-		r.bias = surveyBias / p.care()
+		r.bias = math.Hypot(wholeBias+(surveyBias-wholeBias)/p.care()/float64(1+g.patience), settling*unsettled/max(weights, 1))
 	}
 	return r, weights > 0
 }

@@ -43,7 +43,10 @@ const (
 	split       StepKind = "split"
 	surveyAgain StepKind = "survey again"
 	warmLonger  StepKind = "warm longer"
+	lookLonger  StepKind = "look longer"
 )
+
+func (s Step) lessensBias() bool { return s.Kind == warmLonger || s.Kind == lookLonger }
 
 // Plan is a design at work.
 type Plan struct {
@@ -97,7 +100,7 @@ func (p *Plan) allows(s Step) bool {
 		return len(g.units) > 1
 	case warmLonger:
 		return g.warmth < mostWarmth
-	case surveyAgain:
+	case surveyAgain, lookLonger:
 	default:
 		return false
 	}
@@ -116,12 +119,15 @@ func (p *Plan) replacement(s Step) []*group {
 	case warmLonger:
 		changed.warmth++
 		return []*group{&changed}
+	case lookLonger:
+		changed.patience, changed.passes = changed.patience+1, 1
+		return []*group{&changed}
 	case split:
 	}
 	var halves []*group
 	for _, half := range g.split(p.Seed) {
 		half = new(*half)
-		if half.warmth = g.warmth; half.timed == g.timed {
+		if half.effort = g.effort; half.timed == g.timed {
 			half.passes = g.passes
 		}
 		halves = append(halves, half)
@@ -158,8 +164,8 @@ func (p *Plan) pending() (jobs []Job) {
 	return jobs
 }
 
-// effort is the thread instructions that timing some groups takes, or its equivalent.
-func (p *Plan) effort(groups ...*group) (insts float64) {
+// price is the thread instructions that timing some groups takes, or its equivalent.
+func (p *Plan) price(groups ...*group) (insts float64) {
 	for _, g := range groups {
 		for pass := range g.passes {
 			_, timed := p.job(g, pass)
@@ -180,7 +186,7 @@ func (p *Plan) refine() {
 			break
 		}
 		// More samples cannot narrow what is mostly bias.
-		if wide && (!found || best.Kind != warmLonger && i.statistical() < p.Error*i.cycles/4) {
+		if wide && (!found || !best.lessensBias() && i.statistical() < p.Error*i.cycles/4) {
 			p.timeAll("warming leaves too much in doubt to meet the error")
 			break
 		}
@@ -190,7 +196,7 @@ func (p *Plan) refine() {
 	for _, u := range p.root.units {
 		whole += float64(u.insts())
 	}
-	if p.effort(p.groups...) > largestShare*whole {
+	if p.price(p.groups...) > largestShare*whole {
 		p.timeAll("meeting the error would take too large a share of the run for sampling to pay")
 	}
 	if p.TimeAll != "" {
@@ -198,25 +204,25 @@ func (p *Plan) refine() {
 	}
 }
 
-// bestStep is the one that takes away the most of the interval's square for its effort.
+// bestStep is the one that takes away the most of the interval's square for its price.
 func (p *Plan) bestStep(m *model, now *interval, ofAnyKind bool) (best Step, found bool) {
 	const usualQuantile = 2.2
 	most := math.Inf(-1)
 	for i, g := range p.groups {
-		for _, s := range []Step{{Group: i, Kind: split}, {Group: i, Kind: surveyAgain}, {Group: i, Kind: warmLonger}} {
+		for _, s := range []Step{{Group: i, Kind: split}, {Group: i, Kind: surveyAgain}, {Group: i, Kind: warmLonger}, {Group: i, Kind: lookLonger}} {
 			if !p.allows(s) || s.Kind != split && !ofAnyKind {
 				continue
 			}
 			parts, was := p.replacement(s), p.share(m, g, g)
-			gain, effort := was.variance(), p.effort(parts...)-p.effort(g)
+			gain, price := was.variance(), p.price(parts...)-p.price(g)
 			for _, part := range parts {
 				gain -= p.share(m, part, g).variance()
 			}
-			if gain *= usualQuantile * usualQuantile; s.Kind == warmLonger {
+			if gain *= usualQuantile * usualQuantile; s.lessensBias() {
 				bias := now.bias - was.bias + p.share(m, parts[0], g).bias
-				gain, effort = now.bias*now.bias-bias*bias, p.effort(g)+float64(jobOverhead<<(warmthShift*parts[0].warmth))
+				gain, price = now.bias*now.bias-bias*bias, p.price(parts...)+float64(jobOverhead<<(warmthShift*parts[0].warmth))
 			}
-			if gain /= effort; gain > most && (gain > 0 || s.Kind == split) {
+			if gain /= price; gain > most && (gain > 0 || s.Kind == split) {
 				best, most, found = s, gain, true
 			}
 		}

@@ -33,7 +33,9 @@ type Result struct {
 	// Variance is that of Cycles, judged by how Freedom pairs of neighbouring windows differ.
 	Variance float64
 	Freedom  int
-	Traffic  stats.Traffic
+	// Unsettled is by what share the fills were faster than the stretches that were measured after them.
+	Unsettled float64
+	Traffic   stats.Traffic
 	// Windows may be 0 if the launch's work was far from even, and there is then no estimate.
 	Windows int
 	// Rates has the warp instructions a cycle of the planned ones.
@@ -143,11 +145,15 @@ func (s *Survey) Result() Result {
 		if w.real {
 			slowing = min(slowing, 1) // more than that is a collapse at the leap's very end
 		}
+		if last.reason == atStart && w.reason == planned { // the start is no fair sample of the blocks that follow
+			r.Cycles, stands[i], full = r.Cycles+full*(1+slowing), stands[i]+before.fullWork, 0
+			before.fullWork = 0
+		}
 		if w.reason == planned {
 			r.Cycles += (full + thin) * (1 + slowing/2)
 			stands[i-1], stands[i] = stands[i-1]+before.work()/2, stands[i]+before.work()/2
 			// Each difference counts by the length of its leap.
-			noise, compared, r.Freedom = noise+(full+thin)*slowing*slowing/2, compared+full+thin, r.Freedom+1
+			noise, compared, r.Freedom = noise+(full+thin)*slowing*slowing/2, compared+full+thin, r.Freedom+min(int(full+thin), 1)
 		} else {
 			r.Cycles += full + thin*(1+slowing/2)
 			stands[i-1] += before.work()
@@ -160,6 +166,9 @@ func (s *Survey) Result() Result {
 	for i, w := range s.windows {
 		if untimed := (stands[i] - float64(w.warpInsts())) / w.rate(); w.reason != thinnedOut {
 			r.Variance += noise / max(compared, 1) * untimed * untimed
+		}
+		if !w.real {
+			r.Unsettled += (w.fill.rate()/w.rate() - 1) * stands[i] / w.rate() / r.Cycles
 		}
 		r.Traffic.Add(&w.traffic, stands[i]/float64(max(w.trafficInsts, 1)))
 	}
