@@ -13,7 +13,7 @@ const (
 	kernelNoise = 0.35  // between different kernels
 	windowNoise = 0.02  // between the windows of a survey
 	// These allow for warming in another order than timing would, and for a survey's short fills and its leaps.
-	wholeBias, surveyBias = 0.007, 0.014
+	wholeBias, surveyBias = 0.007, 0.012
 	// settling is the part of a fill's excess speed that may still be there in the stretch after it.
 	settling = 0.12
 )

@@ -1,6 +1,7 @@
 package survey
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -38,10 +39,10 @@ func (s *Survey) takeCensus() census {
 // pace is how fast cores and their blocks ran in a window. Its zero value runs every core at one instruction a cycle.
 type pace struct {
 	// loads has, at index n, what cores did while they held n live warps.
-	loads    []stretch
-	lightest int // of those that were seen
+	loads []stretch
 	// shares has what each warp of a core's oldest block did, of its second oldest, and so on.
 	shares []stretch
+	rates  []float64 // by load, once the window has ended
 }
 
 // add takes in a short part of a window.
@@ -60,41 +61,52 @@ func (p *pace) add(before, after census, cycles int64) {
 	}
 }
 
-// smooth pools the loads that were slower than lighter ones. That is mostly chance, and a leap would make an imbalance of it.
-func (p *pace) smooth() {
+// conclude works out the rates. It pools the loads that were slower than lighter ones: that
+// is mostly chance, and a leap would make an imbalance of it.
+func (p *pace) conclude(blockWarps int) {
 	type pool struct {
 		stretch
 		last int
 	}
 	var pools []pool
+	lightest := 0
 	for n := 1; n < len(p.loads); n++ {
 		next := pool{p.loads[n], n}
 		if next.warpInsts == 0 {
 			continue
 		}
-		if p.lightest == 0 {
-			p.lightest = n
-		}
+		lightest = cmp.Or(lightest, n)
 		for len(pools) > 0 && pools[len(pools)-1].rate() > next.rate() {
 			next.stretch, pools = next.plus(pools[len(pools)-1].stretch), pools[:len(pools)-1]
 		}
 		pools = append(pools, next)
 	}
-	p.loads = p.loads[:0]
 	for _, pool := range pools {
-		for len(p.loads) <= pool.last {
-			p.loads = append(p.loads, pool.stretch)
+		for len(p.rates) <= pool.last {
+			p.rates = append(p.rates, pool.rate())
 		}
+	}
+	p.extend(lightest, blockWarps)
+}
+
+// extend guesses the rates of loads that are lighter than any that was seen. The oldest warps would do at least
+// what they did among the others, and at most what all did together; the guess is between.
+func (p *pace) extend(lightest, blockWarps int) {
+	oldest := make([]float64, lightest+1) // what so many of them did
+	for warps := range lightest {
+		oldest[warps+1] = oldest[warps] + p.weight(warps/blockWarps)
+	}
+	for warps := range lightest {
+		p.rates[warps] *= math.Sqrt(oldest[warps] / oldest[lightest])
 	}
 }
 
-// rate is that of a core with so many live warps: as measured, or else that of the nearest fuller ones. With fewer
-// than any that was seen, it would be the same if the core is still saturated, and in proportion if not; this is between.
+// rate is that of a core with so many live warps. A load that was not seen goes at the rate of the nearest heavier one.
 func (p *pace) rate(warps int) float64 {
-	if len(p.loads) == 0 {
+	if len(p.rates) == 0 {
 		return float64(min(warps, 1))
 	}
-	return p.loads[min(warps, len(p.loads)-1)].rate() * math.Sqrt(min(float64(warps)/float64(p.lightest), 1))
+	return p.rates[min(warps, len(p.rates)-1)]
 }
 
 // total is the rate of all the cores.

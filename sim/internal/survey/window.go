@@ -158,9 +158,10 @@ func (s *Survey) closeWindow() {
 	if s.grid.Finished() { // its last few warps say nothing of the leap before
 		w.expected = 0
 	}
-	if s.pace.smooth(); !s.long {
+	if !s.long {
 		s.pace.shares = nil
 	}
+	s.pace.conclude(s.grid.Launch.Warps())
 	s.engine.Withdraw()
 	for _, b := range s.grid.TakeBlocks() {
 		if b.Live == 0 {
