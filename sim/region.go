@@ -181,7 +181,7 @@ func (d *Device) passed(p Point) bool {
 	}
 	switch place := slices.IndexFunc(d.queue, p.names); {
 	case place >= 0 && (p.Unit == Start || p.Count <= 0):
-		return place == 0
+		return place == 0 || p.Unit != Start && d.queue[place].grid != nil
 	case place >= 0:
 		left, known := d.distance(p)
 		return known && left <= 0

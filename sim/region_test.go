@@ -103,6 +103,19 @@ func TestARegionInsideALaunchMeasuresNeitherItsFillNorItsRamp(t *testing.T) {
 	}
 }
 
+func TestARegionCanEndAtTheVeryStartOfAnOverlappingLaunch(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, smallGPU(), inRegions(0, sim.Region{To: sim.Point{ID: 2, Unit: sim.Insts}}), reread, 4096)
+	for stream := 1; stream <= 2; stream++ {
+		l := r.launchOf(4, 256)
+		l.Stream.ID = stream
+		must(r.Launch(l))
+	}
+	if totals := r.totals(); len(totals.Regions) != 1 || totals.Regions[0].Unfinished || totals.Regions[0].TimedThreadInsts != 0 {
+		t.Errorf("the regions are %+v", totals.Regions)
+	}
+}
+
 func TestWarmingGoesThroughTheConfiguredPoliciesOverTheWindow(t *testing.T) {
 	t.Parallel()
 	const sectors = 32 << 10 / 32

@@ -13,6 +13,8 @@ const (
 	fewestGroups = 4
 	// Sampling does not pay for fewer thread instructions than this, or if it would time more than this share.
 	smallRun, largestShare = 5e7, 0.4
+	// leastError leaves some room beside wholeBias.
+	leastError = 0.01
 	// jobOverhead is what restoring, fast-forwarding and warming cost, as timed thread instructions.
 	jobOverhead int64 = 5e6
 )
@@ -73,7 +75,7 @@ func NewPlan(profile *Profile, d *Design, measured map[string]*Measurement) (*Pl
 		return nil, input.Errorf("there is nothing to estimate: of the run's %d thread instructions, the options choose none", profile.end())
 	case insts < smallRun:
 		p.timeAll("the run is too small for sampling to pay")
-	case d.Error <= 2*wholeBias:
+	case d.Error < leastError:
 		p.timeAll(fmt.Sprintf("an error of %.2g%% leaves no room for the bias of warming", 100*d.Error))
 	}
 	if d.TimeAll != "" {
