@@ -164,8 +164,7 @@ func (m *sampler) timeAll() (err error) {
 		return err
 	}
 	var timed report.Stats
-	err = checkpoint.ReadFile(m.files, filepath.Join(dir, rundir.Stats), func(r *io.SectionReader) error { return json.NewDecoder(r).Decode(&timed) })
-	if err == nil {
+	if err = report.ReadSummary(dir, &timed); err == nil {
 		m.recording, err = m.files.OpenFile(filepath.Join(dir, rundir.Kernels), os.O_RDONLY)
 	}
 	m.stats.Totals, m.stats.Estimate = timed.Totals, m.plan.Exact(&timed.Totals)

@@ -110,7 +110,7 @@ func (m *sampler) measure(ctx context.Context, j *sample.Job, threads int) (meas
 		return nil, context.Cause(ctx)
 	}
 	basis := sample.BasisOf(m.gpu)
-	before, windows := m.plan.WarmUp(j, &basis, int64(warmUpPerByte*m.gpu.L2.Size))
+	before, windows := m.plan.WarmUp(j, &basis, int64(m.options.warmUp(m.gpu)))
 	if given := m.options.WarmUp; given != nil {
 		before, windows = min(int64(*given), j.Start), int64(*given)
 	}

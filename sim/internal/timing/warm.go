@@ -23,7 +23,7 @@ type Warmer struct {
 // Warmer returns a watcher for a grid.
 func (e *Engine) Warmer(grid *simt.Grid, f config.Footprint) *Warmer {
 	w := &Warmer{engine: e, kernel: core.Kernel{ID: grid.Launch.ID, Footprint: f}}
-	w.kernel.Bind(&e.chip, grid)
+	w.kernel.Attach(grid)
 	w.resident, _ = e.gpu.BlocksPerCore(f)
 	w.storeLag = min(grid.Blocks, int64(w.resident*len(e.Cores))) * int64(f.Warps) * config.LineBytes / config.SectorBytes
 	if e.LateStores.Kernel != w.kernel.ID {

@@ -30,9 +30,14 @@ type Kernel struct {
 	ops     []op
 }
 
-// Bind gives a new or restored kernel its grid.
-func (k *Kernel) Bind(chip *Chip, grid *simt.Grid) {
+// Attach gives a kernel its grid, which is all that warming needs.
+func (k *Kernel) Attach(grid *simt.Grid) {
 	k.grid, k.context, k.code = grid, grid.Context(), grid.Launch.Program.Code
+}
+
+// Bind readies a new or restored kernel for timing a grid.
+func (k *Kernel) Bind(chip *Chip, grid *simt.Grid) {
+	k.Attach(grid)
 	if k.ops = chip.opsOf(k.code); k.WarpCycles == nil {
 		k.WarpCycles = make([]int64, len(k.code)-1)
 	}
