@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 const gibibyte = 1 << 30
@@ -43,10 +43,10 @@ func BenchmarkGibibyte(b *testing.B) {
 
 		b.ReportMetric(seconds(func() { r.check(r.restored(last).Close()) }), "s/restore")
 		plain := filepath.Join(r.dir, "plain")
-		r.check(checkpoint.WriteFile(checkpoint.OS(), plain, func(w io.Writer) error {
+		r.check(disk.WriteFile(disk.OS(), plain, func(w io.Writer) error {
 			_, err := io.CopyN(w, r.noise, gibibyte)
 			return err
 		}))
-		b.ReportMetric(seconds(func() { r.check(checkpoint.CopyFile(checkpoint.OS(), plain, plain+".copy")) }), "s/file-copy")
+		b.ReportMetric(seconds(func() { r.check(disk.CopyFile(disk.OS(), plain, plain+".copy")) }), "s/file-copy")
 	}
 }

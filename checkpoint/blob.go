@@ -16,19 +16,12 @@ import (
 // maxBlob is the size at which data is cut into blobs.
 const maxBlob = sim.ChunkSize
 
-// Hash is the BLAKE3 hash of a blob, and its name.
-type Hash [32]byte
+// hash is the BLAKE3 hash of a blob, and its name.
+type hash = [32]byte
 
-func (h Hash) String() string { return hex.EncodeToString(h[:8]) }
+func hashOf(data []byte) hash { return blake3.Sum256(data) }
 
-func hashOf(data []byte) Hash { return blake3.Sum256(data) }
-
-// Data is bytes of any length, in the form in which documents refer to them.
-type Data struct {
-	Size   int    `cbor:"size"`
-	Inline []byte `cbor:"inline,omitempty"` // if they are few
-	Blobs  []Hash `cbor:"blobs,omitempty"`  // otherwise
-}
+func short(h hash) string { return hex.EncodeToString(h[:8]) }
 
 // compressor deflates blobs. Deflate, unlike zstd, is in every language's standard library.
 type compressor struct {

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 // Format is the version of the run directory's layout that this build writes.
@@ -37,24 +39,24 @@ func decode[T any](data []byte, into *T) error {
 // envelope is the outside of every document, in this format and all later ones.
 type envelope struct {
 	Format int             `cbor:"format"`
-	Hash   Hash            `cbor:"hash"` // of the bytes of Body
+	Hash   hash            `cbor:"hash"` // of the bytes of Body
 	Body   cbor.RawMessage `cbor:"body"`
 }
 
-// WriteDocument writes a value as CBOR, with the format's version and a hash, as WriteFile does.
-func WriteDocument[T any](files FS, name string, value T) error {
+// WriteDocument writes a value as CBOR, with the format's version and a hash, as disk.WriteFile does.
+func WriteDocument[T any](files disk.FS, name string, value T) error {
 	body, err := encode(value)
 	if err != nil {
 		return err
 	}
-	return WriteFile(files, name, func(w io.Writer) error {
+	return disk.WriteFile(files, name, func(w io.Writer) error {
 		return cbor.NewEncoder(w).Encode(envelope{Format: Format, Hash: hashOf(body), Body: body})
 	})
 }
 
-// ReadDocument reads what WriteDocument wrote.
-func ReadDocument[T any](files FS, name string, into *T) error {
-	return ReadFile(files, name, func(r *io.SectionReader) error {
+// ReadDocument reads what WriteDocument wrote, or fails with ErrNewerFormat.
+func ReadDocument[T any](files disk.FS, name string, into *T) error {
+	return disk.ReadFile(files, name, func(r *io.SectionReader) error {
 		data := make([]byte, r.Size())
 		if _, err := io.ReadFull(r, data); err != nil {
 			return err

@@ -22,7 +22,7 @@ func ExampleStore_Load() {
 	_, err = new(runner.Runner).Run(context.Background(), "../configs/jobs/heat/job.toml", &runner.Options{Out: dir})
 	check(err)
 
-	store, err := checkpoint.Open(checkpoint.OS(), dir)
+	store, err := checkpoint.Open(dir)
 	check(err)
 	saved, err := store.Load(1)
 	check(err)

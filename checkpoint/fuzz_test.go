@@ -10,6 +10,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner"
 	"github.com/warpsim/warpsim/sim"
 )
@@ -21,7 +22,7 @@ func FuzzForgedCheckpoint(f *testing.F) {
 	must(new(runner.Runner).Run(context.Background(), "../configs/jobs/heat/job.toml", &runner.Options{Out: dir, Set: overrides, StopAt: stop}))
 	gpu, path := must(runner.GPU("v100", overrides)), filepath.Join(dir, "checkpoints", "000001.cbor")
 	var body cbor.RawMessage
-	if err := checkpoint.ReadDocument(checkpoint.OS(), path, &body); err != nil {
+	if err := checkpoint.ReadDocument(disk.OS(), path, &body); err != nil {
 		f.Fatal(err)
 	}
 	for at := 0; at < len(body); at += len(body) / 100 {
@@ -30,16 +31,16 @@ func FuzzForgedCheckpoint(f *testing.F) {
 	f.Fuzz(func(_ *testing.T, at uint, value byte) {
 		forged := cbor.RawMessage(append([]byte(nil), body...))
 		forged[at%uint(len(forged))] = value
-		if checkpoint.WriteDocument(checkpoint.OS(), path, forged) != nil {
+		if checkpoint.WriteDocument(disk.OS(), path, forged) != nil {
 			return // it is no longer CBOR
 		}
 		_ = new(runner.Runner).Inspect(io.Discard, dir, &runner.Inspection{Stacks: true})
-		store := must(checkpoint.Open(checkpoint.OS(), dir))
+		store := must(checkpoint.Open(dir))
 		c, err := store.Load(1)
 		if err != nil {
 			return
 		}
-		d, err := store.Restore(c, gpu, sim.Options{Timed: func(int, string, int) bool { return true }})
+		d, err := store.Restore(c, gpu, sim.Options{Timed: true})
 		if err != nil {
 			return
 		}
@@ -61,7 +62,7 @@ func FuzzPack(f *testing.F) {
 		if err := os.WriteFile(pack, data, 0o600); err != nil {
 			t.Fatal(err)
 		}
-		store := must(checkpoint.Open(checkpoint.OS(), r.dir))
+		store := must(checkpoint.Open(r.dir))
 		if _, problems := store.Verify(); len(problems) == 0 && r.digestOf(1) != r.device.MemoryDigest() {
 			t.Error("a pack that verifies gives other memory")
 		}

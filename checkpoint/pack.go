@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 // family says how long the blobs of a pack are needed.
@@ -20,12 +22,12 @@ const (
 	transient family = "memory"
 )
 
-const packSuffix = ".pack"
+const packSuffix, temporarySuffix = ".pack", ".tmp"
 
 // entry locates a blob in its pack. It is deflated if it takes fewer bytes than its size.
 type entry struct {
 	_      struct{} `cbor:",toarray"`
-	Hash   Hash
+	Hash   hash
 	Offset int64
 	Stored int64
 	Size   int64
@@ -38,14 +40,14 @@ type pack struct {
 	family  family
 	entries []entry
 
-	open File // while it is being written
+	open disk.File // while it is being written
 	end  int64
 }
 
-func readPack(files FS, path string) (*pack, error) {
+func readPack(files disk.FS, path string) (*pack, error) {
 	prefix, _, _ := strings.Cut(filepath.Base(path), "-")
 	p := &pack{path: path, family: family(prefix)}
-	return p, ReadFile(files, path, func(r *io.SectionReader) error {
+	return p, disk.ReadFile(files, path, func(r *io.SectionReader) error {
 		var trailer [8]byte
 		if _, err := r.ReadAt(trailer[:], r.Size()-8); err != nil {
 			return err
@@ -67,11 +69,11 @@ func readPack(files FS, path string) (*pack, error) {
 }
 
 func packName(f family, index []byte) string {
-	return fmt.Sprintf("%s-%s%s", f, hashOf(index), packSuffix)
+	return fmt.Sprintf("%s-%s%s", f, short(hashOf(index)), packSuffix)
 }
 
 // createPack starts a writer's nth pack. Before its first, it clears away what a crash has left.
-func createPack(files FS, dir string, f family, nth int) (*pack, error) {
+func createPack(files disk.FS, dir string, f family, nth int) (*pack, error) {
 	p := &pack{path: filepath.Join(dir, fmt.Sprint(f, "-", nth, temporarySuffix)), family: f}
 	err := files.MkdirAll(dir)
 	if err == nil && nth == 0 {
@@ -83,7 +85,7 @@ func createPack(files FS, dir string, f family, nth int) (*pack, error) {
 	return p, err
 }
 
-func removeTemporaries(files FS, dir string) error {
+func removeTemporaries(files disk.FS, dir string) error {
 	names, err := files.List(dir)
 	for _, name := range names {
 		if strings.HasSuffix(name, temporarySuffix) {
@@ -93,8 +95,8 @@ func removeTemporaries(files FS, dir string) error {
 	return err
 }
 
-func (p *pack) add(hash Hash, stored []byte, size int) (entry, error) {
-	e := entry{Hash: hash, Offset: p.end, Stored: int64(len(stored)), Size: int64(size)}
+func (p *pack) add(name hash, stored []byte, size int) (entry, error) {
+	e := entry{Hash: name, Offset: p.end, Stored: int64(len(stored)), Size: int64(size)}
 	if _, err := p.open.WriteAt(stored, p.end); err != nil {
 		return e, err
 	}
@@ -117,8 +119,8 @@ func (p *pack) writeIndex() (string, error) {
 }
 
 // read fills into with a blob, and checks it.
-func (p *pack) read(files FS, e entry, into []byte) error {
-	err := ReadFile(files, p.path, func(r *io.SectionReader) error {
+func (p *pack) read(files disk.FS, e entry, into []byte) error {
+	err := disk.ReadFile(files, p.path, func(r *io.SectionReader) error {
 		if e.Size != int64(len(into)) {
 			return errors.New("it has the wrong size")
 		}
@@ -132,7 +134,7 @@ func (p *pack) read(files FS, e entry, into []byte) error {
 		err = errors.New("its bytes do not match its hash")
 	}
 	if err != nil {
-		return fmt.Errorf("%s: blob %s: %w", p.path, e.Hash, err)
+		return fmt.Errorf("%s: blob %s: %w", p.path, short(e.Hash), err)
 	}
 	return nil
 }

@@ -29,7 +29,7 @@ func (s *Store) Prune(keep int) error {
 	if err != nil {
 		return err
 	}
-	live, unsure, removed := map[Hash]bool{}, false, false
+	live, unsure, removed := map[hash]bool{}, false, false
 	for _, number := range slices.Backward(numbers) {
 		o, unreadable := s.outlineOf(number)
 		switch {
@@ -61,7 +61,7 @@ func (s *Store) Prune(keep int) error {
 }
 
 // collect removes the memory packs that are mostly dead, after moving their live blobs to a new one.
-func (s *Store) collect(live map[Hash]bool) error {
+func (s *Store) collect(live map[hash]bool) error {
 	var doomed []*pack
 	buffer := make([]byte, maxBlob)
 	for _, p := range s.allPacks() {

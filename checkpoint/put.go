@@ -7,19 +7,6 @@ import (
 	"sync/atomic"
 )
 
-// Describe returns what Put would, without storing anything.
-func Describe(bytes []byte) Data {
-	const maxInline = 256
-	if len(bytes) <= maxInline {
-		return Data{Size: len(bytes), Inline: slices.Clone(bytes)}
-	}
-	d := Data{Size: len(bytes)}
-	for blob := range slices.Chunk(bytes, maxBlob) {
-		d.Blobs = append(d.Blobs, hashOf(blob))
-	}
-	return d
-}
-
 // Put stores bytes for good. They are durable after the next Flush or Save.
 func (s *Store) Put(bytes []byte) (Data, error) {
 	if len(bytes) > maxBlob {
@@ -35,7 +22,7 @@ func (s *Store) Put(bytes []byte) (Data, error) {
 // putMany hashes on all cores while it writes, in order. A program waits for it, so it compresses only what does so quickly.
 func (s *Store) putMany(bytes []byte) (d Data, err error) {
 	blobs := slices.Collect(slices.Chunk(bytes, maxBlob))
-	d = Data{Size: len(bytes), Blobs: make([]Hash, len(blobs))}
+	d = Data{Size: len(bytes), Blobs: make([]hash, len(blobs))}
 	ready := make([]chan struct{}, len(blobs))
 	for i := range ready {
 		ready[i] = make(chan struct{})
@@ -81,28 +68,28 @@ func isClosed(signal chan struct{}) bool {
 	}
 }
 
-func (s *Store) holds(f family, hash Hash) bool {
+func (s *Store) holds(f family, name hash) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return slices.ContainsFunc(s.blobs[hash], func(l location) bool { return f == transient || l.pack.family == permanent })
+	return slices.ContainsFunc(s.blobs[name], func(l location) bool { return f == transient || l.pack.family == permanent })
 }
 
-func (s *Store) putBlob(f family, hash Hash, blob []byte) error {
-	if s.holds(f, hash) {
+func (s *Store) putBlob(f family, name hash, blob []byte) error {
+	if s.holds(f, name) {
 		return nil
 	}
-	return s.appendBlob(f, hash, blob)
+	return s.appendBlob(f, name, blob)
 }
 
-func (s *Store) appendBlob(f family, hash Hash, blob []byte) error {
+func (s *Store) appendBlob(f family, name hash, blob []byte) error {
 	stored, err := shrink(blob, usefulRatio)
 	if err != nil {
 		return err
 	}
-	return s.appendStored(f, hash, stored, len(blob))
+	return s.appendStored(f, name, stored, len(blob))
 }
 
-func (s *Store) appendStored(f family, hash Hash, stored []byte, size int) (err error) {
+func (s *Store) appendStored(f family, name hash, stored []byte, size int) (err error) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	p := s.writing[f]
@@ -112,9 +99,9 @@ func (s *Store) appendStored(f family, hash Hash, stored []byte, size int) (err 
 		}
 		s.writing[f], s.packs, s.created = p, append(s.packs, p), s.created+1
 	}
-	e, err := p.add(hash, stored, size)
+	e, err := p.add(name, stored, size)
 	if err == nil {
-		s.blobs[hash] = append(s.blobs[hash], location{p, e})
+		s.blobs[name] = append(s.blobs[name], location{p, e})
 	}
 	return err
 }

@@ -1,6 +1,9 @@
 // Package checkpoint keeps a run's checkpoints and bulk data, in a way that
 // survives a crash at any moment. docs/checkpoints.md gives the format.
 //
+// To read a checkpoint, Open its run directory and Load it. To keep those of a device that you step yourself,
+// Save its snapshots, and Restore one. The rest is the bulk data and the documents that a run keeps beside them.
+//
 // Data is cut into blobs named by their hash, which are kept in a few large files
 // that never change. A checkpoint is a CBOR document that names blobs; it is written
 // after they are durable, and appears in one atomic step.
@@ -9,33 +12,33 @@ package checkpoint
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/sim"
 )
 
 // Store is the checkpoints and data of one run directory. Any number of processes may
 // read one; its owner has to see that only one writes.
 type Store struct {
-	files FS
+	files disk.FS
 	dir   string
 
 	renaming sync.RWMutex // held to read a pack, or to move one
 	mutex    sync.Mutex
 	created  int // packs
 	packs    []*pack
-	blobs    map[Hash][]location
+	blobs    map[hash][]location
 	writing  map[family]*pack
 	lost     error   // why permanent data can no longer be made durable
 	damage   []error // packs that could not be opened
 
 	// saved and texts spare the next checkpoint from hashing what has not changed.
-	saved    map[sim.Chunk]Hash
+	saved    map[sim.Chunk]hash
 	texts    []Data
 	outlines map[int]*outline // by checkpoint
 }
@@ -45,9 +48,12 @@ type location struct {
 	entry entry
 }
 
-// Open reads the index of a directory's data. It writes nothing.
-func Open(files FS, dir string) (*Store, error) {
-	s := &Store{files: files, dir: dir, blobs: map[Hash][]location{}, writing: map[family]*pack{}, outlines: map[int]*outline{}}
+// Open reads the index of a run directory's data, or of any directory that is to hold a store. It writes nothing.
+func Open(dir string) (*Store, error) { return OpenOn(disk.OS(), dir) }
+
+// OpenOn is Open on another file system.
+func OpenOn(files disk.FS, dir string) (*Store, error) {
+	s := &Store{files: files, dir: dir, blobs: map[hash][]location{}, writing: map[family]*pack{}, outlines: map[int]*outline{}}
 	names, err := files.List(s.dataDir())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
@@ -89,44 +95,25 @@ func (s *Store) forget(p *pack) {
 	}
 }
 
-func (s *Store) forgetBlob(p *pack, hash Hash) {
-	if s.blobs[hash] = slices.DeleteFunc(s.blobs[hash], func(l location) bool { return l.pack == p }); len(s.blobs[hash]) == 0 {
-		delete(s.blobs, hash)
+func (s *Store) forgetBlob(p *pack, name hash) {
+	if s.blobs[name] = slices.DeleteFunc(s.blobs[name], func(l location) bool { return l.pack == p }); len(s.blobs[name]) == 0 {
+		delete(s.blobs, name)
 	}
 }
 
-// Get appends stored bytes to a buffer, checking them against their hashes.
-func (s *Store) Get(d Data, buffer []byte) ([]byte, error) {
-	if len(d.Blobs) == 0 && d.Size == len(d.Inline) {
-		return append(buffer, d.Inline...), nil
-	}
-	if d.Size <= 0 || len(d.Blobs) != (d.Size-1)/maxBlob+1 {
-		return nil, errors.New("a reference to stored data is malformed")
-	}
-	// The buffer grows only as blobs turn out to exist, whatever size is claimed.
-	for i, hash := range d.Blobs {
-		start, size := len(buffer), min(maxBlob, d.Size-i*maxBlob)
-		buffer = slices.Grow(buffer, size)[:start+size]
-		if err := s.getBlob(hash, buffer[start:]); err != nil {
-			return nil, err
-		}
-	}
-	return buffer, nil
-}
-
-func (s *Store) missing(hash Hash) error {
-	return errors.Join(append([]error{fmt.Errorf("blob %s is missing from %s", hash, s.dataDir())}, s.damage...)...)
+func (s *Store) missing(name hash) error {
+	return errors.Join(append([]error{fmt.Errorf("blob %s is missing from %s", short(name), s.dataDir())}, s.damage...)...)
 }
 
 // getBlob forgets a copy that is damaged, so that nothing new comes to depend on it.
-func (s *Store) getBlob(hash Hash, into []byte) error {
+func (s *Store) getBlob(name hash, into []byte) error {
 	s.renaming.RLock()
 	defer s.renaming.RUnlock()
 	s.mutex.Lock()
-	copies := slices.Clone(s.blobs[hash])
+	copies := slices.Clone(s.blobs[name])
 	s.mutex.Unlock()
 	if len(copies) == 0 {
-		return s.missing(hash)
+		return s.missing(name)
 	}
 	var err error
 	for _, l := range copies {
@@ -134,7 +121,7 @@ func (s *Store) getBlob(hash Hash, into []byte) error {
 			return nil
 		}
 		s.mutex.Lock()
-		s.forgetBlob(l.pack, hash)
+		s.forgetBlob(l.pack, name)
 		s.mutex.Unlock()
 	}
 	return err
@@ -164,13 +151,16 @@ func (s *Store) seal(f family) error {
 	if p == nil {
 		return err
 	}
-	err = p.open.Sync() // the slow part, while others can still read
+	err = errors.Join(p.open.Sync(), p.open.Close()) // the slow part, while others can still read
 	s.renaming.Lock()
 	defer s.renaming.Unlock()
 	if err == nil {
-		err = publish(s.files, p.open, p.path, name)
+		err = s.files.Rename(p.path, name)
+	}
+	if err == nil {
+		err = s.files.SyncDir(s.dataDir())
 	} else {
-		err = errors.Join(err, p.open.Close(), s.files.Remove(p.path))
+		err = errors.Join(err, s.files.Remove(p.path))
 	}
 	if err != nil {
 		// After a failed sync nothing is known of what reached the disk.
@@ -210,45 +200,6 @@ func (s *Store) Flush() error {
 // Close drops what has not been made durable.
 func (s *Store) Close() error { return errors.Join(s.abandon(permanent), s.abandon(transient)) }
 
-// Import gives the store the recording's data of another, and the memory of some of
-// its checkpoints. Files are shared if the file system can.
-func (s *Store) Import(from *Store, checkpoints ...*Checkpoint) error {
-	needed := map[*pack]bool{}
-	for _, c := range checkpoints {
-		for _, chunk := range c.Memory {
-			for _, l := range from.blobs[chunk.Hash] {
-				needed[l.pack] = true
-			}
-		}
-	}
-	if err := s.files.MkdirAll(s.dataDir()); err != nil {
-		return err
-	}
-	for _, p := range from.packs {
-		if p.family != permanent && !needed[p] {
-			continue
-		}
-		shared := &pack{path: filepath.Join(s.dataDir(), filepath.Base(p.path)), family: p.family, entries: p.entries, end: p.end}
-		if s.files.Link(p.path, shared.path) != nil {
-			if err := CopyFile(s.files, p.path, shared.path); err != nil {
-				return err
-			}
-		}
-		s.index(shared)
-	}
-	return s.files.SyncDir(s.dataDir())
-}
-
-// CopyFile copies a file as WriteFile writes one.
-func CopyFile(files FS, from, to string) error {
-	return ReadFile(files, from, func(r *io.SectionReader) error {
-		return WriteFile(files, to, func(w io.Writer) error {
-			_, err := io.CopyBuffer(w, r, make([]byte, 1<<20))
-			return err
-		})
-	})
-}
-
 // Size is the bytes that the store's blobs take.
 func (s *Store) Size() (bytes int64) {
 	s.mutex.Lock()
@@ -272,9 +223,4 @@ func (s *Store) Verify() (blobs int, problems []error) {
 		}
 	}
 	return blobs, problems
-}
-
-// Has reports whether the store's index has all of some data.
-func (s *Store) Has(d Data) bool {
-	return !slices.ContainsFunc(d.Blobs, func(h Hash) bool { return !s.holds(transient, h) })
 }

@@ -38,7 +38,7 @@ type rig struct {
 func newRig(tb testing.TB, bytes uint64) *rig {
 	tb.Helper()
 	r := &rig{tb: tb, dir: tb.TempDir(), gpu: must(runner.GPU("v100", nil)), noise: rand.NewChaCha8([32]byte{}), scratch: make([]byte, sim.ChunkSize)}
-	r.device, r.store = must(sim.New(r.gpu, sim.Options{})), must(checkpoint.Open(checkpoint.OS(), r.dir))
+	r.device, r.store = must(sim.New(r.gpu, sim.Options{})), must(checkpoint.Open(r.dir))
 	tb.Cleanup(func() { r.check(errors.Join(r.device.Close(), r.store.Close())) })
 	r.address = must(r.device.Allocate(bytes, ""))
 	r.scramble(0, bytes)
@@ -59,20 +59,22 @@ func (r *rig) scramble(offset, bytes uint64) {
 }
 
 func (r *rig) save() int {
-	return must(r.store.Save(checkpoint.Header{}, must(r.device.Snapshot()), 2))
+	return must(r.store.Save(checkpoint.Header{}, must(r.device.Snapshot()), checkpoint.SaveOptions{Threads: 2}))
 }
 
 // saveWhile changes the device while a checkpoint is being written.
 func (r *rig) saveWhile(change func()) int {
 	snapshot, number := must(r.device.Snapshot()), make(chan int)
-	go func() { number <- must(r.store.Save(checkpoint.Header{}, snapshot, 2)) }()
+	go func() {
+		number <- must(r.store.Save(checkpoint.Header{}, snapshot, checkpoint.SaveOptions{Threads: 2}))
+	}()
 	change()
 	return <-number
 }
 
 // restored opens the directory afresh, and restores a checkpoint.
 func (r *rig) restored(number int) *sim.Device {
-	store := must(checkpoint.Open(checkpoint.OS(), r.dir))
+	store := must(checkpoint.Open(r.dir))
 	return must(store.Restore(must(store.Load(number)), r.gpu, sim.Options{Threads: 2}))
 }
 
@@ -124,7 +126,7 @@ func TestDataComesBackWhetherOrNotItCompresses(t *testing.T) {
 	for _, data := range [][]byte{nil, []byte("short"), r.scratch, bytes.Repeat([]byte("long "), 200_000)} {
 		stored := must(r.store.Put(data))
 		r.check(r.store.Flush())
-		if got := must(must(checkpoint.Open(checkpoint.OS(), r.dir)).Get(stored, nil)); !bytes.Equal(got, data) {
+		if got := must(must(checkpoint.Open(r.dir)).Get(stored, nil)); !bytes.Equal(got, data) {
 			t.Errorf("%d bytes come back as %d others", len(data), len(got))
 		}
 	}

@@ -34,7 +34,7 @@ func must[T any](value T, err error) T {
 
 func (b bench) cycles(t *testing.T, gpu *sim.Config, rounds uint32) int64 {
 	t.Helper()
-	d := must(sim.New(gpu, sim.Options{Timed: func(int, string, int) bool { return true }}))
+	d := must(sim.New(gpu, sim.Options{Timed: true}))
 	t.Cleanup(func() { _ = d.Close() })
 	text := strings.ReplaceAll(string(must(os.ReadFile("testdata/microbenchmarks.ptx"))), "\tOPERATION", strings.Repeat(b.operation+"\n", operationsPerRound))
 	module, data := must(d.LoadModule("microbenchmarks.ptx", text)), must(d.Allocate(b.bytes, ""))

@@ -32,7 +32,7 @@ func (s *session) act(c *command.Command, reply *command.Reply) (err error) {
 	case command.Refresh:
 		err = s.refresh(c, reply)
 	case command.CreateTexture:
-		reply.Address, err = d.CreateTexture(*c.Texture)
+		reply.Address, err = d.CreateTexture(c.Texture)
 	case command.DestroyTexture:
 		err = d.DestroyTexture(c.Address)
 	case command.RecordEvent:

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 	"github.com/warpsim/warpsim/sim"
@@ -13,9 +14,9 @@ import (
 
 // firstUnlikeAnswer returns the first query or allocation in a finished run's recording that a GPU
 // would have answered differently, or nil if the program could not have told the two apart. It simulates nothing.
-func firstUnlikeAnswer(files checkpoint.FS, dir string, gpu *sim.Config) (first *command.Difference, err error) {
+func firstUnlikeAnswer(files disk.FS, dir string, gpu *sim.Config) (first *command.Difference, err error) {
 	s := &session{gpu: gpu}
-	if s.store, err = checkpoint.Open(files, dir); err != nil {
+	if s.store, err = checkpoint.OpenOn(files, dir); err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
@@ -23,7 +24,7 @@ func firstUnlikeAnswer(files checkpoint.FS, dir string, gpu *sim.Config) (first 
 		return nil, err
 	}
 	path := filepath.Join(dir, rundir.Journal)
-	err = checkpoint.ReadFile(files, path, func(file *io.SectionReader) error {
+	err = disk.ReadFile(files, path, func(file *io.SectionReader) error {
 		journal := command.NewReader(path, file)
 		for number := int64(1); ; number++ {
 			record, err := journal.Next()

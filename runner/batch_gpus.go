@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
@@ -113,7 +113,7 @@ func (p *batchPlanner) checkHeeded() error {
 func (p *batchPlanner) writeGPUs(dir batch.Dir) error {
 	err := os.MkdirAll(dir.Path(batchGPUs), 0o777)
 	for _, base := range p.bases {
-		err = errors.Join(err, checkpoint.WriteFile(p.files, dir.Path(base.path), func(w io.Writer) error {
+		err = errors.Join(err, disk.WriteFile(p.files, dir.Path(base.path), func(w io.Writer) error {
 			_, err := w.Write(base.text)
 			return err
 		}))

@@ -10,7 +10,7 @@ import (
 
 	"github.com/fxamacker/cbor/v2"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
@@ -24,7 +24,7 @@ type batchPlanner struct {
 	file     batchFile
 	out      string // the batch directory, absolute
 	console  *report.Console
-	files    checkpoint.FS
+	files    disk.FS
 
 	space      *study.Space
 	exclusions *study.Exclusions
@@ -42,7 +42,7 @@ type batchPlanner struct {
 
 func newBatchPlanner(document input.Document, console *report.Console) *batchPlanner {
 	return &batchPlanner{
-		document: document, console: console, files: checkpoint.OS(), digests: study.Digests{}, names: study.Names{}, jobs: map[string]bool{},
+		document: document, console: console, files: disk.OS(), digests: study.Digests{}, names: study.Names{}, jobs: map[string]bool{},
 		bases: map[string]*baseGPU{}, swept: map[string][]sweptGPU{}, stages: map[string]*stage{}, ignored: map[string]string{},
 	}
 }

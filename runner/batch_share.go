@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -96,7 +97,7 @@ func (w worker) recordingFor(ctx context.Context, a *batch.Attempt, name string,
 		return "", err
 	}
 	suits := func(variant string) (bool, error) {
-		difference, err := firstUnlikeAnswer(checkpoint.OS(), w.dir.Path(name+variant), gpu)
+		difference, err := firstUnlikeAnswer(disk.OS(), w.dir.Path(name+variant), gpu)
 		return difference == nil, err
 	}
 	entries, err := os.ReadDir(w.dir.Path(batch.Shared))

@@ -65,10 +65,8 @@ func (s *taskSpec) checks() string {
 	return study.Key(append([]string{s.Program.Expect}, s.Program.Check...)...)
 }
 
-// BatchTaskVerb is the verb with which a batch starts BatchOptions.Executable. That must pass what follows it to BatchTask.
-const BatchTaskVerb = batch.Verb
-
-// BatchTask does a piece of a batch's work.
+// BatchTask does a piece of a batch's work. A batch starts its copy of BatchOptions.Executable with the
+// argument "task", and that must pass the rest here. What they mean is between the two.
 func (r *Runner) BatchTask(ctx context.Context, args []string) error {
 	switch len(args) {
 	case 2:

@@ -48,9 +48,9 @@ func (s *session) answerFromJournal(c *command.Command) (command.Reply, error) {
 
 func (s *session) samePayload(c *command.Command, earlier *checkpoint.Data) (same bool, err error) {
 	if earlier == nil || c.Data != nil {
-		return command.SameData(c.Data, earlier), nil
+		return c.Data.Equal(earlier), nil
 	}
-	if now := checkpoint.Describe(c.Bytes); command.SameData(&now, earlier) {
+	if now := checkpoint.Describe(c.Bytes); now.Equal(earlier) {
 		return true, nil
 	}
 	s.scratch, err = s.store.Get(*earlier, s.scratch[:0])

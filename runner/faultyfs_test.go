@@ -10,7 +10,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 var errInjected = errors.New("injected failure")
@@ -18,7 +18,7 @@ var errInjected = errors.New("injected failure")
 // faultyFS is the real file system, with a count of the operations that change it. It
 // can fail one of them, or all from one on, and then undo what a power loss might.
 type faultyFS struct {
-	checkpoint.FS
+	disk.FS
 	mutex            sync.Mutex
 	count            int
 	failAt           int
@@ -29,7 +29,7 @@ type faultyFS struct {
 }
 
 func newFaultyFS(failAt int, failAllAfterward bool) *faultyFS {
-	return &faultyFS{FS: checkpoint.OS(), failAt: failAt, failAllAfterward: failAllAfterward, unsynced: map[string]int64{}, undo: map[string][]func(){}}
+	return &faultyFS{FS: disk.OS(), failAt: failAt, failAllAfterward: failAllAfterward, unsynced: map[string]int64{}, undo: map[string][]func(){}}
 }
 
 func (f *faultyFS) change(do func() error) error {
@@ -45,7 +45,7 @@ func (f *faultyFS) onLoss(name string, undo func()) {
 	f.undo[filepath.Dir(name)] = append(f.undo[filepath.Dir(name)], undo)
 }
 
-func (f *faultyFS) OpenFile(name string, flag int) (checkpoint.File, error) {
+func (f *faultyFS) OpenFile(name string, flag int) (disk.File, error) {
 	if flag&os.O_CREATE == 0 {
 		return f.FS.OpenFile(name, flag)
 	}
@@ -110,7 +110,7 @@ func (f *faultyFS) losePower(random *rand.Rand) {
 }
 
 type faultyFile struct {
-	checkpoint.File
+	disk.File
 	fs   *faultyFS
 	name string
 }

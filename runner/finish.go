@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -48,7 +48,7 @@ func (s *session) statistics(end *ending) *report.Stats {
 }
 
 func (s *session) publish(stats *report.Stats, stopped bool) error {
-	if err := checkpoint.WriteFile(s.files, s.path(rundir.Stats), stats.WriteJSON); err != nil {
+	if err := disk.WriteFile(s.files, s.path(rundir.Stats), stats.WriteJSON); err != nil {
 		return err
 	}
 	if stats.Complete && s.device != nil {

@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/report"
-	"github.com/warpsim/warpsim/sim"
 )
 
 // Inspection says what Inspect is to show. Its zero value lists the checkpoints.
@@ -48,7 +48,7 @@ func (r *Runner) Inspect(out io.Writer, dir string, what *Inspection) error {
 		if err != nil {
 			return err
 		}
-		return writeBuffer(out, &c.Device, what.Buffer, cmp.Or(what.Type, "u8"))
+		return writeBuffer(out, c, what.Buffer, cmp.Or(what.Type, "u8"))
 	}
 	list := report.Checkpoints{Complete: isComplete(r.fs(), dir), DataBytes: store.Size(), Checkpoints: []report.Checkpoint{}}
 	for _, number := range numbers {
@@ -71,21 +71,34 @@ func (what *Inspection) view(store *checkpoint.Store, number int, detailed bool)
 	if err != nil {
 		return report.Checkpoint{}, err
 	}
-	view, err := report.ViewOf(c, detailed, what.Stacks)
-	if err != nil || what.Warp == "" {
-		return view, err
+	view := report.ViewOf(c)
+	if detailed {
+		view.Allocations = c.Device.Allocations
+	}
+	if !what.Stacks && what.Warp == "" {
+		return view, nil
+	}
+	blocks, err := c.Device.Blocks()
+	if err != nil {
+		return view, fmt.Errorf("checkpoint %d: %w", number, err)
+	}
+	if what.Stacks {
+		view.AddStacks(blocks)
+	}
+	if what.Warp == "" {
+		return view, nil
 	}
 	var block int64
 	var warp int
-	if _, err := fmt.Sscanf(what.Warp, "%d.%d", &block, &warp); err != nil || !view.AddRegisters(c, block, warp) {
+	if _, err := fmt.Sscanf(what.Warp, "%d.%d", &block, &warp); err != nil || !view.AddRegisters(blocks, block, warp) {
 		return view, input.Errorf("--warp %s is not the BLOCK.WARP of a warp in flight; --stacks lists them", what.Warp)
 	}
 	return view, nil
 }
 
-func writeBuffer(out io.Writer, s *sim.Snapshot, name, typ string) error {
+func writeBuffer(out io.Writer, c *checkpoint.Checkpoint, name, typ string) error {
 	var known []string
-	for _, a := range s.Allocations {
+	for _, a := range c.Device.Allocations {
 		address := fmt.Sprintf("%#x", a.Address)
 		if known = append(known, cmp.Or(a.Name, address)); name != a.Name && name != address {
 			continue
@@ -94,18 +107,12 @@ func writeBuffer(out io.Writer, s *sim.Snapshot, name, typ string) error {
 		if err == nil {
 			_, err = out.Write(header)
 		}
-		chunk := make([]byte, sim.ChunkSize)
-		for at, end := a.Address, a.Address+a.Size; at < end && err == nil; {
-			start := at - at%sim.ChunkSize
-			if i, written := slices.BinarySearchFunc(s.Chunks, start, func(c sim.Chunk, address uint64) int { return cmp.Compare(c.Address, address) }); written {
-				err = s.Memory.ReadChunk(i, chunk)
-			} else {
-				clear(chunk)
+		part := make([]byte, min(a.Size, command.MaxTransfer))
+		for done := uint64(0); done < a.Size && err == nil; done += uint64(len(part)) {
+			part = part[:min(a.Size-done, uint64(len(part)))]
+			if err = c.ReadMemory(a.Address+done, part); err == nil {
+				_, err = out.Write(part)
 			}
-			if err == nil {
-				_, err = out.Write(chunk[at-start : min(end-start, sim.ChunkSize)])
-			}
-			at = start + sim.ChunkSize
 		}
 		return err
 	}

@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"runtime"
 	"slices"
 	"strings"
@@ -115,12 +116,23 @@ func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
 		}
 	}
 	if o.TraceCycles != "" {
-		cycles, ok := parseRange(o.TraceCycles)
-		if t.From, t.To = cycles.first, cycles.last; !ok {
+		var ok bool
+		if t.From, t.To, ok = parseCycles(o.TraceCycles); !ok {
 			return t, input.Errorf("--trace-cycles %s: write a range such as 1000-2000, or 1000-", o.TraceCycles)
 		}
 	}
 	return t, nil
+}
+
+// parseCycles reads "1000", "1e3-2e3" or "1000-".
+func parseCycles(text string) (from, to int64, ok bool) {
+	first, last, ranged := strings.Cut(text, "-")
+	if !ranged {
+		last = first
+	}
+	start, end := Count(0), Count(math.MaxInt64)
+	ok = start.UnmarshalText([]byte(first)) == nil && (strings.TrimSpace(last) == "" || end.UnmarshalText([]byte(last)) == nil)
+	return int64(start), int64(end), ok && start <= end
 }
 
 // Mode is the engine for the launches.

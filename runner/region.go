@@ -59,31 +59,19 @@ func (o *Options) warmUp(gpu *sim.Config) Count {
 }
 
 // chooseTimedWork checks the options that say what to time, and gives them to a device.
-func (o *Options) chooseTimedWork(gpu *sim.Config, device *sim.Options) error {
-	kernels, err := parseSelection("kernels", o.Kernels)
-	if err != nil {
-		return err
+func (o *Options) chooseTimedWork(gpu *sim.Config, device *sim.Options) (err error) {
+	if device.Kernels, err = sim.ParseSelection(o.Kernels); err != nil {
+		return input.Errorf("--kernels %s: %w", o.Kernels, err)
 	}
-	ranges, err := parseSelection("range", o.Range)
-	if err != nil {
-		return err
+	if device.Ranges, err = sim.ParseSelection(o.Range); err != nil {
+		return input.Errorf("--range %s: %w", o.Range, err)
 	}
-	device.Timed, device.Regions = kernels.includes, o.regions()
-	if o.Range != "" {
-		device.InRange = func(name string, nth int) bool { return ranges.includes(0, name, nth) }
-	}
-	device.NextTimed = func(l sim.Launched) int {
-		if ranges.next(0, l.Passes) == 0 {
-			return 0
-		}
-		return kernels.next(l.Launches, l.ByName)
-	}
-	device.WarmUp = int64(o.warmUp(gpu))
+	device.Timed, device.Regions, device.WarmUp = true, o.regions(), int64(o.warmUp(gpu))
 	ends := len(device.Regions) > 0 && device.Regions[len(device.Regions)-1].To != sim.Point{}
 	switch {
-	case slices.ContainsFunc(ranges, func(s *selector) bool { return s.name == nil }):
+	case !device.Ranges.ByName():
 		return input.Errorf("--range %s: give the names of NVTX ranges, such as step, step#3 or layer*, or %s", o.Range, profilerRange)
-	case o.EndAfterRegions && !ends && !kernels.ends() && !ranges.ends():
+	case o.EndAfterRegions && !ends && !device.Kernels.Ends() && !device.Ranges.Ends():
 		return input.Errorf("--end-after-regions needs to know the last one: give --to, or --kernels or --range with an end, such as 3-5 or step#3")
 	}
 	return o.checkRegions()

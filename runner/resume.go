@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -52,7 +53,7 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *Options)
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
 	s.dir = dir
-	if s.store, err = checkpoint.Open(s.files, dir); err != nil {
+	if s.store, err = checkpoint.OpenOn(s.files, dir); err != nil {
 		return Result{}, err
 	}
 	return s.resume(number)
@@ -86,7 +87,7 @@ func (r *Runner) fork(ctx context.Context, from string, number int, saved *setti
 	if err != nil {
 		return Result{}, err
 	}
-	original, err := checkpoint.Open(s.files, from)
+	original, err := checkpoint.OpenOn(s.files, from)
 	if err != nil {
 		return Result{}, err
 	}
@@ -103,15 +104,12 @@ func (r *Runner) fork(ctx context.Context, from string, number int, saved *setti
 
 // inherit gives a new run directory one checkpoint of another, and all that it depends on.
 func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint.Checkpoint) error {
-	if err := s.store.Import(original, c); err != nil {
-		return err
-	}
 	for _, name := range logNames() {
 		if c.Logs[name].Bytes == 0 {
 			continue
 		}
-		err := checkpoint.ReadFile(s.files, filepath.Join(from, name), func(r *io.SectionReader) error {
-			return checkpoint.WriteFile(s.files, s.path(name), func(w io.Writer) error {
+		err := disk.ReadFile(s.files, filepath.Join(from, name), func(r *io.SectionReader) error {
+			return disk.WriteFile(s.files, s.path(name), func(w io.Writer) error {
 				_, err := io.CopyN(w, r, c.Logs[name].Bytes)
 				return err
 			})
@@ -121,17 +119,17 @@ func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint
 		}
 	}
 	if s.settings.repeatsRecording() {
-		if err := checkpoint.CopyFile(s.files, filepath.Join(from, rundir.Recording), s.path(rundir.Recording)); err != nil {
+		if err := disk.CopyFile(s.files, filepath.Join(from, rundir.Recording), s.path(rundir.Recording)); err != nil {
 			return err
 		}
 	}
 	for _, name := range []string{stdin.Whole, stdin.Part} {
-		if err := checkpoint.CopyFile(s.files, filepath.Join(from, name), s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
 	c.Number, c.Kept, c.Spent = 1, true, nil
-	return s.store.Adopt(c)
+	return s.store.Import(original, c)
 }
 
 // choose returns the checkpoint with a number or, for 0, the newest that is whole and that use accepts; or nil if there is none.
@@ -168,7 +166,7 @@ func noSuchCheckpoint(dir string, number int, numbers []int) error {
 	return input.Errorf("%s has no checkpoint %d; it has %s", dir, number, cmp.Or(strings.Trim(fmt.Sprint(numbers), "[]"), "none"))
 }
 
-func loadWhole(files checkpoint.FS, store *checkpoint.Store, dir string, number int) (*checkpoint.Checkpoint, error) {
+func loadWhole(files disk.FS, store *checkpoint.Store, dir string, number int) (*checkpoint.Checkpoint, error) {
 	c, err := store.Load(number)
 	if err != nil {
 		return nil, err

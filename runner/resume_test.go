@@ -176,7 +176,7 @@ func TestPeriodicCheckpointsArePrunedAndThoseAtPointsKept(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	must((&Runner{inForeground: true}).Run(context.Background(), testJob, &Options{Out: dir, CheckpointAt: points("kernel=1,block=3"), CheckpointEvery: new(Duration(1))}))
-	store := must(checkpoint.Open(checkpoint.OS(), dir))
+	store := must(checkpoint.Open(dir))
 	numbers, packs := must(store.Numbers()), must(filepath.Glob(filepath.Join(dir, "data/memory-*")))
 	if len(numbers) > 1+periodicKept || slices.Max(numbers) <= len(numbers) || must(store.Load(numbers[0])).Reason != "kernel=1,block=3" || len(packs) > len(numbers) {
 		t.Errorf("there are the checkpoints %v and the packs %v", numbers, packs)

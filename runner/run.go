@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
@@ -88,7 +89,7 @@ func readJob(path string) (input.Document, *jobFile, error) {
 func isProgram(path string) bool {
 	var start [4]byte
 	// What cannot be read is reported as a job file.
-	_ = checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+	_ = disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
 		_, err := r.Read(start[:])
 		return err
 	})
@@ -119,7 +120,7 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *Options) (Res
 	if err != nil {
 		return Result{}, err
 	}
-	original, err := checkpoint.Open(r.fs(), from)
+	original, err := checkpoint.OpenOn(r.fs(), from)
 	if err != nil {
 		return Result{}, err
 	}
@@ -147,13 +148,13 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *Options) (Res
 		if profile != nil {
 			return s.adoptProfile(from, original, &theirs.Options, profile)
 		}
-		return errors.Join(s.store.Import(original), checkpoint.CopyFile(r.fs(), journal, s.path(rundir.Recording)))
+		return errors.Join(s.store.Import(original), disk.CopyFile(r.fs(), journal, s.path(rundir.Recording)))
 	})
 }
 
 // checkRecording reports a journal that does not reach its End, or whose data is not all there.
-func checkRecording(files checkpoint.FS, journal string, store *checkpoint.Store) error {
-	return checkpoint.ReadFile(files, journal, func(file *io.SectionReader) error {
+func checkRecording(files disk.FS, journal string, store *checkpoint.Store) error {
+	return disk.ReadFile(files, journal, func(file *io.SectionReader) error {
 		var missing error
 		for reader := command.NewReader(journal, file); ; {
 			switch record, err := reader.Next(); {
@@ -175,7 +176,7 @@ func (s *session) create(hint string, fill func() error) (result Result, err err
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, s.close(), lock.Release()) }()
-	if s.store, err = checkpoint.Open(s.files, s.dir); err != nil {
+	if s.store, err = checkpoint.OpenOn(s.files, s.dir); err != nil {
 		return Result{}, err
 	}
 	s.settings.ComputeCapability = cmp.Or(s.settings.ComputeCapability, s.gpu.ComputeCapability)

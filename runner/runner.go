@@ -6,7 +6,7 @@ import (
 	"io"
 	"runtime/debug"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
@@ -27,7 +27,7 @@ type Runner struct {
 	nested bool
 
 	// These are for tests, which need the same writes in the same order every time.
-	files        checkpoint.FS
+	files        disk.FS
 	inForeground bool
 }
 
@@ -40,9 +40,9 @@ type Result struct {
 	Status int
 }
 
-func (r *Runner) fs() checkpoint.FS {
+func (r *Runner) fs() disk.FS {
 	if r.files == nil {
-		return checkpoint.OS()
+		return disk.OS()
 	}
 	return r.files
 }

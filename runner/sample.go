@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 	"github.com/warpsim/warpsim/runner/internal/sample"
@@ -30,7 +31,7 @@ type sampling struct {
 }
 
 // readSampling returns nil if a run is not sampled, or has not got that far.
-func readSampling(files checkpoint.FS, dir string) (*sampling, error) {
+func readSampling(files disk.FS, dir string) (*sampling, error) {
 	state := &sampling{}
 	err := checkpoint.ReadDocument(files, filepath.Join(dir, rundir.Sampling), state)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -13,7 +13,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/host"
 	"github.com/warpsim/warpsim/runner/internal/report"
@@ -44,7 +44,7 @@ func (m *sampler) findStarts() error {
 			m.Warn(fmt.Sprintf("checkpoint %d cannot be used, and is skipped: %v", n, err))
 			continue
 		}
-		m.starts = append(m.starts, start{n, c.Device.Progress.ThreadInsts, int64(len(c.Memory)) * sim.ChunkSize})
+		m.starts = append(m.starts, start{n, c.Device.Progress.ThreadInsts, int64(len(c.Device.Chunks)) * sim.ChunkSize})
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (m *sampler) measure(ctx context.Context, j *sample.Job, threads int) (meas
 	if err != nil {
 		return nil, err
 	}
-	err = checkpoint.ReadFile(m.files, m.path(rundir.Journal), func(file *io.SectionReader) error {
+	err = disk.ReadFile(m.files, m.path(rundir.Journal), func(file *io.SectionReader) error {
 		return t.replay(command.NewReader(m.path(rundir.Journal), io.NewSectionReader(file, journalAt, file.Size()-journalAt)))
 	})
 	if err = errors.Join(err, t.device.Close()); err != nil {

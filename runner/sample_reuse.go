@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -23,11 +24,8 @@ func (s *session) adoptProfile(from string, original *checkpoint.Store, theirs *
 		}
 	}
 	err = errors.Join(err, s.store.Import(original, checkpoints...))
-	for _, c := range checkpoints {
-		err = errors.Join(err, s.store.Adopt(c))
-	}
 	for name, theirName := range map[string]string{rundir.Recording: rundir.Journal, rundir.Journal: rundir.Journal, rundir.Kernels: rundir.Kernels} {
-		err = errors.Join(err, checkpoint.CopyFile(s.files, filepath.Join(from, theirName), s.path(name)))
+		err = errors.Join(err, disk.CopyFile(s.files, filepath.Join(from, theirName), s.path(name)))
 	}
 	var stats report.Stats
 	if err = errors.Join(err, json.Unmarshal(state.Profile, &stats)); err != nil {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/report"
 )
 
@@ -19,7 +19,7 @@ const sampledJob = "testdata/sampled.toml"
 
 // interrupting cancels a run each time that it has saved its samples so often.
 type interrupting struct {
-	checkpoint.FS
+	disk.FS
 	saves  int
 	cancel func()
 }
@@ -49,7 +49,7 @@ func TestSampledThreadsAndInterruptionsChangeNothingAndTheTruthIsInside(t *testi
 	stops := 0
 	for result := (Result{Stopped: true}); result.Stopped; stops++ {
 		ctx, cancel := context.WithCancel(context.Background())
-		r := Runner{files: &interrupting{checkpoint.OS(), 2, cancel}, Log: io.Discard}
+		r := Runner{files: &interrupting{disk.OS(), 2, cancel}, Log: io.Discard}
 		if stops == 0 {
 			result = must(r.Run(ctx, sampledJob, &options))
 		} else {

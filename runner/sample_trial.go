@@ -26,7 +26,7 @@ type trial struct {
 // restore makes the device, and returns where in the journal it stands.
 func (t *trial) restore(starts []start, o sim.Options) (journalAt int64, err error) {
 	t.points = []sim.Point{{Unit: sim.Insts, Count: t.warmFrom}}
-	if o.Timed = func(int, string, int) bool { return t.job.Survey == nil }; t.job.Survey == nil {
+	if o.Timed = t.job.Survey == nil; o.Timed {
 		o.Regions = []sim.Region{t.job.Region()}
 	} else {
 		t.points = append(t.points, t.job.Region().From)
@@ -40,7 +40,7 @@ func (t *trial) restore(starts []start, o sim.Options) (journalAt int64, err err
 	}
 	if latest.number == 0 {
 		if t.device, err = sim.New(t.gpu, o); err == nil && t.warmFrom == 0 {
-			t.beginWarming()
+			err = t.beginWarming()
 		}
 		return 0, err
 	}
@@ -48,7 +48,7 @@ func (t *trial) restore(starts []start, o sim.Options) (journalAt int64, err err
 	if err != nil {
 		return 0, err
 	}
-	t.device, err = sim.Restore(t.gpu, o, &c.Device)
+	t.device, err = sim.Restore(t.gpu, o, c.Device)
 	return c.Logs[rundir.Journal].Bytes, err
 }
 
@@ -90,7 +90,7 @@ func (t *trial) step() error {
 	case len(reached) > 0 && t.job.Survey != nil && len(t.points) == 1:
 		return t.survey()
 	case len(reached) > 0:
-		t.beginWarming()
+		return t.beginWarming()
 	case t.job.Survey == nil && t.device.TimingOver():
 		_, totals := t.device.Stats()
 		r := &totals.Regions[0]
@@ -103,24 +103,27 @@ func (t *trial) step() error {
 	return context.Cause(t.context)
 }
 
-func (t *trial) beginWarming() {
-	t.device.WarmFromHere()
+func (t *trial) beginWarming() error {
 	t.points = t.points[1:]
+	return t.device.WarmFromHere()
 }
 
 func (t *trial) survey() error {
 	plan, last := *t.job.Survey, time.Now()
 	plan.WarmUp = t.windowWarmUp
-	result, err := t.device.Survey(plan, func(timed bool) error {
+	result, err := t.device.Survey(&plan, func(timed bool) error {
 		if timed {
 			t.timing += time.Since(last)
 		}
 		last = time.Now()
 		return context.Cause(t.context)
 	})
+	if err != nil {
+		return err
+	}
 	t.measured = &sample.Measurement{
-		Cycles: result.Cycles + result.LaunchCycles, TimedThreadInsts: result.TimedThreadInsts, Traffic: result.Traffic, Survey: &result,
+		Cycles: result.Cycles + result.LaunchCycles, TimedThreadInsts: result.TimedThreadInsts, Traffic: result.Traffic, Survey: result,
 		FullSeconds: t.timing.Seconds() * float64(t.job.End-t.job.Start) / float64(max(result.TimedThreadInsts, 1)),
 	}
-	return err
+	return nil
 }

@@ -63,15 +63,23 @@ func (s *session) capture(w *saving) (write func() (int, error), err error) {
 		Reason: w.reason, Kept: w.purpose == atPoint || w.purpose == forSamples, Build: Version(),
 		Commands: s.commands, Spent: slices.Clone(s.stops.spent), Logs: map[string]checkpoint.Extent{},
 	}
-	var syncs []func() error
 	for name, log := range s.logs {
 		if header.Logs[name], err = log.Flush(); err != nil {
 			return nil, err
 		}
-		syncs = append(syncs, log.Sync)
 	}
 	snapshot, err := s.device.Snapshot()
-	return func() (int, error) { return s.store.Save(header, snapshot, s.deviceOptions.Threads, syncs...) }, err
+	how := checkpoint.SaveOptions{Threads: s.deviceOptions.Threads, Sync: s.syncLogs}
+	return func() (int, error) { return s.store.Save(header, snapshot, how) }, err
+}
+
+func (s *session) syncLogs() error {
+	for _, log := range s.logs {
+		if err := log.Sync(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // awaitSave waits for the checkpoint in the background, if there is one, and reports how it went.

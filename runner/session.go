@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
@@ -28,7 +29,7 @@ import (
 // session is one process's share of a run. To the run's source it is the device.
 type session struct {
 	runner  *Runner
-	files   checkpoint.FS
+	files   disk.FS
 	console *report.Console
 
 	settings      *settings
@@ -41,7 +42,7 @@ type session struct {
 	dir       string
 	store     *checkpoint.Store
 	logs      map[string]*rundir.Log
-	recording checkpoint.File
+	recording disk.File
 	device    *sim.Device
 
 	commands    int64 // that are complete

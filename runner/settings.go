@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
@@ -28,12 +29,12 @@ type settings struct {
 func (s *settings) repeatsRecording() bool { return s.Program == nil && s.Job == nil }
 
 // write comes last in making a run directory, since it is what makes the directory a run.
-func (s *settings) write(files checkpoint.FS, dir string, gpu *sim.Config) error {
+func (s *settings) write(files disk.FS, dir string, gpu *sim.Config) error {
 	text, err := gpuconfig.Encode(gpu)
 	if err != nil {
 		return err
 	}
-	err = checkpoint.WriteFile(files, filepath.Join(dir, rundir.GPU), func(w io.Writer) error {
+	err = disk.WriteFile(files, filepath.Join(dir, rundir.GPU), func(w io.Writer) error {
 		_, err := w.Write(text)
 		return err
 	})
@@ -43,7 +44,7 @@ func (s *settings) write(files checkpoint.FS, dir string, gpu *sim.Config) error
 	return checkpoint.WriteDocument(files, filepath.Join(dir, rundir.Settings), s)
 }
 
-func readSettings(files checkpoint.FS, dir string) (*settings, error) {
+func readSettings(files disk.FS, dir string) (*settings, error) {
 	if !rundir.IsRun(dir) {
 		return nil, input.Errorf("%s is not a run directory: it has no %s", dir, rundir.Settings)
 	}
@@ -56,9 +57,9 @@ func readSettings(files checkpoint.FS, dir string) (*settings, error) {
 }
 
 // isComplete reads only as far into stats.json as it has to.
-func isComplete(files checkpoint.FS, dir string) (complete bool) {
+func isComplete(files disk.FS, dir string) (complete bool) {
 	// A file that cannot be read does not show a finished run.
-	_ = checkpoint.ReadFile(files, filepath.Join(dir, rundir.Stats), func(r *io.SectionReader) error {
+	_ = disk.ReadFile(files, filepath.Join(dir, rundir.Stats), func(r *io.SectionReader) error {
 		for decoder := json.NewDecoder(r); ; {
 			if token, err := decoder.Token(); err != nil {
 				return err

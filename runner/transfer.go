@@ -97,7 +97,7 @@ func (s *session) refresh(c *command.Command, reply *command.Reply) error {
 	at := memoryRange{address: c.Address}
 	for into := range slices.Chunk(s.place(c), sim.ChunkSize) {
 		at = memoryRange{at.address + at.size, uint64(len(into))}
-		version, err := s.device.Version(at.address, at.size)
+		version, err := s.device.MemoryVersion(at.address, at.size)
 		part, found := s.refreshed[at]
 		changed := !found || part.version != version
 		if err == nil && (changed || c.Bytes != nil && !c.Knows(len(reply.Parts), &part.data)) {

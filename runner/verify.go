@@ -13,7 +13,7 @@ func (r *Runner) open(dir string) (*checkpoint.Store, []int, error) {
 	if _, err := readSettings(r.fs(), dir); err != nil {
 		return nil, nil, err
 	}
-	store, err := checkpoint.Open(r.fs(), dir)
+	store, err := checkpoint.OpenOn(r.fs(), dir)
 	if err != nil {
 		return nil, nil, err
 	}

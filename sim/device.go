@@ -3,6 +3,9 @@
 //
 // Launches queue, and the device runs only inside Advance. Memory calls act at once,
 // so a caller first advances until the work that they depend on is Done.
+//
+// Most programs need only New, LoadModule, Allocate, Write, Launch, Advance, Read and TakeFinished. The rest of
+// Device is what the CUDA runtime asks of a driver (streams, events, textures, limits), and what sampling needs.
 package sim
 
 import (
@@ -18,20 +21,8 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
-type (
-	// Config describes a GPU.
-	Config = config.GPU
-	// CacheConfig is the part of a Config that all its caches have.
-	CacheConfig = config.Cache
-	// InstructionTiming is the cost of a class of instructions in a Config.
-	InstructionTiming = config.Timing
-	// Pipeline names where such a class executes.
-	Pipeline = config.Pipeline
-	// Bytes is a size that can be written like "96 KiB".
-	Bytes = config.Bytes
-	// TraceOptions selects trace streams.
-	TraceOptions = trace.Options
-)
+// TraceOptions selects the Streams of a Core (or -1 for all) between the cycles From and To (or 0 for no end), for an Output.
+type TraceOptions = trace.Options
 
 // Errors that a caller's mistake causes wrap one of these. The device stays usable after them.
 var (
@@ -46,18 +37,15 @@ var (
 
 // Options are the choices that are not part of the GPU.
 type Options struct {
+	_ struct{}
 	// Threads bounds the host threads of the functional engine. It never changes a race-free result.
 	Threads int
 	// Portable avoids the host's vector instructions. It never changes a result.
 	Portable bool
-	// Timed chooses the launches for the timing engine, by their number and name, and by
-	// which launch of that name they are; all count from 1. If nil, none is timed.
-	Timed func(id int, name string, nth int) bool
-	// InRange, if not nil, leaves only the launches that are queued inside a marked range that it accepts.
-	InRange func(name string, nth int) bool
-	// NextTimed returns the lowest number of a future launch that those two might choose, or 0 if they will choose no more.
-	// If it is nil, they might choose any.
-	NextTimed func(Launched) int
+	// Timed runs launches on the timing engine: those that Kernels has, and that are queued inside one of Ranges.
+	// All others run functionally.
+	Timed           bool
+	Kernels, Ranges Selection
 	// Regions, if there are any, leave only the work inside them. They must be in order.
 	Regions []Region
 	// WarmUp is about how many thread instructions before timed work go through the caches.
@@ -72,10 +60,11 @@ type Options struct {
 
 // Device is a GPU and its memory. Only one goroutine may use it at a time.
 type Device struct {
-	gpu      Config
+	gpu      config.GPU
 	options  Options
 	vector   *lanes.Set
 	memory   *memory.Arena
+	tracer   trace.Tracer
 	engine   *timing.Engine // nil if nothing is to be timed
 	pool     simt.Pool
 	modules  []*loadedModule
@@ -89,36 +78,24 @@ type Device struct {
 	finished []KernelStats // since the last TakeFinished
 }
 
-// Validate reports everything that is wrong with a config, by key.
-func Validate(gpu *Config) error {
-	if err := config.Validate(gpu); err != nil {
-		return err
-	}
-	// One of each part is enough to check the policies.
-	small := *gpu
-	small.Core.Count, small.DRAM.Channels, small.L2.Partitions = 1, 1, 1
-	_, err := timing.New(&small, trace.Tracer{})
-	return err
-}
-
 // TraceStreams lists the names that TraceOptions accepts.
 func TraceStreams() []string { return trace.Names() }
 
 // New returns an idle device. Close it when done.
 func New(gpu *Config, o Options) (*Device, error) {
-	if err := Validate(gpu); err != nil {
+	if err := gpu.Validate(); err != nil {
 		return nil, err
 	}
 	tracer, err := trace.New(o.Trace)
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{gpu: *gpu, options: o, vector: lanes.Fastest(), history: newHistory(), driver: isa.Driver{Limits: DefaultLimits()}}
+	d := &Device{gpu: *gpu.model(), tracer: tracer, options: o, vector: lanes.Fastest(), history: newHistory(), driver: isa.Driver{Limits: DefaultLimits()}}
 	if o.Portable {
 		d.vector = lanes.Portable()
 	}
-	if o.Timed != nil {
-		if d.engine, err = timing.New(&d.gpu, tracer); err != nil {
+	if o.Timed {
+		if err := d.needEngine(); err != nil {
 			return nil, err
 		}
 		d.history.Regions.Plan = o.Regions
@@ -127,6 +104,15 @@ func New(gpu *Config, o Options) (*Device, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+func (d *Device) needEngine() (err error) {
+	if d.engine == nil {
+		if d.engine, err = timing.New(&d.gpu, d.tracer); err == nil && d.history.Cycles > 0 {
+			d.engine.SkipTo(d.history.Cycles)
+		}
+	}
+	return err
 }
 
 // Close frees the device's memory.

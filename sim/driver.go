@@ -8,9 +8,16 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/texture"
 )
 
+// Texture describes a texture or a surface over device memory, with the fields of CUDA's descriptors.
+type Texture texture.Descriptor
+
+// TexelBytes is the size of one texel.
+func (t *Texture) TexelBytes() uint64 { return (*texture.Descriptor)(t).TexelBytes() }
+
+// ReadsFloats reports whether a fetch returns floats rather than integers.
+func (t *Texture) ReadsFloats() bool { return (*texture.Descriptor)(t).ReadsFloats() }
+
 type (
-	// Texture describes a texture or a surface over device memory.
-	Texture = texture.Descriptor
 	// TexelKind is what the bits of a texture's channels mean.
 	TexelKind = texture.Kind
 	// AddressMode is what a coordinate outside a texture reads.
@@ -32,7 +39,8 @@ const (
 )
 
 // CreateTexture returns a handle by which kernels can use memory as a texture or a surface. Handles count from 1.
-func (d *Device) CreateTexture(t Texture) (uint64, error) {
+func (d *Device) CreateTexture(description *Texture) (uint64, error) {
+	t := texture.Descriptor(*description)
 	if err := t.Validate(); err != nil {
 		return 0, fmt.Errorf("%w: %w", ErrBadArgument, err)
 	}
@@ -40,7 +48,7 @@ func (d *Device) CreateTexture(t Texture) (uint64, error) {
 		return 0, err
 	}
 	if d.driver.Textures == nil {
-		d.driver.Textures = map[uint64]*Texture{}
+		d.driver.Textures = map[uint64]*texture.Descriptor{}
 	}
 	d.driver.LastTexture++
 	d.driver.Textures[d.driver.LastTexture] = &t
@@ -97,7 +105,7 @@ func (d *Device) provide(l *launch) (err error) {
 }
 
 func (d *Device) restoreDriver(s *Snapshot) error {
-	d.driver = s.Driver.Clone()
+	d.driver = s.saved.Driver.Clone()
 	for handle, t := range d.driver.Textures {
 		if t == nil {
 			return fmt.Errorf("texture %d is missing", handle)

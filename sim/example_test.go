@@ -28,7 +28,7 @@ func ExampleDevice() {
 	}
 	gpu, err := runner.GPU("v100", nil)
 	check(err)
-	device, err := sim.New(gpu, sim.Options{Timed: func(int, string, int) bool { return true }})
+	device, err := sim.New(gpu, sim.Options{Timed: true})
 	check(err)
 	module, err := device.LoadModule("count.ptx", countThreads)
 	check(err)

@@ -35,9 +35,7 @@ func smallGPU(overrides ...string) *sim.Config {
 	return must(runner.GPU("v100", append([]string{"core.count=2", "dram.channels=2", "l2.size=64KiB", "dram.size=64MiB", "launch.latency=10"}, overrides...)))
 }
 
-func everyLaunch(int, string, int) bool { return true }
-
-func timing() sim.Options { return sim.Options{Timed: everyLaunch} }
+func timing() sim.Options { return sim.Options{Timed: true} }
 
 // inEveryEngine runs a test on each way of executing, all of which must compute the same.
 func inEveryEngine(t *testing.T, test func(*testing.T, sim.Options)) {

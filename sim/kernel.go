@@ -38,7 +38,7 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 }
 
 // registers returns a launch's registers per thread, and where that figure comes from.
-func (k *kernel) registers(gpu *Config, l *Launch) (int, string) {
+func (k *kernel) registers(gpu *config.GPU, l *Launch) (int, string) {
 	if l.Registers > 0 {
 		return l.Registers, cmp.Or(l.RegistersFrom, "given")
 	}
@@ -49,7 +49,7 @@ func (k *kernel) registers(gpu *Config, l *Launch) (int, string) {
 }
 
 // footprint checks a launch, and returns what each of its blocks takes of a core.
-func (k *kernel) footprint(gpu *Config, l *Launch) (config.Footprint, error) {
+func (k *kernel) footprint(gpu *config.GPU, l *Launch) (config.Footprint, error) {
 	if len(l.Params) != k.ParamBytes {
 		return config.Footprint{}, fmt.Errorf("%w: %s takes %d bytes of parameters, not %d", ErrBadArgument, k.Name, k.ParamBytes, len(l.Params))
 	}

@@ -12,6 +12,7 @@ import (
 
 // Launch asks for a kernel to be run.
 type Launch struct {
+	_             struct{}
 	Module        int       `cbor:"module"`
 	Symbol        string    `cbor:"symbol"`
 	Grid          [3]uint32 `cbor:"grid"`
@@ -29,10 +30,10 @@ type Launch struct {
 // queued is what a checkpoint keeps of a launch, apart from its progress.
 type queued struct {
 	Launch
-	ID     int    `cbor:"id"`
-	Nth    int    `cbor:"nth"`              // among launches of its name
-	After  []int  `cbor:"after,omitempty"`  // launches of other streams that it waits for
-	Passes []pass `cbor:"ranges,omitempty"` // through marked ranges that it was queued in
+	ID     int            `cbor:"id"`
+	Nth    int            `cbor:"nth"`              // among launches of its name
+	After  []int          `cbor:"after,omitempty"`  // launches of other streams that it waits for
+	Passes map[string]int `cbor:"ranges,omitempty"` // which one it was queued in, through each marked range
 	timedPart
 	// Unmeasured cycles led to a region that starts at one of its cycles.
 	Unmeasured int64 `cbor:"unmeasured_cycles,omitempty"`
@@ -91,8 +92,7 @@ func (d *Device) resolve(l *launch) error {
 
 func (d *Device) enqueue(l *launch) {
 	o := &d.options
-	l.chosen = o.Timed != nil && o.Timed(l.ID, l.kernel.Name, l.Nth) &&
-		(o.InRange == nil || slices.ContainsFunc(l.Passes, func(p pass) bool { return o.InRange(p.Name, p.Nth) }))
+	l.chosen = o.Timed && o.Kernels.Includes(l.ID, l.kernel.Name, l.Nth) && o.Ranges.IncludesAny(l.Passes)
 	d.queue = append(d.queue, l)
 }
 

@@ -15,10 +15,10 @@ const (
 	codeSpacing   = 16
 )
 
-// Source is one separately compiled file of PTX.
+// Source is the text of a file of PTX, and the name that stands for it in messages.
 type Source struct{ Name, Text string }
 
-// JoinPTX returns the text of a module that links several files: their .visible and .weak
+// JoinPTX returns the text of a module that links several separately compiled files: their .visible and .weak
 // names satisfy each other's .extern ones, and messages give each file's own name and lines.
 func JoinPTX(sources []Source) string {
 	var text strings.Builder
@@ -33,7 +33,6 @@ type loadedModule struct {
 	*Module
 	device    *Device // nil if the module is only being checked
 	number    int
-	text      string
 	variables map[string]uint64
 	kernels   map[string]*kernel // lowered at their first launch
 }
@@ -44,7 +43,12 @@ func (d *Device) LoadModule(name, text string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	m := &loadedModule{Module: parsed, device: d, number: len(d.modules), text: text, variables: map[string]uint64{}}
+	return d.Load(parsed)
+}
+
+// Load is LoadModule for PTX that has been parsed already.
+func (d *Device) Load(parsed *Module) (int, error) {
+	m := &loadedModule{Module: parsed, device: d, number: len(d.modules), variables: map[string]uint64{}}
 	if err := m.store(m.storedVariables()); err != nil {
 		for _, address := range m.variables {
 			d.memory.Free(d.memory.Nearest(address))

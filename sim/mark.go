@@ -3,7 +3,6 @@ package sim
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
@@ -11,12 +10,6 @@ import (
 // maxRangeNames bounds what is remembered of a program that names every iteration.
 // A range with a later name can still be chosen, but is not summed, and every pass through it is its first.
 const maxRangeNames = 4096
-
-// pass is one time through a marked range.
-type pass struct {
-	Name string `cbor:"name"`
-	Nth  int    `cbor:"nth"`
-}
 
 // marks is what a device knows of the ranges that its program has marked.
 type marks struct {
@@ -55,29 +48,32 @@ func (d *Device) EndRange(name string) {
 	}
 }
 
-func (m *marks) passes() (list []pass) {
-	for name := range m.Open {
-		list = append(list, pass{name, m.Ended[name] + 1})
+func (m *marks) passes() map[string]int {
+	if len(m.Open) == 0 {
+		return nil
 	}
-	slices.SortFunc(list, func(a, b pass) int { return strings.Compare(a.Name, b.Name) })
-	return list
+	passes := map[string]int{}
+	for name := range m.Open {
+		passes[name] = m.Ended[name] + 1
+	}
+	return passes
 }
 
-func (m *marks) add(k *KernelStats, passes []pass) {
-	for _, p := range passes {
-		sum, known := m.Sums[p.Name]
+func (m *marks) add(k *KernelStats, passes map[string]int) {
+	for _, name := range slices.Sorted(maps.Keys(passes)) {
+		sum, known := m.Sums[name]
 		if !known && len(m.Sums) >= maxRangeNames {
 			continue
 		}
-		if sum.Nth != p.Nth {
-			sum.Nth, sum.Latest = p.Nth, stats.Span{First: k.ID}
+		if sum.Nth != passes[name] {
+			sum.Nth, sum.Latest = passes[name], stats.Span{First: k.ID}
 		}
 		sum.Latest = stats.Span{First: min(sum.Latest.First, k.ID), Last: max(sum.Latest.Last, k.ID), ThreadInsts: sum.Latest.ThreadInsts + k.ThreadInsts}
-		sum.Name, sum.Launches, sum.ThreadInsts = p.Name, sum.Launches+1, sum.ThreadInsts+k.ThreadInsts
+		sum.Name, sum.Launches, sum.ThreadInsts = name, sum.Launches+1, sum.ThreadInsts+k.ThreadInsts
 		if sum.Latest.ThreadInsts > sum.Largest.ThreadInsts {
 			sum.Largest = sum.Latest
 		}
-		m.Sums[p.Name] = sum
+		m.Sums[name] = sum
 	}
 }
 

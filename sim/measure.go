@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
@@ -9,6 +10,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
 
+// The statistics. Their fields are the keys of stats.json, which docs/statistics.md explains.
 type (
 	// KernelStats is the statistics of one launch.
 	KernelStats = stats.Kernel
@@ -98,10 +100,7 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 	k.Derive(d.gpu.WarpsPerCore())
 	if l.profile != nil {
 		k.Profile = l.profile.Profile(counts)
-		k.Profile.Ranges = map[string]int{}
-		for _, p := range l.Passes {
-			k.Profile.Ranges[p.Name] = p.Nth
-		}
+		k.Profile.Ranges = maps.Clone(l.Passes)
 	}
 	if timed.WarpCycles == nil {
 		return k, nil

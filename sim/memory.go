@@ -7,7 +7,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
-// Allocation is a range of device memory in use.
+// Allocation is a range of device memory in use: an Address, a Size and perhaps a Name.
 type Allocation = memory.Allocation
 
 // MemoryBase is the lowest device address.
@@ -70,8 +70,12 @@ func (d *Device) Read(address uint64, into []byte) error {
 	return nil
 }
 
-// Version returns a value that differs whenever the bytes of a range may. The range has at most ChunkSize bytes.
-func (d *Device) Version(address, size uint64) (uint64, error) {
+// MemoryVersion returns a value that differs whenever the bytes of a range may, so that a copy
+// of them can be kept fresh cheaply. The range has at most ChunkSize bytes.
+func (d *Device) MemoryVersion(address, size uint64) (uint64, error) {
+	if size > ChunkSize {
+		return 0, fmt.Errorf("%w: a version is of at most %d bytes", ErrBadArgument, ChunkSize)
+	}
 	if err := d.CheckRange(address, size); err != nil || size == 0 {
 		return 0, err
 	}

@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"fmt"
-
 	"github.com/ianlancetaylor/demangle"
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
@@ -10,18 +8,24 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/ptx"
 )
 
-// Module is parsed PTX, for looking at before it is loaded.
-type Module struct{ syntax *ptx.Module }
+// Module is parsed PTX. Only one goroutine may use it, and the devices that have loaded it, at a time.
+type Module struct {
+	source Source
+	syntax *ptx.Module
+}
 
 // Param is a parameter of a kernel.
 type Param struct {
-	Type         string // as in PTX, without the dot; for an array, that of its elements
-	Array        bool
-	Offset, Size int
+	_      struct{}
+	Type   string `cbor:"type"` // as in PTX, without the dot; for an array, that of its elements
+	Array  bool   `cbor:"array,omitempty"`
+	Offset int    `cbor:"offset"`
+	Size   int    `cbor:"size"`
 }
 
 // Signature is how to launch a kernel.
 type Signature struct {
+	_          struct{}
 	Symbol     string
 	Name       string // as in the source, without its parameters
 	Params     []Param
@@ -39,7 +43,7 @@ func ParseModule(name, text string) (*Module, error) {
 	if err != nil {
 		return nil, ptxError{err}
 	}
-	return &Module{syntax}, nil
+	return &Module{Source{Name: name, Text: text}, syntax}, nil
 }
 
 // Target is the architecture that the module was written for: 70 for sm_70.
@@ -51,23 +55,6 @@ func (m *Module) VariableSize(name string) (int64, bool) {
 		return v.Size, true
 	}
 	return 0, false
-}
-
-// Instructions lists the text of a function's instructions, which is what the PCs of a snapshot count.
-func (m *Module) Instructions(function string) ([]string, error) {
-	f := m.syntax.Function(function)
-	if f == nil {
-		return nil, fmt.Errorf("%w: %s has no function %s", ErrBadArgument, m.syntax.Name, function)
-	}
-	body, err := f.Body()
-	if err != nil {
-		return nil, ptxError{err}
-	}
-	var texts []string
-	for i := range body.Instructions {
-		texts = append(texts, body.Instructions[i].Text)
-	}
-	return append(texts, "ret"), nil // a function that runs off its end returns
 }
 
 // Kernels lists the module's kernels.
@@ -100,7 +87,7 @@ func (m *Module) CheckLaunch(gpu *Config, l *Launch) error {
 	trial := loadedModule{Module: m}
 	k, err := trial.kernel(l.Symbol, lanes.Portable())
 	if err == nil {
-		_, err = k.footprint(gpu, l)
+		_, err = k.footprint(gpu.model(), l)
 	}
 	return err
 }

@@ -25,6 +25,7 @@ const (
 // Point is a place in a run. With a launch, chosen by ID or by Name and Nth, it counts
 // from that launch's start; without, from the start of the run.
 type Point struct {
+	_     struct{}
 	ID    int
 	Name  string
 	Nth   int

@@ -4,6 +4,7 @@ import "github.com/warpsim/warpsim/sim/internal/timing"
 
 // Progress is where a device stands.
 type Progress struct {
+	_           struct{}
 	ThreadInsts int64 `json:"thread_insts"`
 	Cycles      int64 `json:"cycles"` // timed ones
 	Launches    int   `json:"launches"`
@@ -13,6 +14,7 @@ type Progress struct {
 
 // LaunchProgress is where a launch stands.
 type LaunchProgress struct {
+	_           struct{}
 	ID          int    `json:"id"`
 	Name        string `json:"name"`
 	Started     bool   `json:"started"`

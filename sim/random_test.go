@@ -199,11 +199,11 @@ func TestStoppingAndRestoringAnywhereChangesNothing(t *testing.T) {
 	t.Parallel()
 	rapid.Check(t, func(t *rapid.T) {
 		ptx, want := randomProgram(t)
-		gpu, timed := randomGPU(t), rapid.IntRange(0, 7).Draw(t, "timed launches")
+		gpu, timed := randomGPU(t), rapid.SampledFrom([]string{"1-3", "1", "2", "3", "1-2", "1,3", "2-3", "4"}).Draw(t, "timed launches")
 		var traces [2]strings.Builder
 		var rigs [2]*rig
 		for i := range rigs {
-			o := sim.Options{Threads: 1 + i, Timed: func(id int, _ string, _ int) bool { return timed>>(id-1)&1 != 0 }}
+			o := sim.Options{Threads: 1 + i, Timed: true, Kernels: must(sim.ParseSelection(timed))}
 			o.Trace = sim.TraceOptions{Streams: []string{"warp_scheduler", "memory_subpartition_unit", "liveness"}, Core: -1, Output: &traces[i]}
 			rigs[i] = newRig(t, gpu, o, ptx, 4*len(want)).launch(randomBlocks, randomThreads).launch(2, randomThreads).launch(randomBlocks, 32)
 		}

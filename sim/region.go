@@ -15,6 +15,7 @@ const fillPerWarp = 256
 
 // Region is a part of a run to time. A zero From is the run's start, and a zero To its end.
 type Region struct {
+	_    struct{}
 	From Point `cbor:"from,omitzero" toml:"from"`
 	To   Point `cbor:"to,omitzero"   toml:"to"`
 }

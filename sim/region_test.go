@@ -11,7 +11,7 @@ import (
 )
 
 func inRegions(warmUp int64, regions ...sim.Region) sim.Options {
-	return sim.Options{Timed: everyLaunch, Regions: regions, WarmUp: warmUp}
+	return sim.Options{Timed: true, Regions: regions, WarmUp: warmUp}
 }
 
 func (r *rig) totals() sim.Totals {
@@ -155,7 +155,7 @@ func TestWarmingCoversLittleMoreThanItsWindow(t *testing.T) {
 func TestMarkedRangesChooseAndSumLaunches(t *testing.T) {
 	t.Parallel()
 	o := timing()
-	o.InRange = func(name string, nth int) bool { return name == "step" && nth == 2 }
+	o.Ranges = must(sim.ParseSelection("step#2"))
 	r := newRig(t, smallGPU(), o, reread, 4096).launch(1, 32)
 	for pass := 1; pass <= 3; pass++ {
 		r.BeginRange("step")

@@ -9,6 +9,7 @@ import (
 
 // Resources is what a kernel needs, on any GPU.
 type Resources struct {
+	_           struct{}
 	Params      []Param `cbor:"params"`
 	ParamBytes  int     `cbor:"param_bytes"`
 	SharedBytes int     `cbor:"shared_bytes"` // static
@@ -57,10 +58,7 @@ func (d *Device) BlocksPerCore(l *Launch) (int, error) {
 		return 0, err
 	}
 	registers, _ := k.registers(&d.gpu, l)
-	blocks := 0
-	if f, err := d.gpu.Footprint(int(threads), registers, Bytes(k.program.SharedBytes+l.DynamicShared)); err == nil {
-		blocks, _ = d.gpu.BlocksPerCore(f)
-	}
+	blocks, _ := (*Config)(&d.gpu).BlocksPerCore(int(threads), registers, Bytes(k.program.SharedBytes+l.DynamicShared))
 	return blocks, nil
 }
 

@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/warpsim/warpsim/sim/internal/simt"
-	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
 // Restore returns a device in the state of a snapshot. With the same GPU and the same
@@ -30,7 +29,7 @@ func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
 
 func (d *Device) restore(s *Snapshot) (err error) {
 	defer d.distrust(&err)
-	d.history = s.History.clone()
+	d.history = s.saved.History.clone()
 	for _, step := range []func(*Snapshot) error{d.restoreMemory, d.restoreDriver, d.restoreModules, d.restoreLaunches, d.restoreTiming} {
 		if err := step(s); err != nil {
 			return err
@@ -65,25 +64,28 @@ func (d *Device) restoreMemory(s *Snapshot) error {
 		if err != nil {
 			return errors.Join(err, readers.Wait())
 		}
-		readers.Go(func() error { return s.Memory.ReadChunk(i, into) })
+		readers.Go(func() error { return s.ReadChunk(i, into) })
 	}
 	return readers.Wait()
 }
 
 func (d *Device) restoreModules(s *Snapshot) error {
-	for _, saved := range s.Modules {
+	if len(s.Modules) != len(s.saved.Variables) {
+		return fmt.Errorf("there is the PTX of %d modules, and the variables of %d", len(s.Modules), len(s.saved.Variables))
+	}
+	for i, saved := range s.Modules {
 		m, err := ParseModule(saved.Name, saved.Text)
 		if err != nil {
 			return err
 		}
-		d.modules = append(d.modules, &loadedModule{Module: m, device: d, number: len(d.modules), text: saved.Text, variables: map[string]uint64{}})
-		maps.Copy(d.modules[len(d.modules)-1].variables, saved.Variables)
+		d.modules = append(d.modules, &loadedModule{Module: m, device: d, number: i, variables: map[string]uint64{}})
+		maps.Copy(d.modules[i].variables, s.saved.Variables[i])
 	}
 	return nil
 }
 
 func (d *Device) restoreLaunches(s *Snapshot) error {
-	for _, saved := range s.Launches {
+	for _, saved := range s.saved.Launches {
 		l := &launch{queued: saved.queued}
 		l.After, l.Offspring.Children = slices.Clone(l.After), slices.Clip(l.Offspring.Children)
 		if err := d.resolve(l); err != nil {
@@ -114,9 +116,9 @@ func (d *Device) restoreTiming(s *Snapshot) error {
 	if err != nil {
 		return err
 	}
-	if obstacle != "" || s.Timing == nil || d.engine == nil {
+	if obstacle != "" || s.saved.Timing == nil || d.engine == nil {
 		for i, l := range d.queue {
-			l.timedPart = *cmp.Or(s.Launches[i].Measured, &l.timedPart)
+			l.timedPart = *cmp.Or(s.saved.Launches[i].Measured, &l.timedPart)
 		}
 		d.replan()
 		if d.engine != nil {
@@ -131,7 +133,7 @@ func (d *Device) restoreTiming(s *Snapshot) error {
 	for _, l := range d.running() {
 		grids[l.ID] = l.grid
 	}
-	if err := d.engine.Restore(s.Timing.State, grids); err != nil {
+	if err := d.engine.Restore(s.saved.Timing.State, grids); err != nil {
 		return fmt.Errorf("the timing state: %w", err)
 	}
 	for _, k := range d.engine.Kernels {
@@ -147,18 +149,18 @@ func (d *Device) timingObstacle(s *Snapshot) (string, error) {
 	switch {
 	case d.engine == nil || err != nil:
 		return "", err
-	case s.Timing == nil && len(d.options.Regions) == 0 && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.chosen }):
+	case s.saved.Timing == nil && len(d.options.Regions) == 0 && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.chosen }):
 		return "the checkpoint is from the middle of a functional launch", nil
-	case s.Timing == nil:
+	case s.saved.Timing == nil:
 		return "", nil
-	case s.Timing.Model != timing.ModelVersion:
+	case s.saved.Timing.Model != ModelVersion():
 		return fmt.Sprintf("the checkpoint is from version %d of the timing model and this is version %d; the statistics mix the two",
-			s.Timing.Model, timing.ModelVersion), nil
-	case s.Timing.GPU != hash:
+			s.saved.Timing.Model, ModelVersion()), nil
+	case s.saved.Timing.GPU != hash:
 		return "the checkpoint is from another GPU", nil
 	}
 	for i, l := range d.queue {
-		if s.Launches[i].Measured != nil && !l.chosen {
+		if s.saved.Launches[i].Measured != nil && !l.chosen {
 			return fmt.Sprintf("launch %d is no longer timed", l.ID), nil
 		}
 	}

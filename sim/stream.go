@@ -10,6 +10,7 @@ const queueDepth = 256
 // Stream is a queue of work that runs in order. The zero Stream is CUDA's legacy
 // default stream: it waits for all the others that are not NonBlocking, and they for it.
 type Stream struct {
+	_           struct{}
 	ID          int  `cbor:"id"`
 	NonBlocking bool `cbor:"non_blocking,omitempty"`
 }

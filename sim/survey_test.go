@@ -36,8 +36,8 @@ func TestASurveyIsCloseToTimingTheWholeLaunch(t *testing.T) {
 			for i := range int64(3) {
 				plan.At = append(plan.At, want.ThreadInsts*(2*i+1)/6)
 			}
-			r := newRig(t, gpu, sim.Options{Timed: func(int, string, int) bool { return false }}, c.ptx, c.blocks*1024).launch(c.blocks, 256)
-			got := must(r.Survey(plan, func(bool) error { return nil }))
+			r := newRig(t, gpu, sim.Options{}, c.ptx, c.blocks*1024).launch(c.blocks, 256)
+			got := must(r.Survey(&plan, func(bool) error { return nil }))
 			if math.Abs(got.Cycles/float64(want.Cycles)-1) > 0.05 || got.LaunchCycles != float64(want.LaunchCycles) ||
 				got.WarpInsts != want.WarpInsts || got.TimedThreadInsts > want.ThreadInsts/4 || !slices.Equal(r.words(), whole.words()) {
 				t.Errorf("got %+v, want %d cycles for %d thread instructions", got, want.Cycles, want.ThreadInsts)

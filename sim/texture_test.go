@@ -17,7 +17,7 @@ func textureRig(t *testing.T, o sim.Options, body string, texture sim.Texture, t
 	for i := range 4 * 3 * 2 {
 		check(t, r.Write(texture.Address+uint64(i/4*32+i%4*4), binary.LittleEndian.AppendUint32(nil, texel(i%4, i/4%3, i/12))))
 	}
-	must(r.CreateTexture(texture))
+	must(r.CreateTexture(&texture))
 	r.restore()
 	return r.launch(1, 32)
 }
@@ -120,7 +120,7 @@ func TestMisusedTexturesFault(t *testing.T) {
 	}
 	r := newRig(t, tinyGPU(), sim.Options{}, kernelOf(""), 64)
 	texture.Address, texture.Pitch = r.buffer, 32
-	if _, err := r.CreateTexture(texture); !errors.Is(err, sim.ErrBadArgument) {
+	if _, err := r.CreateTexture(&texture); !errors.Is(err, sim.ErrBadArgument) {
 		t.Errorf("a texture larger than its memory gives %v", err)
 	}
 }

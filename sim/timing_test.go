@@ -157,7 +157,7 @@ func TestOccupancyLimits(t *testing.T) {
 		launch.Registers, launch.DynamicShared = c.registers, c.shared
 		must(r.Launch(launch))
 		check(t, r.runTo(sim.Point{ID: 1, Unit: sim.Cycles, Count: 100}))
-		resident := len(must(r.Snapshot()).Launches[0].State.Blocks)
+		resident := len(must(must(r.Snapshot()).Blocks()))
 		if k := r.finish()[0]; resident != c.blocks || k.BlocksPerCore != c.blocks || k.OccupancyLimit != c.limit {
 			t.Errorf("%+v: %d blocks were resident, and the limit is given as %d by %s", c, resident, k.BlocksPerCore, k.OccupancyLimit)
 		}
@@ -198,7 +198,7 @@ func traceOf(t *testing.T, gpu *sim.Config, o sim.TraceOptions, body string, blo
 	t.Helper()
 	var text strings.Builder
 	o.Output = &text
-	k := newRig(t, gpu, sim.Options{Timed: everyLaunch, Trace: o}, kernelOf(body), 1<<20).launch(blocks, 96).finish()[0]
+	k := newRig(t, gpu, sim.Options{Timed: true, Trace: o}, kernelOf(body), 1<<20).launch(blocks, 96).finish()[0]
 	return text.String(), k
 }
 

@@ -5,8 +5,11 @@ import (
 	"slices"
 )
 
-// WarmFromHere passes all later functional work through the caches, whatever Options.WarmUp is.
-func (d *Device) WarmFromHere() { d.warmsAll = true }
+// WarmFromHere passes all later functional work through the caches, whatever the options say. A Snapshot does not keep that.
+func (d *Device) WarmFromHere() error {
+	d.warmsAll = true
+	return d.needEngine()
+}
 
 // warms reports whether the functional work of a launch is to go through the caches now.
 // It decides only at places that do not depend on the host or on where the run is stopped.
@@ -70,16 +73,8 @@ func (d *Device) nextChosen(among []*launch) int {
 			return l.ID
 		}
 	}
-	if d.options.NextTimed == nil {
-		return d.history.Launches + 1
+	if h, o := &d.history, &d.options; o.Timed && o.Ranges.next(0, h.Marks.Ended) != 0 {
+		return o.Kernels.next(h.Launches, h.LaunchesByName)
 	}
-	return d.options.NextTimed(Launched{d.history.Launches, d.history.LaunchesByName, d.history.Marks.Ended})
-}
-
-// Launched counts what a device has been given. The maps are its own, and only for reading.
-type Launched struct {
-	Launches int
-	ByName   map[string]int
-	// Passes counts how often each marked range has ended.
-	Passes map[string]int
+	return 0
 }

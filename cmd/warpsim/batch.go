@@ -48,7 +48,7 @@ The exit status is 0 when all cells are done or submitted, 1 if any has failed,
 
 func (a *app) taskCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:                runner.BatchTaskVerb,
+		Use:                "task",
 		Hidden:             true,
 		DisableFlagParsing: true,
 		RunE:               func(verb *cobra.Command, args []string) error { return a.runner.BatchTask(verb.Context(), args) },

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 // Build identifies a warpsim binary.
@@ -21,7 +21,7 @@ func (b Build) String() string { return b.Version + " (" + b.Hash + ")" }
 // BuildOf hashes a binary.
 func BuildOf(path, version string) (Build, error) {
 	hash := blake3.New()
-	err := checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+	err := disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
 		_, err := io.CopyBuffer(hash, r, make([]byte, 1<<20))
 		return err
 	})
@@ -34,7 +34,7 @@ func (d Dir) Binary() string { return d.Path(binary) }
 // keep makes the batch's binary a copy of another, unless it is one.
 func (d Dir) keep(path string, build Build) error {
 	if kept, err := BuildOf(d.Binary(), build.Version); err != nil || kept != build {
-		if err := checkpoint.CopyFile(checkpoint.OS(), path, d.Binary()); err != nil {
+		if err := disk.CopyFile(disk.OS(), path, d.Binary()); err != nil {
 			return err
 		}
 	}

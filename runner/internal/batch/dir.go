@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/sim"
 )
@@ -96,7 +97,7 @@ type Plan struct {
 
 func (d Dir) writePlan(p *Plan) error {
 	p.Format = format
-	return checkpoint.WriteFile(checkpoint.OS(), d.Path(planFile), func(file io.Writer) error {
+	return disk.WriteFile(disk.OS(), d.Path(planFile), func(file io.Writer) error {
 		w := bufio.NewWriterSize(file, 1<<20)
 		encoder := json.NewEncoder(w)
 		err := encoder.Encode(p.Header)

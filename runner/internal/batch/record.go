@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
@@ -67,7 +67,7 @@ func (d Dir) write(name string, r *record) error {
 	if err := os.MkdirAll(d.Path(name), 0o777); err != nil {
 		return err
 	}
-	return checkpoint.WriteFile(checkpoint.OS(), d.Path(name, recordFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(r) })
+	return disk.WriteFile(disk.OS(), d.Path(name, recordFile), func(w io.Writer) error { return json.NewEncoder(w).Encode(r) })
 }
 
 // IsDone reports whether a task has finished, with a key.

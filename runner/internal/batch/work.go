@@ -15,6 +15,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
@@ -160,6 +161,6 @@ func progressMark(dir string) string {
 		return nil
 	})
 	var samples struct{ Measured map[string]cbor.RawMessage }
-	_ = checkpoint.ReadDocument(checkpoint.OS(), filepath.Join(dir, rundir.Sampling), &samples)
+	_ = checkpoint.ReadDocument(disk.OS(), filepath.Join(dir, rundir.Sampling), &samples)
 	return fmt.Sprintf("%d/%d", max(newest.UnixMilli(), 0), len(samples.Measured))
 }

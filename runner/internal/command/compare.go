@@ -1,7 +1,6 @@
 package command
 
 import (
-	"bytes"
 	"encoding/binary"
 	"reflect"
 	"slices"
@@ -10,22 +9,14 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
-// SameData reports whether two references, either of which may be nil, name the same bytes.
-func SameData(a, b *checkpoint.Data) bool {
-	if a == nil || b == nil {
-		return a == b
-	}
-	return a.Size == b.Size && bytes.Equal(a.Inline, b.Inline) && slices.Equal(a.Blobs, b.Blobs)
-}
-
 // Knows reports whether the source of a Refresh has a part of its reply already.
 func (c *Command) Knows(i int, part *checkpoint.Data) bool {
-	return i < len(c.Known) && SameData(&c.Known[i], part)
+	return i < len(c.Known) && part.Equal(&c.Known[i])
 }
 
 // SameReply reports whether two replies are the same to whoever gets them.
 func SameReply(a, b Reply) bool {
-	same := SameData(a.Data, b.Data)
+	same := a.Data.Equal(b.Data)
 	a.Data, a.Message, a.Output = b.Data, b.Message, b.Output
 	return same && reflect.DeepEqual(a, b)
 }

@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"github.com/warpsim/warpsim/runner/internal/input"
-	"github.com/warpsim/warpsim/sim"
 )
 
 const sample = `# An invented GPU.
@@ -106,7 +105,7 @@ func FuzzGPGPUSimConfig(f *testing.F) {
 		if err != nil && !errors.Is(err, input.ErrBad) {
 			t.Errorf("%v is not reported as bad input", err)
 		} else if err == nil {
-			_ = sim.Validate(g) // which must not panic, whatever the values
+			_ = g.Validate() // which must not panic, whatever the values
 		}
 	})
 }

@@ -71,7 +71,7 @@ func override(gpu *sim.Config, name string, overrides []string) error {
 		}
 		lowerWords(gpu)
 	}
-	if err := sim.Validate(gpu); err != nil {
+	if err := gpu.Validate(); err != nil {
 		return input.Errorf("the GPU config %s is not valid:\n  %s", name, strings.ReplaceAll(err.Error(), "\n", "\n  "))
 	}
 	return nil

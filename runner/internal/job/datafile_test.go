@@ -17,7 +17,7 @@ func load(t *testing.T, file []byte) (*buffer, []byte, error) {
 	t.Helper()
 	dir := t.TempDir()
 	b := &buffer{Contents: Contents{File: filepath.Join(dir, "x.npy")}}
-	store, err := checkpoint.Open(checkpoint.OS(), dir)
+	store, err := checkpoint.Open(dir)
 	if err != nil || os.WriteFile(b.Contents.File, file, 0o600) != nil {
 		t.Fatal("cannot set up", err)
 	}

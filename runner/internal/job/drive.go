@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
@@ -13,7 +14,7 @@ import (
 type Source struct {
 	Plan  *Plan
 	Store *checkpoint.Store
-	Files checkpoint.FS
+	Files disk.FS
 	// Outputs is the directory for buffers that are saved without a path.
 	Outputs string
 	// Note tells the user of an output or of an expectation that was met.

@@ -6,7 +6,7 @@ import (
 	"math"
 	"path/filepath"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 )
 
@@ -60,7 +60,7 @@ func (s *Source) save(b *buffer, address uint64, path string) error {
 	if err := s.Files.MkdirAll(filepath.Dir(path)); err != nil {
 		return err
 	}
-	err := checkpoint.WriteFile(s.Files, path, func(w io.Writer) error {
+	err := disk.WriteFile(s.Files, path, func(w io.Writer) error {
 		write := func(data []byte) error {
 			_, err := w.Write(data)
 			return err
@@ -108,5 +108,5 @@ func (e *Expectation) accepts(got, want Number) bool {
 	if !got.IsFloat {
 		difference = max(difference, 1) // large neighbours are one float
 	}
-	return !math.IsInf(difference, 0) && difference <= e.AbsoluteTolerance+e.RelativeTolerance*math.Abs(want.Float)
+	return !math.IsInf(difference, 0) && difference <= e.AbsoluteTolerance+float64(e.RelativeTolerance*math.Abs(want.Float))
 }

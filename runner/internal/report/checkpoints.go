@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 
@@ -32,96 +31,49 @@ type Checkpoint struct {
 	Registers   []Register       `json:"registers,omitempty"`
 }
 
-// Register is a live register of a warp. Values has one for each of the lanes, or just one if they agree.
+// Register is a live register of a warp.
 type Register struct {
-	Kernel   int      `json:"kernel"`
-	Function string   `json:"function"`
-	Name     string   `json:"name"`
-	Lanes    uint32   `json:"lanes"`
-	Values   []uint64 `json:"values"`
-}
-
-// AddRegisters adds those of a warp, in each launch that has it in flight, and reports whether any has.
-func (view *Checkpoint) AddRegisters(c *checkpoint.Checkpoint, block int64, warp int) (found bool) {
-	for _, l := range c.Device.Launches {
-		for i := 0; l.State != nil && i < len(l.State.Blocks); i++ {
-			b := &l.State.Blocks[i]
-			if b.Index != block || warp < 0 || warp >= len(b.Warps) || len(b.Warps[warp].Stack) == 0 {
-				continue
-			}
-			found = true
-			for _, function := range slices.Sorted(maps.Keys(b.Warps[warp].Registers)) {
-				for _, r := range b.Warps[warp].Registers[function] {
-					view.Registers = append(view.Registers, Register{l.ID, function, r.Name, r.Lanes, r.Values})
-				}
-			}
-		}
-	}
-	return found
+	Kernel int `json:"kernel"`
+	sim.Register
 }
 
 // StackEntry is one level of a warp's SIMT stack; depth 0 is the bottom.
 type StackEntry struct {
-	Kernel      int    `json:"kernel"`
-	Block       int64  `json:"block"`
-	Warp        int    `json:"warp"`
-	Depth       int    `json:"depth"`
-	Mask        uint32 `json:"mask"`
-	Function    string `json:"function"`
-	PC          int32  `json:"pc"`
-	Reconverge  int32  `json:"reconverge"`
-	Type        string `json:"type"`
-	CallDepth   uint16 `json:"call_depth"`
-	DivergedAt  uint64 `json:"diverged_at"`
-	Wait        string `json:"wait,omitempty"`
-	Instruction string `json:"instruction"`
+	Kernel int   `json:"kernel"`
+	Block  int64 `json:"block"`
+	Warp   int   `json:"warp"`
+	Depth  int   `json:"depth"`
+	sim.StackEntry
 }
 
-// ViewOf describes a checkpoint.
-func ViewOf(c *checkpoint.Checkpoint, allocations, stacks bool) (Checkpoint, error) {
-	view := Checkpoint{Number: c.Number, Reason: c.Reason, Position: c.Device.Progress}
-	if allocations {
-		view.Allocations = c.Device.Allocations
-	}
-	for i := range c.Device.Launches {
-		if l := &c.Device.Launches[i]; stacks && l.State != nil {
-			if err := view.addStacks(l, c.Device.Modules); err != nil {
-				return view, fmt.Errorf("checkpoint %d, launch %d: %w", c.Number, l.ID, err)
+// ViewOf describes a checkpoint in brief.
+func ViewOf(c *checkpoint.Checkpoint) Checkpoint {
+	return Checkpoint{Number: c.Number, Reason: c.Reason, Position: c.Device.Progress}
+}
+
+// AddStacks adds those of every warp.
+func (view *Checkpoint) AddStacks(blocks []sim.BlockState) {
+	for _, b := range blocks {
+		for warp, w := range b.Warps {
+			for depth, e := range w.Stack {
+				view.Stacks = append(view.Stacks, StackEntry{b.Launch, b.Index, warp, depth, e})
 			}
 		}
 	}
-	return view, nil
 }
 
-func (view *Checkpoint) addStacks(l *sim.SavedLaunch, modules []sim.SavedModule) error {
-	if l.Module < 0 || l.Module >= len(modules) {
-		return fmt.Errorf("there is no module %d", l.Module)
-	}
-	module, err := sim.ParseModule(modules[l.Module].Name, modules[l.Module].Text)
-	if err != nil {
-		return err
-	}
-	texts := map[string][]string{}
-	for _, block := range l.State.Blocks {
-		for warp, saved := range block.Warps {
-			for depth, e := range saved.Stack {
-				if texts[e.Function] == nil {
-					if texts[e.Function], err = module.Instructions(e.Function); err != nil {
-						return err
-					}
-				}
-				if e.PC < 0 || int(e.PC) >= len(texts[e.Function]) {
-					return fmt.Errorf("%s has no instruction %d", e.Function, e.PC)
-				}
-				view.Stacks = append(view.Stacks, StackEntry{
-					Kernel: l.ID, Block: block.Index, Warp: warp, Depth: depth, Mask: e.Mask, Function: e.Function, PC: e.PC,
-					Reconverge: e.Reconverge, Type: e.Type, CallDepth: e.CallDepth, DivergedAt: e.DivergedAt, Wait: e.Wait,
-					Instruction: texts[e.Function][e.PC],
-				})
-			}
+// AddRegisters adds those of a warp, in each launch that has it in flight, and reports whether any has.
+func (view *Checkpoint) AddRegisters(blocks []sim.BlockState, block int64, warp int) (found bool) {
+	for _, b := range blocks {
+		if b.Index != block || warp < 0 || warp >= len(b.Warps) || len(b.Warps[warp].Stack) == 0 {
+			continue
+		}
+		found = true
+		for _, r := range b.Warps[warp].Registers {
+			view.Registers = append(view.Registers, Register{b.Launch, r})
 		}
 	}
-	return nil
+	return found
 }
 
 // WriteText writes the list for people.
@@ -156,7 +108,7 @@ func (e *StackEntry) String() string {
 	mask, reconverge, kind, wait := fmt.Appendf(nil, "%032b", e.Mask), "----", "N", ""
 	slices.Reverse(mask)
 	if e.Reconverge >= 0 {
-		reconverge = strconv.Itoa(int(e.Reconverge))
+		reconverge = strconv.Itoa(e.Reconverge)
 	}
 	if e.Type == "call" {
 		kind = "C"

@@ -93,9 +93,7 @@ func (r *restater) Read(into []byte) (int, error) {
 		if err := r.lines.Decode(&k); err != nil {
 			return 0, err
 		}
-		// One that does not fit gets no blocks, or as few as its footprint allows.
-		footprint, _ := r.gpu.Footprint(int(k.Block[0]*k.Block[1]*k.Block[2]), k.Registers, sim.Bytes(k.SharedBytes))
-		k.BlocksPerCore, k.OccupancyLimit = r.gpu.BlocksPerCore(footprint)
+		k.BlocksPerCore, k.OccupancyLimit = r.gpu.BlocksPerCore(int(k.Block[0]*k.Block[1]*k.Block[2]), k.Registers, sim.Bytes(k.SharedBytes))
 		if err := AppendKernel(&r.pending, &k); err != nil {
 			return 0, err
 		}

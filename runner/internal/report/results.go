@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
@@ -44,7 +45,7 @@ func ReadEnding(dir string) (*Ending, error) {
 // ReadSummary decodes stats.json without its launches, at a cost that does not grow with their number.
 func ReadSummary[T any](dir string, into *T) error {
 	path := filepath.Join(dir, rundir.Stats)
-	err := checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+	err := disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
 		text, err := withoutKernels(r)
 		if err != nil {
 			return err
@@ -98,7 +99,7 @@ func withoutKernels(r *io.SectionReader) ([]byte, error) {
 // EachLaunch decodes a run's launches one by one.
 func EachLaunch[T any](dir string, visit func(*T) error) error {
 	path := filepath.Join(dir, rundir.Stats)
-	return checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+	return disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
 		decoder := json.NewDecoder(r)
 		decoder.UseNumber()
 		damaged := func(err error) error { return fmt.Errorf("%s is damaged: %w", path, err) }

@@ -9,6 +9,7 @@ import (
 	"os"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 const logBuffer = 256 << 10
@@ -21,7 +22,7 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 // as long as the run writes the same again, so that later checkpoints stay valid, and is
 // cut off at the first difference.
 type Log struct {
-	file         checkpoint.File
+	file         disk.File
 	written      checkpoint.Extent
 	size         int64 // of the file
 	pending      []byte
@@ -29,11 +30,11 @@ type Log struct {
 }
 
 // CheckLog reports whether a file starts with what an extent describes.
-func CheckLog(files checkpoint.FS, path string, e checkpoint.Extent) error {
+func CheckLog(files disk.FS, path string, e checkpoint.Extent) error {
 	if e.Bytes == 0 {
 		return nil
 	}
-	return checkpoint.ReadFile(files, path, func(r *io.SectionReader) error {
+	return disk.ReadFile(files, path, func(r *io.SectionReader) error {
 		sum := crc32.New(castagnoli)
 		n, err := io.Copy(sum, io.LimitReader(r, e.Bytes))
 		if err == nil && (n != e.Bytes || sum.Sum32() != e.CRC) {
@@ -44,7 +45,7 @@ func CheckLog(files checkpoint.FS, path string, e checkpoint.Extent) error {
 }
 
 // OpenLog opens a log to go on after an extent, which CheckLog has accepted.
-func OpenLog(files checkpoint.FS, path string, from checkpoint.Extent) (*Log, error) {
+func OpenLog(files disk.FS, path string, from checkpoint.Extent) (*Log, error) {
 	file, err := files.OpenFile(path, os.O_RDWR|os.O_CREATE)
 	if err != nil {
 		return nil, err

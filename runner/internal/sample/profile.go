@@ -50,11 +50,7 @@ func (p *Profile) Add(k *sim.KernelStats) {
 		p.place(r.From, k, nth, start)
 		p.place(r.To, k, nth, start)
 	}
-	chosen := p.choice.InRange == nil
-	for name, pass := range k.Profile.Ranges {
-		chosen = chosen || p.choice.InRange(name, pass)
-	}
-	chosen = chosen && p.choice.Timed(k.ID, k.Name, nth)
+	chosen := p.choice.Kernels.Includes(k.ID, k.Name, nth) && p.choice.Ranges.IncludesAny(k.Profile.Ranges)
 	if u, last := p.Basis.describe(k, start, nth == 1), len(p.all)-1; k.ID <= p.overlapsTo && chosen == p.chosen[last] {
 		p.all[last].join(&u)
 	} else {

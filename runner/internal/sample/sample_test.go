@@ -33,7 +33,7 @@ func basis() sample.Basis {
 }
 
 func profileOf(run []launch, regions ...sim.Region) *sample.Profile {
-	p := sample.NewProfile(basis(), &sim.Options{Timed: func(int, string, int) bool { return true }, Regions: regions})
+	p := sample.NewProfile(basis(), &sim.Options{Timed: true, Regions: regions})
 	for i, l := range run {
 		warps := l.blocks * warpsPerBlock
 		var k sim.KernelStats

@@ -9,7 +9,7 @@ import (
 	"os"
 	"sync"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 )
 
 // The files of a run directory that keep the input.
@@ -40,7 +40,7 @@ type Input struct {
 }
 
 // Open returns what an earlier attempt kept in a run directory, or else what the user gives, and keeps that.
-func Open(files checkpoint.FS, dir string, given io.Reader) (*Input, error) {
+func Open(files disk.FS, dir string, given io.Reader) (*Input, error) {
 	in := &Input{dir: dir + "/", closed: make(chan struct{})}
 	if kept, err := os.Open(in.dir + Whole); !errors.Is(err, fs.ErrNotExist) {
 		in.File, in.own = kept, []*os.File{kept}
@@ -56,7 +56,7 @@ func Open(files checkpoint.FS, dir string, given io.Reader) (*Input, error) {
 	case isFile && info.Mode().IsRegular():
 		in.File = file
 		at, _ := file.Seek(0, io.SeekCurrent) // a regular file can seek
-		return in, checkpoint.WriteFile(files, in.dir+Whole, func(w io.Writer) error {
+		return in, disk.WriteFile(files, in.dir+Whole, func(w io.Writer) error {
 			_, err := io.Copy(w, io.NewSectionReader(file, at, math.MaxInt64-at))
 			return err
 		})

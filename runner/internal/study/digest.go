@@ -11,7 +11,7 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
@@ -56,7 +56,7 @@ func hashFile(path string, info os.FileInfo) (string, error) {
 		return "", nil
 	}
 	hash := blake3.New()
-	err := checkpoint.ReadFile(checkpoint.OS(), path, func(r *io.SectionReader) error {
+	err := disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
 		_, err := io.CopyBuffer(hash, r, make([]byte, min(info.Size()+1, 1<<20)))
 		return err
 	})

@@ -1,4 +1,5 @@
-package checkpoint
+// Package disk is all the I/O that a run directory needs, behind an interface, so that tests can fail or lose any of it.
+package disk
 
 import (
 	"errors"
@@ -8,7 +9,7 @@ import (
 	"path/filepath"
 )
 
-// FS is all the I/O that a run directory needs, so that tests can fail or lose any of it.
+// FS is a file system. Neither it nor File will gain a method.
 type FS interface {
 	// OpenFile takes the flags of os.OpenFile.
 	OpenFile(name string, flag int) (File, error)
@@ -74,26 +75,29 @@ func ReadFile(files FS, name string, read func(*io.SectionReader) error) error {
 // WriteFile replaces a file with what write produces. After a crash at any moment, the
 // file is either as it was or complete; once WriteFile has returned nil, it is complete.
 func WriteFile(files FS, name string, write func(io.Writer) error) error {
-	f, err := files.OpenFile(name+temporarySuffix, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
+	temporary := name + ".tmp"
+	f, err := files.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	if err := write(io.NewOffsetWriter(f, 0)); err != nil {
-		return errors.Join(err, f.Close(), files.Remove(name+temporarySuffix))
+	if err = write(io.NewOffsetWriter(f, 0)); err == nil {
+		err = f.Sync()
 	}
-	return publish(files, f, name+temporarySuffix, name)
-}
-
-const temporarySuffix = ".tmp"
-
-// publish makes a temporary file durable, closes it and gives it its name.
-func publish(files FS, f File, temporary, name string) error {
-	err := errors.Join(f.Sync(), f.Close())
-	if err == nil {
+	if err = errors.Join(err, f.Close()); err == nil {
 		err = files.Rename(temporary, name)
 	}
 	if err != nil {
 		return errors.Join(err, files.Remove(temporary))
 	}
 	return files.SyncDir(filepath.Dir(name))
+}
+
+// CopyFile copies a file as WriteFile writes one.
+func CopyFile(files FS, from, to string) error {
+	return ReadFile(files, from, func(r *io.SectionReader) error {
+		return WriteFile(files, to, func(w io.Writer) error {
+			_, err := io.CopyBuffer(w, r, make([]byte, min(max(r.Size(), 1), 1<<20)))
+			return err
+		})
+	})
 }

@@ -1,0 +1,50 @@
+package checkpoint
+
+import (
+	"path/filepath"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
+)
+
+// Import gives the store all that has been Put in another, and some of its checkpoints
+// with the headers that they have now. Files are shared if the file system can.
+func (s *Store) Import(from *Store, checkpoints ...*Checkpoint) error {
+	needed := map[*pack]bool{}
+	for _, c := range checkpoints {
+		for _, chunk := range c.memory {
+			for _, l := range from.blobs[chunk.Hash] {
+				needed[l.pack] = true
+			}
+		}
+	}
+	if err := s.files.MkdirAll(s.dataDir()); err != nil {
+		return err
+	}
+	for _, p := range from.packs {
+		if p.family == permanent || needed[p] {
+			if err := s.share(p); err != nil {
+				return err
+			}
+		}
+	}
+	if err := s.files.SyncDir(s.dataDir()); err != nil {
+		return err
+	}
+	for _, c := range checkpoints {
+		if err := s.writeManifest(c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) share(p *pack) error {
+	shared := &pack{path: filepath.Join(s.dataDir(), filepath.Base(p.path)), family: p.family, entries: p.entries, end: p.end}
+	if s.files.Link(p.path, shared.path) != nil {
+		if err := disk.CopyFile(s.files, p.path, shared.path); err != nil {
+			return err
+		}
+	}
+	s.index(shared)
+	return nil
+}

@@ -1,0 +1,64 @@
+package sim
+
+import (
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/profile"
+	"github.com/warpsim/warpsim/sim/internal/simt"
+)
+
+// savedDevice is the part of a snapshot that only this package reads.
+type savedDevice struct {
+	Variables []map[string]uint64 `cbor:"variables"` // their addresses, by module
+	Launches  []savedLaunch       `cbor:"launches"`  // those that have not finished
+	History   history             `cbor:"history"`
+	Driver    isa.Driver          `cbor:"driver"`
+	Timing    *savedTiming        `cbor:"timing,omitempty"`
+}
+
+// savedLaunch is a launch that is queued or, if it has a State, in flight.
+type savedLaunch struct {
+	queued
+	State *simt.SavedGrid `cbor:"state,omitempty"`
+	// Measured is there if it is being timed. It has all its timed statistics, for a restore that cannot use Timing.
+	Measured  *timedPart         `cbor:"measured,omitempty"`
+	Sightings *profile.Sightings `cbor:"sightings,omitempty"`
+}
+
+// savedTiming is the state of the timing model. Its layout belongs to one version of the model.
+type savedTiming struct {
+	Model int             `cbor:"model"`
+	GPU   [32]byte        `cbor:"gpu"` // a hash of the config
+	State cbor.RawMessage `cbor:"state"`
+}
+
+// encodedSnapshot is the device of docs/checkpoints.md.
+type encodedSnapshot struct {
+	Progress    Progress     `cbor:"progress"`
+	Allocations []Allocation `cbor:"allocations"`
+	savedDevice
+}
+
+// MarshalCBOR encodes all but the snapshot's bulk, as docs/checkpoints.md describes.
+func (s *Snapshot) MarshalCBOR() ([]byte, error) {
+	mode, err := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, TextMarshaler: cbor.TextMarshalerTextString}.EncMode()
+	if err != nil {
+		return nil, err
+	}
+	return mode.Marshal(encodedSnapshot{s.Progress, s.Allocations, s.saved})
+}
+
+// UnmarshalCBOR reads what MarshalCBOR wrote, in this release or an earlier one. The caller then puts the bulk back.
+func (s *Snapshot) UnmarshalCBOR(data []byte) error {
+	mode, err := cbor.DecOptions{
+		MaxArrayElements: 1 << 27, MaxMapPairs: 1 << 27, MaxNestedLevels: 256,
+		TextUnmarshaler: cbor.TextUnmarshalerTextString, UTF8: cbor.UTF8DecodeInvalid,
+	}.DecMode()
+	var e encodedSnapshot
+	if err == nil {
+		err = mode.Unmarshal(data, &e)
+	}
+	*s = Snapshot{Progress: e.Progress, Allocations: e.Allocations, saved: e.savedDevice}
+	return err
+}
