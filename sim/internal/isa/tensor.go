@@ -87,17 +87,17 @@ func (d *decoder) beginProduct(p *product) bool {
 }
 
 func (d *decoder) matrixMultiply() {
-	if d.mentions("sp", "sp::ordered_metadata") {
-		d.fail("sparse matrices are not supported")
-	}
 	var p product
+	sparse := d.oneOf("sp", "sp::ordered_metadata") != ""
 	d.wholeWarp()
 	d.takeShape(&p)
 	rowMajorA, rowMajorB := d.need("row", "col") == "row", d.need("row", "col") == "row"
 	p.d, p.a, p.b, p.c = d.takeType(accumulatorTypes()...), d.takeType(multiplicandTypes()...), d.takeType(multiplicandTypes()...), d.takeType(accumulatorTypes()...)
 	switch depth := registersFor(tileRows*p.k, p.a); {
 	case !d.beginProduct(&p):
-	case p.a == ptx.F16 && p.m == 8 && p.n == 8 && p.k == 4:
+	case sparse && rowMajorA && !rowMajorB:
+		d.sparseProduct(&p)
+	case !sparse && p.a == ptx.F16 && p.m == 8 && p.n == 8 && p.k == 4:
 		d.quadProducts(&p, rowMajorA, rowMajorB)
 	case !rowMajorA || rowMajorB || p.m != 8 && p.m != 16 || p.n != 8 || depth < 1 || depth > 4 || registersFor(tileRows*(p.k-1), p.a) == depth:
 		d.fail("that shape or layout is not supported for .%s", p.a)
