@@ -3,6 +3,8 @@ package ptx
 import (
 	"cmp"
 	"math"
+
+	"github.com/warpsim/warpsim/sim/internal/fp"
 )
 
 var precedence = map[string]int{
@@ -10,7 +12,7 @@ var precedence = map[string]int{
 	"<<": 8, ">>": 8, "+": 9, "-": 9, "*": 10, "/": 10, "%": 10,
 }
 
-func truth(b bool) Operand {
+func zeroOrOne(b bool) Operand {
 	if b {
 		return Operand{Kind: IntegerOperand, Bits: 1}
 	}
@@ -54,12 +56,12 @@ func (l *lexer) compared(operator string, order int) Operand {
 	if !known {
 		l.fail("%q needs integers", operator)
 	}
-	return truth(holds)
+	return zeroOrOne(holds)
 }
 
 func (l *lexer) onDoubles(operator string, a, b float64) Operand {
 	if x, known := map[string]float64{"+": a + b, "-": a - b, "*": a * b, "/": a / b}[operator]; known {
-		return Operand{Kind: DoubleOperand, Bits: math.Float64bits(x)}
+		return Operand{Kind: DoubleOperand, Bits: fp.Bits64(x, math.Float64bits(a), math.Float64bits(b), 0)} // hosts differ in their NaNs
 	}
 	return l.compared(operator, cmp.Compare(a, b))
 }
@@ -78,9 +80,9 @@ func (l *lexer) onIntegers(operator string, left, right Operand) Operand {
 	}
 	switch operator {
 	case "||":
-		return truth(a|b != 0)
+		return zeroOrOne(a|b != 0)
 	case "&&":
-		return truth(min(a, b) != 0)
+		return zeroOrOne(min(a, b) != 0)
 	case "/":
 		return result(int64(a)/int64(b), a/b)
 	case "%":
@@ -106,7 +108,7 @@ func (l *lexer) unary() Operand {
 	case l.accept("-"):
 		return negate(l.unary())
 	case l.accept("!"):
-		return truth(l.unary().Bits == 0)
+		return zeroOrOne(l.unary().Bits == 0)
 	case l.accept("~"):
 		value := l.unary()
 		value.Bits, value.unsigned = ^value.Bits, true

@@ -50,14 +50,6 @@ func (l *lexer) unitHeading() {
 	}
 }
 
-func (l *lexer) acceptDirective(name string) bool {
-	found := l.tok.kind == dottedToken && l.tok.text == name
-	if found {
-		l.advance()
-	}
-	return found
-}
-
 func (l *lexer) header(m *Module) {
 	if !l.acceptDirective("version") {
 		l.expected(".version, with which PTX starts (make it with nvcc -ptx)")

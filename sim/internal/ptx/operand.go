@@ -36,7 +36,7 @@ func (p *bodyParser) operand() Operand {
 	case p.is("(") && p.inCall:
 		p.advance()
 		return Operand{Kind: ListOperand, Elements: p.operandsUntil(")")}
-	case p.tok.kind == nameToken && p.tok.text != "WARP_SZ":
+	case p.atName():
 		return p.named()
 	case p.tok.kind == markToken && !strings.ContainsAny(p.tok.text, "(+-~"):
 		p.expected("an operand")
@@ -48,7 +48,7 @@ func (p *bodyParser) operand() Operand {
 func (p *bodyParser) constantFollows() bool {
 	ahead := *p.lexer
 	ahead.advance()
-	return ahead.tok.kind != nameToken || ahead.tok.text == "WARP_SZ"
+	return !ahead.atName()
 }
 
 func (p *bodyParser) operandsUntil(closing string) []Operand {

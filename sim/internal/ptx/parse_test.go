@@ -23,7 +23,7 @@ func TestWhatCompilersEmit(t *testing.T) {
 	text := "\ufeff" + header + `
 .file 1 "a \"b\" {.cu", 123, 456
 .extern .func (.param .b32 r) vprintf (.param .b64 a, .param .b64 b);
-.global .attribute(.managed) .align 4 .b8 text[] = {104, 0x69, 0};
+.global .attribute(.managed) .align 4 .b8 text[] = {104, 0xFF00(0x126900 + 255), 0};
 .visible .entry k(.param .u64 .ptr .global .align 16 p, .param .align 8 .b8 s[24]) .maxntid 32, 4, 1 .minnctapersm 2
 {
 	.reg .b32 %r<3>; .reg .v2 .f32 v;
@@ -41,7 +41,7 @@ func TestWhatCompilersEmit(t *testing.T) {
 	minus150, _ := in[4].Operands[1].Constant(ptx.F32)
 	for what, holds := range map[string]bool{
 		"target":          m.Target == 75,
-		"initialiser":     m.Variable("text").Size == 3 && bytes.Equal(m.Variable("text").Init, []byte("hi\x00")) && m.Variable("text").Managed,
+		"initialiser":     m.Variable("text").Size == 3 && bytes.Equal(m.Variable("text").Init, []byte("hi\x00")),
 		"declaration":     !m.Function("vprintf").Defined,
 		"parameters":      k.Params[0].Align == 8 && k.Params[1].Size == 24 && k.MaxThreads == 128,
 		"lines":           in[0].Line == 12 && in[0].Source == ptx.SourceLine{File: 1, Line: 17},
@@ -61,7 +61,7 @@ func TestWhatCompilersEmit(t *testing.T) {
 func TestConstantExpressionsAreAsInC(t *testing.T) {
 	for text, want := range map[string]uint64{
 		"1 + 2 * 3 << 1": 14, "-8 >> 1 == -4": 1, "-8U >> 60": 15, "-1 < 0U || !WARP_SZ": 0, "(.s64)~0 / 2": 0, "(.u64)-2 / 2": 1<<63 - 1,
-		"3 >= 2 && 017 != 0b1111 ? 5 : 6": 6, ".5 * 3.0": 0x3ff8 << 48, "1.5 <= 2.0": 1,
+		"3 >= 2 && 017 != 0b1111 ? 5 : 6": 6, ".5 * 3.0": 0x3ff8 << 48, "1.5 <= 2.0": 1, "0.0 / 0.0": 0xfff8 << 48,
 	} {
 		if _, body, err := parse(header + ".entry k() { mov.b64 x, " + text + "; }"); err != nil || body.Instructions[0].Operands[1].Bits != want {
 			t.Errorf("%s gives %v and %v, want %#x", text, body, err, want)

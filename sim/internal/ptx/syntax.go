@@ -66,8 +66,7 @@ type Variable struct {
 	Space    Space
 	Type     Type
 	Align    int
-	Size     int64 // 0 for an array of unstated length
-	Managed  bool
+	Size     int64  // 0 for an array of unstated length
 	Init     []byte // may be shorter than Size; the rest is zero
 	Pointers []Pointer
 }

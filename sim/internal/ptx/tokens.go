@@ -6,6 +6,9 @@ func (l *lexer) more() bool { return l.tok.kind != endToken }
 
 func (l *lexer) is(mark string) bool { return l.tok.kind == markToken && l.tok.text == mark }
 
+// atName reports whether a name comes next that is not a constant's.
+func (l *lexer) atName() bool { return l.tok.kind == nameToken && l.tok.text != "WARP_SZ" }
+
 func (l *lexer) accept(mark string) bool {
 	found := l.is(mark)
 	if found {
@@ -39,4 +42,12 @@ func (l *lexer) skipStatement() {
 		l.advance()
 	}
 	l.expect(";")
+}
+
+func (l *lexer) acceptDirective(name string) bool {
+	found := l.tok.kind == dottedToken && l.tok.text == name
+	if found {
+		l.advance()
+	}
+	return found
 }

@@ -43,7 +43,7 @@ func (l *lexer) declaration() declaration {
 		case "ptr":
 			pointee = true
 		case "attribute":
-			d.Managed = l.attributes()
+			l.attributes()
 		default:
 			var known bool
 			if d.Type, known = TypeNamed(word.text); !known {
@@ -58,17 +58,16 @@ func (l *lexer) declaration() declaration {
 	return d
 }
 
-// attributes skips a list of them, and reports whether it has .managed.
-func (l *lexer) attributes() (managed bool) {
+// attributes skips a list of them. On the device, a managed variable is like any other.
+func (l *lexer) attributes() {
 	defer l.nest()()
 	for l.expect("("); l.more() && !l.accept(")"); {
 		if l.is("(") {
 			l.attributes()
-		} else if l.advance().text == "managed" {
-			managed = true
+		} else {
+			l.advance()
 		}
 	}
-	return managed
 }
 
 // variable parses one name of a declaration, with its dimensions and initialiser.
@@ -137,15 +136,19 @@ func (l *lexer) initialValue(v *Variable, at int64) int64 {
 		l.fail("the initialiser of %s is larger than %d bytes", v.Name, maxInitialised)
 		return at
 	}
-	if l.tok.kind == nameToken && l.tok.text != "WARP_SZ" {
+	if l.atName() {
 		v.Pointers = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: size}))
 		return end
 	}
 	value := l.constant()
-	if l.accept("(") { // 0xFF00(name) picks one byte of an address
-		v.Pointers = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: 1, Shift: bits.TrailingZeros64(value.Bits)}))
+	if l.accept("(") { // 0xFF00(x) picks one byte of an address or of a number
+		shift := bits.TrailingZeros64(value.Bits)
+		if l.atName() {
+			v.Pointers, value.Bits = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: 1, Shift: shift})), 0
+		} else {
+			value.Bits = uint64(l.integer()) & value.Bits >> shift
+		}
 		l.expect(")")
-		return end
 	}
 	word, ok := value.Constant(v.Type)
 	if !ok {

@@ -1,0 +1,108 @@
+package ptx
+
+import (
+	"fmt"
+	"strings"
+)
+
+func (s *Symbol) symbol() *Symbol { return s }
+
+type linkable interface {
+	comparable
+	symbol() *Symbol
+}
+
+// link chooses one definition for each name that units share, and makes each unit's table refer to it.
+func link[T linkable](declared []T, tables []map[string]T) (list []T, byName map[string]T, err error) {
+	byName = make(map[string]T, len(declared))
+	for _, item := range declared {
+		s := item.symbol()
+		switch earlier, known := byName[s.Name]; {
+		case s.Linkage == Private:
+		case !known || s.Linkage > earlier.symbol().Linkage:
+			byName[s.Name] = item
+		case s.Linkage == Visible:
+			return nil, nil, s.Errorf("%s is already defined at %s:%d", s.Name, earlier.symbol().Unit.Name, earlier.symbol().Line)
+		}
+	}
+	for _, table := range tables {
+		for name, item := range table {
+			if s := item.symbol(); s.Linkage != Private {
+				table[name] = byName[s.Name]
+			}
+		}
+	}
+	uses := map[string]int{}
+	for _, item := range declared {
+		s := item.symbol()
+		if s.Linkage == Private {
+			if _, taken := byName[s.Name]; taken {
+				uses[s.Name]++
+				s.Name = fmt.Sprintf("%s#%d", s.Name, uses[s.Name]+1)
+			}
+			byName[s.Name] = item
+		}
+		if byName[s.Name] == item {
+			list = append(list, item)
+		}
+	}
+	return list, byName, nil
+}
+
+func (m *Module) link(units []*Unit) (err error) {
+	var variables []map[string]*Variable
+	var functions []map[string]*Function
+	for _, u := range units {
+		variables, functions = append(variables, u.variables), append(functions, u.functions)
+	}
+	if m.Variables, m.variables, err = link(m.Variables, variables); err != nil {
+		return err
+	}
+	if m.Functions, m.functions, err = link(m.Functions, functions); err != nil {
+		return err
+	}
+	for i, f := range m.Functions {
+		f.Index = i
+	}
+	for _, v := range m.Variables {
+		v.resolvePointers(func(name string) *Variable { return v.Unit.variables[name] })
+	}
+	return nil
+}
+
+func (v *Variable) resolvePointers(find func(name string) *Variable) {
+	for i := range v.Pointers {
+		p := &v.Pointers[i]
+		p.Variable, p.Function = find(p.Symbol), v.Unit.functions[p.Symbol]
+	}
+}
+
+// AddressTaken reports whether an initialiser or a mov anywhere in the module names a function, so that a
+// pointer may lead to it. It looks through the text of the functions, which is much faster than parsing them.
+func (m *Module) AddressTaken(f *Function) bool {
+	if m.addressTaken == nil {
+		m.addressTaken = map[*Function]bool{}
+		for _, v := range m.Variables {
+			for _, p := range v.Pointers {
+				m.addressTaken[p.Function] = true
+			}
+		}
+		for _, user := range m.Functions {
+			for _, start := range []string{"mov.", ".global "} {
+				user.eachWordAfter(start, func(word string) { m.addressTaken[user.Unit.functions[word]] = true })
+			}
+		}
+	}
+	return m.addressTaken[f]
+}
+
+// eachWordAfter visits the words from each occurrence of start to the end of its statement.
+func (f *Function) eachWordAfter(start string, visit func(string)) {
+	for _, rest, found := strings.Cut(f.text, start); found; _, rest, found = strings.Cut(rest, start) {
+		var statement string
+		statement, rest, _ = strings.Cut(rest, ";")
+		for word := range strings.FieldsFuncSeq(statement, func(r rune) bool { return !isWord(byte(r)) && r != '%' }) {
+			visit(word)
+		}
+	}
+}
