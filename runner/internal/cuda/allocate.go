@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"cmp"
-	"math/bits"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
@@ -86,18 +85,6 @@ func (s *server) malloc(a arguments) error {
 	}
 	r, err := s.allocate(a[1])
 	return cmp.Or(put(s, a[0], r.Address), err)
-}
-
-// product saturates, so that an absurd size is refused like any other that is too large.
-func product(factors ...uint64) uint64 {
-	result := uint64(1)
-	for _, factor := range factors {
-		var high uint64
-		if high, result = bits.Mul64(result, factor); high != 0 {
-			result = 1<<64 - 1
-		}
-	}
-	return result
 }
 
 func (s *server) allocatePitched(width, height, depth uint64) (address, pitch uint64, err error) {

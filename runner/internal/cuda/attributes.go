@@ -99,6 +99,7 @@ func attributes() []attribute {
 		{at{492, 476}, []uint32{27, 28, 29, 53, 54}, []int{32768, 32768, 2048, 32768, 2046}},               // maxTexture2DLayered, and CubemapLayered
 		{at{512, 496}, []uint32{55, 56, 57, 58, 59, 60}, []int{32768, 131072, 65536, 16384, 16384, 16384}}, // maxSurface1D, 2D and 3D
 		{at{536, 520}, []uint32{61, 62, 63, 64, 65}, []int{32768, 2048, 32768, 32768, 2048}},               // maxSurface1DLayered, and 2DLayered
+		{at{556, 540}, []uint32{66, 67, 68}, []int{32768, 32768, 2046}},                                    // maxSurfaceCubemap, and CubemapLayered
 	} {
 		for i, number := range array.numbers {
 			list = append(list, attribute{number, at{array.offsets[0] + 4*i, array.offsets[1] + 4*i}, 4, fixed(array.values[i])})

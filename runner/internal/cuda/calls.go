@@ -36,7 +36,7 @@ func supported() map[string]function {
 	all := map[string]function{}
 	for needs, groups := range map[need][]calls{
 		needsNothing: {statusCalls(), markCalls(), registrationCalls(), entryCalls()},
-		needsInit:    {deviceCalls(), contextCalls()},
+		needsInit:    {deviceCalls(), contextCalls(), libraryCalls()},
 		needsContext: {
 			settingCalls(), moduleCalls(), linkCalls(), kernelCalls(), occupancyCalls(), launchCalls(), allocationCalls(), pinnedCalls(), pointerCalls(),
 			copyCalls(), symbolCalls(), fillCalls(), arrayCalls(), textureCalls(), streamCalls(), eventCalls(),

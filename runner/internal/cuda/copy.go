@@ -2,59 +2,11 @@ package cuda
 
 import (
 	"cmp"
+	"iter"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 )
-
-// extent is a cudaExtent. Unless it is that of an array, its width is in bytes.
-type extent struct{ Width, Height, Depth uint64 }
-
-// box is where the rows of an extent lie.
-type box struct{ address, pitch, slicePitch uint64 }
-
-func (b box) at(x, y, z uint64) box {
-	b.address += x + y*b.pitch + z*b.slicePitch
-	return b
-}
-
-func (e extent) isEmpty() bool { return e.Width == 0 || e.Height == 0 || e.Depth == 0 }
-
-// span is the distance from a box's first byte to its end.
-func (e extent) span(b box) uint64 {
-	const absurd = 1 << 60
-	return min(product(e.Depth-1, b.slicePitch), absurd) + min(product(e.Height-1, b.pitch), absurd) + min(e.Width, absurd)
-}
-
-// flatten joins the rows and the slices that follow each other in all of some boxes.
-func (e extent) flatten(boxes ...box) extent {
-	rows, slices := true, true
-	for _, b := range boxes {
-		rows, slices = rows && (b.pitch == e.Width || e.Height*e.Depth == 1), slices && b.slicePitch == e.Height*b.pitch
-	}
-	if slices {
-		e.Height, e.Depth = e.Height*e.Depth, 1
-	}
-	if rows {
-		e.Width, e.Height = e.Width*e.Height, 1
-	}
-	return e
-}
-
-// eachPart cuts an extent into parts of one slice each, with at most so many bytes.
-func (e extent) eachPart(most uint64, do func(x, y, z, width, rows uint64) error) error {
-	rows := max(most/e.Width, 1)
-	for z := range e.Depth {
-		for y := uint64(0); y < e.Height; y += rows {
-			for x := uint64(0); x < e.Width; x += most {
-				if err := do(x, y, z, min(e.Width-x, most), min(e.Height-y, rows)); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
 
 // side is who holds the bytes at an address.
 type side uint8
@@ -147,14 +99,25 @@ func (w *copyWork) run(s *server, in *stream) error {
 	})
 }
 
+// sharedRows pairs each row's place in the window with its place in the memory that the program shares.
+func (s *server) sharedRows(b box, width, rows uint64) iter.Seq2[[]byte, []byte] {
+	return func(yield func(packed, row []byte) bool) {
+		for y := range rows {
+			if !yield(s.link.Window[y*width:][:width], s.link.Host.View(b.at(0, y, 0).address, width)) {
+				return
+			}
+		}
+	}
+}
+
 // fetch packs rows into the window.
 func (s *server) fetch(from box, width, rows uint64, in *stream) error {
 	switch s.sideOf(from.address) {
 	case inProgram:
 		return s.link.ReadRows(from.address, width, rows, from.pitch)
 	case inSharedMemory:
-		for y := range rows {
-			copy(s.link.Window[y*width:], s.link.Host.View(from.at(0, y, 0).address, width))
+		for packed, row := range s.sharedRows(from, width, rows) {
+			copy(packed, row)
 		}
 		return nil
 	default:
@@ -170,8 +133,8 @@ func (s *server) store(to box, width, rows uint64, in *stream) error {
 	case inProgram:
 		return s.link.WriteRows(to.address, width, rows, to.pitch)
 	case inSharedMemory:
-		for y := range rows {
-			copy(s.link.Host.View(to.at(0, y, 0).address, width), s.link.Window[y*width:])
+		for packed, row := range s.sharedRows(to, width, rows) {
+			copy(row, packed)
 		}
 		return nil
 	default:

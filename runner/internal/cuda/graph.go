@@ -1,8 +1,6 @@
 package cuda
 
-import (
-	"slices"
-)
+import "slices"
 
 type graphs struct {
 	graphs      table[graph]

@@ -62,18 +62,26 @@ func (s *server) symbol(host uint64) (shim.Range, error) {
 	return r.Range, nil
 }
 
-// shareManaged gives the host a module's managed variables, with their first values.
+// shareVariable gives the host a managed variable, with the value that it has on the device.
+func (s *server) shareVariable(r *region) error {
+	if err := s.manage(r); err != nil {
+		return err
+	}
+	return s.pullRegion(r)
+}
+
+// shareManaged does so for all those of a registered module.
 func (s *server) shareManaged(m *module) error {
 	for _, v := range m.managed {
 		r, err := s.variableMemory(v)
 		if err == nil {
-			err = s.manage(r)
+			err = s.shareVariable(r)
 		}
 		if err != nil {
 			return err
 		}
 		s.variables[r.Address] = v
-		if err := cmp.Or(s.pullRegion(r), put(s, v.pointer, r.Address)); err != nil {
+		if err := put(s, v.pointer, r.Address); err != nil {
 			return err
 		}
 	}

@@ -23,8 +23,9 @@ func WriteDropIn(dir, warpsim, build string) error {
 	if err := checkOurs(dir, name, links); err != nil {
 		return err
 	}
-	source, err := sources.ReadFile("c/dropin.c")
-	if err := errors.Join(err, os.MkdirAll(dir, 0o777)); err != nil {
+	source, sourceErr := sources.ReadFile("c/dropin.c")
+	dir, dirErr := libraryDir(dir)
+	if err := errors.Join(sourceErr, dirErr); err != nil {
 		return err
 	}
 	var path strings.Builder

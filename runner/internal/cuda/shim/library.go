@@ -15,6 +15,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
 //go:embed c
@@ -72,19 +74,30 @@ func Build(more []string) (*Library, error) {
 	return l, errors.Join(err, os.RemoveAll(scratch))
 }
 
-func cacheDir() (string, error) {
-	dir := os.Getenv("WARPSIM_CACHE")
-	if dir == "" {
-		base, err := os.UserCacheDir()
-		if err != nil {
-			return "", fmt.Errorf("%w; set WARPSIM_CACHE to a directory that warpsim may write", err)
-		}
-		dir = filepath.Join(base, "warpsim")
+func cacheDir() (dir string, err error) {
+	if dir = os.Getenv("WARPSIM_CACHE"); dir == "" {
+		dir, err = os.UserCacheDir()
+		dir = filepath.Join(dir, "warpsim")
 	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
-		return "", fmt.Errorf("%w; set WARPSIM_CACHE to a directory that warpsim may write", err)
+	if err == nil {
+		dir, err = libraryDir(dir)
 	}
-	return filepath.Abs(dir)
+	if err != nil {
+		return "", fmt.Errorf("%w; set WARPSIM_CACHE to a directory that warpsim may use", err)
+	}
+	return dir, nil
+}
+
+// libraryDir makes a directory that LD_LIBRARY_PATH can name, and returns its absolute path.
+func libraryDir(dir string) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	if strings.ContainsAny(dir, ":;") {
+		return "", input.Errorf("libraries cannot be kept in %s, since LD_LIBRARY_PATH is split at each colon and semicolon", dir)
+	}
+	return dir, os.MkdirAll(dir, 0o777)
 }
 
 // steps are the compiler's arguments. The forwarders are many, and gain nothing from optimisation.
