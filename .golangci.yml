@@ -25,18 +25,23 @@ linters:
   settings:
     depguard:
       rules:
-        # Imports point one way: cmd -> runner -> checkpoint -> sim.
+        # Imports point one way: cmd -> runner -> checkpoint -> sim. Go itself lets nothing import cmd.
         sim:
           files: ["**/sim/**", "!$test", "!**/generate/**"]
           deny:
             - { pkg: github.com/warpsim/warpsim/checkpoint, desc: sim is below checkpoint }
             - { pkg: github.com/warpsim/warpsim/runner, desc: sim is below runner }
+            - { pkg: github.com/warpsim/warpsim/configs, desc: sim is given its config }
             - { pkg: os$, desc: the simulator reads no files }
             - { pkg: time$, desc: the simulator reads no clock }
         checkpoint:
           files: ["**/checkpoint/**", "!$test"]
           deny:
             - { pkg: github.com/warpsim/warpsim/runner, desc: checkpoint is below runner }
+        configs:
+          files: ["**/configs/**", "!$test"]
+          deny:
+            - { pkg: github.com/warpsim/warpsim, desc: configs holds only files }
     errcheck:
       exclude-functions:
         # These go to standard error, or to buffers whose Flush reports a failure.

@@ -13,11 +13,15 @@ import (
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/planner"
 	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/task"
 )
 
 // BatchOptions are the choices for Batch.
 type BatchOptions struct {
+	_ struct{}
 	// Executable is the warpsim command, of which the batch keeps a copy to do its work.
 	Executable string
 	// Out is the batch directory. The default is the file's, or else named after the file, under ./runs.
@@ -43,21 +47,19 @@ func (e *OtherBuildError) Error() string { return e.message }
 // failed, and Stopped says that some are unfinished. Cancelling the context makes all local cells checkpoint and stop.
 func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (result Result, err error) {
 	console := report.NewConsole(r.Log)
+	o = cmp.Or(o, &BatchOptions{})
 	if err := o.check(); err != nil {
 		return Result{}, err
 	}
-	p, err := readBatch(path, console)
+	p, err := planner.Read(path, console)
 	if err != nil {
 		return Result{}, err
 	}
-	dir, err := p.choose(o)
+	dir, err := o.settle(p)
 	if err != nil {
 		return Result{}, err
 	}
-	if p.out, err = filepath.Abs(dir); err != nil {
-		return Result{}, err
-	}
-	if err := p.plan(); err != nil {
+	if err := p.MakeTasks(dir); err != nil {
 		return Result{}, err
 	}
 	if o.DryRun {
@@ -68,7 +70,7 @@ func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (resul
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
-	if err := p.writeGPUs(session.Dir()); err != nil {
+	if err := p.WriteGPUs(session.Dir()); err != nil {
 		return Result{}, err
 	}
 	if err := session.Adopt(ctx, &p.Plan, o.Executable, o.Retry); err != nil {
@@ -88,10 +90,18 @@ func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (resul
 	return resultOf(dir, status), nil
 }
 
+// BatchTask does a piece of a batch's work. A batch starts its copy of BatchOptions.Executable with the
+// argument "task", and that must pass the rest here. What they mean is between the two.
+func (r *Runner) BatchTask(ctx context.Context, args []string) error {
+	return task.Do(ctx, args, r.Log)
+}
+
 func (o *BatchOptions) check() error {
 	switch {
-	case o.Jobs < 0 || o.Jobs > maxThreads:
-		return input.Errorf("--jobs %d is not from 1 to %d", o.Jobs, maxThreads)
+	case o.Executable == "":
+		return input.Errorf("a batch needs the path of the warpsim command, which does its work")
+	case o.Jobs < 0 || o.Jobs > option.MaxThreads:
+		return input.Errorf("--jobs %d is not from 1 to %d", o.Jobs, option.MaxThreads)
 	case o.Jobs > 0 && o.Slurm:
 		return input.Errorf("--jobs is for this machine; with --slurm, set throttle in the file's [slurm] table")
 	case o.Slurm && !o.DryRun:
@@ -102,10 +112,10 @@ func (o *BatchOptions) check() error {
 	return nil
 }
 
-// choose settles the directory, and the build that is to work in it.
-func (p *batchPlanner) choose(o *BatchOptions) (dir string, err error) {
+// settle chooses the directory, and the build that is to work in it.
+func (o *BatchOptions) settle(p *planner.Planner) (dir string, err error) {
 	name := strings.TrimSuffix(filepath.Base(p.Source), filepath.Ext(p.Source))
-	dir = cmp.Or(o.Out, p.file.Out, filepath.Join("runs", name))
+	dir = cmp.Or(o.Out, p.Out(), filepath.Join("runs", name))
 	if p.Build, err = batch.BuildOf(o.Executable, Version()); err != nil || !batch.Is(dir) {
 		return dir, err
 	}
@@ -117,7 +127,7 @@ func (p *batchPlanner) choose(o *BatchOptions) (dir string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if _, err := os.Stat(earlier.Source); err == nil && earlier.Source != p.Source && o.Out+p.file.Out == "" {
+	if _, err := os.Stat(earlier.Source); err == nil && earlier.Source != p.Source && o.Out+p.Out() == "" {
 		return "", input.Errorf("%s holds the batch of %s; give this one a directory with --out", dir, earlier.Source)
 	}
 	if earlier.Build.Hash == p.Build.Hash || o.ThisBuild {

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/planner"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
@@ -86,9 +87,9 @@ func manyValues(count int, tables ...string) (text string) {
 
 func planOf(tb testing.TB, path string) *batch.Plan {
 	tb.Helper()
-	p, err := readBatch(path, report.NewConsole(nil))
+	p, err := planner.Read(path, report.NewConsole(nil))
 	if err == nil {
-		err = p.plan()
+		err = p.MakeTasks(tb.TempDir())
 	}
 	if err != nil {
 		tb.Fatal(err)

@@ -21,7 +21,7 @@ func ExampleRunner() {
 	result, err := r.Run(context.Background(), "../configs/jobs/heat/job.toml", options)
 	fmt.Println("stopped:", result.Stopped, err)
 
-	result, err = r.Resume(context.Background(), dir, 0, &runner.Options{})
+	result, err = r.Resume(context.Background(), dir, 0, nil)
 	fmt.Println("stopped:", result.Stopped, "status:", result.Status, err)
 	_ = os.RemoveAll(dir)
 	// Output:

@@ -8,14 +8,18 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/run"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // Inspection says what Inspect is to show. Its zero value lists the checkpoints.
 type Inspection struct {
+	_          struct{}
 	Checkpoint int
 	JSON       bool
 	// The rest look inside the newest checkpoint, if none is named.
@@ -28,14 +32,15 @@ type Inspection struct {
 
 // Inspect describes a run's checkpoints.
 func (r *Runner) Inspect(out io.Writer, dir string, what *Inspection) error {
-	store, numbers, err := r.open(dir)
+	what = cmp.Or(what, &Inspection{})
+	store, numbers, err := run.Open(dir)
 	if err != nil {
 		return err
 	}
 	detailed := what.Stacks || what.Checkpoint != 0 || what.Warp != "" || what.Buffer != ""
 	switch {
 	case what.Checkpoint != 0 && !slices.Contains(numbers, what.Checkpoint):
-		return noSuchCheckpoint(dir, what.Checkpoint, numbers)
+		return run.NoSuchCheckpoint(dir, what.Checkpoint, numbers)
 	case what.Checkpoint != 0:
 		numbers = []int{what.Checkpoint}
 	case detailed && len(numbers) == 0:
@@ -50,7 +55,7 @@ func (r *Runner) Inspect(out io.Writer, dir string, what *Inspection) error {
 		}
 		return writeBuffer(out, c, what.Buffer, cmp.Or(what.Type, "u8"))
 	}
-	list := report.Checkpoints{Complete: isComplete(r.fs(), dir), DataBytes: store.Size(), Checkpoints: []report.Checkpoint{}}
+	list := report.Checkpoints{Complete: rundir.IsComplete(disk.OS(), dir), DataBytes: store.Size(), Checkpoints: []report.Checkpoint{}}
 	for _, number := range numbers {
 		view, err := what.view(store, number, detailed)
 		if err != nil && detailed {

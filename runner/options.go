@@ -2,175 +2,52 @@ package runner
 
 import (
 	"cmp"
-	"fmt"
-	"math"
-	"runtime"
-	"slices"
-	"strings"
-	"time"
 
 	"github.com/warpsim/warpsim/runner/internal/input"
-	"github.com/warpsim/warpsim/sim"
+	"github.com/warpsim/warpsim/runner/internal/option"
 )
 
-const (
-	defaultCheckpointEvery = Duration(10 * time.Minute)
-	maxThreads             = 4096
+// Options are the choices for a run. There is a field for each key of a job file (docs/jobs.md), and a zero one is not given.
+//
+//	Out, GPU                    string
+//	Set                         []string // KEY=VALUE
+//	Mode                        Mode
+//	Kernels, Range              string // as sim.ParseSelection reads them
+//	From, To                    sim.Point
+//	Regions                     []sim.Region
+//	WarmUp                      *Count
+//	EndAfterRegions             bool
+//	Error                       Percent // for the mode Sampled
+//	Seed                        *uint64
+//	CheckpointAt, StopAt        Points
+//	CheckpointEvery, TimeLimit  *Duration // 0 for never
+//	Trace, TraceCycles          string
+//	TraceCore                   *int
+//	Threads                     int
+//	Portable                    bool
+type Options option.Options
+
+func (o *Options) given() *option.Options { return (*option.Options)(cmp.Or(o, &Options{})) }
+
+// The types of the options. Each reads the text of its flag with UnmarshalText.
+type (
+	// Mode is the engine for the launches.
+	Mode = option.Mode
+	// Count is a number of thread instructions, written like 400000000 or 4e8.
+	Count = option.Count
+	// Percent is a share, written like 2% or 0.02.
+	Percent = option.Percent
+	// Duration is a time.Duration of wall time, written like 90s, 1h30m, 2d or, as for Slurm, 1:30:00.
+	Duration = input.Duration
 )
 
-// Options are the choices for a run, as on the command line and in a job file. A zero field is not given.
-type Options struct {
-	Out string   `toml:"out" cbor:"-"`
-	GPU string   `toml:"gpu" cbor:"-"`
-	Set []string `toml:"set" cbor:"-"` // KEY=VALUE
-
-	Mode    Mode   `toml:"mode"    cbor:"mode,omitempty"`
-	Kernels string `toml:"kernels" cbor:"kernels,omitempty"`
-	Range   string `toml:"range" cbor:"range,omitempty"` // names of ranges that the program marks
-	// From and To are one region, and Regions several.
-	From            sim.Point    `toml:"from" cbor:"from,omitzero"`
-	To              sim.Point    `toml:"to" cbor:"to,omitzero"`
-	Regions         []sim.Region `toml:"region" cbor:"regions,omitempty"`
-	WarmUp          *Count       `toml:"warm_up" cbor:"warm_up,omitempty"`
-	EndAfterRegions bool         `toml:"end_after_regions" cbor:"end_after_regions,omitempty"`
-
-	// Error and Seed are for the mode Sampled.
-	Error Percent `toml:"error" cbor:"error,omitzero"`
-	Seed  *uint64 `toml:"seed" cbor:"seed,omitempty"`
-
-	CheckpointAt    Points    `toml:"checkpoint_at"    cbor:"checkpoint_at,omitempty"`
-	CheckpointEvery *Duration `toml:"checkpoint_every" cbor:"checkpoint_every,omitempty"` // 0 for never
-	StopAt          Points    `toml:"stop_at"          cbor:"stop_at,omitempty"`
-	TimeLimit       *Duration `toml:"time_limit"       cbor:"time_limit,omitempty"` // 0 for none
-
-	Trace       string `toml:"trace"        cbor:"trace,omitempty"` // streams, separated by commas
-	TraceCore   *int   `toml:"trace_core"   cbor:"trace_core,omitempty"`
-	TraceCycles string `toml:"trace_cycles" cbor:"trace_cycles,omitempty"` // FROM-TO
-
-	Threads  int  `toml:"threads"  cbor:"threads,omitempty"`
-	Portable bool `toml:"portable" cbor:"portable,omitempty"`
-}
-
-// over lays the options that are given over others. Lists add up.
-func (o *Options) over(base *Options) Options {
-	merged := Options{
-		Out: cmp.Or(o.Out, base.Out), GPU: cmp.Or(o.GPU, base.GPU), Set: slices.Concat(base.Set, o.Set),
-		Mode: cmp.Or(o.Mode, base.Mode), WarmUp: cmp.Or(o.WarmUp, base.WarmUp), Error: cmp.Or(o.Error, base.Error), Seed: cmp.Or(o.Seed, base.Seed),
-		CheckpointAt: slices.Concat(base.CheckpointAt, o.CheckpointAt), CheckpointEvery: cmp.Or(o.CheckpointEvery, base.CheckpointEvery),
-		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
-		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
-		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
-	}
-	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
-	chooser := base
-	if o.Mode == Functional || o.choosesTimedWork() {
-		if chooser = o; base.Mode == Functional {
-			merged.Mode = o.Mode
-		}
-	}
-	merged.Kernels, merged.Range, merged.From, merged.To, merged.Regions = chooser.Kernels, chooser.Range, chooser.From, chooser.To, chooser.Regions
-	merged.EndAfterRegions = o.EndAfterRegions || chooser.EndAfterRegions
-	switch o.Mode {
-	case Functional:
-		merged.Trace = o.Trace
-	case Sampled:
-		merged.Trace, merged.StopAt, merged.CheckpointAt, merged.EndAfterRegions = o.Trace, o.StopAt, o.CheckpointAt, o.EndAfterRegions
-	default:
-	}
-	return merged
-}
-
-// forDevice checks the options, and turns them into those of a device.
-func (o *Options) forDevice(gpu *sim.Config) (sim.Options, error) {
-	device := sim.Options{Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Portable: o.Portable}
-	switch {
-	case o.Threads < 0 || o.Threads > maxThreads:
-		return device, input.Errorf("--threads %d is not from 1 to %d", o.Threads, maxThreads)
-	case o.Mode == Functional && (o.choosesTimedWork() || o.EndAfterRegions):
-		return device, input.Errorf("--kernels, --range, --from, --to and regions choose what to time, and --mode functional times nothing; drop one of them")
-	case o.Mode == Functional && o.Trace != "":
-		return device, input.Errorf("--trace shows the timing model, and --mode functional does not use it; drop one of them")
-	case o.Mode == Functional:
-		return device, nil
-	case o.Mode == Sampled:
-		device.Profile = true
-		return device, o.checkSampling(gpu)
-	}
-	err := o.chooseTimedWork(gpu, &device)
-	if err == nil {
-		device.Trace, err = o.tracing(gpu)
-	}
-	return device, err
-}
-
-func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
-	t := sim.TraceOptions{Streams: strings.FieldsFunc(o.Trace, func(r rune) bool { return r == ',' || r == ' ' })}
-	for _, name := range t.Streams {
-		if !slices.Contains(sim.TraceStreams(), strings.ToUpper(name)) {
-			return t, input.Errorf("there is no trace stream %q%s", name, input.Suggest(name, sim.TraceStreams()))
-		}
-	}
-	if o.TraceCore != nil {
-		if t.Core = *o.TraceCore; t.Core < -1 || t.Core >= gpu.Core.Count {
-			return t, input.Errorf("--trace-core %d is not one of the cores 0 to %d, or -1 for all", t.Core, gpu.Core.Count-1)
-		}
-	}
-	if o.TraceCycles != "" {
-		var ok bool
-		if t.From, t.To, ok = parseCycles(o.TraceCycles); !ok {
-			return t, input.Errorf("--trace-cycles %s: write a range such as 1000-2000, or 1000-", o.TraceCycles)
-		}
-	}
-	return t, nil
-}
-
-// parseCycles reads "1000", "1e3-2e3" or "1000-".
-func parseCycles(text string) (from, to int64, ok bool) {
-	first, last, ranged := strings.Cut(text, "-")
-	if !ranged {
-		last = first
-	}
-	start, end := Count(0), Count(math.MaxInt64)
-	ok = start.UnmarshalText([]byte(first)) == nil && (strings.TrimSpace(last) == "" || end.UnmarshalText([]byte(last)) == nil)
-	return int64(start), int64(end), ok && start <= end
-}
-
-// Mode is the engine for the launches.
-type Mode string
+// Points is a slice of sim.Point.
+type Points = option.Points
 
 // The modes. The default is Timing.
 const (
-	Timing     Mode = "timing"
-	Functional Mode = "functional"
+	Timing     = option.Timing
+	Functional = option.Functional
 	// Sampled profiles the workload functionally, and estimates its cycles by timing a part.
-	Sampled Mode = "sample"
+	Sampled = option.Sampled
 )
-
-// UnmarshalText reads a mode, in any case.
-func (m *Mode) UnmarshalText(text []byte) error {
-	if *m = Mode(strings.ToLower(string(text))); *m != Timing && *m != Functional && *m != Sampled {
-		return fmt.Errorf("%q is not a mode%s", text, input.Suggest(string(text), []string{string(Timing), string(Functional), string(Sampled)}))
-	}
-	return nil
-}
-
-// Points are places in a run. A job file may give one without the brackets of a list.
-type Points []sim.Point
-
-// UnmarshalTOML reads a point or a list of them.
-func (p *Points) UnmarshalTOML(value any) error {
-	list, isList := value.([]any)
-	if !isList {
-		list = []any{value}
-	}
-	*p = make(Points, len(list))
-	for i, item := range list {
-		if err := (*p)[i].UnmarshalText(fmt.Append(nil, item)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// Duration is wall time, written like 90s, 1h30m, 2d or, as for Slurm, 1:30:00.
-type Duration = input.Duration

@@ -12,11 +12,13 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/report/page"
+	"github.com/warpsim/warpsim/runner/internal/run"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // ReportOptions are the choices for Report. Its zero value is a table for people, with a row for each run.
 type ReportOptions struct {
+	_ struct{}
 	// Format is one of ReportFormats.
 	Format string
 	// Per is what a row stands for: run, kernel (each launch) or name (the launches of one name).
@@ -32,6 +34,7 @@ func ReportFormats() []string { return []string{"text", "csv", "json", "html", "
 
 // Report writes the statistics of runs and batches.
 func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
+	o = cmp.Or(o, &ReportOptions{})
 	format, grain := strings.ToLower(cmp.Or(o.Format, "text")), strings.ToLower(cmp.Or(o.Per, string(report.PerRun)))
 	if !slices.Contains(ReportFormats(), format) {
 		return input.Errorf("%q is not a format%s", o.Format, input.Suggest(format, ReportFormats()))
@@ -89,7 +92,7 @@ func writeGPGPUSim(out io.Writer, t *report.Table) error {
 
 // checkpointsOf lists those that can be read.
 func (r *Runner) checkpointsOf(dir string) (list []report.Checkpoint) {
-	store, numbers, _ := r.open(dir)
+	store, numbers, _ := run.Open(dir)
 	for _, number := range numbers {
 		if view, err := (&Inspection{}).view(store, number, false); err == nil {
 			list = append(list, view)

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 // StatusOptions are the choices for Status.
 type StatusOptions struct {
+	_    struct{}
 	JSON bool
 	// All lists every task, even of a large batch.
 	All bool
@@ -24,6 +26,7 @@ type StatusOptions struct {
 
 // Status shows where a batch or a run stands. Its result is as for Batch.
 func (r *Runner) Status(ctx context.Context, out io.Writer, dir string, o *StatusOptions) (Result, error) {
+	o = cmp.Or(o, &StatusOptions{})
 	console := report.NewConsole(r.Log)
 	status, err := observe(ctx, dir, console)
 	// Slurm is asked less often as time goes on.

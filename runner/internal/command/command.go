@@ -82,6 +82,8 @@ type Command struct {
 
 	// Bytes is what to write or load, or the place for what is read; a Read may leave it nil.
 	Bytes []byte `cbor:"-"`
+	// Parsed is the module that Bytes holds, if the source has that.
+	Parsed *sim.Module `cbor:"-"`
 	// Known are the parts that the source of a Refresh has already. Their places in Bytes are left alone.
 	Known []checkpoint.Data `cbor:"-"`
 	// Nanoseconds is the host's clock. It differs every time, so only the reply keeps it.
@@ -105,6 +107,9 @@ const (
 	ProfilerMark MarkKind = "profiler" // cudaProfilerStart or cudaProfilerStop
 	RangeMark    MarkKind = "range"    // NVTX
 )
+
+// ProfilerRange is the name of the range from cudaProfilerStart to cudaProfilerStop.
+const ProfilerRange = "cudaProfilerStart"
 
 // Device carries out commands. An error from it ends the run, and the source passes it on.
 type Device interface {

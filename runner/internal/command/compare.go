@@ -34,7 +34,7 @@ func (c *Command) Repeats(earlier *Command) bool {
 		a.Params, a.Registers, a.RegistersFrom = b.Params, b.Registers, b.RegistersFrom
 		now.Launch, then.Launch = &a, &b
 	}
-	now.Data, now.Bytes, now.Known, now.Structs, now.Nanoseconds = then.Data, then.Bytes, then.Known, then.Structs, then.Nanoseconds
+	now.Data, now.Bytes, now.Parsed, now.Known, now.Structs, now.Nanoseconds = then.Data, then.Bytes, then.Parsed, then.Known, then.Structs, then.Nanoseconds
 	return reflect.DeepEqual(now, then)
 }
 

@@ -2,8 +2,10 @@
 package rundir
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
@@ -87,4 +90,19 @@ func fresh(hint string) (string, error) {
 			return dir, err
 		}
 	}
+}
+
+// IsComplete reports whether a run has finished. It reads only as far into stats.json as it has to.
+func IsComplete(files disk.FS, dir string) (complete bool) {
+	// A file that cannot be read does not show a finished run.
+	_ = disk.ReadFile(files, filepath.Join(dir, Stats), func(r *io.SectionReader) error {
+		for decoder := json.NewDecoder(r); ; {
+			if token, err := decoder.Token(); err != nil {
+				return err
+			} else if token == "complete" {
+				return decoder.Decode(&complete)
+			}
+		}
+	})
+	return complete
 }

@@ -51,15 +51,15 @@ func (j *Job) Region() sim.Region {
 
 // Measurement is the outcome of a job.
 type Measurement struct {
-	Cycles           float64 // launch latency included
-	TimedThreadInsts int64
-	Traffic          sim.Traffic
+	Cycles           float64     `cbor:"cycles"` // launch latency included
+	TimedThreadInsts int64       `cbor:"timed_thread_insts"`
+	Traffic          sim.Traffic `cbor:"traffic"`
 	// Survey is nil if the unit was timed whole.
-	Survey *sim.SurveyResult
+	Survey *sim.SurveyResult `cbor:"survey,omitempty"`
 	// ColdCycles is the most by which lines that warming did not reach may have changed Cycles.
-	ColdCycles float64
+	ColdCycles float64 `cbor:"cold_cycles"`
 	// FullSeconds is the host's time that timing the whole unit took, or would take.
-	FullSeconds float64
+	FullSeconds float64 `cbor:"full_seconds"`
 }
 
 func (p *Plan) windowInsts(g *group) float64 {

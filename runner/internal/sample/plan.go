@@ -33,9 +33,8 @@ type Design struct {
 
 // Step refines a group, which it names by its place.
 type Step struct {
-	_     struct{} `cbor:",toarray"`
-	Group int
-	Kind  StepKind
+	Group int      `cbor:"group"`
+	Kind  StepKind `cbor:"kind"`
 }
 
 // StepKind is a way to refine a group.

@@ -58,11 +58,16 @@ func (f *features) squaredDistance(other *features) (sum float64) {
 
 // Basis is the little of a GPU that rough costs are worked out from. The GPUs of a sweep share one, and so their samples.
 type Basis struct {
-	Cores, Schedulers, WarpsPerCore float64
-	L2Bytes                         float64
-	L2Rate, DRAMRate                float64 // bytes in a core cycle
-	L2Latency, DRAMLatency          float64
-	LaunchLatency, BlockLatency     float64
+	Cores         float64 `cbor:"cores"`
+	Schedulers    float64 `cbor:"schedulers"`
+	WarpsPerCore  float64 `cbor:"warps_per_core"`
+	L2Bytes       float64 `cbor:"l2_bytes"`
+	L2Rate        float64 `cbor:"l2_rate"` // bytes in a core cycle
+	DRAMRate      float64 `cbor:"dram_rate"`
+	L2Latency     float64 `cbor:"l2_latency"`
+	DRAMLatency   float64 `cbor:"dram_latency"`
+	LaunchLatency float64 `cbor:"launch_latency"`
+	BlockLatency  float64 `cbor:"block_latency"`
 }
 
 // BasisOf describes a GPU.

@@ -1,0 +1,142 @@
+package command
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// Executor carries out commands on a device. Running that, until a command has no more to wait for, is left to its owner.
+type Executor struct {
+	Device *sim.Device
+	GPU    *sim.Config
+	Store  *checkpoint.Store
+
+	scratch   []byte
+	refreshed map[memoryRange]refreshed
+}
+
+// Answer acts at once, and turns the device's refusal into a reply.
+func (e *Executor) Answer(c *Command) (reply Reply, err error) {
+	if err := e.loadPayload(c); err != nil {
+		return reply, err
+	}
+	if err = e.act(c, &reply); RefusalOf(err) != "" {
+		return Reply{Refusal: RefusalOf(err), Message: err.Error()}, nil
+	}
+	return reply, err
+}
+
+// Ready reports whether a command has nothing to wait for.
+func (e *Executor) Ready(c *Command) bool {
+	switch c.Op {
+	case Launch:
+		return e.Device.HasRoom()
+	case Write, Read, Fill, Copy, FreeInStream, SyncStream:
+		return e.Device.StreamDone(c.Stream)
+	case SyncEvent, EventTime:
+		return e.Device.EventDone(c.Event)
+	case Free, DestroyTexture, SetLimits, Sync, End:
+		return e.Device.Done()
+	default:
+		return true
+	}
+}
+
+// loadPayload gives a command that has either its bytes or their name in the store both.
+func (e *Executor) loadPayload(c *Command) (err error) {
+	switch {
+	case c.Op != Write && c.Op != Patch && c.Op != LoadModule, c.Data != nil && c.Bytes != nil:
+	case c.Data != nil:
+		e.scratch, err = e.Store.Get(*c.Data, e.scratch[:0])
+		c.Bytes = e.scratch
+	default:
+		data, putErr := e.Store.Put(c.Bytes)
+		c.Data, err = &data, putErr
+	}
+	return err
+}
+
+// act carries out a command that has nothing more to wait for.
+func (e *Executor) act(c *Command, reply *Reply) (err error) {
+	switch d := e.Device; c.Op {
+	case LoadModule:
+		reply.Module, err = e.load(c)
+	case FindVariable:
+		var variable sim.Allocation
+		variable, err = d.Variable(c.Module, c.Name)
+		reply.Address, reply.Size = variable.Address, variable.Size
+	case DescribeKernel:
+		reply.Kernel, err = d.Resources(c.Module, c.Name)
+	case Launch:
+		_, err = d.Launch(c.Launch)
+	case Allocate:
+		reply.Address, err = d.Allocate(c.Size, c.Name)
+	case Free, FreeInStream:
+		err = d.Free(c.Address)
+	case Write, Read, Fill, Copy:
+		err = e.transfer(c, reply)
+	case Patch:
+		err = e.patch(c)
+	case Refresh:
+		err = e.refresh(c, reply)
+	case CreateTexture:
+		reply.Address, err = d.CreateTexture(c.Texture)
+	case DestroyTexture:
+		err = d.DestroyTexture(c.Address)
+	case RecordEvent:
+		d.RecordEvent(c.Event, c.Stream)
+	case WaitEvent:
+		d.WaitForEvent(c.Stream, c.Event)
+	case ForgetEvent:
+		d.ForgetEvent(c.Event)
+	case EventTime:
+		clock, _ := d.EventClock(c.Event)
+		reply.Nanoseconds = int64(math.Round(float64(clock) * 1000 / e.GPU.Core.ClockMHz))
+	case Describe:
+		reply.Properties = PropertiesOf(e.GPU)
+	case Attribute:
+		reply.Size, err = asSize(PropertiesOf(e.GPU).Value(Property(c.Name)))
+	case Occupancy:
+		reply.Size, err = asSize(d.BlocksPerCore(c.Launch))
+	case MemoryInfo:
+		reply.Size = uint64(e.GPU.DRAM.Size) - d.Allocated()
+	case SetLimits:
+		err = d.SetLimits(*c.Limits)
+	case HostTime:
+		reply.Nanoseconds = c.Nanoseconds
+	case End:
+		err = e.Store.Flush() // so that a journal with an End has all its data
+	case SetMark:
+		e.mark(c.Mark)
+	case Sync, SyncStream, SyncEvent, Unsupported:
+	default:
+		err = fmt.Errorf("the command %q is unknown; was it recorded by a newer warpsim?", c.Op)
+	}
+	return err
+}
+
+func asSize(n int, err error) (uint64, error) { return uint64(n), err }
+
+func (e *Executor) load(c *Command) (int, error) {
+	if c.Parsed != nil {
+		return e.Device.Load(c.Parsed)
+	}
+	return e.Device.LoadModule(c.Name, string(c.Bytes))
+}
+
+func (e *Executor) mark(m *Mark) {
+	name := m.Name
+	if m.Kind == ProfilerMark {
+		name = ProfilerRange
+	}
+	// The profiler's starts do not nest.
+	if !m.Begins || m.Kind == ProfilerMark {
+		e.Device.EndRange(name)
+	}
+	if m.Begins {
+		e.Device.BeginRange(name)
+	}
+}

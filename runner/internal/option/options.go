@@ -1,0 +1,134 @@
+// Package option is the choices for a run: how they are written, laid over each other, checked and given to a device.
+package option
+
+import (
+	"cmp"
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// MaxThreads bounds the threads of a run, and the processes of a batch.
+const MaxThreads = 4096
+
+// Options are the choices for a run, as on the command line and in a job file. A zero field is not given.
+type Options struct {
+	_   struct{}
+	Out string   `toml:"out" cbor:"-"`
+	GPU string   `toml:"gpu" cbor:"-"`
+	Set []string `toml:"set" cbor:"-"` // KEY=VALUE
+
+	Mode    Mode   `toml:"mode"    cbor:"mode,omitempty"`
+	Kernels string `toml:"kernels" cbor:"kernels,omitempty"`
+	Range   string `toml:"range" cbor:"range,omitempty"` // names of ranges that the program marks
+	// From and To are one region, and Regions several.
+	From            sim.Point    `toml:"from" cbor:"from,omitzero"`
+	To              sim.Point    `toml:"to" cbor:"to,omitzero"`
+	Regions         []sim.Region `toml:"region" cbor:"regions,omitempty"`
+	WarmUp          *Count       `toml:"warm_up" cbor:"warm_up,omitempty"`
+	EndAfterRegions bool         `toml:"end_after_regions" cbor:"end_after_regions,omitempty"`
+
+	// Error and Seed are for the mode Sampled.
+	Error Percent `toml:"error" cbor:"error,omitzero"`
+	Seed  *uint64 `toml:"seed" cbor:"seed,omitempty"`
+
+	CheckpointAt    Points          `toml:"checkpoint_at"    cbor:"checkpoint_at,omitempty"`
+	CheckpointEvery *input.Duration `toml:"checkpoint_every" cbor:"checkpoint_every,omitempty"` // 0 for never
+	StopAt          Points          `toml:"stop_at"          cbor:"stop_at,omitempty"`
+	TimeLimit       *input.Duration `toml:"time_limit"       cbor:"time_limit,omitempty"` // 0 for none
+
+	Trace       string `toml:"trace"        cbor:"trace,omitempty"` // streams, separated by commas
+	TraceCore   *int   `toml:"trace_core"   cbor:"trace_core,omitempty"`
+	TraceCycles string `toml:"trace_cycles" cbor:"trace_cycles,omitempty"` // FROM-TO
+
+	Threads  int  `toml:"threads"  cbor:"threads,omitempty"`
+	Portable bool `toml:"portable" cbor:"portable,omitempty"`
+}
+
+// Over lays the options that are given over others. Lists add up.
+func (o *Options) Over(base *Options) Options {
+	merged := Options{
+		Out: cmp.Or(o.Out, base.Out), GPU: cmp.Or(o.GPU, base.GPU), Set: slices.Concat(base.Set, o.Set),
+		Mode: cmp.Or(o.Mode, base.Mode), WarmUp: cmp.Or(o.WarmUp, base.WarmUp), Error: cmp.Or(o.Error, base.Error), Seed: cmp.Or(o.Seed, base.Seed),
+		CheckpointAt: slices.Concat(base.CheckpointAt, o.CheckpointAt), CheckpointEvery: cmp.Or(o.CheckpointEvery, base.CheckpointEvery),
+		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
+		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
+		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
+	}
+	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
+	chooser := base
+	if o.Mode == Functional || o.ChoosesTimedWork() {
+		if chooser = o; base.Mode == Functional {
+			merged.Mode = o.Mode
+		}
+	}
+	merged.Kernels, merged.Range, merged.From, merged.To, merged.Regions = chooser.Kernels, chooser.Range, chooser.From, chooser.To, chooser.Regions
+	merged.EndAfterRegions = o.EndAfterRegions || chooser.EndAfterRegions
+	switch o.Mode {
+	case Functional:
+		merged.Trace = o.Trace
+	case Sampled:
+		merged.Trace, merged.StopAt, merged.CheckpointAt, merged.EndAfterRegions = o.Trace, o.StopAt, o.CheckpointAt, o.EndAfterRegions
+	default:
+	}
+	return merged
+}
+
+// ForDevice checks the options, and turns them into those of a device.
+func (o *Options) ForDevice(gpu *sim.Config) (sim.Options, error) {
+	device := sim.Options{Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Portable: o.Portable}
+	switch {
+	case o.Threads < 0 || o.Threads > MaxThreads:
+		return device, input.Errorf("--threads %d is not from 1 to %d", o.Threads, MaxThreads)
+	case o.Mode == Functional && (o.ChoosesTimedWork() || o.EndAfterRegions):
+		return device, input.Errorf("--kernels, --range, --from, --to and regions choose what to time, and --mode functional times nothing; drop one of them")
+	case o.Mode == Functional && o.Trace != "":
+		return device, input.Errorf("--trace shows the timing model, and --mode functional does not use it; drop one of them")
+	case o.Mode == Functional:
+		return device, nil
+	case o.Mode == Sampled:
+		device.Profile = true
+		return device, o.checkSampling(gpu)
+	}
+	err := o.ChooseTimedWork(gpu, &device)
+	if err == nil {
+		device.Trace, err = o.tracing(gpu)
+	}
+	return device, err
+}
+
+func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
+	t := sim.TraceOptions{Streams: strings.FieldsFunc(o.Trace, func(r rune) bool { return r == ',' || r == ' ' })}
+	for _, name := range t.Streams {
+		if !slices.Contains(sim.TraceStreams(), strings.ToUpper(name)) {
+			return t, input.Errorf("there is no trace stream %q%s", name, input.Suggest(name, sim.TraceStreams()))
+		}
+	}
+	if o.TraceCore != nil {
+		if t.Core = *o.TraceCore; t.Core < -1 || t.Core >= gpu.Core.Count {
+			return t, input.Errorf("--trace-core %d is not one of the cores 0 to %d, or -1 for all", t.Core, gpu.Core.Count-1)
+		}
+	}
+	if o.TraceCycles != "" {
+		var ok bool
+		if t.From, t.To, ok = parseCycles(o.TraceCycles); !ok {
+			return t, input.Errorf("--trace-cycles %s: write a range such as 1000-2000, or 1000-", o.TraceCycles)
+		}
+	}
+	return t, nil
+}
+
+// parseCycles reads "1000", "1e3-2e3" or "1000-".
+func parseCycles(text string) (from, to int64, ok bool) {
+	first, last, ranged := strings.Cut(text, "-")
+	if !ranged {
+		last = first
+	}
+	start, end := Count(0), Count(math.MaxInt64)
+	ok = start.UnmarshalText([]byte(first)) == nil && (strings.TrimSpace(last) == "" || end.UnmarshalText([]byte(last)) == nil)
+	return int64(start), int64(end), ok && start <= end
+}

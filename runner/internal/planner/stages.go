@@ -1,0 +1,75 @@
+package planner
+
+import (
+	"errors"
+	"fmt"
+	"path"
+
+	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/study"
+	"github.com/warpsim/warpsim/runner/internal/task"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// stage is work that cells share. Its key leaves out the GPU, which is that of the first
+// of them, so that it is not redone when the sweeps change.
+type stage struct {
+	*batch.Task
+	spec task.Spec
+}
+
+// share puts a stage between a cell and what that came after, and makes it if no other cell has.
+func (p *Planner) share(cell *batch.Task, spec *task.Spec, kind task.Kind, key string) *stage {
+	identity := study.Key(key, cell.After)
+	s := p.stages[identity]
+	if s == nil {
+		name := path.Join(batch.Shared, p.names.New(cell.Job, string(kind)))
+		s = &stage{&batch.Task{Name: name, Key: key, After: cell.After, Job: cell.Job, Resources: cell.Resources}, *spec}
+		s.spec.Kind, p.stages[identity], p.Tasks = kind, s, append(p.Tasks, s.Task)
+	}
+	cell.After = s.Name
+	return s
+}
+
+// shareRecording takes a cell's program from it.
+func (p *Planner) shareRecording(cell *batch.Task, spec *task.Spec) {
+	record, o := *spec, &spec.Options
+	record.Options = option.Options{GPU: o.GPU, Set: o.Set, Mode: option.Functional, CheckpointEvery: o.CheckpointEvery, Threads: o.Threads, Portable: o.Portable}
+	p.share(cell, &record, task.Recording, study.Key(spec.Identity(), spec.Checks()))
+	*spec = task.Spec{Options: spec.Options}
+}
+
+// reachOf is well beyond how far before a region a GPU starts to warm its caches and fill its pipelines.
+func reachOf(o *option.Options, gpu *sim.Config) option.Count {
+	const fillPerThread = 128
+	return 2 * (min(o.WarmUpOn(gpu), 1<<60) + option.Count(fillPerThread*gpu.Core.Count*gpu.Core.MaxThreads))
+}
+
+// shareFastForward has a run stop early enough for every cell. Work that passes the caches by empties
+// them, so a cell that goes on from there times what it would have if it had started from nothing.
+func (p *Planner) shareFastForward(cell *batch.Task, spec *task.Spec, what string, reach option.Count) {
+	s := p.share(cell, spec, task.FastForward, study.Key(what, p.Build.Hash))
+	if s.spec.Options.StopAt == nil || reach > *s.spec.Options.WarmUp {
+		s.spec.Options.StopAt, s.spec.Options.WarmUp = option.Points{{Unit: sim.WarmUp}}, &reach
+	}
+}
+
+// shareSamples has one run profile the workload and choose the samples, which every cell then times.
+func (p *Planner) shareSamples(cell *batch.Task, spec *task.Spec, what string) {
+	p.share(cell, spec, task.Samples, study.Key(what, p.Build.Hash))
+	*spec = task.Spec{Options: spec.Options}
+	spec.Options.Mode = option.Sampled // which a job file may have said
+}
+
+func (p *Planner) finishStages() (err error) {
+	for _, s := range p.stages {
+		if s.spec.Kind == task.FastForward {
+			s.Key = study.Key(s.Key, fmt.Sprint(*s.spec.Options.WarmUp))
+		}
+		var encodeErr error
+		s.Spec, encodeErr = s.spec.Encode()
+		err = errors.Join(err, encodeErr)
+	}
+	return err
+}

@@ -1,0 +1,98 @@
+package run
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/host"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+)
+
+// ending is how a session's workload ended.
+type ending struct {
+	complete, stopped bool
+	early             bool // it was cut short after its last region
+	status            int
+	fault             error
+	difference        *command.Difference
+}
+
+// finish writes stats.json, after everything that it vouches for, and the summary.
+func (s *session) finish(end *ending) error {
+	if err := s.closeLogs(end); err != nil {
+		return err
+	}
+	return s.publish(s.statistics(end), end.stopped)
+}
+
+func (s *session) statistics(end *ending) *report.Stats {
+	stats := &report.Stats{
+		GPU: s.gpu.Name, Complete: end.complete, Difference: end.difference, MemoryDigest: s.device.MemoryDigest(),
+		Unsupported: s.unsupported, Finished: s.logs[rundir.Kernels].Contents,
+	}
+	stats.InFlight, stats.Totals = s.device.Stats()
+	if stats.EndedEarly = end.early; end.fault != nil {
+		stats.Fault = end.fault.Error()
+	} else if !end.stopped && !end.early {
+		stats.Status = &end.status
+	}
+	stats.Host = report.Host{
+		WallSeconds: time.Since(s.began).Seconds(), SimSeconds: s.simulated.Seconds(),
+		ResumedAtInsts: s.resumedAt, Build: host.Version(), Threads: s.deviceOptions.Threads,
+	}
+	return stats
+}
+
+func (s *session) publish(stats *report.Stats, stopped bool) error {
+	if err := disk.WriteFile(s.files, s.path(rundir.Stats), stats.WriteJSON); err != nil {
+		return err
+	}
+	if stats.Complete && s.device != nil {
+		s.reportUnused(stats)
+	}
+	if s.runner.nested {
+		return nil
+	}
+	if err := s.console.Summarise(stats); err != nil {
+		return err
+	}
+	if stats.Complete && s.options.Mode == option.Functional {
+		s.console.Rank(stats)
+	}
+	if s.console.Printf("statistics are in %s", s.path(rundir.Stats)); stopped {
+		s.console.Printf("stopped; go on with: warpsim resume %s", report.ShellWord(s.dir))
+	}
+	return nil
+}
+
+func (s *session) closeLogs(end *ending) error {
+	// With an End, the recording can be simulated again as far as it got.
+	if end.fault != nil || end.early {
+		if err := s.store.Flush(); err != nil {
+			return err
+		}
+		status := 1
+		if end.early {
+			status = 0
+		}
+		if err := command.Append(s.logs[rundir.Journal], &command.Record{Command: command.Command{Op: command.End, Status: status}}); err != nil {
+			return err
+		}
+	}
+	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
+		_, err := log.Flush()
+		if err == nil && end.complete {
+			err = log.CutOff()
+		}
+		if err := errors.Join(err, log.Sync()); err != nil {
+			return err
+		}
+	}
+	return nil
+}

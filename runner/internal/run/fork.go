@@ -1,0 +1,69 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/stdin"
+)
+
+func (r *Runner) fork(ctx context.Context, from string, number int, saved *settings, o *option.Options) (Result, error) {
+	// The original's points and its time limit were about that run.
+	saved.Options.StopAt, saved.Options.CheckpointAt, saved.Options.TimeLimit = nil, nil, nil
+	saved.Options = o.Over(&saved.Options)
+	s, err := r.newSession(ctx, saved)
+	if err != nil {
+		return Result{}, err
+	}
+	original, err := checkpoint.OpenOn(s.files, from)
+	if err != nil {
+		return Result{}, err
+	}
+	start, err := s.choose(original, from, number, func(*checkpoint.Checkpoint) error { return nil })
+	if err != nil {
+		return Result{}, err
+	}
+	if start == nil {
+		return Result{}, input.Errorf("%s has no checkpoint to fork from; make one with --checkpoint-at, or use `warpsim run %s`", from, from)
+	}
+	s.mustRestore = true
+	return s.create(from, func() error { return s.inherit(from, original, start) })
+}
+
+// inherit gives a new run directory one checkpoint of another, and all that it depends on.
+func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint.Checkpoint) error {
+	for _, name := range logNames() {
+		if c.Logs[name].Bytes == 0 {
+			continue
+		}
+		err := disk.ReadFile(s.files, filepath.Join(from, name), func(r *io.SectionReader) error {
+			return disk.WriteFile(s.files, s.path(name), func(w io.Writer) error {
+				_, err := io.CopyN(w, r, c.Logs[name].Bytes)
+				return err
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	if s.settings.repeatsRecording() {
+		if err := disk.CopyFile(s.files, filepath.Join(from, rundir.Recording), s.path(rundir.Recording)); err != nil {
+			return err
+		}
+	}
+	for _, name := range []string{stdin.Whole, stdin.Part} {
+		if err := disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	c.Number, c.Kept, c.Spent = 1, true, nil
+	return s.store.Import(original, c)
+}

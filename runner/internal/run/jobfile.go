@@ -1,0 +1,72 @@
+package run
+
+import (
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/cuda"
+	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/option"
+)
+
+// JobFile is what a job file holds.
+type JobFile struct {
+	option.Options
+	job.File
+}
+
+// ReadJob reads a job file, and makes the paths of its options relative to where it lies.
+func ReadJob(path string) (input.Document, *JobFile, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode()&0o111 != 0 && filepath.Ext(path) != ".toml" && isProgram(path) {
+		return input.Document{}, nil, input.Errorf("%s is a program, not a job file; run it with `warpsim run -- %s`", path, path)
+	}
+	text, err := input.ReadText(path, input.MaxSettings)
+	document, file := input.Document{Name: path, Text: text}, &JobFile{}
+	if err == nil {
+		err = input.Decode(document, file)
+	}
+	if file.Out != "" {
+		file.Out = input.Beside(path, file.Out)
+	}
+	if file.GPU != "" && !gpuconfig.IsPreset(file.GPU) {
+		file.GPU = input.Beside(path, file.GPU)
+	}
+	return document, file, err
+}
+
+func isProgram(path string) bool {
+	var start [4]byte
+	// What cannot be read is reported as a job file.
+	_ = disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
+		_, err := r.Read(start[:])
+		return err
+	})
+	return string(start[:]) == "\x7fELF" || strings.HasPrefix(string(start[:]), "#!")
+}
+
+// FindProgram resolves the program of a job file that has one.
+func FindProgram(document input.Document, file *job.File) (*cuda.Program, error) {
+	table, line := file.Program, document.LineOfKey("program")
+	if len(file.Modules)+len(file.Buffers)+len(file.Launches) > 0 {
+		return nil, document.Errorf(line, "a job has either a program, or modules, buffers and launches")
+	}
+	if len(table.Command) == 0 {
+		return nil, document.Errorf(line, `the program needs a command, such as command = ["./app", "1024"]`)
+	}
+	var environment []string
+	for _, name := range slices.Sorted(maps.Keys(table.Env)) {
+		environment = append(environment, name+"="+table.Env[name])
+	}
+	program, err := cuda.Find(table.Command, filepath.Dir(document.Name), input.Beside(document.Name, table.Dir), environment)
+	if err != nil {
+		return nil, document.Errorf(line, "%w", err)
+	}
+	return program, nil
+}

@@ -1,0 +1,181 @@
+package run
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/host"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/sample"
+	"github.com/warpsim/warpsim/sim"
+)
+
+const defaultError = option.Percent(0.02)
+
+// sampling is what a sampled run keeps once its profile, which is an ordinary functional run, has ended.
+type sampling struct {
+	// Profile is that run's stats.json, without its kernels.
+	Profile  []byte                         `cbor:"profile"`
+	Design   sample.Design                  `cbor:"design"`
+	Measured map[string]*sample.Measurement `cbor:"measured"`
+	// Seconds is the wall time that processes have spent so far, and ProfileSeconds the profile's part of it.
+	Seconds        float64 `cbor:"seconds"`
+	ProfileSeconds float64 `cbor:"profile_seconds"`
+}
+
+// readSampling returns nil if a run is not sampled, or has not got that far.
+func readSampling(files disk.FS, dir string) (*sampling, error) {
+	state := &sampling{}
+	err := checkpoint.ReadDocument(files, filepath.Join(dir, rundir.Sampling), state)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil //nolint:nilnil // having none is no error
+	}
+	if state.Measured == nil {
+		state.Measured = map[string]*sample.Measurement{}
+	}
+	return state, err
+}
+
+// sampler is a session's work after the profile.
+type sampler struct {
+	*session
+	state   *sampling
+	earlier float64 // seconds spent by other processes
+	stats   *report.Stats
+	plan    *sample.Plan
+	bench   sample.Bench
+	// deviceBytes is the most memory that a checkpoint of the profile has.
+	deviceBytes int64
+}
+
+func (s *session) newDesign() sample.Design {
+	return sample.Design{Basis: sample.BasisOf(s.gpu), Error: float64(cmp.Or(s.options.Error, defaultError)), Seed: *cmp.Or(s.options.Seed, new(uint64(1)))}
+}
+
+// beginSampling takes over from a profile that has just ended.
+func (s *session) beginSampling(end *ending) (Result, error) {
+	if err := s.closeLogs(end); err != nil {
+		return Result{Dir: s.dir}, err
+	}
+	profile, err := json.Marshal(s.statistics(end))
+	if err = errors.Join(err, s.device.Close()); err != nil {
+		return Result{Dir: s.dir}, err
+	}
+	s.device = nil
+	return s.sample(&sampling{Profile: profile, Design: s.newDesign(), Measured: map[string]*sample.Measurement{}, ProfileSeconds: time.Since(s.began).Seconds()})
+}
+
+// sample times samples until there is an estimate, or the run has to stop.
+func (s *session) sample(state *sampling) (Result, error) {
+	m := &sampler{session: s, state: state, earlier: state.Seconds, stats: &report.Stats{GPU: s.gpu.Name}}
+	kernels, err := s.files.OpenFile(s.path(rundir.Kernels), os.O_RDONLY)
+	if err != nil {
+		return Result{Dir: s.dir}, err
+	}
+	m.stats.Finished = func() io.Reader { return report.OnGPU(io.NewSectionReader(kernels, 0, 1<<62), s.gpu) }
+	if err = m.prepare(io.NewSectionReader(kernels, 0, 1<<62)); err == nil {
+		err = m.estimate()
+	}
+	s.console.ClearProgress()
+	result := Result{Dir: s.dir, Stopped: errors.Is(err, errStopped), Status: *cmp.Or(m.stats.Status, new(int))}
+	if err == nil || result.Stopped {
+		m.stats.Complete = !result.Stopped
+		m.stats.Host.WallSeconds, m.stats.Host.Build, m.stats.Host.Threads = time.Since(s.began).Seconds(), host.Version(), s.deviceOptions.Threads
+		if err = m.save(); err == nil {
+			err = s.publish(m.stats, result.Stopped)
+		}
+	}
+	return result, errors.Join(err, kernels.Close())
+}
+
+func (m *sampler) prepare(kernels io.Reader) error {
+	if err := json.Unmarshal(m.state.Profile, m.stats); err != nil {
+		return fmt.Errorf("%s is damaged: %w", m.path(rundir.Sampling), err)
+	}
+	var choice sim.Options
+	if err := m.options.ChooseTimedWork(m.gpu, &choice); err != nil {
+		return err
+	}
+	profile := sample.NewProfile(m.state.Design.Basis, &choice)
+	err := report.ReadKernels(kernels, func(k *sim.KernelStats) error {
+		profile.Add(k)
+		return nil
+	})
+	if err == nil {
+		m.plan, err = sample.NewPlan(profile, &m.state.Design, m.state.Measured)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", m.dir, err)
+	}
+	return m.setUpBench()
+}
+
+func (m *sampler) save() error {
+	m.state.Seconds = m.earlier + time.Since(m.began).Seconds()
+	return checkpoint.WriteDocument(m.files, m.path(rundir.Sampling), m.state)
+}
+
+func (m *sampler) estimate() error {
+	for jobs := m.plan.Next(); len(jobs) > 0; jobs = m.plan.Next() {
+		if err := m.save(); err != nil {
+			return err
+		}
+		if err := m.measureAll(jobs); err != nil {
+			return err
+		}
+	}
+	took := &m.stats.Host
+	if m.plan.TimeAll == "" {
+		m.stats.Estimate, took.FullRunSeconds = m.plan.Estimate()
+	} else if err := m.timeAll(); err != nil {
+		return err
+	}
+	took.ProfileSeconds, took.SampleSeconds = m.state.ProfileSeconds, m.earlier+time.Since(m.began).Seconds()
+	return nil
+}
+
+// timeAll makes an ordinary timing run of the recording, inside this one's directory, and takes its statistics.
+func (m *sampler) timeAll() (err error) {
+	if err := m.save(); err != nil {
+		return err
+	}
+	m.console.Printf("timing everything: %s", m.plan.TimeAll)
+	dir, inner := m.path(rundir.FullRun), Runner{Log: m.runner.Log, files: m.runner.files, inForeground: m.runner.inForeground, nested: true}
+	o := *m.options
+	o.Mode, o.Out, o.GPU, o.Set, o.Error, o.Seed = option.Timing, "", "", nil, 0, nil
+	if o.TimeLimit != nil && *o.TimeLimit > 0 {
+		o.TimeLimit = new(max(*o.TimeLimit-input.Duration(time.Since(m.began)), 1))
+	}
+	var result Result
+	if rundir.IsRun(dir) {
+		result, err = inner.Resume(m.stops.context, dir, 0, &o)
+	} else {
+		o.Out = dir
+		result, err = inner.Run(m.stops.context, m.dir, &o)
+	}
+	if err == nil && result.Stopped {
+		err = errStopped
+	}
+	if err != nil {
+		return err
+	}
+	var timed report.Stats
+	if err = report.ReadSummary(dir, &timed); err == nil {
+		m.recording, err = m.files.OpenFile(filepath.Join(dir, rundir.Kernels), os.O_RDONLY)
+	}
+	m.stats.Totals, m.stats.Estimate = timed.Totals, m.plan.Exact(&timed.Totals)
+	m.stats.Finished = func() io.Reader { return io.NewSectionReader(m.recording, 0, 1<<62) }
+	return err
+}

@@ -1,0 +1,49 @@
+package run
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+)
+
+// adoptProfile makes a new sampled run of another's profile. Unless the options ask for other samples, it times the same.
+func (s *session) adoptProfile(from string, original *checkpoint.Store, theirs *option.Options, state *sampling) error {
+	var checkpoints []*checkpoint.Checkpoint
+	err := s.eachWhole(original, from, func(c *checkpoint.Checkpoint) { checkpoints = append(checkpoints, c) })
+	err = errors.Join(err, s.store.Import(original, checkpoints...))
+	for name, theirName := range map[string]string{rundir.Recording: rundir.Journal, rundir.Journal: rundir.Journal, rundir.Kernels: rundir.Kernels} {
+		err = errors.Join(err, disk.CopyFile(s.files, filepath.Join(from, theirName), s.path(name)))
+	}
+	var stats report.Stats
+	if err = errors.Join(err, json.Unmarshal(state.Profile, &stats)); err != nil {
+		return err
+	}
+	if stats.Difference, err = command.FirstUnlikeAnswer(s.files, from, s.gpu); err != nil {
+		return err
+	}
+	if stats.Status, stats.Host = new(0), (report.Host{}); stats.Difference != nil {
+		s.Warn(fmt.Sprintf("%s would answer command %d, %s, otherwise than the GPU that was profiled. The program might have gone on differently; "+
+			"this estimate is for what it did then.", s.gpu.Name, stats.Difference.Command, stats.Difference.What))
+	}
+	mine, design := s.options, s.newDesign()
+	theirs.WarmUp = mine.WarmUp // which has no bearing on what the samples are
+	if design.Error == state.Design.Error && design.Seed == state.Design.Seed && mine.TimesTheSameAs(theirs) {
+		if design = state.Design; !design.Final {
+			return input.Errorf("%s has not finished choosing its samples; finish it with `warpsim resume %s`", from, report.ShellWord(from))
+		}
+	}
+	*state = sampling{Design: design}
+	if state.Profile, err = json.Marshal(&stats); err != nil {
+		return err
+	}
+	return checkpoint.WriteDocument(s.files, s.path(rundir.Sampling), state)
+}

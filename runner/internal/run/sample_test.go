@@ -1,0 +1,75 @@
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
+)
+
+// sampledJob has many small launches, and one that is large enough to be surveyed.
+const sampledJob = "testdata/sampled.toml"
+
+// interrupting cancels a run each time that it has saved its samples so often.
+type interrupting struct {
+	disk.FS
+	saves  int
+	cancel func()
+}
+
+func (f *interrupting) Rename(from, to string) error {
+	if filepath.Base(to) == "sample.cbor" {
+		if f.saves--; f.saves == 0 {
+			f.cancel()
+		}
+	}
+	return f.FS.Rename(from, to)
+}
+
+func statsOf(dir string) (stats report.Stats) {
+	if err := json.Unmarshal(must(os.ReadFile(filepath.Join(dir, "stats.json"))), &stats); err != nil {
+		panic(err)
+	}
+	return stats
+}
+
+func TestSampledThreadsAndInterruptionsChangeNothingAndTheTruthIsInside(t *testing.T) {
+	t.Parallel()
+	options := option.Options{Mode: option.Sampled, Error: 0.05, Threads: 2, Out: t.TempDir()}
+	whole := must(new(Runner).Run(context.Background(), sampledJob, &options)).Dir
+
+	options.Threads, options.Out = 1, t.TempDir()
+	stops := 0
+	for result := (Result{Stopped: true}); result.Stopped; stops++ {
+		ctx, cancel := context.WithCancel(context.Background())
+		r := Runner{files: &interrupting{disk.OS(), 2, cancel}, Log: io.Discard}
+		if stops == 0 {
+			result = must(r.Run(ctx, sampledJob, &options))
+		} else {
+			result = must(r.Resume(ctx, options.Out, 0, &option.Options{}))
+		}
+		cancel()
+	}
+	if diff := cmp.Diff(outcomeOf(whole), outcomeOf(options.Out)); diff != "" || stops < 2 {
+		t.Errorf("after %d stops: %s", stops-1, diff)
+	}
+	if testing.Short() {
+		return
+	}
+	e, truth := statsOf(whole).Estimate, statsOf(must(new(Runner).Run(context.Background(), whole, &option.Options{Out: t.TempDir()})).Dir).Total
+	surveyed := 0
+	for _, g := range e.Groups {
+		surveyed += min(g.Sample.Windows, 1)
+	}
+	if truth.Cycles < e.Low || truth.Cycles > e.High || e.ThreadInsts != truth.ThreadInsts || e.TimedThreadInsts > truth.ThreadInsts/5 || surveyed != 1 {
+		t.Errorf("the estimate %+v is not one of %d cycles", e, truth.Cycles)
+	}
+}

@@ -1,0 +1,130 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/sim"
+)
+
+const defaultCheckpointEvery = input.Duration(10 * time.Minute)
+
+// The ends of a session that are no failures.
+var (
+	errStopped    = errors.New("stopped at a checkpoint")
+	errTimingOver = errors.New("the last region has ended")
+)
+
+// stops is when a session has to checkpoint or stop.
+type stops struct {
+	points, spent []sim.Point
+	context       context.Context // cancelling it stops the run
+	every, limit  time.Duration
+
+	lastAt    time.Time // when the last checkpoint ended
+	lastTook  time.Duration
+	lastState state
+
+	observer observer
+}
+
+// state tells whether there is anything new to save.
+type state struct {
+	commands int64
+	progress sim.Progress
+}
+
+func (s *session) state() state { return state{s.commands, s.device.Progress()} }
+
+func (s *session) planStops(from *checkpoint.Header) {
+	p := &s.stops
+	p.spent, p.lastAt, p.lastState = from.Spent, time.Now(), s.state()
+	p.every = time.Duration(*cmp.Or(s.options.CheckpointEvery, new(defaultCheckpointEvery)))
+	for _, point := range slices.Concat(s.options.StopAt, s.options.CheckpointAt) {
+		if !slices.Contains(p.spent, point) && !slices.Contains(p.points, point) {
+			p.points = append(p.points, point)
+		}
+	}
+}
+
+// Idle is part of command.Device. It does whatever wall time calls for.
+func (s *session) Idle() error {
+	if err := s.pollSave(); err != nil {
+		return err
+	}
+	p, now := &s.stops, time.Now()
+	if reason := s.reasonToStop(now, s.stopAllowance()); reason != "" {
+		return s.stop(reason)
+	}
+	if p.every > 0 && s.saving == nil && now.Sub(p.lastAt) >= p.every && s.state() != p.lastState {
+		s.beginSave(periodic, "periodic")
+	}
+	s.observe(now)
+	switch {
+	case !s.console.ProgressDue(now):
+	case s.catchUp.active():
+		s.console.ShowCatchUp(s.catchUp.done, s.catchUp.total)
+	default:
+		s.console.ShowProgress(now, s.device.Progress(), s.store.Size())
+	}
+	return nil
+}
+
+// reasonToStop returns "" if there is none. Stopping is expected to take so long.
+func (s *session) reasonToStop(now time.Time, allowance time.Duration) string {
+	switch p := &s.stops; {
+	case p.context.Err() != nil:
+		return "interrupted"
+	case p.limit > 0 && now.Sub(s.began)+allowance >= p.limit:
+		return "time limit"
+	default:
+		return ""
+	}
+}
+
+// stopAllowance is the time to leave for stopping: for a checkpoint that may be under
+// way, and the last one. Until one has been measured, a modest disk is assumed.
+func (s *session) stopAllowance() time.Duration {
+	const assumedBytesPerSecond = 200e6
+	if s.stops.lastTook > 0 {
+		return 2 * s.stops.lastTook
+	}
+	// A guess must leave time to get somewhere.
+	return min(time.Duration(float64(s.device.Allocated())/assumedBytesPerSecond*float64(time.Second)), s.stops.limit/2)
+}
+
+// stop saves what is new, and ends the session.
+func (s *session) stop(reason string) error {
+	s.console.Printf("stopping: %s", reason)
+	if err := s.awaitSave(); err != nil {
+		return err
+	}
+	if s.state() != s.stops.lastState {
+		s.beginSave(forStop, reason)
+	}
+	return cmp.Or(s.awaitSave(), errStopped)
+}
+
+// reach checkpoints at points, and stops if one of them says so.
+func (s *session) reach(indices []int) error {
+	p, stopping := &s.stops, false
+	var names []string
+	for _, i := range slices.Backward(indices) {
+		point := p.points[i]
+		stopping = stopping || slices.Contains(s.options.StopAt, point)
+		names, p.spent, p.points = slices.Insert(names, 0, point.String()), append(p.spent, point), slices.Delete(p.points, i, i+1)
+	}
+	if err := s.awaitSave(); err != nil {
+		return err
+	}
+	if s.beginSave(atPoint, strings.Join(names, " and ")); !stopping {
+		return nil
+	}
+	return cmp.Or(s.awaitSave(), errStopped)
+}

@@ -1,0 +1,26 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
+)
+
+// Verify reads all of a run's checkpoints and data, and returns how much that is, or everything that is wrong with it.
+func Verify(dir string) (checkpoints, blobs int, err error) {
+	store, numbers, err := Open(dir)
+	if err != nil {
+		return 0, 0, err
+	}
+	blobs, problems := store.Verify()
+	for _, number := range numbers {
+		if _, err := loadWhole(disk.OS(), store, dir, number); err != nil {
+			problems = append(problems, fmt.Errorf("checkpoint %d: %w", number, err))
+		}
+	}
+	if len(problems) > 0 {
+		return 0, 0, fmt.Errorf("%s is damaged:\n%w", dir, errors.Join(problems...))
+	}
+	return len(numbers), blobs, nil
+}
