@@ -64,9 +64,9 @@ func ReadDocument[T any](files disk.FS, name string, into *T) error {
 		var e envelope
 		err := decode(data, &e)
 		switch {
-		case err != nil:
-		case e.Format > Format:
+		case e.Format > Format: // whatever else of it could be decoded
 			return fmt.Errorf("%s was %w: its format is %d, and this build reads up to %d; upgrade to open it", name, ErrNewerFormat, e.Format, Format)
+		case err != nil:
 		case hashOf(e.Body) != e.Hash:
 			err = errors.New("its contents do not match its hash")
 		default:

@@ -83,7 +83,8 @@ func TraceStreams() []string { return trace.Names() }
 
 // New returns an idle device. Close it when done.
 func New(gpu *Config, o Options) (*Device, error) {
-	if err := gpu.Validate(); err != nil {
+	// The timing engine checks its policies as it is made.
+	if err := config.Validate(gpu.model()); err != nil {
 		return nil, err
 	}
 	tracer, err := trace.New(o.Trace)

@@ -106,9 +106,11 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 		return k, nil
 	}
 	lines := make([]stats.Line, len(counts))
-	for pc := range lines {
-		syntax := p.Code[pc].Syntax
-		lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, isa.PC(pc)), WarpInsts: counts[pc].Warps, WarpCycles: timed.WarpCycles[pc]}
+	for _, f := range p.Functions {
+		for pc := f.Start; pc < f.End; pc++ {
+			syntax := p.Code[pc].Syntax
+			lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, pc), WarpInsts: counts[pc].Warps, WarpCycles: timed.WarpCycles[f.Name][pc-f.Start]}
+		}
 	}
 	k.HotLines = hottest(lines)
 	return k, lines

@@ -1,16 +1,46 @@
 package sim
 
-import "github.com/warpsim/warpsim/sim/internal/profile"
+import (
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/profile"
+)
+
+// savedSightings is what has been seen of a launch that is being profiled.
+type savedSightings struct {
+	ByInstruction map[string]map[int32]profile.Sighting `cbor:"by_instruction"` // by function, and index in it
+	OverlapsUpTo  int                                   `cbor:"overlaps_up_to,omitempty"`
+}
+
+func (l *launch) saveSightings() *savedSightings {
+	seen := l.profile.Sightings()
+	saved := &savedSightings{ByInstruction: map[string]map[int32]profile.Sighting{}, OverlapsUpTo: seen.OverlapsUpTo}
+	for pc, sighting := range seen.ByPC {
+		f := l.kernel.program.FunctionAt(pc)
+		if saved.ByInstruction[f.Name] == nil {
+			saved.ByInstruction[f.Name] = map[int32]profile.Sighting{}
+		}
+		saved.ByInstruction[f.Name][pc-f.Start] = sighting
+	}
+	return saved
+}
 
 // startProfile has a launch that has just started, or been restored with its sightings, watched.
-func (d *Device) startProfile(l *launch, earlier *profile.Sightings) {
+func (d *Device) startProfile(l *launch, earlier *savedSightings) {
 	if !d.options.Profile {
 		return
 	}
 	if earlier == nil {
-		earlier = &profile.Sightings{OverlapsUpTo: d.overlapsUpTo(l)}
+		earlier = &savedSightings{OverlapsUpTo: d.overlapsUpTo(l)}
 	}
-	l.profile = profile.New(l.grid, *earlier)
+	seen := profile.Sightings{ByPC: map[isa.PC]profile.Sighting{}, OverlapsUpTo: earlier.OverlapsUpTo}
+	for _, f := range l.kernel.program.Functions {
+		for index, sighting := range earlier.ByInstruction[f.Name] {
+			if index >= 0 && index < f.End-f.Start {
+				seen.ByPC[f.Start+index] = sighting
+			}
+		}
+	}
+	l.profile = profile.New(l.grid, seen)
 	l.grid.Watcher = l.profile
 }
 

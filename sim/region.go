@@ -7,7 +7,6 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/stats"
-	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
 // fillPerWarp is the instructions, for each warp that the GPU can hold, that fill its pipelines and queues.
@@ -249,38 +248,4 @@ func (d *Device) timedPlaces() int {
 func (d *Device) TimingOver() bool {
 	r := &d.history.Regions
 	return len(r.Plan) > 0 && r.Next == len(r.Plan) || d.nextChosen(d.queue) == 0
-}
-
-// timedPart is what the timing engine has measured of a launch before its present stretch: in an earlier region, or on another GPU.
-type timedPart struct {
-	Earlier *stats.Timed `cbor:"earlier,omitempty"`
-	// StartCycle is when that began, and WarpCycles its cost by instruction.
-	StartCycle *int64  `cbor:"start_cycle,omitempty"`
-	WarpCycles []int64 `cbor:"warp_cycles,omitempty"`
-}
-
-// measuredNow is a launch's present stretch, or nil.
-func (d *Device) measuredNow(l *launch) *stats.Timed {
-	if l.timed == nil || d.history.Regions.Phase == filling {
-		return nil
-	}
-	return d.engine.Measure(l.timed)
-}
-
-// timedSoFar adds a launch's present stretch, which may be nil, to the earlier ones.
-func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
-	if now == nil {
-		return l.timedPart
-	}
-	var sum stats.Work
-	sum.Add(&stats.Work{Timed: l.Earlier})
-	sum.Add(&stats.Work{Timed: now})
-	part := timedPart{Earlier: sum.Timed, StartCycle: l.StartCycle, WarpCycles: slices.Clone(l.timed.WarpCycles)}
-	if first := l.timed.FirstBlockAt; part.StartCycle == nil && first != timing.NotYet {
-		part.StartCycle = new(first - (d.engine.Cycle - d.measuredCycles()))
-	}
-	for pc, cycles := range l.WarpCycles {
-		part.WarpCycles[pc] += cycles
-	}
-	return part
 }

@@ -30,6 +30,9 @@ func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
 func (d *Device) restore(s *Snapshot) (err error) {
 	defer d.distrust(&err)
 	d.history = s.saved.History.clone()
+	if r := &d.history.Regions; r.Next < 0 || r.Next > len(r.Plan) || r.Phase == measuring && r.Next == len(r.Plan) {
+		return errors.New("it is in a region that it does not have")
+	}
 	for _, step := range []func(*Snapshot) error{d.restoreMemory, d.restoreDriver, d.restoreModules, d.restoreLaunches, d.restoreTiming} {
 		if err := step(s); err != nil {
 			return err
@@ -91,6 +94,9 @@ func (d *Device) restoreLaunches(s *Snapshot) error {
 		if err := d.resolve(l); err != nil {
 			return fmt.Errorf("launch %d: %w", l.ID, err)
 		}
+		if err := cmp.Or(l.checkAgainst(l.kernel.program), saved.Measured.checkAgainst(l.kernel.program)); err != nil {
+			return fmt.Errorf("launch %d: %w", l.ID, err)
+		}
 		if l.Ended && len(l.After) == 0 {
 			return fmt.Errorf("launch %d has ended, and waits for no child", l.ID)
 		}
@@ -136,7 +142,7 @@ func (d *Device) restoreTiming(s *Snapshot) error {
 	if err := d.engine.Restore(s.saved.Timing.State, grids); err != nil {
 		return fmt.Errorf("the timing state: %w", err)
 	}
-	for _, k := range d.engine.Kernels {
+	for _, k := range d.engine.Kernels { // each of which has one of those grids
 		d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.ID == k.ID })].timed = k
 	}
 	d.replan()

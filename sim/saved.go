@@ -4,7 +4,6 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/simt"
 )
 
@@ -22,8 +21,8 @@ type savedLaunch struct {
 	queued
 	State *simt.SavedGrid `cbor:"state,omitempty"`
 	// Measured is there if it is being timed. It has all its timed statistics, for a restore that cannot use Timing.
-	Measured  *timedPart         `cbor:"measured,omitempty"`
-	Sightings *profile.Sightings `cbor:"sightings,omitempty"`
+	Measured  *timedPart      `cbor:"measured,omitempty"`
+	Sightings *savedSightings `cbor:"sightings,omitempty"`
 }
 
 // savedTiming is the state of the timing model. Its layout belongs to one version of the model.

@@ -75,7 +75,7 @@ func (d *Device) saveLaunch(l *launch) savedLaunch {
 		saved.State = l.grid.Save(nil)
 	}
 	if l.profile != nil {
-		saved.Sightings = l.profile.Sightings()
+		saved.Sightings = l.saveSightings()
 	}
 	return saved
 }

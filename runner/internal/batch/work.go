@@ -160,7 +160,9 @@ func progressMark(dir string) string {
 		}
 		return nil
 	})
-	var samples struct{ Measured map[string]cbor.RawMessage }
+	var samples struct {
+		Measured map[string]cbor.RawMessage `cbor:"measured"`
+	}
 	_ = checkpoint.ReadDocument(disk.OS(), filepath.Join(dir, rundir.Sampling), &samples)
 	return fmt.Sprintf("%d/%d", max(newest.UnixMilli(), 0), len(samples.Measured))
 }

@@ -51,6 +51,18 @@ type Reply struct {
 	Parts       []checkpoint.Data `cbor:"parts,omitempty"`
 }
 
+// Fits reports whether the data of a reply, if it has any, is of the size that a command asks for.
+func (r *Reply) Fits(c *Command) bool {
+	left := c.Size
+	for _, part := range r.Parts {
+		if left == 0 || uint64(part.Size) != min(left, sim.ChunkSize) {
+			return false
+		}
+		left -= uint64(part.Size)
+	}
+	return r.Data == nil || uint64(r.Data.Size) == c.Size
+}
+
 // Record is an entry of the journal.
 type Record struct {
 	Command Command `cbor:"command"`

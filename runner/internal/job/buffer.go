@@ -10,6 +10,8 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
+const maxDimensions = 32
+
 var bufferName = regexp.MustCompile(`^[\pL\pN_$]+$`)
 
 type buffer struct {
@@ -90,7 +92,6 @@ func (p *planner) checkContents(b *buffer, c *Contents) error {
 			return err
 		}
 	}
-	const maxDimensions = 32
 	free := int64(p.gpu.DRAM.Size)
 	for _, earlier := range p.Buffers {
 		free -= earlier.bytes()

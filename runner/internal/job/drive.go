@@ -28,7 +28,7 @@ type Source struct {
 func (s *Source) Drive(device command.Device) (int, error) {
 	s.device = device
 	for _, m := range s.Plan.Modules {
-		if _, err := s.do(&command.Command{Op: command.LoadModule, Name: m.Name, Data: &m.PTX, Bytes: m.code.PTX}); err != nil {
+		if _, err := s.do(&command.Command{Op: command.LoadModule, Name: m.Name, Data: &m.PTX, Bytes: m.code.PTX, Parsed: m.parsed}); err != nil {
 			return 0, err
 		}
 	}

@@ -68,8 +68,10 @@ func (p *planner) addModule(name string) error {
 	if err != nil {
 		return p.document.Errorf(p.document.LineOfKey("modules"), "%w", err)
 	}
-	parsed, err := sim.ParseModule(path, text)
+	// The run must not depend on where the job lies, but a message should say so.
+	parsed, err := sim.ParseModule(filepath.Clean(name), text)
 	if err != nil {
+		_, err = sim.ParseModule(path, text)
 		return input.Bad(err)
 	}
 	p.Modules = append(p.Modules, &module{Name: filepath.Clean(name), path: path, parsed: parsed, code: fatbin.Code{PTX: []byte(text), Architecture: parsed.Target()}})

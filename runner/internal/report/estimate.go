@@ -1,13 +1,8 @@
 package report
 
 import (
-	"bufio"
-	"bytes"
 	"cmp"
-	"encoding/json"
-	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,7 +11,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/warpsim/warpsim/runner/internal/sample"
-	"github.com/warpsim/warpsim/sim"
 )
 
 // summariseEstimate writes a sampled run's groups, and its estimate.
@@ -57,46 +51,4 @@ func (c *Console) summariseEstimate(s *Stats) {
 func (c *Console) ShowSampling(a *Activity) {
 	c.shownAt = a.At
 	c.show(a.String(), int64(a.SamplesDone), int64(a.SamplesWanted))
-}
-
-// ReadKernels reads what AppendKernel wrote.
-func ReadKernels(log io.Reader, visit func(*sim.KernelStats) error) error {
-	for lines := json.NewDecoder(bufio.NewReader(log)); ; {
-		var k sim.KernelStats
-		err := lines.Decode(&k)
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil {
-			err = visit(&k)
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// OnGPU restates the occupancy of functional launches for a GPU, since a profile may come from another.
-func OnGPU(log io.Reader, gpu *sim.Config) io.Reader {
-	return &restater{lines: json.NewDecoder(bufio.NewReader(log)), gpu: gpu}
-}
-
-type restater struct {
-	lines   *json.Decoder
-	gpu     *sim.Config
-	pending bytes.Buffer
-}
-
-func (r *restater) Read(into []byte) (int, error) {
-	if r.pending.Len() == 0 {
-		var k sim.KernelStats
-		if err := r.lines.Decode(&k); err != nil {
-			return 0, err
-		}
-		k.BlocksPerCore, k.OccupancyLimit = r.gpu.BlocksPerCore(int(k.Block[0]*k.Block[1]*k.Block[2]), k.Registers, sim.Bytes(k.SharedBytes))
-		if err := AppendKernel(&r.pending, &k); err != nil {
-			return 0, err
-		}
-	}
-	return r.pending.Read(into)
 }

@@ -96,36 +96,6 @@ func withoutKernels(r *io.SectionReader) ([]byte, error) {
 	return nil, err
 }
 
-// EachLaunch decodes a run's launches one by one.
-func EachLaunch[T any](dir string, visit func(*T) error) error {
-	path := filepath.Join(dir, rundir.Stats)
-	return disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
-		decoder := json.NewDecoder(r)
-		decoder.UseNumber()
-		damaged := func(err error) error { return fmt.Errorf("%s is damaged: %w", path, err) }
-		for previous := json.Token(nil); ; {
-			token, err := decoder.Token()
-			if err != nil {
-				return damaged(err)
-			}
-			if previous == "kernels" && token == json.Delim('[') {
-				break
-			}
-			previous = token
-		}
-		for decoder.More() {
-			kernel := new(T)
-			if err := decoder.Decode(kernel); err != nil {
-				return damaged(err)
-			}
-			if err := visit(kernel); err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
 // clockMHz is that of a run's cores, or 0 if it is not known. Parsing all of the config would take longer than all else in a report.
 func clockMHz(dir string) (mhz float64) {
 	text, _ := os.ReadFile(filepath.Join(dir, rundir.GPU))

@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/sample"
@@ -23,9 +21,11 @@ const statsFormat = 1
 type Stats struct {
 	GPU      string `json:"-"`
 	Complete bool   `json:"-"`
-	// Finished reads what AppendKernel wrote.
+	// Finished reads what AppendLaunch wrote.
 	Finished func() io.Reader  `json:"-"`
 	InFlight []sim.KernelStats `json:"-"`
+	// RestateOn, if not nil, is the GPU whose occupancy to give for launches that were profiled on another.
+	RestateOn *sim.Config `json:"-"`
 
 	sim.Totals
 	Estimate     *sample.Estimate    `json:"estimate,omitempty"`
@@ -51,47 +51,6 @@ type Host struct {
 	FullRunSeconds float64 `json:"full_run_seconds,omitempty"`
 }
 
-// AppendKernel writes a launch's statistics as a line of JSON.
-func AppendKernel(log io.Writer, k *sim.KernelStats) error {
-	encoder := json.NewEncoder(log)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(k)
-}
-
-// eachKernel visits the line of every launch, by ID. Launches finish in nearly that order, so few are ever held back.
-func (s *Stats) eachKernel(visit func(line []byte) error) error {
-	var inFlight bytes.Buffer
-	for i := range s.InFlight {
-		if err := AppendKernel(&inFlight, &s.InFlight[i]); err != nil {
-			return err
-		}
-	}
-	early, next := map[int][]byte{}, 1
-	for lines := bufio.NewReader(io.MultiReader(&inFlight, s.Finished())); ; {
-		line, err := lines.ReadBytes('\n')
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		var id int
-		if err == nil {
-			_, err = fmt.Sscanf(string(line[:min(len(line), 32)]), `{"id":%d`, &id)
-		}
-		for early[id] = bytes.TrimSpace(line); err == nil && early[next] != nil; next++ {
-			err = visit(early[next])
-			delete(early, next)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	for _, id := range slices.Sorted(maps.Keys(early)) {
-		if err := visit(early[id]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // WriteJSON writes stats.json, with each launch on a line of its own.
 func (s *Stats) WriteJSON(to io.Writer) error {
 	gpu, err := json.Marshal(s.GPU)
@@ -109,7 +68,7 @@ func (s *Stats) WriteJSON(to io.Writer) error {
 	w := bufio.NewWriterSize(to, 1<<20)
 	fmt.Fprintf(w, "{\n \"format\": %d,\n \"gpu\": %s,\n \"complete\": %t,\n \"kernels\": [", statsFormat, gpu, s.Complete)
 	separator := "\n  "
-	err = s.eachKernel(func(line []byte) error {
+	err = s.linesByID(func(line []byte) error {
 		_, err := fmt.Fprintf(w, "%s%s", separator, line)
 		separator = ",\n  "
 		return err

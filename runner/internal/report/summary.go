@@ -66,7 +66,7 @@ func (c *Console) Summarise(s *Stats) error {
 }
 
 func (s *Stats) rowsByLaunch(table *tabwriter.Writer) error {
-	return s.eachKernel(func(line []byte) error {
+	return s.linesByID(func(line []byte) error {
 		var k sim.KernelStats
 		err := json.Unmarshal(line, &k)
 		if k.Unfinished {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -35,6 +36,9 @@ func (s *session) answerFromJournal(c *command.Command) (command.Reply, error) {
 		return command.Reply{}, err
 	case !same:
 		return command.Reply{}, s.diverged(fmt.Sprintf("is %s, with other data than before", &record.Command), false)
+	}
+	if !record.Reply.Fits(c) {
+		return command.Reply{}, fmt.Errorf("%s is damaged: the reply to call %d has the wrong size", s.path(rundir.Journal), s.catchUp.done)
 	}
 	if data := record.Reply.Data; data != nil && c.Bytes != nil {
 		_, err = s.store.Get(*data, c.Bytes[:0])

@@ -71,7 +71,7 @@ func (s *session) advance() error {
 	s.simulated += time.Since(began)
 	finished := s.device.TakeFinished()
 	for _, k := range finished {
-		if err := report.AppendKernel(s.logs[rundir.Kernels], &k); err != nil {
+		if err := report.AppendLaunch(s.logs[rundir.Kernels], &k); err != nil {
 			return err
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/stdin"
 )
 
 func (r *Runner) fork(ctx context.Context, from string, number int, saved *settings, o *option.Options) (Result, error) {
@@ -55,11 +54,11 @@ func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint
 		}
 	}
 	if s.settings.repeatsRecording() {
-		if err := disk.CopyFile(s.files, filepath.Join(from, rundir.Recording), s.path(rundir.Recording)); err != nil {
+		if err := disk.CopyFile(s.files, recordingOf(from), s.path(rundir.Recording)); err != nil {
 			return err
 		}
 	}
-	for _, name := range []string{stdin.Whole, stdin.Part} {
+	for _, name := range []string{rundir.Stdin, rundir.StdinPart} {
 		if err := disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}

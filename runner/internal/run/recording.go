@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"os"
 	"path/filepath"
 
 	"github.com/warpsim/warpsim/checkpoint"
@@ -68,4 +69,25 @@ func checkRecording(files disk.FS, journal string, store *checkpoint.Store) erro
 			}
 		}
 	})
+}
+
+// recordingOf is the journal that a run repeats. One that has adopted a profile has nothing left to repeat, and only its journal.
+func recordingOf(dir string) string {
+	if _, err := os.Stat(filepath.Join(dir, rundir.Recording)); errors.Is(err, fs.ErrNotExist) {
+		return filepath.Join(dir, rundir.Journal)
+	}
+	return filepath.Join(dir, rundir.Recording)
+}
+
+func (s *session) openRecording() (_ command.Source, err error) {
+	path := s.path(rundir.Recording)
+	if from := recordingOf(s.dir); from != path { // which is about to be written again
+		if err := disk.CopyFile(s.files, from, path); err != nil {
+			return nil, err
+		}
+	}
+	if s.recording, err = s.files.OpenFile(path, os.O_RDONLY); err != nil {
+		return nil, err
+	}
+	return &command.Recording{Journal: command.NewReader(path, io.NewSectionReader(s.recording, 0, 1<<62))}, nil
 }

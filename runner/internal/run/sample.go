@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
-	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/host"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
@@ -23,30 +21,6 @@ import (
 )
 
 const defaultError = option.Percent(0.02)
-
-// sampling is what a sampled run keeps once its profile, which is an ordinary functional run, has ended.
-type sampling struct {
-	// Profile is that run's stats.json, without its kernels.
-	Profile  []byte                         `cbor:"profile"`
-	Design   sample.Design                  `cbor:"design"`
-	Measured map[string]*sample.Measurement `cbor:"measured"`
-	// Seconds is the wall time that processes have spent so far, and ProfileSeconds the profile's part of it.
-	Seconds        float64 `cbor:"seconds"`
-	ProfileSeconds float64 `cbor:"profile_seconds"`
-}
-
-// readSampling returns nil if a run is not sampled, or has not got that far.
-func readSampling(files disk.FS, dir string) (*sampling, error) {
-	state := &sampling{}
-	err := checkpoint.ReadDocument(files, filepath.Join(dir, rundir.Sampling), state)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil //nolint:nilnil // having none is no error
-	}
-	if state.Measured == nil {
-		state.Measured = map[string]*sample.Measurement{}
-	}
-	return state, err
-}
 
 // sampler is a session's work after the profile.
 type sampler struct {
@@ -74,18 +48,21 @@ func (s *session) beginSampling(end *ending) (Result, error) {
 		return Result{Dir: s.dir}, err
 	}
 	s.device = nil
-	return s.sample(&sampling{Profile: profile, Design: s.newDesign(), Measured: map[string]*sample.Measurement{}, ProfileSeconds: time.Since(s.began).Seconds()})
+	return s.sample(newSampling(profile, s.newDesign(), time.Since(s.began)))
 }
 
 // sample times samples until there is an estimate, or the run has to stop.
 func (s *session) sample(state *sampling) (Result, error) {
+	if obsolete := state.dropObsolete(); obsolete != "" {
+		s.Warn(obsolete)
+	}
 	m := &sampler{session: s, state: state, earlier: state.Seconds, stats: &report.Stats{GPU: s.gpu.Name}}
 	kernels, err := s.files.OpenFile(s.path(rundir.Kernels), os.O_RDONLY)
 	if err != nil {
 		return Result{Dir: s.dir}, err
 	}
-	m.stats.Finished = func() io.Reader { return report.OnGPU(io.NewSectionReader(kernels, 0, 1<<62), s.gpu) }
-	if err = m.prepare(io.NewSectionReader(kernels, 0, 1<<62)); err == nil {
+	m.stats.Finished = func() io.Reader { return io.NewSectionReader(kernels, 0, 1<<62) }
+	if err = m.prepare(); err == nil {
 		err = m.estimate()
 	}
 	s.console.ClearProgress()
@@ -100,7 +77,7 @@ func (s *session) sample(state *sampling) (Result, error) {
 	return result, errors.Join(err, kernels.Close())
 }
 
-func (m *sampler) prepare(kernels io.Reader) error {
+func (m *sampler) prepare() error {
 	if err := json.Unmarshal(m.state.Profile, m.stats); err != nil {
 		return fmt.Errorf("%s is damaged: %w", m.path(rundir.Sampling), err)
 	}
@@ -109,9 +86,10 @@ func (m *sampler) prepare(kernels io.Reader) error {
 		return err
 	}
 	profile := sample.NewProfile(m.state.Design.Basis, &choice)
-	err := report.ReadKernels(kernels, func(k *sim.KernelStats) error {
-		profile.Add(k)
-		return nil
+	err := report.ReadLog(m.stats.Finished(), func(k *sim.KernelStats) {
+		if profile.Add(k); report.Restate(k, m.gpu) {
+			m.stats.RestateOn = m.gpu
+		}
 	})
 	if err == nil {
 		m.plan, err = sample.NewPlan(profile, &m.state.Design, m.state.Measured)
@@ -175,7 +153,7 @@ func (m *sampler) timeAll() (err error) {
 	if err = report.ReadSummary(dir, &timed); err == nil {
 		m.recording, err = m.files.OpenFile(filepath.Join(dir, rundir.Kernels), os.O_RDONLY)
 	}
-	m.stats.Totals, m.stats.Estimate = timed.Totals, m.plan.Exact(&timed.Totals)
+	m.stats.Totals, m.stats.Estimate, m.stats.RestateOn = timed.Totals, m.plan.Exact(&timed.Totals), nil
 	m.stats.Finished = func() io.Reader { return io.NewSectionReader(m.recording, 0, 1<<62) }
 	return err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/sample"
 )
 
 // adoptProfile makes a new sampled run of another's profile. Unless the options ask for other samples, it times the same.
@@ -20,8 +21,8 @@ func (s *session) adoptProfile(from string, original *checkpoint.Store, theirs *
 	var checkpoints []*checkpoint.Checkpoint
 	err := s.eachWhole(original, from, func(c *checkpoint.Checkpoint) { checkpoints = append(checkpoints, c) })
 	err = errors.Join(err, s.store.Import(original, checkpoints...))
-	for name, theirName := range map[string]string{rundir.Recording: rundir.Journal, rundir.Journal: rundir.Journal, rundir.Kernels: rundir.Kernels} {
-		err = errors.Join(err, disk.CopyFile(s.files, filepath.Join(from, theirName), s.path(name)))
+	for _, name := range []string{rundir.Journal, rundir.Kernels} {
+		err = errors.Join(err, disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)))
 	}
 	var stats report.Stats
 	if err = errors.Join(err, json.Unmarshal(state.Profile, &stats)); err != nil {
@@ -36,14 +37,14 @@ func (s *session) adoptProfile(from string, original *checkpoint.Store, theirs *
 	}
 	mine, design := s.options, s.newDesign()
 	theirs.WarmUp = mine.WarmUp // which has no bearing on what the samples are
-	if design.Error == state.Design.Error && design.Seed == state.Design.Seed && mine.TimesTheSameAs(theirs) {
+	if state.Method == sample.Method && design.Error == state.Design.Error && design.Seed == state.Design.Seed && mine.TimesTheSameAs(theirs) {
 		if design = state.Design; !design.Final {
 			return input.Errorf("%s has not finished choosing its samples; finish it with `warpsim resume %s`", from, report.ShellWord(from))
 		}
 	}
-	*state = sampling{Design: design}
-	if state.Profile, err = json.Marshal(&stats); err != nil {
+	profile, err := json.Marshal(&stats)
+	if err != nil {
 		return err
 	}
-	return checkpoint.WriteDocument(s.files, s.path(rundir.Sampling), state)
+	return checkpoint.WriteDocument(s.files, s.path(rundir.Sampling), newSampling(profile, design, 0))
 }

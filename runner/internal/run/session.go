@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"maps"
-	"os"
 	"path/filepath"
 	"runtime/debug"
 	"slices"
@@ -152,20 +151,15 @@ func (s *session) source() (command.Source, error) {
 		note := func(message string) { s.console.Printf("%s", message) }
 		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
 	}
-	file, err := s.files.OpenFile(s.path(rundir.Recording), os.O_RDONLY)
-	if err != nil {
-		return nil, err
-	}
-	s.recording = file
-	return &command.Recording{Journal: command.NewReader(s.path(rundir.Recording), io.NewSectionReader(file, 0, 1<<62))}, nil
+	return s.openRecording()
 }
 
 // run drives the device until the workload ends, fails or is stopped.
 func (s *session) run() (result Result, err error) {
-	// Hashes catch damage, but a job or a journal that was forged can hold any index.
+	// A bug must not cost the checkpoint that is being written, or leave the program behind.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = errors.Join(fmt.Errorf("%s was altered, or warpsim has a bug: %v\n%s", s.dir, cause, debug.Stack()), s.awaitSave())
+			err = errors.Join(fmt.Errorf("warpsim has a bug; please report it: %v\n%s", cause, debug.Stack()), s.awaitSave())
 		}
 	}()
 	if s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout); err != nil {

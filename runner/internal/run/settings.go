@@ -2,6 +2,7 @@ package run
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 
@@ -48,10 +49,30 @@ func readSettings(files disk.FS, dir string) (*settings, error) {
 	if !rundir.IsRun(dir) {
 		return nil, input.Errorf("%s is not a run directory: it has no %s", dir, rundir.Settings)
 	}
-	s := &settings{}
-	err := checkpoint.ReadDocument(files, filepath.Join(dir, rundir.Settings), s)
-	if errors.Is(err, checkpoint.ErrNewerFormat) {
-		err = input.Bad(err)
+	s, path := &settings{}, filepath.Join(dir, rundir.Settings)
+	if err := readDocument(files, path, s); err != nil {
+		return nil, err
 	}
-	return s, err
+	if err := s.validate(); err != nil {
+		return nil, fmt.Errorf("%s is damaged: %w", path, err)
+	}
+	return s, nil
+}
+
+func (s *settings) validate() error {
+	switch {
+	case s.Program != nil && len(s.Program.Arguments) == 0:
+		return errors.New("its program has no name")
+	case s.Job != nil:
+		return s.Job.Validate()
+	}
+	return nil
+}
+
+func readDocument[T any](files disk.FS, path string, into *T) error {
+	err := checkpoint.ReadDocument(files, path, into)
+	if errors.Is(err, checkpoint.ErrNewerFormat) {
+		return input.Bad(err)
+	}
+	return err
 }

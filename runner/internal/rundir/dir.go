@@ -30,6 +30,8 @@ const (
 	FullRun   = "full"        // the run that times everything, where sampling cannot pay
 	Progress  = "progress.json"
 	Timeline  = "timeline.jsonl"
+	Stdin     = "stdin.log"
+	StdinPart = "stdin.part" // as much of a pipe's as has come
 	Stdout    = "stdout.log"
 	Stderr    = "stderr.log"
 	Outputs   = "outputs"
@@ -60,7 +62,23 @@ func Create(dir, hint string) (string, *Lock, error) {
 	if err == nil && IsRun(dir) { // another process got there in between
 		return "", nil, errors.Join(checkVacant(dir), lock.Release())
 	}
+	if err == nil {
+		if err := clearLeftovers(dir); err != nil {
+			return "", nil, errors.Join(err, lock.Release())
+		}
+	}
 	return dir, lock, err
+}
+
+// clearLeftovers removes what a killed start took over from another run, and what this one would take for its own.
+func clearLeftovers(dir string) error {
+	checkpoints, _ := fs.Glob(os.DirFS(dir), "checkpoints/[0-9]*.cbor") // the pattern is valid
+	for _, name := range append(checkpoints, Sampling, Recording, Stdin, StdinPart) {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 // checkVacant accepts what a run leaves if it is killed before it has written its settings.
@@ -69,11 +87,13 @@ func checkVacant(dir string) error {
 		return input.Errorf("%s already holds a run, which is never overwritten; go on with `warpsim resume %s`, or choose another --out", dir, dir)
 	}
 	entries, err := os.ReadDir(dir)
-	if len(entries) > 0 && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
-		for _, e := range entries {
-			if name := e.Name(); slices.Contains([]string{GPU, Journal, Recording, Kernels, Trace, Stats, Stdout, Stderr, "data", "checkpoints"}, name) {
-				return input.Errorf("%s already has a %s of its own; choose another --out", dir, name)
-			}
+	taken := []string{Stats} // which only a run that had begun can have left
+	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
+		taken = append(taken, GPU, Journal, Recording, Kernels, Trace, Sampling, Stdin, StdinPart, Stdout, Stderr, "data", "checkpoints")
+	}
+	for _, e := range entries {
+		if slices.Contains(taken, e.Name()) {
+			return input.Errorf("%s already has a %s of its own; choose another --out", dir, e.Name())
 		}
 	}
 	return err

@@ -19,6 +19,9 @@ const (
 	jobOverhead int64 = 5e6
 )
 
+// Method names the way in which a profile and a Design give jobs. Raise it with any change to costs, groups, draws or keys.
+const Method = 1
+
 // Design is all the choices that have been made. With the profile it fixes the jobs.
 type Design struct {
 	Basis Basis   `cbor:"basis"`

@@ -8,11 +8,13 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // relay passes input on through a pipe of its own.
 func (in *Input) relay(given io.Reader) (err error) {
-	if in.part, err = os.OpenFile(in.dir+Part, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	if in.part, err = os.OpenFile(in.dir+rundir.StdinPart, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
 		return err
 	}
 	in.own = append(in.own, in.part)

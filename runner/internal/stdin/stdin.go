@@ -10,12 +10,7 @@ import (
 	"sync"
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
-)
-
-// The files of a run directory that keep the input.
-const (
-	Whole = "stdin.log"
-	Part  = "stdin.part" // as much of a pipe's as has come
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 const (
@@ -42,11 +37,11 @@ type Input struct {
 // Open returns what an earlier attempt kept in a run directory, or else what the user gives, and keeps that.
 func Open(files disk.FS, dir string, given io.Reader) (*Input, error) {
 	in := &Input{dir: dir + "/", closed: make(chan struct{})}
-	if kept, err := os.Open(in.dir + Whole); !errors.Is(err, fs.ErrNotExist) {
+	if kept, err := os.Open(in.dir + rundir.Stdin); !errors.Is(err, fs.ErrNotExist) {
 		in.File, in.own = kept, []*os.File{kept}
 		return in, err
 	}
-	_, err := os.Stat(in.dir + Part)
+	_, err := os.Stat(in.dir + rundir.StdinPart)
 	begun := err == nil
 	file, _ := given.(*os.File)
 	info, err := file.Stat()
@@ -56,7 +51,7 @@ func Open(files disk.FS, dir string, given io.Reader) (*Input, error) {
 	case isFile && info.Mode().IsRegular():
 		in.File = file
 		at, _ := file.Seek(0, io.SeekCurrent) // a regular file can seek
-		return in, disk.WriteFile(files, in.dir+Whole, func(w io.Writer) error {
+		return in, disk.WriteFile(files, in.dir+rundir.Stdin, func(w io.Writer) error {
 			_, err := io.Copy(w, io.NewSectionReader(file, at, math.MaxInt64-at))
 			return err
 		})
@@ -96,7 +91,7 @@ func (in *Input) complete() {
 			return nil
 		}
 		in.isWhole = true
-		return errors.Join(in.part.Sync(), os.Rename(in.dir+Part, in.dir+Whole))
+		return errors.Join(in.part.Sync(), os.Rename(in.dir+rundir.StdinPart, in.dir+rundir.Stdin))
 	})
 }
 

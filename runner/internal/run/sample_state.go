@@ -1,0 +1,66 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"time"
+
+	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/sample"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// sampling is what a sampled run keeps once its profile, which is an ordinary functional run, has ended.
+type sampling struct {
+	// Profile is that run's stats.json, without its kernels.
+	Profile []byte `cbor:"profile"`
+	// Design means something only to the Method that made it, and Measured belongs to one Model of timing.
+	Method   int                            `cbor:"method"`
+	Design   sample.Design                  `cbor:"design"`
+	Model    int                            `cbor:"model"`
+	Measured map[string]*sample.Measurement `cbor:"measured"`
+	// Seconds is the wall time that processes have spent so far, and ProfileSeconds the profile's part of it.
+	Seconds        float64 `cbor:"seconds"`
+	ProfileSeconds float64 `cbor:"profile_seconds"`
+}
+
+func newSampling(profile []byte, d sample.Design, profileTook time.Duration) *sampling {
+	return &sampling{
+		Profile: profile, Method: sample.Method, Design: d, Model: sim.ModelVersion(),
+		Measured: map[string]*sample.Measurement{}, ProfileSeconds: profileTook.Seconds(),
+	}
+}
+
+// readSampling returns nil if a run is not sampled, or has not got that far.
+func readSampling(files disk.FS, dir string) (*sampling, error) {
+	state := &sampling{}
+	err := readDocument(files, filepath.Join(dir, rundir.Sampling), state)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil //nolint:nilnil // having none is no error
+	}
+	if state.Measured == nil {
+		state.Measured = map[string]*sample.Measurement{}
+	}
+	maps.DeleteFunc(state.Measured, func(_ string, m *sample.Measurement) bool { return m == nil })
+	return state, err
+}
+
+// dropObsolete forgets what another release chose or measured, since no interval would hold for a mix, and says what that was.
+func (s *sampling) dropObsolete() (message string) {
+	switch d := s.Design; {
+	case s.Method != sample.Method:
+		s.Design = sample.Design{Basis: d.Basis, Error: d.Error, Seed: d.Seed}
+		message = fmt.Sprintf("the samples were chosen by version %d of the method and this is version %d, so they are chosen again", s.Method, sample.Method)
+	case s.Model != sim.ModelVersion():
+		message = fmt.Sprintf("the samples were timed by version %d of the timing model and this is version %d, so they are timed again", s.Model, sim.ModelVersion())
+	default:
+		return ""
+	}
+	s.Method, s.Model = sample.Method, sim.ModelVersion()
+	clear(s.Measured)
+	return message
+}

@@ -1,0 +1,58 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// timedPart is what the timing engine has measured of a launch before its present stretch: in an earlier region, or on another GPU.
+type timedPart struct {
+	Earlier *stats.Timed `cbor:"earlier,omitempty"`
+	// StartCycle is when that began, and WarpCycles its cost by function and instruction.
+	StartCycle *int64             `cbor:"start_cycle,omitempty"`
+	WarpCycles map[string][]int64 `cbor:"warp_cycles,omitempty"`
+}
+
+// measuredNow is a launch's present stretch, or nil.
+func (d *Device) measuredNow(l *launch) *stats.Timed {
+	if l.timed == nil || d.history.Regions.Phase == filling {
+		return nil
+	}
+	return d.engine.Measure(l.timed)
+}
+
+// timedSoFar adds a launch's present stretch, which may be nil, to the earlier ones.
+func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
+	if now == nil {
+		return l.timedPart
+	}
+	var sum stats.Work
+	sum.Add(&stats.Work{Timed: l.Earlier})
+	sum.Add(&stats.Work{Timed: now})
+	part := timedPart{Earlier: sum.Timed, StartCycle: l.StartCycle, WarpCycles: map[string][]int64{}}
+	if first := l.timed.FirstBlockAt; part.StartCycle == nil && first != timing.NotYet {
+		part.StartCycle = new(first - (d.engine.Cycle - d.measuredCycles()))
+	}
+	for _, f := range l.kernel.program.Functions {
+		sums := slices.Clone(l.timed.WarpCycles[f.Start:f.End])
+		for i, cycles := range l.WarpCycles[f.Name] {
+			sums[i] += cycles
+		}
+		part.WarpCycles[f.Name] = sums
+	}
+	return part
+}
+
+// checkAgainst reports costs that are not those of a program's instructions.
+func (t *timedPart) checkAgainst(p *isa.Program) error {
+	for _, f := range p.Functions {
+		if t != nil && t.WarpCycles != nil && len(t.WarpCycles[f.Name]) != int(f.End-f.Start) {
+			return fmt.Errorf("its cycles by instruction do not fit %s", f.Name)
+		}
+	}
+	return nil
+}
