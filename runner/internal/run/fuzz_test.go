@@ -3,11 +3,21 @@ package run
 import (
 	"errors"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
+	"time"
 
+	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // FuzzJob checks that whatever a job file holds, it is either planned or refused as bad input.
@@ -29,6 +39,31 @@ func FuzzJob(f *testing.F) {
 		}
 		if err != nil && !errors.Is(err, input.ErrBad) {
 			t.Errorf("%v is not reported as bad input", err)
+		}
+	})
+}
+
+// FuzzForgedRun changes a byte of a stopped run's settings and mends their hash. Any error is fine, but for that of a panic.
+func FuzzForgedRun(f *testing.F) {
+	small := []string{"core.count=1", "dram.channels=1", "dram.size=16MiB", "l2.size=8KiB"}
+	original := runJob(f.TempDir(), option.Options{Mode: option.Functional, Set: small, StopAt: points("kernel=2")}).Dir
+	var body cbor.RawMessage
+	if err := checkpoint.ReadDocument(disk.OS(), filepath.Join(original, rundir.Settings), &body); err != nil {
+		f.Fatal(err)
+	}
+	for at := range len(body) {
+		if body[at] < 0x18 { // a small number
+			f.Add(uint(at), byte(0x17))
+		}
+	}
+	f.Fuzz(func(t *testing.T, at uint, value byte) {
+		dir, forged := t.TempDir(), slices.Clone(body)
+		forged[at%uint(len(forged))] = value
+		if os.CopyFS(dir, os.DirFS(original)) != nil || checkpoint.WriteDocument(disk.OS(), filepath.Join(dir, rundir.Settings), forged) != nil {
+			return // it is no longer CBOR
+		}
+		if _, err := new(Runner).Resume(t.Context(), dir, 0, &option.Options{TimeLimit: new(input.Duration(time.Second))}); err != nil && strings.Contains(err.Error(), "has a bug") {
+			t.Error(err)
 		}
 	})
 }

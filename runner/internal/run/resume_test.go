@@ -225,3 +225,21 @@ func TestCancellingStopsAtACheckpoint(t *testing.T) {
 		t.Errorf("got %+v", result)
 	}
 }
+
+func TestANewRunIgnoresWhatAKilledForkLeft(t *testing.T) {
+	t.Parallel()
+	want := outcomeOf(runJob(t.TempDir(), option.Options{}).Dir)
+	dir := runJob(t.TempDir(), option.Options{Mode: option.Functional, StopAt: points("kernel=4")}).Dir
+	if err := os.Remove(filepath.Join(dir, "run.cbor")); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := new(Runner).Run(t.Context(), testJob, &option.Options{Out: dir}); !errors.Is(err, input.ErrBad) {
+		t.Errorf("a run that has lost only its settings is overwritten: %v", err)
+	}
+	if err := os.Remove(filepath.Join(dir, "stats.json")); err != nil {
+		t.Fatal(err)
+	}
+	if diff := cmp.Diff(want, outcomeOf(runJob(dir, option.Options{}).Dir)); diff != "" {
+		t.Error(diff)
+	}
+}

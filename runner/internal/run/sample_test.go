@@ -3,16 +3,22 @@ package run
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/sample"
 )
 
 // sampledJob has many small launches, and one that is large enough to be surveyed.
@@ -71,5 +77,46 @@ func TestSampledThreadsAndInterruptionsChangeNothingAndTheTruthIsInside(t *testi
 	}
 	if truth.Cycles < e.Low || truth.Cycles > e.High || e.ThreadInsts != truth.ThreadInsts || e.TimedThreadInsts > truth.ThreadInsts/5 || surveyed != 1 {
 		t.Errorf("the estimate %+v is not one of %d cycles", e, truth.Cycles)
+	}
+}
+
+func TestSamplesOfAnotherReleaseAreDoneAgain(t *testing.T) {
+	t.Parallel()
+	r := new(Runner)
+	profiled := must(r.Run(t.Context(), sampledJob, &option.Options{Mode: option.Sampled, Error: 0.05, Out: t.TempDir()})).Dir
+	want := outcomeOf(profiled)
+	for said, age := range map[string]func(*sampling){
+		"timed again":  func(s *sampling) { s.Model-- },
+		"chosen again": func(s *sampling) { s.Method, s.Design.Steps = s.Method-1, []sample.Step{{Group: -1}} },
+	} {
+		dir, state := t.TempDir(), must(readSampling(disk.OS(), profiled))
+		for _, m := range state.Measured {
+			m.Cycles *= 2
+		}
+		age(state)
+		err := errors.Join(os.CopyFS(dir, os.DirFS(profiled)), os.Remove(filepath.Join(dir, rundir.Stats)),
+			checkpoint.WriteDocument(disk.OS(), filepath.Join(dir, rundir.Sampling), state))
+		if err != nil {
+			t.Fatal(err)
+		}
+		var log strings.Builder
+		must((&Runner{Log: &log}).Resume(t.Context(), dir, 0, &option.Options{}))
+		if diff := cmp.Diff(want, outcomeOf(dir)); diff != "" || !strings.Contains(log.String(), said) {
+			t.Errorf("%s\n%s", diff, &log)
+		}
+	}
+}
+
+func TestAnAdoptedProfileCanBeRunAgainFromACheckpoint(t *testing.T) {
+	t.Parallel()
+	r, options := new(Runner), option.Options{Mode: option.Sampled, CheckpointEvery: new(input.Duration(1)), Out: t.TempDir()}
+	profiled := must(r.Run(t.Context(), testJob, &options)).Dir
+	options.Out = t.TempDir()
+	want := outcomeOf(must(r.Run(t.Context(), profiled, &options)).Dir)
+	first := must(must(checkpoint.Open(options.Out)).Numbers())[0]
+	for _, out := range []string{t.TempDir(), ""} {
+		if diff := cmp.Diff(want, outcomeOf(must(r.Resume(t.Context(), options.Out, first, &option.Options{Out: out})).Dir)); diff != "" {
+			t.Errorf("with the directory %q: %s", out, diff)
+		}
 	}
 }
