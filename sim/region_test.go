@@ -177,3 +177,16 @@ func TestMarkedRangesChooseAndSumLaunches(t *testing.T) {
 		t.Errorf("launches %v were timed, and the ranges are %+v", timed, got)
 	}
 }
+
+// A launch that goes on functionally after a region has timed statistics that both the device and a snapshot hold.
+func TestASnapshotAfterARegionDoesNotChangeWithTheDevice(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, smallGPU(), inRegions(0, sim.Region{To: sim.Point{ID: 1, Unit: sim.Blocks, Count: 2}}), kernelOf("st.u32 [mine], id;"), 4*512*64).launch(512, 64)
+	check(t, r.runTo(sim.Point{ID: 1, Unit: sim.Blocks, Count: 400}))
+	snapshot := must(r.Snapshot())
+	snapshot.Release()
+	before := must(snapshot.MarshalCBOR())
+	if k := r.finish()[0]; k.Mode != "mixed" || !slices.Equal(before, must(snapshot.MarshalCBOR())) {
+		t.Errorf("finishing a %s launch has changed the snapshot", k.Mode)
+	}
+}

@@ -17,6 +17,14 @@ type timedPart struct {
 	WarpCycles map[string][]int64 `cbor:"warp_cycles,omitempty"`
 }
 
+// clone is for a snapshot, which is read while the device derives its ratios in place.
+func (t timedPart) clone() timedPart {
+	var sum stats.Work
+	sum.Add(&stats.Work{Timed: t.Earlier})
+	t.Earlier = sum.Timed
+	return t
+}
+
 // measuredNow is a launch's present stretch, or nil.
 func (d *Device) measuredNow(l *launch) *stats.Timed {
 	if l.timed == nil || d.history.Regions.Phase == filling {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -46,9 +47,9 @@ func execute(arguments []string) int {
 	}
 	root.AddCommand(a.runCommand(), a.resumeCommand(), a.sampleCommand(), a.inspectCommand(), a.verifyCommand(), a.gpusCommand())
 	root.AddCommand(a.batchCommand(), a.taskCommand(), a.statusCommand(), a.cancelCommand(), a.reportCommand())
-	root.AddCommand(a.initCommand(), a.examplesCommand())
+	root.AddCommand(a.initCommand(), a.examplesCommand(), a.dropInCommand(), a.gpgpusimCommand())
 	completeFlags(root)
-	root.AddCommand(a.dropInCommand(), a.gpgpusimCommand())
+	showSwitchesPlainly(root)
 	root.SetArgs(arguments)
 	verb, err := root.ExecuteContextC(interruptible())
 	switch {
@@ -63,6 +64,13 @@ func execute(arguments []string) int {
 		return exitBadInput
 	}
 	return exitFailed
+}
+
+// showSwitchesPlainly leaves out of the help that a switch can also be given a value.
+func showSwitchesPlainly(root *cobra.Command) {
+	const value = "[=true|false]"
+	cobra.AddTemplateFunc("plainly", strings.NewReplacer(value, strings.Repeat(" ", len(value))).Replace)
+	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainly"))
 }
 
 // interruptible returns a context that the first signal cancels. A second Ctrl-C quits at

@@ -27,5 +27,8 @@ Only then may --gpu, --set, --mode, the regions and the traces differ.`,
 	}
 	verb.Flags().IntVar(&number, "checkpoint", 0, "start from checkpoint `N` (default: the newest that is whole)")
 	addOptions(verb.Flags(), &options)
+	verb.Flags().Lookup("out").Usage = "fork into this `DIR`ectory (default: go on in place)"
+	verb.Flags().Lookup("gpu").Usage = "for a fork: a preset `NAME`, a TOML file or a gpgpusim.config (default: the run's own)"
+	verb.Flags().Lookup("mode").Usage = "for a fork: `MODE` is timing or functional (default: the run's own)"
 	return verb
 }

@@ -60,7 +60,14 @@ func (f *dataFile) readHeader() error {
 	if version := start[len(npyMagic)]; version > 1 && int64(binary.LittleEndian.Uint32(start[8:])) > f.bytes {
 		return errors.New("its header is cut off")
 	}
-	header, err := parseNPY(f.File)
+	// Version 3 differs from 2 only in allowing UTF-8 in the names of fields, and the library does not know it.
+	if start[len(npyMagic)] == 3 {
+		start[len(npyMagic)] = 2
+	}
+	if _, err := f.Seek(int64(len(npyMagic)+1), io.SeekStart); err != nil {
+		return err
+	}
+	header, err := parseNPY(io.MultiReader(bytes.NewReader(start[:len(npyMagic)+1]), f.File))
 	if err != nil {
 		return fmt.Errorf("its header is not valid: %w", err)
 	}

@@ -52,7 +52,8 @@ func TestNPYFilesAgreeWithAnotherImplementation(t *testing.T) {
 		t.Fatal(err)
 	}
 	bigEndian := append(bytes.Replace(npyHeader(s16, []int64{3}), []byte("<"), []byte(">"), 1), 0, 1, 0xff, 0xfe, 1, 0)
-	for _, file := range [][]byte{theirs.Bytes(), bigEndian} {
+	third := bytes.Replace(theirs.Bytes(), []byte(npyMagic+"\x02"), []byte(npyMagic+"\x03"), 1)
+	for _, file := range [][]byte{theirs.Bytes(), bigEndian, third} {
 		if b, data, err := load(t, file); err != nil || b.Element != s16 || !slices.Equal(b.Shape, []int64{3}) || !bytes.Equal(data, want) {
 			t.Errorf("got %+v, %v, %v", b, data, err)
 		}

@@ -94,7 +94,7 @@ func (p *planner) findKernel(t *launchTable) (module int, kernel sim.Signature, 
 		if modules = append(modules, m.Name); t.Module != "" && filepath.Clean(t.Module) != m.Name {
 			continue
 		}
-		for _, k := range m.parsed.Kernels() {
+		for _, k := range m.kernels {
 			if names = append(names, k.Name); k.Name == t.Kernel || k.Symbol == t.Kernel {
 				module, kernel, matches = i, k, append(matches, k.Symbol+" in "+m.Name)
 			}

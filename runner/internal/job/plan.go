@@ -22,9 +22,10 @@ type module struct {
 	Name string          `cbor:"name"`
 	PTX  checkpoint.Data `cbor:"ptx"`
 
-	path   string
-	parsed *sim.Module
-	code   fatbin.Code
+	path    string
+	parsed  *sim.Module
+	kernels []sim.Signature
+	code    fatbin.Code
 }
 
 // planner checks a file against its modules and its GPU.
@@ -74,7 +75,7 @@ func (p *planner) addModule(name string) error {
 		_, err = sim.ParseModule(path, text)
 		return input.Bad(err)
 	}
-	p.Modules = append(p.Modules, &module{Name: filepath.Clean(name), path: path, parsed: parsed, code: fatbin.Code{PTX: []byte(text), Architecture: parsed.Target()}})
+	p.Modules = append(p.Modules, &module{Name: filepath.Clean(name), path: path, parsed: parsed, kernels: parsed.Kernels(), code: fatbin.Code{PTX: []byte(text), Architecture: parsed.Target()}})
 	return nil
 }
 

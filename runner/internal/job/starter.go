@@ -29,8 +29,12 @@ func Starter(path, name string, gpu *sim.Config) (string, error) {
 	}
 	var names []string
 	var launches strings.Builder
-	s := &starter{module: module, gpu: gpu}
-	for _, k := range module.Kernels() {
+	s := &starter{module: module, gpu: gpu, symbols: map[string]int{}}
+	kernels := module.Kernels()
+	for _, k := range kernels {
+		s.symbols[k.Name]++
+	}
+	for _, k := range kernels {
 		if names = append(names, k.Name); name == "" || name == k.Name || name == k.Symbol {
 			launches.WriteString(s.launch(&k))
 		}
@@ -53,7 +57,8 @@ func quote(text string) string {
 type starter struct {
 	module  *sim.Module
 	gpu     *sim.Config
-	buffers int // that any launch needs
+	symbols map[string]int // by name, which overloads share
+	buffers int            // that any launch needs
 }
 
 func (s *starter) launch(k *sim.Signature) string {
@@ -75,9 +80,8 @@ func (s *starter) launch(k *sim.Signature) string {
 		types, args = append(types, describe(param)), append(args, arg)
 	}
 	s.buffers = max(s.buffers, pointers)
-	// Overloads share a name.
 	name := k.Name
-	if slices.ContainsFunc(s.module.Kernels(), func(other sim.Signature) bool { return other.Name == k.Name && other.Symbol != k.Symbol }) {
+	if s.symbols[name] > 1 {
 		name = k.Symbol
 	}
 	return fmt.Sprintf("\n[[launch]]\nkernel = %s\ngrid = 1\nblock = %d\nargs = [%s]    # %s\n",

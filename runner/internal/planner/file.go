@@ -55,7 +55,9 @@ func Read(path string, console *report.Console) (*Planner, error) {
 	if p.Source, err = filepath.Abs(path); err != nil {
 		return nil, err
 	}
-	if err := input.Decode(p.document, &p.file); err != nil {
+	if err := input.Decode(p.document, &p.file); err != nil && p.document.LineOfKey("job") == 0 && p.document.LineOfKey("modules")+p.document.LineOfKey("program") > 0 {
+		return nil, input.Errorf("%s is a job, not a batch file; run it with `warpsim run %s`, or name it in a batch file's [[job]]", path, report.ShellWord(path))
+	} else if err != nil {
 		return nil, err
 	}
 	if len(p.file.Jobs) == 0 {

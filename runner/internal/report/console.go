@@ -126,7 +126,7 @@ func (c *Console) show(text string, done, total int64) {
 	const barWidth, decoration = 12, 10
 	// A line that wraps cannot be redrawn in place.
 	if columns, _ := c.size(); columns > 0 {
-		text = text[:min(len(text), columns-barWidth-decoration)]
+		text = strings.ToValidUTF8(text[:min(len(text), columns-barWidth-decoration)], "")
 	}
 	if c.bar == nil {
 		c.bar = progressbar.NewOptions(barSteps, progressbar.OptionSetWriter(c.out), progressbar.OptionSetWidth(barWidth),

@@ -15,7 +15,7 @@ import (
 
 // summariseEstimate writes a sampled run's groups, and its estimate.
 func (c *Console) summariseEstimate(s *Stats) {
-	const longestName, sectorBytes = 40, 32
+	const longestName = 40
 	e := s.Estimate
 	if e.TimedWhole != "" {
 		c.Printf("%s cycles on %s, exactly: everything was timed, because %s", humanize.Comma(e.Cycles), s.GPU, e.TimedWhole)

@@ -11,6 +11,7 @@ import (
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
@@ -31,7 +32,7 @@ func (r *Runner) fork(ctx context.Context, from string, number int, saved *setti
 		return Result{}, err
 	}
 	if start == nil {
-		return Result{}, input.Errorf("%s has no checkpoint to fork from; make one with --checkpoint-at, or use `warpsim run %s`", from, from)
+		return Result{}, input.Errorf("%s has no checkpoint to fork from; make one with --checkpoint-at, or use `warpsim run %s`", from, report.ShellWord(from))
 	}
 	s.mustRestore = true
 	return s.create(from, func() error { return s.inherit(from, original, start) })

@@ -14,6 +14,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
 )
 
 // JobFile is what a job file holds.
@@ -24,13 +25,16 @@ type JobFile struct {
 
 // ReadJob reads a job file, and makes the paths of its options relative to where it lies.
 func ReadJob(path string) (input.Document, *JobFile, error) {
-	if info, err := os.Stat(path); err == nil && info.Mode()&0o111 != 0 && filepath.Ext(path) != ".toml" && isProgram(path) {
-		return input.Document{}, nil, input.Errorf("%s is a program, not a job file; run it with `warpsim run -- %s`", path, path)
+	if err := checkKind(path); err != nil {
+		return input.Document{}, nil, err
 	}
 	text, err := input.ReadText(path, input.MaxSettings)
 	document, file := input.Document{Name: path, Text: text}, &JobFile{}
 	if err == nil {
 		err = input.Decode(document, file)
+	}
+	if err != nil && len(document.Lines(`^\s*\[\[\s*job\s*\]\]`)) > 0 {
+		err = input.Errorf("%s is a batch file, not a job; run it with `warpsim batch %s`", path, report.ShellWord(path))
 	}
 	if file.Out != "" {
 		file.Out = input.Beside(path, file.Out)
@@ -39,6 +43,21 @@ func ReadJob(path string) (input.Document, *JobFile, error) {
 		file.GPU = input.Beside(path, file.GPU)
 	}
 	return document, file, err
+}
+
+// checkKind says what to do with the files that are most often given in place of a job.
+func checkKind(path string) error {
+	info, err := os.Stat(path)
+	switch word, extension := report.ShellWord(path), strings.ToLower(filepath.Ext(path)); {
+	case err != nil || extension == ".toml":
+	case extension == ".cu":
+		return input.Errorf("%s is CUDA source, not a job file; build it with `nvcc -cudart shared %s -o app`, and run that with `warpsim run -- ./app`", path, word)
+	case extension == ".ptx":
+		return input.Errorf("%s is PTX, not a job file; make one for it with `warpsim init %s > job.toml`", path, word)
+	case info.Mode()&0o111 != 0 && isProgram(path):
+		return input.Errorf("%s is a program, not a job file; run it with `warpsim run -- %s`", path, word)
+	}
+	return nil
 }
 
 func isProgram(path string) bool {

@@ -14,10 +14,15 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 func (r *Runner) runRecording(ctx context.Context, from string, o *option.Options) (Result, error) {
+	job := filepath.Join(from, "job.toml")
+	if _, err := os.Stat(job); err == nil && !rundir.IsRun(from) {
+		return Result{}, input.Errorf("%s is not a run directory; to run the job in it, name %s", from, job)
+	}
 	theirs, err := readSettings(r.fs(), from)
 	if err != nil {
 		return Result{}, err
@@ -28,7 +33,7 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 	}
 	journal := filepath.Join(from, rundir.Journal)
 	if err := checkRecording(r.fs(), journal, original); errors.Is(err, command.ErrJournalEnds) || errors.Is(err, fs.ErrNotExist) {
-		return Result{}, input.Errorf("the recording in %s is not finished; finish it with `warpsim resume %s`", from, from)
+		return Result{}, input.Errorf("the recording in %s is not finished; finish it with `warpsim resume %s`", from, report.ShellWord(from))
 	} else if err != nil {
 		return Result{}, err
 	}
@@ -79,15 +84,16 @@ func recordingOf(dir string) string {
 	return filepath.Join(dir, rundir.Recording)
 }
 
-func (s *session) openRecording() (_ command.Source, err error) {
+func (s *session) openRecording() (command.Source, error) {
 	path := s.path(rundir.Recording)
 	if from := recordingOf(s.dir); from != path { // which is about to be written again
 		if err := disk.CopyFile(s.files, from, path); err != nil {
 			return nil, err
 		}
 	}
-	if s.recording, err = s.files.OpenFile(path, os.O_RDONLY); err != nil {
+	file, err := s.openToRead(path)
+	if err != nil {
 		return nil, err
 	}
-	return &command.Recording{Journal: command.NewReader(path, io.NewSectionReader(s.recording, 0, 1<<62))}, nil
+	return &command.Recording{Journal: command.NewReader(path, file)}, nil
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 	"time"
 
@@ -57,12 +56,11 @@ func (s *session) sample(state *sampling) (Result, error) {
 		s.Warn(obsolete)
 	}
 	m := &sampler{session: s, state: state, earlier: state.Seconds, stats: &report.Stats{GPU: s.gpu.Name}}
-	kernels, err := s.files.OpenFile(s.path(rundir.Kernels), os.O_RDONLY)
-	if err != nil {
+	if err := m.takeLaunchesFrom(s.dir); err != nil {
 		return Result{Dir: s.dir}, err
 	}
-	m.stats.Finished = func() io.Reader { return io.NewSectionReader(kernels, 0, 1<<62) }
-	if err = m.prepare(); err == nil {
+	err := m.prepare()
+	if err == nil {
 		err = m.estimate()
 	}
 	s.console.ClearProgress()
@@ -74,7 +72,14 @@ func (s *session) sample(state *sampling) (Result, error) {
 			err = s.publish(m.stats, result.Stopped)
 		}
 	}
-	return result, errors.Join(err, kernels.Close())
+	return result, err
+}
+
+// takeLaunchesFrom makes the launches of a run directory those of the statistics.
+func (m *sampler) takeLaunchesFrom(dir string) error {
+	log, err := m.openToRead(filepath.Join(dir, rundir.Kernels))
+	m.stats.Finished = func() io.Reader { return io.NewSectionReader(log, 0, log.Size()) }
+	return err
 }
 
 func (m *sampler) prepare() error {
@@ -151,9 +156,8 @@ func (m *sampler) timeAll() (err error) {
 	}
 	var timed report.Stats
 	if err = report.ReadSummary(dir, &timed); err == nil {
-		m.recording, err = m.files.OpenFile(filepath.Join(dir, rundir.Kernels), os.O_RDONLY)
+		err = m.takeLaunchesFrom(dir)
 	}
 	m.stats.Totals, m.stats.Estimate, m.stats.RestateOn = timed.Totals, m.plan.Exact(&timed.Totals), nil
-	m.stats.Finished = func() io.Reader { return io.NewSectionReader(m.recording, 0, 1<<62) }
 	return err
 }

@@ -4,21 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"maps"
+	"math"
+	"os"
 	"path/filepath"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
-	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
-	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -39,11 +37,11 @@ type session struct {
 	dropIn        *dropIn // nil unless it stands in for GPGPU-Sim
 	mustRestore   bool    // starting again from nothing would not be what was asked
 
-	dir       string
-	store     *checkpoint.Store
-	logs      map[string]*rundir.Log
-	recording disk.File
-	device    *sim.Device
+	dir     string
+	store   *checkpoint.Store
+	logs    map[string]*rundir.Log
+	reading []disk.File
+	device  *sim.Device
 
 	commands    int64 // that are complete
 	executor    command.Executor
@@ -86,6 +84,16 @@ func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, err
 
 func (s *session) path(name string) string { return filepath.Join(s.dir, name) }
 
+// openToRead opens a file for as long as the session lasts.
+func (s *session) openToRead(path string) (*io.SectionReader, error) {
+	file, err := s.files.OpenFile(path, os.O_RDONLY)
+	if err != nil {
+		return nil, err
+	}
+	s.reading = append(s.reading, file)
+	return io.NewSectionReader(file, 0, math.MaxInt64), nil
+}
+
 func (s *session) close() (err error) {
 	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
 		err = errors.Join(err, log.Close())
@@ -93,8 +101,8 @@ func (s *session) close() (err error) {
 	if s.stdin != nil {
 		err = errors.Join(err, s.stdin.Close())
 	}
-	if s.recording != nil {
-		err = errors.Join(err, s.recording.Close())
+	for _, file := range s.reading {
+		err = errors.Join(err, file.Close())
 	}
 	if s.store != nil {
 		err = errors.Join(err, s.store.Close())
@@ -134,76 +142,4 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 	s.catchUp = catchUp{journal: command.NewReader(s.path(rundir.Journal), s.logs[rundir.Journal].Contents()), total: header.Commands}
 	s.planStops(header)
 	return nil
-}
-
-func (s *session) source() (command.Source, error) {
-	switch r := s.runner; {
-	case s.settings.Program != nil:
-		stderr, err := s.keepOutput(rundir.Stderr, r.Stderr)
-		if err == nil {
-			s.stdin, err = stdin.Open(s.files, s.dir, r.Stdin)
-		}
-		return &cuda.Process{
-			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
-			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout) || s.dropIn != nil,
-		}, err
-	case s.settings.Job != nil:
-		note := func(message string) { s.console.Printf("%s", message) }
-		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
-	}
-	return s.openRecording()
-}
-
-// run drives the device until the workload ends, fails or is stopped.
-func (s *session) run() (result Result, err error) {
-	// A bug must not cost the checkpoint that is being written, or leave the program behind.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = errors.Join(fmt.Errorf("warpsim has a bug; please report it: %v\n%s", cause, debug.Stack()), s.awaitSave())
-		}
-	}()
-	if s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout); err != nil {
-		return Result{}, err
-	}
-	source, err := s.source()
-	if err != nil {
-		return Result{}, err
-	}
-	// A live program shows what its kernels print itself, so that it keeps its place among the host's lines.
-	device := command.Device(printing{s})
-	process, live := source.(*cuda.Process)
-	if live {
-		device = s
-	}
-	status, err := source.Drive(device)
-	if err == nil {
-		_, err = printing{s}.Do(&command.Command{Op: command.End, Status: status})
-	}
-	if saveErr := s.awaitSave(); saveErr != nil {
-		return Result{Dir: s.dir}, errors.Join(err, saveErr)
-	}
-	s.console.ClearProgress()
-	end := ending{status: status}
-	if recording, ok := source.(*command.Recording); ok {
-		end.difference = recording.Difference
-	}
-	// Whatever killed the program may not happen again, so such a run can still be resumed.
-	switch {
-	case errors.Is(err, errStopped):
-		end.stopped = true
-	case errors.Is(err, errTimingOver):
-		end.complete, end.early, status = true, true, 0
-	case errors.As(err, new(command.Fault)):
-		if end.fault = err; errors.Is(err, sim.ErrBadPTX) {
-			end.fault = input.Bad(err)
-		}
-	case err != nil:
-		return Result{Dir: s.dir}, err
-	default:
-		end.complete = !live || !process.Signalled
-	}
-	if end.complete && s.options.Mode == option.Sampled {
-		return s.beginSampling(&end)
-	}
-	return Result{Dir: s.dir, Stopped: end.stopped, Status: status}, errors.Join(end.fault, s.finish(&end))
 }

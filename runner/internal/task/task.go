@@ -37,16 +37,16 @@ const (
 // Spec is what a batch's task does. It runs a program, or what is at a path, or else
 // a recording from a task before it. Only the build that wrote it reads it.
 type Spec struct {
-	Kind    Kind           `cbor:",omitempty"`
-	Program *study.Program `cbor:",omitempty"`
-	Path    string         `cbor:",omitempty"`
+	Kind    Kind           `cbor:"kind,omitempty"`
+	Program *study.Program `cbor:"program,omitempty"`
+	Path    string         `cbor:"path,omitempty"`
 	// Files had Digest when the task was planned.
-	Files  []string `cbor:",omitempty"`
-	Digest string   `cbor:",omitempty"`
+	Files  []string `cbor:"files,omitempty"`
+	Digest string   `cbor:"digest,omitempty"`
 	// GPU, a path within the batch, and Set are those of Options, which CBOR leaves out.
-	GPU     string
-	Set     []string
-	Options option.Options
+	GPU     string         `cbor:"gpu"`
+	Set     []string       `cbor:"set"`
+	Options option.Options `cbor:"options"`
 
 	// forkOf is a run directory, and forkAt its checkpoint, from which to start instead.
 	forkOf string

@@ -1,0 +1,89 @@
+package run
+
+import (
+	"errors"
+	"fmt"
+	"runtime/debug"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda"
+	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/runner/internal/stdin"
+	"github.com/warpsim/warpsim/sim"
+)
+
+func (s *session) source() (command.Source, error) {
+	switch r := s.runner; {
+	case s.settings.Program != nil:
+		stderr, err := s.keepOutput(rundir.Stderr, r.Stderr)
+		if err == nil {
+			s.stdin, err = stdin.Open(s.files, s.dir, r.Stdin)
+		}
+		return &cuda.Process{
+			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
+			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout) || s.dropIn != nil,
+		}, err
+	case s.settings.Job != nil:
+		note := func(message string) { s.console.Printf("%s", message) }
+		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
+	}
+	return s.openRecording()
+}
+
+// run drives the device until the workload ends, fails or is stopped.
+func (s *session) run() (result Result, err error) {
+	// A bug must not cost the checkpoint that is being written, or leave the program behind.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = errors.Join(fmt.Errorf("warpsim has a bug; please report it: %v\n%s", cause, debug.Stack()), s.awaitSave())
+		}
+	}()
+	if s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout); err != nil {
+		return Result{}, err
+	}
+	source, err := s.source()
+	if err != nil {
+		return Result{}, err
+	}
+	// A live program shows what its kernels print itself, so that it keeps its place among the host's lines.
+	device := command.Device(printing{s})
+	process, live := source.(*cuda.Process)
+	if live {
+		device = s
+	}
+	status, err := source.Drive(device)
+	if err == nil {
+		_, err = printing{s}.Do(&command.Command{Op: command.End, Status: status})
+	}
+	if saveErr := s.awaitSave(); saveErr != nil {
+		return Result{Dir: s.dir}, errors.Join(err, saveErr)
+	}
+	s.console.ClearProgress()
+	end := ending{status: status}
+	if recording, ok := source.(*command.Recording); ok {
+		end.difference = recording.Difference
+	}
+	// Whatever killed the program may not happen again, so such a run can still be resumed.
+	switch {
+	case errors.Is(err, errStopped):
+		end.stopped = true
+	case errors.Is(err, errTimingOver):
+		end.complete, end.early, status = true, true, 0
+	case errors.As(err, new(command.Fault)):
+		if end.fault = err; errors.Is(err, sim.ErrBadPTX) {
+			end.fault = input.Bad(err)
+		}
+	case err != nil:
+		return Result{Dir: s.dir}, err
+	default:
+		end.complete = !live || !process.Signalled
+	}
+	if end.complete && s.options.Mode == option.Sampled {
+		return s.beginSampling(&end)
+	}
+	return Result{Dir: s.dir, Stopped: end.stopped, Status: status}, errors.Join(end.fault, s.finish(&end))
+}
