@@ -48,7 +48,7 @@ type binding struct {
 func Lower(module *ptx.Module, kernel *ptx.Function, loader Loader, vector *lanes.Set) (*Program, error) {
 	l := &lowering{
 		linker:    linker{module: module, loader: loader, byName: map[*ptx.Function]*linked{}, slots: map[*ptx.Variable]slot{}},
-		program:   &Program{Kernel: kernel, Unsupported: map[PC]string{}, threadWords: map[threadWord]uint64{}},
+		program:   &Program{Kernel: kernel, vector: vector, Unsupported: map[PC]string{}, threadWords: map[threadWord]uint64{}},
 		vector:    vector,
 		constants: map[constantKey]value{},
 		specials:  map[string]value{},

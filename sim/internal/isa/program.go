@@ -41,6 +41,7 @@ type Program struct {
 	EstimatedRegisters int
 
 	files       layout
+	vector      *lanes.Set
 	runs        [][]Step              // by the first PC of each run: its steps, some of them fused
 	threadWords map[threadWord]uint64 // their local addresses
 }

@@ -8,7 +8,7 @@ func Fastest() *Set {
 		return Portable()
 	}
 	return &Set{Arithmetic: avx2Arithmetic(), Memory: Memory{
-		Prefetch: prefetch, Resolve32: resolve32, Resolve64: resolve64,
+		Prefetch: prefetch, Resolve32: resolve32, Resolve64: resolve64, Steps32: steps32, Steps64: steps64,
 		LoadU8:  Transfer{loadU8, loadU8At32, loadU8At64},
 		LoadS8:  Transfer{loadS8, loadS8At32, loadS8At64},
 		LoadU16: Transfer{loadU16, loadU16At32, loadU16At64},

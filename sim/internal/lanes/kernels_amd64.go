@@ -385,6 +385,12 @@ func resolve32(ref *Ref, gang *Gang, spread *Spread)
 func resolve64(ref *Ref, gang *Gang, spread *Spread)
 
 //go:noescape
+func steps32(row *[32]uint32, size uint32) (follows uint32, repeats uint32)
+
+//go:noescape
+func steps64(row *[32]uint64, size uint64) (follows uint32, repeats uint32)
+
+//go:noescape
 func prefetch(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape

@@ -19127,6 +19127,156 @@ done:
 	VZEROUPPER
 	RET
 
+// func steps32(row *[32]uint32, size uint32) (follows uint32, repeats uint32)
+// Requires: AVX, AVX2
+TEXT ·steps32(SB), NOSPLIT, $0-24
+	MOVQ         row+0(FP), AX
+	MOVL         size+8(FP), CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORL         CX, CX
+	XORL         DX, DX
+	VMOVDQU      4(AX), Y2
+	VPSUBD       (AX), Y2, Y2
+	VPCMPEQD     Y0, Y2, Y3
+	VMOVMSKPS    Y3, BX
+	SHLL         $0x01, BX
+	ORL          BX, CX
+	VPCMPEQD     Y1, Y2, Y2
+	VMOVMSKPS    Y2, BX
+	SHLL         $0x01, BX
+	ORL          BX, DX
+	VMOVDQU      32(AX), Y2
+	VPSUBD       28(AX), Y2, Y2
+	VPCMPEQD     Y0, Y2, Y3
+	VMOVMSKPS    Y3, BX
+	SHLL         $0x08, BX
+	ORL          BX, CX
+	VPCMPEQD     Y1, Y2, Y2
+	VMOVMSKPS    Y2, BX
+	SHLL         $0x08, BX
+	ORL          BX, DX
+	VMOVDQU      64(AX), Y2
+	VPSUBD       60(AX), Y2, Y2
+	VPCMPEQD     Y0, Y2, Y3
+	VMOVMSKPS    Y3, BX
+	SHLL         $0x10, BX
+	ORL          BX, CX
+	VPCMPEQD     Y1, Y2, Y2
+	VMOVMSKPS    Y2, BX
+	SHLL         $0x10, BX
+	ORL          BX, DX
+	VMOVDQU      96(AX), Y2
+	VPSUBD       92(AX), Y2, Y2
+	VPCMPEQD     Y0, Y2, Y0
+	VMOVMSKPS    Y0, AX
+	SHLL         $0x18, AX
+	ORL          AX, CX
+	VPCMPEQD     Y1, Y2, Y0
+	VMOVMSKPS    Y0, AX
+	SHLL         $0x18, AX
+	ORL          AX, DX
+	MOVL         CX, follows+16(FP)
+	MOVL         DX, repeats+20(FP)
+	VZEROUPPER
+	RET
+
+// func steps64(row *[32]uint64, size uint64) (follows uint32, repeats uint32)
+// Requires: AVX, AVX2
+TEXT ·steps64(SB), NOSPLIT, $0-24
+	MOVQ         row+0(FP), AX
+	MOVQ         size+8(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORL         CX, CX
+	XORL         DX, DX
+	VMOVDQU      8(AX), Y2
+	VPSUBQ       (AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x01, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x01, BX
+	ORL          BX, DX
+	VMOVDQU      32(AX), Y2
+	VPSUBQ       24(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x04, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x04, BX
+	ORL          BX, DX
+	VMOVDQU      64(AX), Y2
+	VPSUBQ       56(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x08, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x08, BX
+	ORL          BX, DX
+	VMOVDQU      96(AX), Y2
+	VPSUBQ       88(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x0c, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x0c, BX
+	ORL          BX, DX
+	VMOVDQU      128(AX), Y2
+	VPSUBQ       120(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x10, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x10, BX
+	ORL          BX, DX
+	VMOVDQU      160(AX), Y2
+	VPSUBQ       152(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x14, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x14, BX
+	ORL          BX, DX
+	VMOVDQU      192(AX), Y2
+	VPSUBQ       184(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y3
+	VMOVMSKPD    Y3, BX
+	SHLL         $0x18, BX
+	ORL          BX, CX
+	VPCMPEQQ     Y1, Y2, Y2
+	VMOVMSKPD    Y2, BX
+	SHLL         $0x18, BX
+	ORL          BX, DX
+	VMOVDQU      224(AX), Y2
+	VPSUBQ       216(AX), Y2, Y2
+	VPCMPEQQ     Y0, Y2, Y0
+	VMOVMSKPD    Y0, AX
+	SHLL         $0x1c, AX
+	ORL          AX, CX
+	VPCMPEQQ     Y1, Y2, Y0
+	VMOVMSKPD    Y0, AX
+	SHLL         $0x1c, AX
+	ORL          AX, DX
+	MOVL         CX, follows+16(FP)
+	MOVL         DX, repeats+20(FP)
+	VZEROUPPER
+	RET
+
 // func prefetch(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, BMI, MMX+
 TEXT ·prefetch(SB), NOSPLIT, $0-32

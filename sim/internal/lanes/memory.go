@@ -39,6 +39,9 @@ type Window struct {
 // before the first member that has a lane misaligned or outside the window, and returns how many are left.
 type Direct func(*Op, *Gang, *Window) (left int)
 
+// Stepper finds the lanes of a row that exceed the lane before by a size, and those that equal it.
+type Stepper[L lane] func(row *[WarpSize]L, size L) (follows, repeats uint32)
+
 // Transfer is the primitives for one kind of load or store. Like kernels, the Directs only accelerate, and may be nil.
 type Transfer struct {
 	Move       Mover
@@ -49,6 +52,8 @@ type Transfer struct {
 type Memory struct {
 	Prefetch                                         Mover // it moves nothing, and may be nil
 	Resolve32, Resolve64                             Resolver
+	Steps32                                          Stepper[uint32]
+	Steps64                                          Stepper[uint64]
 	LoadU8, LoadS8, LoadU16, LoadS16, Load32, Load64 Transfer
 	Store8, Store16, Store32, Store64                Transfer
 }
@@ -63,7 +68,7 @@ type Set struct {
 // Portable returns the primitives that are written in Go.
 func Portable() *Set {
 	return &Set{Memory: Memory{
-		Resolve32: resolve[uint32], Resolve64: resolve[uint64],
+		Resolve32: resolve[uint32], Resolve64: resolve[uint64], Steps32: steps[uint32], Steps64: steps[uint64],
 		LoadU8: Transfer{Move: load[uint8, uint32]}, LoadS8: Transfer{Move: load[int8, uint32]},
 		LoadU16: Transfer{Move: load[uint16, uint32]}, LoadS16: Transfer{Move: load[int16, uint32]},
 		Load32: Transfer{Move: load[uint32, uint32]}, Load64: Transfer{Move: load[uint64, uint64]},
@@ -90,6 +95,18 @@ func resolve[L lane](address *Ref, g *Gang, s *Spread) {
 		}
 	}
 	s.Low, s.High, s.Union, s.Overflow = low, high, uint32(union), uint32(union>>32)
+}
+
+func steps[L lane](row *[WarpSize]L, size L) (follows, repeats uint32) {
+	for l := 1; l < WarpSize; l++ {
+		switch row[l] - row[l-1] {
+		case size:
+			follows |= 1 << l
+		case 0:
+			repeats |= 1 << l
+		}
+	}
+	return follows, repeats
 }
 
 func load[E element, L lane](register *Ref, g *Gang, s *Spread, low unsafe.Pointer) {

@@ -21,13 +21,14 @@ type Block struct {
 	fileBytes int
 	shared    []byte
 	local     isa.LocalMemory
-	barriers  [isa.Barriers]barrier
 	executed  int64 // warp instructions so far, and cycles of functional sleep
 
 	// These belong to the functional engine.
 	yielded uint32 // warps that have given way to the others
 	budget  int64  // warp instructions left in this round
 	witness Witness
+
+	barriers [isa.Barriers]barrier
 }
 
 func zeroed(buffer []byte, size int) []byte {
@@ -77,9 +78,16 @@ func (b *Block) Member(warp int) lanes.Member { return b.launch.Member(warp, b.W
 // StepTo executes a ready warp's instructions up to end, which is at most the end of their run. The block must be attached.
 func (b *Block) StepTo(c *isa.Context, warp int, end isa.PC) {
 	top := &b.Warps[warp].Top
-	c.N, c.Members[0] = 1, b.Member(warp)
-	b.executed += int64(end - top.PC)
-	b.execute(c, top.PC, end, bits.OnesCount32(top.Mask))
+	pc, threads := top.PC, bits.OnesCount32(top.Mask)
+	c.N, c.Members[0] = 1, b.launch.Member(warp, top.Mask)
+	if b.executed += int64(end - pc); end == b.launch.Program.Code[pc].RunEnd {
+		b.execute(c, pc, end, threads)
+		return
+	}
+	// Within a run there is nothing to decide.
+	c.Profile.Add(pc, end, 1, threads)
+	top.PC, c.Slept = end, 0
+	c.Execute(pc, end)
 }
 
 // execute runs the context's gang from pc up to end, which is at most the end of its run. It reports what advance does.

@@ -8,7 +8,6 @@ package timing
 
 import (
 	"errors"
-	"math"
 	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -26,69 +25,50 @@ import (
 // another version is not restored.
 const ModelVersion = 1
 
-type part interface{ Tick(now int64) (next int64) }
-
 // Engine is the timing model of one GPU.
 type Engine struct {
 	// Cycle is the next to simulate, and so the number that have passed.
-	Cycle             int64
-	Requests, Replies *interconnect.Crossbar
-	Addresses         *interconnect.AddressMap
-	Channels          []*dram.Channel
-	Slices            []*l2.Slice
-	Cores             []*core.Core
-	Kernels           []*Kernel // in the order in which they were started
-	Counters          []stats.Counters
-	PolicyCounters    map[string]int64 // only while saving and restoring
-	Dispatcher        dispatcher
-	LateStores        lateStores
+	Cycle          int64
+	Requests       *interconnect.Crossbar[wire.Request]
+	Replies        *interconnect.Crossbar[wire.Reply]
+	Addresses      *interconnect.AddressMap
+	Channels       []*dram.Channel
+	Slices         []*l2.Slice
+	Cores          []*core.Core
+	Kernels        []*Kernel // in the order in which they were started
+	Counters       []stats.Counters
+	PolicyCounters map[string]int64 // only while saving and restoring
+	Dispatcher     dispatcher
+	LateStores     lateStores
 
 	gpu      *config.GPU
 	common   wire.Common
 	chip     core.Chip
-	parts    []part
 	policies policy.Counters
 	cold     bool // the caches are known to be empty
 }
 
 // New builds an idle engine, or names the config key of a policy that cannot be built.
 func New(g *config.GPU, tracer trace.Tracer) (*Engine, error) {
-	const requestPart, replyPart, firstChannel = 0, 1, 2
-	slices := interconnect.Ends{Count: g.Slices(), FirstPart: firstChannel + wire.Part(g.DRAM.Channels)}
-	cores := interconnect.Ends{Count: g.Core.Count, FirstPart: slices.FirstPart + wire.Part(slices.Count)}
-
 	e := &Engine{gpu: g, Counters: make([]stats.Counters, g.Launch.ConcurrentKernels), Dispatcher: dispatcher{NextAt: wire.Never}}
-	e.common = wire.Common{Agenda: wire.NewAgenda(int(cores.FirstPart)+cores.Count, 0), Trace: tracer, Counters: e.Counters}
-	b, x := &policy.Builder{}, &g.Interconnect
-	// Packets in flight do not count against the buffer at the far end. Cores always accept
-	// replies, and L2's latency is spent on the way back, where it holds no buffer.
-	e.Requests = interconnect.NewCrossbar(g, &e.common, interconnect.Direction{
-		Name: "request", Part: requestPart, Sources: cores, Sinks: slices,
-		FlitBytes: x.RequestFlit, Latency: x.Latency, OutputLimit: x.OutputBuffer + x.Latency,
-	})
-	e.Replies = interconnect.NewCrossbar(g, &e.common, interconnect.Direction{
-		Name: "reply", Part: replyPart, Sources: slices, Sinks: cores,
-		FlitBytes: x.ReplyFlit, Latency: x.Latency + g.L2.Latency, OutputLimit: math.MaxInt,
-	})
+	e.common = wire.Common{Trace: tracer, Counters: e.Counters, Agenda: wire.NewAgenda(wire.Parts{
+		Crossbars: interconnect.Parts, Channels: g.DRAM.Channels, Slices: g.Slices(), Cores: g.Core.Count, SubCores: g.Core.Count * g.Core.SubCores,
+	})}
+	b := &policy.Builder{}
+	e.Requests, e.Replies = interconnect.NewRequests(g, &e.common), interconnect.NewReplies(g, &e.common)
 	e.Addresses = interconnect.NewAddressMap(b, g)
-	e.chip = core.NewChip(&e.common, g, e.Requests, e.Replies, e.Addresses)
-
-	e.parts = []part{e.Requests, e.Replies}
 	for i := range g.DRAM.Channels {
-		c := dram.New(b, g, &e.common, i, wire.Part(len(e.parts)), slices.FirstPart+wire.Part(i*g.L2.SlicesPerChannel))
-		e.Channels, e.parts = append(e.Channels, c), append(e.parts, c)
+		channel := dram.New(b, g, &e.common, i)
+		e.Channels = append(e.Channels, channel)
+		for port := range channel.Ports {
+			e.Slices = append(e.Slices, l2.New(b, g, &e.common, len(e.Slices), e.Requests, e.Replies, &channel.Ports[port]))
+		}
 	}
-	for i := range slices.Count {
-		s := l2.New(b, g, &e.common, i, wire.Part(len(e.parts)), e.Requests, e.Replies, e.Channels[i/g.L2.SlicesPerChannel])
-		e.Slices, e.parts = append(e.Slices, s), append(e.parts, s)
+	for i := range g.Slices() / 2 * (g.L2.Partitions - 1) {
+		l2.Pair(e.Slices[i], e.Slices[i+g.Slices()/2])
 	}
-	for i := range slices.Count / 2 * (g.L2.Partitions - 1) {
-		l2.Pair(e.Slices[i], e.Slices[i+slices.Count/2])
-	}
-	for i := range cores.Count {
-		c := core.New(b, &e.chip, i, wire.Part(len(e.parts)))
-		e.Cores, e.parts = append(e.Cores, c), append(e.parts, c)
-	}
+	e.chip = core.Chip{Common: &e.common, GPU: g, Requests: e.Requests, Replies: e.Replies, Addresses: e.Addresses}
+	e.Cores = e.chip.Build(b)
 	e.policies = b.Counters
 	return e, b.Err
 }
@@ -104,7 +84,7 @@ type Limit struct {
 // Run simulates whole cycles until the limit, or until a kernel gets its first block, ends or faults.
 // Where it stops has no effect on what is simulated. clockOffset is added to the cycle for programs that read the clock.
 func (e *Engine) Run(limit Limit, clockOffset uint64) error {
-	chip, agenda := &e.chip, &e.common.Agenda
+	chip, agenda := &e.chip, e.common.Agenda
 	chip.ClockOffset, chip.ThreadInsts = clockOffset, 0
 	defer e.settle()
 	for ticks, stop := 0, false; !stop && ticks < limit.Ticks && chip.ThreadInsts < limit.ThreadInsts && !chip.Faulted; {
@@ -137,13 +117,26 @@ func (e *Engine) settle() {
 
 // tick gives the parts that are due in a cycle their turns, and counts them.
 func (e *Engine) tick(now int64) (ticks int) {
-	agenda := &e.common.Agenda
+	agenda := e.common.Agenda
 	e.common.Now = now
 	e.moveTo(now)
-	for p := range agenda.Due(now) {
-		agenda.Wake(p, e.parts[p].Tick(now))
+	for part := range agenda.Crossbars.Due {
+		if part == interconnect.RequestPart {
+			agenda.Crossbars.WakeIfEver(part, e.Requests.Tick(now))
+		} else {
+			agenda.Crossbars.WakeIfEver(part, e.Replies.Tick(now))
+		}
+	}
+	for id := range agenda.Channels.Due {
+		agenda.Channels.WakeIfEver(id, e.Channels[id].Tick(now))
 		ticks++
 	}
+	for id := range agenda.Slices.Due {
+		agenda.Slices.WakeIfEver(id, e.Slices[id].Tick(now))
+		ticks++
+	}
+	ticks += 1 + e.chip.Tick(now)
+	agenda.Done()
 	return ticks
 }
 
@@ -164,13 +157,6 @@ func (e *Engine) traceLiveness(upTo int64) {
 			e.common.Trace.Printf(trace.Liveness, cycle, trace.AllCores, "kernel %d has run %d thread instructions, and finished %d of %d blocks",
 				k.ID, g.Total().Threads, g.Done, g.Blocks)
 		}
-	}
-}
-
-// WakeAll ticks every part in the next cycle, which must change nothing.
-func (e *Engine) WakeAll() {
-	for p := range e.parts {
-		e.common.Agenda.Wake(wire.Part(p), e.Cycle)
 	}
 }
 

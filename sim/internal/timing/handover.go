@@ -41,9 +41,7 @@ func (e *Engine) MeasureFromNow() {
 
 // Withdraw stops timing. What is in flight in the memory system drains, and the blocks go back to their grids.
 func (e *Engine) Withdraw() {
-	for _, c := range e.Cores {
-		c.StopIssuing()
-	}
+	e.chip.StopIssuing()
 	for now := e.common.Agenda.Next(); now != wire.Never; now = e.common.Agenda.Next() {
 		e.tick(now)
 		e.moveTo(now + 1)

@@ -46,7 +46,7 @@ func (e *Engine) Restore(saved []byte, grids map[int]*simt.Grid) error {
 	}
 	kernels, blocks := map[uint8]*core.Kernel{}, map[uint8]map[int64]*simt.Block{}
 	for _, k := range e.Kernels {
-		if k == nil || grids[k.ID] == nil {
+		if k == nil || grids[k.ID] == nil || int(k.Slot) >= len(e.Counters) {
 			return errors.New("it times a launch that is not in flight")
 		}
 		k.Bind(&e.chip, grids[k.ID])
@@ -60,13 +60,13 @@ func (e *Engine) Restore(saved []byte, grids map[int]*simt.Grid) error {
 			}
 		}
 	}
+	e.moveTo(e.Cycle)
 	for _, c := range e.Cores {
-		if err := c.Relink(func(slot uint8, index int64) (*core.Kernel, *simt.Block) { return kernels[slot], blocks[slot][index] }); err != nil {
+		if err := c.Relink(e.Cycle, func(slot uint8, index int64) (*core.Kernel, *simt.Block) { return kernels[slot], blocks[slot][index] }); err != nil {
 			return err
 		}
 	}
-	e.moveTo(e.Cycle)
-	e.WakeAll()
+	e.common.Agenda.WakeAll()
 	return nil
 }
 

@@ -56,7 +56,7 @@ func (*Warmer) Done() {}
 func (w *Warmer) Warm(address uint64, written uint32, by *wire.Origin) {
 	e, late := w.engine, &w.engine.LateStores
 	if late.Now++; by.Kind == isa.Store {
-		*late.Queue.Push() = wire.Packet{ReadyAt: late.Now + w.storeLag, Address: address, Bytes: written, Origin: *by}
+		*late.Queue.Push() = lateStore{ReadyAt: late.Now + w.storeLag, Body: wire.Request{Address: address, Bytes: written, Origin: *by}}
 	} else {
 		e.warmL2(address, written, by)
 	}
@@ -68,12 +68,14 @@ func (w *Warmer) Warm(address uint64, written uint32, by *wire.Origin) {
 type lateStores struct {
 	Kernel int
 	Now    int64 // in sectors that have gone to L2
-	Queue  wire.Queue[wire.Packet]
+	Queue  wire.Queue[lateStore]
 }
+
+type lateStore = wire.Packet[wire.Request]
 
 func (e *Engine) releaseStores(upTo int64) {
 	for q := &e.LateStores.Queue; q.Len() > 0 && q.Front().ReadyAt <= upTo; q.Pop() {
-		p := q.Front()
+		p := &q.Front().Body
 		e.warmL2(p.Address, p.Bytes, &p.Origin)
 	}
 }
@@ -94,7 +96,7 @@ func (e *Engine) Forget() {
 	for _, s := range e.Slices {
 		s.Cache.Reset(s.Cache.Ways)
 	}
-	e.cold, e.LateStores.Queue = true, wire.Queue[wire.Packet]{}
+	e.cold, e.LateStores.Queue = true, wire.Queue[lateStore]{}
 }
 
 // Copied tells the model that the host has written a range of memory.

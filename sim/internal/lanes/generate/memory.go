@@ -12,6 +12,8 @@ import (
 func (g *generator) memory() {
 	g.resolver("resolve32", word)
 	g.resolver("resolve64", double)
+	stepper(word)
+	stepper(double)
 	g.mover(mover{name: "prefetch"})
 	for _, m := range []mover{
 		{name: "loadU8", size: 1, read: MOVBLZX, widen: VPMOVZXBD},

@@ -23,9 +23,12 @@ type ring struct {
 const older, newer = 0, 1
 
 func (r *ring) makeNewest(way uint16) {
-	if r.newest == uint32(way)+1 {
-		return
+	if r.newest != uint32(way)+1 {
+		r.moveUp(way)
 	}
+}
+
+func (r *ring) moveUp(way uint16) {
 	r.newest = uint32(way) + 1
 	switch links := r.Links; {
 	case int(way) == len(links):

@@ -4,55 +4,53 @@ import "github.com/warpsim/warpsim/sim/internal/timing/wire"
 
 // miss is a miss status holding register: one sector on its way, and who waits for it.
 type miss struct {
-	_       struct{} `cbor:",toarray"`
-	Set     int32    // -1 if no line was allocated
-	Way     uint16
-	Sector  uint8
-	Waiters []wire.Origin
-	few     [2]wire.Origin // holds them while they fit
+	_      struct{} `cbor:",toarray"`
+	First  wire.Ticket
+	Place  int32  // of its line, or absent
+	Merged uint16 // how many more wait
+	Sector uint8
 }
-
-// usualEntries are reserved at once, so that they do not move.
-const usualEntries = 2048
 
 type missTable struct {
 	Entries []miss
-	Free    []uint32
+	// Later has, for an entry that has ever needed it, those that wait after the first.
+	Later [][]wire.Ticket
+	Free  []uint16
 
 	entries, merges int
 }
 
 func (t *missTable) full() bool { return len(t.Free) == 0 && len(t.Entries) == t.entries }
 
-func (t *missTable) open(set, way int, sector uint64, by *wire.Origin) uint32 {
-	id := uint32(len(t.Entries))
+func (t *missTable) open(place int, sector uint64, ticket wire.Ticket) uint32 {
+	id := len(t.Entries)
 	if last := len(t.Free) - 1; last >= 0 {
-		id, t.Free = t.Free[last], t.Free[:last]
+		id, t.Free = int(t.Free[last]), t.Free[:last]
 	} else {
-		if cap(t.Entries) == 0 {
-			t.Entries = make([]miss, 0, min(t.entries, usualEntries))
-		}
 		t.Entries = append(t.Entries, miss{})
 	}
 	m := &t.Entries[id]
-	if cap(m.Waiters) == 0 {
-		m.Waiters = m.few[:0]
-	}
-	m.Set, m.Way, m.Sector, m.Waiters = int32(set), uint16(way), uint8(sector), append(m.Waiters, *by)
-	return id
+	m.First, m.Place, m.Merged, m.Sector = ticket, int32(place), 0, uint8(sector)
+	return uint32(id)
 }
 
-func (t *missTable) merge(id uint32, by *wire.Origin) bool {
+func (t *missTable) merge(id int, ticket wire.Ticket) bool {
 	m := &t.Entries[id]
-	if len(m.Waiters) == t.merges {
+	if int(m.Merged)+1 == t.merges {
 		return false
 	}
-	m.Waiters = append(m.Waiters, *by)
+	if id >= len(t.Later) {
+		t.Later = append(t.Later, make([][]wire.Ticket, len(t.Entries)-len(t.Later))...)
+	}
+	t.Later[id] = append(t.Later[id], ticket)
+	m.Merged++
 	return true
 }
 
-func (t *missTable) close(id uint32) (m *miss, waiters []wire.Origin) {
-	m = &t.Entries[id]
-	waiters, m.Waiters, t.Free = m.Waiters, m.Waiters[:0], append(t.Free, id)
-	return m, waiters
+func (t *missTable) close(id uint32) (m *miss, later []wire.Ticket) {
+	if m = &t.Entries[id]; m.Merged > 0 {
+		later, t.Later[id] = t.Later[id], t.Later[id][:0]
+	}
+	t.Free = append(t.Free, uint16(id))
+	return m, later
 }

@@ -5,11 +5,8 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
-const (
-	// NoVictim says that no line of a set can be evicted now.
-	NoVictim = -1
-	bypass   = -2
-)
+// NoVictim says that no line of a set can be evicted now.
+const NoVictim = -1
 
 // Replacement decides what a cache keeps. The origin of an access gives its PC, warp and kind.
 // A set's ways come into use in order, from 0.

@@ -1,8 +1,6 @@
 package core
 
 import (
-	"math/bits"
-
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
@@ -28,22 +26,28 @@ type access struct {
 
 // enqueue hands an instruction to the load/store unit, and returns its access. Only a composite one has executed yet.
 func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
-	u, in := &c.LoadStore, &w.kernel.code[pc]
+	u, s, in := &c.LoadStore, w.subCore, &w.kernel.code[pc]
 	id := u.newAccess()
 	a := &u.Accesses[id]
 	*a = access{}
-	a.Origin.Tag, a.Origin.PC, a.Origin.Core, a.Origin.Warp, a.Origin.Kernel = id, pc, uint16(c.id), w.index, w.kernel.Slot
+	a.Origin.PC, a.Origin.Core, a.Origin.Warp, a.Origin.Kernel = pc, uint16(c.id), w.index, w.kernel.Slot
 	a.Pending, a.ReadyAt = 1, readyAt
 	if cl := &c.chip.classes[in.Class]; in.Class != isa.Memory {
-		a.Passes, a.Latency = int32(cl.interval.Cycle()), int32(cl.latency)
+		a.Passes, a.Latency = int32(cl.interval.Cycle()), cl.latency
 	} else {
 		c.split(w, in, a)
 	}
-	*u.Queue.Push() = id
-	w.subCore.QueuedAccesses++
+	if *u.Queue.Push() = id; u.Queue.Len() == 1 {
+		c.chip.Agenda.LoadStores.Wake(c.id, max(readyAt, u.FreeAt))
+	}
+	if s.QueuedAccesses++; s.QueuedAccesses >= c.chip.config.LoadStoreQueue {
+		s.Pipelines[loadStorePipeline].Unit.AcceptAt = wire.Never
+	}
 	w.Accesses++
 	c.Blocks[w.Block].Pending++
-	c.reserve(w, in, wire.Never, true)
+	if w.reserveLoad(in, c.chip.config.HoistsLoads); c.chip.tracesScoreboard {
+		c.traceScoreboard(w, in, "reserves", wire.Never)
+	}
 	return id
 }
 
@@ -51,29 +55,32 @@ func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 func (c *Core) split(w *warp, in *isa.Inst, a *access) {
 	co, context, spec := &c.chip.coalescer, w.kernel.context, in.Access
 	a.Origin.Kind, a.Route, co.sectors = spec.Kind, c.routeOf(spec), co.sectors[:0]
+	var addresses isa.AddressView
 	usesGlobal := false
 	if in.Composite {
 		for i := range context.Touches {
 			t := &context.Touches[i]
-			co.addresses = t.Addresses
-			usesGlobal = c.coalesce(w, a, t.Space, t.Size, t.Mask) || usesGlobal
+			context.ViewTouch(t, &addresses)
+			usesGlobal = c.coalesce(w, a, t.Space, &addresses, t.Mask) || usesGlobal
 		}
 		if spec.Kind != isa.Atomic {
 			co.merge()
 		}
 	} else {
+		c.catchUp(w)
 		member := w.block.Member(int(w.InBlock))
-		context.Addresses(spec, member, &co.addresses)
-		usesGlobal = c.coalesce(w, a, spec.Space, spec.Size, context.Enabled(in, member))
+		context.ViewAccess(spec, member, &addresses)
+		usesGlobal = c.coalesce(w, a, spec.Space, &addresses, context.Enabled(in, member))
 	}
 
 	global := 0
-	for _, s := range co.sectors {
-		if *c.LoadStore.Sectors.Push() = s; !s.Local {
+	for i := range co.sectors {
+		s, queued := &co.sectors[i], c.LoadStore.Sectors.Push()
+		if queued.Address, queued.Bytes, queued.Local = s.Address, s.Bytes, s.Local; !s.Local {
 			global++
 		}
 	}
-	counters := &c.chip.Counters[w.kernel.Slot]
+	counters := w.kernel.counters
 	switch {
 	case !usesGlobal:
 	case spec.Kind == isa.Load:
@@ -88,84 +95,66 @@ func (c *Core) split(w *warp, in *isa.Inst, a *access) {
 	}
 }
 
-// coalesce adds the passes and sectors for some lanes of the coalescer's addresses. It reports whether any is global.
-func (c *Core) coalesce(w *warp, a *access, space ptx.Space, size uint64, enabled uint32) bool {
-	g, co := c.chip.GPU, &c.chip.coalescer
-	bySpace, atomic := co.sort(space, enabled), a.Origin.Kind == isa.Atomic
+// coalesce adds the passes and sectors for some lanes. It reports whether any is global.
+func (c *Core) coalesce(w *warp, a *access, space ptx.Space, addresses *isa.AddressView, enabled uint32) bool {
+	g, atomic := c.chip.GPU, a.Origin.Kind == isa.Atomic
+	var bySpace spaces
+	bySpace.sort(addresses, space, enabled)
 	if mask := bySpace[ptx.Shared]; mask != 0 {
-		passes := co.passes(mask, size, g.Shared.Banks, atomic)
+		passes := sharedPasses(addresses, mask, g.Shared.Banks, atomic)
 		if atomic {
 			passes *= g.Shared.AtomicPasses
 		}
 		a.Passes, a.Latency = a.Passes+int32(passes), int32(g.Shared.Latency)
-		c.chip.Counters[w.kernel.Slot].SharedPasses.Add(passes, 1)
+		if w.kernel.counters.SharedPasses.Add(passes, 1); mask == enabled {
+			return false
+		}
 	}
 	if mask := bySpace[ptx.Const] | bySpace[ptx.Param]; mask != 0 {
 		// The constant cache serves one address in a cycle.
-		a.Passes, a.Latency = a.Passes+int32(co.distinct(mask)), int32(g.ConstantCache.Latency)
+		a.Passes, a.Latency = a.Passes+int32(distinct(addresses, mask)), int32(g.ConstantCache.Latency)
 	}
-	c.gatherSectors(w.kernel, int(w.index), &bySpace, size, atomic)
+	c.gatherSectors(w.kernel, int(w.index), addresses, &bySpace, atomic)
 	return bySpace[ptx.Global] != 0
 }
 
-// gatherSectors adds those of the coalescer's addresses that go through a cache, for the warp in a slot.
-func (c *Core) gatherSectors(k *Kernel, slot int, bySpace *[ptx.Param + 1]uint32, size uint64, atomic bool) {
+// gatherSectors adds the addresses that go through a cache, for the warp in a slot.
+func (c *Core) gatherSectors(k *Kernel, slot int, addresses *isa.AddressView, bySpace *spaces, atomic bool) {
 	co := &c.chip.coalescer
 	if mask := bySpace[ptx.Global]; mask != 0 {
-		co.gather(mask, size, 0, atomic, false)
+		co.gather(addresses, mask, atomic)
 	}
 	if mask := bySpace[ptx.Local]; mask != 0 {
 		warpBytes := uint64(k.context.Launch.MostLocalBytes()) * lanes.WarpSize
-		co.gatherLocal(mask, size, localBase+uint64(c.id*len(c.Warps)+slot)*warpBytes)
+		co.gatherLocal(addresses, mask, localBase+uint64(c.id*len(c.Warps)+slot)*warpBytes)
 	}
 	if mask := bySpace[ptx.Const]; mask != 0 && c.chip.GPU.ConstantCache.Size > 0 {
-		co.gather(mask, size, 0, false, false)
+		co.gather(addresses, mask, false)
 	}
-}
-
-// sort divides lanes by the space that their addresses are in, and makes generic ones relative to it.
-func (co *coalescer) sort(space ptx.Space, mask uint32) (bySpace [ptx.Param + 1]uint32) {
-	if space != ptx.Generic {
-		bySpace[space] = mask
-		return bySpace
-	}
-	for lane := range lanes.Each(mask) {
-		space, co.addresses[lane] = isa.ResolveGeneric(co.addresses[lane])
-		bySpace[space] |= 1 << lane
-	}
-	return bySpace
-}
-
-// distinct counts the different addresses of some lanes.
-func (co *coalescer) distinct(mask uint32) (n int) {
-	for ; mask != 0; n++ {
-		address := co.addresses[bits.TrailingZeros32(mask)&31]
-		for lane := range lanes.Each(mask) {
-			if co.addresses[lane] == address {
-				mask &^= 1 << lane
-			}
-		}
-	}
-	return n
 }
 
 // advance notes that a part of an access ends after a delay, and completes the access if that was the last.
 func (c *Core) advance(id uint32, now, delay int64) {
-	u := &c.LoadStore
-	a := &u.Accesses[id]
+	a := &c.LoadStore.Accesses[id]
 	a.EndAt = max(a.EndAt, now+delay)
-	if a.Pending--; a.Pending > 0 {
-		return
+	if a.Pending--; a.Pending == 0 {
+		c.complete(id, a, now)
 	}
-	w, end := &c.Warps[a.Origin.Warp], max(a.EndAt, now+1)+int64(c.config.PipelineOverhead)
+}
+
+func (c *Core) complete(id uint32, a *access, now int64) {
+	w, end := &c.Warps[a.Origin.Warp], max(a.EndAt, now+1)+int64(c.chip.config.PipelineOverhead)
 	in := &w.kernel.code[a.Origin.PC]
-	if c.release(w, in, end); in.Async.Copies {
+	if w.release(in, end); in.Async.Copies {
 		w.endCopy(id, end)
 	}
-	u.Free = append(u.Free, id)
+	if c.chip.tracesScoreboard {
+		c.traceScoreboard(w, in, "releases", end)
+	}
+	c.LoadStore.Free = append(c.LoadStore.Free, id)
 	w.Accesses, w.AccessedAt = w.Accesses-1, max(w.AccessedAt, end)
 	c.settle(&c.Blocks[w.Block], end)
 	if w.AwaitsMemory {
-		c.resume(w, now)
+		w.resume(now)
 	}
 }

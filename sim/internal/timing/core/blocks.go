@@ -38,7 +38,7 @@ type tenancy struct {
 func (c *Core) Fits(k *Kernel) bool {
 	t, f := &c.Tenancy, &k.Footprint
 	return t.Blocks == 0 || t.Blocks < len(c.Blocks) && t.Used.Warps+f.Warps <= len(c.Warps) &&
-		t.Used.Registers+f.Registers <= c.config.Registers && t.Used.Shared+f.Shared <= t.SharedLimit &&
+		t.Used.Registers+f.Registers <= c.chip.config.Registers && t.Used.Shared+f.Shared <= t.SharedLimit &&
 		(t.Kernel == k.ID || c.chip.GPU.Launch.KernelsShareCores)
 }
 
@@ -61,10 +61,9 @@ func (c *Core) Admit(k *Kernel, b *simt.Block, now int64) {
 			continue
 		}
 		*w = warp{
-			InUse: true, Block: uint8(slot), InBlock: uint8(len(held.Warps)), Buffered: 1, Since: now + 1,
-			index: w.index, slot: w.slot, subCore: w.subCore, kernel: k, block: b,
+			InUse: true, Block: uint8(slot), InBlock: uint8(len(held.Warps)), Since: now + 1, SensitiveTo: unusual, Pending: w.Pending[:0],
+			index: w.index, slot: w.slot, firstBank: w.firstBank, subCore: w.subCore, kernel: k, block: b,
 		}
-		w.Scoreboard = w.few[:0]
 		w.locate()
 		held.Warps = append(held.Warps, w.index)
 		w.subCore.View.Born[w.slot] = t.Births
@@ -74,15 +73,15 @@ func (c *Core) Admit(k *Kernel, b *simt.Block, now int64) {
 		}
 		held.Pending++
 		c.chip.Counters[k.Slot].WarpCycles -= now
-		c.fetch(w, false, now)
+		c.refill(w, now)
 		if w.FetchedAt = max(w.FetchedAt, start); b.Ready>>w.InBlock&1 != 0 {
-			c.resume(w, now)
+			w.resume(now)
 		}
 	}
 	if held.Pending == 0 {
-		c.RetireAt = now + 1
+		held.EndAt = now + 1
+		c.retireBy(held.EndAt)
 	}
-	c.chip.Agenda.Wake(c.part, now+1)
 }
 
 // repartition sets an idle core up for another kernel. L1 is not coherent, so it starts empty.
@@ -98,21 +97,20 @@ func (c *Core) repartition(k *Kernel) {
 
 func (c *Core) finishWarp(w *warp, now int64) {
 	c.chip.Counters[w.kernel.Slot].WarpCycles += now
-	end := now + 1 + int64(c.config.PipelineOverhead)
-	for _, p := range w.Scoreboard {
-		if p.ReadyAt != wire.Never {
-			end = max(end, p.ReadyAt)
-		}
-	}
-	c.settle(&c.Blocks[w.Block], end)
+	c.settle(&c.Blocks[w.Block], max(now+1+int64(c.chip.config.PipelineOverhead), w.writtenAt()))
 }
 
 // settle notes that one of the things that a block waits for ends in a later cycle.
 func (c *Core) settle(b *block, end int64) {
 	b.EndAt = max(b.EndAt, end)
 	if b.Pending--; b.Pending == 0 {
-		c.RetireAt = min(c.RetireAt, b.EndAt)
+		c.retireBy(b.EndAt)
 	}
+}
+
+func (c *Core) retireBy(cycle int64) {
+	c.RetireAt = min(c.RetireAt, cycle)
+	c.chip.Agenda.Retirements.Wake(c.id, c.RetireAt)
 }
 
 // retire frees the blocks that have ended.
@@ -122,7 +120,7 @@ func (c *Core) retire(now int64) {
 		switch b := &c.Blocks[i]; {
 		case len(b.Warps) == 0 || b.Pending > 0:
 		case b.EndAt > now:
-			c.RetireAt = min(c.RetireAt, b.EndAt)
+			c.retireBy(b.EndAt)
 		default:
 			c.free(b, now)
 		}
@@ -166,8 +164,8 @@ func (c *Core) Unbooked(k *Kernel, now int64) (warpCycles, coreCycles int64) {
 	return warpCycles, coreCycles
 }
 
-// Relink points a restored core at its kernels and blocks again.
-func (c *Core) Relink(find func(kernel uint8, index int64) (*Kernel, *simt.Block)) error {
+// Relink points a restored core at its kernels and blocks again, and puts its sleeping warps back on the clock.
+func (c *Core) Relink(now int64, find func(kernel uint8, index int64) (*Kernel, *simt.Block)) error {
 	for i := range c.Blocks {
 		b := &c.Blocks[i]
 		if len(b.Warps) == 0 {
@@ -177,8 +175,12 @@ func (c *Core) Relink(find func(kernel uint8, index int64) (*Kernel, *simt.Block
 			return fmt.Errorf("core %d holds block %d, which is not in flight", c.id, b.Index)
 		}
 		for _, index := range b.Warps {
-			c.Warps[index].kernel, c.Warps[index].block = b.kernel, b.simt
-			c.Warps[index].locate()
+			w := &c.Warps[index]
+			w.kernel, w.block = b.kernel, b.simt
+			w.locate()
+			if b.simt.Ready>>w.InBlock&1 != 0 && !w.AwaitsMemory && !w.subCore.Pipelines[w.Pipeline].Ready.Has(int(w.slot)) {
+				w.subCore.sleep(w, max(w.readyAt(), now), now)
+			}
 		}
 	}
 	return nil

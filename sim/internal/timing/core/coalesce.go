@@ -1,12 +1,37 @@
 package core
 
 import (
-	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/ptx"
 )
+
+// spaces has the lanes whose addresses are in each.
+type spaces [ptx.Param + 1]uint32
+
+func (s *spaces) sort(a *isa.AddressView, space ptx.Space, mask uint32) {
+	if space != ptx.Generic {
+		s[space] = mask
+		return
+	}
+	for rest, joined := mask, a.Follows|a.Repeats; rest != 0; {
+		first, _, span := nextSpan(rest, joined)
+		space, _ = isa.ResolveGeneric(a.At(first))
+		s[space] |= span
+		rest &^= span
+	}
+}
+
+// nextSpan returns the lowest lane of a mask, with those after it that are each joined to the one before.
+func nextSpan(mask, joined uint32) (first, last int, span uint32) {
+	chain := mask&joined | mask&-mask
+	span = chain &^ (chain + mask&-mask)
+	return bits.TrailingZeros32(span), bits.Len32(span) - 1, span
+}
 
 // sector is one access of a memory instruction.
 type sector struct {
@@ -16,117 +41,90 @@ type sector struct {
 	Local   bool
 }
 
-// coalescer turns the addresses of a warp into accesses.
+// coalescer turns the addresses of a warp into accesses, in order of first touch.
 type coalescer struct {
-	addresses [lanes.WarpSize]uint64
-	sectors   []sector
+	sectors []sector
+	// Bytes may join the sectors from first on. Those have a bit each in seen, by a hash of their address.
+	first int
+	seen  uint64
 }
 
-// gather appends the sectors that some lanes touch, in order of first touch. With
-// exclusive, as for atomics, lanes that touch the same byte need separate accesses.
-func (co *coalescer) gather(mask uint32, size, offset uint64, exclusive, local bool) {
-	if mask == lanes.AllLanes && co.gatherRun(size, offset, local) {
-		return
-	}
-	list, first, seen := co.sectors, len(co.sectors), uint64(0)
-	touched := uint32(1<<size - 1)
-lanes:
-	for ; mask != 0; mask &= mask - 1 {
-		address := co.addresses[bits.TrailingZeros32(mask)&31] + offset
-		base, bytes := address&^(config.SectorBytes-1), touched<<(address%config.SectorBytes)
-		if bit := uint64(1) << (base * 0x9e3779b97f4a7c15 >> 58); seen&bit == 0 {
-			seen |= bit
-		} else if exclusive {
-			for i := first; i < len(list); i++ {
-				if list[i].Address == base && list[i].Bytes&bytes == 0 {
-					list[i].Bytes |= bytes
-					continue lanes
-				}
-			}
+// gather appends the sectors that some lanes touch. With exclusive, as for
+// atomics, lanes that touch the same byte need separate accesses.
+func (co *coalescer) gather(a *isa.AddressView, mask uint32, exclusive bool) {
+	joined := a.Follows | a.Repeats
+	if exclusive {
+		if _, _, span := nextSpan(mask, a.Follows); span != mask {
+			joined = 0
 		} else {
-			for i := len(list) - 1; i >= first; i-- {
-				if list[i].Address == base {
-					list[i].Bytes |= bytes
-					continue lanes
-				}
-			}
+			joined = a.Follows
 		}
-		list = appendSector(list, base, bytes, local)
 	}
-	co.sectors = list
-}
-
-func appendSector(list []sector, address uint64, bytes uint32, local bool) []sector {
-	list = append(list, sector{})
-	s := &list[len(list)-1]
-	s.Address, s.Bytes, s.Local = address, bytes, local
-	return list
-}
-
-// gatherRun is gather for the usual case, in which each lane's bytes follow the last's. It reports whether they do.
-func (co *coalescer) gatherRun(size, offset uint64, local bool) bool {
-	start := co.addresses[0]
-	if co.addresses[lanes.WarpSize-1] != start+(lanes.WarpSize-1)*size || start%size != 0 {
-		return false
+	for co.first, co.seen = len(co.sectors), 0; mask != 0; {
+		first, last, span := nextSpan(mask, joined)
+		co.add(a.At(first), a.At(last)+a.Size, exclusive, false)
+		mask &^= span
 	}
-	differences, next := uint64(0), start
-	for _, address := range &co.addresses {
-		differences, next = differences|(address^next), next+size
-	}
-	for at, end := start+offset, next+offset; at < end && differences == 0; {
-		base := at &^ (config.SectorBytes - 1)
-		upTo := min(base+config.SectorBytes, end)
-		co.sectors, at = appendSector(co.sectors, base, uint32((1<<(upTo-at)-1)<<(at-base)), local), upTo
-	}
-	return differences == 0
 }
 
 // gatherLocal does so for local memory, which interleaves the lanes word by word from base on.
-func (co *coalescer) gatherLocal(mask uint32, size, base uint64) {
+func (co *coalescer) gatherLocal(a *isa.AddressView, mask uint32, base uint64) {
 	const word, row = 4, 4 * lanes.WarpSize
-	for lane := range lanes.Each(mask) {
-		address := co.addresses[lane]
-		co.addresses[lane] = base + address/word*row + uint64(lane)*word + address%word
+	joined := a.Repeats
+	if a.Size < word {
+		joined = 0
 	}
-	for done := uint64(0); done < size; done += word {
-		co.gather(mask, min(size, word), done/word*row, false, true)
-	}
-}
-
-func (co *coalescer) bounds(mask uint32) (low, high uint64) {
-	for low = math.MaxUint64; mask != 0; mask &= mask - 1 {
-		address := co.addresses[bits.TrailingZeros32(mask)&31]
-		low, high = min(low, address), max(high, address)
-	}
-	return low, high
-}
-
-// passes is the cycles that shared memory needs: the most different words that one
-// bank is asked for. Lanes that want one word share it, unless exclusive.
-func (co *coalescer) passes(mask uint32, size uint64, banks int, exclusive bool) int {
-	// A wide access takes neighbouring banks together, as if there were fewer and wider ones.
-	shift := max(bits.TrailingZeros64(size), 2) & 63
-	bankMask := uint32(max(banks>>(shift-2), 1) - 1)
-	if low, high := co.bounds(mask); !exclusive && high>>shift-low>>shift <= uint64(bankMask) {
-		return 1
-	}
-	var words [lanes.WarpSize]uint32
-	var earlier [lanes.WarpSize]uint8 // one more than the previous entry for the same bank
-	var latest, depth [64]uint8
-	n, most := uint8(0), uint8(0)
-lanes:
-	for ; mask != 0; mask &= mask - 1 {
-		word := uint32(co.addresses[bits.TrailingZeros32(mask)&31] >> shift)
-		bank := word & bankMask & 63
-		for i := latest[bank]; i != 0 && !exclusive; i = earlier[(i-1)&31] {
-			if words[(i-1)&31] == word {
-				continue lanes
-			}
+	for done := uint64(0); done < a.Size; done += word {
+		co.first, co.seen = len(co.sectors), 0
+		for rest := mask; rest != 0; {
+			first, last, span := nextSpan(rest, joined)
+			address := uint64(uint32(a.At(first))) + done
+			start := base + address/word*row + address%word
+			co.add(start+uint64(first)*word, start+uint64(last)*word+min(a.Size, word), false, true)
+			rest &^= span
 		}
-		words[n&31], earlier[n&31] = word, latest[bank]
-		n++
-		latest[bank], depth[bank] = n, depth[bank]+1
-		most = max(most, depth[bank])
 	}
-	return int(most)
+}
+
+// add takes in the bytes from one address up to another, which are those of one warp at most.
+func (co *coalescer) add(at, end uint64, exclusive, local bool) {
+	for left := min(end-at, lanes.WarpSize*config.SectorBytes); left > 0; {
+		base, skipped := at&^(config.SectorBytes-1), at%config.SectorBytes
+		count := min(config.SectorBytes-skipped, left)
+		bytes := uint32(uint64(1)<<(count&63)-1) << skipped
+		at, left = at+count, left-count
+		bit := uint64(1) << (base * 0x9e3779b97f4a7c15 >> 58)
+		if co.seen&bit != 0 && co.join(base, bytes, exclusive) {
+			continue
+		}
+		co.seen |= bit
+		co.sectors = append(co.sectors, sector{})
+		s := &co.sectors[len(co.sectors)-1]
+		s.Address, s.Bytes, s.Local = base, bytes, local
+	}
+}
+
+// join adds bytes to a sector that is already listed, if there is one that can take them.
+func (co *coalescer) join(base uint64, bytes uint32, exclusive bool) bool {
+	list := co.sectors[co.first:]
+	for i := range list {
+		if s := &list[i]; s.Address == base && (!exclusive || s.Bytes&bytes == 0) {
+			s.Bytes |= bytes
+			return true
+		}
+	}
+	return false
+}
+
+// merge joins the sectors that several parts of an instruction share.
+func (co *coalescer) merge() {
+	kept := co.sectors[:0]
+	for _, s := range co.sectors {
+		if i := slices.IndexFunc(kept, func(other sector) bool { return other.Address == s.Address }); i >= 0 {
+			kept[i].Bytes |= s.Bytes
+		} else {
+			kept = append(kept, s)
+		}
+	}
+	co.sectors = kept
 }

@@ -4,29 +4,49 @@ import (
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
 )
 
-// op is what the model needs of an instruction at each issue, in few of the host's cache lines.
-type op struct {
-	class
-	*isa.Inst
-	// Arithmetic that is deferred is executed only when its warp comes to something else, all in one go, while its
-	// registers are in the host's cache. Nothing can see the delay, since Settle ends it whenever the engine pauses.
-	deferred bool
+// execute is the rest of issue for an instruction that is not deferred. Those that were go with it.
+func (c *Core) execute(w *warp, o *op, collected, now int64) bool {
+	b, context, pc := w.block, c.attach(w), w.pc
+	context.Clock = uint64(now) + c.chip.ClockOffset
+	wasReady, counted := b.Ready, context.Profile.Total.Threads+int64(pc-w.executed)*int64(w.threads)
+	if o.Uncommon {
+		c.executeUncommon(w, pc, collected, now)
+	} else {
+		b.StepTo(context, int(w.InBlock), pc+1)
+	}
+	w.subCore.deferring &^= 1 << (w.slot & 63)
+	c.chip.ThreadInsts += context.Profile.Total.Threads - counted
+	if w.locate(); context.Fault != nil {
+		c.chip.Faulted = true
+		return false
+	}
+	switch {
+	case b.Live>>(w.InBlock&31)&1 == 0:
+		c.finishWarp(w, now)
+	case w.pc == pc+1 || o.Flow == isa.Wait: // a warp at a barrier still stands at it, and goes straight on from there
+		c.fetchNext(w, now)
+	default:
+		c.refill(w, now)
+		w.FetchedAt += int64(c.chip.config.BranchLatency)
+	}
+	if o.Flow == isa.Wait || b.Ready != wasReady {
+		c.passBarrier(w, b.Ready&^wasReady, now)
+	}
+	return b.Ready>>(w.InBlock&31)&1 != 0
 }
 
-func (chip *Chip) opsOf(code []isa.Inst) []op {
-	ops := make([]op, len(code)-1)
-	for pc := range ops {
-		in := &code[pc]
-		if ops[pc] = (op{class: chip.classes[in.Class], Inst: in}); in.Work != 0 && ops[pc].pipeline != loadStorePipeline {
-			ops[pc].class = ops[pc].scaled(in.Work)
-		}
-		harmless := in.Access == nil && in.Class != isa.Control && in.Class != isa.Fence || in.FirstStep == code[pc+1].FirstStep
-		ops[pc].deferred = harmless && isa.PC(pc)+1 < in.RunEnd && in.Flow == isa.Next && in.Members == nil && in.Class != isa.Memory &&
-			!in.Guarded && !in.Ordered && !in.Polls && !in.ReadsClock && !in.Uncommon && !in.Exchanges
+// passBarrier wakes the warps that an instruction of w has let through a barrier.
+func (c *Core) passBarrier(w *warp, released uint32, now int64) {
+	w.BarrierAt = now + 1 + int64(c.chip.config.BarrierLatency)
+	for index := range lanes.Each(released) {
+		other := &c.Warps[c.Blocks[w.Block].Warps[index]]
+		other.BarrierAt = w.BarrierAt
+		other.locate()
+		other.resume(now)
 	}
-	return ops
 }
 
 // locate reads where a warp stands, after it has executed or been let through a barrier.
@@ -35,11 +55,16 @@ func (w *warp) locate() {
 	w.pc, w.executed, w.threads = top.PC, top.PC, uint8(bits.OnesCount32(top.Mask))
 }
 
-// catchUp attaches a warp's block, and executes what the warp has deferred.
-func (c *Core) catchUp(w *warp) {
+func (c *Core) attach(w *warp) *isa.Context {
 	context := w.kernel.context
 	w.block.Attach(context)
-	if context.Core = c.id; w.executed != w.pc {
+	context.Core = c.id
+	return context
+}
+
+// catchUp attaches a warp's block, and executes what the warp has deferred.
+func (c *Core) catchUp(w *warp) {
+	if context := c.attach(w); w.executed != w.pc {
 		w.block.StepTo(context, int(w.InBlock), w.pc)
 		w.executed = w.pc
 		w.subCore.deferring &^= 1 << (w.slot & 63)
@@ -50,7 +75,7 @@ func (c *Core) catchUp(w *warp) {
 func (c *Core) Settle() {
 	for i := range c.SubCores {
 		for s := &c.SubCores[i]; s.deferring != 0; {
-			c.catchUp(c.warpAt(s, bits.TrailingZeros64(uint64(s.deferring))))
+			c.catchUp(s.warpAt(bits.TrailingZeros64(uint64(s.deferring))))
 		}
 	}
 }

@@ -9,12 +9,20 @@ import (
 )
 
 // StopIssuing lets what is in flight drain. Only Vacate may follow that.
-func (c *Core) StopIssuing() {
+func (chip *Chip) StopIssuing() {
+	clear(chip.sleepers[:])
+	for i := range chip.cores {
+		chip.cores[i].stopIssuing()
+	}
+}
+
+func (c *Core) stopIssuing() {
 	for i := range c.SubCores {
 		s := &c.SubCores[i]
-		s.Wanted, s.Sleeping, s.View.Parked = 0, 0, ^scheduler.Set(0)
-		clear(s.Ready[:])
-		clear(s.Sleepers[:])
+		s.Wanted, s.View.Parked = 0, ^scheduler.Set(0)
+		for p := range s.Pipelines {
+			s.Pipelines[p].Ready = 0
+		}
 	}
 	for i := range c.Warps {
 		c.Warps[i].AwaitsMemory = false

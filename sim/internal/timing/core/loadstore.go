@@ -82,52 +82,51 @@ func (c *Core) routeOf(a *isa.Access) route {
 	}
 }
 
-// nextLoadStore is when the unit has more to do. If it is blocked, a reply or room in the crossbar wakes the core.
-func (c *Core) nextLoadStore(now int64) int64 {
+// runLoadStore works on the first instruction of the queue for a cycle, and returns when there is more to do.
+// If the unit is blocked, a reply or room in the crossbar wakes it.
+func (c *Core) runLoadStore(now int64) int64 {
 	u := &c.LoadStore
-	if u.Queue.Len() == 0 || u.Blocked.Active && u.FreeAt <= now {
+	if u.Queue.Len() == 0 {
 		return wire.Never
 	}
-	return max(now+1, u.FreeAt, u.Accesses[*u.Queue.Front()].ReadyAt)
-}
-
-// runLoadStore works on the first instruction of the queue for a cycle.
-func (c *Core) runLoadStore(now int64) {
-	u := &c.LoadStore
 	id := *u.Queue.Front()
 	a := &u.Accesses[id]
 	switch {
 	case now < max(u.FreeAt, a.ReadyAt):
-		return
+		return max(u.FreeAt, a.ReadyAt)
 	case a.Passes > 0:
 		u.FreeAt = now + int64(a.Passes)
 		a.Passes, a.EndAt = 0, u.FreeAt+int64(a.Latency)-2
 	default:
-		c.sendSectors(a, now)
+		if c.sendSectors(id, a, now); u.Blocked.Active && u.FreeAt <= now {
+			return wire.Never
+		}
 	}
-	if a.Unsent > 0 {
-		return
+	if a.Unsent == 0 {
+		s := c.Warps[a.Origin.Warp].subCore
+		if s.QueuedAccesses == c.chip.config.LoadStoreQueue {
+			s.Pipelines[loadStorePipeline].Unit.AcceptAt = now
+			c.chip.Agenda.SubCores.Wake(int(s.id), now)
+		}
+		s.QueuedAccesses--
+		c.advance(id, now, 0)
+		if u.Queue.Pop(); u.Queue.Len() == 0 {
+			return wire.Never
+		}
 	}
-	u.Queue.Pop()
-	s := c.Warps[a.Origin.Warp].subCore
-	if s.QueuedAccesses == c.config.LoadStoreQueue {
-		s.AccessRoomAt, c.IssueAt[s.index] = now, min(c.IssueAt[s.index], now)
-	}
-	s.QueuedAccesses--
-	c.advance(id, now, 0)
+	return max(now+1, u.FreeAt, u.Accesses[*u.Queue.Front()].ReadyAt)
 }
 
 // sendSectors looks up sectors in order until two need the same bank.
-func (c *Core) sendSectors(a *access, now int64) {
-	u, bankMask := &c.LoadStore, uint64(c.chip.GPU.L1.Banks-1)
+func (c *Core) sendSectors(id uint32, a *access, now int64) {
+	u, bankMask, counters := &c.LoadStore, uint64(c.chip.GPU.L1.Banks-1), c.countersOf(a)
 	for busy := uint64(0); a.Unsent > 0; a.Unsent-- {
 		s := u.Sectors.Front()
 		bank := uint64(1) << (s.Address / config.SectorBytes & bankMask & 63)
 		if busy&bank != 0 {
 			return
 		}
-		counters := c.countersOf(a)
-		if !c.lookUp(a, s, counters, now) {
+		if !c.lookUp(id, a, s, counters, now) {
 			u.Blocked.Begin(now)
 			return
 		}
@@ -149,26 +148,28 @@ func (c *Core) countersOf(a *access) *stats.Cache {
 }
 
 // lookUp starts one sector, and reports whether it could.
-func (c *Core) lookUp(a *access, s *sector, counters *stats.Cache, now int64) bool {
+func (c *Core) lookUp(id uint32, a *access, s *sector, counters *stats.Cache, now int64) bool {
 	hasRoom := c.chip.Requests.HasRoom(c.id)
 	if a.Route == uncached {
 		if hasRoom {
-			c.request(s.Address, s.Bytes, &a.Origin, uncached, a.Origin.Tag)
+			c.request(s.Address, s.Bytes, &a.Origin, uncached, id)
 		}
 		return hasRoom
 	}
 	if a.Origin.Kind == isa.Store {
-		return hasRoom && c.write(a, s, counters, now)
+		return hasRoom && c.write(id, a, s, counters, now)
 	}
 	through := &c.LoadStore.Caches[a.Route]
-	switch outcome, mshr := through.Read(s.Address, &a.Origin, hasRoom, false, counters); outcome {
+	switch outcome, mshr := through.Read(s.Address, &a.Origin, wire.Ticket(id), hasRoom, false, counters); outcome {
 	case cache.Blocked:
 		return false
 	case cache.Hit:
-		c.advance(a.Origin.Tag, now, c.LoadStore.latency[a.Route])
+		c.advance(id, now, c.LoadStore.latency[a.Route])
 	case cache.Miss, cache.Bypassed:
 		c.request(s.Address, 0, &a.Origin, a.Route, mshr)
-		c.writeBackEvicted(through, &a.Origin)
+		if through.Evicted.Dirty != 0 {
+			c.writeBackEvicted(through, &a.Origin)
+		}
 	case cache.Pending:
 	}
 	return true
@@ -187,25 +188,24 @@ func (c *Core) writeMode(s *sector) cache.WriteMode {
 	}
 }
 
-func (c *Core) write(a *access, s *sector, counters *stats.Cache, now int64) bool {
+func (c *Core) write(id uint32, a *access, s *sector, counters *stats.Cache, now int64) bool {
 	through, mode := &c.LoadStore.Caches[dataCache], c.writeMode(s)
 	switch outcome := through.Write(s.Address, s.Bytes, &a.Origin, mode, counters); {
 	case outcome == cache.Blocked:
 		return false
 	case mode&cache.KeepDirty != 0 && outcome != cache.Bypassed:
-		c.advance(a.Origin.Tag, now, c.LoadStore.latency[dataCache])
+		c.advance(id, now, c.LoadStore.latency[dataCache])
 	default:
-		c.request(s.Address, s.Bytes, &a.Origin, uncached, a.Origin.Tag)
+		c.request(s.Address, s.Bytes, &a.Origin, uncached, id)
 	}
-	c.writeBackEvicted(through, &a.Origin)
+	if through.Evicted.Dirty != 0 {
+		c.writeBackEvicted(through, &a.Origin)
+	}
 	return true
 }
 
 // writeBackEvicted may overfill the crossbar's input by one line, rather than leave an eviction half done.
 func (c *Core) writeBackEvicted(from *cache.Cache, cause *wire.Origin) {
-	if from.Evicted.Dirty == 0 {
-		return
-	}
 	by := *cause
 	by.Kind = isa.Store
 	for i := range lanes.Each(uint32(from.Evicted.Dirty)) {
@@ -216,14 +216,30 @@ func (c *Core) writeBackEvicted(from *cache.Cache, cause *wire.Origin) {
 
 func (c *Core) request(address uint64, written uint32, by *wire.Origin, r route, id uint32) {
 	slice, within, far := c.chip.Addresses.Route(address, c.id, by.Kind == isa.Load)
-	p := c.chip.Requests.Send(c.id, uint16(slice), by.Kind != isa.Load, by)
-	if p.Address, p.Bytes, p.Origin.Tag = within, written, uint32(r)<<routeShift|id; far {
-		p.Origin.Tag |= farBit
+	tag := uint32(r)<<routeShift | id
+	if far {
+		tag |= farBit
+	}
+	p := c.chip.Requests.Send(c.id, uint16(slice), tag, by.Kind)
+	p.Address, p.Bytes, p.Origin = within, written, *by
+}
+
+// receiveReplies takes those that have arrived from L2.
+func (c *Core) receiveReplies(now int64) {
+	for ; c.inbox.Len() > 0; c.inbox.Pop() {
+		p := c.inbox.Front()
+		if p.ReadyAt > now {
+			c.chip.Agenda.Inboxes.Wake(c.id, p.ReadyAt)
+			break
+		}
+		c.receive(p, now)
+	}
+	if c.LoadStore.Blocked.Active {
+		c.chip.Agenda.LoadStores.Wake(c.id, now)
 	}
 }
 
-// receive takes a reply from L2.
-func (c *Core) receive(o *wire.Origin, now int64) {
+func (c *Core) receive(o *wire.Packet[wire.Reply], now int64) {
 	u, l2 := &c.LoadStore, &c.chip.GPU.L2
 	switch r, id := route(o.Tag&^farBit>>routeShift), o.Tag&(1<<routeShift-1); r {
 	case writeBack:
@@ -237,8 +253,10 @@ func (c *Core) receive(o *wire.Origin, now int64) {
 		}
 		c.advance(id, now, delay)
 	default:
-		for _, waiter := range u.Caches[r].Fill(id) {
-			c.advance(waiter.Tag, now, u.latency[r])
+		first, later := u.Caches[r].Fill(id)
+		c.advance(first.Tag(), now, u.latency[r])
+		for _, ticket := range later {
+			c.advance(ticket.Tag(), now, u.latency[r])
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
@@ -13,17 +14,17 @@ type pipeline uint8
 const (
 	loadStorePipeline pipeline = 0
 	noPipeline        pipeline = 1
-	pipelineCount              = 7
+	pipelineCount              = 8 // one is spare, so that an index needs no check
 )
 
-func pipelineNames() [pipelineCount]config.Pipeline {
+func pipelineNames() [pipelineCount - 1]config.Pipeline {
 	return [...]config.Pipeline{config.LoadStore, config.NoPipeline, config.Int, config.FP32, config.FP64, config.SFU, config.Tensor}
 }
 
 // class is the timing of an instruction class, ready for use.
 type class struct {
 	pipeline pipeline
-	latency  int64
+	latency  int32
 	// interval is how long it holds a sub-core's share of the pipeline: several units act as one faster one.
 	interval wire.Time
 }
@@ -44,7 +45,7 @@ func classesOf(g *config.GPU) (classes [isa.ClassCount]class) {
 		units := max(g.Pipelines.Units(t.Pipeline), 1)
 		classes[i] = class{
 			pipeline: pipeline(slices.Index(names[:], t.Pipeline)),
-			latency:  int64(t.Latency),
+			latency:  int32(t.Latency),
 			interval: wire.At(int64(t.Interval*min(units, g.Core.SubCores))) / wire.Time(units),
 		}
 	}
@@ -54,69 +55,72 @@ func classesOf(g *config.GPU) (classes [isa.ClassCount]class) {
 // scaled is the timing of an instruction that does more or less than the class's usual work.
 func (cl *class) scaled(work uint16) class {
 	interval := cl.interval * wire.Time(work) / isa.UsualWork
-	return class{pipeline: cl.pipeline, latency: max(cl.latency+interval.Cycle()-cl.interval.Cycle(), 1), interval: interval}
+	return class{pipeline: cl.pipeline, latency: max(cl.latency+int32(interval.Cycle()-cl.interval.Cycle()), 1), interval: interval}
 }
 
-// unit is an execution pipeline.
+// unit is an execution pipeline. Sub-cores that share one each keep a copy.
 type unit struct {
 	_        struct{}  `cbor:",toarray"`
+	AcceptAt int64     // when its queue has room; for loads and stores, Never while it is full
 	FreeAt   wire.Time // when it can start another instruction
 	StartAt  int64     // when its latest instruction starts
-	AcceptAt int64     // when its queue has room
 }
 
 // collect reserves the register banks for an instruction's operands, and returns the cycle of the last read.
-func (c *Core) collect(s *subCore, slot int, in *isa.Inst, now int64) int64 {
-	last, banks := wire.At(now), uint32(len(s.Banks))
-	for _, r := range in.Reads {
-		index := uint32(r) + uint32(slot)
-		if banks&(banks-1) == 0 {
-			index &= banks - 1
-		} else {
-			index %= banks
-		}
-		bank := &s.Banks[index]
-		read := max(*bank, wire.At(now))
-		*bank, last = read+s.portTime, max(last, read)
+func (s *subCore) collect(firstBank uint8, o *op, now int64) int64 {
+	banks, start, portTime := s.Banks, wire.At(now), s.chip.portTime
+	last := start
+	for _, offset := range o.banks {
+		// Both are below the number of banks, so a subtraction does for the remainder.
+		index := int(offset+firstBank) - len(banks)
+		bank := &banks[index+len(banks)&(index>>63)]
+		read := max(*bank, start)
+		*bank, last = read+portTime, max(last, read)
 	}
 	return last.Cycle()
 }
 
 // hold takes the collector that is free, until a cycle.
 func (s *subCore) hold(until int64) {
-	// They are kept in order of when they are free.
-	i := 1
-	for ; i < len(s.Collectors) && s.Collectors[i] < until; i++ {
-		s.Collectors[i-1] = s.Collectors[i]
+	ring, at := s.Collectors, int(s.First)
+	first := at + 1
+	if first == len(ring) {
+		first = 0
 	}
-	s.Collectors[i-1] = until
+	for at != first {
+		before := at - 1
+		if at == 0 {
+			before = len(ring) - 1
+		}
+		if ring[before] <= until {
+			break
+		}
+		ring[at], at = ring[before], before
+	}
+	ring[at] = until
+	s.First, s.CollectorAt = uint8(first), ring[first]
 }
 
-// start puts an instruction whose operands are collected into its unit, and returns the cycle in which it starts.
-func (c *Core) start(s *subCore, cl *class, collected int64) int64 {
-	if cl.pipeline == noPipeline {
-		s.hold(collected + 1)
-		return collected
+// start puts an instruction whose operands are collected into its unit. It returns the cycle in which
+// it starts, and that in which it leaves its collector: once the instruction ahead of it has left the unit's input.
+func (s *subCore) start(cl *class, collected int64) (starts, leaves int64) {
+	p := cl.pipeline % pipelineCount
+	if p == noPipeline {
+		return collected, collected
 	}
-	u := &c.Units[s.units[cl.pipeline]]
-	// It leaves its collector once the instruction ahead of it has left the unit's input.
-	s.hold(max(collected, u.StartAt) + 1)
+	u := &s.Pipelines[p].Unit
+	leaves = max(collected, u.StartAt)
 	start := max(wire.At(collected), u.FreeAt)
 	u.StartAt, u.FreeAt = start.Cycle(), start+cl.interval
-	u.AcceptAt = (u.FreeAt - wire.Time(c.config.PipelineQueue)*cl.interval).Cycle()
-	return u.StartAt
+	u.AcceptAt = (u.FreeAt - wire.Time(s.chip.config.PipelineQueue)*cl.interval).Cycle()
+	if s.sharers[p] != 0 {
+		s.share(p)
+	}
+	return start.Cycle(), leaves
 }
 
-// acceptsAt is the first cycle in which a sub-core can issue to a pipeline, as things stand.
-func (c *Core) acceptsAt(s *subCore, p pipeline) int64 {
-	switch {
-	case p > noPipeline:
-		return max(s.Collectors[0], c.Units[s.units[p]].AcceptAt)
-	case p == noPipeline:
-		return s.Collectors[0]
-	case s.QueuedAccesses < c.config.LoadStoreQueue:
-		return max(s.Collectors[0], s.AccessRoomAt)
-	default:
-		return wire.Never
+func (s *subCore) share(p pipeline) {
+	for i := range lanes.Each(uint32(s.sharers[p])) {
+		s.core.SubCores[i].Pipelines[p].Unit = s.Pipelines[p].Unit
 	}
 }

@@ -10,6 +10,7 @@ import (
 
 func (c *Core) traceIssue(w *warp, in *isa.Inst, now int64) {
 	t := &c.chip.Trace
+	c.catchUp(w)
 	if t.On(trace.WarpScheduler) {
 		t.Printf(trace.WarpScheduler, now, c.id, "Core %d - Scheduler %d - warp %d issues line %d after waiting %d cycles",
 			c.id, w.subCore.index, w.index, in.Syntax.Line, max(now-w.Since, 0))

@@ -2,7 +2,6 @@ package core
 
 import (
 	"math"
-	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
@@ -11,6 +10,7 @@ import (
 // executeUncommon executes an instruction whose time depends on what it turns out to do.
 func (c *Core) executeUncommon(w *warp, pc isa.PC, readyAt, now int64) {
 	in, context := &w.kernel.code[pc], w.kernel.context
+	c.catchUp(w)
 	context.Recording, context.Touches = true, context.Touches[:0]
 	w.block.StepTo(context, int(w.InBlock), pc+1)
 	context.Recording = false
@@ -20,11 +20,12 @@ func (c *Core) executeUncommon(w *warp, pc isa.PC, readyAt, now int64) {
 	if in.Composite {
 		id := c.enqueue(w, pc, readyAt)
 		if in.Async.Copies {
-			w.Scoreboard = append(w.Scoreboard, pendingWrite{ReadyAt: wire.Never, Register: copyRegister(id)})
+			w.await(copyRegister(id), wire.Never)
+			w.SensitiveTo |= anyInstruction // or copies that nothing waits for would pile up
 		}
 	}
-	for i := 0; in.Async.Commits && i < len(w.Scoreboard); i++ {
-		if p := &w.Scoreboard[i]; p.Register < 0 && p.Age < math.MaxUint8 {
+	for i := 0; in.Async.Commits && i < len(w.Pending); i++ {
+		if p := &w.Pending[i]; p.Register < 0 && p.Age < math.MaxUint8 {
 			p.Age++
 		}
 	}
@@ -34,8 +35,8 @@ func (c *Core) executeUncommon(w *warp, pc isa.PC, readyAt, now int64) {
 func copyRegister(access uint32) int32 { return -1 - int32(access) }
 
 func (w *warp) endCopy(access uint32, end int64) {
-	for i := range w.Scoreboard {
-		if p := &w.Scoreboard[i]; p.ReadyAt == wire.Never && p.Register == copyRegister(access) {
+	for i := range w.Pending {
+		if p := &w.Pending[i]; p.ReadyAt == wire.Never && p.Register == copyRegister(access) {
 			p.ReadyAt = end
 		}
 	}
@@ -50,23 +51,10 @@ func (w *warp) drainedAt(in *isa.Inst) (at int64) {
 	default:
 		return w.AccessedAt
 	}
-	for _, p := range w.Scoreboard {
+	for _, p := range w.Pending {
 		if p.Register < 0 && p.Age >= in.Async.Age {
 			at = max(at, p.ReadyAt)
 		}
 	}
 	return at
-}
-
-// merge joins the sectors that several parts of an instruction share.
-func (co *coalescer) merge() {
-	kept := co.sectors[:0]
-	for _, s := range co.sectors {
-		if i := slices.IndexFunc(kept, func(other sector) bool { return other.Address == s.Address }); i >= 0 {
-			kept[i].Bytes |= s.Bytes
-		} else {
-			kept = append(kept, s)
-		}
-	}
-	co.sectors = kept
 }

@@ -26,9 +26,11 @@ func (c *Core) Warm(k *Kernel, slot int, pc isa.PC, touches []isa.Touch, beyond 
 	co.sectors = co.sectors[:0]
 	for i := range touches {
 		t := &touches[i]
-		co.addresses = t.Addresses
-		bySpace := co.sort(t.Space, t.Mask)
-		c.gatherSectors(k, slot, &bySpace, t.Size, spec.Kind == isa.Atomic)
+		var addresses isa.AddressView
+		var bySpace spaces
+		k.context.ViewTouch(t, &addresses)
+		bySpace.sort(&addresses, t.Space, t.Mask)
+		c.gatherSectors(k, slot, &addresses, &bySpace, spec.Kind == isa.Atomic)
 	}
 	if len(touches) > 1 && spec.Kind != isa.Atomic {
 		co.merge()

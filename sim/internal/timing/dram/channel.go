@@ -12,34 +12,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
-// Request is the transfer of one sector.
-type Request struct {
-	_       struct{} `cbor:",toarray"`
-	Address uint64   // within its slice
-	Row     int64
-	Order   int64  // of arrival at the controller
-	MSHR    uint32 // the slice's, for a read
-	Core    uint16 // whose access caused it
-	Kernel  uint8
-	Port    uint8
-	Write   bool
-}
-
-// Return is a sector that has been read.
-type Return struct {
-	_       struct{} `cbor:",toarray"`
-	ReadyAt int64
-	MSHR    uint32
-}
-
-// Port is the channel's link to one L2 slice.
-type Port struct {
-	Requests wire.Queue[Request]
-	Returns  wire.Queue[Return]
-
-	senders []wire.Part // its slice first
-}
-
 // Channel is one channel. Its slices act after it in each cycle.
 type Channel struct {
 	Ports    []Port
@@ -54,17 +26,15 @@ type Channel struct {
 	Bus       bus
 	NextAt    int64 // the cycle of the next command, as things stand
 
-	common    *wire.Common
-	id        int
-	part      wire.Part
-	config    *config.DRAM
-	portLimit int
-	rowShift  int
-	times     times
+	common   *wire.Common
+	id       int
+	config   *config.DRAM
+	rowShift int
+	times    times
 }
 
 // New builds channel id.
-func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, part, firstSlice wire.Part) *Channel {
+func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int) *Channel {
 	d := &g.DRAM
 	c := &Channel{
 		Ports:     make([]Port, g.L2.SlicesPerChannel),
@@ -73,36 +43,16 @@ func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, part, fi
 		Scheduler: policy.Build(b, Schedulers, "dram.scheduler", d.Scheduler, d.SchedulerOptions, d.Banks),
 		Bus:       bus{GroupAt: make([]wire.Time, d.BankGroups)},
 		NextAt:    wire.Never,
-		common:    common, id: id, part: part, config: d,
-		portLimit: g.L2.MissQueue, rowShift: bits.TrailingZeros64(uint64(d.RowBytes)), times: newTimes(g),
+		common:    common, id: id, config: d,
+		rowShift: bits.TrailingZeros64(uint64(d.RowBytes)), times: newTimes(g),
 	}
 	for i := range c.Banks {
 		c.Banks[i].group = i % d.BankGroups
 	}
 	for i := range c.Ports {
-		c.AlsoWake(i, firstSlice+wire.Part(i))
+		c.Ports[i] = Port{channel: c, index: uint8(i), limit: g.L2.MissQueue, senders: []int{id*len(c.Ports) + i}}
 	}
 	return c
-}
-
-// AlsoWake adds a part that sends through a port.
-func (c *Channel) AlsoWake(port int, sender wire.Part) {
-	c.Ports[port].senders = append(c.Ports[port].senders, sender)
-}
-
-// HasRoom reports whether a slice may start something that sends requests. If not, it is woken when it may.
-func (c *Channel) HasRoom(port int) bool { return c.Ports[port].Requests.Len() < c.portLimit }
-
-// Send queues a request. It is counted now, so that a write-back belongs to the kernel that caused it.
-func (c *Channel) Send(port int, r Request) {
-	r.Port = uint8(port)
-	*c.Ports[port].Requests.Push() = r
-	if counters := &c.common.Counters[r.Kernel].DRAM; r.Write {
-		counters.Writes++
-	} else {
-		counters.Reads++
-	}
-	c.common.Agenda.Wake(c.part, c.common.Now+1)
 }
 
 // Tick issues this cycle's commands, and returns the cycle of the next.
@@ -133,9 +83,9 @@ func (c *Channel) admit(now int64) {
 		if waiting.Len() == 0 {
 			continue
 		}
-		if waiting.Len() == c.portLimit {
+		if waiting.Len() == c.Ports[port].limit {
 			for _, sender := range c.Ports[port].senders {
-				c.common.Agenda.Wake(sender, now)
+				c.common.Agenda.Slices.Wake(sender, now)
 			}
 		}
 		r := *waiting.Front()
@@ -189,7 +139,7 @@ func (c *Channel) complete(index int, at wire.Time, now int64) {
 		c.trace(now, "reads", index)
 		returns, ready := &c.Ports[r.Port].Returns, done.Cycle()+1+int64(c.config.Latency)
 		if *returns.Push() = (Return{ReadyAt: ready, MSHR: r.MSHR}); returns.Len() == 1 {
-			c.common.Agenda.Wake(c.Ports[r.Port].senders[0], ready)
+			c.common.Agenda.Slices.Wake(c.Ports[r.Port].senders[0], ready)
 		}
 	}
 	c.Serving &^= 1 << index

@@ -37,14 +37,14 @@ func serve(t *testing.T, scheduler string, requests ...Request) (ready []int64, 
 			Timing: config.DRAMTiming{CCD: 1, CCDL: ccdl, RRD: rrd, RCD: rcd, RAS: ras, RP: rp, RC: ras + rp, CL: cl, WL: wl, WTR: wtr},
 		},
 	}
-	common, b := &wire.Common{Agenda: wire.NewAgenda(2, 0), Counters: make([]stats.Counters, 1)}, &policy.Builder{}
-	c := New(b, g, common, 0, 0, 1)
+	common, b := &wire.Common{Agenda: wire.NewAgenda(wire.Parts{Channels: 1, Slices: 1}), Counters: make([]stats.Counters, 1)}, &policy.Builder{}
+	c := New(b, g, common, 0)
 	if b.Err != nil {
 		t.Fatal(b.Err)
 	}
 	for i, r := range requests {
 		r.MSHR = uint32(i)
-		c.Send(0, r)
+		c.Ports[0].Send(r)
 	}
 	for now := int64(0); now != wire.Never; {
 		now = c.Tick(now)

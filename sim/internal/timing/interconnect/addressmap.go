@@ -17,6 +17,10 @@ type AddressMap struct {
 
 	channelShift, sliceShift, slicesPerChannel int
 	half                                       int // of the slices, if L2 has two partitions
+
+	// The latest piece of memory to be located, which is all in one slice: the next sector is usually in it too.
+	pieceMask, piece, pieceWithin uint64
+	pieceSlice                    int
 }
 
 // NewAddressMap builds a GPU's map.
@@ -30,20 +34,30 @@ func NewAddressMap(b *policy.Builder, g *config.GPU) *AddressMap {
 		sliceShift:       bits.TrailingZeros64(uint64(g.L2.SliceInterleave)),
 		slicesPerChannel: g.L2.SlicesPerChannel,
 		half:             g.Slices() / 2 * (g.L2.Partitions - 1),
+		pieceMask:        uint64(min(g.DRAM.ChannelInterleave, g.L2.SliceInterleave)) - 1,
 	}
 }
 
 // Locate returns an address's slice, and the address within it. Each slice's addresses are dense.
 func (m *AddressMap) Locate(address uint64) (slice int, within uint64) {
-	channel, within := deal(&m.Channels, address, m.channelShift)
-	slice, within = deal(&m.Slices, within, m.sliceShift)
-	return channel*m.slicesPerChannel + slice, within
+	if address|m.pieceMask != m.piece {
+		m.locatePiece(address &^ m.pieceMask)
+	}
+	return m.pieceSlice, m.pieceWithin | address&m.pieceMask
+}
+
+func (m *AddressMap) locatePiece(start uint64) {
+	channel, within := deal(&m.Channels, start, m.channelShift)
+	slice, within := deal(&m.Slices, within, m.sliceShift)
+	m.piece, m.pieceSlice, m.pieceWithin = start|m.pieceMask, channel*m.slicesPerChannel+slice, within
 }
 
 // Route returns where a core sends an access. A load goes to the core's own partition of L2.
 // Anything else goes to its home, and far says that that is in the other one.
 func (m *AddressMap) Route(address uint64, core int, load bool) (slice int, within uint64, far bool) {
-	slice, within = m.Locate(address)
+	if slice, within = m.Locate(address); m.half == 0 {
+		return slice, within, false
+	}
 	near := slice + core%2*m.half
 	if slice >= m.half {
 		near -= m.half

@@ -18,30 +18,29 @@ import (
 type Slice struct {
 	Cache    cache.Cache
 	FreeAt   wire.Time
-	Replies  wire.Queue[wire.Origin] // that the crossbar had no room for
+	Replies  wire.Queue[wire.Ticket] // that the crossbar had no room for
 	FromTwin wire.Queue[dram.Return]
 	Blocked  cache.Blockage
 
 	common               *wire.Common
-	part                 wire.Part
 	twin                 *Slice
 	farLatency           int64
-	id, port             int
-	requests             *wire.Queue[wire.Packet]
-	replies              *interconnect.Crossbar
-	channel              *dram.Channel
+	id                   int
+	requests             *wire.Queue[wire.Packet[wire.Request]]
+	replies              *interconnect.Crossbar[wire.Reply]
+	memory               *dram.Port
 	writeMode            cache.WriteMode
 	sectorTime, atomTime wire.Time
 }
 
 // New builds slice id.
-func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, part wire.Part, requests, replies *interconnect.Crossbar, channel *dram.Channel) *Slice {
+func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, requests *interconnect.Crossbar[wire.Request], replies *interconnect.Crossbar[wire.Reply], memory *dram.Port) *Slice {
 	period := wire.Period(g.Core.ClockMHz, g.L2.ClockMHz)
 	s := &Slice{
 		Cache:  cache.New(b, "l2", &g.L2.Cache, g.L2.Size/config.Bytes(g.Slices())),
-		common: common, id: id, port: id % g.L2.SlicesPerChannel,
-		requests: requests.Delivered(id), replies: replies, channel: channel,
-		part: part, farLatency: int64(g.L2.FarLatency),
+		common: common, id: id,
+		requests: requests.Delivered(id), replies: replies, memory: memory,
+		farLatency: int64(g.L2.FarLatency),
 		writeMode:  cache.KeepDirty,
 		sectorTime: period * config.SectorBytes / wire.Time(g.L2.BytesPerCycle),
 		atomTime:   period * wire.Time(g.L2.AtomicInterval),
@@ -55,10 +54,16 @@ func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int, part wir
 // Tick does this cycle's work, and returns the next cycle in which there is more, unless something wakes it.
 func (s *Slice) Tick(now int64) int64 {
 	for s.Replies.Len() > 0 && s.replies.HasRoom(s.id) {
-		s.send(s.Replies.Front())
+		s.send(*s.Replies.Front())
 		s.Replies.Pop()
 	}
-	next := min(s.fill(&s.channel.Ports[s.port].Returns, now), s.fill(&s.FromTwin, now))
+	next := int64(wire.Never)
+	if s.memory.Returns.Len() > 0 {
+		next = s.fill(&s.memory.Returns, now)
+	}
+	if s.FromTwin.Len() > 0 {
+		next = min(next, s.fill(&s.FromTwin, now))
+	}
 	for ; s.requests.Len() > 0 && s.Replies.Len() == 0; s.requests.Pop() {
 		p := s.requests.Front()
 		if start := max(p.ReadyAt, s.FreeAt.Cycle()); start > now {
@@ -81,35 +86,35 @@ func (s *Slice) fill(returns *wire.Queue[dram.Return], now int64) int64 {
 		case r.MSHR&forTwin != 0:
 			s.passToTwin(r.MSHR&^forTwin, now)
 		default:
-			waiters := s.Cache.Fill(r.MSHR)
-			for i := range waiters {
-				s.reply(&waiters[i])
+			first, later := s.Cache.Fill(r.MSHR)
+			s.reply(first)
+			for _, ticket := range later {
+				s.reply(ticket)
 			}
 		}
 	}
 	return wire.Never
 }
 
-func (s *Slice) reply(to *wire.Origin) {
+func (s *Slice) reply(to wire.Ticket) {
 	if s.Replies.Len() == 0 && s.replies.HasRoom(s.id) {
 		s.send(to)
 	} else {
-		*s.Replies.Push() = *to
+		*s.Replies.Push() = to
 	}
 }
 
-func (s *Slice) send(to *wire.Origin) {
-	s.replies.Send(s.id, to.Core, to.Kind != isa.Store, to)
-}
+func (s *Slice) send(to wire.Ticket) { s.replies.Send(s.id, to.Core(), to.Tag(), to.Kind()) }
 
 // serve looks up a request, and reports whether it was accepted.
-func (s *Slice) serve(p *wire.Packet, now int64) bool {
+func (s *Slice) serve(packet *wire.Packet[wire.Request], now int64) bool {
+	p := &packet.Body
 	by, home := &p.Origin, s.homeOf(p.Address)
-	hasRoom := home.channel.HasRoom(home.port)
+	hasRoom, ticket := home.memory.HasRoom(), wire.NewTicket(packet.Tag, by.Core, by.Kind)
 	counters := &s.common.Counters[by.Kernel].L2
 	outcome, mshr := cache.Blocked, uint32(0)
 	if by.Kind != isa.Store {
-		outcome, mshr = s.Cache.Read(p.Address, by, hasRoom, by.Kind == isa.Atomic, counters)
+		outcome, mshr = s.Cache.Read(p.Address, by, ticket, hasRoom, by.Kind == isa.Atomic, counters)
 	} else if hasRoom {
 		outcome = s.Cache.Write(p.Address, p.Bytes, by, s.writeMode, counters)
 	}
@@ -120,7 +125,7 @@ func (s *Slice) serve(p *wire.Packet, now int64) bool {
 
 	switch {
 	case by.Kind == isa.Store || outcome == cache.Hit:
-		s.reply(by)
+		s.reply(ticket)
 	case outcome == cache.Pending:
 	case home != s:
 		home.fetchForTwin(p.Address, mshr, by, now)
@@ -130,7 +135,9 @@ func (s *Slice) serve(p *wire.Packet, now int64) bool {
 	if by.Kind != isa.Load && outcome == cache.Bypassed {
 		s.toDRAM(p.Address, 0, true, by)
 	}
-	s.writeBackEvicted(by)
+	if s.Cache.Evicted.Dirty != 0 {
+		s.writeBackEvicted(by)
+	}
 
 	if s.FreeAt = max(s.FreeAt, wire.At(now)); by.Kind == isa.Atomic {
 		s.FreeAt += s.atomTime
@@ -144,7 +151,7 @@ func (s *Slice) serve(p *wire.Packet, now int64) bool {
 }
 
 func (s *Slice) toDRAM(address uint64, mshr uint32, write bool, by *wire.Origin) {
-	s.channel.Send(s.port, dram.Request{Address: address, MSHR: mshr, Core: by.Core, Kernel: by.Kernel, Write: write})
+	s.memory.Send(dram.Request{Address: address, MSHR: mshr, Core: by.Core, Kernel: by.Kernel, Write: write})
 }
 
 func (s *Slice) writeBackEvicted(by *wire.Origin) {

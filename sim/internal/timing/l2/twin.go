@@ -16,8 +16,8 @@ const forTwin = 1 << 31
 // Pair makes two slices twins.
 func Pair(a, b *Slice) {
 	a.twin, b.twin = b, a
-	a.channel.AlsoWake(a.port, b.part)
-	b.channel.AlsoWake(b.port, a.part)
+	a.memory.AlsoWake(b.id)
+	b.memory.AlsoWake(a.id)
 }
 
 // homeOf returns the slice whose DRAM holds an address.
@@ -41,5 +41,5 @@ func (s *Slice) fetchForTwin(address uint64, mshr uint32, by *wire.Origin, now i
 
 func (s *Slice) passToTwin(mshr uint32, now int64) {
 	*s.twin.FromTwin.Push() = dram.Return{ReadyAt: now + s.farLatency, MSHR: mshr}
-	s.common.Agenda.Wake(s.twin.part, now+s.farLatency)
+	s.common.Agenda.Slices.Wake(s.twin.id, now+s.farLatency)
 }
