@@ -63,7 +63,7 @@ func (d *Device) expectedDistance(l *launch) float64 {
 	if finished := d.history.Launches - len(d.queue); finished > 0 {
 		perLaunch = float64(d.history.Total.ThreadInsts) / float64(finished)
 	}
-	return perBlock*float64(max(blocks-g.Done-g.RoundBlocks(), 0)) + perLaunch*float64(max(target-l.ID-1, 0))
+	return float64(perBlock*float64(max(blocks-g.Done-g.RoundBlocks(), 0))) + float64(perLaunch*float64(max(target-l.ID-1, 0)))
 }
 
 // nextChosen is the first launch, among some that are queued and all that are to come, that may be chosen for timing; or 0.
