@@ -97,7 +97,9 @@ func TestManualLinksLeadSomewhere(t *testing.T) {
 			if target.Path == "" {
 				path = p.path
 			}
-			hasAnchor := func(other *chapter) bool { return other.path == path && slices.Contains(other.anchors, target.Fragment) }
+			hasAnchor := func(other *chapter) bool {
+				return other.path == path && slices.Contains(other.anchors, target.Fragment)
+			}
 			_, err = os.Stat(filepath.Join(checkout, path))
 			if !target.IsAbs() && (err != nil || target.Fragment != "" && !slices.ContainsFunc(pages, hasAnchor)) {
 				t.Errorf("%s links to %s, which is not there", p.path, link)
