@@ -36,7 +36,8 @@ func must[T any](value T, err error) T {
 }
 
 func check(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }

@@ -33,7 +33,7 @@ func TestTheExportedAPIIsTheListedOne(t *testing.T) {
 				l.visit(object.Type())
 			default:
 				l.visit(object.Type())
-				l.lines = append(l.lines, types.ObjectString(object, (*types.Package).Name))
+				l.lines = append(l.lines, types.ObjectString(object, (*types.Package).Name)+valueOf(object))
 			}
 		}
 	}
@@ -67,6 +67,13 @@ func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.
 		t.Fatalf("the packages cannot be loaded: %v", err)
 	}
 	return list
+}
+
+func valueOf(object types.Object) string {
+	if c, isConstant := object.(*types.Const); isConstant {
+		return " = " + c.Val().String()
+	}
+	return ""
 }
 
 func isDefinedType(object types.Object) bool {
@@ -140,6 +147,12 @@ func (l *listing) addKeys(t *types.Named) {
 	}
 	if !isStruct {
 		form := l.visit(t.Underlying())
+		scope := t.Obj().Pkg().Scope()
+		for _, name := range scope.Names() {
+			if c, isConstant := scope.Lookup(name).(*types.Const); isConstant && types.Identical(c.Type(), t) {
+				form += " " + c.Val().String()
+			}
+		}
 		l.lines = append(l.lines, l.visit(t)+": "+form)
 		return
 	}

@@ -67,10 +67,7 @@ func (d *Device) DestroyTexture(handle uint64) error {
 // DefaultLimits are those of a new device, as in CUDA.
 func DefaultLimits() Limits { return Limits{StackBytes: 1 << 10, HeapBytes: 8 << 20} }
 
-// Limits returns the limits in force.
-func (d *Device) Limits() Limits { return d.driver.Limits }
-
-// SetLimits changes them at once. The heap's size is fixed by the first launch of a kernel that can use it.
+// SetLimits changes the limits at once. The heap's size is fixed by the first launch of a kernel that can use it.
 func (d *Device) SetLimits(l Limits) error {
 	switch {
 	case l.StackBytes > isa.MaxLocalBytes:

@@ -16,7 +16,10 @@ const (
 )
 
 // Source is the text of a file of PTX, and the name that stands for it in messages.
-type Source struct{ Name, Text string }
+type Source struct {
+	_          struct{}
+	Name, Text string
+}
 
 // JoinPTX returns the text of a module that links several separately compiled files: their .visible and .weak
 // names satisfy each other's .extern ones, and messages give each file's own name and lines.

@@ -26,7 +26,8 @@ func ParseSelection(list string) (s Selection, err error) {
 		return s, nil
 	}
 	for _, item := range splitOutsideTemplates(strings.ToValidUTF8(list, "?")) {
-		chosen, ok := selector{first: 1, last: math.MaxInt64}, true
+		var ok bool
+		chosen := selector{first: 1, last: math.MaxInt64}
 		if item = strings.TrimSpace(item); item == "" || strings.ContainsAny(item[:1], "-#0123456789") {
 			ok = chosen.parseNumbers(item)
 		} else {

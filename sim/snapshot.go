@@ -68,9 +68,9 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 
 func (d *Device) saveLaunch(l *launch) savedLaunch {
 	saved := savedLaunch{queued: l.queued}
-	saved.After, saved.timedPart = slices.Clone(l.After), l.timedPart.clone()
+	saved.After, saved.timedPart = slices.Clone(l.After), l.detached()
 	if l.timed != nil {
-		saved.State, saved.Measured = l.grid.Save(d.engine.Blocks(l.timed)), new(d.timedSoFar(l, d.measuredNow(l)).clone())
+		saved.State, saved.Measured = l.grid.Save(d.engine.Blocks(l.timed)), new(d.timedSoFar(l, d.measuredNow(l)).detached())
 	} else if l.grid != nil {
 		saved.State = l.grid.Save(nil)
 	}

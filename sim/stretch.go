@@ -17,8 +17,8 @@ type timedPart struct {
 	WarpCycles map[string][]int64 `cbor:"warp_cycles,omitempty"`
 }
 
-// clone is for a snapshot, which is read while the device derives its ratios in place.
-func (t timedPart) clone() timedPart {
+// detached is a copy for a snapshot, which is read while the device derives its ratios in place.
+func (t timedPart) detached() timedPart {
 	var sum stats.Work
 	sum.Add(&stats.Work{Timed: t.Earlier})
 	t.Earlier = sum.Timed

@@ -44,9 +44,9 @@ func (e *Executor) answersAlike(recorded *Record) (bool, error) {
 	case Describe, Attribute, Occupancy, MemoryInfo,
 		LoadModule, DescribeKernel, Allocate, Free, FreeInStream, SetLimits:
 		reply, err := e.Answer(c)
-		return SameReply(reply, recorded.Reply), err
+		return sameReply(reply, recorded.Reply), err
 	case Launch:
-		return RefusalOf(e.Device.CheckLaunch(c.Launch)) == recorded.Reply.Refusal, nil
+		return refusalOf(e.Device.CheckLaunch(c.Launch)) == recorded.Reply.Refusal, nil
 	default:
 		return true, nil
 	}

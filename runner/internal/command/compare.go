@@ -14,8 +14,8 @@ func (c *Command) Knows(i int, part *checkpoint.Data) bool {
 	return i < len(c.Known) && part.Equal(&c.Known[i])
 }
 
-// SameReply reports whether two replies are the same to whoever gets them.
-func SameReply(a, b Reply) bool {
+// sameReply reports whether two replies are the same to whoever gets them.
+func sameReply(a, b Reply) bool {
 	same := a.Data.Equal(b.Data)
 	a.Data, a.Message, a.Output = b.Data, b.Message, b.Output
 	return same && reflect.DeepEqual(a, b)

@@ -23,8 +23,8 @@ func (e *Executor) Answer(c *Command) (reply Reply, err error) {
 	if err := e.loadPayload(c); err != nil {
 		return reply, err
 	}
-	if err = e.act(c, &reply); RefusalOf(err) != "" {
-		return Reply{Refusal: RefusalOf(err), Message: err.Error()}, nil
+	if err = e.act(c, &reply); refusalOf(err) != "" {
+		return Reply{Refusal: refusalOf(err), Message: err.Error()}, nil
 	}
 	return reply, err
 }

@@ -75,7 +75,7 @@ func (r *Recording) Drive(d Device) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		if r.Difference == nil && !SameReply(reply, record.Reply) {
+		if r.Difference == nil && !sameReply(reply, record.Reply) {
 			r.Difference = &Difference{number, record.Command.String()}
 			d.Warn(fmt.Sprintf("command %d, %s, got another reply than when it was recorded. %s"+
 				"The program might have gone on differently; this run repeats what it did then.", number, &record.Command, sentence(reply.Message)))

@@ -20,8 +20,8 @@ const (
 	TooManyBlocks Refusal = "too_many_blocks"
 )
 
-// RefusalOf classifies an error of the device. It returns "" if that was no refusal.
-func RefusalOf(err error) Refusal {
+// refusalOf classifies an error of the device. It returns "" if that was no refusal.
+func refusalOf(err error) Refusal {
 	for _, kind := range []struct {
 		cause   error
 		refusal Refusal

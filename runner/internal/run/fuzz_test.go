@@ -51,8 +51,8 @@ func FuzzForgedRun(f *testing.F) {
 	if err := checkpoint.ReadDocument(disk.OS(), filepath.Join(original, rundir.Settings), &body); err != nil {
 		f.Fatal(err)
 	}
-	for at := range len(body) {
-		if body[at] < 0x18 { // a small number
+	for at, b := range body {
+		if b < 0x18 { // a small number
 			f.Add(uint(at), byte(0x17))
 		}
 	}

@@ -47,9 +47,9 @@ func ReadJob(path string) (input.Document, *JobFile, error) {
 
 // checkKind says what to do with the files that are most often given in place of a job.
 func checkKind(path string) error {
-	info, err := os.Stat(path)
+	info, _ := os.Stat(path) // reading it says what is wrong
 	switch word, extension := report.ShellWord(path), strings.ToLower(filepath.Ext(path)); {
-	case err != nil || extension == ".toml":
+	case info == nil || extension == ".toml":
 	case extension == ".cu":
 		return input.Errorf("%s is CUDA source, not a job file; build it with `nvcc -cudart shared %s -o app`, and run that with `warpsim run -- ./app`", path, word)
 	case extension == ".ptx":

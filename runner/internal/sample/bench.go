@@ -42,7 +42,7 @@ func (b *Bench) Measure(ctx context.Context, j *Job, threads int) (measured *Mea
 		return nil, context.Cause(ctx)
 	}
 	basis := BasisOf(b.GPU)
-	before, windows := b.Plan.WarmUp(j, &basis, int64(b.Options.WarmUpOn(b.GPU)))
+	before, windows := b.Plan.warmUp(j, &basis, int64(b.Options.WarmUpOn(b.GPU)))
 	if given := b.Options.WarmUp; given != nil {
 		before, windows = min(int64(*given), j.Start), int64(*given)
 	}
@@ -58,11 +58,11 @@ func (b *Bench) Measure(ctx context.Context, j *Job, threads int) (measured *Mea
 		return nil, fmt.Errorf("timing the sample from %v: %w", j.Region().From, err)
 	}
 	if measured = t.measured; t.warmFrom > 0 || j.Survey != nil {
-		basis.AllowForCold(j.Unit, measured)
+		basis.allowForCold(j.Unit, measured)
 	}
 	uncut := j.Start == j.LaunchStart && j.End == j.LaunchEnd
 	if s := measured.Survey; s != nil && (s.Windows == 0 || uncut && math.Abs(float64(s.WarpInsts)/float64(j.WarpInsts)-1) > spinTolerance) {
-		if measured, err = b.Measure(ctx, j.Whole(), threads); err == nil {
+		if measured, err = b.Measure(ctx, j.whole(), threads); err == nil {
 			measured.TimedThreadInsts += s.TimedThreadInsts
 		}
 	}

@@ -1,8 +1,8 @@
 package sample
 
-// AllowForCold amends a measurement for the lines that went into empty ways of L2. A full run may have
+// allowForCold amends a measurement for the lines that went into empty ways of L2. A full run may have
 // had them there already, or had to write back others to make room.
-func (b *Basis) AllowForCold(u *Unit, m *Measurement) {
+func (b *Basis) allowForCold(u *Unit, m *Measurement) {
 	const lineBytes = 4 * sectorBytes
 	lines := float64(max(m.Traffic.L2.LineMisses-m.Traffic.L2.Evictions, 0))
 	// Moving them takes time only as far as DRAM is busy, and waiting for them only as far as the schedulers are idle.

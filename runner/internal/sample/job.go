@@ -34,8 +34,8 @@ type Job struct {
 // Key names the job among those of its run.
 func (j *Job) Key() string { return fmt.Sprintf("%d/%d/%d/%d", j.Start, j.Pass, j.warmth, j.patience) }
 
-// Whole is the job without its survey.
-func (j *Job) Whole() *Job { return &Job{Unit: j.Unit, effort: j.effort} }
+// whole is the job without its survey.
+func (j *Job) whole() *Job { return &Job{Unit: j.Unit, effort: j.effort} }
 
 // Region is the unit, for a device.
 func (j *Job) Region() sim.Region {
@@ -101,8 +101,8 @@ func (p *Plan) job(g *group, pass int) (Job, float64) {
 	return Job{Unit: u, Pass: pass, effort: g.effort, Survey: plan}, timed
 }
 
-// WarmUp returns the thread instructions to warm a GPU with before a job, and before each of its windows.
-func (p *Plan) WarmUp(j *Job, gpu *Basis, limit int64) (before, windows int64) {
+// warmUp returns the thread instructions to warm a GPU with before a job, and before each of its windows.
+func (p *Plan) warmUp(j *Job, gpu *Basis, limit int64) (before, windows int64) {
 	limit <<= warmthShift * j.warmth
 	perInst := float64(j.FootprintBytes) / float64(max(j.LaunchEnd-j.LaunchStart, 1))
 	return p.profile.warmUp(j.Unit, gpu.L2Bytes, limit), int64(min(2*gpu.L2Bytes/max(perInst, 1e-12), float64(limit)))
