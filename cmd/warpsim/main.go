@@ -22,7 +22,10 @@ const (
 	exitResumable = 75
 )
 
-func main() { os.Exit(execute(os.Args[1:])) }
+func main() {
+	preferHugePages()
+	os.Exit(execute(os.Args[1:]))
+}
 
 // app is what the verbs share.
 type app struct {
