@@ -57,6 +57,9 @@ func (p *problems) checkTags(key string, tag reflect.StructTag, value reflect.Va
 		least, _ := strconv.ParseFloat(low, 64)
 		most, _ := strconv.ParseFloat(high, 64)
 		x := value.Convert(reflect.TypeFor[float64]()).Float()
+		if value.Type() == reflect.TypeFor[Bytes]() {
+			low, high = Bytes(least).String(), Bytes(most).String()
+		}
 		p.unless(x >= least && x <= most, key, "%v is not from %s to %s", value, low, high)
 	}
 	if words := tag.Get("enum"); words != "" {

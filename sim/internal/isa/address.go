@@ -153,10 +153,7 @@ func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
 	if !c.allocated(s.PC, low, size) {
 		return nil
 	}
-	if a.Kind != Load {
-		c.touch(low, size)
-	}
-	if a.direct != nil && (a.Kind == Load || size <= memory.ChunkSize) {
+	if whole := a.Kind == Load || c.touch(low, size); whole && a.direct != nil {
 		c.remember(a.Kind, s.PC, low, size)
 	}
 	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0])
@@ -179,21 +176,26 @@ func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
 			c.spread.Offsets[i][lane] += shift + uint32(lane)*frame
 		}
 	}
-	c.spread.Low = 0
+	c.spread.Low, c.spread.High = 0, uint32(len(c.Local.Bytes))
 	return start
 }
 
 // touch marks what the gang will write: lane by lane if that is scattered, so that checkpoints stay small.
-func (c *Context) touch(low, size uint64) {
+// It reports whether the whole range is known to be marked.
+func (c *Context) touch(low, size uint64) bool {
 	if size <= memory.ChunkSize {
 		c.Launch.Memory.Touch(low, size)
-		return
+		return true
+	}
+	if size/memory.ChunkSize <= uint64(c.N*lanes.WarpSize) && c.Launch.Memory.Touched(low, size) {
+		return true
 	}
 	for i, m := range c.Active() {
 		for lane := range lanes.Each(m.Mask) {
 			c.Launch.Memory.Touch(low+uint64(c.spread.Offsets[i][lane]-c.spread.Low), 1)
 		}
 	}
+	return false
 }
 
 // stray handles one lane whose address is misaligned, or in no allocation.

@@ -95,6 +95,13 @@ func addWords(s *Step, c *Context, low unsafe.Pointer) {
 //
 //go:noinline
 func addLanes(mask uint32, result, addends, offsets *[lanes.WarpSize]uint32, low unsafe.Pointer, lowest uint32) (changes uint32) {
+	if mask == lanes.AllLanes {
+		for lane, addend := range addends {
+			cell := (*uint32)(unsafe.Add(low, offsets[lane]-lowest))
+			*cell, result[lane], changes = *cell+addend, *cell, changes|addend
+		}
+		return changes
+	}
 	for ; mask != 0; mask &= mask - 1 {
 		lane := bits.TrailingZeros32(mask) & 31
 		cell, addend := (*uint32)(unsafe.Add(low, offsets[lane]-lowest)), addends[lane]

@@ -43,13 +43,13 @@ type Context struct {
 	row        [lanes.WarpSize]uint64
 	allocation [knownPCs]memory.Allocation // the last that each instruction used
 	stretches  [Store + 1][knownPCs]stretch
-	window     lanes.Window
-	op         lanes.Op
+	offsets    [lanes.WarpSize]uint32
+	place      place
 }
 
 // Reset readies the context for a launch.
 func (c *Context) Reset(l *Launch) {
-	c.Launch, c.Fault, c.Strays = l, nil, nil
+	c.Launch, c.place.launch, c.Fault, c.Strays = l, l, nil, nil
 	c.Files[lanes.LaunchFile] = l.file
 	c.Profile.reset(len(l.Program.Code))
 	c.ForgetAllocations()

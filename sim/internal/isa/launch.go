@@ -17,6 +17,9 @@ func (d Dim3) Volume() int64 { return int64(d[0]) * int64(d[1]) * int64(d[2]) }
 
 // At is the position of the element with a linear index, x varying fastest.
 func (d Dim3) At(index int64) Dim3 {
+	if index < int64(d[0]) {
+		return Dim3{uint32(index)}
+	}
 	rows := index / int64(d[0])
 	return Dim3{uint32(index % int64(d[0])), uint32(rows % int64(d[1])), uint32(rows / int64(d[1]))}
 }
@@ -88,32 +91,39 @@ func (l *Launch) Prepare(c *Context) {
 	for i := range files.constants {
 		c.Fill(&files.constants[i].ref, c.Members[0], files.constants[i].bits)
 	}
-	c.prepare(perLaunch, Dim3{})
+	c.prepare(perLaunch)
 
 	c.N = l.Warps()
 	for warp := range c.N {
 		c.Members[warp] = l.Member(warp, lanes.AllLanes)
 	}
-	c.prepare(perThread, Dim3{})
+	c.prepare(perThread)
 }
 
-// PrepareBlock computes the values that all of a block's threads share, in the context's block file.
-func (c *Context) PrepareBlock(position Dim3) {
+// PrepareBlock computes the values that all of a block's threads share, in the context's block file,
+// and clears the registers that the kernel may read before it writes them.
+func (c *Context) PrepareBlock() {
 	c.N, c.Members[0] = 1, c.Launch.Member(0, lanes.AllLanes)
-	c.prepare(perBlock, position)
+	c.place.block = c.Launch.Grid.At(c.Block)
+	c.prepare(perBlock)
+	undefined := c.Launch.Program.Functions[0].undefined
+	for i := range undefined {
+		for warp := range c.Launch.Warps() {
+			c.Fill(&undefined[i], c.Launch.Member(warp, lanes.AllLanes), 0)
+		}
+	}
 }
 
-func (c *Context) prepare(s scope, block Dim3) {
+func (c *Context) prepare(s scope) {
 	l := c.Launch
-	setup := &l.Program.files.setup[s]
+	setup, at := &l.Program.files.setup[s], &c.place
 	for i := range setup.specials {
 		special := &setup.specials[i]
 		if s != perThread {
-			c.Fill(&special.ref, c.Members[0], special.read(place{launch: l, block: block}))
+			c.Fill(&special.ref, c.Members[0], special.read(at))
 			continue
 		}
-		at := place{launch: l}
-		for ; at.index < c.N*lanes.WarpSize; at.advance() {
+		for at.thread, at.index = (Dim3{}), 0; at.index < c.N*lanes.WarpSize; at.advance() {
 			c.Put(&special.ref, c.Members[at.index/lanes.WarpSize], at.lane(), special.read(at))
 		}
 	}

@@ -113,7 +113,7 @@ func (d *decoder) load() {
 func (d *decoder) store() {
 	count, t := d.takeVector(memoryTypes()...)
 	a, address := d.access(Store, 0, count*t.Bytes())
-	d.emit(nil, d.readAll(1, count, t), d.moving(a, t, address))
+	d.emit(nil, append(d.readAll(1, count, t), address), d.moving(a, t, address))
 }
 
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.

@@ -31,7 +31,7 @@ func (p *place) advance() {
 type special struct {
 	scope scope
 	width lanes.Width
-	read  func(place) uint64
+	read  func(*place) uint64
 }
 
 const reservedPrefix = "%reserved_smem_offset_"
@@ -39,61 +39,61 @@ const reservedPrefix = "%reserved_smem_offset_"
 func vectorSpecials() []string { return []string{"%tid", "%ntid", "%ctaid", "%nctaid"} }
 
 func fixedSpecial(name string) (special, bool) {
-	word := func(s scope, read func(place) int) (special, bool) {
-		return special{s, lanes.Word, func(p place) uint64 { return uint64(read(p)) }}, true
+	word := func(s scope, read func(*place) int) (special, bool) {
+		return special{s, lanes.Word, func(p *place) uint64 { return uint64(read(p)) }}, true
 	}
 	base, component, _ := strings.Cut(name, ".")
 	if axis := strings.Index("xyz", component); len(component) == 1 && axis >= 0 {
 		switch base {
 		case "%tid":
-			return word(perThread, func(p place) int { return int(p.thread[axis]) })
+			return word(perThread, func(p *place) int { return int(p.thread[axis]) })
 		case "%ntid":
-			return word(perLaunch, func(p place) int { return int(p.launch.Block[axis]) })
+			return word(perLaunch, func(p *place) int { return int(p.launch.Block[axis]) })
 		case "%ctaid":
-			return word(perBlock, func(p place) int { return int(p.block[axis]) })
+			return word(perBlock, func(p *place) int { return int(p.block[axis]) })
 		case "%nctaid":
-			return word(perLaunch, func(p place) int { return int(p.launch.Grid[axis]) })
+			return word(perLaunch, func(p *place) int { return int(p.launch.Grid[axis]) })
 		}
 	}
 	if component == "w" && slices.Contains(vectorSpecials(), base) {
-		return word(perLaunch, func(place) int { return 0 })
+		return word(perLaunch, func(*place) int { return 0 })
 	}
 	part, reserved := strings.CutPrefix(name, reservedPrefix)
 	if offset, known := map[string]int{"begin": 0, "0": 0, "1": sharedGranule, "end": reservedSharedBytes}[part]; reserved && known {
-		return word(perLaunch, func(p place) int { return p.launch.ownSharedBytes() + offset })
+		return word(perLaunch, func(p *place) int { return p.launch.ownSharedBytes() + offset })
 	}
 	if number, err := strconv.ParseUint(strings.TrimPrefix(name, "%envreg"), 10, 5); err == nil {
-		return word(perLaunch, func(p place) int { return int(p.launch.environment(int(number))) })
+		return word(perLaunch, func(p *place) int { return int(p.launch.environment(int(number))) })
 	}
 	switch name {
 	case reservedPrefix + "cap":
-		return word(perLaunch, func(place) int { return reservedSharedBytes })
+		return word(perLaunch, func(*place) int { return reservedSharedBytes })
 	case "%current_graph_exec": // of a graph that a kernel has launched, and none can
-		return special{perLaunch, lanes.Double, func(place) uint64 { return 0 }}, true
+		return special{perLaunch, lanes.Double, func(*place) uint64 { return 0 }}, true
 	case "%nwarpid":
-		return word(perLaunch, func(p place) int { return p.launch.WarpsPerCore })
+		return word(perLaunch, func(p *place) int { return p.launch.WarpsPerCore })
 	case "%laneid":
-		return word(perThread, func(p place) int { return p.lane() })
+		return word(perThread, func(p *place) int { return p.lane() })
 	case "%warpid":
-		return word(perThread, func(p place) int { return p.index / lanes.WarpSize })
+		return word(perThread, func(p *place) int { return p.index / lanes.WarpSize })
 	case "%lanemask_eq":
-		return word(perThread, func(p place) int { return 1 << p.lane() })
+		return word(perThread, func(p *place) int { return 1 << p.lane() })
 	case "%lanemask_lt":
-		return word(perThread, func(p place) int { return 1<<p.lane() - 1 })
+		return word(perThread, func(p *place) int { return 1<<p.lane() - 1 })
 	case "%lanemask_le":
-		return word(perThread, func(p place) int { return 2<<p.lane() - 1 })
+		return word(perThread, func(p *place) int { return 2<<p.lane() - 1 })
 	case "%lanemask_ge":
-		return word(perThread, func(p place) int { return -1 << p.lane() })
+		return word(perThread, func(p *place) int { return -1 << p.lane() })
 	case "%lanemask_gt":
-		return word(perThread, func(p place) int { return -2 << p.lane() })
+		return word(perThread, func(p *place) int { return -2 << p.lane() })
 	case "%nsmid":
-		return word(perLaunch, func(p place) int { return p.launch.Cores })
+		return word(perLaunch, func(p *place) int { return p.launch.Cores })
 	case "%dynamic_smem_size":
-		return word(perLaunch, func(p place) int { return p.launch.DynamicShared })
+		return word(perLaunch, func(p *place) int { return p.launch.DynamicShared })
 	case "%total_smem_size":
-		return word(perLaunch, func(p place) int { return p.launch.ownSharedBytes() })
+		return word(perLaunch, func(p *place) int { return p.launch.ownSharedBytes() })
 	case "%gridid":
-		return special{perLaunch, lanes.Double, func(p place) uint64 { return uint64(p.launch.ID) }}, true
+		return special{perLaunch, lanes.Double, func(p *place) uint64 { return uint64(p.launch.ID) }}, true
 	}
 	return special{}, false
 }

@@ -26,7 +26,7 @@ type constantRow struct {
 
 type specialRow struct {
 	ref  lanes.Ref
-	read func(place) uint64
+	read func(*place) uint64
 }
 
 // setup computes the values of one scope.

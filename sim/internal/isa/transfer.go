@@ -10,6 +10,7 @@ import (
 )
 
 // moving returns the step of a load to each of its destinations, or of a store from each of its sources.
+// The address is the last source.
 func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Context) {
 	v, size := d.vector, t.Bytes()
 	primitives := map[int]lanes.Transfer{1: v.Store8, 2: v.Store16, 4: v.Store32, 8: v.Store64}[size]
@@ -19,7 +20,7 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 	a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
 		registers := s.Dst
 		if a.Kind != Load {
-			registers = s.Src
+			registers = s.Src[:len(s.Src)-1]
 		}
 		for i := range registers {
 			primitives.Move(&registers[i], &c.Gang, &c.spread, unsafe.Add(low, i*size))
@@ -32,27 +33,20 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 		a.direct = nil
 		return a.run
 	}
-	return a.runDirect
-}
-
-// runDirect is run with a shortcut, for the warps that stay within shared memory or near where the instruction last went.
-func (a *Access) runDirect(s *Step, c *Context) {
-	known := &c.stretches[a.Kind&1][s.PC&(knownPCs-1)]
-	if a.Space == ptx.Shared {
-		known = &stretch{bytes: c.Shared}
-	}
-	left := c.N
-	if size := uint64(len(known.bytes)); size >= a.Size {
-		c.op.D, c.op.A = s.D, a.Address
-		if a.Kind != Load {
-			c.op.D = s.A
+	// The shortcut serves the warps that stay within shared memory, or near where the instruction last went.
+	return func(s *Step, c *Context) {
+		address, bytes, left := uint64(0), c.Shared, c.N
+		if a.Space != ptx.Shared {
+			known := &c.stretches[a.Kind&1][s.PC&(knownPCs-1)]
+			address, bytes = known.address, known.bytes
 		}
-		c.window.Start, c.window.Delta, c.window.Last = unsafe.Pointer(&known.bytes[0]), a.Offset-known.address, size-a.Size
-		if left = a.direct(&c.op, &c.Gang, &c.window); left == 0 {
-			return
+		if size := uint64(len(bytes)); size >= a.Size {
+			left = a.direct(&s.Op, &c.Gang, &c.offsets, unsafe.Pointer(unsafe.SliceData(bytes)), a.Offset-address, size-a.Size)
+		}
+		if left != 0 {
+			a.runLast(s, c, left)
 		}
 	}
-	a.runLast(s, c, left)
 }
 
 // runLast runs so many members from the end of the gang.

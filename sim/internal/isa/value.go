@@ -33,7 +33,7 @@ type valueInfo struct {
 	width lanes.Width
 	scope scope
 	bits  uint64             // of a constant
-	read  func(place) uint64 // of a special register
+	read  func(*place) uint64 // of a special register
 
 	ref    lanes.Ref
 	placed bool

@@ -172,7 +172,7 @@ func (f *fragment) store(registers []value) {
 		if at%size != 0 {
 			stored = f.shiftRight(stored, f.word(uint64(at%size)), false)
 		}
-		f.emit(nil, []value{stored}, a.recorded(f.moving(a, piece, address)))
+		f.emit(nil, []value{stored, address}, a.recorded(f.moving(a, piece, address)))
 	}
 }
 

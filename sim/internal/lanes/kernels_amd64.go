@@ -397,88 +397,88 @@ func prefetch(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 func loadU8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func loadU8At32(op *Op, gang *Gang, window *Window) int
+func loadU8At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func loadU8At64(op *Op, gang *Gang, window *Window) int
+func loadU8At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func loadS8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func loadS8At32(op *Op, gang *Gang, window *Window) int
+func loadS8At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func loadS8At64(op *Op, gang *Gang, window *Window) int
+func loadS8At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func loadU16(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func loadU16At32(op *Op, gang *Gang, window *Window) int
+func loadU16At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func loadU16At64(op *Op, gang *Gang, window *Window) int
+func loadU16At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func loadS16(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func loadS16At32(op *Op, gang *Gang, window *Window) int
+func loadS16At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func loadS16At64(op *Op, gang *Gang, window *Window) int
+func loadS16At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func load32(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func load32At32(op *Op, gang *Gang, window *Window) int
+func load32At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func load32At64(op *Op, gang *Gang, window *Window) int
+func load32At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func load64(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func load64At32(op *Op, gang *Gang, window *Window) int
+func load64At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func load64At64(op *Op, gang *Gang, window *Window) int
+func load64At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func store8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func store8At32(op *Op, gang *Gang, window *Window) int
+func store8At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func store8At64(op *Op, gang *Gang, window *Window) int
+func store8At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func store16(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func store16At32(op *Op, gang *Gang, window *Window) int
+func store16At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func store16At64(op *Op, gang *Gang, window *Window) int
+func store16At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func store32(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func store32At32(op *Op, gang *Gang, window *Window) int
+func store32At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func store32At64(op *Op, gang *Gang, window *Window) int
+func store32At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func store64(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
-func store64At32(op *Op, gang *Gang, window *Window) int
+func store64At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
-func store64At64(op *Op, gang *Gang, window *Window) int
+func store64At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int

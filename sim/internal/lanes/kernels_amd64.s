@@ -31,48 +31,59 @@ TEXT ·move32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (SI), DI
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU 32(BX)(DI*1), Y1
+	VMOVDQU 64(BX)(DI*1), Y2
+	VMOVDQU 96(BX)(DI*1), Y3
+	VMOVDQU Y0, (DX)(R8*1)
+	VMOVDQU Y1, 32(DX)(R8*1)
+	VMOVDQU Y2, 64(DX)(R8*1)
+	VMOVDQU Y3, 96(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x02
-	JBE     few
-	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
-	VMOVDQU 32(DI), Y1
-	VMOVDQU 64(DI), Y2
-	VMOVDQU 96(DI), Y3
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU Y0, (DI)
-	VMOVDQU Y1, 32(DI)
-	VMOVDQU Y2, 64(DI)
-	VMOVDQU Y3, 96(DI)
-	JMP     next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VMOVDQU      96(BX)(DI*1), Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -173,59 +184,77 @@ TEXT ·and32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPAND   Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPAND   Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPAND   Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPAND   Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPAND   Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPAND   Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPAND   Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPAND        Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -289,59 +318,77 @@ TEXT ·or32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPOR    Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPOR    Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPOR    Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPOR    Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPOR    Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPOR    Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPOR    Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPOR         Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -405,59 +452,77 @@ TEXT ·xor32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPXOR   Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPXOR   Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPXOR   Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPXOR   Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPXOR   Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPXOR   Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPXOR   Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPXOR   Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPXOR        Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPXOR        Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPXOR        Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -525,70 +590,95 @@ TEXT ·select32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
+
+whole:
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VPBROADCASTD (DI)(R9*1), Y2
+	VPSLLVD      signs4<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VPBROADCASTD (DI)(R9*1), Y3
+	VPSLLVD      signs4<>+32(SB), Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VPBROADCASTD (DI)(R9*1), Y4
+	VPSLLVD      signs4<>+64(SB), Y4, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VPBROADCASTD (DI)(R9*1), Y5
+	VPSLLVD      signs4<>+96(SB), Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      Y1, 32(DX)(R10*1)
+	VMOVDQU      Y2, 64(DX)(R10*1)
+	VMOVDQU      Y3, 96(DX)(R10*1)
+	ADDQ         $0x0c, R8
+	DECQ         CX
+	JZ           done
 
 member:
+	CMPL 4(R8), $-1
+	JE   whole
+
+partial:
 	POPCNTL      4(R8), R9
 	CMPL         R9, $0x02
 	JBE          few
 	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         BX, R9
-	MOVL         (R8), R10
-	ANDL         36(AX), R10
-	ADDQ         SI, R10
-	MOVL         (R8), R11
-	ANDL         52(AX), R11
-	ADDQ         DI, R11
-	VMOVDQU      (R9), Y0
-	VMOVDQU      (R10), Y1
-	VPBROADCASTD (R11), Y2
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VPBROADCASTD (DI)(R9*1), Y2
 	VPSLLVD      signs4<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VMOVDQU      32(R9), Y1
-	VMOVDQU      32(R10), Y2
-	VPBROADCASTD (R11), Y3
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VPBROADCASTD (DI)(R9*1), Y3
 	VPSLLVD      signs4<>+32(SB), Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMOVDQU      64(R9), Y2
-	VMOVDQU      64(R10), Y3
-	VPBROADCASTD (R11), Y4
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VPBROADCASTD (DI)(R9*1), Y4
 	VPSLLVD      signs4<>+64(SB), Y4, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y2
-	VMOVDQU      96(R9), Y3
-	VMOVDQU      96(R10), Y4
-	VPBROADCASTD (R11), Y5
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VPBROADCASTD (DI)(R9*1), Y5
 	VPSLLVD      signs4<>+96(SB), Y5, Y5
 	VBLENDVPS    Y5, Y3, Y4, Y3
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         DX, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      Y1, 32(R9)
-	VMOVDQU      Y2, 64(R9)
-	VMOVDQU      Y3, 96(R9)
-	JMP          next
-
-partial:
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -659,45 +749,80 @@ TEXT ·equal32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPEQD  Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPEQD  Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPEQD  Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPEQD  Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPEQD  Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPEQD  Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPEQD  Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -759,49 +884,88 @@ TEXT ·notEqual32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPEQD  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPEQD  Y2, Y1, Y1
+	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPEQD  Y4, Y3, Y3
+	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPEQD  Y1, Y0, Y0
 	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPEQD  Y2, Y1, Y1
 	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPEQD  Y4, Y3, Y3
 	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -874,45 +1038,80 @@ TEXT ·greaterS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPGTD  Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPGTD  Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPGTD  Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPGTD  Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPGTD  Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPGTD  Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPGTD  Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPGTD  Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -974,49 +1173,88 @@ TEXT ·atMostS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPGTD  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPGTD  Y2, Y1, Y1
+	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPGTD  Y3, Y2, Y2
+	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPGTD  Y4, Y3, Y3
+	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPGTD  Y1, Y0, Y0
 	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPGTD  Y2, Y1, Y1
 	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPGTD  Y3, Y2, Y2
 	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPGTD  Y4, Y3, Y3
 	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -1079,53 +1317,96 @@ TEXT ·greaterU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y0, Y0
+	VPCMPGTD  Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
+	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
+	VPCMPGTD  Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
+	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
+	VPCMPGTD  Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPXOR     splat8000000080000000<>+0(SB), Y4, Y4
+	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
+	VPCMPGTD  Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
 	VPXOR     splat8000000080000000<>+0(SB), Y0, Y0
 	VPCMPGTD  Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
 	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
 	VPCMPGTD  Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
 	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
 	VPCMPGTD  Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPXOR     splat8000000080000000<>+0(SB), Y4, Y4
 	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
 	VPCMPGTD  Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -1189,57 +1470,104 @@ TEXT ·atMostU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
 	VPXOR     splat8000000080000000<>+0(SB), Y0, Y0
 	VPCMPGTD  Y1, Y0, Y0
 	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
 	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
 	VPCMPGTD  Y2, Y1, Y1
 	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
 	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
 	VPCMPGTD  Y3, Y2, Y2
 	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPXOR     splat8000000080000000<>+0(SB), Y4, Y4
 	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
 	VPCMPGTD  Y4, Y3, Y3
 	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x02
+	JBE       few
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000080000000<>+0(SB), Y0, Y0
+	VPCMPGTD  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
+	VPXOR     splat8000000080000000<>+0(SB), Y1, Y1
+	VPCMPGTD  Y2, Y1, Y1
+	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
+	VPXOR     splat8000000080000000<>+0(SB), Y2, Y2
+	VPCMPGTD  Y3, Y2, Y2
+	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPXOR     splat8000000080000000<>+0(SB), Y4, Y4
+	VPXOR     splat8000000080000000<>+0(SB), Y3, Y3
+	VPCMPGTD  Y4, Y3, Y3
+	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -1304,59 +1632,77 @@ TEXT ·add32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPADDD  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPADDD  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPADDD  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPADDD  Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPADDD  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPADDD  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPADDD  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPADDD  Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPADDD       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPADDD       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPADDD       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPADDD       Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -1420,59 +1766,77 @@ TEXT ·sub32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPSUBD  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPSUBD  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPSUBD  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPSUBD  Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPSUBD  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPSUBD  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPSUBD  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPSUBD  Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSUBD       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSUBD       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSUBD       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSUBD       Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -1536,59 +1900,77 @@ TEXT ·mul32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPMULLD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPMULLD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPMULLD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPMULLD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPMULLD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPMULLD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPMULLD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPMULLD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMULLD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMULLD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMULLD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMULLD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -1652,59 +2034,77 @@ TEXT ·minS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPMINSD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPMINSD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPMINSD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPMINSD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPMINSD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPMINSD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPMINSD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPMINSD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMINSD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMINSD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMINSD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMINSD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -1768,59 +2168,77 @@ TEXT ·minU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPMINUD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPMINUD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPMINUD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPMINUD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPMINUD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPMINUD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPMINUD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPMINUD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMINUD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMINUD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMINUD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMINUD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -1884,59 +2302,77 @@ TEXT ·maxS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPMAXSD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPMAXSD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPMAXSD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPMAXSD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPMAXSD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPMAXSD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPMAXSD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPMAXSD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMAXSD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMAXSD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMAXSD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMAXSD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2000,59 +2436,77 @@ TEXT ·maxU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPMAXUD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPMAXUD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPMAXUD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPMAXUD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPMAXUD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPMAXUD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPMAXUD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPMAXUD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMAXUD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMAXUD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMAXUD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMAXUD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2116,59 +2570,77 @@ TEXT ·shiftLeft32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPSLLVD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPSLLVD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPSLLVD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPSLLVD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPSLLVD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPSLLVD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPSLLVD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPSLLVD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSLLVD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSLLVD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSLLVD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSLLVD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2232,59 +2704,77 @@ TEXT ·shiftRightU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPSRLVD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPSRLVD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPSRLVD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPSRLVD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPSRLVD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPSRLVD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPSRLVD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPSRLVD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSRLVD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSRLVD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSRLVD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSRLVD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2348,59 +2838,77 @@ TEXT ·shiftRightS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPSRAVD Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPSRAVD Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPSRAVD Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPSRAVD Y4, Y3, Y3
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x02
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPSRAVD Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPSRAVD Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPSRAVD Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPSRAVD Y4, Y3, Y3
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSRAVD      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSRAVD      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSRAVD      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSRAVD      Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2460,52 +2968,67 @@ TEXT ·abs32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (SI), DI
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
+	VPABSD  Y0, Y0
+	VMOVDQU 32(BX)(DI*1), Y1
+	VPABSD  Y1, Y1
+	VMOVDQU 64(BX)(DI*1), Y2
+	VPABSD  Y2, Y2
+	VMOVDQU 96(BX)(DI*1), Y3
+	VPABSD  Y3, Y3
+	VMOVDQU Y0, (DX)(R8*1)
+	VMOVDQU Y1, 32(DX)(R8*1)
+	VMOVDQU Y2, 64(DX)(R8*1)
+	VMOVDQU Y3, 96(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x02
-	JBE     few
-	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
-	VPABSD  Y0, Y0
-	VMOVDQU 32(DI), Y1
-	VPABSD  Y1, Y1
-	VMOVDQU 64(DI), Y2
-	VPABSD  Y2, Y2
-	VMOVDQU 96(DI), Y3
-	VPABSD  Y3, Y3
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU Y0, (DI)
-	VMOVDQU Y1, 32(DI)
-	VMOVDQU Y2, 64(DI)
-	VMOVDQU Y3, 96(DI)
-	JMP     next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VPABSD       Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VPABSD       Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VPABSD       Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VPABSD       Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -2569,70 +3092,95 @@ TEXT ·mulAdd32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL 4(R8), R9
-	CMPL    R9, $0x02
-	JBE     few
+whole:
 	MOVL    (R8), R9
-	ANDL    20(AX), R9
-	ADDQ    BX, R9
-	MOVL    (R8), R10
-	ANDL    36(AX), R10
-	ADDQ    SI, R10
-	MOVL    (R8), R11
-	ANDL    52(AX), R11
-	ADDQ    DI, R11
-	VMOVDQU (R9), Y0
-	VMOVDQU (R10), Y1
-	VMOVDQU (R11), Y2
+	NOTL    R9
+	ANDNL   4(AX), R9, R10
+	ANDNL   20(AX), R9, R11
+	ANDNL   36(AX), R9, R12
+	ANDNL   52(AX), R9, R9
+	VMOVDQU (BX)(R11*1), Y0
+	VMOVDQU (SI)(R12*1), Y1
+	VMOVDQU (DI)(R9*1), Y2
 	VPMULLD Y1, Y0, Y0
 	VPADDD  Y2, Y0, Y0
-	VMOVDQU 32(R9), Y1
-	VMOVDQU 32(R10), Y2
-	VMOVDQU 32(R11), Y3
+	VMOVDQU 32(BX)(R11*1), Y1
+	VMOVDQU 32(SI)(R12*1), Y2
+	VMOVDQU 32(DI)(R9*1), Y3
 	VPMULLD Y2, Y1, Y1
 	VPADDD  Y3, Y1, Y1
-	VMOVDQU 64(R9), Y2
-	VMOVDQU 64(R10), Y3
-	VMOVDQU 64(R11), Y4
+	VMOVDQU 64(BX)(R11*1), Y2
+	VMOVDQU 64(SI)(R12*1), Y3
+	VMOVDQU 64(DI)(R9*1), Y4
 	VPMULLD Y3, Y2, Y2
 	VPADDD  Y4, Y2, Y2
-	VMOVDQU 96(R9), Y3
-	VMOVDQU 96(R10), Y4
-	VMOVDQU 96(R11), Y5
+	VMOVDQU 96(BX)(R11*1), Y3
+	VMOVDQU 96(SI)(R12*1), Y4
+	VMOVDQU 96(DI)(R9*1), Y5
 	VPMULLD Y4, Y3, Y3
 	VPADDD  Y5, Y3, Y3
-	MOVL    (R8), R9
-	ANDL    4(AX), R9
-	ADDQ    DX, R9
-	MOVL    4(R8), R10
-	INCL    R10
-	JNZ     partial
-	VMOVDQU Y0, (R9)
-	VMOVDQU Y1, 32(R9)
-	VMOVDQU Y2, 64(R9)
-	VMOVDQU Y3, 96(R9)
-	JMP     next
+	VMOVDQU Y0, (DX)(R10*1)
+	VMOVDQU Y1, 32(DX)(R10*1)
+	VMOVDQU Y2, 64(DX)(R10*1)
+	VMOVDQU Y3, 96(DX)(R10*1)
+	ADDQ    $0x0c, R8
+	DECQ    CX
+	JZ      done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VPMULLD      Y1, Y0, Y0
+	VPADDD       Y2, Y0, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VPMULLD      Y2, Y1, Y1
+	VPADDD       Y3, Y1, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VPMULLD      Y3, Y2, Y2
+	VPADDD       Y4, Y2, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VPMULLD      Y4, Y3, Y3
+	VPADDD       Y5, Y3, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -2701,79 +3249,117 @@ TEXT ·mulHighS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL  4(DI), R8
-	CMPL     R8, $0x02
-	JBE      few
+whole:
 	MOVL     (DI), R8
-	ANDL     20(AX), R8
-	ADDQ     BX, R8
-	MOVL     (DI), R9
-	ANDL     36(AX), R9
-	ADDQ     SI, R9
-	VMOVDQU  (R8), Y0
-	VMOVDQU  (R9), Y1
+	NOTL     R8
+	ANDNL    4(AX), R8, R9
+	ANDNL    20(AX), R8, R10
+	ANDNL    36(AX), R8, R8
+	VMOVDQU  (BX)(R10*1), Y0
+	VMOVDQU  (SI)(R8*1), Y1
 	VPMULDQ  Y1, Y0, Y2
 	VPSRLQ   $0x20, Y1, Y1
 	VPSRLQ   $0x20, Y0, Y0
 	VPMULDQ  Y1, Y0, Y0
 	VPSRLQ   $0x20, Y2, Y1
 	VPBLENDD $0xaa, Y0, Y1, Y0
-	VMOVDQU  32(R8), Y1
-	VMOVDQU  32(R9), Y2
+	VMOVDQU  32(BX)(R10*1), Y1
+	VMOVDQU  32(SI)(R8*1), Y2
 	VPMULDQ  Y2, Y1, Y3
 	VPSRLQ   $0x20, Y2, Y2
 	VPSRLQ   $0x20, Y1, Y1
 	VPMULDQ  Y2, Y1, Y1
 	VPSRLQ   $0x20, Y3, Y2
 	VPBLENDD $0xaa, Y1, Y2, Y1
-	VMOVDQU  64(R8), Y2
-	VMOVDQU  64(R9), Y3
+	VMOVDQU  64(BX)(R10*1), Y2
+	VMOVDQU  64(SI)(R8*1), Y3
 	VPMULDQ  Y3, Y2, Y4
 	VPSRLQ   $0x20, Y3, Y3
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULDQ  Y3, Y2, Y2
 	VPSRLQ   $0x20, Y4, Y3
 	VPBLENDD $0xaa, Y2, Y3, Y2
-	VMOVDQU  96(R8), Y3
-	VMOVDQU  96(R9), Y4
+	VMOVDQU  96(BX)(R10*1), Y3
+	VMOVDQU  96(SI)(R8*1), Y4
 	VPMULDQ  Y4, Y3, Y5
 	VPSRLQ   $0x20, Y4, Y4
 	VPSRLQ   $0x20, Y3, Y3
 	VPMULDQ  Y4, Y3, Y3
 	VPSRLQ   $0x20, Y5, Y4
 	VPBLENDD $0xaa, Y3, Y4, Y3
-	MOVL     (DI), R8
-	ANDL     4(AX), R8
-	ADDQ     DX, R8
-	MOVL     4(DI), R9
-	INCL     R9
-	JNZ      partial
-	VMOVDQU  Y0, (R8)
-	VMOVDQU  Y1, 32(R8)
-	VMOVDQU  Y2, 64(R8)
-	VMOVDQU  Y3, 96(R8)
-	JMP      next
+	VMOVDQU  Y0, (DX)(R9*1)
+	VMOVDQU  Y1, 32(DX)(R9*1)
+	VMOVDQU  Y2, 64(DX)(R9*1)
+	VMOVDQU  Y3, 96(DX)(R9*1)
+	ADDQ     $0x0c, DI
+	DECQ     CX
+	JZ       done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMULDQ      Y1, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPMULDQ      Y1, Y0, Y0
+	VPSRLQ       $0x20, Y2, Y1
+	VPBLENDD     $0xaa, Y0, Y1, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMULDQ      Y2, Y1, Y3
+	VPSRLQ       $0x20, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPMULDQ      Y2, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y2
+	VPBLENDD     $0xaa, Y1, Y2, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMULDQ      Y3, Y2, Y4
+	VPSRLQ       $0x20, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y2
+	VPMULDQ      Y3, Y2, Y2
+	VPSRLQ       $0x20, Y4, Y3
+	VPBLENDD     $0xaa, Y2, Y3, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMULDQ      Y4, Y3, Y5
+	VPSRLQ       $0x20, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y3
+	VPMULDQ      Y4, Y3, Y3
+	VPSRLQ       $0x20, Y5, Y4
+	VPBLENDD     $0xaa, Y3, Y4, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2842,79 +3428,117 @@ TEXT ·mulHighU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL  4(DI), R8
-	CMPL     R8, $0x02
-	JBE      few
+whole:
 	MOVL     (DI), R8
-	ANDL     20(AX), R8
-	ADDQ     BX, R8
-	MOVL     (DI), R9
-	ANDL     36(AX), R9
-	ADDQ     SI, R9
-	VMOVDQU  (R8), Y0
-	VMOVDQU  (R9), Y1
+	NOTL     R8
+	ANDNL    4(AX), R8, R9
+	ANDNL    20(AX), R8, R10
+	ANDNL    36(AX), R8, R8
+	VMOVDQU  (BX)(R10*1), Y0
+	VMOVDQU  (SI)(R8*1), Y1
 	VPMULUDQ Y1, Y0, Y2
 	VPSRLQ   $0x20, Y1, Y1
 	VPSRLQ   $0x20, Y0, Y0
 	VPMULUDQ Y1, Y0, Y0
 	VPSRLQ   $0x20, Y2, Y1
 	VPBLENDD $0xaa, Y0, Y1, Y0
-	VMOVDQU  32(R8), Y1
-	VMOVDQU  32(R9), Y2
+	VMOVDQU  32(BX)(R10*1), Y1
+	VMOVDQU  32(SI)(R8*1), Y2
 	VPMULUDQ Y2, Y1, Y3
 	VPSRLQ   $0x20, Y2, Y2
 	VPSRLQ   $0x20, Y1, Y1
 	VPMULUDQ Y2, Y1, Y1
 	VPSRLQ   $0x20, Y3, Y2
 	VPBLENDD $0xaa, Y1, Y2, Y1
-	VMOVDQU  64(R8), Y2
-	VMOVDQU  64(R9), Y3
+	VMOVDQU  64(BX)(R10*1), Y2
+	VMOVDQU  64(SI)(R8*1), Y3
 	VPMULUDQ Y3, Y2, Y4
 	VPSRLQ   $0x20, Y3, Y3
 	VPSRLQ   $0x20, Y2, Y2
 	VPMULUDQ Y3, Y2, Y2
 	VPSRLQ   $0x20, Y4, Y3
 	VPBLENDD $0xaa, Y2, Y3, Y2
-	VMOVDQU  96(R8), Y3
-	VMOVDQU  96(R9), Y4
+	VMOVDQU  96(BX)(R10*1), Y3
+	VMOVDQU  96(SI)(R8*1), Y4
 	VPMULUDQ Y4, Y3, Y5
 	VPSRLQ   $0x20, Y4, Y4
 	VPSRLQ   $0x20, Y3, Y3
 	VPMULUDQ Y4, Y3, Y3
 	VPSRLQ   $0x20, Y5, Y4
 	VPBLENDD $0xaa, Y3, Y4, Y3
-	MOVL     (DI), R8
-	ANDL     4(AX), R8
-	ADDQ     DX, R8
-	MOVL     4(DI), R9
-	INCL     R9
-	JNZ      partial
-	VMOVDQU  Y0, (R8)
-	VMOVDQU  Y1, 32(R8)
-	VMOVDQU  Y2, 64(R8)
-	VMOVDQU  Y3, 96(R8)
-	JMP      next
+	VMOVDQU  Y0, (DX)(R9*1)
+	VMOVDQU  Y1, 32(DX)(R9*1)
+	VMOVDQU  Y2, 64(DX)(R9*1)
+	VMOVDQU  Y3, 96(DX)(R9*1)
+	ADDQ     $0x0c, DI
+	DECQ     CX
+	JZ       done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPMULUDQ     Y1, Y0, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPSRLQ       $0x20, Y0, Y0
+	VPMULUDQ     Y1, Y0, Y0
+	VPSRLQ       $0x20, Y2, Y1
+	VPBLENDD     $0xaa, Y0, Y1, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPMULUDQ     Y2, Y1, Y3
+	VPSRLQ       $0x20, Y2, Y2
+	VPSRLQ       $0x20, Y1, Y1
+	VPMULUDQ     Y2, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y2
+	VPBLENDD     $0xaa, Y1, Y2, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPMULUDQ     Y3, Y2, Y4
+	VPSRLQ       $0x20, Y3, Y3
+	VPSRLQ       $0x20, Y2, Y2
+	VPMULUDQ     Y3, Y2, Y2
+	VPSRLQ       $0x20, Y4, Y3
+	VPBLENDD     $0xaa, Y2, Y3, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPMULUDQ     Y4, Y3, Y5
+	VPSRLQ       $0x20, Y4, Y4
+	VPSRLQ       $0x20, Y3, Y3
+	VPMULUDQ     Y4, Y3, Y3
+	VPSRLQ       $0x20, Y5, Y4
+	VPBLENDD     $0xaa, Y3, Y4, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -2983,19 +3607,17 @@ TEXT ·divS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VEXTRACTI128 $0x01, Y1, X3
 	VCVTDQ2PD    X1, Y4
@@ -3013,8 +3635,8 @@ member:
 	VSHUFPS      $0x88, Y2, Y0, Y0
 	VPERMQ       $0xd8, Y0, Y0
 	VPOR         Y1, Y0, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VEXTRACTI128 $0x01, Y2, X4
 	VCVTDQ2PD    X2, Y5
@@ -3032,8 +3654,8 @@ member:
 	VSHUFPS      $0x88, Y3, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VPOR         Y2, Y1, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VEXTRACTI128 $0x01, Y3, X5
 	VCVTDQ2PD    X3, Y6
@@ -3051,8 +3673,8 @@ member:
 	VSHUFPS      $0x88, Y4, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VPOR         Y3, Y2, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y4
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
 	VEXTRACTI128 $0x01, Y3, X5
 	VEXTRACTI128 $0x01, Y4, X6
 	VCVTDQ2PD    X4, Y7
@@ -3070,36 +3692,120 @@ member:
 	VSHUFPS      $0x88, Y5, Y3, Y3
 	VPERMQ       $0xd8, Y3, Y3
 	VPOR         Y4, Y3, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTDQ2PD    X1, Y4
+	VCVTDQ2PD    X0, Y0
+	VDIVPD       Y4, Y0, Y0
+	VROUNDPD     $0x03, Y0, Y0
+	VADDPD       splat4338000000000000<>+0(SB), Y0, Y0
+	VCVTDQ2PD    X3, Y3
+	VCVTDQ2PD    X2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VROUNDPD     $0x03, Y2, Y2
+	VADDPD       splat4338000000000000<>+0(SB), Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VSHUFPS      $0x88, Y2, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTDQ2PD    X2, Y5
+	VCVTDQ2PD    X1, Y1
+	VDIVPD       Y5, Y1, Y1
+	VROUNDPD     $0x03, Y1, Y1
+	VADDPD       splat4338000000000000<>+0(SB), Y1, Y1
+	VCVTDQ2PD    X4, Y4
+	VCVTDQ2PD    X3, Y3
+	VDIVPD       Y4, Y3, Y3
+	VROUNDPD     $0x03, Y3, Y3
+	VADDPD       splat4338000000000000<>+0(SB), Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPCMPEQD     Y4, Y2, Y2
+	VSHUFPS      $0x88, Y3, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTDQ2PD    X3, Y6
+	VCVTDQ2PD    X2, Y2
+	VDIVPD       Y6, Y2, Y2
+	VROUNDPD     $0x03, Y2, Y2
+	VADDPD       splat4338000000000000<>+0(SB), Y2, Y2
+	VCVTDQ2PD    X5, Y5
+	VCVTDQ2PD    X4, Y4
+	VDIVPD       Y5, Y4, Y4
+	VROUNDPD     $0x03, Y4, Y4
+	VADDPD       splat4338000000000000<>+0(SB), Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPCMPEQD     Y5, Y3, Y3
+	VSHUFPS      $0x88, Y4, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTDQ2PD    X4, Y7
+	VCVTDQ2PD    X3, Y3
+	VDIVPD       Y7, Y3, Y3
+	VROUNDPD     $0x03, Y3, Y3
+	VADDPD       splat4338000000000000<>+0(SB), Y3, Y3
+	VCVTDQ2PD    X6, Y6
+	VCVTDQ2PD    X5, Y5
+	VDIVPD       Y6, Y5, Y5
+	VROUNDPD     $0x03, Y5, Y5
+	VADDPD       splat4338000000000000<>+0(SB), Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPCMPEQD     Y6, Y4, Y4
+	VSHUFPS      $0x88, Y5, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VPOR         Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -3189,19 +3895,17 @@ TEXT ·divU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VEXTRACTI128 $0x01, Y1, X3
 	VPMOVZXDQ    X1, Y4
@@ -3227,8 +3931,8 @@ member:
 	VSHUFPS      $0x88, Y2, Y0, Y0
 	VPERMQ       $0xd8, Y0, Y0
 	VPOR         Y1, Y0, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VEXTRACTI128 $0x01, Y2, X4
 	VPMOVZXDQ    X2, Y5
@@ -3254,8 +3958,8 @@ member:
 	VSHUFPS      $0x88, Y3, Y1, Y1
 	VPERMQ       $0xd8, Y1, Y1
 	VPOR         Y2, Y1, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VEXTRACTI128 $0x01, Y3, X5
 	VPMOVZXDQ    X3, Y6
@@ -3281,8 +3985,8 @@ member:
 	VSHUFPS      $0x88, Y4, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VPOR         Y3, Y2, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y4
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
 	VEXTRACTI128 $0x01, Y3, X5
 	VEXTRACTI128 $0x01, Y4, X6
 	VPMOVZXDQ    X4, Y7
@@ -3308,36 +4012,152 @@ member:
 	VSHUFPS      $0x88, Y5, Y3, Y3
 	VPERMQ       $0xd8, Y3, Y3
 	VPOR         Y4, Y3, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VEXTRACTI128 $0x01, Y1, X3
+	VPMOVZXDQ    X1, Y4
+	VPOR         splat4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       splat4330000000000000<>+0(SB), Y4, Y4
+	VPMOVZXDQ    X0, Y0
+	VPOR         splat4330000000000000<>+0(SB), Y0, Y0
+	VSUBPD       splat4330000000000000<>+0(SB), Y0, Y0
+	VDIVPD       Y4, Y0, Y0
+	VROUNDPD     $0x03, Y0, Y0
+	VADDPD       splat4338000000000000<>+0(SB), Y0, Y0
+	VPMOVZXDQ    X3, Y3
+	VPOR         splat4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       splat4330000000000000<>+0(SB), Y3, Y3
+	VPMOVZXDQ    X2, Y2
+	VPOR         splat4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       splat4330000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y3, Y2, Y2
+	VROUNDPD     $0x03, Y2, Y2
+	VADDPD       splat4338000000000000<>+0(SB), Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPEQD     Y3, Y1, Y1
+	VSHUFPS      $0x88, Y2, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VEXTRACTI128 $0x01, Y2, X4
+	VPMOVZXDQ    X2, Y5
+	VPOR         splat4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       splat4330000000000000<>+0(SB), Y5, Y5
+	VPMOVZXDQ    X1, Y1
+	VPOR         splat4330000000000000<>+0(SB), Y1, Y1
+	VSUBPD       splat4330000000000000<>+0(SB), Y1, Y1
+	VDIVPD       Y5, Y1, Y1
+	VROUNDPD     $0x03, Y1, Y1
+	VADDPD       splat4338000000000000<>+0(SB), Y1, Y1
+	VPMOVZXDQ    X4, Y4
+	VPOR         splat4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       splat4330000000000000<>+0(SB), Y4, Y4
+	VPMOVZXDQ    X3, Y3
+	VPOR         splat4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       splat4330000000000000<>+0(SB), Y3, Y3
+	VDIVPD       Y4, Y3, Y3
+	VROUNDPD     $0x03, Y3, Y3
+	VADDPD       splat4338000000000000<>+0(SB), Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPCMPEQD     Y4, Y2, Y2
+	VSHUFPS      $0x88, Y3, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VEXTRACTI128 $0x01, Y3, X5
+	VPMOVZXDQ    X3, Y6
+	VPOR         splat4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD       splat4330000000000000<>+0(SB), Y6, Y6
+	VPMOVZXDQ    X2, Y2
+	VPOR         splat4330000000000000<>+0(SB), Y2, Y2
+	VSUBPD       splat4330000000000000<>+0(SB), Y2, Y2
+	VDIVPD       Y6, Y2, Y2
+	VROUNDPD     $0x03, Y2, Y2
+	VADDPD       splat4338000000000000<>+0(SB), Y2, Y2
+	VPMOVZXDQ    X5, Y5
+	VPOR         splat4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       splat4330000000000000<>+0(SB), Y5, Y5
+	VPMOVZXDQ    X4, Y4
+	VPOR         splat4330000000000000<>+0(SB), Y4, Y4
+	VSUBPD       splat4330000000000000<>+0(SB), Y4, Y4
+	VDIVPD       Y5, Y4, Y4
+	VROUNDPD     $0x03, Y4, Y4
+	VADDPD       splat4338000000000000<>+0(SB), Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPCMPEQD     Y5, Y3, Y3
+	VSHUFPS      $0x88, Y4, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VEXTRACTI128 $0x01, Y4, X6
+	VPMOVZXDQ    X4, Y7
+	VPOR         splat4330000000000000<>+0(SB), Y7, Y7
+	VSUBPD       splat4330000000000000<>+0(SB), Y7, Y7
+	VPMOVZXDQ    X3, Y3
+	VPOR         splat4330000000000000<>+0(SB), Y3, Y3
+	VSUBPD       splat4330000000000000<>+0(SB), Y3, Y3
+	VDIVPD       Y7, Y3, Y3
+	VROUNDPD     $0x03, Y3, Y3
+	VADDPD       splat4338000000000000<>+0(SB), Y3, Y3
+	VPMOVZXDQ    X6, Y6
+	VPOR         splat4330000000000000<>+0(SB), Y6, Y6
+	VSUBPD       splat4330000000000000<>+0(SB), Y6, Y6
+	VPMOVZXDQ    X5, Y5
+	VPOR         splat4330000000000000<>+0(SB), Y5, Y5
+	VSUBPD       splat4330000000000000<>+0(SB), Y5, Y5
+	VDIVPD       Y6, Y5, Y5
+	VROUNDPD     $0x03, Y5, Y5
+	VADDPD       splat4338000000000000<>+0(SB), Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPCMPEQD     Y6, Y4, Y4
+	VSHUFPS      $0x88, Y5, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VPOR         Y4, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -3441,72 +4261,87 @@ TEXT ·move64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (SI), DI
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
+	VMOVDQU 32(BX)(DI*1), Y1
+	VMOVDQU 64(BX)(DI*1), Y2
+	VMOVDQU 96(BX)(DI*1), Y3
+	VMOVDQU 128(BX)(DI*1), Y4
+	VMOVDQU 160(BX)(DI*1), Y5
+	VMOVDQU 192(BX)(DI*1), Y6
+	VMOVDQU 224(BX)(DI*1), Y7
+	VMOVDQU Y0, (DX)(R8*1)
+	VMOVDQU Y1, 32(DX)(R8*1)
+	VMOVDQU Y2, 64(DX)(R8*1)
+	VMOVDQU Y3, 96(DX)(R8*1)
+	VMOVDQU Y4, 128(DX)(R8*1)
+	VMOVDQU Y5, 160(DX)(R8*1)
+	VMOVDQU Y6, 192(DX)(R8*1)
+	VMOVDQU Y7, 224(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x04
-	JBE     few
-	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
-	VMOVDQU 32(DI), Y1
-	VMOVDQU 64(DI), Y2
-	VMOVDQU 96(DI), Y3
-	VMOVDQU 128(DI), Y4
-	VMOVDQU 160(DI), Y5
-	VMOVDQU 192(DI), Y6
-	VMOVDQU 224(DI), Y7
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU Y0, (DI)
-	VMOVDQU Y1, 32(DI)
-	VMOVDQU Y2, 64(DI)
-	VMOVDQU Y3, 96(DI)
-	VMOVDQU Y4, 128(DI)
-	VMOVDQU Y5, 160(DI)
-	VMOVDQU Y6, 192(DI)
-	VMOVDQU Y7, 224(DI)
-	JMP     next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VMOVDQU      128(BX)(DI*1), Y4
+	VMOVDQU      160(BX)(DI*1), Y5
+	VMOVDQU      192(BX)(DI*1), Y6
+	VMOVDQU      224(BX)(DI*1), Y7
 	VPBROADCASTD 4(SI), Y8
-	VMOVDQU      (DI), Y9
+	VMOVDQU      (DX)(R8*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
-	VMOVDQU      128(DI), Y0
+	VMOVDQU      Y0, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(DI)
-	VMOVDQU      160(DI), Y0
+	VMOVDQU      Y0, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(DI)
-	VMOVDQU      192(DI), Y0
+	VMOVDQU      Y0, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(DI)
-	VMOVDQU      224(DI), Y0
+	VMOVDQU      Y0, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(DI)
+	VMOVDQU      Y0, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -3639,91 +4474,121 @@ TEXT ·and64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPAND   Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPAND   Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPAND   Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPAND   Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VPAND   Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VPAND   Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VPAND   Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VPAND   Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPAND   Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPAND   Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPAND   Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPAND   Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VPAND   Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VPAND   Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VPAND   Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VPAND   Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPAND        Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPAND        Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPAND        Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPAND        Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VPAND        Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VPAND        Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VPAND        Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VPAND        Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -3787,91 +4652,121 @@ TEXT ·or64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPOR    Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPOR    Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPOR    Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPOR    Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VPOR    Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VPOR    Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VPOR    Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VPOR    Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPOR    Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPOR    Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPOR    Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPOR    Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VPOR    Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VPOR    Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VPOR    Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VPOR    Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPOR         Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPOR         Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPOR         Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPOR         Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VPOR         Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VPOR         Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VPOR         Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VPOR         Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -3935,91 +4830,121 @@ TEXT ·xor64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPXOR   Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPXOR   Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPXOR   Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPXOR   Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VPXOR   Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VPXOR   Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VPXOR   Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VPXOR   Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPXOR   Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPXOR   Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPXOR   Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPXOR   Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VPXOR   Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VPXOR   Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VPXOR   Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VPXOR   Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPXOR        Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPXOR        Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPXOR        Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPXOR        Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VPXOR        Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VPXOR        Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VPXOR        Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VPXOR        Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -4087,110 +5012,155 @@ TEXT ·select64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
+
+whole:
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VPBROADCASTD (DI)(R9*1), Y2
+	VPSLLVD      signs8<>+0(SB), Y2, Y2
+	VBLENDVPS    Y2, Y0, Y1, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VPBROADCASTD (DI)(R9*1), Y3
+	VPSLLVD      signs8<>+32(SB), Y3, Y3
+	VBLENDVPS    Y3, Y1, Y2, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VPBROADCASTD (DI)(R9*1), Y4
+	VPSLLVD      signs8<>+64(SB), Y4, Y4
+	VBLENDVPS    Y4, Y2, Y3, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VPBROADCASTD (DI)(R9*1), Y5
+	VPSLLVD      signs8<>+96(SB), Y5, Y5
+	VBLENDVPS    Y5, Y3, Y4, Y3
+	VMOVDQU      128(BX)(R11*1), Y4
+	VMOVDQU      128(SI)(R12*1), Y5
+	VPBROADCASTD (DI)(R9*1), Y6
+	VPSLLVD      signs8<>+128(SB), Y6, Y6
+	VBLENDVPS    Y6, Y4, Y5, Y4
+	VMOVDQU      160(BX)(R11*1), Y5
+	VMOVDQU      160(SI)(R12*1), Y6
+	VPBROADCASTD (DI)(R9*1), Y7
+	VPSLLVD      signs8<>+160(SB), Y7, Y7
+	VBLENDVPS    Y7, Y5, Y6, Y5
+	VMOVDQU      192(BX)(R11*1), Y6
+	VMOVDQU      192(SI)(R12*1), Y7
+	VPBROADCASTD (DI)(R9*1), Y8
+	VPSLLVD      signs8<>+192(SB), Y8, Y8
+	VBLENDVPS    Y8, Y6, Y7, Y6
+	VMOVDQU      224(BX)(R11*1), Y7
+	VMOVDQU      224(SI)(R12*1), Y8
+	VPBROADCASTD (DI)(R9*1), Y9
+	VPSLLVD      signs8<>+224(SB), Y9, Y9
+	VBLENDVPS    Y9, Y7, Y8, Y7
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      Y1, 32(DX)(R10*1)
+	VMOVDQU      Y2, 64(DX)(R10*1)
+	VMOVDQU      Y3, 96(DX)(R10*1)
+	VMOVDQU      Y4, 128(DX)(R10*1)
+	VMOVDQU      Y5, 160(DX)(R10*1)
+	VMOVDQU      Y6, 192(DX)(R10*1)
+	VMOVDQU      Y7, 224(DX)(R10*1)
+	ADDQ         $0x0c, R8
+	DECQ         CX
+	JZ           done
 
 member:
+	CMPL 4(R8), $-1
+	JE   whole
+
+partial:
 	POPCNTL      4(R8), R9
 	CMPL         R9, $0x04
 	JBE          few
 	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         BX, R9
-	MOVL         (R8), R10
-	ANDL         36(AX), R10
-	ADDQ         SI, R10
-	MOVL         (R8), R11
-	ANDL         52(AX), R11
-	ADDQ         DI, R11
-	VMOVDQU      (R9), Y0
-	VMOVDQU      (R10), Y1
-	VPBROADCASTD (R11), Y2
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VPBROADCASTD (DI)(R9*1), Y2
 	VPSLLVD      signs8<>+0(SB), Y2, Y2
 	VBLENDVPS    Y2, Y0, Y1, Y0
-	VMOVDQU      32(R9), Y1
-	VMOVDQU      32(R10), Y2
-	VPBROADCASTD (R11), Y3
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VPBROADCASTD (DI)(R9*1), Y3
 	VPSLLVD      signs8<>+32(SB), Y3, Y3
 	VBLENDVPS    Y3, Y1, Y2, Y1
-	VMOVDQU      64(R9), Y2
-	VMOVDQU      64(R10), Y3
-	VPBROADCASTD (R11), Y4
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VPBROADCASTD (DI)(R9*1), Y4
 	VPSLLVD      signs8<>+64(SB), Y4, Y4
 	VBLENDVPS    Y4, Y2, Y3, Y2
-	VMOVDQU      96(R9), Y3
-	VMOVDQU      96(R10), Y4
-	VPBROADCASTD (R11), Y5
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VPBROADCASTD (DI)(R9*1), Y5
 	VPSLLVD      signs8<>+96(SB), Y5, Y5
 	VBLENDVPS    Y5, Y3, Y4, Y3
-	VMOVDQU      128(R9), Y4
-	VMOVDQU      128(R10), Y5
-	VPBROADCASTD (R11), Y6
+	VMOVDQU      128(BX)(R11*1), Y4
+	VMOVDQU      128(SI)(R12*1), Y5
+	VPBROADCASTD (DI)(R9*1), Y6
 	VPSLLVD      signs8<>+128(SB), Y6, Y6
 	VBLENDVPS    Y6, Y4, Y5, Y4
-	VMOVDQU      160(R9), Y5
-	VMOVDQU      160(R10), Y6
-	VPBROADCASTD (R11), Y7
+	VMOVDQU      160(BX)(R11*1), Y5
+	VMOVDQU      160(SI)(R12*1), Y6
+	VPBROADCASTD (DI)(R9*1), Y7
 	VPSLLVD      signs8<>+160(SB), Y7, Y7
 	VBLENDVPS    Y7, Y5, Y6, Y5
-	VMOVDQU      192(R9), Y6
-	VMOVDQU      192(R10), Y7
-	VPBROADCASTD (R11), Y8
+	VMOVDQU      192(BX)(R11*1), Y6
+	VMOVDQU      192(SI)(R12*1), Y7
+	VPBROADCASTD (DI)(R9*1), Y8
 	VPSLLVD      signs8<>+192(SB), Y8, Y8
 	VBLENDVPS    Y8, Y6, Y7, Y6
-	VMOVDQU      224(R9), Y7
-	VMOVDQU      224(R10), Y8
-	VPBROADCASTD (R11), Y9
+	VMOVDQU      224(BX)(R11*1), Y7
+	VMOVDQU      224(SI)(R12*1), Y8
+	VPBROADCASTD (DI)(R9*1), Y9
 	VPSLLVD      signs8<>+224(SB), Y9, Y9
 	VBLENDVPS    Y9, Y7, Y8, Y7
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         DX, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      Y1, 32(R9)
-	VMOVDQU      Y2, 64(R9)
-	VMOVDQU      Y3, 96(R9)
-	VMOVDQU      Y4, 128(R9)
-	VMOVDQU      Y5, 160(R9)
-	VMOVDQU      Y6, 192(R9)
-	VMOVDQU      Y7, 224(R9)
-	JMP          next
-
-partial:
 	VPBROADCASTD 4(R8), Y8
-	VMOVDQU      (R9), Y9
+	VMOVDQU      (DX)(R10*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
-	VMOVDQU      128(R9), Y0
+	VMOVDQU      Y0, 96(DX)(R10*1)
+	VMOVDQU      128(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R9)
-	VMOVDQU      160(R9), Y0
+	VMOVDQU      Y0, 128(DX)(R10*1)
+	VMOVDQU      160(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R9)
-	VMOVDQU      192(R9), Y0
+	VMOVDQU      Y0, 160(DX)(R10*1)
+	VMOVDQU      192(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R9)
-	VMOVDQU      224(R9), Y0
+	VMOVDQU      Y0, 192(DX)(R10*1)
+	VMOVDQU      224(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R9)
+	VMOVDQU      Y0, 224(DX)(R10*1)
 	JMP          next
 
 few:
@@ -4261,69 +5231,128 @@ TEXT ·equal64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPEQQ  Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPEQQ  Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPEQQ  Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPEQQ  Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VPCMPEQQ  Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VPCMPEQQ  Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VPCMPEQQ  Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VPCMPEQQ  Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPEQQ  Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPEQQ  Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPEQQ  Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPEQQ  Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VPCMPEQQ  Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VPCMPEQQ  Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VPCMPEQQ  Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VPCMPEQQ  Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -4385,77 +5414,144 @@ TEXT ·notEqual64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPEQQ  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPEQQ  Y2, Y1, Y1
+	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPEQQ  Y3, Y2, Y2
+	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPEQQ  Y4, Y3, Y3
+	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VPCMPEQQ  Y5, Y4, Y4
+	VPXOR     splatffffffffffffffff<>+0(SB), Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VPCMPEQQ  Y6, Y5, Y5
+	VPXOR     splatffffffffffffffff<>+0(SB), Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VPCMPEQQ  Y7, Y6, Y6
+	VPXOR     splatffffffffffffffff<>+0(SB), Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VPCMPEQQ  Y8, Y7, Y7
+	VPXOR     splatffffffffffffffff<>+0(SB), Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPEQQ  Y1, Y0, Y0
 	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPEQQ  Y2, Y1, Y1
 	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPEQQ  Y3, Y2, Y2
 	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPEQQ  Y4, Y3, Y3
 	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VPCMPEQQ  Y5, Y4, Y4
 	VPXOR     splatffffffffffffffff<>+0(SB), Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VPCMPEQQ  Y6, Y5, Y5
 	VPXOR     splatffffffffffffffff<>+0(SB), Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VPCMPEQQ  Y7, Y6, Y6
 	VPXOR     splatffffffffffffffff<>+0(SB), Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VPCMPEQQ  Y8, Y7, Y7
 	VPXOR     splatffffffffffffffff<>+0(SB), Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -4518,69 +5614,128 @@ TEXT ·greaterS64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPGTQ  Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPGTQ  Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPGTQ  Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VPCMPGTQ  Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VPCMPGTQ  Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VPCMPGTQ  Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VPCMPGTQ  Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPGTQ  Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPGTQ  Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPGTQ  Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPGTQ  Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VPCMPGTQ  Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VPCMPGTQ  Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VPCMPGTQ  Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VPCMPGTQ  Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -4642,77 +5797,144 @@ TEXT ·atMostS64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPCMPGTQ  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPCMPGTQ  Y2, Y1, Y1
+	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPCMPGTQ  Y3, Y2, Y2
+	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPCMPGTQ  Y4, Y3, Y3
+	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VPCMPGTQ  Y5, Y4, Y4
+	VPXOR     splatffffffffffffffff<>+0(SB), Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VPCMPGTQ  Y6, Y5, Y5
+	VPXOR     splatffffffffffffffff<>+0(SB), Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VPCMPGTQ  Y7, Y6, Y6
+	VPXOR     splatffffffffffffffff<>+0(SB), Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VPCMPGTQ  Y8, Y7, Y7
+	VPXOR     splatffffffffffffffff<>+0(SB), Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPCMPGTQ  Y1, Y0, Y0
 	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPCMPGTQ  Y2, Y1, Y1
 	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPCMPGTQ  Y3, Y2, Y2
 	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPCMPGTQ  Y4, Y3, Y3
 	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VPCMPGTQ  Y5, Y4, Y4
 	VPXOR     splatffffffffffffffff<>+0(SB), Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VPCMPGTQ  Y6, Y5, Y5
 	VPXOR     splatffffffffffffffff<>+0(SB), Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VPCMPGTQ  Y7, Y6, Y6
 	VPXOR     splatffffffffffffffff<>+0(SB), Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VPCMPGTQ  Y8, Y7, Y7
 	VPXOR     splatffffffffffffffff<>+0(SB), Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -4775,85 +5997,160 @@ TEXT ·greaterU64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTQ  Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
+	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
+	VPCMPGTQ  Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
+	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
+	VPCMPGTQ  Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
+	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
+	VPCMPGTQ  Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
+	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
+	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
+	VPCMPGTQ  Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
+	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
+	VPCMPGTQ  Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VPXOR     splat8000000000000000<>+0(SB), Y8, Y8
+	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
+	VPCMPGTQ  Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
 	VPXOR     splat8000000000000000<>+0(SB), Y0, Y0
 	VPCMPGTQ  Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
 	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
 	VPCMPGTQ  Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
 	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
 	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
 	VPCMPGTQ  Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
 	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
 	VPCMPGTQ  Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
 	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
 	VPCMPGTQ  Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
 	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
 	VPCMPGTQ  Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VPXOR     splat8000000000000000<>+0(SB), Y8, Y8
 	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
 	VPCMPGTQ  Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -4917,93 +6214,176 @@ TEXT ·atMostU64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
 	VPXOR     splat8000000000000000<>+0(SB), Y0, Y0
 	VPCMPGTQ  Y1, Y0, Y0
 	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
 	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
 	VPCMPGTQ  Y2, Y1, Y1
 	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
 	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
 	VPCMPGTQ  Y3, Y2, Y2
 	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
 	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
 	VPCMPGTQ  Y4, Y3, Y3
 	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
 	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
 	VPCMPGTQ  Y5, Y4, Y4
 	VPXOR     splatffffffffffffffff<>+0(SB), Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
 	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
 	VPCMPGTQ  Y6, Y5, Y5
 	VPXOR     splatffffffffffffffff<>+0(SB), Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
 	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
 	VPCMPGTQ  Y7, Y6, Y6
 	VPXOR     splatffffffffffffffff<>+0(SB), Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VPXOR     splat8000000000000000<>+0(SB), Y8, Y8
 	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
 	VPCMPGTQ  Y8, Y7, Y7
 	VPXOR     splatffffffffffffffff<>+0(SB), Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
+	POPCNTL   4(DI), R8
+	CMPL      R8, $0x04
+	JBE       few
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
+	VPXOR     splat8000000000000000<>+0(SB), Y0, Y0
+	VPCMPGTQ  Y1, Y0, Y0
+	VPXOR     splatffffffffffffffff<>+0(SB), Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
+	VPXOR     splat8000000000000000<>+0(SB), Y1, Y1
+	VPCMPGTQ  Y2, Y1, Y1
+	VPXOR     splatffffffffffffffff<>+0(SB), Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
+	VPXOR     splat8000000000000000<>+0(SB), Y2, Y2
+	VPCMPGTQ  Y3, Y2, Y2
+	VPXOR     splatffffffffffffffff<>+0(SB), Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
+	VPXOR     splat8000000000000000<>+0(SB), Y3, Y3
+	VPCMPGTQ  Y4, Y3, Y3
+	VPXOR     splatffffffffffffffff<>+0(SB), Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
+	VPXOR     splat8000000000000000<>+0(SB), Y4, Y4
+	VPCMPGTQ  Y5, Y4, Y4
+	VPXOR     splatffffffffffffffff<>+0(SB), Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
+	VPXOR     splat8000000000000000<>+0(SB), Y5, Y5
+	VPCMPGTQ  Y6, Y5, Y5
+	VPXOR     splatffffffffffffffff<>+0(SB), Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
+	VPXOR     splat8000000000000000<>+0(SB), Y6, Y6
+	VPCMPGTQ  Y7, Y6, Y6
+	VPXOR     splatffffffffffffffff<>+0(SB), Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VPXOR     splat8000000000000000<>+0(SB), Y8, Y8
+	VPXOR     splat8000000000000000<>+0(SB), Y7, Y7
+	VPCMPGTQ  Y8, Y7, Y7
+	VPXOR     splatffffffffffffffff<>+0(SB), Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -5068,91 +6448,121 @@ TEXT ·add64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPADDQ  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPADDQ  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPADDQ  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPADDQ  Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VPADDQ  Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VPADDQ  Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VPADDQ  Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VPADDQ  Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPADDQ  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPADDQ  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPADDQ  Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VPADDQ  Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VPADDQ  Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VPADDQ  Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VPADDQ  Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPADDQ       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPADDQ       Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VPADDQ       Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VPADDQ       Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VPADDQ       Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VPADDQ       Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -5216,91 +6626,121 @@ TEXT ·sub64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VPSUBQ  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VPSUBQ  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VPSUBQ  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VPSUBQ  Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VPSUBQ  Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VPSUBQ  Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VPSUBQ  Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VPSUBQ  Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VPSUBQ  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VPSUBQ  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VPSUBQ  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VPSUBQ  Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VPSUBQ  Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VPSUBQ  Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VPSUBQ  Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VPSUBQ  Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSUBQ       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSUBQ       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSUBQ       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSUBQ       Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VPSUBQ       Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VPSUBQ       Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VPSUBQ       Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VPSUBQ       Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -5364,19 +6804,17 @@ TEXT ·mul64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL  4(DI), R8
-	CMPL     R8, $0x04
-	JBE      few
+whole:
 	MOVL     (DI), R8
-	ANDL     20(AX), R8
-	ADDQ     BX, R8
-	MOVL     (DI), R9
-	ANDL     36(AX), R9
-	ADDQ     SI, R9
-	VMOVDQU  (R8), Y0
-	VMOVDQU  (R9), Y1
+	NOTL     R8
+	ANDNL    4(AX), R8, R9
+	ANDNL    20(AX), R8, R10
+	ANDNL    36(AX), R8, R8
+	VMOVDQU  (BX)(R10*1), Y0
+	VMOVDQU  (SI)(R8*1), Y1
 	VPSRLQ   $0x20, Y0, Y2
 	VPMULUDQ Y2, Y1, Y2
 	VPSRLQ   $0x20, Y1, Y3
@@ -5385,8 +6823,8 @@ member:
 	VPSLLQ   $0x20, Y2, Y2
 	VPMULUDQ Y0, Y1, Y0
 	VPADDQ   Y2, Y0, Y0
-	VMOVDQU  32(R8), Y1
-	VMOVDQU  32(R9), Y2
+	VMOVDQU  32(BX)(R10*1), Y1
+	VMOVDQU  32(SI)(R8*1), Y2
 	VPSRLQ   $0x20, Y1, Y3
 	VPMULUDQ Y3, Y2, Y3
 	VPSRLQ   $0x20, Y2, Y4
@@ -5395,8 +6833,8 @@ member:
 	VPSLLQ   $0x20, Y3, Y3
 	VPMULUDQ Y1, Y2, Y1
 	VPADDQ   Y3, Y1, Y1
-	VMOVDQU  64(R8), Y2
-	VMOVDQU  64(R9), Y3
+	VMOVDQU  64(BX)(R10*1), Y2
+	VMOVDQU  64(SI)(R8*1), Y3
 	VPSRLQ   $0x20, Y2, Y4
 	VPMULUDQ Y4, Y3, Y4
 	VPSRLQ   $0x20, Y3, Y5
@@ -5405,8 +6843,8 @@ member:
 	VPSLLQ   $0x20, Y4, Y4
 	VPMULUDQ Y2, Y3, Y2
 	VPADDQ   Y4, Y2, Y2
-	VMOVDQU  96(R8), Y3
-	VMOVDQU  96(R9), Y4
+	VMOVDQU  96(BX)(R10*1), Y3
+	VMOVDQU  96(SI)(R8*1), Y4
 	VPSRLQ   $0x20, Y3, Y5
 	VPMULUDQ Y5, Y4, Y5
 	VPSRLQ   $0x20, Y4, Y6
@@ -5415,8 +6853,8 @@ member:
 	VPSLLQ   $0x20, Y5, Y5
 	VPMULUDQ Y3, Y4, Y3
 	VPADDQ   Y5, Y3, Y3
-	VMOVDQU  128(R8), Y4
-	VMOVDQU  128(R9), Y5
+	VMOVDQU  128(BX)(R10*1), Y4
+	VMOVDQU  128(SI)(R8*1), Y5
 	VPSRLQ   $0x20, Y4, Y6
 	VPMULUDQ Y6, Y5, Y6
 	VPSRLQ   $0x20, Y5, Y7
@@ -5425,8 +6863,8 @@ member:
 	VPSLLQ   $0x20, Y6, Y6
 	VPMULUDQ Y4, Y5, Y4
 	VPADDQ   Y6, Y4, Y4
-	VMOVDQU  160(R8), Y5
-	VMOVDQU  160(R9), Y6
+	VMOVDQU  160(BX)(R10*1), Y5
+	VMOVDQU  160(SI)(R8*1), Y6
 	VPSRLQ   $0x20, Y5, Y7
 	VPMULUDQ Y7, Y6, Y7
 	VPSRLQ   $0x20, Y6, Y8
@@ -5435,8 +6873,8 @@ member:
 	VPSLLQ   $0x20, Y7, Y7
 	VPMULUDQ Y5, Y6, Y5
 	VPADDQ   Y7, Y5, Y5
-	VMOVDQU  192(R8), Y6
-	VMOVDQU  192(R9), Y7
+	VMOVDQU  192(BX)(R10*1), Y6
+	VMOVDQU  192(SI)(R8*1), Y7
 	VPSRLQ   $0x20, Y6, Y8
 	VPMULUDQ Y8, Y7, Y8
 	VPSRLQ   $0x20, Y7, Y9
@@ -5445,8 +6883,8 @@ member:
 	VPSLLQ   $0x20, Y8, Y8
 	VPMULUDQ Y6, Y7, Y6
 	VPADDQ   Y8, Y6, Y6
-	VMOVDQU  224(R8), Y7
-	VMOVDQU  224(R9), Y8
+	VMOVDQU  224(BX)(R10*1), Y7
+	VMOVDQU  224(SI)(R8*1), Y8
 	VPSRLQ   $0x20, Y7, Y9
 	VPMULUDQ Y9, Y8, Y9
 	VPSRLQ   $0x20, Y8, Y10
@@ -5455,56 +6893,144 @@ member:
 	VPSLLQ   $0x20, Y9, Y9
 	VPMULUDQ Y7, Y8, Y7
 	VPADDQ   Y9, Y7, Y7
-	MOVL     (DI), R8
-	ANDL     4(AX), R8
-	ADDQ     DX, R8
-	MOVL     4(DI), R9
-	INCL     R9
-	JNZ      partial
-	VMOVDQU  Y0, (R8)
-	VMOVDQU  Y1, 32(R8)
-	VMOVDQU  Y2, 64(R8)
-	VMOVDQU  Y3, 96(R8)
-	VMOVDQU  Y4, 128(R8)
-	VMOVDQU  Y5, 160(R8)
-	VMOVDQU  Y6, 192(R8)
-	VMOVDQU  Y7, 224(R8)
-	JMP      next
+	VMOVDQU  Y0, (DX)(R9*1)
+	VMOVDQU  Y1, 32(DX)(R9*1)
+	VMOVDQU  Y2, 64(DX)(R9*1)
+	VMOVDQU  Y3, 96(DX)(R9*1)
+	VMOVDQU  Y4, 128(DX)(R9*1)
+	VMOVDQU  Y5, 160(DX)(R9*1)
+	VMOVDQU  Y6, 192(DX)(R9*1)
+	VMOVDQU  Y7, 224(DX)(R9*1)
+	ADDQ     $0x0c, DI
+	DECQ     CX
+	JZ       done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSRLQ       $0x20, Y0, Y2
+	VPMULUDQ     Y2, Y1, Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y3, Y0, Y3
+	VPADDQ       Y2, Y3, Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VPMULUDQ     Y0, Y1, Y0
+	VPADDQ       Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSRLQ       $0x20, Y1, Y3
+	VPMULUDQ     Y3, Y2, Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y4, Y1, Y4
+	VPADDQ       Y3, Y4, Y3
+	VPSLLQ       $0x20, Y3, Y3
+	VPMULUDQ     Y1, Y2, Y1
+	VPADDQ       Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSRLQ       $0x20, Y2, Y4
+	VPMULUDQ     Y4, Y3, Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y5, Y2, Y5
+	VPADDQ       Y4, Y5, Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VPMULUDQ     Y2, Y3, Y2
+	VPADDQ       Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSRLQ       $0x20, Y3, Y5
+	VPMULUDQ     Y5, Y4, Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y6, Y3, Y6
+	VPADDQ       Y5, Y6, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VPMULUDQ     Y3, Y4, Y3
+	VPADDQ       Y5, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VPSRLQ       $0x20, Y4, Y6
+	VPMULUDQ     Y6, Y5, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y7, Y4, Y7
+	VPADDQ       Y6, Y7, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y4, Y5, Y4
+	VPADDQ       Y6, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y7, Y6, Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y8, Y5, Y8
+	VPADDQ       Y7, Y8, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPMULUDQ     Y5, Y6, Y5
+	VPADDQ       Y7, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VPSRLQ       $0x20, Y6, Y8
+	VPMULUDQ     Y8, Y7, Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y6, Y9
+	VPADDQ       Y8, Y9, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y6, Y7, Y6
+	VPADDQ       Y8, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VPSRLQ       $0x20, Y7, Y9
+	VPMULUDQ     Y9, Y8, Y9
+	VPSRLQ       $0x20, Y8, Y10
+	VPMULUDQ     Y10, Y7, Y10
+	VPADDQ       Y9, Y10, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPMULUDQ     Y7, Y8, Y7
+	VPADDQ       Y9, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -5579,23 +7105,19 @@ TEXT ·mulAdd64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL  4(R8), R9
-	CMPL     R9, $0x04
-	JBE      few
+whole:
 	MOVL     (R8), R9
-	ANDL     20(AX), R9
-	ADDQ     BX, R9
-	MOVL     (R8), R10
-	ANDL     36(AX), R10
-	ADDQ     SI, R10
-	MOVL     (R8), R11
-	ANDL     52(AX), R11
-	ADDQ     DI, R11
-	VMOVDQU  (R9), Y0
-	VMOVDQU  (R10), Y1
-	VMOVDQU  (R11), Y2
+	NOTL     R9
+	ANDNL    4(AX), R9, R10
+	ANDNL    20(AX), R9, R11
+	ANDNL    36(AX), R9, R12
+	ANDNL    52(AX), R9, R9
+	VMOVDQU  (BX)(R11*1), Y0
+	VMOVDQU  (SI)(R12*1), Y1
+	VMOVDQU  (DI)(R9*1), Y2
 	VPSRLQ   $0x20, Y0, Y3
 	VPMULUDQ Y3, Y1, Y3
 	VPSRLQ   $0x20, Y1, Y4
@@ -5605,9 +7127,9 @@ member:
 	VPMULUDQ Y0, Y1, Y0
 	VPADDQ   Y3, Y0, Y0
 	VPADDQ   Y2, Y0, Y0
-	VMOVDQU  32(R9), Y1
-	VMOVDQU  32(R10), Y2
-	VMOVDQU  32(R11), Y3
+	VMOVDQU  32(BX)(R11*1), Y1
+	VMOVDQU  32(SI)(R12*1), Y2
+	VMOVDQU  32(DI)(R9*1), Y3
 	VPSRLQ   $0x20, Y1, Y4
 	VPMULUDQ Y4, Y2, Y4
 	VPSRLQ   $0x20, Y2, Y5
@@ -5617,9 +7139,9 @@ member:
 	VPMULUDQ Y1, Y2, Y1
 	VPADDQ   Y4, Y1, Y1
 	VPADDQ   Y3, Y1, Y1
-	VMOVDQU  64(R9), Y2
-	VMOVDQU  64(R10), Y3
-	VMOVDQU  64(R11), Y4
+	VMOVDQU  64(BX)(R11*1), Y2
+	VMOVDQU  64(SI)(R12*1), Y3
+	VMOVDQU  64(DI)(R9*1), Y4
 	VPSRLQ   $0x20, Y2, Y5
 	VPMULUDQ Y5, Y3, Y5
 	VPSRLQ   $0x20, Y3, Y6
@@ -5629,9 +7151,9 @@ member:
 	VPMULUDQ Y2, Y3, Y2
 	VPADDQ   Y5, Y2, Y2
 	VPADDQ   Y4, Y2, Y2
-	VMOVDQU  96(R9), Y3
-	VMOVDQU  96(R10), Y4
-	VMOVDQU  96(R11), Y5
+	VMOVDQU  96(BX)(R11*1), Y3
+	VMOVDQU  96(SI)(R12*1), Y4
+	VMOVDQU  96(DI)(R9*1), Y5
 	VPSRLQ   $0x20, Y3, Y6
 	VPMULUDQ Y6, Y4, Y6
 	VPSRLQ   $0x20, Y4, Y7
@@ -5641,9 +7163,9 @@ member:
 	VPMULUDQ Y3, Y4, Y3
 	VPADDQ   Y6, Y3, Y3
 	VPADDQ   Y5, Y3, Y3
-	VMOVDQU  128(R9), Y4
-	VMOVDQU  128(R10), Y5
-	VMOVDQU  128(R11), Y6
+	VMOVDQU  128(BX)(R11*1), Y4
+	VMOVDQU  128(SI)(R12*1), Y5
+	VMOVDQU  128(DI)(R9*1), Y6
 	VPSRLQ   $0x20, Y4, Y7
 	VPMULUDQ Y7, Y5, Y7
 	VPSRLQ   $0x20, Y5, Y8
@@ -5653,9 +7175,9 @@ member:
 	VPMULUDQ Y4, Y5, Y4
 	VPADDQ   Y7, Y4, Y4
 	VPADDQ   Y6, Y4, Y4
-	VMOVDQU  160(R9), Y5
-	VMOVDQU  160(R10), Y6
-	VMOVDQU  160(R11), Y7
+	VMOVDQU  160(BX)(R11*1), Y5
+	VMOVDQU  160(SI)(R12*1), Y6
+	VMOVDQU  160(DI)(R9*1), Y7
 	VPSRLQ   $0x20, Y5, Y8
 	VPMULUDQ Y8, Y6, Y8
 	VPSRLQ   $0x20, Y6, Y9
@@ -5665,9 +7187,9 @@ member:
 	VPMULUDQ Y5, Y6, Y5
 	VPADDQ   Y8, Y5, Y5
 	VPADDQ   Y7, Y5, Y5
-	VMOVDQU  192(R9), Y6
-	VMOVDQU  192(R10), Y7
-	VMOVDQU  192(R11), Y8
+	VMOVDQU  192(BX)(R11*1), Y6
+	VMOVDQU  192(SI)(R12*1), Y7
+	VMOVDQU  192(DI)(R9*1), Y8
 	VPSRLQ   $0x20, Y6, Y9
 	VPMULUDQ Y9, Y7, Y9
 	VPSRLQ   $0x20, Y7, Y10
@@ -5677,9 +7199,9 @@ member:
 	VPMULUDQ Y6, Y7, Y6
 	VPADDQ   Y9, Y6, Y6
 	VPADDQ   Y8, Y6, Y6
-	VMOVDQU  224(R9), Y7
-	VMOVDQU  224(R10), Y8
-	VMOVDQU  224(R11), Y9
+	VMOVDQU  224(BX)(R11*1), Y7
+	VMOVDQU  224(SI)(R12*1), Y8
+	VMOVDQU  224(DI)(R9*1), Y9
 	VPSRLQ   $0x20, Y7, Y10
 	VPMULUDQ Y10, Y8, Y10
 	VPSRLQ   $0x20, Y8, Y11
@@ -5689,56 +7211,161 @@ member:
 	VPMULUDQ Y7, Y8, Y7
 	VPADDQ   Y10, Y7, Y7
 	VPADDQ   Y9, Y7, Y7
-	MOVL     (R8), R9
-	ANDL     4(AX), R9
-	ADDQ     DX, R9
-	MOVL     4(R8), R10
-	INCL     R10
-	JNZ      partial
-	VMOVDQU  Y0, (R9)
-	VMOVDQU  Y1, 32(R9)
-	VMOVDQU  Y2, 64(R9)
-	VMOVDQU  Y3, 96(R9)
-	VMOVDQU  Y4, 128(R9)
-	VMOVDQU  Y5, 160(R9)
-	VMOVDQU  Y6, 192(R9)
-	VMOVDQU  Y7, 224(R9)
-	JMP      next
+	VMOVDQU  Y0, (DX)(R10*1)
+	VMOVDQU  Y1, 32(DX)(R10*1)
+	VMOVDQU  Y2, 64(DX)(R10*1)
+	VMOVDQU  Y3, 96(DX)(R10*1)
+	VMOVDQU  Y4, 128(DX)(R10*1)
+	VMOVDQU  Y5, 160(DX)(R10*1)
+	VMOVDQU  Y6, 192(DX)(R10*1)
+	VMOVDQU  Y7, 224(DX)(R10*1)
+	ADDQ     $0x0c, R8
+	DECQ     CX
+	JZ       done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x04
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VPSRLQ       $0x20, Y0, Y3
+	VPMULUDQ     Y3, Y1, Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y4, Y0, Y4
+	VPADDQ       Y3, Y4, Y3
+	VPSLLQ       $0x20, Y3, Y3
+	VPMULUDQ     Y0, Y1, Y0
+	VPADDQ       Y3, Y0, Y0
+	VPADDQ       Y2, Y0, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VPSRLQ       $0x20, Y1, Y4
+	VPMULUDQ     Y4, Y2, Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y5, Y1, Y5
+	VPADDQ       Y4, Y5, Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VPMULUDQ     Y1, Y2, Y1
+	VPADDQ       Y4, Y1, Y1
+	VPADDQ       Y3, Y1, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VPSRLQ       $0x20, Y2, Y5
+	VPMULUDQ     Y5, Y3, Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y6, Y2, Y6
+	VPADDQ       Y5, Y6, Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VPMULUDQ     Y2, Y3, Y2
+	VPADDQ       Y5, Y2, Y2
+	VPADDQ       Y4, Y2, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VPSRLQ       $0x20, Y3, Y6
+	VPMULUDQ     Y6, Y4, Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y7, Y3, Y7
+	VPADDQ       Y6, Y7, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y3, Y4, Y3
+	VPADDQ       Y6, Y3, Y3
+	VPADDQ       Y5, Y3, Y3
+	VMOVDQU      128(BX)(R11*1), Y4
+	VMOVDQU      128(SI)(R12*1), Y5
+	VMOVDQU      128(DI)(R9*1), Y6
+	VPSRLQ       $0x20, Y4, Y7
+	VPMULUDQ     Y7, Y5, Y7
+	VPSRLQ       $0x20, Y5, Y8
+	VPMULUDQ     Y8, Y4, Y8
+	VPADDQ       Y7, Y8, Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPMULUDQ     Y4, Y5, Y4
+	VPADDQ       Y7, Y4, Y4
+	VPADDQ       Y6, Y4, Y4
+	VMOVDQU      160(BX)(R11*1), Y5
+	VMOVDQU      160(SI)(R12*1), Y6
+	VMOVDQU      160(DI)(R9*1), Y7
+	VPSRLQ       $0x20, Y5, Y8
+	VPMULUDQ     Y8, Y6, Y8
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y9, Y5, Y9
+	VPADDQ       Y8, Y9, Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPMULUDQ     Y5, Y6, Y5
+	VPADDQ       Y8, Y5, Y5
+	VPADDQ       Y7, Y5, Y5
+	VMOVDQU      192(BX)(R11*1), Y6
+	VMOVDQU      192(SI)(R12*1), Y7
+	VMOVDQU      192(DI)(R9*1), Y8
+	VPSRLQ       $0x20, Y6, Y9
+	VPMULUDQ     Y9, Y7, Y9
+	VPSRLQ       $0x20, Y7, Y10
+	VPMULUDQ     Y10, Y6, Y10
+	VPADDQ       Y9, Y10, Y9
+	VPSLLQ       $0x20, Y9, Y9
+	VPMULUDQ     Y6, Y7, Y6
+	VPADDQ       Y9, Y6, Y6
+	VPADDQ       Y8, Y6, Y6
+	VMOVDQU      224(BX)(R11*1), Y7
+	VMOVDQU      224(SI)(R12*1), Y8
+	VMOVDQU      224(DI)(R9*1), Y9
+	VPSRLQ       $0x20, Y7, Y10
+	VPMULUDQ     Y10, Y8, Y10
+	VPSRLQ       $0x20, Y8, Y11
+	VPMULUDQ     Y11, Y7, Y11
+	VPADDQ       Y10, Y11, Y10
+	VPSLLQ       $0x20, Y10, Y10
+	VPMULUDQ     Y7, Y8, Y7
+	VPADDQ       Y10, Y7, Y7
+	VPADDQ       Y9, Y7, Y7
 	VPBROADCASTD 4(R8), Y8
-	VMOVDQU      (R9), Y9
+	VMOVDQU      (DX)(R10*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
-	VMOVDQU      128(R9), Y0
+	VMOVDQU      Y0, 96(DX)(R10*1)
+	VMOVDQU      128(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R9)
-	VMOVDQU      160(R9), Y0
+	VMOVDQU      Y0, 128(DX)(R10*1)
+	VMOVDQU      160(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R9)
-	VMOVDQU      192(R9), Y0
+	VMOVDQU      Y0, 160(DX)(R10*1)
+	VMOVDQU      192(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R9)
-	VMOVDQU      224(R9), Y0
+	VMOVDQU      Y0, 192(DX)(R10*1)
+	VMOVDQU      224(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R9)
+	VMOVDQU      Y0, 224(DX)(R10*1)
 	JMP          next
 
 few:
@@ -5814,99 +7441,121 @@ TEXT ·shiftLeft64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VPMOVZXDQ (SI)(R8*1), Y1
+	VPSLLVQ   Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VPMOVZXDQ 16(SI)(R8*1), Y2
+	VPSLLVQ   Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VPMOVZXDQ 32(SI)(R8*1), Y3
+	VPSLLVQ   Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VPMOVZXDQ 48(SI)(R8*1), Y4
+	VPSLLVQ   Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VPMOVZXDQ 64(SI)(R8*1), Y5
+	VPSLLVQ   Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VPMOVZXDQ 80(SI)(R8*1), Y6
+	VPSLLVQ   Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VPMOVZXDQ 96(SI)(R8*1), Y7
+	VPSLLVQ   Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VPMOVZXDQ 112(SI)(R8*1), Y8
+	VPSLLVQ   Y8, Y7, Y7
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	VMOVDQU   Y4, 128(DX)(R9*1)
+	VMOVDQU   Y5, 160(DX)(R9*1)
+	VMOVDQU   Y6, 192(DX)(R9*1)
+	VMOVDQU   Y7, 224(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
-	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), X1
-	VPMOVZXDQ X1, Y1
-	VPSLLVQ   Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   16(R9), X2
-	VPMOVZXDQ X2, Y2
-	VPSLLVQ   Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   32(R9), X3
-	VPMOVZXDQ X3, Y3
-	VPSLLVQ   Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   48(R9), X4
-	VPMOVZXDQ X4, Y4
-	VPSLLVQ   Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   64(R9), X5
-	VPMOVZXDQ X5, Y5
-	VPSLLVQ   Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   80(R9), X6
-	VPMOVZXDQ X6, Y6
-	VPSLLVQ   Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   96(R9), X7
-	VPMOVZXDQ X7, Y7
-	VPSLLVQ   Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   112(R9), X8
-	VPMOVZXDQ X8, Y8
-	VPSLLVQ   Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	VMOVDQU   Y4, 128(R8)
-	VMOVDQU   Y5, 160(R8)
-	VMOVDQU   Y6, 192(R8)
-	VMOVDQU   Y7, 224(R8)
-	JMP       next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VPMOVZXDQ    (SI)(R8*1), Y1
+	VPSLLVQ      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VPMOVZXDQ    16(SI)(R8*1), Y2
+	VPSLLVQ      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VPMOVZXDQ    32(SI)(R8*1), Y3
+	VPSLLVQ      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VPMOVZXDQ    48(SI)(R8*1), Y4
+	VPSLLVQ      Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VPMOVZXDQ    64(SI)(R8*1), Y5
+	VPSLLVQ      Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VPMOVZXDQ    80(SI)(R8*1), Y6
+	VPSLLVQ      Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VPMOVZXDQ    96(SI)(R8*1), Y7
+	VPSLLVQ      Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VPMOVZXDQ    112(SI)(R8*1), Y8
+	VPSLLVQ      Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -5922,8 +7571,7 @@ vector:
 	MOVL         (DI), R10
 	ANDL         36(AX), R10
 	ADDQ         SI, R10
-	VMOVDQU      (R10)(R9*4), X1
-	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    (R10)(R9*4), Y1
 	VPSLLVQ      Y1, Y0, Y0
 	MOVL         (DI), R10
 	ANDL         4(AX), R10
@@ -5971,99 +7619,121 @@ TEXT ·shiftRightU64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VPMOVZXDQ (SI)(R8*1), Y1
+	VPSRLVQ   Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VPMOVZXDQ 16(SI)(R8*1), Y2
+	VPSRLVQ   Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VPMOVZXDQ 32(SI)(R8*1), Y3
+	VPSRLVQ   Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VPMOVZXDQ 48(SI)(R8*1), Y4
+	VPSRLVQ   Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VPMOVZXDQ 64(SI)(R8*1), Y5
+	VPSRLVQ   Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VPMOVZXDQ 80(SI)(R8*1), Y6
+	VPSRLVQ   Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VPMOVZXDQ 96(SI)(R8*1), Y7
+	VPSRLVQ   Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VPMOVZXDQ 112(SI)(R8*1), Y8
+	VPSRLVQ   Y8, Y7, Y7
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	VMOVDQU   Y4, 128(DX)(R9*1)
+	VMOVDQU   Y5, 160(DX)(R9*1)
+	VMOVDQU   Y6, 192(DX)(R9*1)
+	VMOVDQU   Y7, 224(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
-	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), X1
-	VPMOVZXDQ X1, Y1
-	VPSRLVQ   Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   16(R9), X2
-	VPMOVZXDQ X2, Y2
-	VPSRLVQ   Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   32(R9), X3
-	VPMOVZXDQ X3, Y3
-	VPSRLVQ   Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   48(R9), X4
-	VPMOVZXDQ X4, Y4
-	VPSRLVQ   Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   64(R9), X5
-	VPMOVZXDQ X5, Y5
-	VPSRLVQ   Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   80(R9), X6
-	VPMOVZXDQ X6, Y6
-	VPSRLVQ   Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   96(R9), X7
-	VPMOVZXDQ X7, Y7
-	VPSRLVQ   Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   112(R9), X8
-	VPMOVZXDQ X8, Y8
-	VPSRLVQ   Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	VMOVDQU   Y4, 128(R8)
-	VMOVDQU   Y5, 160(R8)
-	VMOVDQU   Y6, 192(R8)
-	VMOVDQU   Y7, 224(R8)
-	JMP       next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VPMOVZXDQ    (SI)(R8*1), Y1
+	VPSRLVQ      Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VPMOVZXDQ    16(SI)(R8*1), Y2
+	VPSRLVQ      Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VPMOVZXDQ    32(SI)(R8*1), Y3
+	VPSRLVQ      Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VPMOVZXDQ    48(SI)(R8*1), Y4
+	VPSRLVQ      Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VPMOVZXDQ    64(SI)(R8*1), Y5
+	VPSRLVQ      Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VPMOVZXDQ    80(SI)(R8*1), Y6
+	VPSRLVQ      Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VPMOVZXDQ    96(SI)(R8*1), Y7
+	VPSRLVQ      Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VPMOVZXDQ    112(SI)(R8*1), Y8
+	VPSRLVQ      Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -6079,8 +7749,7 @@ vector:
 	MOVL         (DI), R10
 	ANDL         36(AX), R10
 	ADDQ         SI, R10
-	VMOVDQU      (R10)(R9*4), X1
-	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    (R10)(R9*4), Y1
 	VPSRLVQ      Y1, Y0, Y0
 	MOVL         (DI), R10
 	ANDL         4(AX), R10
@@ -6128,131 +7797,185 @@ TEXT ·shiftRightS64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), X1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VPMOVZXDQ (SI)(R8*1), Y1
 	VPXOR     Y2, Y2, Y2
 	VPCMPGTQ  Y0, Y2, Y2
-	VPMOVZXDQ X1, Y1
 	VPXOR     Y2, Y0, Y0
 	VPSRLVQ   Y1, Y0, Y0
 	VPXOR     Y2, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   16(R9), X2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VPMOVZXDQ 16(SI)(R8*1), Y2
 	VPXOR     Y3, Y3, Y3
 	VPCMPGTQ  Y1, Y3, Y3
-	VPMOVZXDQ X2, Y2
 	VPXOR     Y3, Y1, Y1
 	VPSRLVQ   Y2, Y1, Y1
 	VPXOR     Y3, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   32(R9), X3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VPMOVZXDQ 32(SI)(R8*1), Y3
 	VPXOR     Y4, Y4, Y4
 	VPCMPGTQ  Y2, Y4, Y4
-	VPMOVZXDQ X3, Y3
 	VPXOR     Y4, Y2, Y2
 	VPSRLVQ   Y3, Y2, Y2
 	VPXOR     Y4, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   48(R9), X4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VPMOVZXDQ 48(SI)(R8*1), Y4
 	VPXOR     Y5, Y5, Y5
 	VPCMPGTQ  Y3, Y5, Y5
-	VPMOVZXDQ X4, Y4
 	VPXOR     Y5, Y3, Y3
 	VPSRLVQ   Y4, Y3, Y3
 	VPXOR     Y5, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   64(R9), X5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VPMOVZXDQ 64(SI)(R8*1), Y5
 	VPXOR     Y6, Y6, Y6
 	VPCMPGTQ  Y4, Y6, Y6
-	VPMOVZXDQ X5, Y5
 	VPXOR     Y6, Y4, Y4
 	VPSRLVQ   Y5, Y4, Y4
 	VPXOR     Y6, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   80(R9), X6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VPMOVZXDQ 80(SI)(R8*1), Y6
 	VPXOR     Y7, Y7, Y7
 	VPCMPGTQ  Y5, Y7, Y7
-	VPMOVZXDQ X6, Y6
 	VPXOR     Y7, Y5, Y5
 	VPSRLVQ   Y6, Y5, Y5
 	VPXOR     Y7, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   96(R9), X7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VPMOVZXDQ 96(SI)(R8*1), Y7
 	VPXOR     Y8, Y8, Y8
 	VPCMPGTQ  Y6, Y8, Y8
-	VPMOVZXDQ X7, Y7
 	VPXOR     Y8, Y6, Y6
 	VPSRLVQ   Y7, Y6, Y6
 	VPXOR     Y8, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   112(R9), X8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VPMOVZXDQ 112(SI)(R8*1), Y8
 	VPXOR     Y9, Y9, Y9
 	VPCMPGTQ  Y7, Y9, Y9
-	VPMOVZXDQ X8, Y8
 	VPXOR     Y9, Y7, Y7
 	VPSRLVQ   Y8, Y7, Y7
 	VPXOR     Y9, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	VMOVDQU   Y4, 128(R8)
-	VMOVDQU   Y5, 160(R8)
-	VMOVDQU   Y6, 192(R8)
-	VMOVDQU   Y7, 224(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	VMOVDQU   Y4, 128(DX)(R9*1)
+	VMOVDQU   Y5, 160(DX)(R9*1)
+	VMOVDQU   Y6, 192(DX)(R9*1)
+	VMOVDQU   Y7, 224(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VPMOVZXDQ    (SI)(R8*1), Y1
+	VPXOR        Y2, Y2, Y2
+	VPCMPGTQ     Y0, Y2, Y2
+	VPXOR        Y2, Y0, Y0
+	VPSRLVQ      Y1, Y0, Y0
+	VPXOR        Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VPMOVZXDQ    16(SI)(R8*1), Y2
+	VPXOR        Y3, Y3, Y3
+	VPCMPGTQ     Y1, Y3, Y3
+	VPXOR        Y3, Y1, Y1
+	VPSRLVQ      Y2, Y1, Y1
+	VPXOR        Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VPMOVZXDQ    32(SI)(R8*1), Y3
+	VPXOR        Y4, Y4, Y4
+	VPCMPGTQ     Y2, Y4, Y4
+	VPXOR        Y4, Y2, Y2
+	VPSRLVQ      Y3, Y2, Y2
+	VPXOR        Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VPMOVZXDQ    48(SI)(R8*1), Y4
+	VPXOR        Y5, Y5, Y5
+	VPCMPGTQ     Y3, Y5, Y5
+	VPXOR        Y5, Y3, Y3
+	VPSRLVQ      Y4, Y3, Y3
+	VPXOR        Y5, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VPMOVZXDQ    64(SI)(R8*1), Y5
+	VPXOR        Y6, Y6, Y6
+	VPCMPGTQ     Y4, Y6, Y6
+	VPXOR        Y6, Y4, Y4
+	VPSRLVQ      Y5, Y4, Y4
+	VPXOR        Y6, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VPMOVZXDQ    80(SI)(R8*1), Y6
+	VPXOR        Y7, Y7, Y7
+	VPCMPGTQ     Y5, Y7, Y7
+	VPXOR        Y7, Y5, Y5
+	VPSRLVQ      Y6, Y5, Y5
+	VPXOR        Y7, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VPMOVZXDQ    96(SI)(R8*1), Y7
+	VPXOR        Y8, Y8, Y8
+	VPCMPGTQ     Y6, Y8, Y8
+	VPXOR        Y8, Y6, Y6
+	VPSRLVQ      Y7, Y6, Y6
+	VPXOR        Y8, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VPMOVZXDQ    112(SI)(R8*1), Y8
+	VPXOR        Y9, Y9, Y9
+	VPCMPGTQ     Y7, Y9, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLVQ      Y8, Y7, Y7
+	VPXOR        Y9, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -6268,10 +7991,9 @@ vector:
 	MOVL         (DI), R10
 	ANDL         36(AX), R10
 	ADDQ         SI, R10
-	VMOVDQU      (R10)(R9*4), X1
+	VPMOVZXDQ    (R10)(R9*4), Y1
 	VPXOR        Y2, Y2, Y2
 	VPCMPGTQ     Y0, Y2, Y2
-	VPMOVZXDQ    X1, Y1
 	VPXOR        Y2, Y0, Y0
 	VPSRLVQ      Y1, Y0, Y0
 	VPXOR        Y2, Y0, Y0
@@ -6321,107 +8043,121 @@ TEXT ·mulWideS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VPMOVZXDQ (BX)(R10*1), Y0
+	VPMOVZXDQ (SI)(R8*1), Y1
+	VPMULDQ   Y1, Y0, Y0
+	VPMOVZXDQ 16(BX)(R10*1), Y1
+	VPMOVZXDQ 16(SI)(R8*1), Y2
+	VPMULDQ   Y2, Y1, Y1
+	VPMOVZXDQ 32(BX)(R10*1), Y2
+	VPMOVZXDQ 32(SI)(R8*1), Y3
+	VPMULDQ   Y3, Y2, Y2
+	VPMOVZXDQ 48(BX)(R10*1), Y3
+	VPMOVZXDQ 48(SI)(R8*1), Y4
+	VPMULDQ   Y4, Y3, Y3
+	VPMOVZXDQ 64(BX)(R10*1), Y4
+	VPMOVZXDQ 64(SI)(R8*1), Y5
+	VPMULDQ   Y5, Y4, Y4
+	VPMOVZXDQ 80(BX)(R10*1), Y5
+	VPMOVZXDQ 80(SI)(R8*1), Y6
+	VPMULDQ   Y6, Y5, Y5
+	VPMOVZXDQ 96(BX)(R10*1), Y6
+	VPMOVZXDQ 96(SI)(R8*1), Y7
+	VPMULDQ   Y7, Y6, Y6
+	VPMOVZXDQ 112(BX)(R10*1), Y7
+	VPMOVZXDQ 112(SI)(R8*1), Y8
+	VPMULDQ   Y8, Y7, Y7
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	VMOVDQU   Y4, 128(DX)(R9*1)
+	VMOVDQU   Y5, 160(DX)(R9*1)
+	VMOVDQU   Y6, 192(DX)(R9*1)
+	VMOVDQU   Y7, 224(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
-	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), X0
-	VMOVDQU   (R9), X1
-	VPMOVZXDQ X1, Y1
-	VPMOVZXDQ X0, Y0
-	VPMULDQ   Y1, Y0, Y0
-	VMOVDQU   16(R8), X1
-	VMOVDQU   16(R9), X2
-	VPMOVZXDQ X2, Y2
-	VPMOVZXDQ X1, Y1
-	VPMULDQ   Y2, Y1, Y1
-	VMOVDQU   32(R8), X2
-	VMOVDQU   32(R9), X3
-	VPMOVZXDQ X3, Y3
-	VPMOVZXDQ X2, Y2
-	VPMULDQ   Y3, Y2, Y2
-	VMOVDQU   48(R8), X3
-	VMOVDQU   48(R9), X4
-	VPMOVZXDQ X4, Y4
-	VPMOVZXDQ X3, Y3
-	VPMULDQ   Y4, Y3, Y3
-	VMOVDQU   64(R8), X4
-	VMOVDQU   64(R9), X5
-	VPMOVZXDQ X5, Y5
-	VPMOVZXDQ X4, Y4
-	VPMULDQ   Y5, Y4, Y4
-	VMOVDQU   80(R8), X5
-	VMOVDQU   80(R9), X6
-	VPMOVZXDQ X6, Y6
-	VPMOVZXDQ X5, Y5
-	VPMULDQ   Y6, Y5, Y5
-	VMOVDQU   96(R8), X6
-	VMOVDQU   96(R9), X7
-	VPMOVZXDQ X7, Y7
-	VPMOVZXDQ X6, Y6
-	VPMULDQ   Y7, Y6, Y6
-	VMOVDQU   112(R8), X7
-	VMOVDQU   112(R9), X8
-	VPMOVZXDQ X8, Y8
-	VPMOVZXDQ X7, Y7
-	VPMULDQ   Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	VMOVDQU   Y4, 128(R8)
-	VMOVDQU   Y5, 160(R8)
-	VMOVDQU   Y6, 192(R8)
-	VMOVDQU   Y7, 224(R8)
-	JMP       next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VPMOVZXDQ    (BX)(R10*1), Y0
+	VPMOVZXDQ    (SI)(R8*1), Y1
+	VPMULDQ      Y1, Y0, Y0
+	VPMOVZXDQ    16(BX)(R10*1), Y1
+	VPMOVZXDQ    16(SI)(R8*1), Y2
+	VPMULDQ      Y2, Y1, Y1
+	VPMOVZXDQ    32(BX)(R10*1), Y2
+	VPMOVZXDQ    32(SI)(R8*1), Y3
+	VPMULDQ      Y3, Y2, Y2
+	VPMOVZXDQ    48(BX)(R10*1), Y3
+	VPMOVZXDQ    48(SI)(R8*1), Y4
+	VPMULDQ      Y4, Y3, Y3
+	VPMOVZXDQ    64(BX)(R10*1), Y4
+	VPMOVZXDQ    64(SI)(R8*1), Y5
+	VPMULDQ      Y5, Y4, Y4
+	VPMOVZXDQ    80(BX)(R10*1), Y5
+	VPMOVZXDQ    80(SI)(R8*1), Y6
+	VPMULDQ      Y6, Y5, Y5
+	VPMOVZXDQ    96(BX)(R10*1), Y6
+	VPMOVZXDQ    96(SI)(R8*1), Y7
+	VPMULDQ      Y7, Y6, Y6
+	VPMOVZXDQ    112(BX)(R10*1), Y7
+	VPMOVZXDQ    112(SI)(R8*1), Y8
+	VPMULDQ      Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -6433,13 +8169,11 @@ vector:
 	MOVL         (DI), R10
 	ANDL         20(AX), R10
 	ADDQ         BX, R10
-	VMOVDQU      (R10)(R9*4), X0
+	VPMOVZXDQ    (R10)(R9*4), Y0
 	MOVL         (DI), R10
 	ANDL         36(AX), R10
 	ADDQ         SI, R10
-	VMOVDQU      (R10)(R9*4), X1
-	VPMOVZXDQ    X1, Y1
-	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    (R10)(R9*4), Y1
 	VPMULDQ      Y1, Y0, Y0
 	MOVL         (DI), R10
 	ANDL         4(AX), R10
@@ -6487,107 +8221,121 @@ TEXT ·mulWideU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VPMOVZXDQ (BX)(R10*1), Y0
+	VPMOVZXDQ (SI)(R8*1), Y1
+	VPMULUDQ  Y1, Y0, Y0
+	VPMOVZXDQ 16(BX)(R10*1), Y1
+	VPMOVZXDQ 16(SI)(R8*1), Y2
+	VPMULUDQ  Y2, Y1, Y1
+	VPMOVZXDQ 32(BX)(R10*1), Y2
+	VPMOVZXDQ 32(SI)(R8*1), Y3
+	VPMULUDQ  Y3, Y2, Y2
+	VPMOVZXDQ 48(BX)(R10*1), Y3
+	VPMOVZXDQ 48(SI)(R8*1), Y4
+	VPMULUDQ  Y4, Y3, Y3
+	VPMOVZXDQ 64(BX)(R10*1), Y4
+	VPMOVZXDQ 64(SI)(R8*1), Y5
+	VPMULUDQ  Y5, Y4, Y4
+	VPMOVZXDQ 80(BX)(R10*1), Y5
+	VPMOVZXDQ 80(SI)(R8*1), Y6
+	VPMULUDQ  Y6, Y5, Y5
+	VPMOVZXDQ 96(BX)(R10*1), Y6
+	VPMOVZXDQ 96(SI)(R8*1), Y7
+	VPMULUDQ  Y7, Y6, Y6
+	VPMOVZXDQ 112(BX)(R10*1), Y7
+	VPMOVZXDQ 112(SI)(R8*1), Y8
+	VPMULUDQ  Y8, Y7, Y7
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	VMOVDQU   Y4, 128(DX)(R9*1)
+	VMOVDQU   Y5, 160(DX)(R9*1)
+	VMOVDQU   Y6, 192(DX)(R9*1)
+	VMOVDQU   Y7, 224(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
-	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), X0
-	VMOVDQU   (R9), X1
-	VPMOVZXDQ X1, Y1
-	VPMOVZXDQ X0, Y0
-	VPMULUDQ  Y1, Y0, Y0
-	VMOVDQU   16(R8), X1
-	VMOVDQU   16(R9), X2
-	VPMOVZXDQ X2, Y2
-	VPMOVZXDQ X1, Y1
-	VPMULUDQ  Y2, Y1, Y1
-	VMOVDQU   32(R8), X2
-	VMOVDQU   32(R9), X3
-	VPMOVZXDQ X3, Y3
-	VPMOVZXDQ X2, Y2
-	VPMULUDQ  Y3, Y2, Y2
-	VMOVDQU   48(R8), X3
-	VMOVDQU   48(R9), X4
-	VPMOVZXDQ X4, Y4
-	VPMOVZXDQ X3, Y3
-	VPMULUDQ  Y4, Y3, Y3
-	VMOVDQU   64(R8), X4
-	VMOVDQU   64(R9), X5
-	VPMOVZXDQ X5, Y5
-	VPMOVZXDQ X4, Y4
-	VPMULUDQ  Y5, Y4, Y4
-	VMOVDQU   80(R8), X5
-	VMOVDQU   80(R9), X6
-	VPMOVZXDQ X6, Y6
-	VPMOVZXDQ X5, Y5
-	VPMULUDQ  Y6, Y5, Y5
-	VMOVDQU   96(R8), X6
-	VMOVDQU   96(R9), X7
-	VPMOVZXDQ X7, Y7
-	VPMOVZXDQ X6, Y6
-	VPMULUDQ  Y7, Y6, Y6
-	VMOVDQU   112(R8), X7
-	VMOVDQU   112(R9), X8
-	VPMOVZXDQ X8, Y8
-	VPMOVZXDQ X7, Y7
-	VPMULUDQ  Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	VMOVDQU   Y4, 128(R8)
-	VMOVDQU   Y5, 160(R8)
-	VMOVDQU   Y6, 192(R8)
-	VMOVDQU   Y7, 224(R8)
-	JMP       next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VPMOVZXDQ    (BX)(R10*1), Y0
+	VPMOVZXDQ    (SI)(R8*1), Y1
+	VPMULUDQ     Y1, Y0, Y0
+	VPMOVZXDQ    16(BX)(R10*1), Y1
+	VPMOVZXDQ    16(SI)(R8*1), Y2
+	VPMULUDQ     Y2, Y1, Y1
+	VPMOVZXDQ    32(BX)(R10*1), Y2
+	VPMOVZXDQ    32(SI)(R8*1), Y3
+	VPMULUDQ     Y3, Y2, Y2
+	VPMOVZXDQ    48(BX)(R10*1), Y3
+	VPMOVZXDQ    48(SI)(R8*1), Y4
+	VPMULUDQ     Y4, Y3, Y3
+	VPMOVZXDQ    64(BX)(R10*1), Y4
+	VPMOVZXDQ    64(SI)(R8*1), Y5
+	VPMULUDQ     Y5, Y4, Y4
+	VPMOVZXDQ    80(BX)(R10*1), Y5
+	VPMOVZXDQ    80(SI)(R8*1), Y6
+	VPMULUDQ     Y6, Y5, Y5
+	VPMOVZXDQ    96(BX)(R10*1), Y6
+	VPMOVZXDQ    96(SI)(R8*1), Y7
+	VPMULUDQ     Y7, Y6, Y6
+	VPMOVZXDQ    112(BX)(R10*1), Y7
+	VPMOVZXDQ    112(SI)(R8*1), Y8
+	VPMULUDQ     Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -6599,13 +8347,11 @@ vector:
 	MOVL         (DI), R10
 	ANDL         20(AX), R10
 	ADDQ         BX, R10
-	VMOVDQU      (R10)(R9*4), X0
+	VPMOVZXDQ    (R10)(R9*4), Y0
 	MOVL         (DI), R10
 	ANDL         36(AX), R10
 	ADDQ         SI, R10
-	VMOVDQU      (R10)(R9*4), X1
-	VPMOVZXDQ    X1, Y1
-	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    (R10)(R9*4), Y1
 	VPMULUDQ     Y1, Y0, Y0
 	MOVL         (DI), R10
 	ANDL         4(AX), R10
@@ -6657,126 +8403,155 @@ TEXT ·mulAddWideS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(R8), R9
-	CMPL      R9, $0x04
-	JBE       few
+whole:
 	MOVL      (R8), R9
-	ANDL      20(AX), R9
-	ADDQ      BX, R9
-	MOVL      (R8), R10
-	ANDL      36(AX), R10
-	ADDQ      SI, R10
-	MOVL      (R8), R11
-	ANDL      52(AX), R11
-	ADDQ      DI, R11
-	VMOVDQU   (R9), X0
-	VMOVDQU   (R10), X1
-	VMOVDQU   (R11), Y2
-	VPMOVZXDQ X1, Y1
-	VPMOVZXDQ X0, Y0
+	NOTL      R9
+	ANDNL     4(AX), R9, R10
+	ANDNL     20(AX), R9, R11
+	ANDNL     36(AX), R9, R12
+	ANDNL     52(AX), R9, R9
+	VPMOVZXDQ (BX)(R11*1), Y0
+	VPMOVZXDQ (SI)(R12*1), Y1
+	VMOVDQU   (DI)(R9*1), Y2
 	VPMULDQ   Y1, Y0, Y0
 	VPADDQ    Y2, Y0, Y0
-	VMOVDQU   16(R9), X1
-	VMOVDQU   16(R10), X2
-	VMOVDQU   32(R11), Y3
-	VPMOVZXDQ X2, Y2
-	VPMOVZXDQ X1, Y1
+	VPMOVZXDQ 16(BX)(R11*1), Y1
+	VPMOVZXDQ 16(SI)(R12*1), Y2
+	VMOVDQU   32(DI)(R9*1), Y3
 	VPMULDQ   Y2, Y1, Y1
 	VPADDQ    Y3, Y1, Y1
-	VMOVDQU   32(R9), X2
-	VMOVDQU   32(R10), X3
-	VMOVDQU   64(R11), Y4
-	VPMOVZXDQ X3, Y3
-	VPMOVZXDQ X2, Y2
+	VPMOVZXDQ 32(BX)(R11*1), Y2
+	VPMOVZXDQ 32(SI)(R12*1), Y3
+	VMOVDQU   64(DI)(R9*1), Y4
 	VPMULDQ   Y3, Y2, Y2
 	VPADDQ    Y4, Y2, Y2
-	VMOVDQU   48(R9), X3
-	VMOVDQU   48(R10), X4
-	VMOVDQU   96(R11), Y5
-	VPMOVZXDQ X4, Y4
-	VPMOVZXDQ X3, Y3
+	VPMOVZXDQ 48(BX)(R11*1), Y3
+	VPMOVZXDQ 48(SI)(R12*1), Y4
+	VMOVDQU   96(DI)(R9*1), Y5
 	VPMULDQ   Y4, Y3, Y3
 	VPADDQ    Y5, Y3, Y3
-	VMOVDQU   64(R9), X4
-	VMOVDQU   64(R10), X5
-	VMOVDQU   128(R11), Y6
-	VPMOVZXDQ X5, Y5
-	VPMOVZXDQ X4, Y4
+	VPMOVZXDQ 64(BX)(R11*1), Y4
+	VPMOVZXDQ 64(SI)(R12*1), Y5
+	VMOVDQU   128(DI)(R9*1), Y6
 	VPMULDQ   Y5, Y4, Y4
 	VPADDQ    Y6, Y4, Y4
-	VMOVDQU   80(R9), X5
-	VMOVDQU   80(R10), X6
-	VMOVDQU   160(R11), Y7
-	VPMOVZXDQ X6, Y6
-	VPMOVZXDQ X5, Y5
+	VPMOVZXDQ 80(BX)(R11*1), Y5
+	VPMOVZXDQ 80(SI)(R12*1), Y6
+	VMOVDQU   160(DI)(R9*1), Y7
 	VPMULDQ   Y6, Y5, Y5
 	VPADDQ    Y7, Y5, Y5
-	VMOVDQU   96(R9), X6
-	VMOVDQU   96(R10), X7
-	VMOVDQU   192(R11), Y8
-	VPMOVZXDQ X7, Y7
-	VPMOVZXDQ X6, Y6
+	VPMOVZXDQ 96(BX)(R11*1), Y6
+	VPMOVZXDQ 96(SI)(R12*1), Y7
+	VMOVDQU   192(DI)(R9*1), Y8
 	VPMULDQ   Y7, Y6, Y6
 	VPADDQ    Y8, Y6, Y6
-	VMOVDQU   112(R9), X7
-	VMOVDQU   112(R10), X8
-	VMOVDQU   224(R11), Y9
-	VPMOVZXDQ X8, Y8
-	VPMOVZXDQ X7, Y7
+	VPMOVZXDQ 112(BX)(R11*1), Y7
+	VPMOVZXDQ 112(SI)(R12*1), Y8
+	VMOVDQU   224(DI)(R9*1), Y9
 	VPMULDQ   Y8, Y7, Y7
 	VPADDQ    Y9, Y7, Y7
-	MOVL      (R8), R9
-	ANDL      4(AX), R9
-	ADDQ      DX, R9
-	MOVL      4(R8), R10
-	INCL      R10
-	JNZ       partial
-	VMOVDQU   Y0, (R9)
-	VMOVDQU   Y1, 32(R9)
-	VMOVDQU   Y2, 64(R9)
-	VMOVDQU   Y3, 96(R9)
-	VMOVDQU   Y4, 128(R9)
-	VMOVDQU   Y5, 160(R9)
-	VMOVDQU   Y6, 192(R9)
-	VMOVDQU   Y7, 224(R9)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R10*1)
+	VMOVDQU   Y1, 32(DX)(R10*1)
+	VMOVDQU   Y2, 64(DX)(R10*1)
+	VMOVDQU   Y3, 96(DX)(R10*1)
+	VMOVDQU   Y4, 128(DX)(R10*1)
+	VMOVDQU   Y5, 160(DX)(R10*1)
+	VMOVDQU   Y6, 192(DX)(R10*1)
+	VMOVDQU   Y7, 224(DX)(R10*1)
+	ADDQ      $0x0c, R8
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x04
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VPMOVZXDQ    (BX)(R11*1), Y0
+	VPMOVZXDQ    (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VPMULDQ      Y1, Y0, Y0
+	VPADDQ       Y2, Y0, Y0
+	VPMOVZXDQ    16(BX)(R11*1), Y1
+	VPMOVZXDQ    16(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VPMULDQ      Y2, Y1, Y1
+	VPADDQ       Y3, Y1, Y1
+	VPMOVZXDQ    32(BX)(R11*1), Y2
+	VPMOVZXDQ    32(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VPMULDQ      Y3, Y2, Y2
+	VPADDQ       Y4, Y2, Y2
+	VPMOVZXDQ    48(BX)(R11*1), Y3
+	VPMOVZXDQ    48(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VPMULDQ      Y4, Y3, Y3
+	VPADDQ       Y5, Y3, Y3
+	VPMOVZXDQ    64(BX)(R11*1), Y4
+	VPMOVZXDQ    64(SI)(R12*1), Y5
+	VMOVDQU      128(DI)(R9*1), Y6
+	VPMULDQ      Y5, Y4, Y4
+	VPADDQ       Y6, Y4, Y4
+	VPMOVZXDQ    80(BX)(R11*1), Y5
+	VPMOVZXDQ    80(SI)(R12*1), Y6
+	VMOVDQU      160(DI)(R9*1), Y7
+	VPMULDQ      Y6, Y5, Y5
+	VPADDQ       Y7, Y5, Y5
+	VPMOVZXDQ    96(BX)(R11*1), Y6
+	VPMOVZXDQ    96(SI)(R12*1), Y7
+	VMOVDQU      192(DI)(R9*1), Y8
+	VPMULDQ      Y7, Y6, Y6
+	VPADDQ       Y8, Y6, Y6
+	VPMOVZXDQ    112(BX)(R11*1), Y7
+	VPMOVZXDQ    112(SI)(R12*1), Y8
+	VMOVDQU      224(DI)(R9*1), Y9
+	VPMULDQ      Y8, Y7, Y7
+	VPADDQ       Y9, Y7, Y7
 	VPBROADCASTD 4(R8), Y8
-	VMOVDQU      (R9), Y9
+	VMOVDQU      (DX)(R10*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
-	VMOVDQU      128(R9), Y0
+	VMOVDQU      Y0, 96(DX)(R10*1)
+	VMOVDQU      128(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R9)
-	VMOVDQU      160(R9), Y0
+	VMOVDQU      Y0, 128(DX)(R10*1)
+	VMOVDQU      160(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R9)
-	VMOVDQU      192(R9), Y0
+	VMOVDQU      Y0, 160(DX)(R10*1)
+	VMOVDQU      192(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R9)
-	VMOVDQU      224(R9), Y0
+	VMOVDQU      Y0, 192(DX)(R10*1)
+	VMOVDQU      224(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R9)
+	VMOVDQU      Y0, 224(DX)(R10*1)
 	JMP          next
 
 few:
@@ -6788,17 +8563,15 @@ vector:
 	MOVL         (R8), R11
 	ANDL         20(AX), R11
 	ADDQ         BX, R11
-	VMOVDQU      (R11)(R10*4), X0
+	VPMOVZXDQ    (R11)(R10*4), Y0
 	MOVL         (R8), R11
 	ANDL         36(AX), R11
 	ADDQ         SI, R11
-	VMOVDQU      (R11)(R10*4), X1
+	VPMOVZXDQ    (R11)(R10*4), Y1
 	MOVL         (R8), R11
 	ANDL         52(AX), R11
 	ADDQ         DI, R11
 	VMOVDQU      (R11)(R10*8), Y2
-	VPMOVZXDQ    X1, Y1
-	VPMOVZXDQ    X0, Y0
 	VPMULDQ      Y1, Y0, Y0
 	VPADDQ       Y2, Y0, Y0
 	MOVL         (R8), R11
@@ -6851,126 +8624,155 @@ TEXT ·mulAddWideU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(R8), R9
-	CMPL      R9, $0x04
-	JBE       few
+whole:
 	MOVL      (R8), R9
-	ANDL      20(AX), R9
-	ADDQ      BX, R9
-	MOVL      (R8), R10
-	ANDL      36(AX), R10
-	ADDQ      SI, R10
-	MOVL      (R8), R11
-	ANDL      52(AX), R11
-	ADDQ      DI, R11
-	VMOVDQU   (R9), X0
-	VMOVDQU   (R10), X1
-	VMOVDQU   (R11), Y2
-	VPMOVZXDQ X1, Y1
-	VPMOVZXDQ X0, Y0
+	NOTL      R9
+	ANDNL     4(AX), R9, R10
+	ANDNL     20(AX), R9, R11
+	ANDNL     36(AX), R9, R12
+	ANDNL     52(AX), R9, R9
+	VPMOVZXDQ (BX)(R11*1), Y0
+	VPMOVZXDQ (SI)(R12*1), Y1
+	VMOVDQU   (DI)(R9*1), Y2
 	VPMULUDQ  Y1, Y0, Y0
 	VPADDQ    Y2, Y0, Y0
-	VMOVDQU   16(R9), X1
-	VMOVDQU   16(R10), X2
-	VMOVDQU   32(R11), Y3
-	VPMOVZXDQ X2, Y2
-	VPMOVZXDQ X1, Y1
+	VPMOVZXDQ 16(BX)(R11*1), Y1
+	VPMOVZXDQ 16(SI)(R12*1), Y2
+	VMOVDQU   32(DI)(R9*1), Y3
 	VPMULUDQ  Y2, Y1, Y1
 	VPADDQ    Y3, Y1, Y1
-	VMOVDQU   32(R9), X2
-	VMOVDQU   32(R10), X3
-	VMOVDQU   64(R11), Y4
-	VPMOVZXDQ X3, Y3
-	VPMOVZXDQ X2, Y2
+	VPMOVZXDQ 32(BX)(R11*1), Y2
+	VPMOVZXDQ 32(SI)(R12*1), Y3
+	VMOVDQU   64(DI)(R9*1), Y4
 	VPMULUDQ  Y3, Y2, Y2
 	VPADDQ    Y4, Y2, Y2
-	VMOVDQU   48(R9), X3
-	VMOVDQU   48(R10), X4
-	VMOVDQU   96(R11), Y5
-	VPMOVZXDQ X4, Y4
-	VPMOVZXDQ X3, Y3
+	VPMOVZXDQ 48(BX)(R11*1), Y3
+	VPMOVZXDQ 48(SI)(R12*1), Y4
+	VMOVDQU   96(DI)(R9*1), Y5
 	VPMULUDQ  Y4, Y3, Y3
 	VPADDQ    Y5, Y3, Y3
-	VMOVDQU   64(R9), X4
-	VMOVDQU   64(R10), X5
-	VMOVDQU   128(R11), Y6
-	VPMOVZXDQ X5, Y5
-	VPMOVZXDQ X4, Y4
+	VPMOVZXDQ 64(BX)(R11*1), Y4
+	VPMOVZXDQ 64(SI)(R12*1), Y5
+	VMOVDQU   128(DI)(R9*1), Y6
 	VPMULUDQ  Y5, Y4, Y4
 	VPADDQ    Y6, Y4, Y4
-	VMOVDQU   80(R9), X5
-	VMOVDQU   80(R10), X6
-	VMOVDQU   160(R11), Y7
-	VPMOVZXDQ X6, Y6
-	VPMOVZXDQ X5, Y5
+	VPMOVZXDQ 80(BX)(R11*1), Y5
+	VPMOVZXDQ 80(SI)(R12*1), Y6
+	VMOVDQU   160(DI)(R9*1), Y7
 	VPMULUDQ  Y6, Y5, Y5
 	VPADDQ    Y7, Y5, Y5
-	VMOVDQU   96(R9), X6
-	VMOVDQU   96(R10), X7
-	VMOVDQU   192(R11), Y8
-	VPMOVZXDQ X7, Y7
-	VPMOVZXDQ X6, Y6
+	VPMOVZXDQ 96(BX)(R11*1), Y6
+	VPMOVZXDQ 96(SI)(R12*1), Y7
+	VMOVDQU   192(DI)(R9*1), Y8
 	VPMULUDQ  Y7, Y6, Y6
 	VPADDQ    Y8, Y6, Y6
-	VMOVDQU   112(R9), X7
-	VMOVDQU   112(R10), X8
-	VMOVDQU   224(R11), Y9
-	VPMOVZXDQ X8, Y8
-	VPMOVZXDQ X7, Y7
+	VPMOVZXDQ 112(BX)(R11*1), Y7
+	VPMOVZXDQ 112(SI)(R12*1), Y8
+	VMOVDQU   224(DI)(R9*1), Y9
 	VPMULUDQ  Y8, Y7, Y7
 	VPADDQ    Y9, Y7, Y7
-	MOVL      (R8), R9
-	ANDL      4(AX), R9
-	ADDQ      DX, R9
-	MOVL      4(R8), R10
-	INCL      R10
-	JNZ       partial
-	VMOVDQU   Y0, (R9)
-	VMOVDQU   Y1, 32(R9)
-	VMOVDQU   Y2, 64(R9)
-	VMOVDQU   Y3, 96(R9)
-	VMOVDQU   Y4, 128(R9)
-	VMOVDQU   Y5, 160(R9)
-	VMOVDQU   Y6, 192(R9)
-	VMOVDQU   Y7, 224(R9)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R10*1)
+	VMOVDQU   Y1, 32(DX)(R10*1)
+	VMOVDQU   Y2, 64(DX)(R10*1)
+	VMOVDQU   Y3, 96(DX)(R10*1)
+	VMOVDQU   Y4, 128(DX)(R10*1)
+	VMOVDQU   Y5, 160(DX)(R10*1)
+	VMOVDQU   Y6, 192(DX)(R10*1)
+	VMOVDQU   Y7, 224(DX)(R10*1)
+	ADDQ      $0x0c, R8
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x04
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VPMOVZXDQ    (BX)(R11*1), Y0
+	VPMOVZXDQ    (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VPMULUDQ     Y1, Y0, Y0
+	VPADDQ       Y2, Y0, Y0
+	VPMOVZXDQ    16(BX)(R11*1), Y1
+	VPMOVZXDQ    16(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VPMULUDQ     Y2, Y1, Y1
+	VPADDQ       Y3, Y1, Y1
+	VPMOVZXDQ    32(BX)(R11*1), Y2
+	VPMOVZXDQ    32(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VPMULUDQ     Y3, Y2, Y2
+	VPADDQ       Y4, Y2, Y2
+	VPMOVZXDQ    48(BX)(R11*1), Y3
+	VPMOVZXDQ    48(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VPMULUDQ     Y4, Y3, Y3
+	VPADDQ       Y5, Y3, Y3
+	VPMOVZXDQ    64(BX)(R11*1), Y4
+	VPMOVZXDQ    64(SI)(R12*1), Y5
+	VMOVDQU      128(DI)(R9*1), Y6
+	VPMULUDQ     Y5, Y4, Y4
+	VPADDQ       Y6, Y4, Y4
+	VPMOVZXDQ    80(BX)(R11*1), Y5
+	VPMOVZXDQ    80(SI)(R12*1), Y6
+	VMOVDQU      160(DI)(R9*1), Y7
+	VPMULUDQ     Y6, Y5, Y5
+	VPADDQ       Y7, Y5, Y5
+	VPMOVZXDQ    96(BX)(R11*1), Y6
+	VPMOVZXDQ    96(SI)(R12*1), Y7
+	VMOVDQU      192(DI)(R9*1), Y8
+	VPMULUDQ     Y7, Y6, Y6
+	VPADDQ       Y8, Y6, Y6
+	VPMOVZXDQ    112(BX)(R11*1), Y7
+	VPMOVZXDQ    112(SI)(R12*1), Y8
+	VMOVDQU      224(DI)(R9*1), Y9
+	VPMULUDQ     Y8, Y7, Y7
+	VPADDQ       Y9, Y7, Y7
 	VPBROADCASTD 4(R8), Y8
-	VMOVDQU      (R9), Y9
+	VMOVDQU      (DX)(R10*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
-	VMOVDQU      128(R9), Y0
+	VMOVDQU      Y0, 96(DX)(R10*1)
+	VMOVDQU      128(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R9)
-	VMOVDQU      160(R9), Y0
+	VMOVDQU      Y0, 128(DX)(R10*1)
+	VMOVDQU      160(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R9)
-	VMOVDQU      192(R9), Y0
+	VMOVDQU      Y0, 160(DX)(R10*1)
+	VMOVDQU      192(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R9)
-	VMOVDQU      224(R9), Y0
+	VMOVDQU      Y0, 192(DX)(R10*1)
+	VMOVDQU      224(DX)(R10*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R9)
+	VMOVDQU      Y0, 224(DX)(R10*1)
 	JMP          next
 
 few:
@@ -6982,17 +8784,15 @@ vector:
 	MOVL         (R8), R11
 	ANDL         20(AX), R11
 	ADDQ         BX, R11
-	VMOVDQU      (R11)(R10*4), X0
+	VPMOVZXDQ    (R11)(R10*4), Y0
 	MOVL         (R8), R11
 	ANDL         36(AX), R11
 	ADDQ         SI, R11
-	VMOVDQU      (R11)(R10*4), X1
+	VPMOVZXDQ    (R11)(R10*4), Y1
 	MOVL         (R8), R11
 	ANDL         52(AX), R11
 	ADDQ         DI, R11
 	VMOVDQU      (R11)(R10*8), Y2
-	VPMOVZXDQ    X1, Y1
-	VPMOVZXDQ    X0, Y0
 	VPMULUDQ     Y1, Y0, Y0
 	VPADDQ       Y2, Y0, Y0
 	MOVL         (R8), R11
@@ -7037,80 +8837,87 @@ TEXT ·extendS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (SI), DI
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VPMOVSXDQ (BX)(DI*1), Y0
+	VPMOVSXDQ 16(BX)(DI*1), Y1
+	VPMOVSXDQ 32(BX)(DI*1), Y2
+	VPMOVSXDQ 48(BX)(DI*1), Y3
+	VPMOVSXDQ 64(BX)(DI*1), Y4
+	VPMOVSXDQ 80(BX)(DI*1), Y5
+	VPMOVSXDQ 96(BX)(DI*1), Y6
+	VPMOVSXDQ 112(BX)(DI*1), Y7
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	VMOVDQU   Y4, 128(DX)(R8*1)
+	VMOVDQU   Y5, 160(DX)(R8*1)
+	VMOVDQU   Y6, 192(DX)(R8*1)
+	VMOVDQU   Y7, 224(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x04
-	JBE       few
-	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), X0
-	VPMOVSXDQ X0, Y0
-	VMOVDQU   16(DI), X1
-	VPMOVSXDQ X1, Y1
-	VMOVDQU   32(DI), X2
-	VPMOVSXDQ X2, Y2
-	VMOVDQU   48(DI), X3
-	VPMOVSXDQ X3, Y3
-	VMOVDQU   64(DI), X4
-	VPMOVSXDQ X4, Y4
-	VMOVDQU   80(DI), X5
-	VPMOVSXDQ X5, Y5
-	VMOVDQU   96(DI), X6
-	VPMOVSXDQ X6, Y6
-	VMOVDQU   112(DI), X7
-	VPMOVSXDQ X7, Y7
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	VMOVDQU   Y4, 128(DI)
-	VMOVDQU   Y5, 160(DI)
-	VMOVDQU   Y6, 192(DI)
-	VMOVDQU   Y7, 224(DI)
-	JMP       next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VPMOVSXDQ    (BX)(DI*1), Y0
+	VPMOVSXDQ    16(BX)(DI*1), Y1
+	VPMOVSXDQ    32(BX)(DI*1), Y2
+	VPMOVSXDQ    48(BX)(DI*1), Y3
+	VPMOVSXDQ    64(BX)(DI*1), Y4
+	VPMOVSXDQ    80(BX)(DI*1), Y5
+	VPMOVSXDQ    96(BX)(DI*1), Y6
+	VPMOVSXDQ    112(BX)(DI*1), Y7
 	VPBROADCASTD 4(SI), Y8
-	VMOVDQU      (DI), Y9
+	VMOVDQU      (DX)(R8*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
-	VMOVDQU      128(DI), Y0
+	VMOVDQU      Y0, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(DI)
-	VMOVDQU      160(DI), Y0
+	VMOVDQU      Y0, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(DI)
-	VMOVDQU      192(DI), Y0
+	VMOVDQU      Y0, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(DI)
-	VMOVDQU      224(DI), Y0
+	VMOVDQU      Y0, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(DI)
+	VMOVDQU      Y0, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -7122,8 +8929,7 @@ vector:
 	MOVL         (SI), R9
 	ANDL         20(AX), R9
 	ADDQ         BX, R9
-	VMOVDQU      (R9)(R8*4), X0
-	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    (R9)(R8*4), Y0
 	MOVL         (SI), R9
 	ANDL         4(AX), R9
 	ADDQ         DX, R9
@@ -7166,80 +8972,87 @@ TEXT ·extendU32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (SI), DI
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VPMOVZXDQ (BX)(DI*1), Y0
+	VPMOVZXDQ 16(BX)(DI*1), Y1
+	VPMOVZXDQ 32(BX)(DI*1), Y2
+	VPMOVZXDQ 48(BX)(DI*1), Y3
+	VPMOVZXDQ 64(BX)(DI*1), Y4
+	VPMOVZXDQ 80(BX)(DI*1), Y5
+	VPMOVZXDQ 96(BX)(DI*1), Y6
+	VPMOVZXDQ 112(BX)(DI*1), Y7
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	VMOVDQU   Y4, 128(DX)(R8*1)
+	VMOVDQU   Y5, 160(DX)(R8*1)
+	VMOVDQU   Y6, 192(DX)(R8*1)
+	VMOVDQU   Y7, 224(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x04
-	JBE       few
-	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), X0
-	VPMOVZXDQ X0, Y0
-	VMOVDQU   16(DI), X1
-	VPMOVZXDQ X1, Y1
-	VMOVDQU   32(DI), X2
-	VPMOVZXDQ X2, Y2
-	VMOVDQU   48(DI), X3
-	VPMOVZXDQ X3, Y3
-	VMOVDQU   64(DI), X4
-	VPMOVZXDQ X4, Y4
-	VMOVDQU   80(DI), X5
-	VPMOVZXDQ X5, Y5
-	VMOVDQU   96(DI), X6
-	VPMOVZXDQ X6, Y6
-	VMOVDQU   112(DI), X7
-	VPMOVZXDQ X7, Y7
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	VMOVDQU   Y4, 128(DI)
-	VMOVDQU   Y5, 160(DI)
-	VMOVDQU   Y6, 192(DI)
-	VMOVDQU   Y7, 224(DI)
-	JMP       next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VPMOVZXDQ    (BX)(DI*1), Y0
+	VPMOVZXDQ    16(BX)(DI*1), Y1
+	VPMOVZXDQ    32(BX)(DI*1), Y2
+	VPMOVZXDQ    48(BX)(DI*1), Y3
+	VPMOVZXDQ    64(BX)(DI*1), Y4
+	VPMOVZXDQ    80(BX)(DI*1), Y5
+	VPMOVZXDQ    96(BX)(DI*1), Y6
+	VPMOVZXDQ    112(BX)(DI*1), Y7
 	VPBROADCASTD 4(SI), Y8
-	VMOVDQU      (DI), Y9
+	VMOVDQU      (DX)(R8*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
-	VMOVDQU      128(DI), Y0
+	VMOVDQU      Y0, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(DI)
-	VMOVDQU      160(DI), Y0
+	VMOVDQU      Y0, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(DI)
-	VMOVDQU      192(DI), Y0
+	VMOVDQU      Y0, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(DI)
-	VMOVDQU      224(DI), Y0
+	VMOVDQU      Y0, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(DI)
+	VMOVDQU      Y0, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -7251,8 +9064,7 @@ vector:
 	MOVL         (SI), R9
 	ANDL         20(AX), R9
 	ADDQ         BX, R9
-	VMOVDQU      (R9)(R8*4), X0
-	VPMOVZXDQ    X0, Y0
+	VPMOVZXDQ    (R9)(R8*4), Y0
 	MOVL         (SI), R9
 	ANDL         4(AX), R9
 	ADDQ         DX, R9
@@ -7299,115 +9111,137 @@ TEXT ·pack32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x04
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), X0
-	VMOVDQU   (R9), X1
-	VPMOVZXDQ X0, Y0
-	VPMOVZXDQ X1, Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VPMOVZXDQ (BX)(R10*1), Y0
+	VPMOVZXDQ (SI)(R8*1), Y1
 	VPSLLQ    $0x20, Y1, Y1
 	VPOR      Y0, Y1, Y0
-	VMOVDQU   16(R8), X1
-	VMOVDQU   16(R9), X2
-	VPMOVZXDQ X1, Y1
-	VPMOVZXDQ X2, Y2
+	VPMOVZXDQ 16(BX)(R10*1), Y1
+	VPMOVZXDQ 16(SI)(R8*1), Y2
 	VPSLLQ    $0x20, Y2, Y2
 	VPOR      Y1, Y2, Y1
-	VMOVDQU   32(R8), X2
-	VMOVDQU   32(R9), X3
-	VPMOVZXDQ X2, Y2
-	VPMOVZXDQ X3, Y3
+	VPMOVZXDQ 32(BX)(R10*1), Y2
+	VPMOVZXDQ 32(SI)(R8*1), Y3
 	VPSLLQ    $0x20, Y3, Y3
 	VPOR      Y2, Y3, Y2
-	VMOVDQU   48(R8), X3
-	VMOVDQU   48(R9), X4
-	VPMOVZXDQ X3, Y3
-	VPMOVZXDQ X4, Y4
+	VPMOVZXDQ 48(BX)(R10*1), Y3
+	VPMOVZXDQ 48(SI)(R8*1), Y4
 	VPSLLQ    $0x20, Y4, Y4
 	VPOR      Y3, Y4, Y3
-	VMOVDQU   64(R8), X4
-	VMOVDQU   64(R9), X5
-	VPMOVZXDQ X4, Y4
-	VPMOVZXDQ X5, Y5
+	VPMOVZXDQ 64(BX)(R10*1), Y4
+	VPMOVZXDQ 64(SI)(R8*1), Y5
 	VPSLLQ    $0x20, Y5, Y5
 	VPOR      Y4, Y5, Y4
-	VMOVDQU   80(R8), X5
-	VMOVDQU   80(R9), X6
-	VPMOVZXDQ X5, Y5
-	VPMOVZXDQ X6, Y6
+	VPMOVZXDQ 80(BX)(R10*1), Y5
+	VPMOVZXDQ 80(SI)(R8*1), Y6
 	VPSLLQ    $0x20, Y6, Y6
 	VPOR      Y5, Y6, Y5
-	VMOVDQU   96(R8), X6
-	VMOVDQU   96(R9), X7
-	VPMOVZXDQ X6, Y6
-	VPMOVZXDQ X7, Y7
+	VPMOVZXDQ 96(BX)(R10*1), Y6
+	VPMOVZXDQ 96(SI)(R8*1), Y7
 	VPSLLQ    $0x20, Y7, Y7
 	VPOR      Y6, Y7, Y6
-	VMOVDQU   112(R8), X7
-	VMOVDQU   112(R9), X8
-	VPMOVZXDQ X7, Y7
-	VPMOVZXDQ X8, Y8
+	VPMOVZXDQ 112(BX)(R10*1), Y7
+	VPMOVZXDQ 112(SI)(R8*1), Y8
 	VPSLLQ    $0x20, Y8, Y8
 	VPOR      Y7, Y8, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	VMOVDQU   Y4, 128(R8)
-	VMOVDQU   Y5, 160(R8)
-	VMOVDQU   Y6, 192(R8)
-	VMOVDQU   Y7, 224(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	VMOVDQU   Y4, 128(DX)(R9*1)
+	VMOVDQU   Y5, 160(DX)(R9*1)
+	VMOVDQU   Y6, 192(DX)(R9*1)
+	VMOVDQU   Y7, 224(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VPMOVZXDQ    (BX)(R10*1), Y0
+	VPMOVZXDQ    (SI)(R8*1), Y1
+	VPSLLQ       $0x20, Y1, Y1
+	VPOR         Y0, Y1, Y0
+	VPMOVZXDQ    16(BX)(R10*1), Y1
+	VPMOVZXDQ    16(SI)(R8*1), Y2
+	VPSLLQ       $0x20, Y2, Y2
+	VPOR         Y1, Y2, Y1
+	VPMOVZXDQ    32(BX)(R10*1), Y2
+	VPMOVZXDQ    32(SI)(R8*1), Y3
+	VPSLLQ       $0x20, Y3, Y3
+	VPOR         Y2, Y3, Y2
+	VPMOVZXDQ    48(BX)(R10*1), Y3
+	VPMOVZXDQ    48(SI)(R8*1), Y4
+	VPSLLQ       $0x20, Y4, Y4
+	VPOR         Y3, Y4, Y3
+	VPMOVZXDQ    64(BX)(R10*1), Y4
+	VPMOVZXDQ    64(SI)(R8*1), Y5
+	VPSLLQ       $0x20, Y5, Y5
+	VPOR         Y4, Y5, Y4
+	VPMOVZXDQ    80(BX)(R10*1), Y5
+	VPMOVZXDQ    80(SI)(R8*1), Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPOR         Y5, Y6, Y5
+	VPMOVZXDQ    96(BX)(R10*1), Y6
+	VPMOVZXDQ    96(SI)(R8*1), Y7
+	VPSLLQ       $0x20, Y7, Y7
+	VPOR         Y6, Y7, Y6
+	VPMOVZXDQ    112(BX)(R10*1), Y7
+	VPMOVZXDQ    112(SI)(R8*1), Y8
+	VPSLLQ       $0x20, Y8, Y8
+	VPOR         Y7, Y8, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -7419,13 +9253,11 @@ vector:
 	MOVL         (DI), R10
 	ANDL         20(AX), R10
 	ADDQ         BX, R10
-	VMOVDQU      (R10)(R9*4), X0
+	VPMOVZXDQ    (R10)(R9*4), Y0
 	MOVL         (DI), R10
 	ANDL         36(AX), R10
 	ADDQ         SI, R10
-	VMOVDQU      (R10)(R9*4), X1
-	VPMOVZXDQ    X0, Y0
-	VPMOVZXDQ    X1, Y1
+	VPMOVZXDQ    (R10)(R9*4), Y1
 	VPSLLQ       $0x20, Y1, Y1
 	VPOR         Y0, Y1, Y0
 	MOVL         (DI), R10
@@ -7470,88 +9302,119 @@ TEXT ·low32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x04
-	JBE     few
+whole:
 	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
 	VSHUFPS $0x88, Y0, Y0, Y0
 	VPERMQ  $0xd8, Y0, Y0
-	VMOVDQU 32(DI), Y2
+	VMOVDQU 32(BX)(DI*1), Y2
 	VSHUFPS $0x88, Y2, Y2, Y2
 	VPERMQ  $0xd8, Y2, Y2
-	VMOVDQU 64(DI), Y3
+	VMOVDQU 64(BX)(DI*1), Y3
 	VSHUFPS $0x88, Y3, Y3, Y3
 	VPERMQ  $0xd8, Y3, Y3
-	VMOVDQU 96(DI), Y4
+	VMOVDQU 96(BX)(DI*1), Y4
 	VSHUFPS $0x88, Y4, Y4, Y4
 	VPERMQ  $0xd8, Y4, Y4
-	VMOVDQU 128(DI), Y5
+	VMOVDQU 128(BX)(DI*1), Y5
 	VSHUFPS $0x88, Y5, Y5, Y5
 	VPERMQ  $0xd8, Y5, Y5
-	VMOVDQU 160(DI), Y6
+	VMOVDQU 160(BX)(DI*1), Y6
 	VSHUFPS $0x88, Y6, Y6, Y6
 	VPERMQ  $0xd8, Y6, Y6
-	VMOVDQU 192(DI), Y7
+	VMOVDQU 192(BX)(DI*1), Y7
 	VSHUFPS $0x88, Y7, Y7, Y7
 	VPERMQ  $0xd8, Y7, Y7
-	VMOVDQU 224(DI), Y8
+	VMOVDQU 224(BX)(DI*1), Y8
 	VSHUFPS $0x88, Y8, Y8, Y8
 	VPERMQ  $0xd8, Y8, Y8
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU X0, (DI)
-	VMOVDQU X2, 16(DI)
-	VMOVDQU X3, 32(DI)
-	VMOVDQU X4, 48(DI)
-	VMOVDQU X5, 64(DI)
-	VMOVDQU X6, 80(DI)
-	VMOVDQU X7, 96(DI)
-	VMOVDQU X8, 112(DI)
-	JMP     next
+	VMOVDQU X0, (DX)(R8*1)
+	VMOVDQU X2, 16(DX)(R8*1)
+	VMOVDQU X3, 32(DX)(R8*1)
+	VMOVDQU X4, 48(DX)(R8*1)
+	VMOVDQU X5, 64(DX)(R8*1)
+	VMOVDQU X6, 80(DX)(R8*1)
+	VMOVDQU X7, 96(DX)(R8*1)
+	VMOVDQU X8, 112(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VSHUFPS      $0x88, Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y2
+	VSHUFPS      $0x88, Y2, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      64(BX)(DI*1), Y3
+	VSHUFPS      $0x88, Y3, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VMOVDQU      96(BX)(DI*1), Y4
+	VSHUFPS      $0x88, Y4, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVDQU      128(BX)(DI*1), Y5
+	VSHUFPS      $0x88, Y5, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVDQU      160(BX)(DI*1), Y6
+	VSHUFPS      $0x88, Y6, Y6, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VMOVDQU      192(BX)(DI*1), Y7
+	VSHUFPS      $0x88, Y7, Y7, Y7
+	VPERMQ       $0xd8, Y7, Y7
+	VMOVDQU      224(BX)(DI*1), Y8
+	VSHUFPS      $0x88, Y8, Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
 	VPBROADCASTD 4(SI), Y9
-	VMOVDQU      (DI), X1
+	VMOVDQU      (DX)(R8*1), X1
 	VPSLLVD      signs4<>+0(SB), Y9, Y10
 	VBLENDVPS    Y10, Y0, Y1, Y0
-	VMOVDQU      X0, (DI)
-	VMOVDQU      16(DI), X1
+	VMOVDQU      X0, (DX)(R8*1)
+	VMOVDQU      16(DX)(R8*1), X1
 	VPSLLVD      signs4<>+16(SB), Y9, Y0
 	VBLENDVPS    Y0, Y2, Y1, Y0
-	VMOVDQU      X0, 16(DI)
-	VMOVDQU      32(DI), X1
+	VMOVDQU      X0, 16(DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), X1
 	VPSLLVD      signs4<>+32(SB), Y9, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
-	VMOVDQU      X0, 32(DI)
-	VMOVDQU      48(DI), X1
+	VMOVDQU      X0, 32(DX)(R8*1)
+	VMOVDQU      48(DX)(R8*1), X1
 	VPSLLVD      signs4<>+48(SB), Y9, Y0
 	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMOVDQU      X0, 48(DI)
-	VMOVDQU      64(DI), X1
+	VMOVDQU      X0, 48(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), X1
 	VPSLLVD      signs4<>+64(SB), Y9, Y0
 	VBLENDVPS    Y0, Y5, Y1, Y0
-	VMOVDQU      X0, 64(DI)
-	VMOVDQU      80(DI), X1
+	VMOVDQU      X0, 64(DX)(R8*1)
+	VMOVDQU      80(DX)(R8*1), X1
 	VPSLLVD      signs4<>+80(SB), Y9, Y0
 	VBLENDVPS    Y0, Y6, Y1, Y0
-	VMOVDQU      X0, 80(DI)
-	VMOVDQU      96(DI), X1
+	VMOVDQU      X0, 80(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), X1
 	VPSLLVD      signs4<>+96(SB), Y9, Y0
 	VBLENDVPS    Y0, Y7, Y1, Y0
-	VMOVDQU      X0, 96(DI)
-	VMOVDQU      112(DI), X1
+	VMOVDQU      X0, 96(DX)(R8*1)
+	VMOVDQU      112(DX)(R8*1), X1
 	VPSLLVD      signs4<>+112(SB), Y9, Y0
 	VBLENDVPS    Y0, Y8, Y1, Y0
-	VMOVDQU      X0, 112(DI)
+	VMOVDQU      X0, 112(DX)(R8*1)
 	JMP          next
 
 few:
@@ -7608,88 +9471,119 @@ TEXT ·high32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x04
-	JBE     few
+whole:
 	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
 	VSHUFPS $0xdd, Y0, Y0, Y0
 	VPERMQ  $0xd8, Y0, Y0
-	VMOVDQU 32(DI), Y2
+	VMOVDQU 32(BX)(DI*1), Y2
 	VSHUFPS $0xdd, Y2, Y2, Y2
 	VPERMQ  $0xd8, Y2, Y2
-	VMOVDQU 64(DI), Y3
+	VMOVDQU 64(BX)(DI*1), Y3
 	VSHUFPS $0xdd, Y3, Y3, Y3
 	VPERMQ  $0xd8, Y3, Y3
-	VMOVDQU 96(DI), Y4
+	VMOVDQU 96(BX)(DI*1), Y4
 	VSHUFPS $0xdd, Y4, Y4, Y4
 	VPERMQ  $0xd8, Y4, Y4
-	VMOVDQU 128(DI), Y5
+	VMOVDQU 128(BX)(DI*1), Y5
 	VSHUFPS $0xdd, Y5, Y5, Y5
 	VPERMQ  $0xd8, Y5, Y5
-	VMOVDQU 160(DI), Y6
+	VMOVDQU 160(BX)(DI*1), Y6
 	VSHUFPS $0xdd, Y6, Y6, Y6
 	VPERMQ  $0xd8, Y6, Y6
-	VMOVDQU 192(DI), Y7
+	VMOVDQU 192(BX)(DI*1), Y7
 	VSHUFPS $0xdd, Y7, Y7, Y7
 	VPERMQ  $0xd8, Y7, Y7
-	VMOVDQU 224(DI), Y8
+	VMOVDQU 224(BX)(DI*1), Y8
 	VSHUFPS $0xdd, Y8, Y8, Y8
 	VPERMQ  $0xd8, Y8, Y8
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU X0, (DI)
-	VMOVDQU X2, 16(DI)
-	VMOVDQU X3, 32(DI)
-	VMOVDQU X4, 48(DI)
-	VMOVDQU X5, 64(DI)
-	VMOVDQU X6, 80(DI)
-	VMOVDQU X7, 96(DI)
-	VMOVDQU X8, 112(DI)
-	JMP     next
+	VMOVDQU X0, (DX)(R8*1)
+	VMOVDQU X2, 16(DX)(R8*1)
+	VMOVDQU X3, 32(DX)(R8*1)
+	VMOVDQU X4, 48(DX)(R8*1)
+	VMOVDQU X5, 64(DX)(R8*1)
+	VMOVDQU X6, 80(DX)(R8*1)
+	VMOVDQU X7, 96(DX)(R8*1)
+	VMOVDQU X8, 112(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VSHUFPS      $0xdd, Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y2
+	VSHUFPS      $0xdd, Y2, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VMOVDQU      64(BX)(DI*1), Y3
+	VSHUFPS      $0xdd, Y3, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VMOVDQU      96(BX)(DI*1), Y4
+	VSHUFPS      $0xdd, Y4, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VMOVDQU      128(BX)(DI*1), Y5
+	VSHUFPS      $0xdd, Y5, Y5, Y5
+	VPERMQ       $0xd8, Y5, Y5
+	VMOVDQU      160(BX)(DI*1), Y6
+	VSHUFPS      $0xdd, Y6, Y6, Y6
+	VPERMQ       $0xd8, Y6, Y6
+	VMOVDQU      192(BX)(DI*1), Y7
+	VSHUFPS      $0xdd, Y7, Y7, Y7
+	VPERMQ       $0xd8, Y7, Y7
+	VMOVDQU      224(BX)(DI*1), Y8
+	VSHUFPS      $0xdd, Y8, Y8, Y8
+	VPERMQ       $0xd8, Y8, Y8
 	VPBROADCASTD 4(SI), Y9
-	VMOVDQU      (DI), X1
+	VMOVDQU      (DX)(R8*1), X1
 	VPSLLVD      signs4<>+0(SB), Y9, Y10
 	VBLENDVPS    Y10, Y0, Y1, Y0
-	VMOVDQU      X0, (DI)
-	VMOVDQU      16(DI), X1
+	VMOVDQU      X0, (DX)(R8*1)
+	VMOVDQU      16(DX)(R8*1), X1
 	VPSLLVD      signs4<>+16(SB), Y9, Y0
 	VBLENDVPS    Y0, Y2, Y1, Y0
-	VMOVDQU      X0, 16(DI)
-	VMOVDQU      32(DI), X1
+	VMOVDQU      X0, 16(DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), X1
 	VPSLLVD      signs4<>+32(SB), Y9, Y0
 	VBLENDVPS    Y0, Y3, Y1, Y0
-	VMOVDQU      X0, 32(DI)
-	VMOVDQU      48(DI), X1
+	VMOVDQU      X0, 32(DX)(R8*1)
+	VMOVDQU      48(DX)(R8*1), X1
 	VPSLLVD      signs4<>+48(SB), Y9, Y0
 	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMOVDQU      X0, 48(DI)
-	VMOVDQU      64(DI), X1
+	VMOVDQU      X0, 48(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), X1
 	VPSLLVD      signs4<>+64(SB), Y9, Y0
 	VBLENDVPS    Y0, Y5, Y1, Y0
-	VMOVDQU      X0, 64(DI)
-	VMOVDQU      80(DI), X1
+	VMOVDQU      X0, 64(DX)(R8*1)
+	VMOVDQU      80(DX)(R8*1), X1
 	VPSLLVD      signs4<>+80(SB), Y9, Y0
 	VBLENDVPS    Y0, Y6, Y1, Y0
-	VMOVDQU      X0, 80(DI)
-	VMOVDQU      96(DI), X1
+	VMOVDQU      X0, 80(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), X1
 	VPSLLVD      signs4<>+96(SB), Y9, Y0
 	VBLENDVPS    Y0, Y7, Y1, Y0
-	VMOVDQU      X0, 96(DI)
-	VMOVDQU      112(DI), X1
+	VMOVDQU      X0, 96(DX)(R8*1)
+	VMOVDQU      112(DX)(R8*1), X1
 	VPSLLVD      signs4<>+112(SB), Y9, Y0
 	VBLENDVPS    Y0, Y8, Y1, Y0
-	VMOVDQU      X0, 112(DI)
+	VMOVDQU      X0, 112(DX)(R8*1)
 	JMP          next
 
 few:
@@ -7750,67 +9644,93 @@ TEXT ·addF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VADDPS    Y1, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VADDPS    Y2, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VADDPS    Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VADDPS    Y4, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VADDPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VADDPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VADDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VADDPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -7886,91 +9806,121 @@ TEXT ·addF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VADDPD  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VADDPD  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VADDPD  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VADDPD  Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VADDPD  Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VADDPD  Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VADDPD  Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VADDPD  Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VADDPD  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VADDPD  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VADDPD  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VADDPD  Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VADDPD  Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VADDPD  Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VADDPD  Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VADDPD  Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VADDPD       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VADDPD       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VADDPD       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VADDPD       Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VADDPD       Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VADDPD       Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VADDPD       Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VADDPD       Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8034,67 +9984,93 @@ TEXT ·subF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VSUBPS    Y1, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VSUBPS    Y2, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VSUBPS    Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VSUBPS    Y4, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VSUBPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VSUBPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VSUBPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8160,91 +10136,121 @@ TEXT ·subF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VSUBPD  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VSUBPD  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VSUBPD  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VSUBPD  Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VSUBPD  Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VSUBPD  Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VSUBPD  Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VSUBPD  Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VSUBPD  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VSUBPD  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VSUBPD  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VSUBPD  Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VSUBPD  Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VSUBPD  Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VSUBPD  Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VSUBPD  Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VSUBPD       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VSUBPD       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VSUBPD       Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VSUBPD       Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VSUBPD       Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VSUBPD       Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VSUBPD       Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8308,67 +10314,93 @@ TEXT ·mulF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VMULPS    Y1, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VMULPS    Y2, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VMULPS    Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VMULPS    Y4, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VMULPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VMULPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VMULPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VMULPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8434,91 +10466,121 @@ TEXT ·mulF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VMULPD  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VMULPD  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VMULPD  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VMULPD  Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VMULPD  Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VMULPD  Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VMULPD  Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VMULPD  Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VMULPD  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VMULPD  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VMULPD  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VMULPD  Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VMULPD  Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VMULPD  Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VMULPD  Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VMULPD  Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VMULPD       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VMULPD       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VMULPD       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VMULPD       Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VMULPD       Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VMULPD       Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VMULPD       Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VMULPD       Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8582,67 +10644,93 @@ TEXT ·divF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VDIVPS    Y1, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VDIVPS    Y2, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VDIVPS    Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VDIVPS    Y4, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VDIVPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VDIVPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VDIVPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VDIVPS       Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8708,91 +10796,121 @@ TEXT ·divF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (DI), R8
+	NOTL    R8
+	ANDNL   4(AX), R8, R9
+	ANDNL   20(AX), R8, R10
+	ANDNL   36(AX), R8, R8
+	VMOVDQU (BX)(R10*1), Y0
+	VMOVDQU (SI)(R8*1), Y1
+	VDIVPD  Y1, Y0, Y0
+	VMOVDQU 32(BX)(R10*1), Y1
+	VMOVDQU 32(SI)(R8*1), Y2
+	VDIVPD  Y2, Y1, Y1
+	VMOVDQU 64(BX)(R10*1), Y2
+	VMOVDQU 64(SI)(R8*1), Y3
+	VDIVPD  Y3, Y2, Y2
+	VMOVDQU 96(BX)(R10*1), Y3
+	VMOVDQU 96(SI)(R8*1), Y4
+	VDIVPD  Y4, Y3, Y3
+	VMOVDQU 128(BX)(R10*1), Y4
+	VMOVDQU 128(SI)(R8*1), Y5
+	VDIVPD  Y5, Y4, Y4
+	VMOVDQU 160(BX)(R10*1), Y5
+	VMOVDQU 160(SI)(R8*1), Y6
+	VDIVPD  Y6, Y5, Y5
+	VMOVDQU 192(BX)(R10*1), Y6
+	VMOVDQU 192(SI)(R8*1), Y7
+	VDIVPD  Y7, Y6, Y6
+	VMOVDQU 224(BX)(R10*1), Y7
+	VMOVDQU 224(SI)(R8*1), Y8
+	VDIVPD  Y8, Y7, Y7
+	VMOVDQU Y0, (DX)(R9*1)
+	VMOVDQU Y1, 32(DX)(R9*1)
+	VMOVDQU Y2, 64(DX)(R9*1)
+	VMOVDQU Y3, 96(DX)(R9*1)
+	VMOVDQU Y4, 128(DX)(R9*1)
+	VMOVDQU Y5, 160(DX)(R9*1)
+	VMOVDQU Y6, 192(DX)(R9*1)
+	VMOVDQU Y7, 224(DX)(R9*1)
+	ADDQ    $0x0c, DI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(DI), R8
-	CMPL    R8, $0x04
-	JBE     few
-	MOVL    (DI), R8
-	ANDL    20(AX), R8
-	ADDQ    BX, R8
-	MOVL    (DI), R9
-	ANDL    36(AX), R9
-	ADDQ    SI, R9
-	VMOVDQU (R8), Y0
-	VMOVDQU (R9), Y1
-	VDIVPD  Y1, Y0, Y0
-	VMOVDQU 32(R8), Y1
-	VMOVDQU 32(R9), Y2
-	VDIVPD  Y2, Y1, Y1
-	VMOVDQU 64(R8), Y2
-	VMOVDQU 64(R9), Y3
-	VDIVPD  Y3, Y2, Y2
-	VMOVDQU 96(R8), Y3
-	VMOVDQU 96(R9), Y4
-	VDIVPD  Y4, Y3, Y3
-	VMOVDQU 128(R8), Y4
-	VMOVDQU 128(R9), Y5
-	VDIVPD  Y5, Y4, Y4
-	VMOVDQU 160(R8), Y5
-	VMOVDQU 160(R9), Y6
-	VDIVPD  Y6, Y5, Y5
-	VMOVDQU 192(R8), Y6
-	VMOVDQU 192(R9), Y7
-	VDIVPD  Y7, Y6, Y6
-	VMOVDQU 224(R8), Y7
-	VMOVDQU 224(R9), Y8
-	VDIVPD  Y8, Y7, Y7
-	MOVL    (DI), R8
-	ANDL    4(AX), R8
-	ADDQ    DX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
-	VMOVDQU Y0, (R8)
-	VMOVDQU Y1, 32(R8)
-	VMOVDQU Y2, 64(R8)
-	VMOVDQU Y3, 96(R8)
-	VMOVDQU Y4, 128(R8)
-	VMOVDQU Y5, 160(R8)
-	VMOVDQU Y6, 192(R8)
-	VMOVDQU Y7, 224(R8)
-	JMP     next
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x04
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VDIVPD       Y1, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VDIVPD       Y2, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VDIVPD       Y3, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VDIVPD       Y4, Y3, Y3
+	VMOVDQU      128(BX)(R10*1), Y4
+	VMOVDQU      128(SI)(R8*1), Y5
+	VDIVPD       Y5, Y4, Y4
+	VMOVDQU      160(BX)(R10*1), Y5
+	VMOVDQU      160(SI)(R8*1), Y6
+	VDIVPD       Y6, Y5, Y5
+	VMOVDQU      192(BX)(R10*1), Y6
+	VMOVDQU      192(SI)(R8*1), Y7
+	VDIVPD       Y7, Y6, Y6
+	VMOVDQU      224(BX)(R10*1), Y7
+	VMOVDQU      224(SI)(R8*1), Y8
+	VDIVPD       Y8, Y7, Y7
 	VPBROADCASTD 4(DI), Y8
-	VMOVDQU      (R8), Y9
+	VMOVDQU      (DX)(R9*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
-	VMOVDQU      128(R8), Y0
+	VMOVDQU      Y0, 96(DX)(R9*1)
+	VMOVDQU      128(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      160(R8), Y0
+	VMOVDQU      Y0, 128(DX)(R9*1)
+	VMOVDQU      160(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(R8)
-	VMOVDQU      192(R8), Y0
+	VMOVDQU      Y0, 160(DX)(R9*1)
+	VMOVDQU      192(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      224(R8), Y0
+	VMOVDQU      Y0, 192(DX)(R9*1)
+	VMOVDQU      224(DX)(R9*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(R8)
+	VMOVDQU      Y0, 224(DX)(R9*1)
 	JMP          next
 
 few:
@@ -8852,60 +10970,83 @@ TEXT ·sqrtF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VSQRTPS   Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VSQRTPS   Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VSQRTPS   Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VSQRTPS   Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VSQRTPS      Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VSQRTPS      Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VSQRTPS      Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VSQRTPS      Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -8963,80 +11104,103 @@ TEXT ·sqrtF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL    (SI), DI
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
+	VSQRTPD Y0, Y0
+	VMOVDQU 32(BX)(DI*1), Y1
+	VSQRTPD Y1, Y1
+	VMOVDQU 64(BX)(DI*1), Y2
+	VSQRTPD Y2, Y2
+	VMOVDQU 96(BX)(DI*1), Y3
+	VSQRTPD Y3, Y3
+	VMOVDQU 128(BX)(DI*1), Y4
+	VSQRTPD Y4, Y4
+	VMOVDQU 160(BX)(DI*1), Y5
+	VSQRTPD Y5, Y5
+	VMOVDQU 192(BX)(DI*1), Y6
+	VSQRTPD Y6, Y6
+	VMOVDQU 224(BX)(DI*1), Y7
+	VSQRTPD Y7, Y7
+	VMOVDQU Y0, (DX)(R8*1)
+	VMOVDQU Y1, 32(DX)(R8*1)
+	VMOVDQU Y2, 64(DX)(R8*1)
+	VMOVDQU Y3, 96(DX)(R8*1)
+	VMOVDQU Y4, 128(DX)(R8*1)
+	VMOVDQU Y5, 160(DX)(R8*1)
+	VMOVDQU Y6, 192(DX)(R8*1)
+	VMOVDQU Y7, 224(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
 
 member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x04
-	JBE     few
-	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
-	VSQRTPD Y0, Y0
-	VMOVDQU 32(DI), Y1
-	VSQRTPD Y1, Y1
-	VMOVDQU 64(DI), Y2
-	VSQRTPD Y2, Y2
-	VMOVDQU 96(DI), Y3
-	VSQRTPD Y3, Y3
-	VMOVDQU 128(DI), Y4
-	VSQRTPD Y4, Y4
-	VMOVDQU 160(DI), Y5
-	VSQRTPD Y5, Y5
-	VMOVDQU 192(DI), Y6
-	VSQRTPD Y6, Y6
-	VMOVDQU 224(DI), Y7
-	VSQRTPD Y7, Y7
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU Y0, (DI)
-	VMOVDQU Y1, 32(DI)
-	VMOVDQU Y2, 64(DI)
-	VMOVDQU Y3, 96(DI)
-	VMOVDQU Y4, 128(DI)
-	VMOVDQU Y5, 160(DI)
-	VMOVDQU Y6, 192(DI)
-	VMOVDQU Y7, 224(DI)
-	JMP     next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VSQRTPD      Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VSQRTPD      Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VSQRTPD      Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VSQRTPD      Y3, Y3
+	VMOVDQU      128(BX)(DI*1), Y4
+	VSQRTPD      Y4, Y4
+	VMOVDQU      160(BX)(DI*1), Y5
+	VSQRTPD      Y5, Y5
+	VMOVDQU      192(BX)(DI*1), Y6
+	VSQRTPD      Y6, Y6
+	VMOVDQU      224(BX)(DI*1), Y7
+	VSQRTPD      Y7, Y7
 	VPBROADCASTD 4(SI), Y8
-	VMOVDQU      (DI), Y9
+	VMOVDQU      (DX)(R8*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
-	VMOVDQU      128(DI), Y0
+	VMOVDQU      Y0, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(DI)
-	VMOVDQU      160(DI), Y0
+	VMOVDQU      Y0, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(DI)
-	VMOVDQU      192(DI), Y0
+	VMOVDQU      Y0, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(DI)
-	VMOVDQU      224(DI), Y0
+	VMOVDQU      Y0, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(DI)
+	VMOVDQU      Y0, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -9100,74 +11264,103 @@ TEXT ·fmaF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL     4(R8), R9
-	CMPL        R9, $0x02
-	JBE         few
+whole:
 	MOVL        (R8), R9
-	ANDL        20(AX), R9
-	ADDQ        BX, R9
-	MOVL        (R8), R10
-	ANDL        36(AX), R10
-	ADDQ        SI, R10
-	MOVL        (R8), R11
-	ANDL        52(AX), R11
-	ADDQ        DI, R11
-	VMOVDQU     (R9), Y0
-	VMOVDQU     (R10), Y1
-	VMOVDQU     (R11), Y2
+	NOTL        R9
+	ANDNL       4(AX), R9, R10
+	ANDNL       20(AX), R9, R11
+	ANDNL       36(AX), R9, R12
+	ANDNL       52(AX), R9, R9
+	VMOVDQU     (BX)(R11*1), Y0
+	VMOVDQU     (SI)(R12*1), Y1
+	VMOVDQU     (DI)(R9*1), Y2
 	VFMADD231PS Y1, Y0, Y2
 	VCMPPS      $0x03, Y2, Y2, Y0
 	VBLENDVPS   Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
-	VMOVDQU     32(R9), Y1
-	VMOVDQU     32(R10), Y2
-	VMOVDQU     32(R11), Y3
+	VMOVDQU     32(BX)(R11*1), Y1
+	VMOVDQU     32(SI)(R12*1), Y2
+	VMOVDQU     32(DI)(R9*1), Y3
 	VFMADD231PS Y2, Y1, Y3
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
-	VMOVDQU     64(R9), Y2
-	VMOVDQU     64(R10), Y3
-	VMOVDQU     64(R11), Y4
+	VMOVDQU     64(BX)(R11*1), Y2
+	VMOVDQU     64(SI)(R12*1), Y3
+	VMOVDQU     64(DI)(R9*1), Y4
 	VFMADD231PS Y3, Y2, Y4
 	VCMPPS      $0x03, Y4, Y4, Y2
 	VBLENDVPS   Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
-	VMOVDQU     96(R9), Y3
-	VMOVDQU     96(R10), Y4
-	VMOVDQU     96(R11), Y5
+	VMOVDQU     96(BX)(R11*1), Y3
+	VMOVDQU     96(SI)(R12*1), Y4
+	VMOVDQU     96(DI)(R9*1), Y5
 	VFMADD231PS Y4, Y3, Y5
 	VCMPPS      $0x03, Y5, Y5, Y3
 	VBLENDVPS   Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
-	MOVL        (R8), R9
-	ANDL        4(AX), R9
-	ADDQ        DX, R9
-	MOVL        4(R8), R10
-	INCL        R10
-	JNZ         partial
-	VMOVDQU     Y0, (R9)
-	VMOVDQU     Y1, 32(R9)
-	VMOVDQU     Y2, 64(R9)
-	VMOVDQU     Y3, 96(R9)
-	JMP         next
+	VMOVDQU     Y0, (DX)(R10*1)
+	VMOVDQU     Y1, 32(DX)(R10*1)
+	VMOVDQU     Y2, 64(DX)(R10*1)
+	VMOVDQU     Y3, 96(DX)(R10*1)
+	ADDQ        $0x0c, R8
+	DECQ        CX
+	JZ          done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VCMPPS       $0x03, Y5, Y5, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -9241,102 +11434,139 @@ TEXT ·fmaF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
+
+whole:
+	MOVL        (R8), R9
+	NOTL        R9
+	ANDNL       4(AX), R9, R10
+	ANDNL       20(AX), R9, R11
+	ANDNL       36(AX), R9, R12
+	ANDNL       52(AX), R9, R9
+	VMOVDQU     (BX)(R11*1), Y0
+	VMOVDQU     (SI)(R12*1), Y1
+	VMOVDQU     (DI)(R9*1), Y2
+	VFMADD231PD Y1, Y0, Y2
+	VMOVDQU     32(BX)(R11*1), Y0
+	VMOVDQU     32(SI)(R12*1), Y1
+	VMOVDQU     32(DI)(R9*1), Y3
+	VFMADD231PD Y1, Y0, Y3
+	VMOVDQU     64(BX)(R11*1), Y0
+	VMOVDQU     64(SI)(R12*1), Y1
+	VMOVDQU     64(DI)(R9*1), Y4
+	VFMADD231PD Y1, Y0, Y4
+	VMOVDQU     96(BX)(R11*1), Y0
+	VMOVDQU     96(SI)(R12*1), Y1
+	VMOVDQU     96(DI)(R9*1), Y5
+	VFMADD231PD Y1, Y0, Y5
+	VMOVDQU     128(BX)(R11*1), Y0
+	VMOVDQU     128(SI)(R12*1), Y1
+	VMOVDQU     128(DI)(R9*1), Y6
+	VFMADD231PD Y1, Y0, Y6
+	VMOVDQU     160(BX)(R11*1), Y0
+	VMOVDQU     160(SI)(R12*1), Y1
+	VMOVDQU     160(DI)(R9*1), Y7
+	VFMADD231PD Y1, Y0, Y7
+	VMOVDQU     192(BX)(R11*1), Y0
+	VMOVDQU     192(SI)(R12*1), Y1
+	VMOVDQU     192(DI)(R9*1), Y8
+	VFMADD231PD Y1, Y0, Y8
+	VMOVDQU     224(BX)(R11*1), Y0
+	VMOVDQU     224(SI)(R12*1), Y1
+	VMOVDQU     224(DI)(R9*1), Y9
+	VFMADD231PD Y1, Y0, Y9
+	VMOVDQU     Y2, (DX)(R10*1)
+	VMOVDQU     Y3, 32(DX)(R10*1)
+	VMOVDQU     Y4, 64(DX)(R10*1)
+	VMOVDQU     Y5, 96(DX)(R10*1)
+	VMOVDQU     Y6, 128(DX)(R10*1)
+	VMOVDQU     Y7, 160(DX)(R10*1)
+	VMOVDQU     Y8, 192(DX)(R10*1)
+	VMOVDQU     Y9, 224(DX)(R10*1)
+	ADDQ        $0x0c, R8
+	DECQ        CX
+	JZ          done
 
 member:
-	POPCNTL     4(R8), R9
-	CMPL        R9, $0x04
-	JBE         few
-	MOVL        (R8), R9
-	ANDL        20(AX), R9
-	ADDQ        BX, R9
-	MOVL        (R8), R10
-	ANDL        36(AX), R10
-	ADDQ        SI, R10
-	MOVL        (R8), R11
-	ANDL        52(AX), R11
-	ADDQ        DI, R11
-	VMOVDQU     (R9), Y0
-	VMOVDQU     (R10), Y1
-	VMOVDQU     (R11), Y2
-	VFMADD231PD Y1, Y0, Y2
-	VMOVDQU     32(R9), Y0
-	VMOVDQU     32(R10), Y1
-	VMOVDQU     32(R11), Y3
-	VFMADD231PD Y1, Y0, Y3
-	VMOVDQU     64(R9), Y0
-	VMOVDQU     64(R10), Y1
-	VMOVDQU     64(R11), Y4
-	VFMADD231PD Y1, Y0, Y4
-	VMOVDQU     96(R9), Y0
-	VMOVDQU     96(R10), Y1
-	VMOVDQU     96(R11), Y5
-	VFMADD231PD Y1, Y0, Y5
-	VMOVDQU     128(R9), Y0
-	VMOVDQU     128(R10), Y1
-	VMOVDQU     128(R11), Y6
-	VFMADD231PD Y1, Y0, Y6
-	VMOVDQU     160(R9), Y0
-	VMOVDQU     160(R10), Y1
-	VMOVDQU     160(R11), Y7
-	VFMADD231PD Y1, Y0, Y7
-	VMOVDQU     192(R9), Y0
-	VMOVDQU     192(R10), Y1
-	VMOVDQU     192(R11), Y8
-	VFMADD231PD Y1, Y0, Y8
-	VMOVDQU     224(R9), Y0
-	VMOVDQU     224(R10), Y1
-	VMOVDQU     224(R11), Y9
-	VFMADD231PD Y1, Y0, Y9
-	MOVL        (R8), R9
-	ANDL        4(AX), R9
-	ADDQ        DX, R9
-	MOVL        4(R8), R10
-	INCL        R10
-	JNZ         partial
-	VMOVDQU     Y2, (R9)
-	VMOVDQU     Y3, 32(R9)
-	VMOVDQU     Y4, 64(R9)
-	VMOVDQU     Y5, 96(R9)
-	VMOVDQU     Y6, 128(R9)
-	VMOVDQU     Y7, 160(R9)
-	VMOVDQU     Y8, 192(R9)
-	VMOVDQU     Y9, 224(R9)
-	JMP         next
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x04
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VFMADD231PD  Y1, Y0, Y2
+	VMOVDQU      32(BX)(R11*1), Y0
+	VMOVDQU      32(SI)(R12*1), Y1
+	VMOVDQU      32(DI)(R9*1), Y3
+	VFMADD231PD  Y1, Y0, Y3
+	VMOVDQU      64(BX)(R11*1), Y0
+	VMOVDQU      64(SI)(R12*1), Y1
+	VMOVDQU      64(DI)(R9*1), Y4
+	VFMADD231PD  Y1, Y0, Y4
+	VMOVDQU      96(BX)(R11*1), Y0
+	VMOVDQU      96(SI)(R12*1), Y1
+	VMOVDQU      96(DI)(R9*1), Y5
+	VFMADD231PD  Y1, Y0, Y5
+	VMOVDQU      128(BX)(R11*1), Y0
+	VMOVDQU      128(SI)(R12*1), Y1
+	VMOVDQU      128(DI)(R9*1), Y6
+	VFMADD231PD  Y1, Y0, Y6
+	VMOVDQU      160(BX)(R11*1), Y0
+	VMOVDQU      160(SI)(R12*1), Y1
+	VMOVDQU      160(DI)(R9*1), Y7
+	VFMADD231PD  Y1, Y0, Y7
+	VMOVDQU      192(BX)(R11*1), Y0
+	VMOVDQU      192(SI)(R12*1), Y1
+	VMOVDQU      192(DI)(R9*1), Y8
+	VFMADD231PD  Y1, Y0, Y8
+	VMOVDQU      224(BX)(R11*1), Y0
+	VMOVDQU      224(SI)(R12*1), Y1
+	VMOVDQU      224(DI)(R9*1), Y9
+	VFMADD231PD  Y1, Y0, Y9
 	VPBROADCASTD 4(R8), Y0
-	VMOVDQU      (R9), Y1
+	VMOVDQU      (DX)(R10*1), Y1
 	VPSLLVD      signs8<>+0(SB), Y0, Y10
 	VBLENDVPS    Y10, Y2, Y1, Y1
-	VMOVDQU      Y1, (R9)
-	VMOVDQU      32(R9), Y1
+	VMOVDQU      Y1, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+32(SB), Y0, Y2
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVDQU      Y1, 32(R9)
-	VMOVDQU      64(R9), Y1
+	VMOVDQU      Y1, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+64(SB), Y0, Y2
 	VBLENDVPS    Y2, Y4, Y1, Y1
-	VMOVDQU      Y1, 64(R9)
-	VMOVDQU      96(R9), Y1
+	VMOVDQU      Y1, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+96(SB), Y0, Y2
 	VBLENDVPS    Y2, Y5, Y1, Y1
-	VMOVDQU      Y1, 96(R9)
-	VMOVDQU      128(R9), Y1
+	VMOVDQU      Y1, 96(DX)(R10*1)
+	VMOVDQU      128(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+128(SB), Y0, Y2
 	VBLENDVPS    Y2, Y6, Y1, Y1
-	VMOVDQU      Y1, 128(R9)
-	VMOVDQU      160(R9), Y1
+	VMOVDQU      Y1, 128(DX)(R10*1)
+	VMOVDQU      160(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+160(SB), Y0, Y2
 	VBLENDVPS    Y2, Y7, Y1, Y1
-	VMOVDQU      Y1, 160(R9)
-	VMOVDQU      192(R9), Y1
+	VMOVDQU      Y1, 160(DX)(R10*1)
+	VMOVDQU      192(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+192(SB), Y0, Y2
 	VBLENDVPS    Y2, Y8, Y1, Y1
-	VMOVDQU      Y1, 192(R9)
-	VMOVDQU      224(R9), Y1
+	VMOVDQU      Y1, 192(DX)(R10*1)
+	VMOVDQU      224(DX)(R10*1), Y1
 	VPSLLVD      signs8<>+224(SB), Y0, Y0
 	VBLENDVPS    Y0, Y9, Y1, Y0
-	VMOVDQU      Y0, 224(R9)
+	VMOVDQU      Y0, 224(DX)(R10*1)
 	JMP          next
 
 few:
@@ -9409,74 +11639,103 @@ TEXT ·fmaDownF32(SB), NOSPLIT, $0-16
 	MOVQ     16(CX), CX
 	TESTQ    CX, CX
 	JZ       done
+	CMPL     4(R8), $-1
+	JNE      partial
 
-member:
-	POPCNTL     4(R8), R9
-	CMPL        R9, $0x02
-	JBE         few
+whole:
 	MOVL        (R8), R9
-	ANDL        20(AX), R9
-	ADDQ        BX, R9
-	MOVL        (R8), R10
-	ANDL        36(AX), R10
-	ADDQ        SI, R10
-	MOVL        (R8), R11
-	ANDL        52(AX), R11
-	ADDQ        DI, R11
-	VMOVDQU     (R9), Y0
-	VMOVDQU     (R10), Y1
-	VMOVDQU     (R11), Y2
+	NOTL        R9
+	ANDNL       4(AX), R9, R10
+	ANDNL       20(AX), R9, R11
+	ANDNL       36(AX), R9, R12
+	ANDNL       52(AX), R9, R9
+	VMOVDQU     (BX)(R11*1), Y0
+	VMOVDQU     (SI)(R12*1), Y1
+	VMOVDQU     (DI)(R9*1), Y2
 	VFMADD231PS Y1, Y0, Y2
 	VCMPPS      $0x03, Y2, Y2, Y0
 	VBLENDVPS   Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
-	VMOVDQU     32(R9), Y1
-	VMOVDQU     32(R10), Y2
-	VMOVDQU     32(R11), Y3
+	VMOVDQU     32(BX)(R11*1), Y1
+	VMOVDQU     32(SI)(R12*1), Y2
+	VMOVDQU     32(DI)(R9*1), Y3
 	VFMADD231PS Y2, Y1, Y3
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
-	VMOVDQU     64(R9), Y2
-	VMOVDQU     64(R10), Y3
-	VMOVDQU     64(R11), Y4
+	VMOVDQU     64(BX)(R11*1), Y2
+	VMOVDQU     64(SI)(R12*1), Y3
+	VMOVDQU     64(DI)(R9*1), Y4
 	VFMADD231PS Y3, Y2, Y4
 	VCMPPS      $0x03, Y4, Y4, Y2
 	VBLENDVPS   Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
-	VMOVDQU     96(R9), Y3
-	VMOVDQU     96(R10), Y4
-	VMOVDQU     96(R11), Y5
+	VMOVDQU     96(BX)(R11*1), Y3
+	VMOVDQU     96(SI)(R12*1), Y4
+	VMOVDQU     96(DI)(R9*1), Y5
 	VFMADD231PS Y4, Y3, Y5
 	VCMPPS      $0x03, Y5, Y5, Y3
 	VBLENDVPS   Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
-	MOVL        (R8), R9
-	ANDL        4(AX), R9
-	ADDQ        DX, R9
-	MOVL        4(R8), R10
-	INCL        R10
-	JNZ         partial
-	VMOVDQU     Y0, (R9)
-	VMOVDQU     Y1, 32(R9)
-	VMOVDQU     Y2, 64(R9)
-	VMOVDQU     Y3, 96(R9)
-	JMP         next
+	VMOVDQU     Y0, (DX)(R10*1)
+	VMOVDQU     Y1, 32(DX)(R10*1)
+	VMOVDQU     Y2, 64(DX)(R10*1)
+	VMOVDQU     Y3, 96(DX)(R10*1)
+	ADDQ        $0x0c, R8
+	DECQ        CX
+	JZ          done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VCMPPS       $0x03, Y5, Y5, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -9572,74 +11831,103 @@ TEXT ·fmaUpF32(SB), NOSPLIT, $0-16
 	MOVQ     16(CX), CX
 	TESTQ    CX, CX
 	JZ       done
+	CMPL     4(R8), $-1
+	JNE      partial
 
-member:
-	POPCNTL     4(R8), R9
-	CMPL        R9, $0x02
-	JBE         few
+whole:
 	MOVL        (R8), R9
-	ANDL        20(AX), R9
-	ADDQ        BX, R9
-	MOVL        (R8), R10
-	ANDL        36(AX), R10
-	ADDQ        SI, R10
-	MOVL        (R8), R11
-	ANDL        52(AX), R11
-	ADDQ        DI, R11
-	VMOVDQU     (R9), Y0
-	VMOVDQU     (R10), Y1
-	VMOVDQU     (R11), Y2
+	NOTL        R9
+	ANDNL       4(AX), R9, R10
+	ANDNL       20(AX), R9, R11
+	ANDNL       36(AX), R9, R12
+	ANDNL       52(AX), R9, R9
+	VMOVDQU     (BX)(R11*1), Y0
+	VMOVDQU     (SI)(R12*1), Y1
+	VMOVDQU     (DI)(R9*1), Y2
 	VFMADD231PS Y1, Y0, Y2
 	VCMPPS      $0x03, Y2, Y2, Y0
 	VBLENDVPS   Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
-	VMOVDQU     32(R9), Y1
-	VMOVDQU     32(R10), Y2
-	VMOVDQU     32(R11), Y3
+	VMOVDQU     32(BX)(R11*1), Y1
+	VMOVDQU     32(SI)(R12*1), Y2
+	VMOVDQU     32(DI)(R9*1), Y3
 	VFMADD231PS Y2, Y1, Y3
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
-	VMOVDQU     64(R9), Y2
-	VMOVDQU     64(R10), Y3
-	VMOVDQU     64(R11), Y4
+	VMOVDQU     64(BX)(R11*1), Y2
+	VMOVDQU     64(SI)(R12*1), Y3
+	VMOVDQU     64(DI)(R9*1), Y4
 	VFMADD231PS Y3, Y2, Y4
 	VCMPPS      $0x03, Y4, Y4, Y2
 	VBLENDVPS   Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
-	VMOVDQU     96(R9), Y3
-	VMOVDQU     96(R10), Y4
-	VMOVDQU     96(R11), Y5
+	VMOVDQU     96(BX)(R11*1), Y3
+	VMOVDQU     96(SI)(R12*1), Y4
+	VMOVDQU     96(DI)(R9*1), Y5
 	VFMADD231PS Y4, Y3, Y5
 	VCMPPS      $0x03, Y5, Y5, Y3
 	VBLENDVPS   Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
-	MOVL        (R8), R9
-	ANDL        4(AX), R9
-	ADDQ        DX, R9
-	MOVL        4(R8), R10
-	INCL        R10
-	JNZ         partial
-	VMOVDQU     Y0, (R9)
-	VMOVDQU     Y1, 32(R9)
-	VMOVDQU     Y2, 64(R9)
-	VMOVDQU     Y3, 96(R9)
-	JMP         next
+	VMOVDQU     Y0, (DX)(R10*1)
+	VMOVDQU     Y1, 32(DX)(R10*1)
+	VMOVDQU     Y2, 64(DX)(R10*1)
+	VMOVDQU     Y3, 96(DX)(R10*1)
+	ADDQ        $0x0c, R8
+	DECQ        CX
+	JZ          done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VCMPPS       $0x03, Y5, Y5, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -9725,74 +12013,103 @@ TEXT ·fmaTowardZeroF32(SB), NOSPLIT, $0-16
 	MOVQ     16(CX), CX
 	TESTQ    CX, CX
 	JZ       done
+	CMPL     4(R8), $-1
+	JNE      partial
 
-member:
-	POPCNTL     4(R8), R9
-	CMPL        R9, $0x02
-	JBE         few
+whole:
 	MOVL        (R8), R9
-	ANDL        20(AX), R9
-	ADDQ        BX, R9
-	MOVL        (R8), R10
-	ANDL        36(AX), R10
-	ADDQ        SI, R10
-	MOVL        (R8), R11
-	ANDL        52(AX), R11
-	ADDQ        DI, R11
-	VMOVDQU     (R9), Y0
-	VMOVDQU     (R10), Y1
-	VMOVDQU     (R11), Y2
+	NOTL        R9
+	ANDNL       4(AX), R9, R10
+	ANDNL       20(AX), R9, R11
+	ANDNL       36(AX), R9, R12
+	ANDNL       52(AX), R9, R9
+	VMOVDQU     (BX)(R11*1), Y0
+	VMOVDQU     (SI)(R12*1), Y1
+	VMOVDQU     (DI)(R9*1), Y2
 	VFMADD231PS Y1, Y0, Y2
 	VCMPPS      $0x03, Y2, Y2, Y0
 	VBLENDVPS   Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
-	VMOVDQU     32(R9), Y1
-	VMOVDQU     32(R10), Y2
-	VMOVDQU     32(R11), Y3
+	VMOVDQU     32(BX)(R11*1), Y1
+	VMOVDQU     32(SI)(R12*1), Y2
+	VMOVDQU     32(DI)(R9*1), Y3
 	VFMADD231PS Y2, Y1, Y3
 	VCMPPS      $0x03, Y3, Y3, Y1
 	VBLENDVPS   Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
-	VMOVDQU     64(R9), Y2
-	VMOVDQU     64(R10), Y3
-	VMOVDQU     64(R11), Y4
+	VMOVDQU     64(BX)(R11*1), Y2
+	VMOVDQU     64(SI)(R12*1), Y3
+	VMOVDQU     64(DI)(R9*1), Y4
 	VFMADD231PS Y3, Y2, Y4
 	VCMPPS      $0x03, Y4, Y4, Y2
 	VBLENDVPS   Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
-	VMOVDQU     96(R9), Y3
-	VMOVDQU     96(R10), Y4
-	VMOVDQU     96(R11), Y5
+	VMOVDQU     96(BX)(R11*1), Y3
+	VMOVDQU     96(SI)(R12*1), Y4
+	VMOVDQU     96(DI)(R9*1), Y5
 	VFMADD231PS Y4, Y3, Y5
 	VCMPPS      $0x03, Y5, Y5, Y3
 	VBLENDVPS   Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
-	MOVL        (R8), R9
-	ANDL        4(AX), R9
-	ADDQ        DX, R9
-	MOVL        4(R8), R10
-	INCL        R10
-	JNZ         partial
-	VMOVDQU     Y0, (R9)
-	VMOVDQU     Y1, 32(R9)
-	VMOVDQU     Y2, 64(R9)
-	VMOVDQU     Y3, 96(R9)
-	JMP         next
+	VMOVDQU     Y0, (DX)(R10*1)
+	VMOVDQU     Y1, 32(DX)(R10*1)
+	VMOVDQU     Y2, 64(DX)(R10*1)
+	VMOVDQU     Y3, 96(DX)(R10*1)
+	ADDQ        $0x0c, R8
+	DECQ        CX
+	JZ          done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VFMADD231PS  Y1, Y0, Y2
+	VCMPPS       $0x03, Y2, Y2, Y0
+	VBLENDVPS    Y0, splat7fffffff7fffffff<>+0(SB), Y2, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VFMADD231PS  Y2, Y1, Y3
+	VCMPPS       $0x03, Y3, Y3, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y3, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VFMADD231PS  Y3, Y2, Y4
+	VCMPPS       $0x03, Y4, Y4, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y4, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VFMADD231PS  Y4, Y3, Y5
+	VCMPPS       $0x03, Y5, Y5, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y5, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -9873,19 +12190,17 @@ TEXT ·minF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VMINPS    Y0, Y1, Y2
 	VMINPS    Y1, Y0, Y3
 	VPOR      Y2, Y3, Y2
@@ -9895,8 +12210,8 @@ member:
 	VBLENDVPS Y3, Y1, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VMINPS    Y1, Y2, Y3
 	VMINPS    Y2, Y1, Y4
 	VPOR      Y3, Y4, Y3
@@ -9906,8 +12221,8 @@ member:
 	VBLENDVPS Y4, Y2, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VMINPS    Y2, Y3, Y4
 	VMINPS    Y3, Y2, Y5
 	VPOR      Y4, Y5, Y4
@@ -9917,8 +12232,8 @@ member:
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VMINPS    Y3, Y4, Y5
 	VMINPS    Y4, Y3, Y6
 	VPOR      Y5, Y6, Y5
@@ -9928,36 +12243,88 @@ member:
 	VBLENDVPS Y6, Y4, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y3
+	VPOR         Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VMINPS       Y1, Y2, Y3
+	VMINPS       Y2, Y1, Y4
+	VPOR         Y3, Y4, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VMINPS       Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y6
+	VPOR         Y5, Y6, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VCMPPS       $0x03, Y4, Y4, Y7
+	VBLENDVPS    Y7, Y3, Y5, Y3
+	VBLENDVPS    Y6, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -10029,19 +12396,17 @@ TEXT ·maxF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VMAXPS    Y0, Y1, Y2
 	VMAXPS    Y1, Y0, Y3
 	VPAND     Y2, Y3, Y2
@@ -10051,8 +12416,8 @@ member:
 	VBLENDVPS Y3, Y1, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VMAXPS    Y1, Y2, Y3
 	VMAXPS    Y2, Y1, Y4
 	VPAND     Y3, Y4, Y3
@@ -10062,8 +12427,8 @@ member:
 	VBLENDVPS Y4, Y2, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VMAXPS    Y2, Y3, Y4
 	VMAXPS    Y3, Y2, Y5
 	VPAND     Y4, Y5, Y4
@@ -10073,8 +12438,8 @@ member:
 	VBLENDVPS Y5, Y3, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VMAXPS    Y3, Y4, Y5
 	VMAXPS    Y4, Y3, Y6
 	VPAND     Y5, Y6, Y5
@@ -10084,36 +12449,88 @@ member:
 	VBLENDVPS Y6, Y4, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VMAXPS       Y1, Y2, Y3
+	VMAXPS       Y2, Y1, Y4
+	VPAND        Y3, Y4, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VMAXPS       Y3, Y4, Y5
+	VMAXPS       Y4, Y3, Y6
+	VPAND        Y5, Y6, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VCMPPS       $0x03, Y4, Y4, Y7
+	VBLENDVPS    Y7, Y3, Y5, Y3
+	VBLENDVPS    Y6, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -10181,15 +12598,15 @@ TEXT ·exp2F32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(SI), DI
-	CMPL         DI, $0x02
-	JBE          few
+whole:
 	MOVL         (SI), DI
-	ANDL         20(AX), DI
-	ADDQ         BX, DI
-	VMOVDQU      (DI), Y0
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
 	VMOVDQU      splat4348000043480000<>+0(SB), Y1
 	VMINPS       Y0, Y1, Y0
 	VMOVDQU      splatc3480000c3480000<>+0(SB), Y1
@@ -10230,7 +12647,7 @@ member:
 	VINSERTI128  $0x01, X0, Y2, Y0
 	VCMPPS       $0x03, Y0, Y0, Y1
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU      32(DI), Y1
+	VMOVDQU      32(BX)(DI*1), Y1
 	VMOVDQU      splat4348000043480000<>+0(SB), Y3
 	VMINPS       Y1, Y3, Y1
 	VMOVDQU      splatc3480000c3480000<>+0(SB), Y3
@@ -10271,7 +12688,7 @@ member:
 	VINSERTI128  $0x01, X1, Y2, Y1
 	VCMPPS       $0x03, Y1, Y1, Y3
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU      64(DI), Y3
+	VMOVDQU      64(BX)(DI*1), Y3
 	VMOVDQU      splat4348000043480000<>+0(SB), Y4
 	VMINPS       Y3, Y4, Y3
 	VMOVDQU      splatc3480000c3480000<>+0(SB), Y4
@@ -10312,7 +12729,7 @@ member:
 	VINSERTI128  $0x01, X3, Y2, Y3
 	VCMPPS       $0x03, Y3, Y3, Y4
 	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	VMOVDQU      96(DI), Y4
+	VMOVDQU      96(BX)(DI*1), Y4
 	VMOVDQU      splat4348000043480000<>+0(SB), Y5
 	VMINPS       Y4, Y5, Y4
 	VMOVDQU      splatc3480000c3480000<>+0(SB), Y5
@@ -10353,36 +12770,207 @@ member:
 	VINSERTI128  $0x01, X4, Y2, Y4
 	VCMPPS       $0x03, Y4, Y4, Y5
 	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
-	MOVL         (SI), DI
-	ANDL         4(AX), DI
-	ADDQ         DX, DI
-	MOVL         4(SI), R8
-	INCL         R8
-	JNZ          partial
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      Y1, 32(DI)
-	VMOVDQU      Y3, 64(DI)
-	VMOVDQU      Y4, 96(DI)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      Y1, 32(DX)(R8*1)
+	VMOVDQU      Y3, 64(DX)(R8*1)
+	VMOVDQU      Y4, 96(DX)(R8*1)
+	ADDQ         $0x0c, SI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VMOVDQU      splat4348000043480000<>+0(SB), Y1
+	VMINPS       Y0, Y1, Y0
+	VMOVDQU      splatc3480000c3480000<>+0(SB), Y1
+	VMAXPS       Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VCVTPS2PD    X0, Y0
+	VROUNDPD     $0x00, Y0, Y3
+	VSUBPD       Y3, Y0, Y0
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y4
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y0, Y4
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y0, Y4
+	VADDPD       splat43300000000003ff<>+0(SB), Y3, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y4, Y0
+	VCVTPD2PSY   Y0, X2
+	VCVTPS2PD    X1, Y0
+	VROUNDPD     $0x00, Y0, Y1
+	VSUBPD       Y1, Y0, Y0
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y3
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y0, Y3
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y0, Y3
+	VADDPD       splat43300000000003ff<>+0(SB), Y1, Y0
+	VPSLLQ       $0x34, Y0, Y0
+	VMULPD       Y0, Y3, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTI128  $0x01, X0, Y2, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VMOVDQU      splat4348000043480000<>+0(SB), Y3
+	VMINPS       Y1, Y3, Y1
+	VMOVDQU      splatc3480000c3480000<>+0(SB), Y3
+	VMAXPS       Y1, Y3, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPS2PD    X1, Y1
+	VROUNDPD     $0x00, Y1, Y4
+	VSUBPD       Y4, Y1, Y1
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y5
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y1, Y5
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y1, Y5
+	VADDPD       splat43300000000003ff<>+0(SB), Y4, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y5, Y1
+	VCVTPD2PSY   Y1, X2
+	VCVTPS2PD    X3, Y1
+	VROUNDPD     $0x00, Y1, Y3
+	VSUBPD       Y3, Y1, Y1
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y4
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y1, Y4
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y1, Y4
+	VADDPD       splat43300000000003ff<>+0(SB), Y3, Y1
+	VPSLLQ       $0x34, Y1, Y1
+	VMULPD       Y1, Y4, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTI128  $0x01, X1, Y2, Y1
+	VCMPPS       $0x03, Y1, Y1, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y3
+	VMOVDQU      splat4348000043480000<>+0(SB), Y4
+	VMINPS       Y3, Y4, Y3
+	VMOVDQU      splatc3480000c3480000<>+0(SB), Y4
+	VMAXPS       Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPS2PD    X3, Y3
+	VROUNDPD     $0x00, Y3, Y5
+	VSUBPD       Y5, Y3, Y3
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y6
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y3, Y6
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y3, Y6
+	VADDPD       splat43300000000003ff<>+0(SB), Y5, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y6, Y3
+	VCVTPD2PSY   Y3, X2
+	VCVTPS2PD    X4, Y3
+	VROUNDPD     $0x00, Y3, Y4
+	VSUBPD       Y4, Y3, Y3
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y5
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y3, Y5
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y3, Y5
+	VADDPD       splat43300000000003ff<>+0(SB), Y4, Y3
+	VPSLLQ       $0x34, Y3, Y3
+	VMULPD       Y3, Y5, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTI128  $0x01, X3, Y2, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VMOVDQU      96(BX)(DI*1), Y4
+	VMOVDQU      splat4348000043480000<>+0(SB), Y5
+	VMINPS       Y4, Y5, Y4
+	VMOVDQU      splatc3480000c3480000<>+0(SB), Y5
+	VMAXPS       Y4, Y5, Y4
+	VEXTRACTI128 $0x01, Y4, X5
+	VCVTPS2PD    X4, Y4
+	VROUNDPD     $0x00, Y4, Y6
+	VSUBPD       Y6, Y4, Y4
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y7
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y4, Y7
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y4, Y7
+	VADDPD       splat43300000000003ff<>+0(SB), Y6, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y7, Y4
+	VCVTPD2PSY   Y4, X2
+	VCVTPS2PD    X5, Y4
+	VROUNDPD     $0x00, Y4, Y5
+	VSUBPD       Y5, Y4, Y4
+	VMOVDQU      splat3eb62c0223a5c824<>+0(SB), Y6
+	VFMADD213PD  splat3eeffcbfc588b0c7<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3f2430912f86c787<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3f55d87fe78a6731<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3f83b2ab6fba4e77<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3fac6b08d704a0c0<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3fcebfbdff82c58f<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3fe62e42fefa39ef<>+0(SB), Y4, Y6
+	VFMADD213PD  splat3ff0000000000000<>+0(SB), Y4, Y6
+	VADDPD       splat43300000000003ff<>+0(SB), Y5, Y4
+	VPSLLQ       $0x34, Y4, Y4
+	VMULPD       Y4, Y6, Y4
+	VCVTPD2PSY   Y4, X4
+	VINSERTI128  $0x01, X4, Y2, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
 	VPBROADCASTD 4(SI), Y5
-	VMOVDQU      (DI), Y6
+	VMOVDQU      (DX)(R8*1), Y6
 	VPSLLVD      signs4<>+0(SB), Y5, Y7
 	VBLENDVPS    Y7, Y0, Y6, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y5, Y6
 	VBLENDVPS    Y6, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -10597,60 +13185,83 @@ TEXT ·saturateF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL 4(SI), DI
-	CMPL    DI, $0x02
-	JBE     few
+whole:
 	MOVL    (SI), DI
-	ANDL    20(AX), DI
-	ADDQ    BX, DI
-	VMOVDQU (DI), Y0
+	NOTL    DI
+	ANDNL   4(AX), DI, R8
+	ANDNL   20(AX), DI, DI
+	VMOVDQU (BX)(DI*1), Y0
 	VPXOR   Y1, Y1, Y1
 	VMAXPS  Y1, Y0, Y0
 	VMINPS  splat3f8000003f800000<>+0(SB), Y0, Y0
-	VMOVDQU 32(DI), Y1
+	VMOVDQU 32(BX)(DI*1), Y1
 	VPXOR   Y2, Y2, Y2
 	VMAXPS  Y2, Y1, Y1
 	VMINPS  splat3f8000003f800000<>+0(SB), Y1, Y1
-	VMOVDQU 64(DI), Y2
+	VMOVDQU 64(BX)(DI*1), Y2
 	VPXOR   Y3, Y3, Y3
 	VMAXPS  Y3, Y2, Y2
 	VMINPS  splat3f8000003f800000<>+0(SB), Y2, Y2
-	VMOVDQU 96(DI), Y3
+	VMOVDQU 96(BX)(DI*1), Y3
 	VPXOR   Y4, Y4, Y4
 	VMAXPS  Y4, Y3, Y3
 	VMINPS  splat3f8000003f800000<>+0(SB), Y3, Y3
-	MOVL    (SI), DI
-	ANDL    4(AX), DI
-	ADDQ    DX, DI
-	MOVL    4(SI), R8
-	INCL    R8
-	JNZ     partial
-	VMOVDQU Y0, (DI)
-	VMOVDQU Y1, 32(DI)
-	VMOVDQU Y2, 64(DI)
-	VMOVDQU Y3, 96(DI)
-	JMP     next
+	VMOVDQU Y0, (DX)(R8*1)
+	VMOVDQU Y1, 32(DX)(R8*1)
+	VMOVDQU Y2, 64(DX)(R8*1)
+	VMOVDQU Y3, 96(DX)(R8*1)
+	ADDQ    $0x0c, SI
+	DECQ    CX
+	JZ      done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VPXOR        Y1, Y1, Y1
+	VMAXPS       Y1, Y0, Y0
+	VMINPS       splat3f8000003f800000<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VPXOR        Y2, Y2, Y2
+	VMAXPS       Y2, Y1, Y1
+	VMINPS       splat3f8000003f800000<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VPXOR        Y3, Y3, Y3
+	VMAXPS       Y3, Y2, Y2
+	VMINPS       splat3f8000003f800000<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VPXOR        Y4, Y4, Y4
+	VMAXPS       Y4, Y3, Y3
+	VMINPS       splat3f8000003f800000<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -10718,68 +13329,99 @@ TEXT ·flushF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL  4(SI), DI
-	CMPL     DI, $0x02
-	JBE      few
+whole:
 	MOVL     (SI), DI
-	ANDL     20(AX), DI
-	ADDQ     BX, DI
-	VMOVDQU  (DI), Y0
+	NOTL     DI
+	ANDNL    4(AX), DI, R8
+	ANDNL    20(AX), DI, DI
+	VMOVDQU  (BX)(DI*1), Y0
 	VPXOR    Y1, Y1, Y1
 	VPAND    splat7f8000007f800000<>+0(SB), Y0, Y2
 	VPCMPEQD Y1, Y2, Y1
 	VPSRLD   $0x01, Y1, Y1
 	VPANDN   Y0, Y1, Y0
-	VMOVDQU  32(DI), Y1
+	VMOVDQU  32(BX)(DI*1), Y1
 	VPXOR    Y2, Y2, Y2
 	VPAND    splat7f8000007f800000<>+0(SB), Y1, Y3
 	VPCMPEQD Y2, Y3, Y2
 	VPSRLD   $0x01, Y2, Y2
 	VPANDN   Y1, Y2, Y1
-	VMOVDQU  64(DI), Y2
+	VMOVDQU  64(BX)(DI*1), Y2
 	VPXOR    Y3, Y3, Y3
 	VPAND    splat7f8000007f800000<>+0(SB), Y2, Y4
 	VPCMPEQD Y3, Y4, Y3
 	VPSRLD   $0x01, Y3, Y3
 	VPANDN   Y2, Y3, Y2
-	VMOVDQU  96(DI), Y3
+	VMOVDQU  96(BX)(DI*1), Y3
 	VPXOR    Y4, Y4, Y4
 	VPAND    splat7f8000007f800000<>+0(SB), Y3, Y5
 	VPCMPEQD Y4, Y5, Y4
 	VPSRLD   $0x01, Y4, Y4
 	VPANDN   Y3, Y4, Y3
-	MOVL     (SI), DI
-	ANDL     4(AX), DI
-	ADDQ     DX, DI
-	MOVL     4(SI), R8
-	INCL     R8
-	JNZ      partial
-	VMOVDQU  Y0, (DI)
-	VMOVDQU  Y1, 32(DI)
-	VMOVDQU  Y2, 64(DI)
-	VMOVDQU  Y3, 96(DI)
-	JMP      next
+	VMOVDQU  Y0, (DX)(R8*1)
+	VMOVDQU  Y1, 32(DX)(R8*1)
+	VMOVDQU  Y2, 64(DX)(R8*1)
+	VMOVDQU  Y3, 96(DX)(R8*1)
+	ADDQ     $0x0c, SI
+	DECQ     CX
+	JZ       done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VPXOR        Y1, Y1, Y1
+	VPAND        splat7f8000007f800000<>+0(SB), Y0, Y2
+	VPCMPEQD     Y1, Y2, Y1
+	VPSRLD       $0x01, Y1, Y1
+	VPANDN       Y0, Y1, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VPXOR        Y2, Y2, Y2
+	VPAND        splat7f8000007f800000<>+0(SB), Y1, Y3
+	VPCMPEQD     Y2, Y3, Y2
+	VPSRLD       $0x01, Y2, Y2
+	VPANDN       Y1, Y2, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VPXOR        Y3, Y3, Y3
+	VPAND        splat7f8000007f800000<>+0(SB), Y2, Y4
+	VPCMPEQD     Y3, Y4, Y3
+	VPSRLD       $0x01, Y3, Y3
+	VPANDN       Y2, Y3, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VPXOR        Y4, Y4, Y4
+	VPAND        splat7f8000007f800000<>+0(SB), Y3, Y5
+	VPCMPEQD     Y4, Y5, Y4
+	VPSRLD       $0x01, Y4, Y4
+	VPANDN       Y3, Y4, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -10853,45 +13495,80 @@ TEXT ·equalF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x00, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x00, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x00, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x00, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x00, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x00, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x00, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x00, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -10953,69 +13630,128 @@ TEXT ·equalF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x00, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x00, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x00, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x00, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x00, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x00, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x00, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x00, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x00, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x00, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x00, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x00, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x00, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x00, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x00, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x00, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11077,45 +13813,80 @@ TEXT ·notEqualF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x0c, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x0c, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x0c, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x0c, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x0c, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x0c, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x0c, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x0c, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11177,69 +13948,128 @@ TEXT ·notEqualF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x0c, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x0c, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x0c, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x0c, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x0c, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x0c, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x0c, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x0c, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x0c, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x0c, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x0c, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x0c, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x0c, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x0c, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x0c, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x0c, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11301,45 +14131,80 @@ TEXT ·lessF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x01, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x01, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x01, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x01, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x01, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x01, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x01, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x01, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11401,69 +14266,128 @@ TEXT ·lessF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x01, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x01, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x01, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x01, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x01, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x01, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x01, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x01, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x01, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x01, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x01, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x01, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x01, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x01, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x01, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x01, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11525,45 +14449,80 @@ TEXT ·atMostF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x02, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x02, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x02, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x02, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x02, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x02, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x02, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x02, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11625,69 +14584,128 @@ TEXT ·atMostF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x02, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x02, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x02, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x02, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x02, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x02, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x02, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x02, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x02, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x02, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x02, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x02, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x02, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x02, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x02, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x02, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11749,45 +14767,80 @@ TEXT ·equalOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x08, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x08, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x08, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x08, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x08, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x08, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x08, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x08, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11849,69 +14902,128 @@ TEXT ·equalOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x08, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x08, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x08, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x08, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x08, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x08, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x08, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x08, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x08, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x08, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x08, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x08, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x08, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x08, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x08, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x08, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -11973,45 +15085,80 @@ TEXT ·notEqualOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x04, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x04, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x04, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x04, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x04, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x04, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x04, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x04, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12073,69 +15220,128 @@ TEXT ·notEqualOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x04, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x04, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x04, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x04, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x04, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x04, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x04, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x04, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x04, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x04, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x04, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x04, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x04, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x04, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x04, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x04, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12197,45 +15403,80 @@ TEXT ·lessOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x09, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x09, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x09, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x09, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x09, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x09, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x09, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x09, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12297,69 +15538,128 @@ TEXT ·lessOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x09, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x09, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x09, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x09, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x09, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x09, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x09, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x09, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x09, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x09, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x09, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x09, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x09, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x09, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x09, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x09, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12421,45 +15721,80 @@ TEXT ·atMostOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x0a, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x0a, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x0a, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x0a, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x0a, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x0a, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x0a, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x0a, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12521,69 +15856,128 @@ TEXT ·atMostOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x0a, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x0a, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x0a, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x0a, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x0a, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x0a, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x0a, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x0a, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x0a, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x0a, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x0a, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x0a, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x0a, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x0a, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x0a, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x0a, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12645,45 +16039,80 @@ TEXT ·orderedF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x07, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x07, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x07, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x07, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x07, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x07, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x07, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x07, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12745,69 +16174,128 @@ TEXT ·orderedF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x07, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x07, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x07, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x07, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x07, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x07, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x07, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x07, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x07, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x07, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x07, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x07, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x07, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x07, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x07, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x07, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12869,45 +16357,80 @@ TEXT ·unorderedF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPS    $0x03, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPS    $0x03, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPS    $0x03, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPS    $0x03, Y4, Y3, Y3
+	VMOVMSKPS Y0, R8
+	VMOVMSKPS Y1, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPS Y2, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPS Y3, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x02
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPS    $0x03, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPS    $0x03, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPS    $0x03, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPS    $0x03, Y4, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPS Y0, R9
+	VMOVMSKPS Y0, R8
 	VMOVMSKPS Y1, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y2, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPS Y3, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -12969,69 +16492,128 @@ TEXT ·unorderedF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (DI), R8
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
+	VCMPPD    $0x03, Y1, Y0, Y0
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
+	VCMPPD    $0x03, Y2, Y1, Y1
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
+	VCMPPD    $0x03, Y3, Y2, Y2
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
+	VCMPPD    $0x03, Y4, Y3, Y3
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
+	VCMPPD    $0x03, Y5, Y4, Y4
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
+	VCMPPD    $0x03, Y6, Y5, Y5
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
+	VCMPPD    $0x03, Y7, Y6, Y6
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
+	VCMPPD    $0x03, Y8, Y7, Y7
+	VMOVMSKPD Y0, R8
+	VMOVMSKPD Y1, R10
+	SHLL      $0x04, R10
+	ORL       R10, R8
+	VMOVMSKPD Y2, R10
+	SHLL      $0x08, R10
+	ORL       R10, R8
+	VMOVMSKPD Y3, R10
+	SHLL      $0x0c, R10
+	ORL       R10, R8
+	VMOVMSKPD Y4, R10
+	SHLL      $0x10, R10
+	ORL       R10, R8
+	VMOVMSKPD Y5, R10
+	SHLL      $0x14, R10
+	ORL       R10, R8
+	VMOVMSKPD Y6, R10
+	SHLL      $0x18, R10
+	ORL       R10, R8
+	VMOVMSKPD Y7, R10
+	SHLL      $0x1c, R10
+	ORL       R10, R8
+	MOVL      R8, (DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
 
 member:
+	CMPL 4(DI), $-1
+	JE   whole
+
+partial:
 	POPCNTL   4(DI), R8
 	CMPL      R8, $0x04
 	JBE       few
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VCMPPD    $0x03, Y1, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VCMPPD    $0x03, Y2, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VCMPPD    $0x03, Y3, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VCMPPD    $0x03, Y4, Y3, Y3
-	VMOVDQU   128(R8), Y4
-	VMOVDQU   128(R9), Y5
+	VMOVDQU   128(BX)(R10*1), Y4
+	VMOVDQU   128(SI)(R8*1), Y5
 	VCMPPD    $0x03, Y5, Y4, Y4
-	VMOVDQU   160(R8), Y5
-	VMOVDQU   160(R9), Y6
+	VMOVDQU   160(BX)(R10*1), Y5
+	VMOVDQU   160(SI)(R8*1), Y6
 	VCMPPD    $0x03, Y6, Y5, Y5
-	VMOVDQU   192(R8), Y6
-	VMOVDQU   192(R9), Y7
+	VMOVDQU   192(BX)(R10*1), Y6
+	VMOVDQU   192(SI)(R8*1), Y7
 	VCMPPD    $0x03, Y7, Y6, Y6
-	VMOVDQU   224(R8), Y7
-	VMOVDQU   224(R9), Y8
+	VMOVDQU   224(BX)(R10*1), Y7
+	VMOVDQU   224(SI)(R8*1), Y8
 	VCMPPD    $0x03, Y8, Y7, Y7
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	VMOVMSKPD Y0, R9
+	VMOVMSKPD Y0, R8
 	VMOVMSKPD Y1, R10
 	SHLL      $0x04, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y2, R10
 	SHLL      $0x08, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y3, R10
 	SHLL      $0x0c, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y4, R10
 	SHLL      $0x10, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y5, R10
 	SHLL      $0x14, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y6, R10
 	SHLL      $0x18, R10
-	ORL       R10, R9
+	ORL       R10, R8
 	VMOVMSKPD Y7, R10
 	SHLL      $0x1c, R10
-	ORL       R10, R9
-	XORL      (R8), R9
-	ANDL      4(DI), R9
-	XORL      R9, (R8)
+	ORL       R10, R8
+	XORL      (DX)(R9*1), R8
+	ANDL      4(DI), R8
+	XORL      R8, (DX)(R9*1)
 	JMP       next
 
 few:
@@ -13089,52 +16671,67 @@ TEXT ·s32ToF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (SI), DI
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
+	VCVTDQ2PS Y0, Y0
+	VMOVDQU   32(BX)(DI*1), Y1
+	VCVTDQ2PS Y1, Y1
+	VMOVDQU   64(BX)(DI*1), Y2
+	VCVTDQ2PS Y2, Y2
+	VMOVDQU   96(BX)(DI*1), Y3
+	VCVTDQ2PS Y3, Y3
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
-	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
-	VCVTDQ2PS Y0, Y0
-	VMOVDQU   32(DI), Y1
-	VCVTDQ2PS Y1, Y1
-	VMOVDQU   64(DI), Y2
-	VCVTDQ2PS Y2, Y2
-	VMOVDQU   96(DI), Y3
-	VCVTDQ2PS Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VCVTDQ2PS    Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VCVTDQ2PS    Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VCVTDQ2PS    Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VCVTDQ2PS    Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13190,68 +16787,99 @@ TEXT ·u32ToF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL     4(SI), DI
-	CMPL        DI, $0x02
-	JBE         few
+whole:
 	MOVL        (SI), DI
-	ANDL        20(AX), DI
-	ADDQ        BX, DI
-	VMOVDQU     (DI), Y0
+	NOTL        DI
+	ANDNL       4(AX), DI, R8
+	ANDNL       20(AX), DI, DI
+	VMOVDQU     (BX)(DI*1), Y0
 	VPAND       splat0000ffff0000ffff<>+0(SB), Y0, Y1
 	VCVTDQ2PS   Y1, Y1
 	VPSRLD      $0x10, Y0, Y0
 	VCVTDQ2PS   Y0, Y0
 	VFMADD231PS splat4780000047800000<>+0(SB), Y0, Y1
-	VMOVDQU     32(DI), Y0
+	VMOVDQU     32(BX)(DI*1), Y0
 	VPAND       splat0000ffff0000ffff<>+0(SB), Y0, Y2
 	VCVTDQ2PS   Y2, Y2
 	VPSRLD      $0x10, Y0, Y0
 	VCVTDQ2PS   Y0, Y0
 	VFMADD231PS splat4780000047800000<>+0(SB), Y0, Y2
-	VMOVDQU     64(DI), Y0
+	VMOVDQU     64(BX)(DI*1), Y0
 	VPAND       splat0000ffff0000ffff<>+0(SB), Y0, Y3
 	VCVTDQ2PS   Y3, Y3
 	VPSRLD      $0x10, Y0, Y0
 	VCVTDQ2PS   Y0, Y0
 	VFMADD231PS splat4780000047800000<>+0(SB), Y0, Y3
-	VMOVDQU     96(DI), Y0
+	VMOVDQU     96(BX)(DI*1), Y0
 	VPAND       splat0000ffff0000ffff<>+0(SB), Y0, Y4
 	VCVTDQ2PS   Y4, Y4
 	VPSRLD      $0x10, Y0, Y0
 	VCVTDQ2PS   Y0, Y0
 	VFMADD231PS splat4780000047800000<>+0(SB), Y0, Y4
-	MOVL        (SI), DI
-	ANDL        4(AX), DI
-	ADDQ        DX, DI
-	MOVL        4(SI), R8
-	INCL        R8
-	JNZ         partial
-	VMOVDQU     Y1, (DI)
-	VMOVDQU     Y2, 32(DI)
-	VMOVDQU     Y3, 64(DI)
-	VMOVDQU     Y4, 96(DI)
-	JMP         next
+	VMOVDQU     Y1, (DX)(R8*1)
+	VMOVDQU     Y2, 32(DX)(R8*1)
+	VMOVDQU     Y3, 64(DX)(R8*1)
+	VMOVDQU     Y4, 96(DX)(R8*1)
+	ADDQ        $0x0c, SI
+	DECQ        CX
+	JZ          done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y1
+	VCVTDQ2PS    Y1, Y1
+	VPSRLD       $0x10, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VFMADD231PS  splat4780000047800000<>+0(SB), Y0, Y1
+	VMOVDQU      32(BX)(DI*1), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y2
+	VCVTDQ2PS    Y2, Y2
+	VPSRLD       $0x10, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VFMADD231PS  splat4780000047800000<>+0(SB), Y0, Y2
+	VMOVDQU      64(BX)(DI*1), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y3
+	VCVTDQ2PS    Y3, Y3
+	VPSRLD       $0x10, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VFMADD231PS  splat4780000047800000<>+0(SB), Y0, Y3
+	VMOVDQU      96(BX)(DI*1), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y4
+	VCVTDQ2PS    Y4, Y4
+	VPSRLD       $0x10, Y0, Y0
+	VCVTDQ2PS    Y0, Y0
+	VFMADD231PS  splat4780000047800000<>+0(SB), Y0, Y4
 	VPBROADCASTD 4(SI), Y0
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y0, Y6
 	VBLENDVPS    Y6, Y1, Y5, Y1
-	VMOVDQU      Y1, (DI)
-	VMOVDQU      32(DI), Y1
+	VMOVDQU      Y1, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y1
 	VPSLLVD      signs4<>+32(SB), Y0, Y5
 	VBLENDVPS    Y5, Y2, Y1, Y1
-	VMOVDQU      Y1, 32(DI)
-	VMOVDQU      64(DI), Y1
+	VMOVDQU      Y1, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y1
 	VPSLLVD      signs4<>+64(SB), Y0, Y2
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVDQU      Y1, 64(DI)
-	VMOVDQU      96(DI), Y1
+	VMOVDQU      Y1, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y1
 	VPSLLVD      signs4<>+96(SB), Y0, Y0
 	VBLENDVPS    Y0, Y4, Y1, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13331,68 +16959,99 @@ TEXT ·f32ToS32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL    4(SI), DI
-	CMPL       DI, $0x02
-	JBE        few
+whole:
 	MOVL       (SI), DI
-	ANDL       20(AX), DI
-	ADDQ       BX, DI
-	VMOVDQU    (DI), Y0
+	NOTL       DI
+	ANDNL      4(AX), DI, R8
+	ANDNL      20(AX), DI, DI
+	VMOVDQU    (BX)(DI*1), Y0
 	VCMPPS     $0x0d, splat4f0000004f000000<>+0(SB), Y0, Y1
 	VCVTTPS2DQ Y0, Y2
 	VPXOR      Y1, Y2, Y1
 	VCMPPS     $0x03, Y0, Y0, Y0
 	VPANDN     Y1, Y0, Y0
-	VMOVDQU    32(DI), Y1
+	VMOVDQU    32(BX)(DI*1), Y1
 	VCMPPS     $0x0d, splat4f0000004f000000<>+0(SB), Y1, Y2
 	VCVTTPS2DQ Y1, Y3
 	VPXOR      Y2, Y3, Y2
 	VCMPPS     $0x03, Y1, Y1, Y1
 	VPANDN     Y2, Y1, Y1
-	VMOVDQU    64(DI), Y2
+	VMOVDQU    64(BX)(DI*1), Y2
 	VCMPPS     $0x0d, splat4f0000004f000000<>+0(SB), Y2, Y3
 	VCVTTPS2DQ Y2, Y4
 	VPXOR      Y3, Y4, Y3
 	VCMPPS     $0x03, Y2, Y2, Y2
 	VPANDN     Y3, Y2, Y2
-	VMOVDQU    96(DI), Y3
+	VMOVDQU    96(BX)(DI*1), Y3
 	VCMPPS     $0x0d, splat4f0000004f000000<>+0(SB), Y3, Y4
 	VCVTTPS2DQ Y3, Y5
 	VPXOR      Y4, Y5, Y4
 	VCMPPS     $0x03, Y3, Y3, Y3
 	VPANDN     Y4, Y3, Y3
-	MOVL       (SI), DI
-	ANDL       4(AX), DI
-	ADDQ       DX, DI
-	MOVL       4(SI), R8
-	INCL       R8
-	JNZ        partial
-	VMOVDQU    Y0, (DI)
-	VMOVDQU    Y1, 32(DI)
-	VMOVDQU    Y2, 64(DI)
-	VMOVDQU    Y3, 96(DI)
-	JMP        next
+	VMOVDQU    Y0, (DX)(R8*1)
+	VMOVDQU    Y1, 32(DX)(R8*1)
+	VMOVDQU    Y2, 64(DX)(R8*1)
+	VMOVDQU    Y3, 96(DX)(R8*1)
+	ADDQ       $0x0c, SI
+	DECQ       CX
+	JZ         done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VCMPPS       $0x0d, splat4f0000004f000000<>+0(SB), Y0, Y1
+	VCVTTPS2DQ   Y0, Y2
+	VPXOR        Y1, Y2, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VPANDN       Y1, Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VCMPPS       $0x0d, splat4f0000004f000000<>+0(SB), Y1, Y2
+	VCVTTPS2DQ   Y1, Y3
+	VPXOR        Y2, Y3, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VPANDN       Y2, Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VCMPPS       $0x0d, splat4f0000004f000000<>+0(SB), Y2, Y3
+	VCVTTPS2DQ   Y2, Y4
+	VPXOR        Y3, Y4, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VPANDN       Y3, Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VCMPPS       $0x0d, splat4f0000004f000000<>+0(SB), Y3, Y4
+	VCVTTPS2DQ   Y3, Y5
+	VPXOR        Y4, Y5, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VPANDN       Y4, Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13462,80 +17121,103 @@ TEXT ·s32ToF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (SI), DI
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), X0
+	VCVTDQ2PD X0, Y0
+	VMOVDQU   16(BX)(DI*1), X1
+	VCVTDQ2PD X1, Y1
+	VMOVDQU   32(BX)(DI*1), X2
+	VCVTDQ2PD X2, Y2
+	VMOVDQU   48(BX)(DI*1), X3
+	VCVTDQ2PD X3, Y3
+	VMOVDQU   64(BX)(DI*1), X4
+	VCVTDQ2PD X4, Y4
+	VMOVDQU   80(BX)(DI*1), X5
+	VCVTDQ2PD X5, Y5
+	VMOVDQU   96(BX)(DI*1), X6
+	VCVTDQ2PD X6, Y6
+	VMOVDQU   112(BX)(DI*1), X7
+	VCVTDQ2PD X7, Y7
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	VMOVDQU   Y4, 128(DX)(R8*1)
+	VMOVDQU   Y5, 160(DX)(R8*1)
+	VMOVDQU   Y6, 192(DX)(R8*1)
+	VMOVDQU   Y7, 224(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x04
-	JBE       few
-	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), X0
-	VCVTDQ2PD X0, Y0
-	VMOVDQU   16(DI), X1
-	VCVTDQ2PD X1, Y1
-	VMOVDQU   32(DI), X2
-	VCVTDQ2PD X2, Y2
-	VMOVDQU   48(DI), X3
-	VCVTDQ2PD X3, Y3
-	VMOVDQU   64(DI), X4
-	VCVTDQ2PD X4, Y4
-	VMOVDQU   80(DI), X5
-	VCVTDQ2PD X5, Y5
-	VMOVDQU   96(DI), X6
-	VCVTDQ2PD X6, Y6
-	VMOVDQU   112(DI), X7
-	VCVTDQ2PD X7, Y7
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	VMOVDQU   Y4, 128(DI)
-	VMOVDQU   Y5, 160(DI)
-	VMOVDQU   Y6, 192(DI)
-	VMOVDQU   Y7, 224(DI)
-	JMP       next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), X0
+	VCVTDQ2PD    X0, Y0
+	VMOVDQU      16(BX)(DI*1), X1
+	VCVTDQ2PD    X1, Y1
+	VMOVDQU      32(BX)(DI*1), X2
+	VCVTDQ2PD    X2, Y2
+	VMOVDQU      48(BX)(DI*1), X3
+	VCVTDQ2PD    X3, Y3
+	VMOVDQU      64(BX)(DI*1), X4
+	VCVTDQ2PD    X4, Y4
+	VMOVDQU      80(BX)(DI*1), X5
+	VCVTDQ2PD    X5, Y5
+	VMOVDQU      96(BX)(DI*1), X6
+	VCVTDQ2PD    X6, Y6
+	VMOVDQU      112(BX)(DI*1), X7
+	VCVTDQ2PD    X7, Y7
 	VPBROADCASTD 4(SI), Y8
-	VMOVDQU      (DI), Y9
+	VMOVDQU      (DX)(R8*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
-	VMOVDQU      128(DI), Y0
+	VMOVDQU      Y0, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(DI)
-	VMOVDQU      160(DI), Y0
+	VMOVDQU      Y0, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(DI)
-	VMOVDQU      192(DI), Y0
+	VMOVDQU      Y0, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(DI)
-	VMOVDQU      224(DI), Y0
+	VMOVDQU      Y0, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(DI)
+	VMOVDQU      Y0, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13591,80 +17273,103 @@ TEXT ·f32ToF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL      (SI), DI
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), X0
+	VCVTPS2PD X0, Y0
+	VMOVDQU   16(BX)(DI*1), X1
+	VCVTPS2PD X1, Y1
+	VMOVDQU   32(BX)(DI*1), X2
+	VCVTPS2PD X2, Y2
+	VMOVDQU   48(BX)(DI*1), X3
+	VCVTPS2PD X3, Y3
+	VMOVDQU   64(BX)(DI*1), X4
+	VCVTPS2PD X4, Y4
+	VMOVDQU   80(BX)(DI*1), X5
+	VCVTPS2PD X5, Y5
+	VMOVDQU   96(BX)(DI*1), X6
+	VCVTPS2PD X6, Y6
+	VMOVDQU   112(BX)(DI*1), X7
+	VCVTPS2PD X7, Y7
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	VMOVDQU   Y4, 128(DX)(R8*1)
+	VMOVDQU   Y5, 160(DX)(R8*1)
+	VMOVDQU   Y6, 192(DX)(R8*1)
+	VMOVDQU   Y7, 224(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
 
 member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x04
-	JBE       few
-	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), X0
-	VCVTPS2PD X0, Y0
-	VMOVDQU   16(DI), X1
-	VCVTPS2PD X1, Y1
-	VMOVDQU   32(DI), X2
-	VCVTPS2PD X2, Y2
-	VMOVDQU   48(DI), X3
-	VCVTPS2PD X3, Y3
-	VMOVDQU   64(DI), X4
-	VCVTPS2PD X4, Y4
-	VMOVDQU   80(DI), X5
-	VCVTPS2PD X5, Y5
-	VMOVDQU   96(DI), X6
-	VCVTPS2PD X6, Y6
-	VMOVDQU   112(DI), X7
-	VCVTPS2PD X7, Y7
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	VMOVDQU   Y4, 128(DI)
-	VMOVDQU   Y5, 160(DI)
-	VMOVDQU   Y6, 192(DI)
-	VMOVDQU   Y7, 224(DI)
-	JMP       next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), X0
+	VCVTPS2PD    X0, Y0
+	VMOVDQU      16(BX)(DI*1), X1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      32(BX)(DI*1), X2
+	VCVTPS2PD    X2, Y2
+	VMOVDQU      48(BX)(DI*1), X3
+	VCVTPS2PD    X3, Y3
+	VMOVDQU      64(BX)(DI*1), X4
+	VCVTPS2PD    X4, Y4
+	VMOVDQU      80(BX)(DI*1), X5
+	VCVTPS2PD    X5, Y5
+	VMOVDQU      96(BX)(DI*1), X6
+	VCVTPS2PD    X6, Y6
+	VMOVDQU      112(BX)(DI*1), X7
+	VCVTPS2PD    X7, Y7
 	VPBROADCASTD 4(SI), Y8
-	VMOVDQU      (DI), Y9
+	VMOVDQU      (DX)(R8*1), Y9
 	VPSLLVD      signs8<>+0(SB), Y8, Y10
 	VBLENDVPS    Y10, Y0, Y9, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+32(SB), Y8, Y9
 	VBLENDVPS    Y9, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+64(SB), Y8, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+96(SB), Y8, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
-	VMOVDQU      128(DI), Y0
+	VMOVDQU      Y0, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+128(SB), Y8, Y1
 	VBLENDVPS    Y1, Y4, Y0, Y0
-	VMOVDQU      Y0, 128(DI)
-	VMOVDQU      160(DI), Y0
+	VMOVDQU      Y0, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+160(SB), Y8, Y1
 	VBLENDVPS    Y1, Y5, Y0, Y0
-	VMOVDQU      Y0, 160(DI)
-	VMOVDQU      192(DI), Y0
+	VMOVDQU      Y0, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+192(SB), Y8, Y1
 	VBLENDVPS    Y1, Y6, Y0, Y0
-	VMOVDQU      Y0, 192(DI)
-	VMOVDQU      224(DI), Y0
+	VMOVDQU      Y0, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y0
 	VPSLLVD      signs8<>+224(SB), Y8, Y1
 	VBLENDVPS    Y1, Y7, Y0, Y0
-	VMOVDQU      Y0, 224(DI)
+	VMOVDQU      Y0, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13720,80 +17425,103 @@ TEXT ·f64ToF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
+
+whole:
+	MOVL       (SI), DI
+	NOTL       DI
+	ANDNL      4(AX), DI, R8
+	ANDNL      20(AX), DI, DI
+	VMOVDQU    (BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X1
+	VMOVDQU    32(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X2
+	VMOVDQU    64(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X3
+	VMOVDQU    96(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X4
+	VMOVDQU    128(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X5
+	VMOVDQU    160(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X6
+	VMOVDQU    192(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X7
+	VMOVDQU    224(BX)(DI*1), Y0
+	VCVTPD2PSY Y0, X0
+	VMOVDQU    X1, (DX)(R8*1)
+	VMOVDQU    X2, 16(DX)(R8*1)
+	VMOVDQU    X3, 32(DX)(R8*1)
+	VMOVDQU    X4, 48(DX)(R8*1)
+	VMOVDQU    X5, 64(DX)(R8*1)
+	VMOVDQU    X6, 80(DX)(R8*1)
+	VMOVDQU    X7, 96(DX)(R8*1)
+	VMOVDQU    X0, 112(DX)(R8*1)
+	ADDQ       $0x0c, SI
+	DECQ       CX
+	JZ         done
 
 member:
-	POPCNTL    4(SI), DI
-	CMPL       DI, $0x04
-	JBE        few
-	MOVL       (SI), DI
-	ANDL       20(AX), DI
-	ADDQ       BX, DI
-	VMOVDQU    (DI), Y0
-	VCVTPD2PSY Y0, X1
-	VMOVDQU    32(DI), Y0
-	VCVTPD2PSY Y0, X2
-	VMOVDQU    64(DI), Y0
-	VCVTPD2PSY Y0, X3
-	VMOVDQU    96(DI), Y0
-	VCVTPD2PSY Y0, X4
-	VMOVDQU    128(DI), Y0
-	VCVTPD2PSY Y0, X5
-	VMOVDQU    160(DI), Y0
-	VCVTPD2PSY Y0, X6
-	VMOVDQU    192(DI), Y0
-	VCVTPD2PSY Y0, X7
-	VMOVDQU    224(DI), Y0
-	VCVTPD2PSY Y0, X8
-	MOVL       (SI), DI
-	ANDL       4(AX), DI
-	ADDQ       DX, DI
-	MOVL       4(SI), R8
-	INCL       R8
-	JNZ        partial
-	VMOVDQU    X1, (DI)
-	VMOVDQU    X2, 16(DI)
-	VMOVDQU    X3, 32(DI)
-	VMOVDQU    X4, 48(DI)
-	VMOVDQU    X5, 64(DI)
-	VMOVDQU    X6, 80(DI)
-	VMOVDQU    X7, 96(DI)
-	VMOVDQU    X8, 112(DI)
-	JMP        next
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X1
+	VMOVDQU      32(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X2
+	VMOVDQU      64(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X3
+	VMOVDQU      96(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X4
+	VMOVDQU      128(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X5
+	VMOVDQU      160(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X6
+	VMOVDQU      192(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X7
+	VMOVDQU      224(BX)(DI*1), Y0
+	VCVTPD2PSY   Y0, X8
 	VPBROADCASTD 4(SI), Y0
-	VMOVDQU      (DI), X9
+	VMOVDQU      (DX)(R8*1), X9
 	VPSLLVD      signs4<>+0(SB), Y0, Y10
 	VBLENDVPS    Y10, Y1, Y9, Y10
-	VMOVDQU      X10, (DI)
-	VMOVDQU      16(DI), X1
+	VMOVDQU      X10, (DX)(R8*1)
+	VMOVDQU      16(DX)(R8*1), X1
 	VPSLLVD      signs4<>+16(SB), Y0, Y10
 	VBLENDVPS    Y10, Y2, Y1, Y10
-	VMOVDQU      X10, 16(DI)
-	VMOVDQU      32(DI), X1
+	VMOVDQU      X10, 16(DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), X1
 	VPSLLVD      signs4<>+32(SB), Y0, Y10
 	VBLENDVPS    Y10, Y3, Y1, Y10
-	VMOVDQU      X10, 32(DI)
-	VMOVDQU      48(DI), X1
+	VMOVDQU      X10, 32(DX)(R8*1)
+	VMOVDQU      48(DX)(R8*1), X1
 	VPSLLVD      signs4<>+48(SB), Y0, Y10
 	VBLENDVPS    Y10, Y4, Y1, Y10
-	VMOVDQU      X10, 48(DI)
-	VMOVDQU      64(DI), X1
+	VMOVDQU      X10, 48(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), X1
 	VPSLLVD      signs4<>+64(SB), Y0, Y10
 	VBLENDVPS    Y10, Y5, Y1, Y10
-	VMOVDQU      X10, 64(DI)
-	VMOVDQU      80(DI), X1
+	VMOVDQU      X10, 64(DX)(R8*1)
+	VMOVDQU      80(DX)(R8*1), X1
 	VPSLLVD      signs4<>+80(SB), Y0, Y10
 	VBLENDVPS    Y10, Y6, Y1, Y10
-	VMOVDQU      X10, 80(DI)
-	VMOVDQU      96(DI), X1
+	VMOVDQU      X10, 80(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), X1
 	VPSLLVD      signs4<>+96(SB), Y0, Y10
 	VBLENDVPS    Y10, Y7, Y1, Y10
-	VMOVDQU      X10, 96(DI)
-	VMOVDQU      112(DI), X1
+	VMOVDQU      X10, 96(DX)(R8*1)
+	VMOVDQU      112(DX)(R8*1), X1
 	VPSLLVD      signs4<>+112(SB), Y0, Y0
 	VBLENDVPS    Y0, Y8, Y1, Y0
-	VMOVDQU      X0, 112(DI)
+	VMOVDQU      X0, 112(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13849,60 +17577,83 @@ TEXT ·rintF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VROUNDPS  $0x00, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VROUNDPS  $0x00, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VROUNDPS  $0x00, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VROUNDPS  $0x00, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VROUNDPS     $0x00, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VROUNDPS     $0x00, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VROUNDPS     $0x00, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VROUNDPS     $0x00, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -13960,60 +17711,83 @@ TEXT ·floorF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VROUNDPS  $0x01, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VROUNDPS  $0x01, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VROUNDPS  $0x01, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VROUNDPS  $0x01, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VROUNDPS     $0x01, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VROUNDPS     $0x01, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VROUNDPS     $0x01, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VROUNDPS     $0x01, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -14071,60 +17845,83 @@ TEXT ·ceilF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VROUNDPS  $0x02, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VROUNDPS  $0x02, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VROUNDPS  $0x02, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VROUNDPS  $0x02, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VROUNDPS     $0x02, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VROUNDPS     $0x02, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VROUNDPS     $0x02, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VROUNDPS     $0x02, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -14182,60 +17979,83 @@ TEXT ·truncF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VROUNDPS  $0x03, Y0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VROUNDPS  $0x03, Y1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VROUNDPS  $0x03, Y2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VROUNDPS  $0x03, Y3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VROUNDPS     $0x03, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VROUNDPS     $0x03, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VROUNDPS     $0x03, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VROUNDPS     $0x03, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -14297,19 +18117,17 @@ TEXT ·addF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VCVTPH2PS    X0, Y2
 	VEXTRACTI128 $0x01, Y1, X3
@@ -14327,8 +18145,8 @@ member:
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VINSERTI128  $0x01, X0, Y4, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VCVTPH2PS    X1, Y3
 	VEXTRACTI128 $0x01, Y2, X4
@@ -14346,8 +18164,8 @@ member:
 	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH    $0x00, Y1, X1
 	VINSERTI128  $0x01, X1, Y4, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VCVTPH2PS    X2, Y5
 	VEXTRACTI128 $0x01, Y3, X4
@@ -14365,8 +18183,8 @@ member:
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH    $0x00, Y2, X2
 	VINSERTI128  $0x01, X2, Y4, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y5
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y5
 	VEXTRACTI128 $0x01, Y3, X4
 	VCVTPH2PS    X3, Y6
 	VEXTRACTI128 $0x01, Y5, X4
@@ -14384,36 +18202,120 @@ member:
 	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH    $0x00, Y3, X3
 	VINSERTI128  $0x01, X3, Y4, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VADDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VADDPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VADDPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VADDPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VADDPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y6
+	VBLENDVPS    Y6, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X4
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VADDPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y4, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPH2PS    X5, Y7
+	VADDPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VADDPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y3
 	VPBROADCASTD 4(DI), Y5
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DX)(R9*1), Y6
 	VPSLLVD      signs4<>+0(SB), Y5, Y7
 	VBLENDVPS    Y7, Y0, Y6, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y5, Y6
 	VBLENDVPS    Y6, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y5, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -14493,19 +18395,17 @@ TEXT ·addBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPSLLD    $0x10, Y0, Y2
 	VPSLLD    $0x10, Y1, Y3
 	VADDPS    Y3, Y2, Y2
@@ -14528,8 +18428,8 @@ member:
 	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPOR      Y2, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPSLLD    $0x10, Y1, Y3
 	VPSLLD    $0x10, Y2, Y4
 	VADDPS    Y4, Y3, Y3
@@ -14552,8 +18452,8 @@ member:
 	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
 	VPSLLD    $0x10, Y1, Y1
 	VPOR      Y3, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPSLLD    $0x10, Y2, Y4
 	VPSLLD    $0x10, Y3, Y5
 	VADDPS    Y5, Y4, Y4
@@ -14576,8 +18476,8 @@ member:
 	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VPOR      Y4, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPSLLD    $0x10, Y3, Y5
 	VPSLLD    $0x10, Y4, Y6
 	VADDPS    Y6, Y5, Y5
@@ -14600,36 +18500,140 @@ member:
 	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VPOR      Y5, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VADDPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VADDPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSLLD       $0x10, Y1, Y3
+	VPSLLD       $0x10, Y2, Y4
+	VADDPS       Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VADDPS       Y2, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSLLD       $0x10, Y2, Y4
+	VPSLLD       $0x10, Y3, Y5
+	VADDPS       Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VADDPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSLLD       $0x10, Y3, Y5
+	VPSLLD       $0x10, Y4, Y6
+	VADDPS       Y6, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VADDPS       Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y5, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -14744,19 +18748,17 @@ TEXT ·subF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VCVTPH2PS    X0, Y2
 	VEXTRACTI128 $0x01, Y1, X3
@@ -14774,8 +18776,8 @@ member:
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VINSERTI128  $0x01, X0, Y4, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VCVTPH2PS    X1, Y3
 	VEXTRACTI128 $0x01, Y2, X4
@@ -14793,8 +18795,8 @@ member:
 	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH    $0x00, Y1, X1
 	VINSERTI128  $0x01, X1, Y4, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VCVTPH2PS    X2, Y5
 	VEXTRACTI128 $0x01, Y3, X4
@@ -14812,8 +18814,8 @@ member:
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH    $0x00, Y2, X2
 	VINSERTI128  $0x01, X2, Y4, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y5
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y5
 	VEXTRACTI128 $0x01, Y3, X4
 	VCVTPH2PS    X3, Y6
 	VEXTRACTI128 $0x01, Y5, X4
@@ -14831,36 +18833,120 @@ member:
 	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH    $0x00, Y3, X3
 	VINSERTI128  $0x01, X3, Y4, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VSUBPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VSUBPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y6
+	VBLENDVPS    Y6, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X4
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y4, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPH2PS    X5, Y7
+	VSUBPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VSUBPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y3
 	VPBROADCASTD 4(DI), Y5
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DX)(R9*1), Y6
 	VPSLLVD      signs4<>+0(SB), Y5, Y7
 	VBLENDVPS    Y7, Y0, Y6, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y5, Y6
 	VBLENDVPS    Y6, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y5, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -14940,19 +19026,17 @@ TEXT ·subBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPSLLD    $0x10, Y0, Y2
 	VPSLLD    $0x10, Y1, Y3
 	VSUBPS    Y3, Y2, Y2
@@ -14975,8 +19059,8 @@ member:
 	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPOR      Y2, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPSLLD    $0x10, Y1, Y3
 	VPSLLD    $0x10, Y2, Y4
 	VSUBPS    Y4, Y3, Y3
@@ -14999,8 +19083,8 @@ member:
 	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
 	VPSLLD    $0x10, Y1, Y1
 	VPOR      Y3, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPSLLD    $0x10, Y2, Y4
 	VPSLLD    $0x10, Y3, Y5
 	VSUBPS    Y5, Y4, Y4
@@ -15023,8 +19107,8 @@ member:
 	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VPOR      Y4, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPSLLD    $0x10, Y3, Y5
 	VPSLLD    $0x10, Y4, Y6
 	VSUBPS    Y6, Y5, Y5
@@ -15047,36 +19131,140 @@ member:
 	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VPOR      Y5, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VSUBPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSLLD       $0x10, Y1, Y3
+	VPSLLD       $0x10, Y2, Y4
+	VSUBPS       Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VSUBPS       Y2, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSLLD       $0x10, Y2, Y4
+	VPSLLD       $0x10, Y3, Y5
+	VSUBPS       Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VSUBPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSLLD       $0x10, Y3, Y5
+	VPSLLD       $0x10, Y4, Y6
+	VSUBPS       Y6, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VSUBPS       Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y5, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -15161,19 +19349,17 @@ TEXT ·mulF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VCVTPH2PS    X0, Y2
 	VEXTRACTI128 $0x01, Y1, X3
@@ -15191,8 +19377,8 @@ member:
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VINSERTI128  $0x01, X0, Y4, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VCVTPH2PS    X1, Y3
 	VEXTRACTI128 $0x01, Y2, X4
@@ -15210,8 +19396,8 @@ member:
 	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH    $0x00, Y1, X1
 	VINSERTI128  $0x01, X1, Y4, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VCVTPH2PS    X2, Y5
 	VEXTRACTI128 $0x01, Y3, X4
@@ -15229,8 +19415,8 @@ member:
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH    $0x00, Y2, X2
 	VINSERTI128  $0x01, X2, Y4, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y5
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y5
 	VEXTRACTI128 $0x01, Y3, X4
 	VCVTPH2PS    X3, Y6
 	VEXTRACTI128 $0x01, Y5, X4
@@ -15248,36 +19434,120 @@ member:
 	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH    $0x00, Y3, X3
 	VINSERTI128  $0x01, X3, Y4, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMULPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X4
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMULPS       Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y4, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VMULPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X4
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMULPS       Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y4, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VMULPS       Y6, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y6
+	VBLENDVPS    Y6, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X4
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y4, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y5
+	VEXTRACTI128 $0x01, Y3, X4
+	VCVTPH2PS    X3, Y6
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPH2PS    X5, Y7
+	VMULPS       Y7, Y6, Y6
+	VCMPPS       $0x03, Y6, Y6, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y6, Y6
+	VCVTPS2PH    $0x00, Y6, X4
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y4, Y3
 	VPBROADCASTD 4(DI), Y5
-	VMOVDQU      (R8), Y6
+	VMOVDQU      (DX)(R9*1), Y6
 	VPSLLVD      signs4<>+0(SB), Y5, Y7
 	VBLENDVPS    Y7, Y0, Y6, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y5, Y6
 	VBLENDVPS    Y6, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y5, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y5, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -15357,19 +19627,17 @@ TEXT ·mulBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPSLLD    $0x10, Y0, Y2
 	VPSLLD    $0x10, Y1, Y3
 	VMULPS    Y3, Y2, Y2
@@ -15392,8 +19660,8 @@ member:
 	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPOR      Y2, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPSLLD    $0x10, Y1, Y3
 	VPSLLD    $0x10, Y2, Y4
 	VMULPS    Y4, Y3, Y3
@@ -15416,8 +19684,8 @@ member:
 	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
 	VPSLLD    $0x10, Y1, Y1
 	VPOR      Y3, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPSLLD    $0x10, Y2, Y4
 	VPSLLD    $0x10, Y3, Y5
 	VMULPS    Y5, Y4, Y4
@@ -15440,8 +19708,8 @@ member:
 	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VPOR      Y4, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPSLLD    $0x10, Y3, Y5
 	VPSLLD    $0x10, Y4, Y6
 	VMULPS    Y6, Y5, Y5
@@ -15464,36 +19732,140 @@ member:
 	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VPOR      Y5, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMULPS       Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSLLD       $0x10, Y1, Y3
+	VPSLLD       $0x10, Y2, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VMULPS       Y2, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSLLD       $0x10, Y2, Y4
+	VPSLLD       $0x10, Y3, Y5
+	VMULPS       Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSLLD       $0x10, Y3, Y5
+	VPSLLD       $0x10, Y4, Y6
+	VMULPS       Y6, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VMULPS       Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y5, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -15578,19 +19950,17 @@ TEXT ·minF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VCVTPH2PS    X0, Y2
 	VEXTRACTI128 $0x01, Y1, X3
@@ -15620,8 +19990,8 @@ member:
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VINSERTI128  $0x01, X0, Y6, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VCVTPH2PS    X1, Y3
 	VEXTRACTI128 $0x01, Y2, X4
@@ -15651,8 +20021,8 @@ member:
 	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH    $0x00, Y1, X1
 	VINSERTI128  $0x01, X1, Y6, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VCVTPH2PS    X2, Y4
 	VEXTRACTI128 $0x01, Y3, X5
@@ -15682,8 +20052,8 @@ member:
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH    $0x00, Y2, X2
 	VINSERTI128  $0x01, X2, Y6, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y4
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
 	VEXTRACTI128 $0x01, Y3, X5
 	VCVTPH2PS    X3, Y5
 	VEXTRACTI128 $0x01, Y4, X6
@@ -15713,36 +20083,168 @@ member:
 	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH    $0x00, Y3, X3
 	VINSERTI128  $0x01, X3, Y6, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMINPS       Y0, Y1, Y2
+	VMINPS       Y1, Y0, Y3
+	VPOR         Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VMINPS       Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y7
+	VPOR         Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMINPS       Y1, Y2, Y3
+	VMINPS       Y2, Y1, Y4
+	VPOR         Y3, Y4, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y6, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VMINPS       Y4, Y5, Y7
+	VMINPS       Y5, Y4, Y8
+	VPOR         Y7, Y8, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VBLENDVPS    Y9, Y4, Y7, Y4
+	VBLENDVPS    Y8, Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y6, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y7
+	VMINPS       Y5, Y7, Y8
+	VMINPS       Y7, Y5, Y9
+	VPOR         Y8, Y9, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VCMPPS       $0x03, Y7, Y7, Y10
+	VBLENDVPS    Y10, Y5, Y8, Y5
+	VBLENDVPS    Y9, Y7, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VMINPS       Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y7
+	VPOR         Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y7
 	VBLENDVPS    Y7, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -15834,19 +20336,17 @@ TEXT ·minBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPSLLD    $0x10, Y0, Y2
 	VPSLLD    $0x10, Y1, Y3
 	VMINPS    Y2, Y3, Y4
@@ -15881,8 +20381,8 @@ member:
 	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPOR      Y2, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPSLLD    $0x10, Y1, Y3
 	VPSLLD    $0x10, Y2, Y4
 	VMINPS    Y3, Y4, Y5
@@ -15917,8 +20417,8 @@ member:
 	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
 	VPSLLD    $0x10, Y1, Y1
 	VPOR      Y3, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPSLLD    $0x10, Y2, Y4
 	VPSLLD    $0x10, Y3, Y5
 	VMINPS    Y4, Y5, Y6
@@ -15953,8 +20453,8 @@ member:
 	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VPOR      Y4, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPSLLD    $0x10, Y3, Y5
 	VPSLLD    $0x10, Y4, Y6
 	VMINPS    Y5, Y6, Y7
@@ -15989,36 +20489,188 @@ member:
 	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VPOR      Y5, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VMINPS       Y2, Y3, Y4
+	VMINPS       Y3, Y2, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMINPS       Y0, Y1, Y3
+	VMINPS       Y1, Y0, Y4
+	VPOR         Y3, Y4, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VBLENDVPS    Y5, Y0, Y3, Y0
+	VBLENDVPS    Y4, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSLLD       $0x10, Y1, Y3
+	VPSLLD       $0x10, Y2, Y4
+	VMINPS       Y3, Y4, Y5
+	VMINPS       Y4, Y3, Y6
+	VPOR         Y5, Y6, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VCMPPS       $0x03, Y4, Y4, Y7
+	VBLENDVPS    Y7, Y3, Y5, Y3
+	VBLENDVPS    Y6, Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VMINPS       Y1, Y2, Y4
+	VMINPS       Y2, Y1, Y5
+	VPOR         Y4, Y5, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VCMPPS       $0x03, Y2, Y2, Y6
+	VBLENDVPS    Y6, Y1, Y4, Y1
+	VBLENDVPS    Y5, Y2, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSLLD       $0x10, Y2, Y4
+	VPSLLD       $0x10, Y3, Y5
+	VMINPS       Y4, Y5, Y6
+	VMINPS       Y5, Y4, Y7
+	VPOR         Y6, Y7, Y6
+	VCMPPS       $0x03, Y4, Y4, Y7
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VBLENDVPS    Y8, Y4, Y6, Y4
+	VBLENDVPS    Y7, Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VMINPS       Y2, Y3, Y5
+	VMINPS       Y3, Y2, Y6
+	VPOR         Y5, Y6, Y5
+	VCMPPS       $0x03, Y2, Y2, Y6
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y5, Y2
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSLLD       $0x10, Y3, Y5
+	VPSLLD       $0x10, Y4, Y6
+	VMINPS       Y5, Y6, Y7
+	VMINPS       Y6, Y5, Y8
+	VPOR         Y7, Y8, Y7
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VBLENDVPS    Y9, Y5, Y7, Y5
+	VBLENDVPS    Y8, Y6, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VMINPS       Y3, Y4, Y6
+	VMINPS       Y4, Y3, Y7
+	VPOR         Y6, Y7, Y6
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y6, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y5, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -16115,19 +20767,17 @@ TEXT ·maxF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(DI), R8
-	CMPL         R8, $0x02
-	JBE          few
+whole:
 	MOVL         (DI), R8
-	ANDL         20(AX), R8
-	ADDQ         BX, R8
-	MOVL         (DI), R9
-	ANDL         36(AX), R9
-	ADDQ         SI, R9
-	VMOVDQU      (R8), Y0
-	VMOVDQU      (R9), Y1
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
 	VEXTRACTI128 $0x01, Y0, X2
 	VCVTPH2PS    X0, Y2
 	VEXTRACTI128 $0x01, Y1, X3
@@ -16157,8 +20807,8 @@ member:
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VINSERTI128  $0x01, X0, Y6, Y0
-	VMOVDQU      32(R8), Y1
-	VMOVDQU      32(R9), Y2
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
 	VEXTRACTI128 $0x01, Y1, X3
 	VCVTPH2PS    X1, Y3
 	VEXTRACTI128 $0x01, Y2, X4
@@ -16188,8 +20838,8 @@ member:
 	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH    $0x00, Y1, X1
 	VINSERTI128  $0x01, X1, Y6, Y1
-	VMOVDQU      64(R8), Y2
-	VMOVDQU      64(R9), Y3
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
 	VEXTRACTI128 $0x01, Y2, X4
 	VCVTPH2PS    X2, Y4
 	VEXTRACTI128 $0x01, Y3, X5
@@ -16219,8 +20869,8 @@ member:
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH    $0x00, Y2, X2
 	VINSERTI128  $0x01, X2, Y6, Y2
-	VMOVDQU      96(R8), Y3
-	VMOVDQU      96(R9), Y4
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
 	VEXTRACTI128 $0x01, Y3, X5
 	VCVTPH2PS    X3, Y5
 	VEXTRACTI128 $0x01, Y4, X6
@@ -16250,36 +20900,168 @@ member:
 	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH    $0x00, Y3, X3
 	VINSERTI128  $0x01, X3, Y6, Y3
-	MOVL         (DI), R8
-	ANDL         4(AX), R8
-	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y1, 32(R8)
-	VMOVDQU      Y2, 64(R8)
-	VMOVDQU      Y3, 96(R8)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      Y1, 32(DX)(R9*1)
+	VMOVDQU      Y2, 64(DX)(R9*1)
+	VMOVDQU      Y3, 96(DX)(R9*1)
+	ADDQ         $0x0c, DI
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VEXTRACTI128 $0x01, Y0, X2
+	VCVTPH2PS    X0, Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VMAXPS       Y0, Y1, Y2
+	VMAXPS       Y1, Y0, Y3
+	VPAND        Y2, Y3, Y2
+	VCMPPS       $0x03, Y0, Y0, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VBLENDVPS    Y4, Y0, Y2, Y0
+	VBLENDVPS    Y3, Y1, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VEXTRACTI128 $0x01, Y1, X3
+	VCVTPH2PS    X1, Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VMAXPS       Y3, Y4, Y5
+	VMAXPS       Y4, Y3, Y7
+	VPAND        Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMAXPS       Y1, Y2, Y3
+	VMAXPS       Y2, Y1, Y4
+	VPAND        Y3, Y4, Y3
+	VCMPPS       $0x03, Y1, Y1, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VBLENDVPS    Y5, Y1, Y3, Y1
+	VBLENDVPS    Y4, Y2, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y6, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VEXTRACTI128 $0x01, Y2, X4
+	VCVTPH2PS    X2, Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VMAXPS       Y4, Y5, Y7
+	VMAXPS       Y5, Y4, Y8
+	VPAND        Y7, Y8, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VBLENDVPS    Y9, Y4, Y7, Y4
+	VBLENDVPS    Y8, Y5, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y6, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VEXTRACTI128 $0x01, Y3, X5
+	VCVTPH2PS    X3, Y5
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y7
+	VMAXPS       Y5, Y7, Y8
+	VMAXPS       Y7, Y5, Y9
+	VPAND        Y8, Y9, Y8
+	VCMPPS       $0x03, Y5, Y5, Y9
+	VCMPPS       $0x03, Y7, Y7, Y10
+	VBLENDVPS    Y10, Y5, Y8, Y5
+	VBLENDVPS    Y9, Y7, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VMAXPS       Y3, Y4, Y5
+	VMAXPS       Y4, Y3, Y7
+	VPAND        Y5, Y7, Y5
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y5, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y7
 	VBLENDVPS    Y7, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -16371,19 +21153,17 @@ TEXT ·maxBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(DI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(DI), R8
-	CMPL      R8, $0x02
-	JBE       few
+whole:
 	MOVL      (DI), R8
-	ANDL      20(AX), R8
-	ADDQ      BX, R8
-	MOVL      (DI), R9
-	ANDL      36(AX), R9
-	ADDQ      SI, R9
-	VMOVDQU   (R8), Y0
-	VMOVDQU   (R9), Y1
+	NOTL      R8
+	ANDNL     4(AX), R8, R9
+	ANDNL     20(AX), R8, R10
+	ANDNL     36(AX), R8, R8
+	VMOVDQU   (BX)(R10*1), Y0
+	VMOVDQU   (SI)(R8*1), Y1
 	VPSLLD    $0x10, Y0, Y2
 	VPSLLD    $0x10, Y1, Y3
 	VMAXPS    Y2, Y3, Y4
@@ -16418,8 +21198,8 @@ member:
 	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
 	VPSLLD    $0x10, Y0, Y0
 	VPOR      Y2, Y0, Y0
-	VMOVDQU   32(R8), Y1
-	VMOVDQU   32(R9), Y2
+	VMOVDQU   32(BX)(R10*1), Y1
+	VMOVDQU   32(SI)(R8*1), Y2
 	VPSLLD    $0x10, Y1, Y3
 	VPSLLD    $0x10, Y2, Y4
 	VMAXPS    Y3, Y4, Y5
@@ -16454,8 +21234,8 @@ member:
 	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
 	VPSLLD    $0x10, Y1, Y1
 	VPOR      Y3, Y1, Y1
-	VMOVDQU   64(R8), Y2
-	VMOVDQU   64(R9), Y3
+	VMOVDQU   64(BX)(R10*1), Y2
+	VMOVDQU   64(SI)(R8*1), Y3
 	VPSLLD    $0x10, Y2, Y4
 	VPSLLD    $0x10, Y3, Y5
 	VMAXPS    Y4, Y5, Y6
@@ -16490,8 +21270,8 @@ member:
 	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
 	VPSLLD    $0x10, Y2, Y2
 	VPOR      Y4, Y2, Y2
-	VMOVDQU   96(R8), Y3
-	VMOVDQU   96(R9), Y4
+	VMOVDQU   96(BX)(R10*1), Y3
+	VMOVDQU   96(SI)(R8*1), Y4
 	VPSLLD    $0x10, Y3, Y5
 	VPSLLD    $0x10, Y4, Y6
 	VMAXPS    Y5, Y6, Y7
@@ -16526,36 +21306,188 @@ member:
 	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPSLLD    $0x10, Y3, Y3
 	VPOR      Y5, Y3, Y3
-	MOVL      (DI), R8
-	ANDL      4(AX), R8
-	ADDQ      DX, R8
-	MOVL      4(DI), R9
-	INCL      R9
-	JNZ       partial
-	VMOVDQU   Y0, (R8)
-	VMOVDQU   Y1, 32(R8)
-	VMOVDQU   Y2, 64(R8)
-	VMOVDQU   Y3, 96(R8)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R9*1)
+	VMOVDQU   Y1, 32(DX)(R9*1)
+	VMOVDQU   Y2, 64(DX)(R9*1)
+	VMOVDQU   Y3, 96(DX)(R9*1)
+	ADDQ      $0x0c, DI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(DI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(DI), R8
+	CMPL         R8, $0x02
+	JBE          few
+	MOVL         (DI), R8
+	NOTL         R8
+	ANDNL        4(AX), R8, R9
+	ANDNL        20(AX), R8, R10
+	ANDNL        36(AX), R8, R8
+	VMOVDQU      (BX)(R10*1), Y0
+	VMOVDQU      (SI)(R8*1), Y1
+	VPSLLD       $0x10, Y0, Y2
+	VPSLLD       $0x10, Y1, Y3
+	VMAXPS       Y2, Y3, Y4
+	VMAXPS       Y3, Y2, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y2, Y2, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VBLENDVPS    Y6, Y2, Y4, Y2
+	VBLENDVPS    Y5, Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VMAXPS       Y0, Y1, Y3
+	VMAXPS       Y1, Y0, Y4
+	VPAND        Y3, Y4, Y3
+	VCMPPS       $0x03, Y0, Y0, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VBLENDVPS    Y5, Y0, Y3, Y0
+	VBLENDVPS    Y4, Y1, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y3
+	VPADDD       Y1, Y3, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VMOVDQU      32(BX)(R10*1), Y1
+	VMOVDQU      32(SI)(R8*1), Y2
+	VPSLLD       $0x10, Y1, Y3
+	VPSLLD       $0x10, Y2, Y4
+	VMAXPS       Y3, Y4, Y5
+	VMAXPS       Y4, Y3, Y6
+	VPAND        Y5, Y6, Y5
+	VCMPPS       $0x03, Y3, Y3, Y6
+	VCMPPS       $0x03, Y4, Y4, Y7
+	VBLENDVPS    Y7, Y3, Y5, Y3
+	VBLENDVPS    Y6, Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VMAXPS       Y1, Y2, Y4
+	VMAXPS       Y2, Y1, Y5
+	VPAND        Y4, Y5, Y4
+	VCMPPS       $0x03, Y1, Y1, Y5
+	VCMPPS       $0x03, Y2, Y2, Y6
+	VBLENDVPS    Y6, Y1, Y4, Y1
+	VBLENDVPS    Y5, Y2, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y4
+	VPADDD       Y2, Y4, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y3, Y1, Y1
+	VMOVDQU      64(BX)(R10*1), Y2
+	VMOVDQU      64(SI)(R8*1), Y3
+	VPSLLD       $0x10, Y2, Y4
+	VPSLLD       $0x10, Y3, Y5
+	VMAXPS       Y4, Y5, Y6
+	VMAXPS       Y5, Y4, Y7
+	VPAND        Y6, Y7, Y6
+	VCMPPS       $0x03, Y4, Y4, Y7
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VBLENDVPS    Y8, Y4, Y6, Y4
+	VBLENDVPS    Y7, Y5, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VMAXPS       Y2, Y3, Y5
+	VMAXPS       Y3, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VCMPPS       $0x03, Y2, Y2, Y6
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VBLENDVPS    Y7, Y2, Y5, Y2
+	VBLENDVPS    Y6, Y3, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y5
+	VPADDD       Y3, Y5, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y4, Y2, Y2
+	VMOVDQU      96(BX)(R10*1), Y3
+	VMOVDQU      96(SI)(R8*1), Y4
+	VPSLLD       $0x10, Y3, Y5
+	VPSLLD       $0x10, Y4, Y6
+	VMAXPS       Y5, Y6, Y7
+	VMAXPS       Y6, Y5, Y8
+	VPAND        Y7, Y8, Y7
+	VCMPPS       $0x03, Y5, Y5, Y8
+	VCMPPS       $0x03, Y6, Y6, Y9
+	VBLENDVPS    Y9, Y5, Y7, Y5
+	VBLENDVPS    Y8, Y6, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VMAXPS       Y3, Y4, Y6
+	VMAXPS       Y4, Y3, Y7
+	VPAND        Y6, Y7, Y6
+	VCMPPS       $0x03, Y3, Y3, Y7
+	VCMPPS       $0x03, Y4, Y4, Y8
+	VBLENDVPS    Y8, Y3, Y6, Y3
+	VBLENDVPS    Y7, Y4, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y6
+	VPADDD       Y4, Y6, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y5, Y3, Y3
 	VPBROADCASTD 4(DI), Y4
-	VMOVDQU      (R8), Y5
+	VMOVDQU      (DX)(R9*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(R8), Y0
+	VMOVDQU      Y0, (DX)(R9*1)
+	VMOVDQU      32(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R8)
-	VMOVDQU      64(R8), Y0
+	VMOVDQU      Y0, 32(DX)(R9*1)
+	VMOVDQU      64(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      96(R8), Y0
+	VMOVDQU      Y0, 64(DX)(R9*1)
+	VMOVDQU      96(DX)(R9*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R8)
+	VMOVDQU      Y0, 96(DX)(R9*1)
 	JMP          next
 
 few:
@@ -16656,23 +21588,19 @@ TEXT ·fmaF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(R8), R9
-	CMPL         R9, $0x02
-	JBE          few
+whole:
 	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         BX, R9
-	MOVL         (R8), R10
-	ANDL         36(AX), R10
-	ADDQ         SI, R10
-	MOVL         (R8), R11
-	ANDL         52(AX), R11
-	ADDQ         DI, R11
-	VMOVDQU      (R9), Y0
-	VMOVDQU      (R10), Y1
-	VMOVDQU      (R11), Y2
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
 	VEXTRACTI128 $0x01, Y0, X3
 	VCVTPH2PS    X0, Y3
 	VEXTRACTI128 $0x01, Y1, X4
@@ -16722,9 +21650,9 @@ member:
 	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH    $0x00, Y0, X0
 	VINSERTI128  $0x01, X0, Y6, Y0
-	VMOVDQU      32(R9), Y1
-	VMOVDQU      32(R10), Y2
-	VMOVDQU      32(R11), Y3
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
 	VEXTRACTI128 $0x01, Y1, X4
 	VCVTPH2PS    X1, Y4
 	VEXTRACTI128 $0x01, Y2, X5
@@ -16774,9 +21702,9 @@ member:
 	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH    $0x00, Y1, X1
 	VINSERTI128  $0x01, X1, Y6, Y1
-	VMOVDQU      64(R9), Y2
-	VMOVDQU      64(R10), Y3
-	VMOVDQU      64(R11), Y4
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
 	VEXTRACTI128 $0x01, Y2, X5
 	VCVTPH2PS    X2, Y5
 	VEXTRACTI128 $0x01, Y3, X6
@@ -16826,9 +21754,9 @@ member:
 	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH    $0x00, Y2, X2
 	VINSERTI128  $0x01, X2, Y6, Y2
-	VMOVDQU      96(R9), Y3
-	VMOVDQU      96(R10), Y4
-	VMOVDQU      96(R11), Y5
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
 	VEXTRACTI128 $0x01, Y3, X6
 	VCVTPH2PS    X3, Y7
 	VEXTRACTI128 $0x01, Y4, X6
@@ -16878,36 +21806,253 @@ member:
 	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH    $0x00, Y3, X3
 	VINSERTI128  $0x01, X3, Y6, Y3
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         DX, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      Y1, 32(R9)
-	VMOVDQU      Y2, 64(R9)
-	VMOVDQU      Y3, 96(R9)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      Y1, 32(DX)(R10*1)
+	VMOVDQU      Y2, 64(DX)(R10*1)
+	VMOVDQU      Y3, 96(DX)(R10*1)
+	ADDQ         $0x0c, R8
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VEXTRACTI128 $0x01, Y0, X3
+	VCVTPH2PS    X0, Y3
+	VEXTRACTI128 $0x01, Y1, X4
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VMULPS       Y3, Y4, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y4, Y7
+	VSUBPS       Y7, Y4, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X6
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPH2PS    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VMULPS       Y0, Y1, Y0
+	VADDPS       Y0, Y2, Y1
+	VSUBPS       Y0, Y1, Y3
+	VSUBPS       Y3, Y1, Y4
+	VSUBPS       Y4, Y0, Y0
+	VSUBPS       Y3, Y2, Y2
+	VADDPS       Y0, Y2, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x0c, Y2, Y0, Y2
+	VPXOR        Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        Y2, Y0, Y0
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y1, Y0
+	VPOR         Y2, Y0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VINSERTI128  $0x01, X0, Y6, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VEXTRACTI128 $0x01, Y1, X4
+	VCVTPH2PS    X1, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPH2PS    X3, Y7
+	VMULPS       Y4, Y5, Y4
+	VADDPS       Y4, Y7, Y5
+	VSUBPS       Y4, Y5, Y8
+	VSUBPS       Y8, Y5, Y9
+	VSUBPS       Y9, Y4, Y4
+	VSUBPS       Y8, Y7, Y7
+	VADDPS       Y4, Y7, Y4
+	VPXOR        Y7, Y7, Y7
+	VCMPPS       $0x0c, Y7, Y4, Y7
+	VPXOR        Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y7, Y4, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y7, Y7
+	VPADDD       Y4, Y5, Y4
+	VPOR         Y7, Y4, Y4
+	VCMPPS       $0x03, Y4, Y4, Y5
+	VBLENDVPS    Y5, splat7fffffff7fffffff<>+0(SB), Y4, Y4
+	VCVTPS2PH    $0x00, Y4, X6
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPH2PS    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VMULPS       Y1, Y2, Y1
+	VADDPS       Y1, Y3, Y2
+	VSUBPS       Y1, Y2, Y4
+	VSUBPS       Y4, Y2, Y5
+	VSUBPS       Y5, Y1, Y1
+	VSUBPS       Y4, Y3, Y3
+	VADDPS       Y1, Y3, Y1
+	VPXOR        Y3, Y3, Y3
+	VCMPPS       $0x0c, Y3, Y1, Y3
+	VPXOR        Y2, Y1, Y1
+	VPSRAD       $0x1f, Y1, Y1
+	VPAND        Y3, Y1, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPOR         Y3, Y1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VINSERTI128  $0x01, X1, Y6, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPH2PS    X2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPH2PS    X3, Y7
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y8
+	VMULPS       Y5, Y7, Y5
+	VADDPS       Y5, Y8, Y7
+	VSUBPS       Y5, Y7, Y9
+	VSUBPS       Y9, Y7, Y10
+	VSUBPS       Y10, Y5, Y5
+	VSUBPS       Y9, Y8, Y8
+	VADDPS       Y5, Y8, Y5
+	VPXOR        Y8, Y8, Y8
+	VCMPPS       $0x0c, Y8, Y5, Y8
+	VPXOR        Y7, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y5
+	VPAND        Y8, Y5, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y8, Y8
+	VPADDD       Y5, Y7, Y5
+	VPOR         Y8, Y5, Y5
+	VCMPPS       $0x03, Y5, Y5, Y7
+	VBLENDVPS    Y7, splat7fffffff7fffffff<>+0(SB), Y5, Y5
+	VCVTPS2PH    $0x00, Y5, X6
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPH2PS    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VMULPS       Y2, Y3, Y2
+	VADDPS       Y2, Y4, Y3
+	VSUBPS       Y2, Y3, Y5
+	VSUBPS       Y5, Y3, Y7
+	VSUBPS       Y7, Y2, Y2
+	VSUBPS       Y5, Y4, Y4
+	VADDPS       Y2, Y4, Y2
+	VPXOR        Y4, Y4, Y4
+	VCMPPS       $0x0c, Y4, Y2, Y4
+	VPXOR        Y3, Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPAND        Y4, Y2, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VINSERTI128  $0x01, X2, Y6, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPH2PS    X3, Y7
+	VEXTRACTI128 $0x01, Y4, X6
+	VCVTPH2PS    X4, Y8
+	VEXTRACTI128 $0x01, Y5, X6
+	VCVTPH2PS    X5, Y9
+	VMULPS       Y7, Y8, Y7
+	VADDPS       Y7, Y9, Y8
+	VSUBPS       Y7, Y8, Y10
+	VSUBPS       Y10, Y8, Y11
+	VSUBPS       Y11, Y7, Y7
+	VSUBPS       Y10, Y9, Y9
+	VADDPS       Y7, Y9, Y7
+	VPXOR        Y9, Y9, Y9
+	VCMPPS       $0x0c, Y9, Y7, Y9
+	VPXOR        Y8, Y7, Y7
+	VPSRAD       $0x1f, Y7, Y7
+	VPAND        Y9, Y7, Y7
+	VPAND        splat0000000100000001<>+0(SB), Y9, Y9
+	VPADDD       Y7, Y8, Y7
+	VPOR         Y9, Y7, Y7
+	VCMPPS       $0x03, Y7, Y7, Y8
+	VBLENDVPS    Y8, splat7fffffff7fffffff<>+0(SB), Y7, Y7
+	VCVTPS2PH    $0x00, Y7, X6
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPH2PS    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPH2PS    X4, Y4
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPH2PS    X5, Y5
+	VMULPS       Y3, Y4, Y3
+	VADDPS       Y3, Y5, Y4
+	VSUBPS       Y3, Y4, Y7
+	VSUBPS       Y7, Y4, Y8
+	VSUBPS       Y8, Y3, Y3
+	VSUBPS       Y7, Y5, Y5
+	VADDPS       Y3, Y5, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VINSERTI128  $0x01, X3, Y6, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y7
 	VBLENDVPS    Y7, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -17027,23 +22172,19 @@ TEXT ·fmaBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(R8), $-1
+	JNE   partial
 
-member:
-	POPCNTL      4(R8), R9
-	CMPL         R9, $0x02
-	JBE          few
+whole:
 	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         BX, R9
-	MOVL         (R8), R10
-	ANDL         36(AX), R10
-	ADDQ         SI, R10
-	MOVL         (R8), R11
-	ANDL         52(AX), R11
-	ADDQ         DI, R11
-	VMOVDQU      (R9), Y0
-	VMOVDQU      (R10), Y1
-	VMOVDQU      (R11), Y2
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
 	VPSLLD       $0x10, Y0, Y3
 	VPSLLD       $0x10, Y1, Y4
 	VPSLLD       $0x10, Y2, Y5
@@ -17162,9 +22303,9 @@ member:
 	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
 	VPSLLD       $0x10, Y0, Y0
 	VPOR         Y3, Y0, Y0
-	VMOVDQU      32(R9), Y1
-	VMOVDQU      32(R10), Y2
-	VMOVDQU      32(R11), Y3
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
 	VPSLLD       $0x10, Y1, Y4
 	VPSLLD       $0x10, Y2, Y5
 	VPSLLD       $0x10, Y3, Y6
@@ -17283,9 +22424,9 @@ member:
 	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
 	VPSLLD       $0x10, Y1, Y1
 	VPOR         Y4, Y1, Y1
-	VMOVDQU      64(R9), Y2
-	VMOVDQU      64(R10), Y3
-	VMOVDQU      64(R11), Y4
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
 	VPSLLD       $0x10, Y2, Y5
 	VPSLLD       $0x10, Y3, Y6
 	VPSLLD       $0x10, Y4, Y7
@@ -17404,9 +22545,9 @@ member:
 	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
 	VPSLLD       $0x10, Y2, Y2
 	VPOR         Y5, Y2, Y2
-	VMOVDQU      96(R9), Y3
-	VMOVDQU      96(R10), Y4
-	VMOVDQU      96(R11), Y5
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
 	VPSLLD       $0x10, Y3, Y6
 	VPSLLD       $0x10, Y4, Y7
 	VPSLLD       $0x10, Y5, Y10
@@ -17525,36 +22666,529 @@ member:
 	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPSLLD       $0x10, Y3, Y3
 	VPOR         Y6, Y3, Y3
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         DX, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      Y1, 32(R9)
-	VMOVDQU      Y2, 64(R9)
-	VMOVDQU      Y3, 96(R9)
-	JMP          next
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      Y1, 32(DX)(R10*1)
+	VMOVDQU      Y2, 64(DX)(R10*1)
+	VMOVDQU      Y3, 96(DX)(R10*1)
+	ADDQ         $0x0c, R8
+	DECQ         CX
+	JZ           done
+
+member:
+	CMPL 4(R8), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(R8), R9
+	CMPL         R9, $0x02
+	JBE          few
+	MOVL         (R8), R9
+	NOTL         R9
+	ANDNL        4(AX), R9, R10
+	ANDNL        20(AX), R9, R11
+	ANDNL        36(AX), R9, R12
+	ANDNL        52(AX), R9, R9
+	VMOVDQU      (BX)(R11*1), Y0
+	VMOVDQU      (SI)(R12*1), Y1
+	VMOVDQU      (DI)(R9*1), Y2
+	VPSLLD       $0x10, Y0, Y3
+	VPSLLD       $0x10, Y1, Y4
+	VPSLLD       $0x10, Y2, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPS2PD    X3, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y5, X7
+	VCVTPS2PD    X5, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X8
+	VCVTPS2PD    X8, Y7
+	VSUBPD       Y7, Y10, Y7
+	VADDPD       Y6, Y7, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X9
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VMULPD       Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPS2PD    X4, Y4
+	VADDPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y5, Y6
+	VSUBPD       Y6, Y5, Y7
+	VSUBPD       Y7, Y3, Y3
+	VSUBPD       Y6, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VCVTPD2PSY   Y5, X4
+	VCVTPS2PD    X4, Y6
+	VSUBPD       Y6, Y5, Y5
+	VADDPD       Y3, Y5, Y3
+	VMULPD       splat4c70000000000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTI128  $0x01, X4, Y8, Y4
+	VINSERTI128  $0x01, X3, Y9, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y0, Y0
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VEXTRACTI128 $0x01, Y0, X4
+	VCVTPS2PD    X0, Y4
+	VEXTRACTI128 $0x01, Y1, X5
+	VCVTPS2PD    X1, Y5
+	VMULPD       Y4, Y5, Y4
+	VEXTRACTI128 $0x01, Y2, X5
+	VCVTPS2PD    X2, Y5
+	VADDPD       Y4, Y5, Y6
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y10
+	VSUBPD       Y10, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VCVTPD2PSY   Y6, X8
+	VCVTPS2PD    X8, Y5
+	VSUBPD       Y5, Y6, Y5
+	VADDPD       Y4, Y5, Y4
+	VMULPD       splat4c70000000000000<>+0(SB), Y4, Y4
+	VCVTPD2PSY   Y4, X9
+	VEXTRACTI128 $0x01, Y0, X0
+	VCVTPS2PD    X0, Y0
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VMULPD       Y0, Y1, Y0
+	VEXTRACTI128 $0x01, Y2, X1
+	VCVTPS2PD    X1, Y1
+	VADDPD       Y0, Y1, Y2
+	VSUBPD       Y0, Y2, Y4
+	VSUBPD       Y4, Y2, Y5
+	VSUBPD       Y5, Y0, Y0
+	VSUBPD       Y4, Y1, Y1
+	VADDPD       Y0, Y1, Y0
+	VCVTPD2PSY   Y2, X1
+	VCVTPS2PD    X1, Y4
+	VSUBPD       Y4, Y2, Y2
+	VADDPD       Y0, Y2, Y0
+	VMULPD       splat4c70000000000000<>+0(SB), Y0, Y0
+	VCVTPD2PSY   Y0, X0
+	VINSERTI128  $0x01, X1, Y8, Y1
+	VINSERTI128  $0x01, X0, Y9, Y0
+	VPXOR        Y2, Y2, Y2
+	VCMPPS       $0x0c, Y2, Y0, Y2
+	VPXOR        Y1, Y0, Y0
+	VPSRAD       $0x1f, Y0, Y0
+	VPAND        Y2, Y0, Y0
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       Y0, Y1, Y0
+	VPOR         Y2, Y0, Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VPSLLD       $0x10, Y0, Y0
+	VPOR         Y3, Y0, Y0
+	VMOVDQU      32(BX)(R11*1), Y1
+	VMOVDQU      32(SI)(R12*1), Y2
+	VMOVDQU      32(DI)(R9*1), Y3
+	VPSLLD       $0x10, Y1, Y4
+	VPSLLD       $0x10, Y2, Y5
+	VPSLLD       $0x10, Y3, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VEXTRACTI128 $0x01, Y5, X8
+	VCVTPS2PD    X5, Y10
+	VMULPD       Y7, Y10, Y7
+	VEXTRACTI128 $0x01, Y6, X8
+	VCVTPS2PD    X6, Y10
+	VADDPD       Y7, Y10, Y11
+	VSUBPD       Y7, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y7, Y7
+	VSUBPD       Y12, Y10, Y10
+	VADDPD       Y7, Y10, Y7
+	VCVTPD2PSY   Y11, X8
+	VCVTPS2PD    X8, Y10
+	VSUBPD       Y10, Y11, Y10
+	VADDPD       Y7, Y10, Y7
+	VMULPD       splat4c70000000000000<>+0(SB), Y7, Y7
+	VCVTPD2PSY   Y7, X9
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPS2PD    X5, Y5
+	VMULPD       Y4, Y5, Y4
+	VEXTRACTI128 $0x01, Y6, X5
+	VCVTPS2PD    X5, Y5
+	VADDPD       Y4, Y5, Y6
+	VSUBPD       Y4, Y6, Y7
+	VSUBPD       Y7, Y6, Y10
+	VSUBPD       Y10, Y4, Y4
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y4, Y5, Y4
+	VCVTPD2PSY   Y6, X5
+	VCVTPS2PD    X5, Y7
+	VSUBPD       Y7, Y6, Y6
+	VADDPD       Y4, Y6, Y4
+	VMULPD       splat4c70000000000000<>+0(SB), Y4, Y4
+	VCVTPD2PSY   Y4, X4
+	VINSERTI128  $0x01, X5, Y8, Y5
+	VINSERTI128  $0x01, X4, Y9, Y4
+	VPXOR        Y6, Y6, Y6
+	VCMPPS       $0x0c, Y6, Y4, Y6
+	VPXOR        Y5, Y4, Y4
+	VPSRAD       $0x1f, Y4, Y4
+	VPAND        Y6, Y4, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       Y4, Y5, Y4
+	VPOR         Y6, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       splat00007fff00007fff<>+0(SB), Y4, Y6
+	VPADDD       Y5, Y6, Y5
+	VPSRLD       $0x10, Y5, Y5
+	VCMPPS       $0x03, Y4, Y4, Y4
+	VBLENDVPS    Y4, splat00007fff00007fff<>+0(SB), Y5, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y1, Y1
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VEXTRACTI128 $0x01, Y1, X5
+	VCVTPS2PD    X1, Y5
+	VEXTRACTI128 $0x01, Y2, X6
+	VCVTPS2PD    X2, Y6
+	VMULPD       Y5, Y6, Y5
+	VEXTRACTI128 $0x01, Y3, X6
+	VCVTPS2PD    X3, Y6
+	VADDPD       Y5, Y6, Y7
+	VSUBPD       Y5, Y7, Y10
+	VSUBPD       Y10, Y7, Y11
+	VSUBPD       Y11, Y5, Y5
+	VSUBPD       Y10, Y6, Y6
+	VADDPD       Y5, Y6, Y5
+	VCVTPD2PSY   Y7, X8
+	VCVTPS2PD    X8, Y6
+	VSUBPD       Y6, Y7, Y6
+	VADDPD       Y5, Y6, Y5
+	VMULPD       splat4c70000000000000<>+0(SB), Y5, Y5
+	VCVTPD2PSY   Y5, X9
+	VEXTRACTI128 $0x01, Y1, X1
+	VCVTPS2PD    X1, Y1
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VMULPD       Y1, Y2, Y1
+	VEXTRACTI128 $0x01, Y3, X2
+	VCVTPS2PD    X2, Y2
+	VADDPD       Y1, Y2, Y3
+	VSUBPD       Y1, Y3, Y5
+	VSUBPD       Y5, Y3, Y6
+	VSUBPD       Y6, Y1, Y1
+	VSUBPD       Y5, Y2, Y2
+	VADDPD       Y1, Y2, Y1
+	VCVTPD2PSY   Y3, X2
+	VCVTPS2PD    X2, Y5
+	VSUBPD       Y5, Y3, Y3
+	VADDPD       Y1, Y3, Y1
+	VMULPD       splat4c70000000000000<>+0(SB), Y1, Y1
+	VCVTPD2PSY   Y1, X1
+	VINSERTI128  $0x01, X2, Y8, Y2
+	VINSERTI128  $0x01, X1, Y9, Y1
+	VPXOR        Y3, Y3, Y3
+	VCMPPS       $0x0c, Y3, Y1, Y3
+	VPXOR        Y2, Y1, Y1
+	VPSRAD       $0x1f, Y1, Y1
+	VPAND        Y3, Y1, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       Y1, Y2, Y1
+	VPOR         Y3, Y1, Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y3
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VPSLLD       $0x10, Y1, Y1
+	VPOR         Y4, Y1, Y1
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      64(SI)(R12*1), Y3
+	VMOVDQU      64(DI)(R9*1), Y4
+	VPSLLD       $0x10, Y2, Y5
+	VPSLLD       $0x10, Y3, Y6
+	VPSLLD       $0x10, Y4, Y7
+	VEXTRACTI128 $0x01, Y5, X8
+	VCVTPS2PD    X5, Y10
+	VEXTRACTI128 $0x01, Y6, X8
+	VCVTPS2PD    X6, Y11
+	VMULPD       Y10, Y11, Y10
+	VEXTRACTI128 $0x01, Y7, X8
+	VCVTPS2PD    X7, Y11
+	VADDPD       Y10, Y11, Y12
+	VSUBPD       Y10, Y12, Y13
+	VSUBPD       Y13, Y12, Y14
+	VSUBPD       Y14, Y10, Y10
+	VSUBPD       Y13, Y11, Y11
+	VADDPD       Y10, Y11, Y10
+	VCVTPD2PSY   Y12, X8
+	VCVTPS2PD    X8, Y11
+	VSUBPD       Y11, Y12, Y11
+	VADDPD       Y10, Y11, Y10
+	VMULPD       splat4c70000000000000<>+0(SB), Y10, Y10
+	VCVTPD2PSY   Y10, X9
+	VEXTRACTI128 $0x01, Y5, X5
+	VCVTPS2PD    X5, Y5
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPS2PD    X6, Y6
+	VMULPD       Y5, Y6, Y5
+	VEXTRACTI128 $0x01, Y7, X6
+	VCVTPS2PD    X6, Y6
+	VADDPD       Y5, Y6, Y7
+	VSUBPD       Y5, Y7, Y10
+	VSUBPD       Y10, Y7, Y11
+	VSUBPD       Y11, Y5, Y5
+	VSUBPD       Y10, Y6, Y6
+	VADDPD       Y5, Y6, Y5
+	VCVTPD2PSY   Y7, X6
+	VCVTPS2PD    X6, Y10
+	VSUBPD       Y10, Y7, Y7
+	VADDPD       Y5, Y7, Y5
+	VMULPD       splat4c70000000000000<>+0(SB), Y5, Y5
+	VCVTPD2PSY   Y5, X5
+	VINSERTI128  $0x01, X6, Y8, Y6
+	VINSERTI128  $0x01, X5, Y9, Y5
+	VPXOR        Y7, Y7, Y7
+	VCMPPS       $0x0c, Y7, Y5, Y7
+	VPXOR        Y6, Y5, Y5
+	VPSRAD       $0x1f, Y5, Y5
+	VPAND        Y7, Y5, Y5
+	VPAND        splat0000000100000001<>+0(SB), Y7, Y7
+	VPADDD       Y5, Y6, Y5
+	VPOR         Y7, Y5, Y5
+	VPSRLD       $0x10, Y5, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y6, Y6
+	VPADDD       splat00007fff00007fff<>+0(SB), Y5, Y7
+	VPADDD       Y6, Y7, Y6
+	VPSRLD       $0x10, Y6, Y6
+	VCMPPS       $0x03, Y5, Y5, Y5
+	VBLENDVPS    Y5, splat00007fff00007fff<>+0(SB), Y6, Y5
+	VPAND        splatffff0000ffff0000<>+0(SB), Y2, Y2
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VEXTRACTI128 $0x01, Y2, X6
+	VCVTPS2PD    X2, Y6
+	VEXTRACTI128 $0x01, Y3, X7
+	VCVTPS2PD    X3, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y4, X7
+	VCVTPS2PD    X4, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X8
+	VCVTPS2PD    X8, Y7
+	VSUBPD       Y7, Y10, Y7
+	VADDPD       Y6, Y7, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X9
+	VEXTRACTI128 $0x01, Y2, X2
+	VCVTPS2PD    X2, Y2
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VMULPD       Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y4, X3
+	VCVTPS2PD    X3, Y3
+	VADDPD       Y2, Y3, Y4
+	VSUBPD       Y2, Y4, Y6
+	VSUBPD       Y6, Y4, Y7
+	VSUBPD       Y7, Y2, Y2
+	VSUBPD       Y6, Y3, Y3
+	VADDPD       Y2, Y3, Y2
+	VCVTPD2PSY   Y4, X3
+	VCVTPS2PD    X3, Y6
+	VSUBPD       Y6, Y4, Y4
+	VADDPD       Y2, Y4, Y2
+	VMULPD       splat4c70000000000000<>+0(SB), Y2, Y2
+	VCVTPD2PSY   Y2, X2
+	VINSERTI128  $0x01, X3, Y8, Y3
+	VINSERTI128  $0x01, X2, Y9, Y2
+	VPXOR        Y4, Y4, Y4
+	VCMPPS       $0x0c, Y4, Y2, Y4
+	VPXOR        Y3, Y2, Y2
+	VPSRAD       $0x1f, Y2, Y2
+	VPAND        Y4, Y2, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       Y2, Y3, Y2
+	VPOR         Y4, Y2, Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VPSLLD       $0x10, Y2, Y2
+	VPOR         Y5, Y2, Y2
+	VMOVDQU      96(BX)(R11*1), Y3
+	VMOVDQU      96(SI)(R12*1), Y4
+	VMOVDQU      96(DI)(R9*1), Y5
+	VPSLLD       $0x10, Y3, Y6
+	VPSLLD       $0x10, Y4, Y7
+	VPSLLD       $0x10, Y5, Y10
+	VEXTRACTI128 $0x01, Y6, X8
+	VCVTPS2PD    X6, Y11
+	VEXTRACTI128 $0x01, Y7, X8
+	VCVTPS2PD    X7, Y12
+	VMULPD       Y11, Y12, Y11
+	VEXTRACTI128 $0x01, Y10, X8
+	VCVTPS2PD    X10, Y12
+	VADDPD       Y11, Y12, Y13
+	VSUBPD       Y11, Y13, Y14
+	VSUBPD       Y14, Y13, Y15
+	VSUBPD       Y15, Y11, Y11
+	VSUBPD       Y14, Y12, Y12
+	VADDPD       Y11, Y12, Y11
+	VCVTPD2PSY   Y13, X8
+	VCVTPS2PD    X8, Y12
+	VSUBPD       Y12, Y13, Y12
+	VADDPD       Y11, Y12, Y11
+	VMULPD       splat4c70000000000000<>+0(SB), Y11, Y11
+	VCVTPD2PSY   Y11, X9
+	VEXTRACTI128 $0x01, Y6, X6
+	VCVTPS2PD    X6, Y6
+	VEXTRACTI128 $0x01, Y7, X7
+	VCVTPS2PD    X7, Y7
+	VMULPD       Y6, Y7, Y6
+	VEXTRACTI128 $0x01, Y10, X7
+	VCVTPS2PD    X7, Y7
+	VADDPD       Y6, Y7, Y10
+	VSUBPD       Y6, Y10, Y11
+	VSUBPD       Y11, Y10, Y12
+	VSUBPD       Y12, Y6, Y6
+	VSUBPD       Y11, Y7, Y7
+	VADDPD       Y6, Y7, Y6
+	VCVTPD2PSY   Y10, X7
+	VCVTPS2PD    X7, Y11
+	VSUBPD       Y11, Y10, Y10
+	VADDPD       Y6, Y10, Y6
+	VMULPD       splat4c70000000000000<>+0(SB), Y6, Y6
+	VCVTPD2PSY   Y6, X6
+	VINSERTI128  $0x01, X7, Y8, Y7
+	VINSERTI128  $0x01, X6, Y9, Y6
+	VPXOR        Y10, Y10, Y10
+	VCMPPS       $0x0c, Y10, Y6, Y10
+	VPXOR        Y7, Y6, Y6
+	VPSRAD       $0x1f, Y6, Y6
+	VPAND        Y10, Y6, Y6
+	VPAND        splat0000000100000001<>+0(SB), Y10, Y10
+	VPADDD       Y6, Y7, Y6
+	VPOR         Y10, Y6, Y6
+	VPSRLD       $0x10, Y6, Y7
+	VPAND        splat0000000100000001<>+0(SB), Y7, Y7
+	VPADDD       splat00007fff00007fff<>+0(SB), Y6, Y10
+	VPADDD       Y7, Y10, Y7
+	VPSRLD       $0x10, Y7, Y7
+	VCMPPS       $0x03, Y6, Y6, Y6
+	VBLENDVPS    Y6, splat00007fff00007fff<>+0(SB), Y7, Y6
+	VPAND        splatffff0000ffff0000<>+0(SB), Y3, Y3
+	VPAND        splatffff0000ffff0000<>+0(SB), Y4, Y4
+	VPAND        splatffff0000ffff0000<>+0(SB), Y5, Y5
+	VEXTRACTI128 $0x01, Y3, X7
+	VCVTPS2PD    X3, Y7
+	VEXTRACTI128 $0x01, Y4, X8
+	VCVTPS2PD    X4, Y10
+	VMULPD       Y7, Y10, Y7
+	VEXTRACTI128 $0x01, Y5, X8
+	VCVTPS2PD    X5, Y10
+	VADDPD       Y7, Y10, Y11
+	VSUBPD       Y7, Y11, Y12
+	VSUBPD       Y12, Y11, Y13
+	VSUBPD       Y13, Y7, Y7
+	VSUBPD       Y12, Y10, Y10
+	VADDPD       Y7, Y10, Y7
+	VCVTPD2PSY   Y11, X8
+	VCVTPS2PD    X8, Y10
+	VSUBPD       Y10, Y11, Y10
+	VADDPD       Y7, Y10, Y7
+	VMULPD       splat4c70000000000000<>+0(SB), Y7, Y7
+	VCVTPD2PSY   Y7, X9
+	VEXTRACTI128 $0x01, Y3, X3
+	VCVTPS2PD    X3, Y3
+	VEXTRACTI128 $0x01, Y4, X4
+	VCVTPS2PD    X4, Y4
+	VMULPD       Y3, Y4, Y3
+	VEXTRACTI128 $0x01, Y5, X4
+	VCVTPS2PD    X4, Y4
+	VADDPD       Y3, Y4, Y5
+	VSUBPD       Y3, Y5, Y7
+	VSUBPD       Y7, Y5, Y10
+	VSUBPD       Y10, Y3, Y3
+	VSUBPD       Y7, Y4, Y4
+	VADDPD       Y3, Y4, Y3
+	VCVTPD2PSY   Y5, X4
+	VCVTPS2PD    X4, Y7
+	VSUBPD       Y7, Y5, Y5
+	VADDPD       Y3, Y5, Y3
+	VMULPD       splat4c70000000000000<>+0(SB), Y3, Y3
+	VCVTPD2PSY   Y3, X3
+	VINSERTI128  $0x01, X4, Y8, Y4
+	VINSERTI128  $0x01, X3, Y9, Y3
+	VPXOR        Y5, Y5, Y5
+	VCMPPS       $0x0c, Y5, Y3, Y5
+	VPXOR        Y4, Y3, Y3
+	VPSRAD       $0x1f, Y3, Y3
+	VPAND        Y5, Y3, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y5, Y5
+	VPADDD       Y3, Y4, Y3
+	VPOR         Y5, Y3, Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
+	VPSLLD       $0x10, Y3, Y3
+	VPOR         Y6, Y3, Y3
 	VPBROADCASTD 4(R8), Y4
-	VMOVDQU      (R9), Y5
+	VMOVDQU      (DX)(R10*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (R9)
-	VMOVDQU      32(R9), Y0
+	VMOVDQU      Y0, (DX)(R10*1)
+	VMOVDQU      32(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(R9)
-	VMOVDQU      64(R9), Y0
+	VMOVDQU      Y0, 32(DX)(R10*1)
+	VMOVDQU      64(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(R9)
-	VMOVDQU      96(R9), Y0
+	VMOVDQU      Y0, 64(DX)(R10*1)
+	VMOVDQU      96(DX)(R10*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 96(DX)(R10*1)
 	JMP          next
 
 few:
@@ -17745,72 +23379,107 @@ TEXT ·f16ToF32(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VPAND     splat0000ffff0000ffff<>+0(SB), Y0, Y0
 	VPACKUSDW Y0, Y0, Y0
 	VPERMQ    $0xd8, Y0, Y0
 	VCVTPH2PS X0, Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VPAND     splat0000ffff0000ffff<>+0(SB), Y1, Y1
 	VPACKUSDW Y1, Y1, Y1
 	VPERMQ    $0xd8, Y1, Y1
 	VCVTPH2PS X1, Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VPAND     splat0000ffff0000ffff<>+0(SB), Y2, Y2
 	VPACKUSDW Y2, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VCVTPH2PS X2, Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VPAND     splat0000ffff0000ffff<>+0(SB), Y3, Y3
 	VPACKUSDW Y3, Y3, Y3
 	VPERMQ    $0xd8, Y3, Y3
 	VCVTPH2PS X3, Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y0, Y0
+	VPACKUSDW    Y0, Y0, Y0
+	VPERMQ       $0xd8, Y0, Y0
+	VCVTPH2PS    X0, Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y1, Y1
+	VPACKUSDW    Y1, Y1, Y1
+	VPERMQ       $0xd8, Y1, Y1
+	VCVTPH2PS    X1, Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y2, Y2
+	VPACKUSDW    Y2, Y2, Y2
+	VPERMQ       $0xd8, Y2, Y2
+	VCVTPH2PS    X2, Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VPAND        splat0000ffff0000ffff<>+0(SB), Y3, Y3
+	VPACKUSDW    Y3, Y3, Y3
+	VPERMQ       $0xd8, Y3, Y3
+	VCVTPH2PS    X3, Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -17871,64 +23540,91 @@ TEXT ·f32ToF16(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VCMPPS    $0x03, Y0, Y0, Y1
 	VBLENDVPS Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
 	VCVTPS2PH $0x00, Y0, X0
 	VPMOVZXWD X0, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VCMPPS    $0x03, Y1, Y1, Y2
 	VBLENDVPS Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
 	VCVTPS2PH $0x00, Y1, X1
 	VPMOVZXWD X1, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VCMPPS    $0x03, Y2, Y2, Y3
 	VBLENDVPS Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
 	VCVTPS2PH $0x00, Y2, X2
 	VPMOVZXWD X2, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VCMPPS    $0x03, Y3, Y3, Y4
 	VBLENDVPS Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
 	VCVTPS2PH $0x00, Y3, X3
 	VPMOVZXWD X3, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VCMPPS       $0x03, Y0, Y0, Y1
+	VBLENDVPS    Y1, splat7fffffff7fffffff<>+0(SB), Y0, Y0
+	VCVTPS2PH    $0x00, Y0, X0
+	VPMOVZXWD    X0, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VCMPPS       $0x03, Y1, Y1, Y2
+	VBLENDVPS    Y2, splat7fffffff7fffffff<>+0(SB), Y1, Y1
+	VCVTPS2PH    $0x00, Y1, X1
+	VPMOVZXWD    X1, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VCMPPS       $0x03, Y2, Y2, Y3
+	VBLENDVPS    Y3, splat7fffffff7fffffff<>+0(SB), Y2, Y2
+	VCVTPS2PH    $0x00, Y2, X2
+	VPMOVZXWD    X2, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VCMPPS       $0x03, Y3, Y3, Y4
+	VBLENDVPS    Y4, splat7fffffff7fffffff<>+0(SB), Y3, Y3
+	VCVTPS2PH    $0x00, Y3, X3
+	VPMOVZXWD    X3, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -17987,15 +23683,15 @@ TEXT ·f32ToBF16(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x02
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), Y0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), Y0
 	VPSRLD    $0x10, Y0, Y1
 	VPAND     splat0000000100000001<>+0(SB), Y1, Y1
 	VPADDD    splat00007fff00007fff<>+0(SB), Y0, Y2
@@ -18003,7 +23699,7 @@ member:
 	VPSRLD    $0x10, Y1, Y1
 	VCMPPS    $0x03, Y0, Y0, Y0
 	VBLENDVPS Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
-	VMOVDQU   32(DI), Y1
+	VMOVDQU   32(BX)(DI*1), Y1
 	VPSRLD    $0x10, Y1, Y2
 	VPAND     splat0000000100000001<>+0(SB), Y2, Y2
 	VPADDD    splat00007fff00007fff<>+0(SB), Y1, Y3
@@ -18011,7 +23707,7 @@ member:
 	VPSRLD    $0x10, Y2, Y2
 	VCMPPS    $0x03, Y1, Y1, Y1
 	VBLENDVPS Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
-	VMOVDQU   64(DI), Y2
+	VMOVDQU   64(BX)(DI*1), Y2
 	VPSRLD    $0x10, Y2, Y3
 	VPAND     splat0000000100000001<>+0(SB), Y3, Y3
 	VPADDD    splat00007fff00007fff<>+0(SB), Y2, Y4
@@ -18019,7 +23715,7 @@ member:
 	VPSRLD    $0x10, Y3, Y3
 	VCMPPS    $0x03, Y2, Y2, Y2
 	VBLENDVPS Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
-	VMOVDQU   96(DI), Y3
+	VMOVDQU   96(BX)(DI*1), Y3
 	VPSRLD    $0x10, Y3, Y4
 	VPAND     splat0000000100000001<>+0(SB), Y4, Y4
 	VPADDD    splat00007fff00007fff<>+0(SB), Y3, Y5
@@ -18027,36 +23723,75 @@ member:
 	VPSRLD    $0x10, Y4, Y4
 	VCMPPS    $0x03, Y3, Y3, Y3
 	VBLENDVPS Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y0, (DI)
-	VMOVDQU   Y1, 32(DI)
-	VMOVDQU   Y2, 64(DI)
-	VMOVDQU   Y3, 96(DI)
-	JMP       next
+	VMOVDQU   Y0, (DX)(R8*1)
+	VMOVDQU   Y1, 32(DX)(R8*1)
+	VMOVDQU   Y2, 64(DX)(R8*1)
+	VMOVDQU   Y3, 96(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x02
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), Y0
+	VPSRLD       $0x10, Y0, Y1
+	VPAND        splat0000000100000001<>+0(SB), Y1, Y1
+	VPADDD       splat00007fff00007fff<>+0(SB), Y0, Y2
+	VPADDD       Y1, Y2, Y1
+	VPSRLD       $0x10, Y1, Y1
+	VCMPPS       $0x03, Y0, Y0, Y0
+	VBLENDVPS    Y0, splat00007fff00007fff<>+0(SB), Y1, Y0
+	VMOVDQU      32(BX)(DI*1), Y1
+	VPSRLD       $0x10, Y1, Y2
+	VPAND        splat0000000100000001<>+0(SB), Y2, Y2
+	VPADDD       splat00007fff00007fff<>+0(SB), Y1, Y3
+	VPADDD       Y2, Y3, Y2
+	VPSRLD       $0x10, Y2, Y2
+	VCMPPS       $0x03, Y1, Y1, Y1
+	VBLENDVPS    Y1, splat00007fff00007fff<>+0(SB), Y2, Y1
+	VMOVDQU      64(BX)(DI*1), Y2
+	VPSRLD       $0x10, Y2, Y3
+	VPAND        splat0000000100000001<>+0(SB), Y3, Y3
+	VPADDD       splat00007fff00007fff<>+0(SB), Y2, Y4
+	VPADDD       Y3, Y4, Y3
+	VPSRLD       $0x10, Y3, Y3
+	VCMPPS       $0x03, Y2, Y2, Y2
+	VBLENDVPS    Y2, splat00007fff00007fff<>+0(SB), Y3, Y2
+	VMOVDQU      96(BX)(DI*1), Y3
+	VPSRLD       $0x10, Y3, Y4
+	VPAND        splat0000000100000001<>+0(SB), Y4, Y4
+	VPADDD       splat00007fff00007fff<>+0(SB), Y3, Y5
+	VPADDD       Y4, Y5, Y4
+	VPSRLD       $0x10, Y4, Y4
+	VCMPPS       $0x03, Y3, Y3, Y3
+	VBLENDVPS    Y3, splat00007fff00007fff<>+0(SB), Y4, Y3
 	VPBROADCASTD 4(SI), Y4
-	VMOVDQU      (DI), Y5
+	VMOVDQU      (DX)(R8*1), Y5
 	VPSLLVD      signs4<>+0(SB), Y4, Y6
 	VBLENDVPS    Y6, Y0, Y5, Y0
-	VMOVDQU      Y0, (DI)
-	VMOVDQU      32(DI), Y0
+	VMOVDQU      Y0, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+32(SB), Y4, Y5
 	VBLENDVPS    Y5, Y1, Y0, Y0
-	VMOVDQU      Y0, 32(DI)
-	VMOVDQU      64(DI), Y0
+	VMOVDQU      Y0, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+64(SB), Y4, Y1
 	VBLENDVPS    Y1, Y2, Y0, Y0
-	VMOVDQU      Y0, 64(DI)
-	VMOVDQU      96(DI), Y0
+	VMOVDQU      Y0, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y0
 	VPSLLVD      signs4<>+96(SB), Y4, Y1
 	VBLENDVPS    Y1, Y3, Y0, Y0
-	VMOVDQU      Y0, 96(DI)
+	VMOVDQU      Y0, 96(DX)(R8*1)
 	JMP          next
 
 few:
@@ -18118,96 +23853,135 @@ TEXT ·lowF16ToF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x04
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), X0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y1
 	VCVTPH2PS X1, Y1
 	VCVTPS2PD X1, Y1
-	VMOVDQU   16(DI), X0
+	VMOVDQU   16(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y2
 	VCVTPH2PS X2, Y2
 	VCVTPS2PD X2, Y2
-	VMOVDQU   32(DI), X0
+	VMOVDQU   32(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y3
 	VCVTPH2PS X3, Y3
 	VCVTPS2PD X3, Y3
-	VMOVDQU   48(DI), X0
+	VMOVDQU   48(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y4
 	VCVTPH2PS X4, Y4
 	VCVTPS2PD X4, Y4
-	VMOVDQU   64(DI), X0
+	VMOVDQU   64(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y5
 	VCVTPH2PS X5, Y5
 	VCVTPS2PD X5, Y5
-	VMOVDQU   80(DI), X0
+	VMOVDQU   80(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y6
 	VCVTPH2PS X6, Y6
 	VCVTPS2PD X6, Y6
-	VMOVDQU   96(DI), X0
+	VMOVDQU   96(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y7
 	VCVTPH2PS X7, Y7
 	VCVTPS2PD X7, Y7
-	VMOVDQU   112(DI), X0
+	VMOVDQU   112(BX)(DI*1), X0
 	VPSHUFB   LowF16ToF64<>+0(SB), Y0, Y8
 	VCVTPH2PS X8, Y8
 	VCVTPS2PD X8, Y8
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y1, (DI)
-	VMOVDQU   Y2, 32(DI)
-	VMOVDQU   Y3, 64(DI)
-	VMOVDQU   Y4, 96(DI)
-	VMOVDQU   Y5, 128(DI)
-	VMOVDQU   Y6, 160(DI)
-	VMOVDQU   Y7, 192(DI)
-	VMOVDQU   Y8, 224(DI)
-	JMP       next
+	VMOVDQU   Y1, (DX)(R8*1)
+	VMOVDQU   Y2, 32(DX)(R8*1)
+	VMOVDQU   Y3, 64(DX)(R8*1)
+	VMOVDQU   Y4, 96(DX)(R8*1)
+	VMOVDQU   Y5, 128(DX)(R8*1)
+	VMOVDQU   Y6, 160(DX)(R8*1)
+	VMOVDQU   Y7, 192(DX)(R8*1)
+	VMOVDQU   Y8, 224(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y1
+	VCVTPH2PS    X1, Y1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      16(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y2
+	VCVTPH2PS    X2, Y2
+	VCVTPS2PD    X2, Y2
+	VMOVDQU      32(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y3
+	VCVTPH2PS    X3, Y3
+	VCVTPS2PD    X3, Y3
+	VMOVDQU      48(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y4
+	VCVTPH2PS    X4, Y4
+	VCVTPS2PD    X4, Y4
+	VMOVDQU      64(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y5
+	VCVTPH2PS    X5, Y5
+	VCVTPS2PD    X5, Y5
+	VMOVDQU      80(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y6
+	VCVTPH2PS    X6, Y6
+	VCVTPS2PD    X6, Y6
+	VMOVDQU      96(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y7
+	VCVTPH2PS    X7, Y7
+	VCVTPS2PD    X7, Y7
+	VMOVDQU      112(BX)(DI*1), X0
+	VPSHUFB      LowF16ToF64<>+0(SB), Y0, Y8
+	VCVTPH2PS    X8, Y8
+	VCVTPS2PD    X8, Y8
 	VPBROADCASTD 4(SI), Y9
-	VMOVDQU      (DI), Y10
+	VMOVDQU      (DX)(R8*1), Y10
 	VPSLLVD      signs8<>+0(SB), Y9, Y11
 	VBLENDVPS    Y11, Y1, Y10, Y1
-	VMOVDQU      Y1, (DI)
-	VMOVDQU      32(DI), Y1
+	VMOVDQU      Y1, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+32(SB), Y9, Y10
 	VBLENDVPS    Y10, Y2, Y1, Y1
-	VMOVDQU      Y1, 32(DI)
-	VMOVDQU      64(DI), Y1
+	VMOVDQU      Y1, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+64(SB), Y9, Y2
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVDQU      Y1, 64(DI)
-	VMOVDQU      96(DI), Y1
+	VMOVDQU      Y1, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+96(SB), Y9, Y2
 	VBLENDVPS    Y2, Y4, Y1, Y1
-	VMOVDQU      Y1, 96(DI)
-	VMOVDQU      128(DI), Y1
+	VMOVDQU      Y1, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+128(SB), Y9, Y2
 	VBLENDVPS    Y2, Y5, Y1, Y1
-	VMOVDQU      Y1, 128(DI)
-	VMOVDQU      160(DI), Y1
+	VMOVDQU      Y1, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+160(SB), Y9, Y2
 	VBLENDVPS    Y2, Y6, Y1, Y1
-	VMOVDQU      Y1, 160(DI)
-	VMOVDQU      192(DI), Y1
+	VMOVDQU      Y1, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+192(SB), Y9, Y2
 	VBLENDVPS    Y2, Y7, Y1, Y1
-	VMOVDQU      Y1, 192(DI)
-	VMOVDQU      224(DI), Y1
+	VMOVDQU      Y1, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+224(SB), Y9, Y2
 	VBLENDVPS    Y2, Y8, Y1, Y1
-	VMOVDQU      Y1, 224(DI)
+	VMOVDQU      Y1, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -18275,96 +24049,135 @@ TEXT ·highF16ToF64(SB), NOSPLIT, $0-16
 	MOVQ  16(CX), CX
 	TESTQ CX, CX
 	JZ    done
+	CMPL  4(SI), $-1
+	JNE   partial
 
-member:
-	POPCNTL   4(SI), DI
-	CMPL      DI, $0x04
-	JBE       few
+whole:
 	MOVL      (SI), DI
-	ANDL      20(AX), DI
-	ADDQ      BX, DI
-	VMOVDQU   (DI), X0
+	NOTL      DI
+	ANDNL     4(AX), DI, R8
+	ANDNL     20(AX), DI, DI
+	VMOVDQU   (BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y1
 	VCVTPH2PS X1, Y1
 	VCVTPS2PD X1, Y1
-	VMOVDQU   16(DI), X0
+	VMOVDQU   16(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y2
 	VCVTPH2PS X2, Y2
 	VCVTPS2PD X2, Y2
-	VMOVDQU   32(DI), X0
+	VMOVDQU   32(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y3
 	VCVTPH2PS X3, Y3
 	VCVTPS2PD X3, Y3
-	VMOVDQU   48(DI), X0
+	VMOVDQU   48(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y4
 	VCVTPH2PS X4, Y4
 	VCVTPS2PD X4, Y4
-	VMOVDQU   64(DI), X0
+	VMOVDQU   64(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y5
 	VCVTPH2PS X5, Y5
 	VCVTPS2PD X5, Y5
-	VMOVDQU   80(DI), X0
+	VMOVDQU   80(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y6
 	VCVTPH2PS X6, Y6
 	VCVTPS2PD X6, Y6
-	VMOVDQU   96(DI), X0
+	VMOVDQU   96(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y7
 	VCVTPH2PS X7, Y7
 	VCVTPS2PD X7, Y7
-	VMOVDQU   112(DI), X0
+	VMOVDQU   112(BX)(DI*1), X0
 	VPSHUFB   HighF16ToF64<>+0(SB), Y0, Y8
 	VCVTPH2PS X8, Y8
 	VCVTPS2PD X8, Y8
-	MOVL      (SI), DI
-	ANDL      4(AX), DI
-	ADDQ      DX, DI
-	MOVL      4(SI), R8
-	INCL      R8
-	JNZ       partial
-	VMOVDQU   Y1, (DI)
-	VMOVDQU   Y2, 32(DI)
-	VMOVDQU   Y3, 64(DI)
-	VMOVDQU   Y4, 96(DI)
-	VMOVDQU   Y5, 128(DI)
-	VMOVDQU   Y6, 160(DI)
-	VMOVDQU   Y7, 192(DI)
-	VMOVDQU   Y8, 224(DI)
-	JMP       next
+	VMOVDQU   Y1, (DX)(R8*1)
+	VMOVDQU   Y2, 32(DX)(R8*1)
+	VMOVDQU   Y3, 64(DX)(R8*1)
+	VMOVDQU   Y4, 96(DX)(R8*1)
+	VMOVDQU   Y5, 128(DX)(R8*1)
+	VMOVDQU   Y6, 160(DX)(R8*1)
+	VMOVDQU   Y7, 192(DX)(R8*1)
+	VMOVDQU   Y8, 224(DX)(R8*1)
+	ADDQ      $0x0c, SI
+	DECQ      CX
+	JZ        done
+
+member:
+	CMPL 4(SI), $-1
+	JE   whole
 
 partial:
+	POPCNTL      4(SI), DI
+	CMPL         DI, $0x04
+	JBE          few
+	MOVL         (SI), DI
+	NOTL         DI
+	ANDNL        4(AX), DI, R8
+	ANDNL        20(AX), DI, DI
+	VMOVDQU      (BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y1
+	VCVTPH2PS    X1, Y1
+	VCVTPS2PD    X1, Y1
+	VMOVDQU      16(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y2
+	VCVTPH2PS    X2, Y2
+	VCVTPS2PD    X2, Y2
+	VMOVDQU      32(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y3
+	VCVTPH2PS    X3, Y3
+	VCVTPS2PD    X3, Y3
+	VMOVDQU      48(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y4
+	VCVTPH2PS    X4, Y4
+	VCVTPS2PD    X4, Y4
+	VMOVDQU      64(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y5
+	VCVTPH2PS    X5, Y5
+	VCVTPS2PD    X5, Y5
+	VMOVDQU      80(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y6
+	VCVTPH2PS    X6, Y6
+	VCVTPS2PD    X6, Y6
+	VMOVDQU      96(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y7
+	VCVTPH2PS    X7, Y7
+	VCVTPS2PD    X7, Y7
+	VMOVDQU      112(BX)(DI*1), X0
+	VPSHUFB      HighF16ToF64<>+0(SB), Y0, Y8
+	VCVTPH2PS    X8, Y8
+	VCVTPS2PD    X8, Y8
 	VPBROADCASTD 4(SI), Y9
-	VMOVDQU      (DI), Y10
+	VMOVDQU      (DX)(R8*1), Y10
 	VPSLLVD      signs8<>+0(SB), Y9, Y11
 	VBLENDVPS    Y11, Y1, Y10, Y1
-	VMOVDQU      Y1, (DI)
-	VMOVDQU      32(DI), Y1
+	VMOVDQU      Y1, (DX)(R8*1)
+	VMOVDQU      32(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+32(SB), Y9, Y10
 	VBLENDVPS    Y10, Y2, Y1, Y1
-	VMOVDQU      Y1, 32(DI)
-	VMOVDQU      64(DI), Y1
+	VMOVDQU      Y1, 32(DX)(R8*1)
+	VMOVDQU      64(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+64(SB), Y9, Y2
 	VBLENDVPS    Y2, Y3, Y1, Y1
-	VMOVDQU      Y1, 64(DI)
-	VMOVDQU      96(DI), Y1
+	VMOVDQU      Y1, 64(DX)(R8*1)
+	VMOVDQU      96(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+96(SB), Y9, Y2
 	VBLENDVPS    Y2, Y4, Y1, Y1
-	VMOVDQU      Y1, 96(DI)
-	VMOVDQU      128(DI), Y1
+	VMOVDQU      Y1, 96(DX)(R8*1)
+	VMOVDQU      128(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+128(SB), Y9, Y2
 	VBLENDVPS    Y2, Y5, Y1, Y1
-	VMOVDQU      Y1, 128(DI)
-	VMOVDQU      160(DI), Y1
+	VMOVDQU      Y1, 128(DX)(R8*1)
+	VMOVDQU      160(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+160(SB), Y9, Y2
 	VBLENDVPS    Y2, Y6, Y1, Y1
-	VMOVDQU      Y1, 160(DI)
-	VMOVDQU      192(DI), Y1
+	VMOVDQU      Y1, 160(DX)(R8*1)
+	VMOVDQU      192(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+192(SB), Y9, Y2
 	VBLENDVPS    Y2, Y7, Y1, Y1
-	VMOVDQU      Y1, 192(DI)
-	VMOVDQU      224(DI), Y1
+	VMOVDQU      Y1, 192(DX)(R8*1)
+	VMOVDQU      224(DX)(R8*1), Y1
 	VPSLLVD      signs8<>+224(SB), Y9, Y2
 	VBLENDVPS    Y2, Y8, Y1, Y1
-	VMOVDQU      Y1, 224(DI)
+	VMOVDQU      Y1, 224(DX)(R8*1)
 	JMP          next
 
 few:
@@ -18778,9 +24591,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(AX), R8
 	ADDQ         DX, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VMOVDQU      Y4, (R8)
 	VMOVDQU      Y5, 32(R8)
 	VMOVDQU      Y6, 64(R8)
@@ -18840,9 +24652,8 @@ member:
 	MOVL    (DI), R8
 	ANDL    4(DX), R8
 	ADDQ    BX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
+	CMPL    4(DI), $-1
+	JNE     partial
 	VPADDD  (R8), Y0, Y5
 	VMOVDQU Y5, (SI)
 	VPMINUD Y5, Y1, Y1
@@ -18972,9 +24783,8 @@ member:
 	MOVL    (DI), R8
 	ANDL    4(DX), R8
 	ADDQ    BX, R8
-	MOVL    4(DI), R9
-	INCL    R9
-	JNZ     partial
+	CMPL    4(DI), $-1
+	JNE     partial
 	VPADDQ  (R8), Y0, Y5
 	VPADDQ  32(R8), Y0, Y6
 	VSHUFPS $0x88, Y6, Y5, Y7
@@ -19290,6 +25100,8 @@ TEXT ·prefetch(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -19301,9 +25113,8 @@ member:
 	MOVL       (DI), R8
 	ANDL       4(BX), R8
 	ADDQ       SI, R8
-	MOVL       4(DI), R8
-	INCL       R8
-	JNZ        partial
+	CMPL       4(DI), $-1
+	JNE        partial
 	MOVL       (CX), R8
 	PREFETCHT0 (DX)(R8*1)
 	MOVL       4(CX), R8
@@ -19402,6 +25213,8 @@ TEXT ·loadU8(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -19413,9 +25226,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(BX), R8
 	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -19600,345 +25412,348 @@ DATA steps1<>+24(SB)/4, $0x00000006
 DATA steps1<>+28(SB)/4, $0x00000007
 GLOBL steps1<>(SB), RODATA|NOPTR, $32
 
-// func loadU8At32(op *byte, gang *byte, window *byte) int
+// func loadU8At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadU8At32(SB), NOSPLIT, $0-32
+TEXT ·loadU8At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x0000000f
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000000f
 	JNE          notStride1
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides1of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides1of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides1of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides1of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride1
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         15(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         15(R11), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
 	JA           done
-	LEAQ         15(R9), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         15(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPMOVZXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VPMOVZXBD    8(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R12)
 	VPMOVZXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 64(R12)
 	VPMOVZXBD    8(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
-	VPMOVZXBD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VPMOVZXBD    8(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R11)
+	VMOVDQU      Y2, 96(R12)
 	JMP          next
 
 notStride1:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VPMOVZXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
+	MOVL         (DX), R11
+	VPMOVZXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, (R9)
-	MOVL    28(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 28(R9)
+	MOVL    (DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, (R10)
+	MOVL    4(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 4(R10)
+	MOVL    8(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 8(R10)
+	MOVL    12(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 12(R10)
+	MOVL    16(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 16(R10)
+	MOVL    20(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 20(R10)
+	MOVL    24(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 24(R10)
+	MOVL    28(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 28(R10)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VPMOVZXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         32(DX), R11
+	VPMOVZXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 60(R9)
+	MOVL    32(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 32(R10)
+	MOVL    36(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 36(R10)
+	MOVL    40(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 40(R10)
+	MOVL    44(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 44(R10)
+	MOVL    48(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 48(R10)
+	MOVL    52(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 52(R10)
+	MOVL    56(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 56(R10)
+	MOVL    60(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 60(R10)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VPMOVZXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
+	MOVL         64(DX), R11
+	VPMOVZXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 92(R9)
+	MOVL    64(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 64(R10)
+	MOVL    68(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 68(R10)
+	MOVL    72(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 72(R10)
+	MOVL    76(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 76(R10)
+	MOVL    80(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 80(R10)
+	MOVL    84(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 84(R10)
+	MOVL    88(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 88(R10)
+	MOVL    92(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 92(R10)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VPMOVZXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         96(DX), R11
+	VPMOVZXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
-	MOVBLZX (BX)(R10*1), R10
-	MOVL    R10, 124(R9)
+	MOVL    96(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 96(R10)
+	MOVL    100(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 100(R10)
+	MOVL    104(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 104(R10)
+	MOVL    108(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 108(R10)
+	MOVL    112(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 112(R10)
+	MOVL    116(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 116(R10)
+	MOVL    120(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 120(R10)
+	MOVL    124(DX), R11
+	MOVBLZX (BX)(R11*1), R11
+	MOVL    R11, 124(R10)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R11
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVL   (R10)(R12*4), R13
+	ADDL   SI, R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   R13, (DX)(R12*4)
+	BLSRL  R11, R11
 	JNZ    check
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
-	MOVBLZX (BX)(R12*1), R12
-	MOVL    R12, (R9)(R11*4)
-	BLSRL   R10, R10
+	TZCNTL  R11, R12
+	MOVL    (DX)(R12*4), R13
+	MOVBLZX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
 	JNZ     lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -19960,23 +25775,23 @@ DATA strides1of4<>+56(SB)/4, $0x0000000e
 DATA strides1of4<>+60(SB)/4, $0x0000000f
 GLOBL strides1of4<>(SB), RODATA|NOPTR, $64
 
-// func loadU8At64(op *byte, gang *byte, window *byte) int
+// func loadU8At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadU8At64(SB), NOSPLIT, $0-32
+TEXT ·loadU8At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
 	MOVL         8(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVL         (AX), DI
+	ADDQ         DI, SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -19986,9 +25801,8 @@ member:
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x0000000f
@@ -20023,18 +25837,18 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride1
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         15(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         15(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	MOVL         (R8), R11
 	ANDL         4(AX), R11
@@ -20056,7 +25870,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -20070,7 +25884,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -20086,7 +25900,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -20102,7 +25916,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -20117,154 +25931,154 @@ notStride1:
 	MOVL         (R8), R9
 	ANDL         4(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VPMOVZXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
+	MOVL    (DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, (R9)
-	MOVL    28(DX), R10
+	MOVL    4(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
+	MOVL    8(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
+	MOVL    12(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
+	MOVL    16(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
+	MOVL    20(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
+	MOVL    24(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
+	MOVL    28(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 28(R9)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VPMOVZXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
+	MOVL    32(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
+	MOVL    36(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
+	MOVL    40(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
+	MOVL    44(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
+	MOVL    48(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
+	MOVL    52(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
+	MOVL    56(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
+	MOVL    60(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 60(R9)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VPMOVZXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
+	MOVL    64(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
+	MOVL    68(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
+	MOVL    72(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
+	MOVL    76(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
+	MOVL    80(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
+	MOVL    84(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
+	MOVL    88(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
+	MOVL    92(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 92(R9)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VPMOVZXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
+	MOVL    96(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
+	MOVL    100(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
+	MOVL    104(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
+	MOVL    108(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
+	MOVL    112(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
+	MOVL    116(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
+	MOVL    120(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
+	MOVL    124(DX), R10
 	MOVBLZX (BX)(R10*1), R10
 	MOVL    R10, 124(R9)
 
@@ -20281,7 +26095,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -20295,7 +26109,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -20311,7 +26125,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -20327,7 +26141,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -20342,17 +26156,22 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 4(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
-	JA     done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
-	JNZ    check
+	TZCNTL  R11, R12
+	MOVQ    (R9)(R12*8), R13
+	ADDQ    delta+32(FP), R13
+	CMPQ    R13, last+40(FP)
+	JA      done
+	MOVBLZX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
+	JNZ     check
+	JMP     next
 
 checked:
 	MOVL (R8), R9
@@ -20362,7 +26181,7 @@ checked:
 
 lane:
 	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
+	MOVL    (DX)(R11*4), R12
 	MOVBLZX (BX)(R12*1), R12
 	MOVL    R12, (R9)(R11*4)
 	BLSRL   R10, R10
@@ -20374,7 +26193,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -20425,6 +26244,8 @@ TEXT ·loadS8(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -20436,9 +26257,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(BX), R8
 	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -20613,365 +26433,368 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadS8At32(op *byte, gang *byte, window *byte) int
+// func loadS8At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadS8At32(SB), NOSPLIT, $0-32
+TEXT ·loadS8At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x0000000f
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000000f
 	JNE          notStride1
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides1of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides1of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides1of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides1of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride1
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         15(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         15(R11), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
 	JA           done
-	LEAQ         15(R9), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         15(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPMOVSXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VPMOVSXBD    8(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R12)
 	VPMOVSXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 64(R12)
 	VPMOVSXBD    8(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
-	VPMOVSXBD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VPMOVSXBD    8(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R11)
+	VMOVDQU      Y2, 96(R12)
 	JMP          next
 
 notStride1:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VPMOVSXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
+	MOVL         (DX), R11
+	VPMOVSXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, (R9)
-	MOVL    28(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 28(R9)
+	MOVL    (DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, (R10)
+	MOVL    4(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 4(R10)
+	MOVL    8(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 8(R10)
+	MOVL    12(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 12(R10)
+	MOVL    16(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 16(R10)
+	MOVL    20(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 20(R10)
+	MOVL    24(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 24(R10)
+	MOVL    28(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 28(R10)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VPMOVSXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         32(DX), R11
+	VPMOVSXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 60(R9)
+	MOVL    32(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 32(R10)
+	MOVL    36(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 36(R10)
+	MOVL    40(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 40(R10)
+	MOVL    44(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 44(R10)
+	MOVL    48(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 48(R10)
+	MOVL    52(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 52(R10)
+	MOVL    56(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 56(R10)
+	MOVL    60(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 60(R10)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VPMOVSXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
+	MOVL         64(DX), R11
+	VPMOVSXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 92(R9)
+	MOVL    64(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 64(R10)
+	MOVL    68(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 68(R10)
+	MOVL    72(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 72(R10)
+	MOVL    76(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 76(R10)
+	MOVL    80(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 80(R10)
+	MOVL    84(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 84(R10)
+	MOVL    88(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 88(R10)
+	MOVL    92(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 92(R10)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VPMOVSXBD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         96(DX), R11
+	VPMOVSXBD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
-	MOVBLSX (BX)(R10*1), R10
-	MOVL    R10, 124(R9)
+	MOVL    96(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 96(R10)
+	MOVL    100(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 100(R10)
+	MOVL    104(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 104(R10)
+	MOVL    108(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 108(R10)
+	MOVL    112(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 112(R10)
+	MOVL    116(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 116(R10)
+	MOVL    120(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 120(R10)
+	MOVL    124(DX), R11
+	MOVBLSX (BX)(R11*1), R11
+	MOVL    R11, 124(R10)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R11
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVL   (R10)(R12*4), R13
+	ADDL   SI, R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   R13, (DX)(R12*4)
+	BLSRL  R11, R11
 	JNZ    check
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
-	MOVBLSX (BX)(R12*1), R12
-	MOVL    R12, (R9)(R11*4)
-	BLSRL   R10, R10
+	TZCNTL  R11, R12
+	MOVL    (DX)(R12*4), R13
+	MOVBLSX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
 	JNZ     lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func loadS8At64(op *byte, gang *byte, window *byte) int
+// func loadS8At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadS8At64(SB), NOSPLIT, $0-32
+TEXT ·loadS8At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
 	MOVL         8(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVL         (AX), DI
+	ADDQ         DI, SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -20981,9 +26804,8 @@ member:
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x0000000f
@@ -21018,18 +26840,18 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride1
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         15(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         15(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	MOVL         (R8), R11
 	ANDL         4(AX), R11
@@ -21051,7 +26873,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -21065,7 +26887,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -21081,7 +26903,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -21097,7 +26919,7 @@ notStride1:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -21112,154 +26934,154 @@ notStride1:
 	MOVL         (R8), R9
 	ANDL         4(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VPMOVSXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
+	MOVL    (DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, (R9)
-	MOVL    28(DX), R10
+	MOVL    4(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
+	MOVL    8(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
+	MOVL    12(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
+	MOVL    16(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
+	MOVL    20(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
+	MOVL    24(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
+	MOVL    28(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 28(R9)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VPMOVSXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
+	MOVL    32(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
+	MOVL    36(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
+	MOVL    40(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
+	MOVL    44(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
+	MOVL    48(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
+	MOVL    52(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
+	MOVL    56(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
+	MOVL    60(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 60(R9)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VPMOVSXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
+	MOVL    64(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
+	MOVL    68(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
+	MOVL    72(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
+	MOVL    76(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
+	MOVL    80(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
+	MOVL    84(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
+	MOVL    88(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
+	MOVL    92(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 92(R9)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps1<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VPMOVSXBD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
+	MOVL    96(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
+	MOVL    100(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
+	MOVL    104(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
+	MOVL    108(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
+	MOVL    112(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
+	MOVL    116(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
+	MOVL    120(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
+	MOVL    124(DX), R10
 	MOVBLSX (BX)(R10*1), R10
 	MOVL    R10, 124(R9)
 
@@ -21276,7 +27098,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -21290,7 +27112,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -21306,7 +27128,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -21322,7 +27144,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -21337,17 +27159,22 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 4(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
-	JA     done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
-	JNZ    check
+	TZCNTL  R11, R12
+	MOVQ    (R9)(R12*8), R13
+	ADDQ    delta+32(FP), R13
+	CMPQ    R13, last+40(FP)
+	JA      done
+	MOVBLSX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
+	JNZ     check
+	JMP     next
 
 checked:
 	MOVL (R8), R9
@@ -21357,7 +27184,7 @@ checked:
 
 lane:
 	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
+	MOVL    (DX)(R11*4), R12
 	MOVBLSX (BX)(R12*1), R12
 	MOVL    R12, (R9)(R11*4)
 	BLSRL   R10, R10
@@ -21369,7 +27196,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -21386,6 +27213,8 @@ TEXT ·loadU16(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -21397,9 +27226,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(BX), R8
 	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -21584,351 +27412,354 @@ DATA steps2<>+24(SB)/4, $0x0000000c
 DATA steps2<>+28(SB)/4, $0x0000000e
 GLOBL steps2<>(SB), RODATA|NOPTR, $32
 
-// func loadU16At32(op *byte, gang *byte, window *byte) int
+// func loadU16At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadU16At32(SB), NOSPLIT, $0-32
+TEXT ·loadU16At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x0000001e
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000001e
 	JNE          notStride2
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides2of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides2of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides2of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides2of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride2
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         30(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         30(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	TESTB        $0x01, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         30(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
 	TESTB        $0x01, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	LEAQ         30(R9), R11
-	CMPQ         R11, 16(DX)
-	JA           done
-	TESTB        $0x01, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPMOVZXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VPMOVZXWD    16(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R12)
 	VPMOVZXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 64(R12)
 	VPMOVZXWD    16(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
-	VPMOVZXWD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VPMOVZXWD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R11)
+	VMOVDQU      Y2, 96(R12)
 	JMP          next
 
 notStride2:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VPMOVZXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
+	MOVL         (DX), R11
+	VPMOVZXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, (R9)
-	MOVL    28(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 28(R9)
+	MOVL    (DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, (R10)
+	MOVL    4(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 4(R10)
+	MOVL    8(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 8(R10)
+	MOVL    12(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 12(R10)
+	MOVL    16(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 16(R10)
+	MOVL    20(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 20(R10)
+	MOVL    24(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 24(R10)
+	MOVL    28(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 28(R10)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VPMOVZXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         32(DX), R11
+	VPMOVZXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 60(R9)
+	MOVL    32(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 32(R10)
+	MOVL    36(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 36(R10)
+	MOVL    40(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 40(R10)
+	MOVL    44(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 44(R10)
+	MOVL    48(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 48(R10)
+	MOVL    52(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 52(R10)
+	MOVL    56(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 56(R10)
+	MOVL    60(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 60(R10)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VPMOVZXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
+	MOVL         64(DX), R11
+	VPMOVZXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 92(R9)
+	MOVL    64(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 64(R10)
+	MOVL    68(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 68(R10)
+	MOVL    72(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 72(R10)
+	MOVL    76(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 76(R10)
+	MOVL    80(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 80(R10)
+	MOVL    84(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 84(R10)
+	MOVL    88(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 88(R10)
+	MOVL    92(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 92(R10)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VPMOVZXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         96(DX), R11
+	VPMOVZXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
-	MOVWLZX (BX)(R10*1), R10
-	MOVL    R10, 124(R9)
+	MOVL    96(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 96(R10)
+	MOVL    100(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 100(R10)
+	MOVL    104(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 104(R10)
+	MOVL    108(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 108(R10)
+	MOVL    112(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 112(R10)
+	MOVL    116(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 116(R10)
+	MOVL    120(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 120(R10)
+	MOVL    124(DX), R11
+	MOVWLZX (BX)(R11*1), R11
+	MOVL    R11, 124(R10)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R11
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVL   (R10)(R12*4), R13
+	ADDL   SI, R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x01, R12
+	TESTB  $0x01, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   R13, (DX)(R12*4)
+	BLSRL  R11, R11
 	JNZ    check
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
-	MOVWLZX (BX)(R12*1), R12
-	MOVL    R12, (R9)(R11*4)
-	BLSRL   R10, R10
+	TZCNTL  R11, R12
+	MOVL    (DX)(R12*4), R13
+	MOVWLZX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
 	JNZ     lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -21960,23 +27791,23 @@ DATA splatfffffffefffffffe<>+24(SB)/4, $0xfffffffe
 DATA splatfffffffefffffffe<>+28(SB)/4, $0xfffffffe
 GLOBL splatfffffffefffffffe<>(SB), RODATA|NOPTR, $32
 
-// func loadU16At64(op *byte, gang *byte, window *byte) int
+// func loadU16At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadU16At64(SB), NOSPLIT, $0-32
+TEXT ·loadU16At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
 	MOVL         8(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVL         (AX), DI
+	ADDQ         DI, SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -21986,9 +27817,8 @@ member:
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x0000001e
@@ -22023,20 +27853,20 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride2
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         30(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x01, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         30(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x01, R9
 	JNZ          done
@@ -22060,7 +27890,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -22074,7 +27904,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -22090,7 +27920,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -22106,7 +27936,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -22121,154 +27951,154 @@ notStride2:
 	MOVL         (R8), R9
 	ANDL         4(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VPMOVZXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
+	MOVL    (DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, (R9)
-	MOVL    28(DX), R10
+	MOVL    4(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
+	MOVL    8(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
+	MOVL    12(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
+	MOVL    16(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
+	MOVL    20(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
+	MOVL    24(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
+	MOVL    28(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 28(R9)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VPMOVZXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
+	MOVL    32(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
+	MOVL    36(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
+	MOVL    40(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
+	MOVL    44(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
+	MOVL    48(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
+	MOVL    52(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
+	MOVL    56(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
+	MOVL    60(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 60(R9)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VPMOVZXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
+	MOVL    64(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
+	MOVL    68(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
+	MOVL    72(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
+	MOVL    76(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
+	MOVL    80(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
+	MOVL    84(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
+	MOVL    88(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
+	MOVL    92(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 92(R9)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VPMOVZXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
+	MOVL    96(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
+	MOVL    100(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
+	MOVL    104(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
+	MOVL    108(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
+	MOVL    112(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
+	MOVL    116(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
+	MOVL    120(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
+	MOVL    124(DX), R10
 	MOVWLZX (BX)(R10*1), R10
 	MOVL    R10, 124(R9)
 
@@ -22285,7 +28115,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -22299,7 +28129,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -22315,7 +28145,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -22331,7 +28161,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -22346,19 +28176,24 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 4(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
-	JA     done
-	TESTB  $0x01, R12
-	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
-	JNZ    check
+	TZCNTL  R11, R12
+	MOVQ    (R9)(R12*8), R13
+	ADDQ    delta+32(FP), R13
+	CMPQ    R13, last+40(FP)
+	JA      done
+	TESTB   $0x01, R13
+	JNZ     done
+	MOVWLZX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
+	JNZ     check
+	JMP     next
 
 checked:
 	MOVL (R8), R9
@@ -22368,7 +28203,7 @@ checked:
 
 lane:
 	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
+	MOVL    (DX)(R11*4), R12
 	MOVWLZX (BX)(R12*1), R12
 	MOVL    R12, (R9)(R11*4)
 	BLSRL   R10, R10
@@ -22380,7 +28215,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -22431,6 +28266,8 @@ TEXT ·loadS16(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -22442,9 +28279,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(BX), R8
 	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -22619,371 +28455,374 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadS16At32(op *byte, gang *byte, window *byte) int
+// func loadS16At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadS16At32(SB), NOSPLIT, $0-32
+TEXT ·loadS16At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x0000001e
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000001e
 	JNE          notStride2
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides2of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides2of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides2of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides2of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride2
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         30(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         30(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	TESTB        $0x01, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         30(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
 	TESTB        $0x01, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	LEAQ         30(R9), R11
-	CMPQ         R11, 16(DX)
-	JA           done
-	TESTB        $0x01, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPMOVSXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VPMOVSXWD    16(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R12)
 	VPMOVSXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 64(R12)
 	VPMOVSXWD    16(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
-	VPMOVSXWD    (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VPMOVSXWD    16(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R11)
+	VMOVDQU      Y2, 96(R12)
 	JMP          next
 
 notStride2:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VPMOVSXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
+	MOVL         (DX), R11
+	VPMOVSXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, (R9)
-	MOVL    28(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 28(R9)
+	MOVL    (DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, (R10)
+	MOVL    4(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 4(R10)
+	MOVL    8(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 8(R10)
+	MOVL    12(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 12(R10)
+	MOVL    16(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 16(R10)
+	MOVL    20(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 20(R10)
+	MOVL    24(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 24(R10)
+	MOVL    28(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 28(R10)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VPMOVSXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         32(DX), R11
+	VPMOVSXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 60(R9)
+	MOVL    32(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 32(R10)
+	MOVL    36(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 36(R10)
+	MOVL    40(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 40(R10)
+	MOVL    44(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 44(R10)
+	MOVL    48(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 48(R10)
+	MOVL    52(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 52(R10)
+	MOVL    56(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 56(R10)
+	MOVL    60(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 60(R10)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VPMOVSXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
+	MOVL         64(DX), R11
+	VPMOVSXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 92(R9)
+	MOVL    64(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 64(R10)
+	MOVL    68(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 68(R10)
+	MOVL    72(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 72(R10)
+	MOVL    76(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 76(R10)
+	MOVL    80(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 80(R10)
+	MOVL    84(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 84(R10)
+	MOVL    88(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 88(R10)
+	MOVL    92(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 92(R10)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VPMOVSXWD    (BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         96(DX), R11
+	VPMOVSXWD    (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
-	MOVWLSX (BX)(R10*1), R10
-	MOVL    R10, 124(R9)
+	MOVL    96(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 96(R10)
+	MOVL    100(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 100(R10)
+	MOVL    104(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 104(R10)
+	MOVL    108(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 108(R10)
+	MOVL    112(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 112(R10)
+	MOVL    116(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 116(R10)
+	MOVL    120(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 120(R10)
+	MOVL    124(DX), R11
+	MOVWLSX (BX)(R11*1), R11
+	MOVL    R11, 124(R10)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R11
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVL   (R10)(R12*4), R13
+	ADDL   SI, R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x01, R12
+	TESTB  $0x01, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   R13, (DX)(R12*4)
+	BLSRL  R11, R11
 	JNZ    check
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
-	MOVWLSX (BX)(R12*1), R12
-	MOVL    R12, (R9)(R11*4)
-	BLSRL   R10, R10
+	TZCNTL  R11, R12
+	MOVL    (DX)(R12*4), R13
+	MOVWLSX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
 	JNZ     lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func loadS16At64(op *byte, gang *byte, window *byte) int
+// func loadS16At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·loadS16At64(SB), NOSPLIT, $0-32
+TEXT ·loadS16At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
 	MOVL         8(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVL         (AX), DI
+	ADDQ         DI, SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -22993,9 +28832,8 @@ member:
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x0000001e
@@ -23030,20 +28868,20 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride2
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         30(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x01, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         30(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x01, R9
 	JNZ          done
@@ -23067,7 +28905,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -23081,7 +28919,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -23097,7 +28935,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -23113,7 +28951,7 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -23128,154 +28966,154 @@ notStride2:
 	MOVL         (R8), R9
 	ANDL         4(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VPMOVSXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	JMP          moved0
 
 scattered0:
-	MOVL    24(DX), R10
+	MOVL    (DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, (R9)
-	MOVL    28(DX), R10
+	MOVL    4(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 4(R9)
-	MOVL    32(DX), R10
+	MOVL    8(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 8(R9)
-	MOVL    36(DX), R10
+	MOVL    12(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 12(R9)
-	MOVL    40(DX), R10
+	MOVL    16(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 16(R9)
-	MOVL    44(DX), R10
+	MOVL    20(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 20(R9)
-	MOVL    48(DX), R10
+	MOVL    24(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 24(R9)
-	MOVL    52(DX), R10
+	MOVL    28(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 28(R9)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VPMOVSXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved8
 
 scattered8:
-	MOVL    56(DX), R10
+	MOVL    32(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 32(R9)
-	MOVL    60(DX), R10
+	MOVL    36(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 36(R9)
-	MOVL    64(DX), R10
+	MOVL    40(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 40(R9)
-	MOVL    68(DX), R10
+	MOVL    44(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 44(R9)
-	MOVL    72(DX), R10
+	MOVL    48(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 48(R9)
-	MOVL    76(DX), R10
+	MOVL    52(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 52(R9)
-	MOVL    80(DX), R10
+	MOVL    56(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 56(R9)
-	MOVL    84(DX), R10
+	MOVL    60(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 60(R9)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VPMOVSXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	JMP          moved16
 
 scattered16:
-	MOVL    88(DX), R10
+	MOVL    64(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 64(R9)
-	MOVL    92(DX), R10
+	MOVL    68(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 68(R9)
-	MOVL    96(DX), R10
+	MOVL    72(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 72(R9)
-	MOVL    100(DX), R10
+	MOVL    76(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 76(R9)
-	MOVL    104(DX), R10
+	MOVL    80(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 80(R9)
-	MOVL    108(DX), R10
+	MOVL    84(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 84(R9)
-	MOVL    112(DX), R10
+	MOVL    88(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 88(R9)
-	MOVL    116(DX), R10
+	MOVL    92(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 92(R9)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps2<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VPMOVSXWD    (BX)(R10*1), Y2
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved24
 
 scattered24:
-	MOVL    120(DX), R10
+	MOVL    96(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 96(R9)
-	MOVL    124(DX), R10
+	MOVL    100(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 100(R9)
-	MOVL    128(DX), R10
+	MOVL    104(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 104(R9)
-	MOVL    132(DX), R10
+	MOVL    108(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 108(R9)
-	MOVL    136(DX), R10
+	MOVL    112(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 112(R9)
-	MOVL    140(DX), R10
+	MOVL    116(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 116(R9)
-	MOVL    144(DX), R10
+	MOVL    120(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 120(R9)
-	MOVL    148(DX), R10
+	MOVL    124(DX), R10
 	MOVWLSX (BX)(R10*1), R10
 	MOVL    R10, 124(R9)
 
@@ -23292,7 +29130,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -23306,7 +29144,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -23322,7 +29160,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -23338,7 +29176,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -23353,19 +29191,24 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 4(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
-	JA     done
-	TESTB  $0x01, R12
-	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
-	JNZ    check
+	TZCNTL  R11, R12
+	MOVQ    (R9)(R12*8), R13
+	ADDQ    delta+32(FP), R13
+	CMPQ    R13, last+40(FP)
+	JA      done
+	TESTB   $0x01, R13
+	JNZ     done
+	MOVWLSX (BX)(R13*1), R13
+	MOVL    R13, (R10)(R12*4)
+	BLSRL   R11, R11
+	JNZ     check
+	JMP     next
 
 checked:
 	MOVL (R8), R9
@@ -23375,7 +29218,7 @@ checked:
 
 lane:
 	TZCNTL  R10, R11
-	MOVL    24(DX)(R11*4), R12
+	MOVL    (DX)(R11*4), R12
 	MOVWLSX (BX)(R12*1), R12
 	MOVL    R12, (R9)(R11*4)
 	BLSRL   R10, R10
@@ -23387,7 +29230,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -23404,6 +29247,8 @@ TEXT ·load32(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -23412,56 +29257,66 @@ TEXT ·load32(SB), NOSPLIT, $0-32
 
 member:
 	ADDQ         $0x00000080, CX
-	MOVL         (DI), R8
-	ANDL         4(BX), R8
-	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	MOVL         (DI), R9
+	ANDL         4(BX), R9
+	ADDQ         SI, R9
+	CMPL         4(DI), $-1
+	JNE          partial
+	TESTL        R8, R8
+	JNZ          several
+	MOVL         (CX), R10
+	VPBROADCASTD (DX)(R10*1), Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y0, 32(R9)
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      Y0, 96(R9)
+	JMP          next
+
+several:
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
 	VPXOR        steps4<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered0
-	MOVL         (CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, (R8)
+	MOVL         (CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, (R9)
 	JMP          moved0
 
 scattered0:
 	VPTEST       Y0, Y0
 	JNZ          distinct0
-	MOVL         (CX), R9
-	VPBROADCASTD (DX)(R9*1), Y0
-	VMOVDQU      Y0, (R8)
+	MOVL         (CX), R10
+	VPBROADCASTD (DX)(R10*1), Y0
+	VMOVDQU      Y0, (R9)
 	JMP          moved0
 
 distinct0:
-	MOVL (CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, (R8)
-	MOVL 4(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 4(R8)
-	MOVL 8(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 8(R8)
-	MOVL 12(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 12(R8)
-	MOVL 16(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 16(R8)
-	MOVL 20(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 20(R8)
-	MOVL 24(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 24(R8)
-	MOVL 28(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 28(R8)
+	MOVL (CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, (R9)
+	MOVL 4(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 4(R9)
+	MOVL 8(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 8(R9)
+	MOVL 12(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 12(R9)
+	MOVL 16(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 16(R9)
+	MOVL 20(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 20(R9)
+	MOVL 24(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 24(R9)
+	MOVL 28(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 28(R9)
 
 moved0:
 	VPBROADCASTD 32(CX), Y0
@@ -23470,44 +29325,44 @@ moved0:
 	VPXOR        steps4<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered8
-	MOVL         32(CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, 32(R8)
+	MOVL         32(CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, 32(R9)
 	JMP          moved8
 
 scattered8:
 	VPTEST       Y0, Y0
 	JNZ          distinct8
-	MOVL         32(CX), R9
-	VPBROADCASTD (DX)(R9*1), Y0
-	VMOVDQU      Y0, 32(R8)
+	MOVL         32(CX), R10
+	VPBROADCASTD (DX)(R10*1), Y0
+	VMOVDQU      Y0, 32(R9)
 	JMP          moved8
 
 distinct8:
-	MOVL 32(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 32(R8)
-	MOVL 36(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 36(R8)
-	MOVL 40(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 40(R8)
-	MOVL 44(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 44(R8)
-	MOVL 48(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 48(R8)
-	MOVL 52(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 52(R8)
-	MOVL 56(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 56(R8)
-	MOVL 60(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 60(R8)
+	MOVL 32(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 32(R9)
+	MOVL 36(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 36(R9)
+	MOVL 40(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 40(R9)
+	MOVL 44(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 44(R9)
+	MOVL 48(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 48(R9)
+	MOVL 52(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 52(R9)
+	MOVL 56(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 56(R9)
+	MOVL 60(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 60(R9)
 
 moved8:
 	VPBROADCASTD 64(CX), Y0
@@ -23516,44 +29371,44 @@ moved8:
 	VPXOR        steps4<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered16
-	MOVL         64(CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, 64(R8)
+	MOVL         64(CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, 64(R9)
 	JMP          moved16
 
 scattered16:
 	VPTEST       Y0, Y0
 	JNZ          distinct16
-	MOVL         64(CX), R9
-	VPBROADCASTD (DX)(R9*1), Y0
-	VMOVDQU      Y0, 64(R8)
+	MOVL         64(CX), R10
+	VPBROADCASTD (DX)(R10*1), Y0
+	VMOVDQU      Y0, 64(R9)
 	JMP          moved16
 
 distinct16:
-	MOVL 64(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 64(R8)
-	MOVL 68(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 68(R8)
-	MOVL 72(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 72(R8)
-	MOVL 76(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 76(R8)
-	MOVL 80(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 80(R8)
-	MOVL 84(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 84(R8)
-	MOVL 88(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 88(R8)
-	MOVL 92(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 92(R8)
+	MOVL 64(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 64(R9)
+	MOVL 68(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 68(R9)
+	MOVL 72(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 72(R9)
+	MOVL 76(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 76(R9)
+	MOVL 80(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 80(R9)
+	MOVL 84(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 84(R9)
+	MOVL 88(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 88(R9)
+	MOVL 92(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 92(R9)
 
 moved16:
 	VPBROADCASTD 96(CX), Y0
@@ -23562,57 +29417,57 @@ moved16:
 	VPXOR        steps4<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered24
-	MOVL         96(CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, 96(R8)
+	MOVL         96(CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, 96(R9)
 	JMP          moved24
 
 scattered24:
 	VPTEST       Y0, Y0
 	JNZ          distinct24
-	MOVL         96(CX), R9
-	VPBROADCASTD (DX)(R9*1), Y0
-	VMOVDQU      Y0, 96(R8)
+	MOVL         96(CX), R10
+	VPBROADCASTD (DX)(R10*1), Y0
+	VMOVDQU      Y0, 96(R9)
 	JMP          moved24
 
 distinct24:
-	MOVL 96(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 96(R8)
-	MOVL 100(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 100(R8)
-	MOVL 104(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 104(R8)
-	MOVL 108(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 108(R8)
-	MOVL 112(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 112(R8)
-	MOVL 116(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 116(R8)
-	MOVL 120(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 120(R8)
-	MOVL 124(CX), R9
-	MOVL (DX)(R9*1), R9
-	MOVL R9, 124(R8)
+	MOVL 96(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 96(R9)
+	MOVL 100(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 100(R9)
+	MOVL 104(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 104(R9)
+	MOVL 108(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 108(R9)
+	MOVL 112(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 112(R9)
+	MOVL 116(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 116(R9)
+	MOVL 120(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 120(R9)
+	MOVL 124(CX), R10
+	MOVL (DX)(R10*1), R10
+	MOVL R10, 124(R9)
 
 moved24:
 	JMP next
 
 partial:
-	MOVL 4(DI), R9
+	MOVL 4(DI), R10
 
 lane:
-	TZCNTL R9, R10
-	MOVL   (CX)(R10*4), R11
-	MOVL   (DX)(R11*1), R11
-	MOVL   R11, (R8)(R10*4)
-	BLSRL  R9, R9
+	TZCNTL R10, R11
+	MOVL   (CX)(R11*4), R12
+	MOVL   (DX)(R12*1), R12
+	MOVL   R12, (R9)(R11*4)
+	BLSRL  R10, R10
 	JNZ    lane
 
 next:
@@ -23634,424 +29489,425 @@ DATA steps4<>+24(SB)/4, $0x00000018
 DATA steps4<>+28(SB)/4, $0x0000001c
 GLOBL steps4<>(SB), RODATA|NOPTR, $32
 
-// func load32At32(op *byte, gang *byte, window *byte) int
+// func load32At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·load32At32(SB), NOSPLIT, $0-32
+TEXT ·load32At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x0000003c
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000003c
 	JNE          notStride4
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides4of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides4of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides4of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides4of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride4
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         60(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         60(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	TESTB        $0x03, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         60(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
 	TESTB        $0x03, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	LEAQ         60(R9), R11
-	CMPQ         R11, 16(DX)
-	JA           done
-	TESTB        $0x03, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R12)
 	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 64(R12)
 	VMOVDQU      32(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
-	VMOVDQU      (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VMOVDQU      32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R11)
+	VMOVDQU      Y2, 96(R12)
 	JMP          next
 
 notStride4:
-	CMPL         R10, $0x00000000
+	CMPL         R11, $0x00000000
 	JNE          notStride0
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
-	VPXOR        (R9), Y2, Y5
+	VPXOR        (R10), Y2, Y5
 	VPOR         Y5, Y4, Y4
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
-	VPXOR        64(R9), Y3, Y2
+	VPXOR        64(R10), Y3, Y2
 	VPOR         Y2, Y4, Y4
-	VPXOR        96(R9), Y3, Y2
+	VPXOR        96(R10), Y3, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride0
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	TESTB        $0x03, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	TESTB        $0x03, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	TESTB        $0x03, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      Y2, 32(R12)
 	VPBROADCASTD (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
-	VPBROADCASTD (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
-	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VPBROADCASTD (BX)(R9*1), Y2
-	VMOVDQU      Y2, 96(R11)
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      Y2, 96(R12)
 	JMP          next
 
 notStride0:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
+	MOVL         (DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
 	JMP          moved0
 
 scattered0:
 	VPTEST       Y2, Y2
 	JNZ          distinct0
-	MOVL         24(DX), R10
-	VPBROADCASTD (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
+	MOVL         (DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
 	JMP          moved0
 
 distinct0:
-	MOVL 24(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, (R9)
-	MOVL 28(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 4(R9)
-	MOVL 32(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 8(R9)
-	MOVL 36(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 12(R9)
-	MOVL 40(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 16(R9)
-	MOVL 44(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 20(R9)
-	MOVL 48(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 24(R9)
-	MOVL 52(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 28(R9)
+	MOVL (DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, (R10)
+	MOVL 4(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 4(R10)
+	MOVL 8(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 8(R10)
+	MOVL 12(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 12(R10)
+	MOVL 16(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 16(R10)
+	MOVL 20(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 20(R10)
+	MOVL 24(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 24(R10)
+	MOVL 28(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 28(R10)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         32(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved8
 
 scattered8:
 	VPTEST       Y2, Y2
 	JNZ          distinct8
-	MOVL         56(DX), R10
-	VPBROADCASTD (BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         32(DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved8
 
 distinct8:
-	MOVL 56(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 32(R9)
-	MOVL 60(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 36(R9)
-	MOVL 64(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 40(R9)
-	MOVL 68(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 44(R9)
-	MOVL 72(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 48(R9)
-	MOVL 76(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 52(R9)
-	MOVL 80(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 56(R9)
-	MOVL 84(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 60(R9)
+	MOVL 32(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 32(R10)
+	MOVL 36(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 36(R10)
+	MOVL 40(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 40(R10)
+	MOVL 44(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 44(R10)
+	MOVL 48(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 48(R10)
+	MOVL 52(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 52(R10)
+	MOVL 56(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 56(R10)
+	MOVL 60(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 60(R10)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
+	MOVL         64(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
 	JMP          moved16
 
 scattered16:
 	VPTEST       Y2, Y2
 	JNZ          distinct16
-	MOVL         88(DX), R10
-	VPBROADCASTD (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
+	MOVL         64(DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
 	JMP          moved16
 
 distinct16:
-	MOVL 88(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 64(R9)
-	MOVL 92(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 68(R9)
-	MOVL 96(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 72(R9)
-	MOVL 100(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 76(R9)
-	MOVL 104(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 80(R9)
-	MOVL 108(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 84(R9)
-	MOVL 112(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 88(R9)
-	MOVL 116(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 92(R9)
+	MOVL 64(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 64(R10)
+	MOVL 68(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 68(R10)
+	MOVL 72(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 72(R10)
+	MOVL 76(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 76(R10)
+	MOVL 80(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 80(R10)
+	MOVL 84(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 84(R10)
+	MOVL 88(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 88(R10)
+	MOVL 92(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 92(R10)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         96(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved24
 
 scattered24:
 	VPTEST       Y2, Y2
 	JNZ          distinct24
-	MOVL         120(DX), R10
-	VPBROADCASTD (BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         96(DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved24
 
 distinct24:
-	MOVL 120(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 96(R9)
-	MOVL 124(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 100(R9)
-	MOVL 128(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 104(R9)
-	MOVL 132(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 108(R9)
-	MOVL 136(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 112(R9)
-	MOVL 140(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 116(R9)
-	MOVL 144(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 120(R9)
-	MOVL 148(DX), R10
-	MOVL (BX)(R10*1), R10
-	MOVL R10, 124(R9)
+	MOVL 96(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 96(R10)
+	MOVL 100(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 100(R10)
+	MOVL 104(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 104(R10)
+	MOVL 108(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 108(R10)
+	MOVL 112(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 112(R10)
+	MOVL 116(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 116(R10)
+	MOVL 120(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 120(R10)
+	MOVL 124(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 124(R10)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R11
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVL   (R10)(R12*4), R13
+	ADDL   SI, R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x03, R12
+	TESTB  $0x03, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   R13, (DX)(R12*4)
+	BLSRL  R11, R11
 	JNZ    check
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
-	MOVL   (BX)(R12*1), R12
-	MOVL   R12, (R9)(R11*4)
-	BLSRL  R10, R10
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVL   (BX)(R13*1), R13
+	MOVL   R13, (R10)(R12*4)
+	BLSRL  R11, R11
 	JNZ    lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -24101,23 +29957,23 @@ DATA splatfffffffcfffffffc<>+24(SB)/4, $0xfffffffc
 DATA splatfffffffcfffffffc<>+28(SB)/4, $0xfffffffc
 GLOBL splatfffffffcfffffffc<>(SB), RODATA|NOPTR, $32
 
-// func load32At64(op *byte, gang *byte, window *byte) int
+// func load32At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·load32At64(SB), NOSPLIT, $0-32
+TEXT ·load32At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
 	MOVL         8(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVL         (AX), DI
+	ADDQ         DI, SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -24127,9 +29983,8 @@ member:
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x0000003c
@@ -24164,20 +30019,20 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride4
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         60(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x03, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         60(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
@@ -24219,14 +30074,14 @@ notStride4:
 	VPTEST       Y4, Y4
 	JNZ          notStride0
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	TESTB        $0x03, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
@@ -24235,11 +30090,9 @@ notStride4:
 	ADDQ         SI, R11
 	VPBROADCASTD (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R11)
-	VPBROADCASTD (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R11)
 	VPBROADCASTD (BX)(R9*1), Y2
 	VMOVDQU      Y2, 64(R11)
-	VPBROADCASTD (BX)(R9*1), Y2
 	VMOVDQU      Y2, 96(R11)
 	JMP          next
 
@@ -24250,7 +30103,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -24264,7 +30117,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -24280,7 +30133,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -24296,7 +30149,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -24311,13 +30164,13 @@ notStride0:
 	MOVL         (R8), R9
 	ANDL         4(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	JMP          moved0
@@ -24325,45 +30178,45 @@ notStride0:
 scattered0:
 	VPTEST       Y2, Y2
 	JNZ          distinct0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VPBROADCASTD (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	JMP          moved0
 
 distinct0:
-	MOVL 24(DX), R10
+	MOVL (DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, (R9)
-	MOVL 28(DX), R10
+	MOVL 4(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 4(R9)
-	MOVL 32(DX), R10
+	MOVL 8(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 8(R9)
-	MOVL 36(DX), R10
+	MOVL 12(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 12(R9)
-	MOVL 40(DX), R10
+	MOVL 16(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 16(R9)
-	MOVL 44(DX), R10
+	MOVL 20(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 20(R9)
-	MOVL 48(DX), R10
+	MOVL 24(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 24(R9)
-	MOVL 52(DX), R10
+	MOVL 28(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 28(R9)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved8
@@ -24371,45 +30224,45 @@ moved0:
 scattered8:
 	VPTEST       Y2, Y2
 	JNZ          distinct8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VPBROADCASTD (BX)(R10*1), Y2
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved8
 
 distinct8:
-	MOVL 56(DX), R10
+	MOVL 32(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 32(R9)
-	MOVL 60(DX), R10
+	MOVL 36(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 36(R9)
-	MOVL 64(DX), R10
+	MOVL 40(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 40(R9)
-	MOVL 68(DX), R10
+	MOVL 44(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 44(R9)
-	MOVL 72(DX), R10
+	MOVL 48(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 48(R9)
-	MOVL 76(DX), R10
+	MOVL 52(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 52(R9)
-	MOVL 80(DX), R10
+	MOVL 56(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 56(R9)
-	MOVL 84(DX), R10
+	MOVL 60(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 60(R9)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	JMP          moved16
@@ -24417,45 +30270,45 @@ moved8:
 scattered16:
 	VPTEST       Y2, Y2
 	JNZ          distinct16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VPBROADCASTD (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	JMP          moved16
 
 distinct16:
-	MOVL 88(DX), R10
+	MOVL 64(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 64(R9)
-	MOVL 92(DX), R10
+	MOVL 68(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 68(R9)
-	MOVL 96(DX), R10
+	MOVL 72(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 72(R9)
-	MOVL 100(DX), R10
+	MOVL 76(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 76(R9)
-	MOVL 104(DX), R10
+	MOVL 80(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 80(R9)
-	MOVL 108(DX), R10
+	MOVL 84(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 84(R9)
-	MOVL 112(DX), R10
+	MOVL 88(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 88(R9)
-	MOVL 116(DX), R10
+	MOVL 92(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 92(R9)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved24
@@ -24463,34 +30316,34 @@ moved16:
 scattered24:
 	VPTEST       Y2, Y2
 	JNZ          distinct24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VPBROADCASTD (BX)(R10*1), Y2
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved24
 
 distinct24:
-	MOVL 120(DX), R10
+	MOVL 96(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 96(R9)
-	MOVL 124(DX), R10
+	MOVL 100(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 100(R9)
-	MOVL 128(DX), R10
+	MOVL 104(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 104(R9)
-	MOVL 132(DX), R10
+	MOVL 108(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 108(R9)
-	MOVL 136(DX), R10
+	MOVL 112(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 112(R9)
-	MOVL 140(DX), R10
+	MOVL 116(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 116(R9)
-	MOVL 144(DX), R10
+	MOVL 120(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 120(R9)
-	MOVL 148(DX), R10
+	MOVL 124(DX), R10
 	MOVL (BX)(R10*1), R10
 	MOVL R10, 124(R9)
 
@@ -24507,7 +30360,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -24521,7 +30374,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -24537,7 +30390,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -24553,7 +30406,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -24568,19 +30421,24 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 4(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVQ   (R9)(R12*8), R13
+	ADDQ   delta+32(FP), R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x03, R12
+	TESTB  $0x03, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (BX)(R13*1), R13
+	MOVL   R13, (R10)(R12*4)
+	BLSRL  R11, R11
 	JNZ    check
+	JMP    next
 
 checked:
 	MOVL (R8), R9
@@ -24590,7 +30448,7 @@ checked:
 
 lane:
 	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
+	MOVL   (DX)(R11*4), R12
 	MOVL   (BX)(R12*1), R12
 	MOVL   R12, (R9)(R11*4)
 	BLSRL  R10, R10
@@ -24602,7 +30460,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -24687,6 +30545,8 @@ TEXT ·load64(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -24695,59 +30555,73 @@ TEXT ·load64(SB), NOSPLIT, $0-32
 
 member:
 	ADDQ         $0x00000080, CX
-	MOVL         (DI), R8
-	ANDL         4(BX), R8
-	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	MOVL         (DI), R9
+	ANDL         4(BX), R9
+	ADDQ         SI, R9
+	CMPL         4(DI), $-1
+	JNE          partial
+	TESTL        R8, R8
+	JNZ          several
+	MOVL         (CX), R10
+	VPBROADCASTQ (DX)(R10*1), Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y0, 32(R9)
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      Y0, 96(R9)
+	VMOVDQU      Y0, 128(R9)
+	VMOVDQU      Y0, 160(R9)
+	VMOVDQU      Y0, 192(R9)
+	VMOVDQU      Y0, 224(R9)
+	JMP          next
+
+several:
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
 	VPXOR        steps8<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered0
-	MOVL         (CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      32(DX)(R9*1), Y0
-	VMOVDQU      Y0, 32(R8)
+	MOVL         (CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      32(DX)(R10*1), Y0
+	VMOVDQU      Y0, 32(R9)
 	JMP          moved0
 
 scattered0:
 	VPTEST       Y0, Y0
 	JNZ          distinct0
-	MOVL         (CX), R9
-	VPBROADCASTQ (DX)(R9*1), Y0
-	VMOVDQU      Y0, (R8)
-	VMOVDQU      Y0, 32(R8)
+	MOVL         (CX), R10
+	VPBROADCASTQ (DX)(R10*1), Y0
+	VMOVDQU      Y0, (R9)
+	VMOVDQU      Y0, 32(R9)
 	JMP          moved0
 
 distinct0:
-	MOVL (CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, (R8)
-	MOVL 4(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 8(R8)
-	MOVL 8(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 16(R8)
-	MOVL 12(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 24(R8)
-	MOVL 16(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 32(R8)
-	MOVL 20(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 40(R8)
-	MOVL 24(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 48(R8)
-	MOVL 28(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 56(R8)
+	MOVL (CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, (R9)
+	MOVL 4(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 8(R9)
+	MOVL 8(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 16(R9)
+	MOVL 12(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 24(R9)
+	MOVL 16(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 32(R9)
+	MOVL 20(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 40(R9)
+	MOVL 24(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 48(R9)
+	MOVL 28(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 56(R9)
 
 moved0:
 	VPBROADCASTD 32(CX), Y0
@@ -24756,47 +30630,47 @@ moved0:
 	VPXOR        steps8<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered8
-	MOVL         32(CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      32(DX)(R9*1), Y0
-	VMOVDQU      Y0, 96(R8)
+	MOVL         32(CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      32(DX)(R10*1), Y0
+	VMOVDQU      Y0, 96(R9)
 	JMP          moved8
 
 scattered8:
 	VPTEST       Y0, Y0
 	JNZ          distinct8
-	MOVL         32(CX), R9
-	VPBROADCASTQ (DX)(R9*1), Y0
-	VMOVDQU      Y0, 64(R8)
-	VMOVDQU      Y0, 96(R8)
+	MOVL         32(CX), R10
+	VPBROADCASTQ (DX)(R10*1), Y0
+	VMOVDQU      Y0, 64(R9)
+	VMOVDQU      Y0, 96(R9)
 	JMP          moved8
 
 distinct8:
-	MOVL 32(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 64(R8)
-	MOVL 36(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 72(R8)
-	MOVL 40(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 80(R8)
-	MOVL 44(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 88(R8)
-	MOVL 48(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 96(R8)
-	MOVL 52(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 104(R8)
-	MOVL 56(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 112(R8)
-	MOVL 60(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 120(R8)
+	MOVL 32(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 64(R9)
+	MOVL 36(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 72(R9)
+	MOVL 40(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 80(R9)
+	MOVL 44(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 88(R9)
+	MOVL 48(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 96(R9)
+	MOVL 52(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 104(R9)
+	MOVL 56(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 112(R9)
+	MOVL 60(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 120(R9)
 
 moved8:
 	VPBROADCASTD 64(CX), Y0
@@ -24805,47 +30679,47 @@ moved8:
 	VPXOR        steps8<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered16
-	MOVL         64(CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      32(DX)(R9*1), Y0
-	VMOVDQU      Y0, 160(R8)
+	MOVL         64(CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, 128(R9)
+	VMOVDQU      32(DX)(R10*1), Y0
+	VMOVDQU      Y0, 160(R9)
 	JMP          moved16
 
 scattered16:
 	VPTEST       Y0, Y0
 	JNZ          distinct16
-	MOVL         64(CX), R9
-	VPBROADCASTQ (DX)(R9*1), Y0
-	VMOVDQU      Y0, 128(R8)
-	VMOVDQU      Y0, 160(R8)
+	MOVL         64(CX), R10
+	VPBROADCASTQ (DX)(R10*1), Y0
+	VMOVDQU      Y0, 128(R9)
+	VMOVDQU      Y0, 160(R9)
 	JMP          moved16
 
 distinct16:
-	MOVL 64(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 128(R8)
-	MOVL 68(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 136(R8)
-	MOVL 72(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 144(R8)
-	MOVL 76(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 152(R8)
-	MOVL 80(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 160(R8)
-	MOVL 84(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 168(R8)
-	MOVL 88(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 176(R8)
-	MOVL 92(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 184(R8)
+	MOVL 64(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 128(R9)
+	MOVL 68(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 136(R9)
+	MOVL 72(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 144(R9)
+	MOVL 76(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 152(R9)
+	MOVL 80(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 160(R9)
+	MOVL 84(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 168(R9)
+	MOVL 88(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 176(R9)
+	MOVL 92(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 184(R9)
 
 moved16:
 	VPBROADCASTD 96(CX), Y0
@@ -24854,60 +30728,60 @@ moved16:
 	VPXOR        steps8<>+0(SB), Y0, Y1
 	VPTEST       Y1, Y1
 	JNZ          scattered24
-	MOVL         96(CX), R9
-	VMOVDQU      (DX)(R9*1), Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      32(DX)(R9*1), Y0
-	VMOVDQU      Y0, 224(R8)
+	MOVL         96(CX), R10
+	VMOVDQU      (DX)(R10*1), Y0
+	VMOVDQU      Y0, 192(R9)
+	VMOVDQU      32(DX)(R10*1), Y0
+	VMOVDQU      Y0, 224(R9)
 	JMP          moved24
 
 scattered24:
 	VPTEST       Y0, Y0
 	JNZ          distinct24
-	MOVL         96(CX), R9
-	VPBROADCASTQ (DX)(R9*1), Y0
-	VMOVDQU      Y0, 192(R8)
-	VMOVDQU      Y0, 224(R8)
+	MOVL         96(CX), R10
+	VPBROADCASTQ (DX)(R10*1), Y0
+	VMOVDQU      Y0, 192(R9)
+	VMOVDQU      Y0, 224(R9)
 	JMP          moved24
 
 distinct24:
-	MOVL 96(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 192(R8)
-	MOVL 100(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 200(R8)
-	MOVL 104(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 208(R8)
-	MOVL 108(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 216(R8)
-	MOVL 112(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 224(R8)
-	MOVL 116(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 232(R8)
-	MOVL 120(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 240(R8)
-	MOVL 124(CX), R9
-	MOVQ (DX)(R9*1), R9
-	MOVQ R9, 248(R8)
+	MOVL 96(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 192(R9)
+	MOVL 100(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 200(R9)
+	MOVL 104(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 208(R9)
+	MOVL 108(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 216(R9)
+	MOVL 112(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 224(R9)
+	MOVL 116(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 232(R9)
+	MOVL 120(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 240(R9)
+	MOVL 124(CX), R10
+	MOVQ (DX)(R10*1), R10
+	MOVQ R10, 248(R9)
 
 moved24:
 	JMP next
 
 partial:
-	MOVL 4(DI), R9
+	MOVL 4(DI), R10
 
 lane:
-	TZCNTL R9, R10
-	MOVL   (CX)(R10*4), R11
-	MOVQ   (DX)(R11*1), R11
-	MOVQ   R11, (R8)(R10*8)
-	BLSRL  R9, R9
+	TZCNTL R10, R11
+	MOVL   (CX)(R11*4), R12
+	MOVQ   (DX)(R12*1), R12
+	MOVQ   R12, (R9)(R11*8)
+	BLSRL  R10, R10
 	JNZ    lane
 
 next:
@@ -24929,448 +30803,451 @@ DATA steps8<>+24(SB)/4, $0x00000030
 DATA steps8<>+28(SB)/4, $0x00000038
 GLOBL steps8<>(SB), RODATA|NOPTR, $32
 
-// func load64At32(op *byte, gang *byte, window *byte) int
+// func load64At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·load64At32(SB), NOSPLIT, $0-32
+TEXT ·load64At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x00000078
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x00000078
 	JNE          notStride8
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides8of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides8of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides8of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides8of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride8
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         120(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         120(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	TESTB        $0x07, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         120(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
 	TESTB        $0x07, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	LEAQ         120(R9), R11
-	CMPQ         R11, 16(DX)
-	JA           done
-	TESTB        $0x07, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R12)
+	VMOVDQU      64(BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      96(BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R12)
 	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
+	VMOVDQU      Y2, 128(R12)
 	VMOVDQU      32(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R11)
+	VMOVDQU      Y2, 160(R12)
 	VMOVDQU      64(BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R11)
+	VMOVDQU      Y2, 192(R12)
 	VMOVDQU      96(BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R11)
-	VMOVDQU      (BX)(R9*1), Y2
-	VMOVDQU      Y2, 128(R11)
-	VMOVDQU      32(BX)(R9*1), Y2
-	VMOVDQU      Y2, 160(R11)
-	VMOVDQU      64(BX)(R9*1), Y2
-	VMOVDQU      Y2, 192(R11)
-	VMOVDQU      96(BX)(R9*1), Y2
-	VMOVDQU      Y2, 224(R11)
+	VMOVDQU      Y2, 224(R12)
 	JMP          next
 
 notStride8:
-	CMPL         R10, $0x00000000
+	CMPL         R11, $0x00000000
 	JNE          notStride0
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
-	VPXOR        (R9), Y2, Y5
+	VPXOR        (R10), Y2, Y5
 	VPOR         Y5, Y4, Y4
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
-	VPXOR        64(R9), Y3, Y2
+	VPXOR        64(R10), Y3, Y2
 	VPOR         Y2, Y4, Y4
-	VPXOR        96(R9), Y3, Y2
+	VPXOR        96(R10), Y3, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride0
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	TESTB        $0x07, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	TESTB        $0x07, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	TESTB        $0x07, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      Y2, 32(R12)
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      Y2, 96(R12)
 	VPBROADCASTQ (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R11)
-	VMOVDQU      Y2, 32(R11)
-	VPBROADCASTQ (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R11)
-	VMOVDQU      Y2, 96(R11)
-	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 128(R11)
-	VMOVDQU      Y2, 160(R11)
-	VPBROADCASTQ (BX)(R9*1), Y2
-	VMOVDQU      Y2, 192(R11)
-	VMOVDQU      Y2, 224(R11)
+	VMOVDQU      Y2, 128(R12)
+	VMOVDQU      Y2, 160(R12)
+	VMOVDQU      Y2, 192(R12)
+	VMOVDQU      Y2, 224(R12)
 	JMP          next
 
 notStride0:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
-	VMOVDQU      32(BX)(R10*1), Y2
-	VMOVDQU      Y2, 32(R9)
+	MOVL         (DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved0
 
 scattered0:
 	VPTEST       Y2, Y2
 	JNZ          distinct0
-	MOVL         24(DX), R10
-	VPBROADCASTQ (BX)(R10*1), Y2
-	VMOVDQU      Y2, (R9)
-	VMOVDQU      Y2, 32(R9)
+	MOVL         (DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 32(R10)
 	JMP          moved0
 
 distinct0:
-	MOVL 24(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, (R9)
-	MOVL 28(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 8(R9)
-	MOVL 32(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 16(R9)
-	MOVL 36(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 24(R9)
-	MOVL 40(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 32(R9)
-	MOVL 44(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 40(R9)
-	MOVL 48(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 48(R9)
-	MOVL 52(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 56(R9)
+	MOVL (DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, (R10)
+	MOVL 4(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 8(R10)
+	MOVL 8(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 16(R10)
+	MOVL 12(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 24(R10)
+	MOVL 16(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 32(R10)
+	MOVL 20(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 40(R10)
+	MOVL 24(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 48(R10)
+	MOVL 28(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 56(R10)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
-	VMOVDQU      32(BX)(R10*1), Y2
-	VMOVDQU      Y2, 96(R9)
+	MOVL         32(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved8
 
 scattered8:
 	VPTEST       Y2, Y2
 	JNZ          distinct8
-	MOVL         56(DX), R10
-	VPBROADCASTQ (BX)(R10*1), Y2
-	VMOVDQU      Y2, 64(R9)
-	VMOVDQU      Y2, 96(R9)
+	MOVL         32(DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      Y2, 96(R10)
 	JMP          moved8
 
 distinct8:
-	MOVL 56(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 64(R9)
-	MOVL 60(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 72(R9)
-	MOVL 64(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 80(R9)
-	MOVL 68(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 88(R9)
-	MOVL 72(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 96(R9)
-	MOVL 76(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 104(R9)
-	MOVL 80(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 112(R9)
-	MOVL 84(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 120(R9)
+	MOVL 32(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 64(R10)
+	MOVL 36(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 72(R10)
+	MOVL 40(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 80(R10)
+	MOVL 44(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 88(R10)
+	MOVL 48(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 96(R10)
+	MOVL 52(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 104(R10)
+	MOVL 56(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 112(R10)
+	MOVL 60(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 120(R10)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, 128(R9)
-	VMOVDQU      32(BX)(R10*1), Y2
-	VMOVDQU      Y2, 160(R9)
+	MOVL         64(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 160(R10)
 	JMP          moved16
 
 scattered16:
 	VPTEST       Y2, Y2
 	JNZ          distinct16
-	MOVL         88(DX), R10
-	VPBROADCASTQ (BX)(R10*1), Y2
-	VMOVDQU      Y2, 128(R9)
-	VMOVDQU      Y2, 160(R9)
+	MOVL         64(DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      Y2, 160(R10)
 	JMP          moved16
 
 distinct16:
-	MOVL 88(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 128(R9)
-	MOVL 92(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 136(R9)
-	MOVL 96(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 144(R9)
-	MOVL 100(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 152(R9)
-	MOVL 104(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 160(R9)
-	MOVL 108(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 168(R9)
-	MOVL 112(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 176(R9)
-	MOVL 116(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 184(R9)
+	MOVL 64(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 128(R10)
+	MOVL 68(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 136(R10)
+	MOVL 72(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 144(R10)
+	MOVL 76(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 152(R10)
+	MOVL 80(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 160(R10)
+	MOVL 84(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 168(R10)
+	MOVL 88(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 176(R10)
+	MOVL 92(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 184(R10)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VMOVDQU      (BX)(R10*1), Y2
-	VMOVDQU      Y2, 192(R9)
-	VMOVDQU      32(BX)(R10*1), Y2
-	VMOVDQU      Y2, 224(R9)
+	MOVL         96(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 224(R10)
 	JMP          moved24
 
 scattered24:
 	VPTEST       Y2, Y2
 	JNZ          distinct24
-	MOVL         120(DX), R10
-	VPBROADCASTQ (BX)(R10*1), Y2
-	VMOVDQU      Y2, 192(R9)
-	VMOVDQU      Y2, 224(R9)
+	MOVL         96(DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      Y2, 224(R10)
 	JMP          moved24
 
 distinct24:
-	MOVL 120(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 192(R9)
-	MOVL 124(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 200(R9)
-	MOVL 128(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 208(R9)
-	MOVL 132(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 216(R9)
-	MOVL 136(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 224(R9)
-	MOVL 140(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 232(R9)
-	MOVL 144(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 240(R9)
-	MOVL 148(DX), R10
-	MOVQ (BX)(R10*1), R10
-	MOVQ R10, 248(R9)
+	MOVL 96(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 192(R10)
+	MOVL 100(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 200(R10)
+	MOVL 104(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 208(R10)
+	MOVL 108(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 216(R10)
+	MOVL 112(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 224(R10)
+	MOVL 116(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 232(R10)
+	MOVL 120(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 240(R10)
+	MOVL 124(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 248(R10)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
 	JA     done
-	TESTB  $0x07, R12
+	TESTB  $0x07, R14
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVQ   (BX)(R14*1), R14
+	MOVQ   R14, (R11)(R13*8)
+	BLSRL  R12, R12
 	JNZ    check
+	JMP    next
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
-	MOVQ   (BX)(R12*1), R12
-	MOVQ   R12, (R9)(R11*8)
-	BLSRL  R10, R10
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVQ   (BX)(R13*1), R13
+	MOVQ   R13, (R10)(R12*8)
+	BLSRL  R11, R11
 	JNZ    lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -25402,23 +31279,23 @@ DATA splatfffffff8fffffff8<>+24(SB)/4, $0xfffffff8
 DATA splatfffffff8fffffff8<>+28(SB)/4, $0xfffffff8
 GLOBL splatfffffff8fffffff8<>(SB), RODATA|NOPTR, $32
 
-// func load64At64(op *byte, gang *byte, window *byte) int
+// func load64At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·load64At64(SB), NOSPLIT, $0-32
+TEXT ·load64At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
 	MOVL         8(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVL         (AX), DI
+	ADDQ         DI, SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -25428,9 +31305,8 @@ member:
 	MOVL         (R8), R9
 	ANDL         20(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x00000078
@@ -25465,20 +31341,20 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride8
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         120(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x07, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         120(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
@@ -25528,14 +31404,14 @@ notStride8:
 	VPTEST       Y4, Y4
 	JNZ          notStride0
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	TESTB        $0x07, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
@@ -25545,13 +31421,11 @@ notStride8:
 	VPBROADCASTQ (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R11)
 	VMOVDQU      Y2, 32(R11)
-	VPBROADCASTQ (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R11)
 	VMOVDQU      Y2, 96(R11)
 	VPBROADCASTQ (BX)(R9*1), Y2
 	VMOVDQU      Y2, 128(R11)
 	VMOVDQU      Y2, 160(R11)
-	VPBROADCASTQ (BX)(R9*1), Y2
 	VMOVDQU      Y2, 192(R11)
 	VMOVDQU      Y2, 224(R11)
 	JMP          next
@@ -25563,7 +31437,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -25577,7 +31451,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -25593,7 +31467,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -25609,7 +31483,7 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -25624,13 +31498,13 @@ notStride0:
 	MOVL         (R8), R9
 	ANDL         4(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	VMOVDQU      32(BX)(R10*1), Y2
@@ -25640,46 +31514,46 @@ notStride0:
 scattered0:
 	VPTEST       Y2, Y2
 	JNZ          distinct0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VPBROADCASTQ (BX)(R10*1), Y2
 	VMOVDQU      Y2, (R9)
 	VMOVDQU      Y2, 32(R9)
 	JMP          moved0
 
 distinct0:
-	MOVL 24(DX), R10
+	MOVL (DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, (R9)
-	MOVL 28(DX), R10
+	MOVL 4(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 8(R9)
-	MOVL 32(DX), R10
+	MOVL 8(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 16(R9)
-	MOVL 36(DX), R10
+	MOVL 12(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 24(R9)
-	MOVL 40(DX), R10
+	MOVL 16(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 32(R9)
-	MOVL 44(DX), R10
+	MOVL 20(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 40(R9)
-	MOVL 48(DX), R10
+	MOVL 24(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 48(R9)
-	MOVL 52(DX), R10
+	MOVL 28(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 56(R9)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	VMOVDQU      32(BX)(R10*1), Y2
@@ -25689,46 +31563,46 @@ moved0:
 scattered8:
 	VPTEST       Y2, Y2
 	JNZ          distinct8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VPBROADCASTQ (BX)(R10*1), Y2
 	VMOVDQU      Y2, 64(R9)
 	VMOVDQU      Y2, 96(R9)
 	JMP          moved8
 
 distinct8:
-	MOVL 56(DX), R10
+	MOVL 32(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 64(R9)
-	MOVL 60(DX), R10
+	MOVL 36(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 72(R9)
-	MOVL 64(DX), R10
+	MOVL 40(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 80(R9)
-	MOVL 68(DX), R10
+	MOVL 44(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 88(R9)
-	MOVL 72(DX), R10
+	MOVL 48(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 96(R9)
-	MOVL 76(DX), R10
+	MOVL 52(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 104(R9)
-	MOVL 80(DX), R10
+	MOVL 56(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 112(R9)
-	MOVL 84(DX), R10
+	MOVL 60(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 120(R9)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, 128(R9)
 	VMOVDQU      32(BX)(R10*1), Y2
@@ -25738,46 +31612,46 @@ moved8:
 scattered16:
 	VPTEST       Y2, Y2
 	JNZ          distinct16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VPBROADCASTQ (BX)(R10*1), Y2
 	VMOVDQU      Y2, 128(R9)
 	VMOVDQU      Y2, 160(R9)
 	JMP          moved16
 
 distinct16:
-	MOVL 88(DX), R10
+	MOVL 64(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 128(R9)
-	MOVL 92(DX), R10
+	MOVL 68(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 136(R9)
-	MOVL 96(DX), R10
+	MOVL 72(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 144(R9)
-	MOVL 100(DX), R10
+	MOVL 76(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 152(R9)
-	MOVL 104(DX), R10
+	MOVL 80(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 160(R9)
-	MOVL 108(DX), R10
+	MOVL 84(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 168(R9)
-	MOVL 112(DX), R10
+	MOVL 88(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 176(R9)
-	MOVL 116(DX), R10
+	MOVL 92(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 184(R9)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y3
 	VPTEST       Y3, Y3
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VMOVDQU      (BX)(R10*1), Y2
 	VMOVDQU      Y2, 192(R9)
 	VMOVDQU      32(BX)(R10*1), Y2
@@ -25787,35 +31661,35 @@ moved16:
 scattered24:
 	VPTEST       Y2, Y2
 	JNZ          distinct24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VPBROADCASTQ (BX)(R10*1), Y2
 	VMOVDQU      Y2, 192(R9)
 	VMOVDQU      Y2, 224(R9)
 	JMP          moved24
 
 distinct24:
-	MOVL 120(DX), R10
+	MOVL 96(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 192(R9)
-	MOVL 124(DX), R10
+	MOVL 100(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 200(R9)
-	MOVL 128(DX), R10
+	MOVL 104(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 208(R9)
-	MOVL 132(DX), R10
+	MOVL 108(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 216(R9)
-	MOVL 136(DX), R10
+	MOVL 112(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 224(R9)
-	MOVL 140(DX), R10
+	MOVL 116(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 232(R9)
-	MOVL 144(DX), R10
+	MOVL 120(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 240(R9)
-	MOVL 148(DX), R10
+	MOVL 124(DX), R10
 	MOVQ (BX)(R10*1), R10
 	MOVQ R10, 248(R9)
 
@@ -25832,7 +31706,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -25846,7 +31720,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -25862,7 +31736,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -25878,7 +31752,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -25893,17 +31767,20 @@ partial:
 	JMP       checked
 
 few:
+	MOVL (R8), R10
+	ANDL 4(AX), R10
+	ADDQ SI, R10
 	MOVL 4(R8), R10
 
 check:
 	TZCNTL R10, R11
 	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
+	ADDQ   delta+32(FP), R12
+	CMPQ   R12, last+40(FP)
 	JA     done
 	TESTB  $0x07, R12
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
+	MOVL   R12, (DX)(R11*4)
 	BLSRL  R10, R10
 	JNZ    check
 
@@ -25915,7 +31792,7 @@ checked:
 
 lane:
 	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
+	MOVL   (DX)(R11*4), R12
 	MOVQ   (BX)(R12*1), R12
 	MOVQ   R12, (R9)(R11*8)
 	BLSRL  R10, R10
@@ -25927,7 +31804,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -25978,6 +31855,8 @@ TEXT ·store8(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -25989,9 +31868,8 @@ member:
 	MOVL (DI), R8
 	ANDL 4(BX), R8
 	ADDQ SI, R8
-	MOVL 4(DI), R9
-	INCL R9
-	JNZ  partial
+	CMPL 4(DI), $-1
+	JNE  partial
 	MOVL (CX), R9
 	MOVL (R8), R10
 	MOVB R10, (DX)(R9*1)
@@ -26110,260 +31988,265 @@ done:
 	VZEROUPPER
 	RET
 
-// func store8At32(op *byte, gang *byte, window *byte) int
+// func store8At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store8At32(SB), NOSPLIT, $0-32
+TEXT ·store8At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	MOVL         40(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         32(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL      (R8), R9
-	ANDL      20(AX), R9
-	ADDQ      DI, R9
-	MOVL      4(R8), R10
-	INCL      R10
-	JNZ       partial
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	MOVL      (R9), R10
+	ANDL      36(AX), R10
+	ADDQ      R8, R10
+	CMPL      4(R9), $-1
+	JNE       partial
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
-	MOVL      (R8), R9
-	ANDL      4(AX), R9
-	ADDQ      SI, R9
-	MOVL      24(DX), R10
-	MOVL      (R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      28(DX), R10
-	MOVL      4(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      32(DX), R10
-	MOVL      8(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      36(DX), R10
-	MOVL      12(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      40(DX), R10
-	MOVL      16(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      44(DX), R10
-	MOVL      20(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      48(DX), R10
-	MOVL      24(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      52(DX), R10
-	MOVL      28(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      56(DX), R10
-	MOVL      32(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      60(DX), R10
-	MOVL      36(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      64(DX), R10
-	MOVL      40(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      68(DX), R10
-	MOVL      44(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      72(DX), R10
-	MOVL      48(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      76(DX), R10
-	MOVL      52(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      80(DX), R10
-	MOVL      56(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      84(DX), R10
-	MOVL      60(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      88(DX), R10
-	MOVL      64(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      92(DX), R10
-	MOVL      68(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      96(DX), R10
-	MOVL      72(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      100(DX), R10
-	MOVL      76(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      104(DX), R10
-	MOVL      80(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      108(DX), R10
-	MOVL      84(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      112(DX), R10
-	MOVL      88(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      116(DX), R10
-	MOVL      92(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      120(DX), R10
-	MOVL      96(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      124(DX), R10
-	MOVL      100(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      128(DX), R10
-	MOVL      104(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      132(DX), R10
-	MOVL      108(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      136(DX), R10
-	MOVL      112(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      140(DX), R10
-	MOVL      116(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      144(DX), R10
-	MOVL      120(R9), R11
-	MOVB      R11, (BX)(R10*1)
-	MOVL      148(DX), R10
-	MOVL      124(R9), R9
-	MOVB      R9, (BX)(R10*1)
+	MOVL      (R9), R10
+	ANDL      20(AX), R10
+	ADDQ      DI, R10
+	MOVL      (DX), R11
+	MOVL      (R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      4(DX), R11
+	MOVL      4(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      8(DX), R11
+	MOVL      8(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      12(DX), R11
+	MOVL      12(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      16(DX), R11
+	MOVL      16(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      20(DX), R11
+	MOVL      20(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      24(DX), R11
+	MOVL      24(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      28(DX), R11
+	MOVL      28(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      32(DX), R11
+	MOVL      32(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      36(DX), R11
+	MOVL      36(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      40(DX), R11
+	MOVL      40(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      44(DX), R11
+	MOVL      44(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      48(DX), R11
+	MOVL      48(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      52(DX), R11
+	MOVL      52(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      56(DX), R11
+	MOVL      56(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      60(DX), R11
+	MOVL      60(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      64(DX), R11
+	MOVL      64(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      68(DX), R11
+	MOVL      68(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      72(DX), R11
+	MOVL      72(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      76(DX), R11
+	MOVL      76(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      80(DX), R11
+	MOVL      80(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      84(DX), R11
+	MOVL      84(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      88(DX), R11
+	MOVL      88(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      92(DX), R11
+	MOVL      92(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      96(DX), R11
+	MOVL      96(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      100(DX), R11
+	MOVL      100(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      104(DX), R11
+	MOVL      104(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      108(DX), R11
+	MOVL      108(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      112(DX), R11
+	MOVL      112(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      116(DX), R11
+	MOVL      116(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      120(DX), R11
+	MOVL      120(R10), R12
+	MOVB      R12, (BX)(R11*1)
+	MOVL      124(DX), R11
+	MOVL      124(R10), R10
+	MOVB      R10, (BX)(R11*1)
 	JMP       next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 20(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
 	JA     done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (R11)(R13*4), R13
+	MOVB   R13, (BX)(R14*1)
+	BLSRL  R12, R12
 	JNZ    check
+	JMP    next
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 20(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
-	MOVL   (R9)(R11*4), R11
-	MOVB   R11, (BX)(R12*1)
-	BLSRL  R10, R10
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVL   (R10)(R12*4), R12
+	MOVB   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func store8At64(op *byte, gang *byte, window *byte) int
+// func store8At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store8At64(SB), NOSPLIT, $0-32
+TEXT ·store8At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVL         24(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVL         16(AX), DI
+	ADDQ         DI, SI
+	MOVL         40(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         32(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -26371,18 +32254,17 @@ TEXT ·store8At64(SB), NOSPLIT, $0-32
 
 member:
 	MOVL      (R8), R9
-	ANDL      20(AX), R9
+	ANDL      36(AX), R9
 	ADDQ      DI, R9
-	MOVL      4(R8), R10
-	INCL      R10
-	JNZ       partial
+	CMPL      4(R8), $-1
+	JNE       partial
 	VPADDQ    (R9), Y0, Y2
 	VPADDQ    32(R9), Y0, Y3
 	VSHUFPS   $0x88, Y3, Y2, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26396,7 +32278,7 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26412,7 +32294,7 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26428,7 +32310,7 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26441,102 +32323,102 @@ member:
 	ANDNL     4(R8), R10, R10
 	JNZ       done
 	MOVL      (R8), R9
-	ANDL      4(AX), R9
+	ANDL      20(AX), R9
 	ADDQ      SI, R9
-	MOVL      24(DX), R10
+	MOVL      (DX), R10
 	MOVL      (R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      28(DX), R10
+	MOVL      4(DX), R10
 	MOVL      4(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      32(DX), R10
+	MOVL      8(DX), R10
 	MOVL      8(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      36(DX), R10
+	MOVL      12(DX), R10
 	MOVL      12(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      40(DX), R10
+	MOVL      16(DX), R10
 	MOVL      16(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      44(DX), R10
+	MOVL      20(DX), R10
 	MOVL      20(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      48(DX), R10
+	MOVL      24(DX), R10
 	MOVL      24(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      52(DX), R10
+	MOVL      28(DX), R10
 	MOVL      28(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      56(DX), R10
+	MOVL      32(DX), R10
 	MOVL      32(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      60(DX), R10
+	MOVL      36(DX), R10
 	MOVL      36(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      64(DX), R10
+	MOVL      40(DX), R10
 	MOVL      40(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      68(DX), R10
+	MOVL      44(DX), R10
 	MOVL      44(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      72(DX), R10
+	MOVL      48(DX), R10
 	MOVL      48(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      76(DX), R10
+	MOVL      52(DX), R10
 	MOVL      52(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      80(DX), R10
+	MOVL      56(DX), R10
 	MOVL      56(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      84(DX), R10
+	MOVL      60(DX), R10
 	MOVL      60(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      88(DX), R10
+	MOVL      64(DX), R10
 	MOVL      64(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      92(DX), R10
+	MOVL      68(DX), R10
 	MOVL      68(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      96(DX), R10
+	MOVL      72(DX), R10
 	MOVL      72(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      100(DX), R10
+	MOVL      76(DX), R10
 	MOVL      76(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      104(DX), R10
+	MOVL      80(DX), R10
 	MOVL      80(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      108(DX), R10
+	MOVL      84(DX), R10
 	MOVL      84(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      112(DX), R10
+	MOVL      88(DX), R10
 	MOVL      88(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      116(DX), R10
+	MOVL      92(DX), R10
 	MOVL      92(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      120(DX), R10
+	MOVL      96(DX), R10
 	MOVL      96(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      124(DX), R10
+	MOVL      100(DX), R10
 	MOVL      100(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      128(DX), R10
+	MOVL      104(DX), R10
 	MOVL      104(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      132(DX), R10
+	MOVL      108(DX), R10
 	MOVL      108(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      136(DX), R10
+	MOVL      112(DX), R10
 	MOVL      112(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      140(DX), R10
+	MOVL      116(DX), R10
 	MOVL      116(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      144(DX), R10
+	MOVL      120(DX), R10
 	MOVL      120(R9), R11
 	MOVB      R11, (BX)(R10*1)
-	MOVL      148(DX), R10
+	MOVL      124(DX), R10
 	MOVL      124(R9), R9
 	MOVB      R9, (BX)(R10*1)
 	JMP       next
@@ -26551,7 +32433,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26565,7 +32447,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26581,7 +32463,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26597,7 +32479,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -26612,27 +32494,32 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 20(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVQ   (R9)(R12*8), R13
+	ADDQ   delta+32(FP), R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (R10)(R12*4), R12
+	MOVB   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    check
+	JMP    next
 
 checked:
 	MOVL (R8), R9
-	ANDL 4(AX), R9
+	ANDL 20(AX), R9
 	ADDQ SI, R9
 	MOVL 4(R8), R10
 
 lane:
 	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
+	MOVL   (DX)(R11*4), R12
 	MOVL   (R9)(R11*4), R11
 	MOVB   R11, (BX)(R12*1)
 	BLSRL  R10, R10
@@ -26644,7 +32531,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -26661,6 +32548,8 @@ TEXT ·store16(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -26672,9 +32561,8 @@ member:
 	MOVL (DI), R8
 	ANDL 4(BX), R8
 	ADDQ SI, R8
-	MOVL 4(DI), R9
-	INCL R9
-	JNZ  partial
+	CMPL 4(DI), $-1
+	JNE  partial
 	MOVL (CX), R9
 	MOVL (R8), R10
 	MOVW R10, (DX)(R9*1)
@@ -26793,262 +32681,267 @@ done:
 	VZEROUPPER
 	RET
 
-// func store16At32(op *byte, gang *byte, window *byte) int
+// func store16At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store16At32(SB), NOSPLIT, $0-32
+TEXT ·store16At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	MOVL         40(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         32(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL      (R8), R9
-	ANDL      20(AX), R9
-	ADDQ      DI, R9
-	MOVL      4(R8), R10
-	INCL      R10
-	JNZ       partial
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	MOVL      (R9), R10
+	ANDL      36(AX), R10
+	ADDQ      R8, R10
+	CMPL      4(R9), $-1
+	JNE       partial
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
-	MOVL      (R8), R9
-	ANDL      4(AX), R9
-	ADDQ      SI, R9
-	MOVL      24(DX), R10
-	MOVL      (R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      28(DX), R10
-	MOVL      4(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      32(DX), R10
-	MOVL      8(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      36(DX), R10
-	MOVL      12(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      40(DX), R10
-	MOVL      16(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      44(DX), R10
-	MOVL      20(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      48(DX), R10
-	MOVL      24(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      52(DX), R10
-	MOVL      28(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      56(DX), R10
-	MOVL      32(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      60(DX), R10
-	MOVL      36(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      64(DX), R10
-	MOVL      40(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      68(DX), R10
-	MOVL      44(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      72(DX), R10
-	MOVL      48(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      76(DX), R10
-	MOVL      52(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      80(DX), R10
-	MOVL      56(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      84(DX), R10
-	MOVL      60(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      88(DX), R10
-	MOVL      64(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      92(DX), R10
-	MOVL      68(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      96(DX), R10
-	MOVL      72(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      100(DX), R10
-	MOVL      76(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      104(DX), R10
-	MOVL      80(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      108(DX), R10
-	MOVL      84(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      112(DX), R10
-	MOVL      88(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      116(DX), R10
-	MOVL      92(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      120(DX), R10
-	MOVL      96(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      124(DX), R10
-	MOVL      100(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      128(DX), R10
-	MOVL      104(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      132(DX), R10
-	MOVL      108(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      136(DX), R10
-	MOVL      112(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      140(DX), R10
-	MOVL      116(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      144(DX), R10
-	MOVL      120(R9), R11
-	MOVW      R11, (BX)(R10*1)
-	MOVL      148(DX), R10
-	MOVL      124(R9), R9
-	MOVW      R9, (BX)(R10*1)
+	MOVL      (R9), R10
+	ANDL      20(AX), R10
+	ADDQ      DI, R10
+	MOVL      (DX), R11
+	MOVL      (R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      4(DX), R11
+	MOVL      4(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      8(DX), R11
+	MOVL      8(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      12(DX), R11
+	MOVL      12(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      16(DX), R11
+	MOVL      16(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      20(DX), R11
+	MOVL      20(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      24(DX), R11
+	MOVL      24(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      28(DX), R11
+	MOVL      28(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      32(DX), R11
+	MOVL      32(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      36(DX), R11
+	MOVL      36(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      40(DX), R11
+	MOVL      40(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      44(DX), R11
+	MOVL      44(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      48(DX), R11
+	MOVL      48(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      52(DX), R11
+	MOVL      52(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      56(DX), R11
+	MOVL      56(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      60(DX), R11
+	MOVL      60(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      64(DX), R11
+	MOVL      64(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      68(DX), R11
+	MOVL      68(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      72(DX), R11
+	MOVL      72(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      76(DX), R11
+	MOVL      76(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      80(DX), R11
+	MOVL      80(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      84(DX), R11
+	MOVL      84(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      88(DX), R11
+	MOVL      88(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      92(DX), R11
+	MOVL      92(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      96(DX), R11
+	MOVL      96(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      100(DX), R11
+	MOVL      100(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      104(DX), R11
+	MOVL      104(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      108(DX), R11
+	MOVL      108(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      112(DX), R11
+	MOVL      112(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      116(DX), R11
+	MOVL      116(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      120(DX), R11
+	MOVL      120(R10), R12
+	MOVW      R12, (BX)(R11*1)
+	MOVL      124(DX), R11
+	MOVL      124(R10), R10
+	MOVW      R10, (BX)(R11*1)
 	JMP       next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 20(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
 	JA     done
-	TESTB  $0x01, R12
+	TESTB  $0x01, R14
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (R11)(R13*4), R13
+	MOVW   R13, (BX)(R14*1)
+	BLSRL  R12, R12
 	JNZ    check
+	JMP    next
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 20(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
-	MOVL   (R9)(R11*4), R11
-	MOVW   R11, (BX)(R12*1)
-	BLSRL  R10, R10
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVL   (R10)(R12*4), R12
+	MOVW   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func store16At64(op *byte, gang *byte, window *byte) int
+// func store16At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store16At64(SB), NOSPLIT, $0-32
+TEXT ·store16At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVL         24(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVL         16(AX), DI
+	ADDQ         DI, SI
+	MOVL         40(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         32(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -27056,18 +32949,17 @@ TEXT ·store16At64(SB), NOSPLIT, $0-32
 
 member:
 	MOVL      (R8), R9
-	ANDL      20(AX), R9
+	ANDL      36(AX), R9
 	ADDQ      DI, R9
-	MOVL      4(R8), R10
-	INCL      R10
-	JNZ       partial
+	CMPL      4(R8), $-1
+	JNE       partial
 	VPADDQ    (R9), Y0, Y2
 	VPADDQ    32(R9), Y0, Y3
 	VSHUFPS   $0x88, Y3, Y2, Y4
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27081,7 +32973,7 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27097,7 +32989,7 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27113,7 +33005,7 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27126,102 +33018,102 @@ member:
 	ANDNL     4(R8), R10, R10
 	JNZ       done
 	MOVL      (R8), R9
-	ANDL      4(AX), R9
+	ANDL      20(AX), R9
 	ADDQ      SI, R9
-	MOVL      24(DX), R10
+	MOVL      (DX), R10
 	MOVL      (R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      28(DX), R10
+	MOVL      4(DX), R10
 	MOVL      4(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      32(DX), R10
+	MOVL      8(DX), R10
 	MOVL      8(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      36(DX), R10
+	MOVL      12(DX), R10
 	MOVL      12(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      40(DX), R10
+	MOVL      16(DX), R10
 	MOVL      16(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      44(DX), R10
+	MOVL      20(DX), R10
 	MOVL      20(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      48(DX), R10
+	MOVL      24(DX), R10
 	MOVL      24(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      52(DX), R10
+	MOVL      28(DX), R10
 	MOVL      28(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      56(DX), R10
+	MOVL      32(DX), R10
 	MOVL      32(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      60(DX), R10
+	MOVL      36(DX), R10
 	MOVL      36(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      64(DX), R10
+	MOVL      40(DX), R10
 	MOVL      40(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      68(DX), R10
+	MOVL      44(DX), R10
 	MOVL      44(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      72(DX), R10
+	MOVL      48(DX), R10
 	MOVL      48(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      76(DX), R10
+	MOVL      52(DX), R10
 	MOVL      52(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      80(DX), R10
+	MOVL      56(DX), R10
 	MOVL      56(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      84(DX), R10
+	MOVL      60(DX), R10
 	MOVL      60(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      88(DX), R10
+	MOVL      64(DX), R10
 	MOVL      64(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      92(DX), R10
+	MOVL      68(DX), R10
 	MOVL      68(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      96(DX), R10
+	MOVL      72(DX), R10
 	MOVL      72(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      100(DX), R10
+	MOVL      76(DX), R10
 	MOVL      76(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      104(DX), R10
+	MOVL      80(DX), R10
 	MOVL      80(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      108(DX), R10
+	MOVL      84(DX), R10
 	MOVL      84(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      112(DX), R10
+	MOVL      88(DX), R10
 	MOVL      88(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      116(DX), R10
+	MOVL      92(DX), R10
 	MOVL      92(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      120(DX), R10
+	MOVL      96(DX), R10
 	MOVL      96(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      124(DX), R10
+	MOVL      100(DX), R10
 	MOVL      100(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      128(DX), R10
+	MOVL      104(DX), R10
 	MOVL      104(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      132(DX), R10
+	MOVL      108(DX), R10
 	MOVL      108(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      136(DX), R10
+	MOVL      112(DX), R10
 	MOVL      112(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      140(DX), R10
+	MOVL      116(DX), R10
 	MOVL      116(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      144(DX), R10
+	MOVL      120(DX), R10
 	MOVL      120(R9), R11
 	MOVW      R11, (BX)(R10*1)
-	MOVL      148(DX), R10
+	MOVL      124(DX), R10
 	MOVL      124(R9), R9
 	MOVW      R9, (BX)(R10*1)
 	JMP       next
@@ -27236,7 +33128,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27250,7 +33142,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27266,7 +33158,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27282,7 +33174,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -27297,29 +33189,34 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 20(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVQ   (R9)(R12*8), R13
+	ADDQ   delta+32(FP), R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x01, R12
+	TESTB  $0x01, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (R10)(R12*4), R12
+	MOVW   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    check
+	JMP    next
 
 checked:
 	MOVL (R8), R9
-	ANDL 4(AX), R9
+	ANDL 20(AX), R9
 	ADDQ SI, R9
 	MOVL 4(R8), R10
 
 lane:
 	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
+	MOVL   (DX)(R11*4), R12
 	MOVL   (R9)(R11*4), R11
 	MOVW   R11, (BX)(R12*1)
 	BLSRL  R10, R10
@@ -27331,7 +33228,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -27348,6 +33245,8 @@ TEXT ·store32(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -27359,9 +33258,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(BX), R8
 	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -27536,371 +33434,376 @@ done:
 	VZEROUPPER
 	RET
 
-// func store32At32(op *byte, gang *byte, window *byte) int
+// func store32At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store32At32(SB), NOSPLIT, $0-32
+TEXT ·store32At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	MOVL         40(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         32(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x0000003c
+	MOVL         (R9), R10
+	ANDL         36(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000003c
 	JNE          notStride4
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides4of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides4of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides4of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides4of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride4
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         60(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         60(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	TESTB        $0x03, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         60(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
 	TESTB        $0x03, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	LEAQ         60(R9), R11
-	CMPQ         R11, 16(DX)
-	JA           done
-	TESTB        $0x03, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
-	VMOVDQU      (R11), Y2
+	MOVL         (R9), R12
+	ANDL         20(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (R12), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      32(R12), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
+	VMOVDQU      64(R12), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
-	VMOVDQU      32(R11), Y2
+	VMOVDQU      96(R12), Y2
 	VMOVDQU      Y2, 32(BX)(R10*1)
-	VMOVDQU      64(R11), Y2
-	VMOVDQU      Y2, (BX)(R9*1)
-	VMOVDQU      96(R11), Y2
-	VMOVDQU      Y2, 32(BX)(R9*1)
 	JMP          next
 
 notStride4:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VMOVDQU      (R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
+	MOVL         (DX), R11
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
 	JMP          moved0
 
 scattered0:
-	MOVL 24(DX), R10
-	MOVL (R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 28(DX), R10
-	MOVL 4(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 32(DX), R10
-	MOVL 8(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 36(DX), R10
-	MOVL 12(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 40(DX), R10
-	MOVL 16(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 44(DX), R10
-	MOVL 20(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 48(DX), R10
-	MOVL 24(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 52(DX), R10
-	MOVL 28(R9), R11
-	MOVL R11, (BX)(R10*1)
+	MOVL (DX), R11
+	MOVL (R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 4(DX), R11
+	MOVL 4(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 8(DX), R11
+	MOVL 8(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 12(DX), R11
+	MOVL 12(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 16(DX), R11
+	MOVL 16(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 20(DX), R11
+	MOVL 20(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 24(DX), R11
+	MOVL 24(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 28(DX), R11
+	MOVL 28(R10), R12
+	MOVL R12, (BX)(R11*1)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VMOVDQU      32(R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
+	MOVL         32(DX), R11
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
 	JMP          moved8
 
 scattered8:
-	MOVL 56(DX), R10
-	MOVL 32(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 60(DX), R10
-	MOVL 36(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 64(DX), R10
-	MOVL 40(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 68(DX), R10
-	MOVL 44(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 72(DX), R10
-	MOVL 48(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 76(DX), R10
-	MOVL 52(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 80(DX), R10
-	MOVL 56(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 84(DX), R10
-	MOVL 60(R9), R11
-	MOVL R11, (BX)(R10*1)
+	MOVL 32(DX), R11
+	MOVL 32(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 36(DX), R11
+	MOVL 36(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 40(DX), R11
+	MOVL 40(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 44(DX), R11
+	MOVL 44(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 48(DX), R11
+	MOVL 48(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 52(DX), R11
+	MOVL 52(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 56(DX), R11
+	MOVL 56(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 60(DX), R11
+	MOVL 60(R10), R12
+	MOVL R12, (BX)(R11*1)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VMOVDQU      64(R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
+	MOVL         64(DX), R11
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
 	JMP          moved16
 
 scattered16:
-	MOVL 88(DX), R10
-	MOVL 64(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 92(DX), R10
-	MOVL 68(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 96(DX), R10
-	MOVL 72(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 100(DX), R10
-	MOVL 76(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 104(DX), R10
-	MOVL 80(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 108(DX), R10
-	MOVL 84(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 112(DX), R10
-	MOVL 88(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 116(DX), R10
-	MOVL 92(R9), R11
-	MOVL R11, (BX)(R10*1)
+	MOVL 64(DX), R11
+	MOVL 64(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 68(DX), R11
+	MOVL 68(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 72(DX), R11
+	MOVL 72(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 76(DX), R11
+	MOVL 76(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 80(DX), R11
+	MOVL 80(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 84(DX), R11
+	MOVL 84(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 88(DX), R11
+	MOVL 88(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 92(DX), R11
+	MOVL 92(R10), R12
+	MOVL R12, (BX)(R11*1)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VMOVDQU      96(R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
+	MOVL         96(DX), R11
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
 	JMP          moved24
 
 scattered24:
-	MOVL 120(DX), R10
-	MOVL 96(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 124(DX), R10
-	MOVL 100(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 128(DX), R10
-	MOVL 104(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 132(DX), R10
-	MOVL 108(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 136(DX), R10
-	MOVL 112(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 140(DX), R10
-	MOVL 116(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 144(DX), R10
-	MOVL 120(R9), R11
-	MOVL R11, (BX)(R10*1)
-	MOVL 148(DX), R10
-	MOVL 124(R9), R9
-	MOVL R9, (BX)(R10*1)
+	MOVL 96(DX), R11
+	MOVL 96(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 100(DX), R11
+	MOVL 100(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 104(DX), R11
+	MOVL 104(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 108(DX), R11
+	MOVL 108(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 112(DX), R11
+	MOVL 112(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 116(DX), R11
+	MOVL 116(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 120(DX), R11
+	MOVL 120(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 124(DX), R11
+	MOVL 124(R10), R10
+	MOVL R10, (BX)(R11*1)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 20(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
 	JA     done
-	TESTB  $0x03, R12
+	TESTB  $0x03, R14
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (R11)(R13*4), R13
+	MOVL   R13, (BX)(R14*1)
+	BLSRL  R12, R12
 	JNZ    check
+	JMP    next
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 20(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
-	MOVL   (R9)(R11*4), R11
-	MOVL   R11, (BX)(R12*1)
-	BLSRL  R10, R10
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVL   (R10)(R12*4), R12
+	MOVL   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func store32At64(op *byte, gang *byte, window *byte) int
+// func store32At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store32At64(SB), NOSPLIT, $0-32
+TEXT ·store32At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVL         24(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVL         16(AX), DI
+	ADDQ         DI, SI
+	MOVL         40(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         32(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -27908,11 +33811,10 @@ TEXT ·store32At64(SB), NOSPLIT, $0-32
 
 member:
 	MOVL         (R8), R9
-	ANDL         20(AX), R9
+	ANDL         36(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x0000003c
@@ -27947,25 +33849,25 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride4
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         60(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x03, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         60(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x03, R9
 	JNZ          done
 	MOVL         (R8), R11
-	ANDL         4(AX), R11
+	ANDL         20(AX), R11
 	ADDQ         SI, R11
 	VMOVDQU      (R11), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
@@ -27984,7 +33886,7 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -27998,7 +33900,7 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -28014,7 +33916,7 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -28030,7 +33932,7 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -28043,156 +33945,156 @@ notStride4:
 	ANDNL        4(R8), R10, R10
 	JNZ          done
 	MOVL         (R8), R9
-	ANDL         4(AX), R9
+	ANDL         20(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VMOVDQU      (R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	JMP          moved0
 
 scattered0:
-	MOVL 24(DX), R10
+	MOVL (DX), R10
 	MOVL (R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 28(DX), R10
+	MOVL 4(DX), R10
 	MOVL 4(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 32(DX), R10
+	MOVL 8(DX), R10
 	MOVL 8(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 36(DX), R10
+	MOVL 12(DX), R10
 	MOVL 12(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 40(DX), R10
+	MOVL 16(DX), R10
 	MOVL 16(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 44(DX), R10
+	MOVL 20(DX), R10
 	MOVL 20(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 48(DX), R10
+	MOVL 24(DX), R10
 	MOVL 24(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 52(DX), R10
+	MOVL 28(DX), R10
 	MOVL 28(R9), R11
 	MOVL R11, (BX)(R10*1)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VMOVDQU      32(R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	JMP          moved8
 
 scattered8:
-	MOVL 56(DX), R10
+	MOVL 32(DX), R10
 	MOVL 32(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 60(DX), R10
+	MOVL 36(DX), R10
 	MOVL 36(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 64(DX), R10
+	MOVL 40(DX), R10
 	MOVL 40(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 68(DX), R10
+	MOVL 44(DX), R10
 	MOVL 44(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 72(DX), R10
+	MOVL 48(DX), R10
 	MOVL 48(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 76(DX), R10
+	MOVL 52(DX), R10
 	MOVL 52(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 80(DX), R10
+	MOVL 56(DX), R10
 	MOVL 56(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 84(DX), R10
+	MOVL 60(DX), R10
 	MOVL 60(R9), R11
 	MOVL R11, (BX)(R10*1)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VMOVDQU      64(R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	JMP          moved16
 
 scattered16:
-	MOVL 88(DX), R10
+	MOVL 64(DX), R10
 	MOVL 64(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 92(DX), R10
+	MOVL 68(DX), R10
 	MOVL 68(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 96(DX), R10
+	MOVL 72(DX), R10
 	MOVL 72(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 100(DX), R10
+	MOVL 76(DX), R10
 	MOVL 76(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 104(DX), R10
+	MOVL 80(DX), R10
 	MOVL 80(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 108(DX), R10
+	MOVL 84(DX), R10
 	MOVL 84(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 112(DX), R10
+	MOVL 88(DX), R10
 	MOVL 88(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 116(DX), R10
+	MOVL 92(DX), R10
 	MOVL 92(R9), R11
 	MOVL R11, (BX)(R10*1)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps4<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VMOVDQU      96(R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	JMP          moved24
 
 scattered24:
-	MOVL 120(DX), R10
+	MOVL 96(DX), R10
 	MOVL 96(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 124(DX), R10
+	MOVL 100(DX), R10
 	MOVL 100(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 128(DX), R10
+	MOVL 104(DX), R10
 	MOVL 104(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 132(DX), R10
+	MOVL 108(DX), R10
 	MOVL 108(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 136(DX), R10
+	MOVL 112(DX), R10
 	MOVL 112(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 140(DX), R10
+	MOVL 116(DX), R10
 	MOVL 116(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 144(DX), R10
+	MOVL 120(DX), R10
 	MOVL 120(R9), R11
 	MOVL R11, (BX)(R10*1)
-	MOVL 148(DX), R10
+	MOVL 124(DX), R10
 	MOVL 124(R9), R9
 	MOVL R9, (BX)(R10*1)
 
@@ -28209,7 +34111,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -28223,7 +34125,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -28239,7 +34141,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -28255,7 +34157,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -28270,29 +34172,34 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 20(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVQ   (R9)(R12*8), R13
+	ADDQ   delta+32(FP), R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x03, R12
+	TESTB  $0x03, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVL   (R10)(R12*4), R12
+	MOVL   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    check
+	JMP    next
 
 checked:
 	MOVL (R8), R9
-	ANDL 4(AX), R9
+	ANDL 20(AX), R9
 	ADDQ SI, R9
 	MOVL 4(R8), R10
 
 lane:
 	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
+	MOVL   (DX)(R11*4), R12
 	MOVL   (R9)(R11*4), R11
 	MOVL   R11, (BX)(R12*1)
 	BLSRL  R10, R10
@@ -28304,7 +34211,7 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
@@ -28321,6 +34228,8 @@ TEXT ·store64(SB), NOSPLIT, $0-32
 	ADDQ  DI, SI
 	MOVL  8(CX), DI
 	SUBQ  DI, DX
+	MOVL  12(CX), R8
+	SUBL  DI, R8
 	SUBQ  $0x00000068, CX
 	LEAQ  24(AX), DI
 	MOVQ  16(AX), AX
@@ -28332,9 +34241,8 @@ member:
 	MOVL         (DI), R8
 	ANDL         4(BX), R8
 	ADDQ         SI, R8
-	MOVL         4(DI), R9
-	INCL         R9
-	JNZ          partial
+	CMPL         4(DI), $-1
+	JNE          partial
 	VPBROADCASTD (CX), Y0
 	VMOVDQU      (CX), Y1
 	VPSUBD       Y0, Y1, Y0
@@ -28517,387 +34425,392 @@ done:
 	VZEROUPPER
 	RET
 
-// func store64At32(op *byte, gang *byte, window *byte) int
+// func store64At32(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store64At32(SB), NOSPLIT, $0-32
+TEXT ·store64At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
-	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
 	MOVL         24(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTD 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
-	LEAQ         24(CX), R8
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	MOVL         40(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         32(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
 	JZ           done
 
 member:
-	MOVL         (R8), R9
-	ANDL         20(AX), R9
-	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
-	MOVL         60(R9), R10
-	SUBL         (R9), R10
-	CMPL         R10, $0x00000078
+	MOVL         (R9), R10
+	ANDL         36(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x00000078
 	JNE          notStride8
-	VPBROADCASTD (R9), Y2
-	VPBROADCASTD 64(R9), Y3
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
 	VPXOR        Y4, Y4, Y4
 	VPADDD       strides8of4<>+0(SB), Y2, Y5
-	VPXOR        (R9), Y5, Y5
+	VPXOR        (R10), Y5, Y5
 	VPOR         Y5, Y4, Y4
 	VPADDD       strides8of4<>+32(SB), Y2, Y2
-	VPXOR        32(R9), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides8of4<>+0(SB), Y3, Y2
-	VPXOR        64(R9), Y2, Y2
+	VPXOR        64(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPADDD       strides8of4<>+32(SB), Y3, Y2
-	VPXOR        96(R9), Y2, Y2
+	VPXOR        96(R10), Y2, Y2
 	VPOR         Y2, Y4, Y4
 	VPTEST       Y4, Y4
 	JNZ          notStride8
-	MOVL         (R9), R10
-	ADDL         8(DX), R10
-	CMPQ         R10, 16(DX)
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
 	JA           done
-	LEAQ         120(R10), R11
-	CMPQ         R11, 16(DX)
+	LEAQ         120(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	TESTB        $0x07, R11
+	JNZ          done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         120(R10), R12
+	CMPQ         R12, last+40(FP)
 	JA           done
 	TESTB        $0x07, R10
 	JNZ          done
-	MOVL         64(R9), R9
-	ADDL         8(DX), R9
-	CMPQ         R9, 16(DX)
-	JA           done
-	LEAQ         120(R9), R11
-	CMPQ         R11, 16(DX)
-	JA           done
-	TESTB        $0x07, R9
-	JNZ          done
-	MOVL         (R8), R11
-	ANDL         4(AX), R11
-	ADDQ         SI, R11
-	VMOVDQU      (R11), Y2
+	MOVL         (R9), R12
+	ANDL         20(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (R12), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      32(R12), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
+	VMOVDQU      64(R12), Y2
+	VMOVDQU      Y2, 64(BX)(R11*1)
+	VMOVDQU      96(R12), Y2
+	VMOVDQU      Y2, 96(BX)(R11*1)
+	VMOVDQU      128(R12), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
-	VMOVDQU      32(R11), Y2
+	VMOVDQU      160(R12), Y2
 	VMOVDQU      Y2, 32(BX)(R10*1)
-	VMOVDQU      64(R11), Y2
+	VMOVDQU      192(R12), Y2
 	VMOVDQU      Y2, 64(BX)(R10*1)
-	VMOVDQU      96(R11), Y2
+	VMOVDQU      224(R12), Y2
 	VMOVDQU      Y2, 96(BX)(R10*1)
-	VMOVDQU      128(R11), Y2
-	VMOVDQU      Y2, (BX)(R9*1)
-	VMOVDQU      160(R11), Y2
-	VMOVDQU      Y2, 32(BX)(R9*1)
-	VMOVDQU      192(R11), Y2
-	VMOVDQU      Y2, 64(BX)(R9*1)
-	VMOVDQU      224(R11), Y2
-	VMOVDQU      Y2, 96(BX)(R9*1)
 	JMP          next
 
 notStride8:
-	VPADDD       (R9), Y0, Y2
-	VMOVDQU      Y2, 24(DX)
+	VPADDD       (R10), Y0, Y2
+	VMOVDQU      Y2, (DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VMOVDQU      Y2, 32(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VMOVDQU      Y2, 64(DX)
+	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD      Y1, Y3, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
-	VPADDD       32(R9), Y0, Y2
-	VMOVDQU      Y2, 56(DX)
-	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x08, R11
-	ORL          R11, R10
-	VPADDD       64(R9), Y0, Y2
-	VMOVDQU      Y2, 88(DX)
-	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R11
-	SHLL         $0x10, R11
-	ORL          R11, R10
-	VPADDD       96(R9), Y0, Y2
-	VMOVDQU      Y2, 120(DX)
-	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
-	VPCMPEQD     Y3, Y2, Y2
-	VMOVMSKPS    Y2, R9
-	SHLL         $0x18, R9
-	ORL          R9, R10
-	ANDNL        4(R8), R10, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
 	JNZ          done
-	MOVL         (R8), R9
-	ANDL         4(AX), R9
-	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
-	VMOVDQU      (R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VMOVDQU      32(R9), Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
+	MOVL         (DX), R11
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
 	JMP          moved0
 
 scattered0:
-	MOVL 24(DX), R10
-	MOVQ (R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 28(DX), R10
-	MOVQ 8(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 32(DX), R10
-	MOVQ 16(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 36(DX), R10
-	MOVQ 24(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 40(DX), R10
-	MOVQ 32(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 44(DX), R10
-	MOVQ 40(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 48(DX), R10
-	MOVQ 48(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 52(DX), R10
-	MOVQ 56(R9), R11
-	MOVQ R11, (BX)(R10*1)
+	MOVL (DX), R11
+	MOVQ (R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 4(DX), R11
+	MOVQ 8(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 8(DX), R11
+	MOVQ 16(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 12(DX), R11
+	MOVQ 24(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 16(DX), R11
+	MOVQ 32(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 20(DX), R11
+	MOVQ 40(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 24(DX), R11
+	MOVQ 48(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 28(DX), R11
+	MOVQ 56(R10), R12
+	MOVQ R12, (BX)(R11*1)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
-	VMOVDQU      64(R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VMOVDQU      96(R9), Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
+	MOVL         32(DX), R11
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
 	JMP          moved8
 
 scattered8:
-	MOVL 56(DX), R10
-	MOVQ 64(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 60(DX), R10
-	MOVQ 72(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 64(DX), R10
-	MOVQ 80(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 68(DX), R10
-	MOVQ 88(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 72(DX), R10
-	MOVQ 96(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 76(DX), R10
-	MOVQ 104(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 80(DX), R10
-	MOVQ 112(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 84(DX), R10
-	MOVQ 120(R9), R11
-	MOVQ R11, (BX)(R10*1)
+	MOVL 32(DX), R11
+	MOVQ 64(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 36(DX), R11
+	MOVQ 72(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 40(DX), R11
+	MOVQ 80(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 44(DX), R11
+	MOVQ 88(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 48(DX), R11
+	MOVQ 96(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 52(DX), R11
+	MOVQ 104(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 56(DX), R11
+	MOVQ 112(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 60(DX), R11
+	MOVQ 120(R10), R12
+	MOVQ R12, (BX)(R11*1)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
-	VMOVDQU      128(R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VMOVDQU      160(R9), Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
+	MOVL         64(DX), R11
+	VMOVDQU      128(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      160(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
 	JMP          moved16
 
 scattered16:
-	MOVL 88(DX), R10
-	MOVQ 128(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 92(DX), R10
-	MOVQ 136(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 96(DX), R10
-	MOVQ 144(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 100(DX), R10
-	MOVQ 152(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 104(DX), R10
-	MOVQ 160(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 108(DX), R10
-	MOVQ 168(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 112(DX), R10
-	MOVQ 176(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 116(DX), R10
-	MOVQ 184(R9), R11
-	MOVQ R11, (BX)(R10*1)
+	MOVL 64(DX), R11
+	MOVQ 128(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 68(DX), R11
+	MOVQ 136(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 72(DX), R11
+	MOVQ 144(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 76(DX), R11
+	MOVQ 152(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 80(DX), R11
+	MOVQ 160(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 84(DX), R11
+	MOVQ 168(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 88(DX), R11
+	MOVQ 176(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 92(DX), R11
+	MOVQ 184(R10), R12
+	MOVQ R12, (BX)(R11*1)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
-	VMOVDQU      192(R9), Y2
-	VMOVDQU      Y2, (BX)(R10*1)
-	VMOVDQU      224(R9), Y2
-	VMOVDQU      Y2, 32(BX)(R10*1)
+	MOVL         96(DX), R11
+	VMOVDQU      192(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      224(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
 	JMP          moved24
 
 scattered24:
-	MOVL 120(DX), R10
-	MOVQ 192(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 124(DX), R10
-	MOVQ 200(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 128(DX), R10
-	MOVQ 208(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 132(DX), R10
-	MOVQ 216(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 136(DX), R10
-	MOVQ 224(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 140(DX), R10
-	MOVQ 232(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 144(DX), R10
-	MOVQ 240(R9), R11
-	MOVQ R11, (BX)(R10*1)
-	MOVL 148(DX), R10
-	MOVQ 248(R9), R9
-	MOVQ R9, (BX)(R10*1)
+	MOVL 96(DX), R11
+	MOVQ 192(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 100(DX), R11
+	MOVQ 200(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 104(DX), R11
+	MOVQ 208(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 108(DX), R11
+	MOVQ 216(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 112(DX), R11
+	MOVQ 224(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 116(DX), R11
+	MOVQ 232(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 120(DX), R11
+	MOVQ 240(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 124(DX), R11
+	MOVQ 248(R10), R10
+	MOVQ R10, (BX)(R11*1)
 
 moved24:
 	JMP next
 
 partial:
-	POPCNTL   4(R8), R10
-	CMPL      R10, $0x04
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
 	JBE       few
-	VPADDD    (R9), Y0, Y2
-	VMOVDQU   Y2, 24(DX)
+	VPADDD    (R10), Y0, Y2
+	VMOVDQU   Y2, (DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VMOVDQU   Y2, 32(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VMOVDQU   Y2, 64(DX)
+	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VPMINUD   Y1, Y3, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
-	VPADDD    32(R9), Y0, Y2
-	VMOVDQU   Y2, 56(DX)
-	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x08, R11
-	ORL       R11, R10
-	VPADDD    64(R9), Y0, Y2
-	VMOVDQU   Y2, 88(DX)
-	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R11
-	SHLL      $0x10, R11
-	ORL       R11, R10
-	VPADDD    96(R9), Y0, Y2
-	VMOVDQU   Y2, 120(DX)
-	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
-	VPCMPEQD  Y3, Y2, Y2
-	VMOVMSKPS Y2, R9
-	SHLL      $0x18, R9
-	ORL       R9, R10
-	ANDNL     4(R8), R10, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
 	JNZ       done
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R9), R11
+	ANDL 20(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
 
 check:
-	TZCNTL R10, R11
-	MOVL   (R9)(R11*4), R12
-	ADDL   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
 	JA     done
-	TESTB  $0x07, R12
+	TESTB  $0x07, R14
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVQ   (R11)(R13*8), R13
+	MOVQ   R13, (BX)(R14*1)
+	BLSRL  R12, R12
 	JNZ    check
+	JMP    next
 
 checked:
-	MOVL (R8), R9
-	ANDL 4(AX), R9
-	ADDQ SI, R9
-	MOVL 4(R8), R10
+	MOVL (R9), R10
+	ANDL 20(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
 
 lane:
-	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
-	MOVQ   (R9)(R11*8), R11
-	MOVQ   R11, (BX)(R12*1)
-	BLSRL  R10, R10
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVQ   (R10)(R12*8), R12
+	MOVQ   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    lane
 
 next:
-	ADDQ $0x0c, R8
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET
 
-// func store64At64(op *byte, gang *byte, window *byte) int
+// func store64At64(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
-TEXT ·store64At64(SB), NOSPLIT, $0-32
+TEXT ·store64At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
 	MOVQ         gang+8(FP), CX
-	MOVQ         window+16(FP), DX
-	MOVL         8(AX), SI
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVL         24(AX), SI
 	MOVQ         (CX)(SI*8), SI
-	MOVL         (AX), BX
-	ADDQ         BX, SI
-	MOVL         24(AX), DI
+	MOVL         16(AX), DI
+	ADDQ         DI, SI
+	MOVL         40(AX), DI
 	MOVQ         (CX)(DI*8), DI
-	MOVL         16(AX), BX
-	ADDQ         BX, DI
-	MOVQ         (DX), BX
-	VPBROADCASTQ 8(DX), Y0
-	VPBROADCASTD 16(DX), Y1
+	MOVL         32(AX), R8
+	ADDQ         R8, DI
+	VPBROADCASTQ delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
 	LEAQ         24(CX), R8
 	MOVQ         16(CX), CX
 	TESTQ        CX, CX
@@ -28905,11 +34818,10 @@ TEXT ·store64At64(SB), NOSPLIT, $0-32
 
 member:
 	MOVL         (R8), R9
-	ANDL         20(AX), R9
+	ANDL         36(AX), R9
 	ADDQ         DI, R9
-	MOVL         4(R8), R10
-	INCL         R10
-	JNZ          partial
+	CMPL         4(R8), $-1
+	JNE          partial
 	MOVL         120(R9), R10
 	SUBL         (R9), R10
 	CMPL         R10, $0x00000078
@@ -28944,25 +34856,25 @@ member:
 	VPTEST       Y4, Y4
 	JNZ          notStride8
 	MOVQ         (R9), R10
-	ADDQ         8(DX), R10
-	CMPQ         R10, 16(DX)
+	ADDQ         delta+32(FP), R10
+	CMPQ         R10, last+40(FP)
 	JA           done
 	LEAQ         120(R10), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x07, R10
 	JNZ          done
 	MOVQ         128(R9), R9
-	ADDQ         8(DX), R9
-	CMPQ         R9, 16(DX)
+	ADDQ         delta+32(FP), R9
+	CMPQ         R9, last+40(FP)
 	JA           done
 	LEAQ         120(R9), R11
-	CMPQ         R11, 16(DX)
+	CMPQ         R11, last+40(FP)
 	JA           done
 	TESTB        $0x07, R9
 	JNZ          done
 	MOVL         (R8), R11
-	ANDL         4(AX), R11
+	ANDL         20(AX), R11
 	ADDQ         SI, R11
 	VMOVDQU      (R11), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
@@ -28989,7 +34901,7 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 24(DX)
+	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -29003,7 +34915,7 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 56(DX)
+	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -29019,7 +34931,7 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 88(DX)
+	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -29035,7 +34947,7 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 120(DX)
+	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
@@ -29048,15 +34960,15 @@ notStride8:
 	ANDNL        4(R8), R10, R10
 	JNZ          done
 	MOVL         (R8), R9
-	ANDL         4(AX), R9
+	ANDL         20(AX), R9
 	ADDQ         SI, R9
-	VPBROADCASTD 24(DX), Y2
-	VMOVDQU      24(DX), Y3
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered0
-	MOVL         24(DX), R10
+	MOVL         (DX), R10
 	VMOVDQU      (R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	VMOVDQU      32(R9), Y2
@@ -29064,39 +34976,39 @@ notStride8:
 	JMP          moved0
 
 scattered0:
-	MOVL 24(DX), R10
+	MOVL (DX), R10
 	MOVQ (R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 28(DX), R10
+	MOVL 4(DX), R10
 	MOVQ 8(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 32(DX), R10
+	MOVL 8(DX), R10
 	MOVQ 16(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 36(DX), R10
+	MOVL 12(DX), R10
 	MOVQ 24(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 40(DX), R10
+	MOVL 16(DX), R10
 	MOVQ 32(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 44(DX), R10
+	MOVL 20(DX), R10
 	MOVQ 40(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 48(DX), R10
+	MOVL 24(DX), R10
 	MOVQ 48(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 52(DX), R10
+	MOVL 28(DX), R10
 	MOVQ 56(R9), R11
 	MOVQ R11, (BX)(R10*1)
 
 moved0:
-	VPBROADCASTD 56(DX), Y2
-	VMOVDQU      56(DX), Y3
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered8
-	MOVL         56(DX), R10
+	MOVL         32(DX), R10
 	VMOVDQU      64(R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	VMOVDQU      96(R9), Y2
@@ -29104,39 +35016,39 @@ moved0:
 	JMP          moved8
 
 scattered8:
-	MOVL 56(DX), R10
+	MOVL 32(DX), R10
 	MOVQ 64(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 60(DX), R10
+	MOVL 36(DX), R10
 	MOVQ 72(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 64(DX), R10
+	MOVL 40(DX), R10
 	MOVQ 80(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 68(DX), R10
+	MOVL 44(DX), R10
 	MOVQ 88(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 72(DX), R10
+	MOVL 48(DX), R10
 	MOVQ 96(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 76(DX), R10
+	MOVL 52(DX), R10
 	MOVQ 104(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 80(DX), R10
+	MOVL 56(DX), R10
 	MOVQ 112(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 84(DX), R10
+	MOVL 60(DX), R10
 	MOVQ 120(R9), R11
 	MOVQ R11, (BX)(R10*1)
 
 moved8:
-	VPBROADCASTD 88(DX), Y2
-	VMOVDQU      88(DX), Y3
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered16
-	MOVL         88(DX), R10
+	MOVL         64(DX), R10
 	VMOVDQU      128(R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	VMOVDQU      160(R9), Y2
@@ -29144,39 +35056,39 @@ moved8:
 	JMP          moved16
 
 scattered16:
-	MOVL 88(DX), R10
+	MOVL 64(DX), R10
 	MOVQ 128(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 92(DX), R10
+	MOVL 68(DX), R10
 	MOVQ 136(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 96(DX), R10
+	MOVL 72(DX), R10
 	MOVQ 144(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 100(DX), R10
+	MOVL 76(DX), R10
 	MOVQ 152(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 104(DX), R10
+	MOVL 80(DX), R10
 	MOVQ 160(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 108(DX), R10
+	MOVL 84(DX), R10
 	MOVQ 168(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 112(DX), R10
+	MOVL 88(DX), R10
 	MOVQ 176(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 116(DX), R10
+	MOVL 92(DX), R10
 	MOVQ 184(R9), R11
 	MOVQ R11, (BX)(R10*1)
 
 moved16:
-	VPBROADCASTD 120(DX), Y2
-	VMOVDQU      120(DX), Y3
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
 	VPSUBD       Y2, Y3, Y2
 	VPXOR        steps8<>+0(SB), Y2, Y2
 	VPTEST       Y2, Y2
 	JNZ          scattered24
-	MOVL         120(DX), R10
+	MOVL         96(DX), R10
 	VMOVDQU      192(R9), Y2
 	VMOVDQU      Y2, (BX)(R10*1)
 	VMOVDQU      224(R9), Y2
@@ -29184,28 +35096,28 @@ moved16:
 	JMP          moved24
 
 scattered24:
-	MOVL 120(DX), R10
+	MOVL 96(DX), R10
 	MOVQ 192(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 124(DX), R10
+	MOVL 100(DX), R10
 	MOVQ 200(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 128(DX), R10
+	MOVL 104(DX), R10
 	MOVQ 208(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 132(DX), R10
+	MOVL 108(DX), R10
 	MOVQ 216(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 136(DX), R10
+	MOVL 112(DX), R10
 	MOVQ 224(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 140(DX), R10
+	MOVL 116(DX), R10
 	MOVQ 232(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 144(DX), R10
+	MOVL 120(DX), R10
 	MOVQ 240(R9), R11
 	MOVQ R11, (BX)(R10*1)
-	MOVL 148(DX), R10
+	MOVL 124(DX), R10
 	MOVQ 248(R9), R9
 	MOVQ R9, (BX)(R10*1)
 
@@ -29222,7 +35134,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 24(DX)
+	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -29236,7 +35148,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 56(DX)
+	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -29252,7 +35164,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 88(DX)
+	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -29268,7 +35180,7 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 120(DX)
+	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
@@ -29283,29 +35195,34 @@ partial:
 	JMP       checked
 
 few:
-	MOVL 4(R8), R10
+	MOVL (R8), R10
+	ANDL 20(AX), R10
+	ADDQ SI, R10
+	MOVL 4(R8), R11
 
 check:
-	TZCNTL R10, R11
-	MOVQ   (R9)(R11*8), R12
-	ADDQ   8(DX), R12
-	CMPQ   R12, 16(DX)
+	TZCNTL R11, R12
+	MOVQ   (R9)(R12*8), R13
+	ADDQ   delta+32(FP), R13
+	CMPQ   R13, last+40(FP)
 	JA     done
-	TESTB  $0x07, R12
+	TESTB  $0x07, R13
 	JNZ    done
-	MOVL   R12, 24(DX)(R11*4)
-	BLSRL  R10, R10
+	MOVQ   (R10)(R12*8), R12
+	MOVQ   R12, (BX)(R13*1)
+	BLSRL  R11, R11
 	JNZ    check
+	JMP    next
 
 checked:
 	MOVL (R8), R9
-	ANDL 4(AX), R9
+	ANDL 20(AX), R9
 	ADDQ SI, R9
 	MOVL 4(R8), R10
 
 lane:
 	TZCNTL R10, R11
-	MOVL   24(DX)(R11*4), R12
+	MOVL   (DX)(R11*4), R12
 	MOVQ   (R9)(R11*8), R11
 	MOVQ   R11, (BX)(R12*1)
 	BLSRL  R10, R10
@@ -29317,6 +35234,6 @@ next:
 	JNZ  member
 
 done:
-	MOVQ CX, ret+24(FP)
+	MOVQ CX, ret+48(FP)
 	VZEROUPPER
 	RET

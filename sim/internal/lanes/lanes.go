@@ -129,9 +129,9 @@ func (g *Gang) Put(r *Ref, m Member, lane int, value uint64) {
 func (g *Gang) Fill(r *Ref, m Member, value uint64) {
 	switch r.Width {
 	case Word:
-		row := g.Words(r, m)
-		for i := 0; i < WarpSize; i += 4 {
-			row[i], row[i+1], row[i+2], row[i+3] = uint32(value), uint32(value), uint32(value), uint32(value)
+		pairs, pair := (*[WarpSize / 2]uint64)(g.row(r, m)), value<<32|uint64(uint32(value))
+		for i := 0; i < len(pairs); i += 4 {
+			pairs[i], pairs[i+1], pairs[i+2], pairs[i+3] = pair, pair, pair, pair
 		}
 	case Double:
 		row := g.Doubles(r, m)

@@ -12,7 +12,6 @@ func TestLayout(t *testing.T) {
 		g Gang
 		m Member
 		s Spread
-		w Window
 	)
 	got := [...]uintptr{
 		unsafe.Offsetof(r.Offset), unsafe.Offsetof(r.PerWarp), unsafe.Offsetof(r.File), unsafe.Sizeof(r),
@@ -20,9 +19,8 @@ func TestLayout(t *testing.T) {
 		unsafe.Offsetof(m.Offset), unsafe.Offsetof(m.Mask), unsafe.Sizeof(m),
 		unsafe.Offsetof(s.Delta), unsafe.Offsetof(s.Low), unsafe.Offsetof(s.High),
 		unsafe.Offsetof(s.Union), unsafe.Offsetof(s.Overflow), unsafe.Offsetof(s.Offsets),
-		unsafe.Offsetof(w.Start), unsafe.Offsetof(w.Delta), unsafe.Offsetof(w.Last), unsafe.Offsetof(w.offsets),
 	}
-	if want := [...]uintptr{0, 4, 8, 16, 0, 16, 24, 0, 4, 12, 0, 8, 12, 16, 20, 24, 0, 8, 16, 24}; got != want {
+	if want := [...]uintptr{0, 4, 8, 16, 0, 16, 24, 0, 4, 12, 0, 8, 12, 16, 20, 24}; got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }

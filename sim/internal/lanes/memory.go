@@ -26,18 +26,11 @@ type Resolver func(address *Ref, g *Gang, s *Spread)
 // last in warp and lane order wins.
 type Mover func(register *Ref, g *Gang, s *Spread, low unsafe.Pointer)
 
-// Window is memory that a Direct may use.
-type Window struct {
-	Start unsafe.Pointer // aligned for any element
-	Delta uint64         // added to an address to make its offset from Start
-	Last  uint64         // the greatest offset of an element; below 1<<32
-
-	offsets [WarpSize]uint32
-}
-
-// Direct does the work of a Resolver and a Mover at once, for register D and address A. It stops
-// before the first member that has a lane misaligned or outside the window, and returns how many are left.
-type Direct func(*Op, *Gang, *Window) (left int)
+// Direct does the work of a Resolver and a Mover at once: a load into D from address A, or a store of A at address B.
+// It may use a window of memory from start, which is aligned for any element. An address plus delta is its offset from
+// there, and last, below 1<<32, is the greatest offset of an element. It stops at the first member that has a lane
+// misaligned or outside the window, and returns how many are left.
+type Direct func(op *Op, g *Gang, scratch *[WarpSize]uint32, start unsafe.Pointer, delta, last uint64) (left int)
 
 // Stepper finds the lanes of a row that exceed the lane before by a size, and those that equal it.
 type Stepper[L lane] func(row *[WarpSize]L, size L) (follows, repeats uint32)

@@ -93,6 +93,17 @@ func (a *Arena) Touch(address, size uint64) {
 	}
 }
 
+// Touched reports whether Touch would have nothing to do for a range.
+func (a *Arena) Touched(address, size uint64) bool {
+	chunks := a.written[(address-origin)/ChunkSize : (address+size-1-origin)/ChunkSize+1]
+	for i := range chunks {
+		if chunks[i].Load() != a.epoch {
+			return false
+		}
+	}
+	return true
+}
+
 // change gives a chunk that is about to change its new version.
 func (a *Arena) change(chunk uint64, version uint32) {
 	if a.frozen != nil {

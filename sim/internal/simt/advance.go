@@ -12,7 +12,7 @@ func (b *Block) advance(c *isa.Context, pc isa.PC) (intact bool) {
 	code, intact := b.launch.Program.Code, true
 	switch in := &code[pc]; {
 	case in.Flow == isa.Branch:
-		return b.branch(c, in, pc)
+		intact = b.branch(c, in, pc)
 	case in.Flow == isa.Wait && b.passesAtOnce(c, in):
 		for i := range c.Active() {
 			b.Warps[c.Members[i].Warp].Top.PC = pc + 1
@@ -28,11 +28,19 @@ func (b *Block) advance(c *isa.Context, pc isa.PC) (intact bool) {
 			}
 		}
 	default:
+		intact = false
 		for _, m := range c.Active() {
-			b.transfer(c, m, in, pc)
-			b.settleIfNeeded(c, m.Warp)
+			if w := &b.Warps[m.Warp]; in.Flow == isa.Exit && !in.Guarded && len(w.Below) == 0 {
+				w.Top.PC, w.Top.Mask, w.Alive = pc+1, 0, 0
+				b.finish(c, int(m.Warp))
+			} else {
+				b.transfer(c, m, in, pc)
+				b.settleIfNeeded(c, m.Warp)
+			}
 		}
-		return false
+	}
+	if b.Ready == 0 && b.Live != 0 {
+		b.deadlock(c)
 	}
 	return intact
 }

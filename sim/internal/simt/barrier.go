@@ -99,11 +99,13 @@ func (bar barrier) outcome(kind isa.BarrierKind) uint64 {
 
 // finish retires a warp, which the others then no longer wait for.
 func (b *Block) finish(c *isa.Context, warp int) {
-	b.Live &^= 1 << warp
-	b.Ready &^= 1 << warp
-	if b.Ready == b.Live {
-		return
+	b.Live &^= 1 << (warp & 31)
+	if b.Ready &^= 1 << (warp & 31); b.Ready != b.Live {
+		b.releaseAll(c)
 	}
+}
+
+func (b *Block) releaseAll(c *isa.Context) {
 	for id := range b.barriers {
 		if b.barriers[id].Waiting != 0 {
 			b.release(c, &b.barriers[id])

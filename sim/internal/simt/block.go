@@ -44,7 +44,7 @@ func (b *Block) start(c *isa.Context, index int64) {
 	if need := l.BlockFileBytes(); need > b.fileBytes || b.file == nil {
 		b.file, b.fileBytes = lanes.NewFile(need), need
 	}
-	warps := l.Warps()
+	warps, threads := l.Warps(), l.Threads()
 	b.Index, b.launch = index, l
 	b.shared = zeroed(b.shared, l.SharedBytes())
 	b.local = isa.LocalMemory{Bytes: zeroed(b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes), PerThread: l.Program.LocalBytes}
@@ -53,14 +53,13 @@ func (b *Block) start(c *isa.Context, index int64) {
 	b.Ready = b.Live
 
 	b.Attach(c)
-	c.PrepareBlock(l.Grid.At(index))
+	c.PrepareBlock()
 	b.Warps = slices.Grow(b.Warps[:0], warps)[:warps]
-	threads := l.Threads()
 	for i := range b.Warps {
 		w := &b.Warps[i]
-		w.Alive = uint32(1<<min(threads-i*lanes.WarpSize, lanes.WarpSize) - 1)
-		w.Top, w.Below, w.Impatience = Entry{Mask: w.Alive, Reconverge: isa.NoPC}, w.Below[:0], 0
-		c.Begin(&l.Program.Functions[0], l.Member(i, w.Alive))
+		w.Alive = uint32(uint64(1)<<(min(threads-i*lanes.WarpSize, lanes.WarpSize)&63) - 1)
+		w.Top, w.Below, w.Impatience = Entry{}, w.Below[:0], 0
+		w.Top.Mask, w.Top.Reconverge = w.Alive, isa.NoPC
 	}
 }
 
@@ -82,6 +81,7 @@ func (b *Block) StepTo(c *isa.Context, warp int, end isa.PC) {
 	c.N, c.Members[0] = 1, b.launch.Member(warp, top.Mask)
 	if b.executed += int64(end - pc); end == b.launch.Program.Code[pc].RunEnd {
 		b.execute(c, pc, end, threads)
+		b.advance(c, end-1)
 		return
 	}
 	// Within a run there is nothing to decide.
@@ -90,22 +90,16 @@ func (b *Block) StepTo(c *isa.Context, warp int, end isa.PC) {
 	c.Execute(pc, end)
 }
 
-// execute runs the context's gang from pc up to end, which is at most the end of its run. It reports what advance does.
-func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) (intact bool) {
+// execute runs the context's gang from pc up to end, which is at most the end of its run.
+func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
 	c.Changed, c.Slept = 0, 0
 	switch {
 	case b.witness != nil:
 		b.executeWatched(c, pc, end)
-	case end == pc+1:
-		c.Execute(pc, end)
 	default:
 		c.ExecuteRun(pc, end)
 	}
-	if intact = b.advance(c, end-1); b.Ready == 0 && b.Live != 0 {
-		b.deadlock(c)
-	}
-	return intact
 }
 
 // poll gives forward progress to a warp that may be spinning on memory: before long

@@ -66,10 +66,12 @@ func (w *Warp) pop() {
 
 // diverge sends some lanes to target and the rest to next. The lower address runs first.
 func (w *Warp) diverge(taken uint32, target, next, reconverge isa.PC, clock uint64) {
-	paths := [...]isa.Path{{Mask: w.Top.Mask &^ taken, PC: next}, {Mask: taken, PC: target}}
+	later, sooner := isa.Path{Mask: w.Top.Mask &^ taken, PC: next}, isa.Path{Mask: taken, PC: target}
 	if next < target {
-		paths[0], paths[1] = paths[1], paths[0]
+		later, sooner = sooner, later
 	}
+	var paths [2]isa.Path
+	paths[0].Mask, paths[0].PC, paths[1].Mask, paths[1].PC = later.Mask, later.PC, sooner.Mask, sooner.PC
 	w.fork(paths[:], reconverge, clock)
 }
 
@@ -84,7 +86,10 @@ func (w *Warp) fork(paths []isa.Path, reconverge isa.PC, clock uint64) {
 	for _, path := range paths {
 		if path.PC != reconverge {
 			if top.Mask != 0 {
-				w.Below = append(w.Below, *top)
+				// Field by field, since the host stalls on copying whole what it has just written in parts.
+				w.Below = append(w.Below, Entry{})
+				e := &w.Below[len(w.Below)-1]
+				e.Mask, e.PC, e.Reconverge, e.Depth, e.Kind, e.Wait, e.DivergedAt = top.Mask, top.PC, top.Reconverge, top.Depth, top.Kind, top.Wait, top.DivergedAt
 			}
 			top.Mask, top.PC, top.Reconverge, top.Kind, top.DivergedAt = path.Mask, path.PC, reconverge, kind, clock
 		}

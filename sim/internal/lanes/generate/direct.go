@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"log"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -12,21 +13,30 @@ import (
 type direct struct {
 	*generator
 	mover
-	address         width
-	window, offsets Mem
-	origin          Register
-	delta, limit    vec
+	address           width
+	offsets           Mem
+	wordDelta         GPVirtual // scalarDelta, where addresses are words
+	scalarDelta, last Mem       // the arguments
+	origin            Register
+	delta, limit      vec
 }
 
 func (g *generator) direct(m mover, address width) {
 	name := fmt.Sprintf("%sAt%d", m.name, 8*address)
-	begin(name, "func(op, gang, window *byte) int")
+	begin(name, "func(op, gang *byte, scratch *[32]uint32, start *byte, delta, last uint64) int")
 	op, gang := pointerArgument("op"), pointerArgument("gang")
-	d := direct{generator: g, mover: m, address: address, window: Mem{Base: pointerArgument("window")}, origin: GP64()}
-	d.offsets = d.window.Offset(windowOffsets)
-	data, addresses := locate(Mem{Base: op}, gang), locate(Mem{Base: op, Disp: refSize}, gang)
-	MOVQ(d.window.Offset(windowStart), d.origin)
-	d.delta, d.limit = apply(d.broadcast(), d.window.Offset(windowDelta)), apply(VPBROADCASTD, d.window.Offset(windowLast))
+	d := direct{generator: g, mover: m, address: address, offsets: Mem{Base: pointerArgument("scratch")}, origin: pointerArgument("start")}
+	d.scalarDelta, d.last = argument("delta"), argument("last")
+	if address == word {
+		d.wordDelta = GP64()
+		MOVQ(d.scalarDelta, d.wordDelta)
+	}
+	refs := Mem{Base: op}
+	if m.read == nil {
+		refs.Disp = refSize
+	}
+	data, addresses := locate(refs, gang), locate(refs.Offset(refSize), gang)
+	d.delta, d.limit = apply(d.address.broadcast(), d.scalarDelta), apply(VPBROADCASTD, d.last)
 
 	left := eachMember(gang, func(member Register, mask Mem) {
 		row := addresses.row(member)
@@ -46,7 +56,7 @@ func (g *generator) direct(m mover, address width) {
 		d.checkAll(row, mask)
 		JMP(LabelRef("checked"))
 		Label("few")
-		eachLane(mask, "check", func(lane Register) { MOVL(d.checkOne(row.Idx(lane, uint8(address)), 0).As32(), d.offsets.Idx(lane, 4)) })
+		d.fewLanes(row, data.row(member), mask)
 		Label("checked")
 		some := data.row(member)
 		eachLane(mask, "lane", func(lane Register) {
@@ -57,11 +67,27 @@ func (g *generator) direct(m mover, address width) {
 	end()
 }
 
-func (d *direct) broadcast() func(...Op) {
-	if d.address == double {
-		return VPBROADCASTQ
+func argument(name string) Mem {
+	b, err := Param(name).Resolve()
+	if err != nil {
+		log.Fatal(err)
 	}
-	return VPBROADCASTD
+	return b.Addr
+}
+
+// fewLanes checks the active lanes one by one. Where giving up half way could lose no address, it moves them too.
+func (d *direct) fewLanes(row, data, mask Mem) {
+	atOnce := d.read == nil || d.laneBytes() != int(d.address)
+	eachLane(mask, "check", func(lane Register) {
+		if offset := d.checkOne(row.Idx(lane, uint8(d.address)), 0); atOnce {
+			d.one(Mem{Base: d.origin, Index: offset, Scale: 1}, data.Idx(lane, uint8(d.laneBytes())))
+		} else {
+			MOVL(offset.As32(), d.offsets.Idx(lane, 4))
+		}
+	})
+	if atOnce {
+		JMP(LabelRef("next"))
+	}
 }
 
 // checkOne returns an address's offset. It gives up unless that is aligned, and is in the window with so many bytes after it.
@@ -69,17 +95,17 @@ func (d *direct) checkOne(address Mem, further int) GPVirtual {
 	offset := GP64()
 	if d.address == double {
 		MOVQ(address, offset)
-		ADDQ(d.window.Offset(windowDelta), offset)
+		ADDQ(d.scalarDelta, offset)
 	} else {
 		MOVL(address, offset.As32())
-		ADDL(d.window.Offset(windowDelta), offset.As32())
+		ADDL(d.wordDelta.As32(), offset.As32())
 	}
-	CMPQ(offset, d.window.Offset(windowLast))
+	CMPQ(offset, d.last)
 	JA(LabelRef("done"))
 	if further > 0 {
 		last := GP64()
 		LEAQ(Mem{Base: offset, Disp: further}, last)
-		CMPQ(last, d.window.Offset(windowLast))
+		CMPQ(last, d.last)
 		JA(LabelRef("done"))
 	}
 	if d.size > 1 {
@@ -96,7 +122,7 @@ func (d *direct) wholeWarp(row Mem, data func() Mem) {
 	span, halfBytes := GP32(), half*int(d.address)
 	MOVL(row.Offset(halfBytes-int(d.address)), span)
 	SUBL(row, span)
-	pattern := func(stride int, move func(memory, lanes Mem)) {
+	pattern := func(stride int, move func(memory, lanes Mem, count int)) {
 		other := fmt.Sprint("notStride", stride)
 		CMPL(span, U32((half-1)*stride))
 		JNE(LabelRef(other))
@@ -105,7 +131,7 @@ func (d *direct) wholeWarp(row Mem, data func() Mem) {
 			add = VPADDQ
 		}
 		steps := d.table(fmt.Sprintf("strides%dof%d", stride, d.address), half*words, func(i int) uint32 { return uint32(i / words * stride * (1 - i%words)) })
-		firsts, differences := [...]vec{apply(d.broadcast(), row), apply(d.broadcast(), row.Offset(halfBytes))}, zero()
+		firsts, differences := [...]vec{apply(d.address.broadcast(), row), apply(d.address.broadcast(), row.Offset(halfBytes))}, zero()
 		for at := 0; at < 2*halfBytes; at += 32 {
 			expected := firsts[at/halfBytes]
 			if stride != 0 {
@@ -117,15 +143,15 @@ func (d *direct) wholeWarp(row Mem, data func() Mem) {
 		JNZ(LabelRef(other))
 		offsets := [...]Register{d.checkOne(row, (half-1)*stride), d.checkOne(row.Offset(halfBytes), (half-1)*stride)}
 		lanes := data()
-		for first := 0; first < 32; first += 8 {
-			move(Mem{Base: d.origin, Index: offsets[first/half], Scale: 1, Disp: first % half * stride}, lanes.Offset(first*d.laneBytes()))
+		for i, offset := range offsets {
+			move(Mem{Base: d.origin, Index: offset, Scale: 1}, lanes.Offset(i*half*d.laneBytes()), half)
 		}
 		JMP(LabelRef("next"))
 		Label(other)
 	}
 	pattern(d.size, d.run)
 	if d.read != nil && d.size >= 4 {
-		pattern(0, d.mover.broadcast)
+		pattern(0, d.broadcast)
 	}
 }
 

@@ -16,8 +16,6 @@ const (
 
 	spreadDelta, spreadLow, spreadHigh         = 0, 8, 12
 	spreadUnion, spreadOverflow, spreadOffsets = 16, 20, 24
-
-	windowStart, windowDelta, windowLast, windowOffsets = 0, 8, 16, 24
 )
 
 type (
@@ -28,6 +26,7 @@ type (
 type generator struct {
 	kernels   []string
 	constants map[string]constant
+	widen     func(...Op) // of the kernel being written, or nil
 }
 
 // table declares read-only 32-bit words, once per name.
@@ -100,21 +99,61 @@ func (r register) row(member Register) Mem {
 	return Mem{Base: row}
 }
 
+// indexedRows is row for several registers in fewer instructions, but the results cannot take another index.
+func indexedRows(registers []register, member Register) (rows []Mem) {
+	inverse := GP32()
+	MOVL(Mem{Base: member, Disp: memberOffset}, inverse)
+	NOTL(inverse)
+	for _, r := range registers {
+		offset := GP64()
+		ANDNL(r.perWarp, inverse, offset.As32())
+		rows = append(rows, Mem{Base: r.base, Index: offset, Scale: 1})
+	}
+	return rows
+}
+
+// eachMemberByMask is eachMember with a tight loop of its own for the members whose lanes are all active.
+func eachMemberByMask(gang Register, whole func(member Register), partial func(member Register, mask Mem)) {
+	member, left := firstMember(gang)
+	mask := Mem{Base: member, Disp: memberMask}
+	jumpIfPartial(mask)
+	Label("whole")
+	whole(member)
+	ADDQ(Imm(memberSize), member)
+	DECQ(left)
+	JZ(LabelRef("done"))
+	Label("member")
+	CMPL(mask, I8(-1))
+	JE(LabelRef("whole"))
+	Label("partial")
+	partial(member, mask)
+	nextMember(member, left)
+}
+
 // eachMember loops over a gang. The body may jump to the label "next", or give up at "done". It returns how many are left.
 func eachMember(gang Register, body func(member Register, mask Mem)) Register {
-	member, left := GP64(), GP64()
+	member, left := firstMember(gang)
+	Label("member")
+	body(member, Mem{Base: member, Disp: memberMask})
+	nextMember(member, left)
+	return left
+}
+
+func firstMember(gang Register) (member, left Register) {
+	member, left = GP64(), GP64()
 	LEAQ(Mem{Base: gang, Disp: gangMembers}, member)
 	MOVQ(Mem{Base: gang, Disp: gangCount}, left)
 	TESTQ(left, left)
 	JZ(LabelRef("done"))
-	Label("member")
-	body(member, Mem{Base: member, Disp: memberMask})
+	return member, left
+}
+
+func nextMember(member, left Register) {
 	Label("next")
 	ADDQ(Imm(memberSize), member)
 	DECQ(left)
 	JNZ(LabelRef("member"))
 	Label("done")
-	return left
 }
 
 func eachLane(mask Mem, label string, body func(lane Register)) {
@@ -136,10 +175,8 @@ func jumpIfFew(mask Mem, most uint64, label string) {
 
 // jumpIfPartial goes to the label "partial" unless every lane is active.
 func jumpIfPartial(mask Mem) {
-	bits := GP32()
-	MOVL(mask, bits)
-	INCL(bits)
-	JNZ(LabelRef("partial"))
+	CMPL(mask, I8(-1))
+	JNE(LabelRef("partial"))
 }
 
 func begin(name, signature string) {

@@ -107,8 +107,6 @@ func (g *generator) divide(toDouble func(Op) vec) body {
 	}
 }
 
-func zeroExtend(v vec) vec { return apply(VPMOVZXDQ, v.AsX()) }
-
 func multiply64(a, b vec) vec {
 	cross := apply(VPADDQ, apply(VPMULUDQ, high32(a), b), apply(VPMULUDQ, high32(b), a))
 	return apply(VPADDQ, apply(VPSLLQ, Imm(32), cross), apply(VPMULUDQ, a, b))
@@ -122,22 +120,22 @@ func (g *generator) integers64() {
 	g.kernel("MulAdd64", uniform(double, 3), func(s []vec) vec { return apply(VPADDQ, s[2], multiply64(s[0], s[1])) })
 
 	shift := shape{double, double, word}
-	g.kernel("ShiftLeft64", shift, func(s []vec) vec { return apply(VPSLLVQ, zeroExtend(s[1]), s[0]) })
-	g.kernel("ShiftRightU64", shift, func(s []vec) vec { return apply(VPSRLVQ, zeroExtend(s[1]), s[0]) })
-	g.kernel("ShiftRightS64", shift, func(s []vec) vec {
+	g.wideningKernel("ShiftLeft64", VPMOVZXDQ, shift, binary(VPSLLVQ))
+	g.wideningKernel("ShiftRightU64", VPMOVZXDQ, shift, binary(VPSRLVQ))
+	g.wideningKernel("ShiftRightS64", VPMOVZXDQ, shift, func(s []vec) vec {
 		negative := apply(VPCMPGTQ, s[0], zero())
-		return xor(negative, apply(VPSRLVQ, zeroExtend(s[1]), xor(negative, s[0])))
+		return xor(negative, apply(VPSRLVQ, s[1], xor(negative, s[0])))
 	})
 
 	wide := shape{double, word, word}
-	g.kernel("MulWideS32", wide, func(s []vec) vec { return apply(VPMULDQ, zeroExtend(s[1]), zeroExtend(s[0])) })
-	g.kernel("MulWideU32", wide, func(s []vec) vec { return apply(VPMULUDQ, zeroExtend(s[1]), zeroExtend(s[0])) })
+	g.wideningKernel("MulWideS32", VPMOVZXDQ, wide, binary(VPMULDQ))
+	g.wideningKernel("MulWideU32", VPMOVZXDQ, wide, binary(VPMULUDQ))
 	wideSum := shape{double, word, word, double}
-	g.kernel("MulAddWideS32", wideSum, func(s []vec) vec { return apply(VPADDQ, s[2], apply(VPMULDQ, zeroExtend(s[1]), zeroExtend(s[0]))) })
-	g.kernel("MulAddWideU32", wideSum, func(s []vec) vec { return apply(VPADDQ, s[2], apply(VPMULUDQ, zeroExtend(s[1]), zeroExtend(s[0]))) })
-	g.kernel("ExtendS32", shape{double, word}, func(s []vec) vec { return apply(VPMOVSXDQ, s[0].AsX()) })
-	g.kernel("ExtendU32", shape{double, word}, func(s []vec) vec { return zeroExtend(s[0]) })
-	g.kernel("Pack32", wide, func(s []vec) vec { return or(zeroExtend(s[0]), apply(VPSLLQ, Imm(32), zeroExtend(s[1]))) })
+	g.wideningKernel("MulAddWideS32", VPMOVZXDQ, wideSum, func(s []vec) vec { return apply(VPADDQ, s[2], apply(VPMULDQ, s[1], s[0])) })
+	g.wideningKernel("MulAddWideU32", VPMOVZXDQ, wideSum, func(s []vec) vec { return apply(VPADDQ, s[2], apply(VPMULUDQ, s[1], s[0])) })
+	g.wideningKernel("ExtendS32", VPMOVSXDQ, shape{double, word}, first)
+	g.wideningKernel("ExtendU32", VPMOVZXDQ, shape{double, word}, first)
+	g.wideningKernel("Pack32", VPMOVZXDQ, wide, func(s []vec) vec { return or(s[0], apply(VPSLLQ, Imm(32), s[1])) })
 	g.kernel("Low32", shape{word, double}, func(s []vec) vec { return packWords(lowWords, s[0], s[0]) })
 	g.kernel("High32", shape{word, double}, func(s []vec) vec { return packWords(highWords, s[0], s[0]) })
 }

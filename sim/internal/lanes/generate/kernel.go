@@ -39,6 +39,13 @@ func (g *generator) kernel(name string, s shape, compute body) {
 	g.roundedKernel(name, roundNearest, s, compute)
 }
 
+// wideningKernel is a kernel whose word sources are widened as they are fetched, which is cheaper than afterwards.
+func (g *generator) wideningKernel(name string, widen func(...Op), s shape, compute body) {
+	g.widen = widen
+	g.kernel(name, s, compute)
+	g.widen = nil
+}
+
 func (g *generator) roundedKernel(name string, rounding uint32, s shape, compute body) {
 	const defaultControl = 0x1f80
 	g.kernels = append(g.kernels, name)
@@ -51,13 +58,22 @@ func (g *generator) roundedKernel(name string, rounding uint32, s shape, compute
 	if rounding != roundNearest {
 		VLDMXCSR(g.splat32(defaultControl | rounding<<13))
 	}
-	eachMember(gang, func(member Register, mask Mem) {
-		jumpIfFew(mask, uint64(s.widest()/2), "few")
-		results := g.computeWarp(s, operands[1:], member, compute)
+	eachMemberByMask(gang, func(member Register) {
+		rows := indexedRows(operands, member)
+		results := g.computeWarp(s, rows[1:], compute)
 		if s[0] == pred {
-			storePredicate(s, results, operands[0].row(member), mask)
+			MOVL(predicateBits(s, results), rows[0])
 		} else {
-			g.storeRow(s, results, operands[0].row(member), mask)
+			storeWhole(s, results, rows[0])
+		}
+	}, func(member Register, mask Mem) {
+		jumpIfFew(mask, uint64(s.widest()/2), "few")
+		rows := indexedRows(operands, member)
+		results := g.computeWarp(s, rows[1:], compute)
+		if s[0] == pred {
+			mergeBits(predicateBits(s, results), rows[0], mask)
+		} else {
+			g.storeSome(s, results, rows[0], mask)
 		}
 		JMP(LabelRef("next"))
 		Label("few")
@@ -79,11 +95,17 @@ func (s shape) part(v vec, w width) Register {
 	return v
 }
 
-func (g *generator) computeWarp(s shape, sources []register, member Register, compute body) []vec {
-	var rows []Mem
-	for _, source := range sources {
-		rows = append(rows, source.row(member))
+// source fetches a vector of operands that are not predicates.
+func (g *generator) source(s shape, w width, from Mem) vec {
+	if g.widen != nil && w == word {
+		return apply(g.widen, from)
 	}
+	v := YMM()
+	VMOVDQU(from, s.part(v, w))
+	return v
+}
+
+func (g *generator) computeWarp(s shape, rows []Mem, compute body) []vec {
 	var results []vec
 	for first := 0; first < 32; first += 32 / s.widest() {
 		values := make([]vec, len(rows))
@@ -91,8 +113,7 @@ func (g *generator) computeWarp(s shape, sources []register, member Register, co
 			if w == pred {
 				values[i] = g.laneSigns(apply(VPBROADCASTD, rows[i]), first, s.widest())
 			} else {
-				values[i] = YMM()
-				VMOVDQU(rows[i].Offset(first*int(w)), s.part(values[i], w))
+				values[i] = g.source(s, w, rows[i].Offset(first*int(w)))
 			}
 		}
 		results = append(results, compute(values))
@@ -119,8 +140,7 @@ func (g *generator) computeFew(s shape, operands []register, member Register, ma
 		if row := operands[1+i].row(member); w == pred {
 			values[i] = signs(row, width(s.widest()))
 		} else {
-			values[i] = YMM()
-			VMOVDQU(row.Idx(first, uint8(w)), s.part(values[i], w))
+			values[i] = g.source(s, w, row.Idx(first, uint8(w)))
 		}
 	}
 	result, row := compute(values), operands[0].row(member)
@@ -155,16 +175,16 @@ func mergeBits(bits Register, row Mem, mask Op) {
 	XORL(bits, row)
 }
 
-func (g *generator) storeRow(s shape, results []vec, row, mask Mem) {
+func storeWhole(s shape, results []vec, row Mem) {
+	for i, result := range results {
+		VMOVDQU(s.part(result, s[0]), row.Offset(i*32/len(results)*int(s[0])))
+	}
+}
+
+// storeSome blends and stores, since masked stores are very slow on AMD processors.
+func (g *generator) storeSome(s shape, results []vec, row, mask Mem) {
 	lanes := 32 / len(results)
 	at := func(i int) Mem { return row.Offset(i * lanes * int(s[0])) }
-	jumpIfPartial(mask)
-	for i, result := range results {
-		VMOVDQU(s.part(result, s[0]), at(i))
-	}
-	JMP(LabelRef("next"))
-	// A blend and a plain store, since masked stores are very slow on AMD processors.
-	Label("partial")
 	active := apply(VPBROADCASTD, mask)
 	for i, result := range results {
 		old := YMM()
@@ -173,7 +193,7 @@ func (g *generator) storeRow(s shape, results []vec, row, mask Mem) {
 	}
 }
 
-func storePredicate(s shape, results []vec, row, mask Mem) {
+func predicateBits(s shape, results []vec) Register {
 	signs, all := s.moveSigns(), GP32()
 	signs(results[0], all)
 	for i := 1; i < len(results); i++ {
@@ -182,5 +202,5 @@ func storePredicate(s shape, results []vec, row, mask Mem) {
 		SHLL(Imm(uint64(i*32/len(results))), some)
 		ORL(some, all)
 	}
-	mergeBits(all, row, mask)
+	return all
 }

@@ -58,7 +58,7 @@ func importUnsafe(path string) {
 	for _, pair := range [][2]string{
 		{"package lanes\n", "package lanes\n\nimport \"unsafe\"\n"},
 		{"op *byte", "op *Op"}, {"gang *byte", "gang *Gang"}, {"ref *byte", "ref *Ref"},
-		{"window *byte", "window *Window"}, {"spread *byte", "spread *Spread"}, {"low *byte", "low unsafe.Pointer"},
+		{"start *byte", "start unsafe.Pointer"}, {"spread *byte", "spread *Spread"}, {"low *byte", "low unsafe.Pointer"},
 	} {
 		text = bytes.ReplaceAll(text, []byte(pair[0]), []byte(pair[1]))
 	}

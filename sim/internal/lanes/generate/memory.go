@@ -36,11 +36,7 @@ func (g *generator) resolver(name string, w width) {
 	address := locate(Mem{Base: pointerArgument("ref")}, gang)
 	out := GP64()
 	LEAQ(spread.Offset(spreadOffsets), out)
-	broadcast := VPBROADCASTD
-	if w == double {
-		broadcast = VPBROADCASTQ
-	}
-	delta := apply(broadcast, spread.Offset(spreadDelta))
+	delta := apply(w.broadcast(), spread.Offset(spreadDelta))
 	low, high, union, overflow := fetch(g.splat32(math.MaxUint32)), zero(), zero(), zero()
 
 	warp := func(row Mem, active vec) {
@@ -135,29 +131,33 @@ func (m mover) one(memory, lane Mem) {
 	}
 }
 
-// run moves eight lanes whose elements are consecutive.
-func (m mover) run(memory, lanes Mem) {
-	for at := 0; at < 8*m.laneBytes(); at += 32 {
+// run moves lanes whose elements are consecutive.
+func (m mover) run(memory, lanes Mem, count int) {
+	for at := 0; at < count*m.laneBytes(); at += 32 {
 		switch {
 		case m.read == nil:
 			VMOVDQU(fetch(lanes.Offset(at)), memory.Offset(at))
 		case m.widen != nil:
-			VMOVDQU(apply(m.widen, memory), lanes)
+			VMOVDQU(apply(m.widen, memory.Offset(at/4*m.size)), lanes.Offset(at))
 		default:
 			VMOVDQU(fetch(memory.Offset(at)), lanes.Offset(at))
 		}
 	}
 }
 
-// broadcast loads one element into eight lanes.
-func (m mover) broadcast(memory, lanes Mem) {
-	if m.size == 4 {
-		VMOVDQU(apply(VPBROADCASTD, memory), lanes)
-		return
+// broadcast loads one element into some lanes.
+func (m mover) broadcast(memory, lanes Mem, count int) {
+	value := apply(width(m.size).broadcast(), memory)
+	for at := 0; at < count*m.size; at += 32 {
+		VMOVDQU(value, lanes.Offset(at))
 	}
-	value := apply(VPBROADCASTQ, memory)
-	VMOVDQU(value, lanes)
-	VMOVDQU(value, lanes.Offset(32))
+}
+
+func (w width) broadcast() func(...Op) {
+	if w == double {
+		return VPBROADCASTQ
+	}
+	return VPBROADCASTD
 }
 
 // mover uses scalar moves for irregular lanes: the gather instructions are no
@@ -169,6 +169,9 @@ func (g *generator) mover(m mover) {
 	lowest := GP64()
 	MOVL(Mem{Base: offsets, Disp: spreadLow}, lowest.As32())
 	SUBQ(lowest, origin)
+	span := GP32()
+	MOVL(Mem{Base: offsets, Disp: spreadHigh}, span)
+	SUBL(lowest.As32(), span)
 	SUBQ(U32(128-spreadOffsets), offsets)
 	element := indexed(origin)
 
@@ -176,6 +179,13 @@ func (g *generator) mover(m mover) {
 		ADDQ(U32(128), offsets)
 		row := data.row(member)
 		jumpIfPartial(mask)
+		if m.read != nil && m.size >= 4 {
+			TESTL(span, span)
+			JNZ(LabelRef("several"))
+			m.broadcast(element(Mem{Base: offsets}), row, 32)
+			JMP(LabelRef("next"))
+			Label("several")
+		}
 		for first := 0; first < 32; first += 8 {
 			g.moveEight(m, first, Mem{Base: offsets, Disp: 4 * first}, row.Offset(first*m.laneBytes()), element)
 		}
@@ -200,10 +210,10 @@ func indexed(origin Register) func(offset Mem) Mem {
 
 func (g *generator) moveEight(m mover, first int, offsets, lanes Mem, element func(Mem) Mem) {
 	label := func(name string) string { return fmt.Sprint(name, first) }
-	pattern := func(otherwise string, difference vec, move func(memory, lanes Mem)) {
+	pattern := func(otherwise string, difference vec, move func(memory, lanes Mem, count int)) {
 		VPTEST(difference, difference)
 		JNZ(LabelRef(label(otherwise)))
-		move(element(offsets), lanes)
+		move(element(offsets), lanes, 8)
 		JMP(LabelRef(label("moved")))
 		Label(label(otherwise))
 	}

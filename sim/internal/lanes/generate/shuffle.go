@@ -30,7 +30,12 @@ func (g *generator) permute() {
 			}
 			results = append(results, blend(apply(VPSLLD, Imm(27), from), pair(2), pair(0)))
 		}
-		g.storeRow(uniform(word, 2), results, operands[0].row(member), mask)
+		row := operands[0].row(member)
+		jumpIfPartial(mask)
+		storeWhole(uniform(word, 2), results, row)
+		JMP(LabelRef("next"))
+		Label("partial")
+		g.storeSome(uniform(word, 2), results, row, mask)
 	})
 	end()
 }

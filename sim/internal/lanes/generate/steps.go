@@ -12,14 +12,14 @@ import (
 func stepper(w width) {
 	begin(fmt.Sprint("steps", 8*w), fmt.Sprintf("func(row *[32]uint%d, size uint%[1]d) (follows, repeats uint32)", 8*w))
 	row, scalar, lanes := Mem{Base: pointerArgument("row")}, XMM(), 32/int(w)
-	broadcast, subtract, equal := VPBROADCASTD, VPSUBD, VPCMPEQD
+	subtract, equal := VPSUBD, VPCMPEQD
 	if w == double {
-		broadcast, subtract, equal = VPBROADCASTQ, VPSUBQ, VPCMPEQQ
+		subtract, equal = VPSUBQ, VPCMPEQQ
 		VMOVQ(Load(Param("size"), GP64()), scalar)
 	} else {
 		VMOVD(Load(Param("size"), GP32()), scalar)
 	}
-	steps, found := [...]vec{apply(broadcast, scalar), zero()}, [...]Register{GP32(), GP32()}
+	steps, found := [...]vec{apply(w.broadcast(), scalar), zero()}, [...]Register{GP32(), GP32()}
 	for i := range found {
 		XORL(found[i], found[i])
 	}
