@@ -75,7 +75,8 @@ func (c *Core) split(w *warp, in *isa.Inst, a *access) {
 
 	global := 0
 	for i := range co.sectors {
-		s, queued := &co.sectors[i], c.LoadStore.Sectors.Push()
+		c.LoadStore.Sectors.MakeRoom()
+		s, queued := &co.sectors[i], c.LoadStore.Sectors.PushInRoom()
 		if queued.Address, queued.Bytes, queued.Local = s.Address, s.Bytes, s.Local; !s.Local {
 			global++
 		}

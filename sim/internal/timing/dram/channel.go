@@ -2,6 +2,7 @@
 package dram
 
 import (
+	"math"
 	"math/bits"
 	"slices"
 
@@ -17,10 +18,12 @@ type Channel struct {
 	Ports    []Port
 	NextPort int
 	Arrivals int64
-	Queued   int
+	// Waiting counts the requests in the ports, and Queued those in the controller.
+	Waiting, Queued int
 
 	Banks     []bank
-	Serving   uint64 // a bit for each bank that has chosen a request
+	Serving   uint64    // a bit for each bank that has chosen a request
+	Commands  []command // by bank, for those
 	Spread    hash.Spreader
 	Scheduler Scheduler
 	Bus       bus
@@ -31,6 +34,9 @@ type Channel struct {
 	config   *config.DRAM
 	rowShift int
 	times    times
+	// first is the bank whose command goes next, plus one, and firstAt is when. It is zero if that must be worked out.
+	first   int
+	firstAt wire.Time
 }
 
 // New builds channel id.
@@ -41,13 +47,14 @@ func New(b *policy.Builder, g *config.GPU, common *wire.Common, id int) *Channel
 		Banks:     slices.Repeat([]bank{{OpenRow: NoRow}}, d.Banks),
 		Spread:    hash.NewSpreader(policy.Build(b, hash.Hashes, "dram.bank_hash", d.BankHash, d.BankHashOptions, d.Banks), d.Banks),
 		Scheduler: policy.Build(b, Schedulers, "dram.scheduler", d.Scheduler, d.SchedulerOptions, d.Banks),
-		Bus:       bus{GroupAt: make([]wire.Time, d.BankGroups)},
+		Bus:       bus{GroupAt: make([]wire.Time, noGroup+1+d.BankGroups)},
+		Commands:  make([]command, d.Banks),
 		NextAt:    wire.Never,
 		common:    common, id: id, config: d,
 		rowShift: bits.TrailingZeros64(uint64(d.RowBytes)), times: newTimes(g),
 	}
 	for i := range c.Banks {
-		c.Banks[i].group = i % d.BankGroups
+		c.Banks[i].group = uint8(noGroup + 1 + i%d.BankGroups)
 	}
 	for i := range c.Ports {
 		c.Ports[i] = Port{channel: c, index: uint8(i), limit: g.L2.MissQueue, senders: []int{id*len(c.Ports) + i}}
@@ -62,8 +69,10 @@ func (c *Channel) Tick(now int64) int64 {
 		if c.NextAt = at.Cycle(); c.NextAt > now {
 			break
 		}
+		c.first = 0
 		if b := &c.Banks[index]; b.OpenRow != b.Current.Row {
 			c.activate(b, at)
+			b.plan(&c.Commands[index])
 			c.trace(now, "activates", index)
 		} else {
 			c.complete(index, at, now)
@@ -74,7 +83,7 @@ func (c *Channel) Tick(now int64) int64 {
 
 // admit takes requests from the slices in turn while the controller has room.
 func (c *Channel) admit(now int64) {
-	for idle := 0; idle < len(c.Ports) && c.Queued < c.config.Queue; idle++ {
+	for c.Waiting > 0 && c.Queued < c.config.Queue {
 		port := c.NextPort
 		if c.NextPort++; c.NextPort == len(c.Ports) {
 			c.NextPort = 0
@@ -88,12 +97,12 @@ func (c *Channel) admit(now int64) {
 				c.common.Agenda.Slices.Wake(sender, now)
 			}
 		}
-		r := *waiting.Front()
-		waiting.Pop()
+		r := waiting.Front()
 		index, row := c.Spread.Place(r.Address>>c.rowShift*uint64(len(c.Ports)) + uint64(port))
-		r.Row, r.Order = int64(row), c.Arrivals
-		c.Arrivals, c.Queued, idle = c.Arrivals+1, c.Queued+1, -1
-		if c.Banks[index].Queue = append(c.Banks[index].Queue, r); c.Serving>>index&1 == 0 {
+		queue := append(c.Banks[index].Queue, *r)
+		queue[len(queue)-1].Row, queue[len(queue)-1].Order = int64(row), c.Arrivals
+		c.Banks[index].Queue, c.Arrivals, c.Waiting, c.Queued = queue, c.Arrivals+1, c.Waiting-1, c.Queued+1
+		if waiting.Pop(); c.Serving>>(index&63)&1 == 0 {
 			c.choose(index, wire.At(now))
 			c.NextAt = now
 		}
@@ -105,27 +114,39 @@ func (c *Channel) choose(index int, now wire.Time) {
 	b := &c.Banks[index]
 	i := c.Scheduler.Pick(index, b.OpenRow, b.Queue)
 	b.Current = b.Queue[i]
-	b.Queue = slices.Delete(b.Queue, i, i+1)
-	c.Serving |= 1 << index
+	b.Queue = b.Queue[:i+copy(b.Queue[i:], b.Queue[i+1:])]
+	c.Serving, c.first = c.Serving|1<<(index&63), 0
 	if b.OpenRow == b.Current.Row {
 		c.common.Counters[b.Current.Kernel].DRAM.RowHits++
 	} else {
 		c.common.Counters[b.Current.Kernel].DRAM.Activates++
 		c.precharge(b, now)
 	}
+	b.plan(&c.Commands[index])
 }
 
 // nextCommand returns the bank whose command can issue first, the oldest among equals.
 func (c *Channel) nextCommand(now wire.Time) (index int, at wire.Time) {
-	at = wire.At(wire.Never)
+	switch {
+	case c.Serving == 0:
+		return 0, wire.At(wire.Never)
+	case c.first != 0:
+		return c.first - 1, c.firstAt
+	}
+	const indexBits = 6
+	earliest, oldest, commands, groupAt := uint64(math.MaxUint64), uint64(0), c.Commands, c.Bus.GroupAt
 	for rest := c.Serving; rest != 0; rest &= rest - 1 {
 		i := bits.TrailingZeros64(rest)
-		if t := max(now, c.earliest(&c.Banks[i])); t < at || t == at && c.Banks[i].Current.Order < c.Banks[index].Current.Order {
-			index, at = i, t
-		}
+		next := &commands[i]
+		t, order := uint64(max(now, next.At, c.Bus.KindAt[next.Kind&3], groupAt[next.Group])), uint64(next.Order)<<indexBits|uint64(i)
+		// This compares the pairs without a branch, which the host could not predict.
+		_, older := bits.Sub64(order, oldest, 0)
+		_, sooner := bits.Sub64(t, earliest, older)
+		earliest, oldest = earliest^(earliest^t)&-sooner, oldest^(oldest^order)&-sooner
 	}
-	if c.Serving != 0 {
-		at = c.times.afterRefresh(at)
+	index, at = int(oldest%(1<<indexBits)), c.times.afterRefresh(wire.Time(earliest))
+	if at == wire.Time(earliest) { // after a refresh, others may have caught up
+		c.first, c.firstAt = index+1, at
 	}
 	return index, at
 }

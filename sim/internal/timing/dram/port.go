@@ -42,8 +42,9 @@ func (p *Port) HasRoom() bool { return p.Requests.Len() < p.limit }
 // Send queues a request. It is counted now, so that a write-back belongs to the kernel that caused it.
 func (p *Port) Send(r Request) {
 	c := p.channel
-	r.Port = p.index
-	*p.Requests.Push() = r
+	queued := p.Requests.Push()
+	queued.Address, queued.MSHR, queued.Core, queued.Kernel, queued.Port, queued.Write = r.Address, r.MSHR, r.Core, r.Kernel, p.index, r.Write
+	c.Waiting++
 	if counters := &c.common.Counters[r.Kernel].DRAM; r.Write {
 		counters.Writes++
 	} else {

@@ -16,12 +16,32 @@ type bank struct {
 
 	ActivateAt, ColumnAt, PrechargeAt wire.Time
 
-	group int
+	group uint8
 }
 
+type commandKind uint8
+
+const (
+	activation commandKind = iota
+	reading
+	writing
+)
+
+// noGroup is an entry of bus.GroupAt that holds nothing back.
+const noGroup = 0
+
 type bus struct {
-	ActivateAt, ReadAt, WriteAt wire.Time
-	GroupAt                     []wire.Time
+	KindAt  [4]wire.Time
+	GroupAt []wire.Time
+}
+
+// command is the next that a bank's current request needs, with all that it takes to choose among banks.
+type command struct {
+	_     struct{}  `cbor:",toarray"`
+	At    wire.Time // as far as the bank is concerned
+	Order int64
+	Kind  commandKind
+	Group uint8
 }
 
 // times has the JEDEC parameters in the model's unit of time.
@@ -51,15 +71,15 @@ func (t *times) afterRefresh(at wire.Time) wire.Time {
 	return at
 }
 
-// earliest is when the next command for a bank's current request may issue.
-func (c *Channel) earliest(b *bank) wire.Time {
-	switch {
+// plan works out the next command for a bank's current request.
+func (b *bank) plan(next *command) {
+	switch next.Order = b.Current.Order; {
 	case b.OpenRow != b.Current.Row:
-		return max(b.ActivateAt, c.Bus.ActivateAt)
+		next.At, next.Kind, next.Group = b.ActivateAt, activation, noGroup
 	case b.Current.Write:
-		return max(b.ColumnAt, c.Bus.WriteAt, c.Bus.GroupAt[b.group])
+		next.At, next.Kind, next.Group = b.ColumnAt, writing, b.group
 	default:
-		return max(b.ColumnAt, c.Bus.ReadAt, c.Bus.GroupAt[b.group])
+		next.At, next.Kind, next.Group = b.ColumnAt, reading, b.group
 	}
 }
 
@@ -72,7 +92,7 @@ func (c *Channel) precharge(b *bank, now wire.Time) {
 func (c *Channel) activate(b *bank, at wire.Time) {
 	t := &c.times
 	b.OpenRow = b.Current.Row
-	b.ColumnAt, b.PrechargeAt, b.ActivateAt, c.Bus.ActivateAt = at+t.rcd, at+t.ras, at+t.rc, at+t.rrd
+	b.ColumnAt, b.PrechargeAt, b.ActivateAt, c.Bus.KindAt[activation] = at+t.rcd, at+t.ras, at+t.rc, at+t.rrd
 }
 
 // transfer issues a read or a write, and returns when its data has crossed the bus.
@@ -82,10 +102,10 @@ func (c *Channel) transfer(b *bank, at wire.Time) (done wire.Time) {
 	bus.GroupAt[b.group] = at + t.ccdl
 	if b.Current.Write {
 		done = at + t.wl + t.burst
-		bus.WriteAt, bus.ReadAt, b.PrechargeAt = next, done+t.wtr, max(b.PrechargeAt, done+t.wr)
+		bus.KindAt[writing], bus.KindAt[reading], b.PrechargeAt = next, done+t.wtr, max(b.PrechargeAt, done+t.wr)
 	} else {
 		done = at + t.cl + t.burst
-		bus.ReadAt, bus.WriteAt, b.PrechargeAt = next, max(next, done+t.turnaround-t.wl), max(b.PrechargeAt, at+t.rtp)
+		bus.KindAt[reading], bus.KindAt[writing], b.PrechargeAt = next, max(next, done+t.turnaround-t.wl), max(b.PrechargeAt, at+t.rtp)
 	}
 	return done
 }

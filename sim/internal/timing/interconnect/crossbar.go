@@ -102,7 +102,8 @@ func (x *Crossbar[B]) Send(source int, sink uint16, tag uint32, kind isa.AccessK
 		x.want(source, int(sink))
 		x.common.Agenda.Crossbars.Wake(x.part, x.common.Now+1)
 	}
-	p := q.Push()
+	q.MakeRoom()
+	p := q.PushInRoom()
 	p.Tag, p.To, p.Kind = tag, sink, kind
 	return &p.Body
 }
@@ -163,9 +164,10 @@ func (x *Crossbar[B]) arbitrate(sink, next int, end wire.Time) int {
 }
 
 func (x *Crossbar[B]) move(in *input[B], out *output[B], source, sink int, now int64) {
-	p := out.Queue.Push()
-	*p = *in.Queue.Front()
-	start, duration := wire.At(now), x.durations[p.Kind&3]
+	out.Queue.MakeRoom()
+	p, from := out.Queue.PushInRoom(), in.Queue.Front()
+	*p = *from
+	start, duration := wire.At(now), x.durations[from.Kind&3]
 	in.FreeAt, out.FreeAt = max(in.FreeAt, start)+duration, max(out.FreeAt, start)+duration
 	out.Next = int32(source + 1)
 	if p.ReadyAt = now + x.latency; out.Queue.Len() == 1 {
@@ -174,7 +176,7 @@ func (x *Crossbar[B]) move(in *input[B], out *output[B], source, sink int, now i
 	if in.Queue.Len() == x.inputLimit {
 		x.sources.Wake(source, now)
 	}
-	if in.Queue.Pop(); in.Queue.Len() == 0 || in.Queue.Front().To != p.To {
+	if in.Queue.Pop(); in.Queue.Len() == 0 || in.Queue.Front().To != uint16(sink) {
 		x.Wanted[sink*x.wantedWords+source>>6] &^= 1 << (source & 63)
 		out.Sum -= int32(source)
 		if out.Suitors--; out.Suitors == 0 {

@@ -24,9 +24,19 @@ func (q *Queue[T]) Pop() {
 
 // Push adds an item and returns it, for the caller to fill in whole.
 func (q *Queue[T]) Push() *T {
-	if q.Len() == len(q.items) {
+	q.MakeRoom()
+	return q.PushInRoom()
+}
+
+// MakeRoom and PushInRoom are the halves of Push, each small enough to be inlined.
+func (q *Queue[T]) MakeRoom() {
+	if q.end-q.head == len(q.items) {
 		q.grow()
 	}
+}
+
+// PushInRoom must follow MakeRoom.
+func (q *Queue[T]) PushInRoom() *T {
 	q.end++
 	return &q.items[(q.end-1)&(len(q.items)-1)]
 }
