@@ -146,14 +146,13 @@ func (l *listing) addKeys(t *types.Named) {
 		return
 	}
 	if !isStruct {
-		form := l.visit(t.Underlying())
-		scope := t.Obj().Pkg().Scope()
+		words, scope := []string{l.visit(t) + ":", l.visit(t.Underlying())}, t.Obj().Pkg().Scope()
 		for _, name := range scope.Names() {
 			if c, isConstant := scope.Lookup(name).(*types.Const); isConstant && types.Identical(c.Type(), t) {
-				form += " " + c.Val().String()
+				words = append(words, c.Val().String())
 			}
 		}
-		l.lines = append(l.lines, l.visit(t)+": "+form)
+		l.lines = append(l.lines, strings.Join(words, " "))
 		return
 	}
 	var keys []string
