@@ -32,7 +32,7 @@ type valueInfo struct {
 	kind  valueKind
 	width lanes.Width
 	scope scope
-	bits  uint64             // of a constant
+	bits  uint64              // of a constant
 	read  func(*place) uint64 // of a special register
 
 	ref    lanes.Ref

@@ -99,9 +99,11 @@ func (c *Channel) admit(now int64) {
 		}
 		r := waiting.Front()
 		index, row := c.Spread.Place(r.Address>>c.rowShift*uint64(len(c.Ports)) + uint64(port))
-		queue := append(c.Banks[index].Queue, *r)
-		queue[len(queue)-1].Row, queue[len(queue)-1].Order = int64(row), c.Arrivals
-		c.Banks[index].Queue, c.Arrivals, c.Waiting, c.Queued = queue, c.Arrivals+1, c.Waiting-1, c.Queued+1
+		b := &c.Banks[index]
+		b.Queue = append(b.Queue, *r)
+		r = &b.Queue[len(b.Queue)-1]
+		r.Row, r.Order = int64(row), c.Arrivals
+		c.Arrivals, c.Waiting, c.Queued = c.Arrivals+1, c.Waiting-1, c.Queued+1
 		if waiting.Pop(); c.Serving>>(index&63)&1 == 0 {
 			c.choose(index, wire.At(now))
 			c.NextAt = now
