@@ -3,10 +3,7 @@ package simt
 import (
 	"math"
 	"slices"
-	"sync"
-	"sync/atomic"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 )
 
@@ -100,91 +97,13 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 
 // startInOrder starts the round's new blocks one by one, and reports whether the round may go on.
 func (g *Grid) startInOrder(limit Limit) bool {
-	insts, w := g.contextLimit(limit), worker{grid: g, context: g.Context()}
-	defer w.close()
+	insts := g.contextLimit(limit)
 	for ; g.Next < g.roundEnd && g.mayGoOn(insts, limit); g.Next++ {
-		if b := w.start(g.Next, insts); b != nil {
+		if b := g.start(g.workers[0], g.Next, insts); b != nil {
 			g.window = append(g.window, b)
 		} else {
 			g.Done++
 		}
 	}
 	return g.mayGoOn(insts, limit)
-}
-
-// worker runs new blocks in one set of buffers, which stays in the host's cache.
-type worker struct {
-	grid    *Grid
-	context *isa.Context
-	spare   *Block
-}
-
-// start runs a new block as far as it can go out of turn, and returns it unless it finished.
-func (w *worker) start(index, limit int64) *Block {
-	b, pool := w.spare, w.grid.pool
-	if b == nil {
-		b = take(&pool.mutex, &pool.blocks)
-	}
-	b.start(w.context, index)
-	b.budget = w.grid.budget()
-	if w.grid.run(b, w.context, false, limit); b.Live == 0 {
-		w.spare = b
-		return nil
-	}
-	w.spare = nil
-	return b
-}
-
-func (w *worker) close() {
-	if w.spare != nil {
-		w.grid.pool.putBlock(w.spare)
-	}
-}
-
-// runTogether is the first half of a round on several threads. It reports whether that is complete.
-func (g *Grid) runTogether(threads int) bool {
-	for len(g.contexts) < threads {
-		c := take(&g.pool.mutex, &g.pool.contexts)
-		c.Reset(g.Launch)
-		g.contexts = append(g.contexts, c)
-	}
-	old := len(g.window)
-	slots := slices.Concat(g.window, make([]*Block, max(g.roundEnd-g.Next, 0)))
-	// Runs of neighbouring blocks keep threads off each other's cache lines.
-	batch := max(len(slots)/(16*threads), 1)
-	var taken atomic.Int64
-	work := func(c *isa.Context) {
-		w := worker{grid: g, context: c}
-		defer w.close()
-		for pauseAt := c.Profile.Total.Warps + workPerCall; c.Fault == nil && c.Profile.Total.Warps < pauseAt; {
-			first := int(taken.Add(int64(batch))) - batch
-			if first >= len(slots) {
-				return
-			}
-			for i := first; i < min(first+batch, len(slots)); i++ {
-				if i < old {
-					g.run(slots[i], c, false, math.MaxInt64)
-				} else {
-					slots[i] = w.start(g.Next+int64(i-old), math.MaxInt64)
-				}
-			}
-		}
-	}
-	var helpers sync.WaitGroup
-	for _, c := range g.contexts[1:threads] {
-		helpers.Go(func() { work(c) })
-	}
-	work(g.Context())
-	helpers.Wait()
-
-	g.Next += max(min(taken.Load(), int64(len(slots)))-int64(old), 0)
-	complete := taken.Load() >= int64(len(slots))
-	g.window = slices.DeleteFunc(slots, func(b *Block) bool {
-		if b != nil && b.Live == 0 {
-			g.pool.putBlock(b)
-		}
-		return b == nil || b.Live == 0
-	})
-	g.Done = g.Next - int64(len(g.window))
-	return complete
 }

@@ -7,11 +7,12 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/isa"
 )
 
-// Pool keeps blocks and contexts for reuse, so that a launch allocates next to nothing.
+// Pool keeps blocks and workers for reuse, so that a launch allocates next to nothing.
 type Pool struct {
-	mutex    sync.Mutex
-	blocks   []*Block
-	contexts []*isa.Context
+	mutex   sync.Mutex
+	blocks  []*Block
+	workers []*worker
+	crew    crew
 }
 
 func take[T any](mutex *sync.Mutex, list *[]*T) *T {
@@ -42,8 +43,8 @@ type Grid struct {
 	Watcher Watcher
 
 	pool         *Pool
-	contexts     []*isa.Context // one for each host thread that has worked on it
-	earlier      []isa.Count    // by PC, from before a checkpoint
+	workers      []*worker   // one for each host thread that has worked on it
+	earlier      []isa.Count // by PC, from before a checkpoint
 	earlierTotal isa.Count
 
 	// These belong to the functional engine.
@@ -56,16 +57,16 @@ type Grid struct {
 // NewGrid prepares a launch.
 func NewGrid(l *isa.Launch, pool *Pool, clock uint64) *Grid {
 	g := &Grid{Launch: l, Blocks: l.Grid.Volume(), StartClock: clock, pool: pool}
-	g.contexts = append(g.contexts, take(&pool.mutex, &pool.contexts))
+	g.workers = append(g.workers, take(&pool.mutex, &pool.workers))
 	l.Prepare(g.Context())
 	return g
 }
 
-// Close returns the grid's contexts to the pool.
-func (g *Grid) Close() { g.pool.contexts, g.contexts = append(g.pool.contexts, g.contexts...), nil }
+// Close returns the grid's workers to the pool.
+func (g *Grid) Close() { g.pool.workers, g.workers = append(g.pool.workers, g.workers...), nil }
 
 // Context is the one for work on the calling thread.
-func (g *Grid) Context() *isa.Context { return g.contexts[0] }
+func (g *Grid) Context() *isa.Context { return &g.workers[0].context }
 
 // Finished reports whether every block has.
 func (g *Grid) Finished() bool { return g.Done == g.Blocks }
@@ -86,16 +87,17 @@ func (g *Grid) RetireBlock(b *Block) {
 
 // ForgetAllocations must be called after memory has been freed, cleared or frozen.
 func (g *Grid) ForgetAllocations() {
-	for _, c := range g.contexts {
-		c.ForgetAllocations()
+	g.Context().ForgetAllocations()
+	for _, w := range g.workers[1:] {
+		w.forgetful = true
 	}
 }
 
 // Total counts the instructions so far.
 func (g *Grid) Total() isa.Count {
 	total := g.earlierTotal
-	for _, c := range g.contexts {
-		total.Add(c.Profile.Total)
+	for _, w := range g.workers {
+		total.Add(w.context.Profile.Total)
 	}
 	return total
 }
@@ -104,8 +106,8 @@ func (g *Grid) Total() isa.Count {
 func (g *Grid) Counts() []isa.Count {
 	counts := make([]isa.Count, len(g.Launch.Program.Code)-1)
 	copy(counts, g.earlier)
-	for _, c := range g.contexts {
-		c.Profile.AddTo(counts)
+	for _, w := range g.workers {
+		w.context.Profile.AddTo(counts)
 	}
 	return counts
 }
@@ -113,9 +115,9 @@ func (g *Grid) Counts() []isa.Count {
 // Fault returns the fault of the lowest block that had one, or nil.
 func (g *Grid) Fault() *isa.Fault {
 	var first *isa.Fault
-	for _, c := range g.contexts {
-		if c.Fault != nil && (first == nil || c.Fault.Block < first.Block) {
-			first = c.Fault
+	for _, w := range g.workers {
+		if f := w.context.Fault; f != nil && (first == nil || f.Block < first.Block) {
+			first = f
 		}
 	}
 	return first
@@ -124,8 +126,8 @@ func (g *Grid) Fault() *isa.Fault {
 // Strays lists accesses so far that missed every allocation without faulting, lowest block first.
 func (g *Grid) Strays() []isa.Fault {
 	var all []isa.Fault
-	for _, c := range g.contexts {
-		all = append(all, c.Strays...)
+	for _, w := range g.workers {
+		all = append(all, w.context.Strays...)
 	}
 	slices.SortStableFunc(all, func(a, b isa.Fault) int { return int(a.Block - b.Block) })
 	return all
