@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
+	"time"
 )
 
 type bench struct {
@@ -25,6 +27,7 @@ type stats struct {
 	Total   struct {
 		Cycles      int64
 		ThreadInsts int64 `json:"thread_insts"`
+		WarpInsts   int64 `json:"warp_insts"`
 	}
 	Regions  []struct{ Cycles int64 }
 	Estimate struct {
@@ -36,17 +39,27 @@ type stats struct {
 		SampleSeconds  float64 `json:"sample_seconds"`
 		FullRunSeconds float64 `json:"full_run_seconds"`
 	}
-	// CPUSeconds is not from stats.json. It covers the program too.
-	CPUSeconds float64
+	usage
 }
 
-func execute(name string, args ...string) (output string, cpuSeconds float64, err error) {
-	command := exec.Command(name, args...)
+// usage is what a command took, the program that it ran included.
+type usage struct {
+	Elapsed             time.Duration
+	CPUSeconds, PeakMiB float64
+}
+
+func execute(name string, args ...string) (output string, took usage, err error) {
+	command, began := exec.Command(name, args...), time.Now()
 	text, err := command.CombinedOutput()
 	if err != nil {
-		return "", 0, fmt.Errorf("%s: %w\n%s", command, err, text)
+		return "", took, fmt.Errorf("%s: %w\n%s", command, err, text)
 	}
-	return string(text), (command.ProcessState.UserTime() + command.ProcessState.SystemTime()).Seconds(), nil
+	state := command.ProcessState
+	took.Elapsed, took.CPUSeconds = time.Since(began), (state.UserTime() + state.SystemTime()).Seconds()
+	if counted, known := state.SysUsage().(*syscall.Rusage); known {
+		took.PeakMiB = float64(counted.Maxrss) / 1024
+	}
+	return string(text), took, nil
 }
 
 func (b *bench) path(names ...string) string {
@@ -88,12 +101,12 @@ func (b *bench) run(verb, out string, args ...[]string) (*stats, error) {
 	if err := os.RemoveAll(b.path(out)); err != nil {
 		return nil, err
 	}
-	_, seconds, err := execute(b.warpsim, append([]string{verb, "--out", b.path(out), "--threads", "1"}, slices.Concat(args...)...)...)
+	_, took, err := execute(b.warpsim, append([]string{verb, "--out", b.path(out), "--threads", "1"}, slices.Concat(args...)...)...)
 	if err != nil {
 		return nil, err
 	}
 	s, err := readStats(b.path(out, "stats.json"))
-	s.CPUSeconds = seconds
+	s.usage = took
 	return s, err
 }
 

@@ -1,6 +1,6 @@
 // Command benchmark measures warpsim, and prints the tables of docs/performance.md and docs/sampling.md.
 //
-//	go run ./scripts/benchmark [options] speed|regions|sampling [WORKLOAD...]
+//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling [WORKLOAD...]
 //
 // It needs nvcc on the path, and nothing else should be running.
 package main
@@ -22,7 +22,7 @@ func main() {
 	flag.StringVar(&b.warpsim, "warpsim", "", "measure this `BINARY` (default: build the one of this checkout)")
 	flag.StringVar(&b.peer, "peer", "", "speed: also time the GPGPU-Sim whose libcudart is in this `DIR`; its setup_environment must have been sourced")
 	flag.StringVar(&b.peerConfig, "peer-config", "", "speed: the `DIR` with its gpgpusim.config")
-	flag.IntVar(&b.repeats, "repeats", 3, "speed: take the fastest of `N` runs of warpsim")
+	flag.IntVar(&b.repeats, "repeats", 3, "speed, scaling: take the fastest of `N` runs of warpsim")
 	flag.IntVar(&b.seeds, "seeds", 3, "sampling: estimate with `N` seeds")
 	flag.BoolVar(&b.scaled, "scaled", false, "sampling: use a tenth of the GPU and smaller workloads, so as to afford many seeds")
 	flag.Parse()
@@ -33,9 +33,9 @@ func main() {
 }
 
 func (b *bench) measure(args []string) error {
-	tables := map[string]func() error{"speed": b.speed, "regions": b.regions, "sampling": b.sampling}
+	tables := map[string]func() error{"speed": b.speed, "scaling": b.scaling, "regions": b.regions, "sampling": b.sampling}
 	if len(args) == 0 || tables[args[0]] == nil {
-		return errors.New("say speed, regions or sampling, after any options; -help lists those")
+		return errors.New("say speed, scaling, regions or sampling, after any options; -help lists those")
 	}
 	for _, name := range args[1:] {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {

@@ -11,7 +11,8 @@ type workload struct {
 	// large is about 50 times the default, for functional speed. huge is over 10^10 thread
 	// instructions, for sampling, and scaled is as hard to sample on a tenth of the GPU.
 	large, huge, scaled string
-	native              bool // workloads/native.c does the same work as large
+	growing             []string // the default, and about 10 and 100 times its work
+	native              bool     // workloads/native.c does the same work as large
 }
 
 var workloads = []workload{
@@ -21,11 +22,11 @@ var workloads = []workload{
 	{name: "chase", large: "4000 2097152 640"},
 	{name: "gauss", large: "400", huge: "1024", scaled: "400"},
 	{name: "histogram", large: "8000000 3"},
-	{name: "mandelbrot", large: "1024 256", huge: "4096 256", scaled: "1024 256", native: true},
+	{name: "mandelbrot", large: "1024 256", huge: "4096 256", scaled: "1024 256", native: true, growing: []string{"208", "658", "2080"}},
 	{name: "nbody", large: "8192", huge: "32768", scaled: "8192"},
 	{name: "reduce", large: "4000000 6"},
-	{name: "saxpy", large: "2000000 20", native: true},
-	{name: "sgemm", large: "640 512", huge: "1536 1280", scaled: "640 512"},
+	{name: "saxpy", large: "2000000 20", native: true, growing: []string{"250000", "2500000", "25000000"}},
+	{name: "sgemm", large: "640 512", huge: "1536 1280", scaled: "640 512", growing: []string{"208 80", "448 172", "965 371"}},
 	{name: "spmv", large: "500000 8"},
 	{name: "stencil", large: "768 48", huge: "1024 400", scaled: "320 200", native: true},
 	{name: "transpose", large: "2048 2048 3"},
