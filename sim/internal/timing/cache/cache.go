@@ -96,11 +96,11 @@ func (c *Cache) Read(address uint64, by *wire.Origin, ticket wire.Ticket, mayFet
 	line, place := c.Tags.find(address)
 	sector := sectorOf(address)
 	switch {
-	case line != nil && line.Known[sector] == math.MaxUint32:
+	case line != nil && line.Valid>>sector&1 != 0:
 		outcome = Hit
 		n.Hits++
-	case line != nil && line.Fetch[sector] != 0:
-		if !c.Misses.merge(int(line.Fetch[sector]-1), ticket) {
+	case line != nil && line.Fetching>>sector&1 != 0:
+		if !c.Misses.merge(int(c.Tags.mshrs[place][sector]), ticket) {
 			return Blocked, 0
 		}
 		outcome = Pending
@@ -110,7 +110,7 @@ func (c *Cache) Read(address uint64, by *wire.Origin, ticket wire.Ticket, mayFet
 		return Blocked, 0
 	case line != nil:
 		outcome, mshr = Miss, c.Misses.open(place, sector, ticket)
-		line.Fetch[sector] = uint16(mshr + 1)
+		line.Fetching, c.Tags.mshrs[place][sector] = line.Fetching|1<<sector, uint16(mshr)
 		n.SectorMisses++
 	default:
 		return c.missLine(address, by, ticket, dirty, n)
@@ -141,7 +141,7 @@ func (c *Cache) missLine(address uint64, by *wire.Origin, ticket wire.Ticket, di
 		return Bypassed, mshr
 	}
 	line.soil(sector, dirty)
-	line.Fetch[sector] = uint16(mshr + 1)
+	line.Fetching, c.Tags.mshrs[place][sector] = line.Fetching|1<<sector, uint16(mshr)
 	return Miss, mshr
 }
 
@@ -150,8 +150,8 @@ func (c *Cache) missLine(address uint64, by *wire.Origin, ticket wire.Ticket, di
 func (c *Cache) Fill(mshr uint32) (first wire.Ticket, later []wire.Ticket) {
 	m, later := c.Misses.close(mshr)
 	if m.Place != absent {
-		line, sector := &c.Tags.lines[m.Place], m.Sector%sectorsPerLine
-		line.Known[sector], line.Fetch[sector] = math.MaxUint32, 0
+		line, bit := &c.Tags.lines[m.Place], uint8(1)<<(m.Sector%sectorsPerLine)
+		line.Valid, line.Fetching = line.Valid|bit, line.Fetching&^bit
 	}
 	return m.First, later
 }
@@ -193,7 +193,7 @@ func (c *Cache) Write(address uint64, written uint32, by *wire.Origin, mode Writ
 	} else {
 		set, way := c.Tags.split(place)
 		c.Replacement.Touched(set, way, address, by)
-		if line.Known[sector] != 0 || line.Fetch[sector] != 0 {
+		if (line.Valid|line.Partial|line.Fetching)>>sector&1 != 0 {
 			outcome = Hit
 			n.Hits++
 			n.WriteHits++
@@ -205,8 +205,17 @@ func (c *Cache) Write(address uint64, written uint32, by *wire.Origin, mode Writ
 	if n.Accesses++; line == nil {
 		return Bypassed
 	}
-	if line.Known[sector] |= written; mode&Invalidate != 0 {
-		line.Known[sector] = 0
+	bit := uint8(1) << sector
+	if line.Partial&bit != 0 {
+		written |= c.Tags.written[place][sector]
+	}
+	switch {
+	case mode&Invalidate != 0:
+		line.Valid, line.Partial = line.Valid&^bit, line.Partial&^bit
+	case written == math.MaxUint32 || line.Valid&bit != 0:
+		line.Valid, line.Partial = line.Valid|bit, line.Partial&^bit
+	default:
+		line.Partial, c.Tags.written[place][sector] = line.Partial|bit, written
 	}
 	line.soil(sector, mode&KeepDirty != 0)
 	return outcome
@@ -222,10 +231,7 @@ func (c *Cache) Install(address uint64, sectors int, by *wire.Origin) (present b
 	} else if line, _ = c.allocate(address, by, new(stats.Cache)); line == nil {
 		return false
 	}
-	known := line.Known[sectorOf(address):]
-	present = known[0] == math.MaxUint32
-	for s := range sectors {
-		known[s] = math.MaxUint32
-	}
+	present = line.Valid>>sectorOf(address)&1 != 0
+	line.Valid |= (1<<sectors - 1) << sectorOf(address)
 	return present
 }

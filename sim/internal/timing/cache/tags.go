@@ -7,26 +7,24 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
 const sectorsPerLine = config.LineBytes / config.SectorBytes
 
-// Line is a tag and the state of its sectors.
+// Line is a tag and the state of its sectors, with a bit for each.
 type Line struct {
 	_   struct{} `cbor:",toarray"`
 	Tag uint64   // the address over the line size
-	// Known has a bit for each byte that the cache holds. A sector can be read once it has them all.
-	Known [sectorsPerLine]uint32
-	// Fetch is one more than the MSHR that a sector is waiting on, or zero.
-	Fetch [sectorsPerLine]uint16
-	Dirty uint8 // a bit for each sector
+	// Valid sectors can be read. Of Partial ones only some bytes have been written, and Fetching ones are on their way.
+	Valid, Partial, Fetching, Dirty uint8
 
 	next uint32 // in its bucket, plus one
 }
 
 // Evictable reports whether no fill is on its way to the line.
-func (l *Line) Evictable() bool { return l.Fetch == [sectorsPerLine]uint16{} }
+func (l *Line) Evictable() bool { return l.Fetching == 0 }
 
 // SectorAddress is the address of one of the line's sectors.
 func (l *Line) SectorAddress(sector int) uint64 {
@@ -43,6 +41,9 @@ type tags struct {
 	buckets []uint32 // the place of each one's first line, plus one
 	used    []int32  // ways, by set
 	wayBits uint8
+	// What is seldom read is kept apart, by place: the bytes of Partial sectors, and the MSHRs of Fetching ones.
+	written [][sectorsPerLine]uint32
+	mshrs   [][sectorsPerLine]uint16
 }
 
 func newTags(s Shape) tags {
@@ -79,6 +80,7 @@ func (t *tags) find(address uint64) (*Line, int) {
 func (t *tags) grow(set int) {
 	if t.lines == nil {
 		t.lines = make([]Line, t.place(len(t.used), 0))
+		t.written, t.mshrs = make([][sectorsPerLine]uint32, len(t.lines)), make([][sectorsPerLine]uint16, len(t.lines))
 		t.buckets = make([]uint32, 2<<bits.Len(uint(len(t.lines)-1)))
 	}
 	t.used[set]++
@@ -109,12 +111,28 @@ func (t *tags) clear(set int) {
 	t.used[set] = 0
 }
 
+// savedLine is a line with its details.
+type savedLine struct {
+	_       struct{} `cbor:",toarray"`
+	Line    Line
+	Written [sectorsPerLine]uint32
+	MSHRs   [sectorsPerLine]uint16
+}
+
 // MarshalCBOR writes each set's lines.
 func (t *tags) MarshalCBOR() ([]byte, error) {
-	sets := make([][]Line, len(t.used))
+	sets := make([][]savedLine, len(t.used))
 	for set, used := range t.used {
-		if sets[set] = []Line{}; used > 0 {
-			sets[set] = t.ofSet(set)
+		sets[set] = make([]savedLine, used)
+		for way := range sets[set] {
+			saved, place := &sets[set][way], t.place(set, way)
+			saved.Line = t.lines[place]
+			for sector := range lanes.Each(uint32(saved.Line.Partial)) {
+				saved.Written[sector] = t.written[place][sector]
+			}
+			for sector := range lanes.Each(uint32(saved.Line.Fetching)) {
+				saved.MSHRs[sector] = t.mshrs[place][sector]
+			}
 		}
 	}
 	return cbor.Marshal(sets)
@@ -122,7 +140,7 @@ func (t *tags) MarshalCBOR() ([]byte, error) {
 
 // UnmarshalCBOR reads what MarshalCBOR wrote into empty tags.
 func (t *tags) UnmarshalCBOR(data []byte) error {
-	var sets [][]Line
+	var sets [][]savedLine
 	if err := wire.Decode(data, &sets); err != nil {
 		return err
 	}
@@ -132,8 +150,10 @@ func (t *tags) UnmarshalCBOR(data []byte) error {
 		}
 		for way, saved := range lines {
 			t.grow(set)
-			line := t.put(t.place(set, way), saved.Tag)
-			line.Known, line.Fetch, line.Dirty = saved.Known, saved.Fetch, saved.Dirty
+			place := t.place(set, way)
+			line := t.put(place, saved.Line.Tag)
+			saved.Line.next = line.next
+			*line, t.written[place], t.mshrs[place] = saved.Line, saved.Written, saved.MSHRs
 		}
 	}
 	return nil

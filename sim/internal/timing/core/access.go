@@ -12,34 +12,44 @@ const localBase = 1 << 40
 
 // access is a memory instruction in flight.
 type access struct {
-	_      struct{} `cbor:",toarray"`
-	Origin wire.Origin
-	Route  route
+	_     struct{} `cbor:",toarray"`
+	EndAt int64
+	PC    isa.PC
+	Warp  uint16
+	// Pending counts its sectors that have not ended, and one more until it leaves the unit's queue.
+	Pending uint16
+}
+
+// queuedAccess is what else is known of one until then.
+type queuedAccess struct {
+	_       struct{} `cbor:",toarray"`
+	ReadyAt int64
+	Origin  wire.Origin
+	ID      uint32
 	// Passes is the cycles that it holds the unit without using a cache, and Latency what it takes after them.
 	Passes, Latency int32
-	Unsent          int32 // sectors
-	// Pending counts its sectors that have not ended, and one more until it leaves the unit's queue.
-	Pending int32
-	ReadyAt int64
-	EndAt   int64
+	Unsent          uint16 // sectors
+	SubCore         uint16 // in the chip
+	Route           route
 }
 
 // enqueue hands an instruction to the load/store unit, and returns its access. Only a composite one has executed yet.
 func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 	u, s, in := &c.LoadStore, w.subCore, &w.kernel.code[pc]
-	id := u.newAccess()
-	a := &u.Accesses[id]
-	*a = access{}
+	if u.Queue.MakeRoom(); u.Queue.Len() == 0 {
+		c.chip.Agenda.LoadStores.Wake(c.id, max(readyAt, u.FreeAt))
+	}
+	a := u.Queue.PushInRoom()
+	*a = queuedAccess{}
 	a.Origin.PC, a.Origin.Core, a.Origin.Warp, a.Origin.Kernel = pc, uint16(c.id), w.index, w.kernel.Slot
-	a.Pending, a.ReadyAt = 1, readyAt
+	a.ID, a.SubCore, a.ReadyAt = u.newAccess(), s.id, readyAt
 	if cl := &c.chip.classes[in.Class]; in.Class != isa.Memory {
 		a.Passes, a.Latency = int32(cl.interval.Cycle()), cl.latency
 	} else {
 		c.split(w, in, a)
 	}
-	if *u.Queue.Push() = id; u.Queue.Len() == 1 {
-		c.chip.Agenda.LoadStores.Wake(c.id, max(readyAt, u.FreeAt))
-	}
+	flying := &u.Accesses[a.ID]
+	flying.EndAt, flying.PC, flying.Warp, flying.Pending = 0, pc, w.index, a.Unsent+1
 	if s.QueuedAccesses++; s.QueuedAccesses >= c.chip.config.LoadStoreQueue {
 		s.Pipelines[loadStorePipeline].Unit.AcceptAt = wire.Never
 	}
@@ -48,11 +58,11 @@ func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 	if w.reserveLoad(in, c.chip.config.HoistsLoads); c.chip.tracesScoreboard {
 		c.traceScoreboard(w, in, "reserves", wire.Never)
 	}
-	return id
+	return a.ID
 }
 
 // split works out the passes and the sectors of a load, a store or an atomic.
-func (c *Core) split(w *warp, in *isa.Inst, a *access) {
+func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 	co, context, spec := &c.chip.coalescer, w.kernel.context, in.Access
 	a.Origin.Kind, a.Route, co.sectors = spec.Kind, c.routeOf(spec), co.sectors[:0]
 	var addresses isa.AddressView
@@ -89,15 +99,14 @@ func (c *Core) split(w *warp, in *isa.Inst, a *access) {
 	case spec.Kind == isa.Store:
 		counters.GlobalStores.Add(global, 1)
 	}
-	a.Unsent = int32(len(co.sectors))
-	a.Pending += a.Unsent
-	if accesses := int(max(a.Unsent, a.Passes)); accesses > 0 {
+	a.Unsent = uint16(len(co.sectors))
+	if accesses := max(len(co.sectors), int(a.Passes)); accesses > 0 {
 		counters.AllAccesses.Add(accesses, 1)
 	}
 }
 
 // coalesce adds the passes and sectors for some lanes. It reports whether any is global.
-func (c *Core) coalesce(w *warp, a *access, space ptx.Space, addresses *isa.AddressView, enabled uint32) bool {
+func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *isa.AddressView, enabled uint32) bool {
 	g, atomic := c.chip.GPU, a.Origin.Kind == isa.Atomic
 	var bySpace spaces
 	bySpace.sort(addresses, space, enabled)
@@ -144,8 +153,8 @@ func (c *Core) advance(id uint32, now, delay int64) {
 }
 
 func (c *Core) complete(id uint32, a *access, now int64) {
-	w, end := &c.Warps[a.Origin.Warp], max(a.EndAt, now+1)+int64(c.chip.config.PipelineOverhead)
-	in := &w.kernel.code[a.Origin.PC]
+	w, end := &c.Warps[a.Warp], max(a.EndAt, now+1)+int64(c.chip.config.PipelineOverhead)
+	in := &w.kernel.code[a.PC]
 	if w.release(in, end); in.Async.Copies {
 		w.endCopy(id, end)
 	}

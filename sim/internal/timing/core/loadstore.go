@@ -33,7 +33,7 @@ const (
 // loadStore is the core's load/store unit. It takes instructions in order, and a
 // cache's latency is added when a sector ends, whether it hit or missed.
 type loadStore struct {
-	Queue    wire.Queue[uint32] // of accesses
+	Queue    wire.Queue[queuedAccess]
 	Sectors  wire.Queue[sector] // those of the queue's accesses, in the same order
 	FreeAt   int64
 	Blocked  cache.Blockage
@@ -89,36 +89,35 @@ func (c *Core) runLoadStore(now int64) int64 {
 	if u.Queue.Len() == 0 {
 		return wire.Never
 	}
-	id := *u.Queue.Front()
-	a := &u.Accesses[id]
+	a := u.Queue.Front()
 	switch {
 	case now < max(u.FreeAt, a.ReadyAt):
 		return max(u.FreeAt, a.ReadyAt)
 	case a.Passes > 0:
 		u.FreeAt = now + int64(a.Passes)
-		a.Passes, a.EndAt = 0, u.FreeAt+int64(a.Latency)-2
+		a.Passes, u.Accesses[a.ID].EndAt = 0, u.FreeAt+int64(a.Latency)-2
 	default:
-		if c.sendSectors(id, a, now); u.Blocked.Active && u.FreeAt <= now {
+		if c.sendSectors(a, now); u.Blocked.Active && u.FreeAt <= now {
 			return wire.Never
 		}
 	}
 	if a.Unsent == 0 {
-		s := c.Warps[a.Origin.Warp].subCore
+		s := &c.chip.subCores[a.SubCore]
 		if s.QueuedAccesses == c.chip.config.LoadStoreQueue {
 			s.Pipelines[loadStorePipeline].Unit.AcceptAt = now
 			c.chip.Agenda.SubCores.Wake(int(s.id), now)
 		}
 		s.QueuedAccesses--
-		c.advance(id, now, 0)
+		c.advance(a.ID, now, 0)
 		if u.Queue.Pop(); u.Queue.Len() == 0 {
 			return wire.Never
 		}
 	}
-	return max(now+1, u.FreeAt, u.Accesses[*u.Queue.Front()].ReadyAt)
+	return max(now+1, u.FreeAt, u.Queue.Front().ReadyAt)
 }
 
 // sendSectors looks up sectors in order until two need the same bank.
-func (c *Core) sendSectors(id uint32, a *access, now int64) {
+func (c *Core) sendSectors(a *queuedAccess, now int64) {
 	u, bankMask, counters := &c.LoadStore, uint64(c.chip.GPU.L1.Banks-1), c.countersOf(a)
 	for busy := uint64(0); a.Unsent > 0; a.Unsent-- {
 		s := u.Sectors.Front()
@@ -126,7 +125,7 @@ func (c *Core) sendSectors(id uint32, a *access, now int64) {
 		if busy&bank != 0 {
 			return
 		}
-		if !c.lookUp(id, a, s, counters, now) {
+		if !c.lookUp(a, s, counters, now) {
 			u.Blocked.Begin(now)
 			return
 		}
@@ -136,7 +135,7 @@ func (c *Core) sendSectors(id uint32, a *access, now int64) {
 	}
 }
 
-func (c *Core) countersOf(a *access) *stats.Cache {
+func (c *Core) countersOf(a *queuedAccess) *stats.Cache {
 	switch counters := &c.chip.Counters[a.Origin.Kernel]; a.Route {
 	case constantCache:
 		return &counters.Constant
@@ -148,23 +147,23 @@ func (c *Core) countersOf(a *access) *stats.Cache {
 }
 
 // lookUp starts one sector, and reports whether it could.
-func (c *Core) lookUp(id uint32, a *access, s *sector, counters *stats.Cache, now int64) bool {
+func (c *Core) lookUp(a *queuedAccess, s *sector, counters *stats.Cache, now int64) bool {
 	hasRoom := c.chip.Requests.HasRoom(c.id)
 	if a.Route == uncached {
 		if hasRoom {
-			c.request(s.Address, s.Bytes, &a.Origin, uncached, id)
+			c.request(s.Address, s.Bytes, &a.Origin, uncached, a.ID)
 		}
 		return hasRoom
 	}
 	if a.Origin.Kind == isa.Store {
-		return hasRoom && c.write(id, a, s, counters, now)
+		return hasRoom && c.write(a, s, counters, now)
 	}
 	through := &c.LoadStore.Caches[a.Route]
-	switch outcome, mshr := through.Read(s.Address, &a.Origin, wire.Ticket(id), hasRoom, false, counters); outcome {
+	switch outcome, mshr := through.Read(s.Address, &a.Origin, wire.Ticket(a.ID), hasRoom, false, counters); outcome {
 	case cache.Blocked:
 		return false
 	case cache.Hit:
-		c.advance(id, now, c.LoadStore.latency[a.Route])
+		c.advance(a.ID, now, c.LoadStore.latency[a.Route])
 	case cache.Miss, cache.Bypassed:
 		c.request(s.Address, 0, &a.Origin, a.Route, mshr)
 		if through.Evicted.Dirty != 0 {
@@ -188,15 +187,15 @@ func (c *Core) writeMode(s *sector) cache.WriteMode {
 	}
 }
 
-func (c *Core) write(id uint32, a *access, s *sector, counters *stats.Cache, now int64) bool {
+func (c *Core) write(a *queuedAccess, s *sector, counters *stats.Cache, now int64) bool {
 	through, mode := &c.LoadStore.Caches[dataCache], c.writeMode(s)
 	switch outcome := through.Write(s.Address, s.Bytes, &a.Origin, mode, counters); {
 	case outcome == cache.Blocked:
 		return false
 	case mode&cache.KeepDirty != 0 && outcome != cache.Bypassed:
-		c.advance(id, now, c.LoadStore.latency[dataCache])
+		c.advance(a.ID, now, c.LoadStore.latency[dataCache])
 	default:
-		c.request(s.Address, s.Bytes, &a.Origin, uncached, id)
+		c.request(s.Address, s.Bytes, &a.Origin, uncached, a.ID)
 	}
 	if through.Evicted.Dirty != 0 {
 		c.writeBackEvicted(through, &a.Origin)
