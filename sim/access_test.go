@@ -14,9 +14,12 @@ import (
 
 // Each thread has a record of 32 bytes: an offset or -1 to sit out, what it stores, and what it loaded.
 // The loop's first pass is at offset 0, so that in the second each instruction has been here before.
+// An address is a byte offset from the buffer or in shared memory, or else an index, which is negative for the first 16 elements.
 const accessKernel = `mad.wide.u32 mine, id, 32, data; ld.v2.u32 {r0, r1}, [mine]; ld.u64 d1, [mine+8]; setp.ne.u32 p0, r0, -1; mov.u32 r2, 0; mov.u64 d3, 0;
-	again: cvt.s64.s32 d0, r2; add.u64 d0, d0, data; mov.u32 r4, tile; add.u32 r4, r4, r2;
-	@p0 st.%[1]s.%[2]s [%[3]s], d3; bar.sync 0; @p0 ld.%[1]s.%[2]s d2, [%[3]s]; bar.sync 0;
+	.reg .b64 product<2>, sum<2>;
+	again: cvt.s64.s32 d0, r2; add.u64 d0, d0, data; mov.u32 r4, tile; add.u32 r4, r4, r2; div.s32 r5, r2, %[5]d; sub.s32 r5, r5, 16;
+	mul.wide.s32 product0, r5, %[5]d; add.s64 sum0, data, product0; @p0 st.%[1]s.%[2]s [%[3]s], d3; bar.sync 0;
+	mul.wide.s32 product1, r5, %[5]d; add.s64 sum1, data, product1; @p0 ld.%[1]s.%[2]s d2, [%[4]s]; bar.sync 0;
 	setp.eq.u64 p1, d3, 0; mov.u64 d3, d1; mov.u32 r2, r0; @p1 bra again; @p0 st.u64 [mine+16], d2;`
 
 // warpOffsets draws one of the patterns for which there is a shortcut, perhaps spoilt in one lane, under a mask.
@@ -55,7 +58,11 @@ func TestAccessesInEveryPatternMatchAPlainEvaluation(t *testing.T) {
 			}
 		}
 		copy(want[records:], pick(shared, nil, plain))
-		ptx := kernelOf(fmt.Sprintf(accessKernel, pick(shared, "shared", "global"), typ, pick(shared, "r4", "d0+4096")), tile)
+		indexed := !shared && rapid.Bool().Draw(t, "indexed")
+		address := func(i int) string {
+			return pick(indexed, fmt.Sprintf("sum%d+%d", i, records+16*size), pick(shared, "r4", "d0+4096"))
+		}
+		ptx := kernelOf(fmt.Sprintf(accessKernel, pick(shared, "shared", "global"), typ, address(0), address(1), size), tile)
 		run := func(o sim.Options) (*rig, error) {
 			r := newRig(t, tinyGPU(), o, ptx, len(before))
 			check(t, r.Write(r.buffer, before))
@@ -66,10 +73,51 @@ func TestAccessesInEveryPatternMatchAPlainEvaluation(t *testing.T) {
 				t.Fatalf("with %+v the memory is wrong, or %v", o, err)
 			}
 		}
-		wrong := rapid.SampledFrom([]int{-8 << 20, 1 << 30, pick(size > 1, 1, 1<<30), pick(shared, 4096, 1<<30)}).Draw(t, "wrong offset")
+		wrong := rapid.SampledFrom([]int{-8 << 20, 1 << 30, pick(size > 1 && !indexed, 1, 1<<30), pick(shared, 4096, 1<<30)}).Draw(t, "wrong offset")
 		binary.LittleEndian.PutUint32(before[32*rapid.IntRange(0, threads-1).Draw(t, "wrong thread"):], uint32(wrong))
 		if _, err := run(sim.Options{}); !errors.Is(err, pick(wrong == 1, sim.ErrMisaligned, sim.ErrIllegalAddress)) {
 			t.Fatalf("the offset %d gives %v", wrong, err)
+		}
+	})
+}
+
+// sectorsAndPasses counts, for the lanes of a warp, the different sectors, and the most different words that one of 32 banks holds.
+func sectorsAndPasses(offsets [32]int, size int) (sectors, passes int) {
+	inSectors, words, inBanks := map[int]bool{}, map[int]bool{}, map[int]int{}
+	for _, offset := range offsets {
+		for at := offset; offset >= 0 && at < offset+size; at++ {
+			if inSectors[at/32] = true; !words[at/4] {
+				words[at/4] = true
+				inBanks[at/4%32]++
+				passes = max(passes, inBanks[at/4%32])
+			}
+		}
+	}
+	return len(inSectors), passes
+}
+
+func TestAccessesInEveryPatternAreCoalescedAsAPlainCountSays(t *testing.T) {
+	t.Parallel()
+	const records = 128
+	rapid.Check(t, func(t *rapid.T) {
+		typ, space := rapid.SampledFrom([]string{"u8", "u16", "u32", "u64"}).Draw(t, "type"), rapid.SampledFrom([]string{"", ".global", ".shared"}).Draw(t, "space")
+		size, shared := bitsOf(typ)/8, space == ".shared" || space == "" && rapid.Bool().Draw(t, "shared")
+		offsets, spread := warpOffsets(t, size), rapid.SampledFrom([]int{1, 1, 5, 32}).Draw(t, "spread")
+		var table []byte
+		for lane, offset := range offsets {
+			offsets[lane] = pick(offset < 0, -1, offset*spread%4096)
+			table = binary.LittleEndian.AppendUint32(table, uint32(offsets[lane]))
+		}
+		base := pick(shared, pick(space == "", "cvta.shared.u64 d0, tile;", "mov.u64 d0, tile;"), fmt.Sprintf("add.u64 d0, data, %d;", records))
+		ptx := kernelOf(fmt.Sprintf("%s ld.global.s32 d1, [mine]; setp.ge.s64 p0, d1, 0; add.u64 d0, d0, d1; @p0 st%s.%s [d0], d1;", base, space, typ), tile)
+		sectors, passes := sectorsAndPasses(offsets, size)
+		for _, portable := range []bool{false, true} {
+			r := newRig(t, tinyGPU(), sim.Options{Timed: true, Portable: portable}, ptx, records+4096)
+			check(t, r.Write(r.buffer, table))
+			k := r.launch(1, 32).finish()[0]
+			if k.L1.Writes != int64(pick(shared, 0, sectors)) || max(len(k.SharedPasses)-1, 0) != pick(shared, passes, 0) {
+				t.Fatalf("%v takes %d sectors or %d passes, and not %d or %v", offsets, sectors, passes, k.L1.Writes, k.SharedPasses)
+			}
 		}
 	})
 }

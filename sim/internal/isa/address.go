@@ -61,9 +61,9 @@ type Access struct {
 	ReadOnly bool // .nc
 	Texture  bool // or a surface
 
-	resolve  lanes.Resolver
-	transfer transfer
-	direct   lanes.Direct
+	resolve         lanes.Resolver
+	transfer        transfer
+	direct, byIndex lanes.Direct
 }
 
 // transfer does an access for the whole gang, whose lowest address is at low.

@@ -9,9 +9,10 @@ import (
 
 // An address is nearly always a mul.wide and then an add. Where a whole run is executed at once nobody can
 // see the product, so each add that uses it multiplies for itself, and a pass over the gang is saved.
+// If the sum is only ever the address of an element of an array, the loads and stores take the index, and save another.
 
-// farthestSum is how far from a product its adds are looked for.
-const farthestSum = 16
+// These are how many steps from a product its adds are looked for, and from a sum its accesses.
+const farthestSum, farthestAccess = 16, 32
 
 func (l *lowering) wideSum(factor ptx.Type) lanes.Kernel {
 	if factor.Signed() {
@@ -41,9 +42,15 @@ func (l *lowering) fuse() {
 	for start := PC(0); int(start) < len(l.drafts); start = p.Code[start].RunEnd {
 		first := p.Code[start].FirstStep
 		steps, fused := slices.Clone(p.Steps[first:p.Code[p.Code[start].RunEnd].FirstStep]), map[PC]bool{}
+		sums := map[PC]bool{}
 		for i := range steps {
 			if in := &p.Code[steps[i].PC]; l.isPlain(in, "mul", "wide", "s32") || l.isPlain(in, "mul", "wide", "u32") {
-				fused[steps[i].PC] = l.fold(&steps[i], steps[i+1:], mentions[in.Writes[0]]-1)
+				fused[steps[i].PC] = l.fold(&steps[i], steps[i+1:], mentions[in.Writes[0]]-1, sums)
+			}
+		}
+		for i := range steps {
+			if in := &p.Code[steps[i].PC]; sums[steps[i].PC] || l.isPlain(in, "mad", "wide", "s32") || l.isPlain(in, "mad", "wide", "u32") {
+				fused[steps[i].PC] = l.foldSum(&steps[i], steps[i+1:], mentions[in.Writes[0]]-1)
 			}
 		}
 		p.runs[start] = slices.DeleteFunc(steps, func(s Step) bool { return fused[s.PC] })
@@ -58,7 +65,8 @@ func (l *lowering) isPlain(in *Inst, opcode string, modifiers ...string) bool {
 }
 
 // fold moves a product into the later steps that use it, if those are all its uses and its factors last that long.
-func (l *lowering) fold(product *Step, later []Step, uses int) bool {
+// It marks them in folded.
+func (l *lowering) fold(product *Step, later []Step, uses int, folded map[PC]bool) bool {
 	code := l.program.Code
 	var sums []*Step
 	for i := 0; i < min(len(later), farthestSum) && len(sums) < uses; i++ {
@@ -83,6 +91,39 @@ func (l *lowering) fold(product *Step, later []Step, uses int) bool {
 			s.C = s.B
 		}
 		s.Vector, s.A, s.B = l.wideSum(factor), product.A, product.B
+		folded[s.PC] = true
+	}
+	return true
+}
+
+// foldSum moves a base plus a scaled index into the later accesses that use it, if those are all its uses and the index lasts that long.
+func (l *lowering) foldSum(sum *Step, later []Step, uses int) bool {
+	code, constants := l.program.Code, l.program.files.constants
+	scale := slices.IndexFunc(constants, func(c constantRow) bool { return c.ref == sum.B })
+	if scale < 0 || sum.C.PerWarp != 0 || sum.C.Width != lanes.Double {
+		return false
+	}
+	var accesses []*Step
+	for i := 0; i < min(len(later), farthestAccess) && len(accesses) < uses; i++ {
+		s := &later[i]
+		in := &code[s.PC]
+		if at := slices.Index(s.Src, sum.D); at >= 0 {
+			a := in.Access
+			if a == nil || a.byIndex == nil || in.Composite || a.Size != constants[scale].bits || a.Address != sum.D || s.Vector != nil ||
+				at != len(s.Src)-1 || len(s.Src)+len(s.Dst) != 2 || len(accesses) > 0 && accesses[len(accesses)-1].PC == s.PC {
+				return false
+			}
+			accesses = append(accesses, s)
+		}
+		if slices.Contains(s.Dst, sum.A) || slices.Contains(s.Dst, sum.D) {
+			break
+		}
+	}
+	if len(accesses) < uses {
+		return false
+	}
+	for _, s := range accesses {
+		*s = code[s.PC].Access.indexing(*sum, *s)
 	}
 	return true
 }

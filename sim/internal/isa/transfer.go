@@ -1,6 +1,8 @@
 package isa
 
 import (
+	"math"
+	"math/bits"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -33,6 +35,9 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 		a.direct = nil
 		return a.run
 	}
+	if a.Space != ptx.Shared {
+		a.byIndex = primitives.AtIndex
+	}
 	// The shortcut serves the warps that stay within shared memory, or near where the instruction last went.
 	return func(s *Step, c *Context) {
 		address, bytes, left := uint64(0), c.Shared, c.N
@@ -47,6 +52,33 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 			a.runLast(s, c, left)
 		}
 	}
+}
+
+// indexing returns what replaces the step of an access whose address is an earlier step's sum: a base that the block
+// shares, plus an index times the size of an element. Unless the shortcut fails, that address is never computed.
+func (a *Access) indexing(sum, access Step) Step {
+	const mostElements, mostIndex = 1 << 29, 1 << 31
+	shift, fused := bits.TrailingZeros64(a.Size)&63, access
+	if a.Kind == Load {
+		fused.A = sum.A
+	} else {
+		fused.B = sum.A
+	}
+	fused.Run = func(s *Step, c *Context) {
+		known, left := &c.stretches[a.Kind&1][s.PC&(knownPCs-1)], c.N
+		// The window is the part of the stretch that indices from 0 to mostIndex reach, which mean the same with a sign and without.
+		ahead := int64(known.address - c.Doubles(&sum.C, lanes.Member{})[0] - a.Offset)
+		first, skipped := max(ahead, 0)>>shift, max(-ahead, 0)
+		count := min((int64(len(known.bytes))-skipped)>>shift, mostElements, mostIndex-first)
+		if count > 0 && ahead != math.MinInt64 && uint64(ahead)&(a.Size-1) == 0 {
+			left = a.byIndex(&s.Op, &c.Gang, &c.offsets, unsafe.Pointer(&known.bytes[skipped]), uint64(-first), uint64(count-1))
+		}
+		if left != 0 {
+			sum.Vector(&sum.Op, &c.Gang)
+			a.runLast(&access, c, left)
+		}
+	}
+	return fused
 }
 
 // runLast runs so many members from the end of the gang.

@@ -439,6 +439,9 @@ func load32At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, d
 func load32At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
+func load32AtIndex(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
+
+//go:noescape
 func load64(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
@@ -446,6 +449,9 @@ func load64At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, d
 
 //go:noescape
 func load64At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
+
+//go:noescape
+func load64AtIndex(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
 func store8(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
@@ -475,6 +481,9 @@ func store32At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, 
 func store32At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
 
 //go:noescape
+func store32AtIndex(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
+
+//go:noescape
 func store64(ref *Ref, gang *Gang, spread *Spread, low unsafe.Pointer)
 
 //go:noescape
@@ -482,3 +491,6 @@ func store64At32(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, 
 
 //go:noescape
 func store64At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
+
+//go:noescape
+func store64AtIndex(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int

@@ -25492,30 +25492,26 @@ member:
 notStride1:
 	VPADDD       (R10), Y0, Y2
 	VMOVDQU      Y2, (DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
 	VMOVDQU      Y2, 32(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
 	VMOVDQU      Y2, 64(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
 	VMOVDQU      Y2, 96(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
 	SHLL         $0x18, R10
@@ -25685,30 +25681,26 @@ partial:
 	JBE       few
 	VPADDD    (R10), Y0, Y2
 	VMOVDQU   Y2, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
 	VMOVDQU   Y2, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
 	VMOVDQU   Y2, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
 	VMOVDQU   Y2, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
 	SHLL      $0x18, R10
@@ -25871,8 +25863,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, (DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -25885,8 +25876,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, 32(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -25901,8 +25891,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, 64(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -25917,8 +25906,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, 96(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -26096,8 +26084,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -26110,8 +26097,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -26126,8 +26112,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -26142,8 +26127,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -26513,30 +26497,26 @@ member:
 notStride1:
 	VPADDD       (R10), Y0, Y2
 	VMOVDQU      Y2, (DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
 	VMOVDQU      Y2, 32(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
 	VMOVDQU      Y2, 64(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
 	VMOVDQU      Y2, 96(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y2, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
 	SHLL         $0x18, R10
@@ -26706,30 +26686,26 @@ partial:
 	JBE       few
 	VPADDD    (R10), Y0, Y2
 	VMOVDQU   Y2, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
 	VMOVDQU   Y2, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
 	VMOVDQU   Y2, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
 	VMOVDQU   Y2, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
 	SHLL      $0x18, R10
@@ -26874,8 +26850,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, (DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -26888,8 +26863,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, 32(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -26904,8 +26878,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, 64(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -26920,8 +26893,7 @@ notStride1:
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
 	VMOVDQU      Y4, 96(DX)
-	VPAND        splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD      Y1, Y3, Y3
+	VPMINUD      Y1, Y4, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
 	VPXOR        Y3, Y3, Y3
@@ -27099,8 +27071,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -27113,8 +27084,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -27129,8 +27099,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -27145,8 +27114,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -27495,30 +27463,30 @@ member:
 
 notStride2:
 	VPADDD       (R10), Y0, Y2
-	VMOVDQU      Y2, (DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
-	VMOVDQU      Y2, 32(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
-	VMOVDQU      Y2, 64(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
-	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
@@ -27688,30 +27656,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -27890,8 +27858,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -27904,8 +27872,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -27920,8 +27888,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -27936,8 +27904,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -28115,8 +28083,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -28129,8 +28097,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -28145,8 +28113,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -28161,8 +28129,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -28538,30 +28506,30 @@ member:
 
 notStride2:
 	VPADDD       (R10), Y0, Y2
-	VMOVDQU      Y2, (DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
-	VMOVDQU      Y2, 32(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
-	VMOVDQU      Y2, 64(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
-	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
@@ -28731,30 +28699,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -28905,8 +28873,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -28919,8 +28887,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -28935,8 +28903,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -28951,8 +28919,8 @@ notStride2:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -29130,8 +29098,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -29144,8 +29112,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -29160,8 +29128,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -29176,8 +29144,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -29611,30 +29579,30 @@ notStride4:
 
 notStride0:
 	VPADDD       (R10), Y0, Y2
-	VMOVDQU      Y2, (DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
-	VMOVDQU      Y2, 32(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
-	VMOVDQU      Y2, 64(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
-	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
@@ -29836,30 +29804,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -30103,8 +30071,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -30117,8 +30085,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -30133,8 +30101,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -30149,8 +30117,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -30360,8 +30328,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -30374,8 +30342,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -30390,8 +30358,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -30406,8 +30374,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -30531,6 +30499,419 @@ DATA strides0of8<>+116(SB)/4, $0x00000000
 DATA strides0of8<>+120(SB)/4, $0x00000000
 DATA strides0of8<>+124(SB)/4, $0x00000000
 GLOBL strides0of8<>(SB), RODATA|NOPTR, $128
+
+// func load32AtIndex(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·load32AtIndex(SB), NOSPLIT, $0-56
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000000f
+	JNE          notStride1
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y2, Y5
+	VPXOR        (R10), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y3, Y2
+	VPXOR        64(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y3, Y2
+	VPXOR        96(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          notStride1
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	LEAQ         15(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         15(R10), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (BX)(R11*4), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      32(BX)(R11*4), Y2
+	VMOVDQU      Y2, 32(R12)
+	VMOVDQU      (BX)(R10*4), Y2
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      32(BX)(R10*4), Y2
+	VMOVDQU      Y2, 96(R12)
+	JMP          next
+
+notStride1:
+	CMPL         R11, $0x00000000
+	JNE          notStride0
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        (R10), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        32(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        64(R10), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        96(R10), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          notStride0
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPBROADCASTD (BX)(R11*4), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      Y2, 32(R12)
+	VPBROADCASTD (BX)(R10*4), Y2
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      Y2, 96(R12)
+	JMP          next
+
+notStride0:
+	VPADDD       (R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, (DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, 32(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, 64(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, 96(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
+	JNZ          done
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered0
+	MOVL         (DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
+	JMP          moved0
+
+scattered0:
+	VPTEST       Y2, Y2
+	JNZ          distinct0
+	MOVL         (DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
+	JMP          moved0
+
+distinct0:
+	MOVL (DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, (R10)
+	MOVL 4(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 4(R10)
+	MOVL 8(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 8(R10)
+	MOVL 12(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 12(R10)
+	MOVL 16(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 16(R10)
+	MOVL 20(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 20(R10)
+	MOVL 24(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 24(R10)
+	MOVL 28(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 28(R10)
+
+moved0:
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered8
+	MOVL         32(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	JMP          moved8
+
+scattered8:
+	VPTEST       Y2, Y2
+	JNZ          distinct8
+	MOVL         32(DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	JMP          moved8
+
+distinct8:
+	MOVL 32(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 32(R10)
+	MOVL 36(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 36(R10)
+	MOVL 40(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 40(R10)
+	MOVL 44(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 44(R10)
+	MOVL 48(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 48(R10)
+	MOVL 52(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 52(R10)
+	MOVL 56(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 56(R10)
+	MOVL 60(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 60(R10)
+
+moved8:
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered16
+	MOVL         64(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	JMP          moved16
+
+scattered16:
+	VPTEST       Y2, Y2
+	JNZ          distinct16
+	MOVL         64(DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	JMP          moved16
+
+distinct16:
+	MOVL 64(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 64(R10)
+	MOVL 68(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 68(R10)
+	MOVL 72(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 72(R10)
+	MOVL 76(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 76(R10)
+	MOVL 80(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 80(R10)
+	MOVL 84(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 84(R10)
+	MOVL 88(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 88(R10)
+	MOVL 92(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 92(R10)
+
+moved16:
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered24
+	MOVL         96(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          moved24
+
+scattered24:
+	VPTEST       Y2, Y2
+	JNZ          distinct24
+	MOVL         96(DX), R11
+	VPBROADCASTD (BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          moved24
+
+distinct24:
+	MOVL 96(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 96(R10)
+	MOVL 100(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 100(R10)
+	MOVL 104(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 104(R10)
+	MOVL 108(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 108(R10)
+	MOVL 112(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 112(R10)
+	MOVL 116(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 116(R10)
+	MOVL 120(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 120(R10)
+	MOVL 124(DX), R11
+	MOVL (BX)(R11*1), R11
+	MOVL R11, 124(R10)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
+	JBE       few
+	VPADDD    (R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, (DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, 32(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, 64(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, 96(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R11
+
+check:
+	TZCNTL R11, R12
+	MOVL   (R10)(R12*4), R13
+	ADDL   SI, R13
+	CMPQ   R13, last+40(FP)
+	JA     done
+	SHLL   $0x02, R13
+	MOVL   R13, (DX)(R12*4)
+	BLSRL  R11, R11
+	JNZ    check
+
+checked:
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
+
+lane:
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVL   (BX)(R13*1), R13
+	MOVL   R13, (R10)(R12*4)
+	BLSRL  R11, R11
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R9
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+48(FP)
+	VZEROUPPER
+	RET
 
 // func load64(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
@@ -30937,30 +31318,30 @@ notStride8:
 
 notStride0:
 	VPADDD       (R10), Y0, Y2
-	VMOVDQU      Y2, (DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
-	VMOVDQU      Y2, 32(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
-	VMOVDQU      Y2, 64(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
-	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
@@ -31174,30 +31555,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -31437,8 +31818,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -31451,8 +31832,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -31467,8 +31848,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -31483,8 +31864,8 @@ notStride0:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -31706,8 +32087,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -31720,8 +32101,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -31736,8 +32117,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -31752,8 +32133,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -31841,6 +32222,444 @@ DATA strides8of8<>+116(SB)/4, $0x00000000
 DATA strides8of8<>+120(SB)/4, $0x00000078
 DATA strides8of8<>+124(SB)/4, $0x00000000
 GLOBL strides8of8<>(SB), RODATA|NOPTR, $128
+
+// func load64AtIndex(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·load64AtIndex(SB), NOSPLIT, $0-56
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         8(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         (AX), R8
+	ADDQ         R8, DI
+	MOVL         24(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         16(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000000f
+	JNE          notStride1
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y2, Y5
+	VPXOR        (R10), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y3, Y2
+	VPXOR        64(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y3, Y2
+	VPXOR        96(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          notStride1
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	LEAQ         15(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         15(R10), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (BX)(R11*8), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      32(BX)(R11*8), Y2
+	VMOVDQU      Y2, 32(R12)
+	VMOVDQU      64(BX)(R11*8), Y2
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      96(BX)(R11*8), Y2
+	VMOVDQU      Y2, 96(R12)
+	VMOVDQU      (BX)(R10*8), Y2
+	VMOVDQU      Y2, 128(R12)
+	VMOVDQU      32(BX)(R10*8), Y2
+	VMOVDQU      Y2, 160(R12)
+	VMOVDQU      64(BX)(R10*8), Y2
+	VMOVDQU      Y2, 192(R12)
+	VMOVDQU      96(BX)(R10*8), Y2
+	VMOVDQU      Y2, 224(R12)
+	JMP          next
+
+notStride1:
+	CMPL         R11, $0x00000000
+	JNE          notStride0
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        (R10), Y2, Y5
+	VPOR         Y5, Y4, Y4
+	VPXOR        32(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        64(R10), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPXOR        96(R10), Y3, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          notStride0
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	MOVL         (R9), R12
+	ANDL         4(AX), R12
+	ADDQ         DI, R12
+	VPBROADCASTQ (BX)(R11*8), Y2
+	VMOVDQU      Y2, (R12)
+	VMOVDQU      Y2, 32(R12)
+	VMOVDQU      Y2, 64(R12)
+	VMOVDQU      Y2, 96(R12)
+	VPBROADCASTQ (BX)(R10*8), Y2
+	VMOVDQU      Y2, 128(R12)
+	VMOVDQU      Y2, 160(R12)
+	VMOVDQU      Y2, 192(R12)
+	VMOVDQU      Y2, 224(R12)
+	JMP          next
+
+notStride0:
+	VPADDD       (R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, (DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, 32(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, 64(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, 96(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
+	JNZ          done
+	MOVL         (R9), R10
+	ANDL         4(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered0
+	MOVL         (DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 32(R10)
+	JMP          moved0
+
+scattered0:
+	VPTEST       Y2, Y2
+	JNZ          distinct0
+	MOVL         (DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, (R10)
+	VMOVDQU      Y2, 32(R10)
+	JMP          moved0
+
+distinct0:
+	MOVL (DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, (R10)
+	MOVL 4(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 8(R10)
+	MOVL 8(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 16(R10)
+	MOVL 12(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 24(R10)
+	MOVL 16(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 32(R10)
+	MOVL 20(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 40(R10)
+	MOVL 24(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 48(R10)
+	MOVL 28(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 56(R10)
+
+moved0:
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered8
+	MOVL         32(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 96(R10)
+	JMP          moved8
+
+scattered8:
+	VPTEST       Y2, Y2
+	JNZ          distinct8
+	MOVL         32(DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, 64(R10)
+	VMOVDQU      Y2, 96(R10)
+	JMP          moved8
+
+distinct8:
+	MOVL 32(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 64(R10)
+	MOVL 36(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 72(R10)
+	MOVL 40(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 80(R10)
+	MOVL 44(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 88(R10)
+	MOVL 48(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 96(R10)
+	MOVL 52(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 104(R10)
+	MOVL 56(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 112(R10)
+	MOVL 60(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 120(R10)
+
+moved8:
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered16
+	MOVL         64(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 160(R10)
+	JMP          moved16
+
+scattered16:
+	VPTEST       Y2, Y2
+	JNZ          distinct16
+	MOVL         64(DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, 128(R10)
+	VMOVDQU      Y2, 160(R10)
+	JMP          moved16
+
+distinct16:
+	MOVL 64(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 128(R10)
+	MOVL 68(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 136(R10)
+	MOVL 72(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 144(R10)
+	MOVL 76(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 152(R10)
+	MOVL 80(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 160(R10)
+	MOVL 84(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 168(R10)
+	MOVL 88(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 176(R10)
+	MOVL 92(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 184(R10)
+
+moved16:
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y3
+	VPTEST       Y3, Y3
+	JNZ          scattered24
+	MOVL         96(DX), R11
+	VMOVDQU      (BX)(R11*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      32(BX)(R11*1), Y2
+	VMOVDQU      Y2, 224(R10)
+	JMP          moved24
+
+scattered24:
+	VPTEST       Y2, Y2
+	JNZ          distinct24
+	MOVL         96(DX), R11
+	VPBROADCASTQ (BX)(R11*1), Y2
+	VMOVDQU      Y2, 192(R10)
+	VMOVDQU      Y2, 224(R10)
+	JMP          moved24
+
+distinct24:
+	MOVL 96(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 192(R10)
+	MOVL 100(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 200(R10)
+	MOVL 104(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 208(R10)
+	MOVL 108(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 216(R10)
+	MOVL 112(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 224(R10)
+	MOVL 116(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 232(R10)
+	MOVL 120(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 240(R10)
+	MOVL 124(DX), R11
+	MOVQ (BX)(R11*1), R11
+	MOVQ R11, 248(R10)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
+	JBE       few
+	VPADDD    (R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, (DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, 32(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, 64(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, 96(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL (R9), R11
+	ANDL 4(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
+
+check:
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
+	JA     done
+	MOVQ   (BX)(R14*8), R14
+	MOVQ   R14, (R11)(R13*8)
+	BLSRL  R12, R12
+	JNZ    check
+	JMP    next
+
+checked:
+	MOVL (R9), R10
+	ANDL 4(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
+
+lane:
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVQ   (BX)(R13*1), R13
+	MOVQ   R13, (R10)(R12*8)
+	BLSRL  R11, R11
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R9
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+48(FP)
+	VZEROUPPER
+	RET
 
 // func store8(ref *byte, gang *byte, spread *byte, low *byte)
 // Requires: AVX, BMI
@@ -32019,30 +32838,26 @@ member:
 	JNE       partial
 	VPADDD    (R10), Y0, Y2
 	VMOVDQU   Y2, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
 	VMOVDQU   Y2, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
 	VMOVDQU   Y2, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
 	VMOVDQU   Y2, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
 	SHLL      $0x18, R10
@@ -32156,30 +32971,26 @@ partial:
 	JBE       few
 	VPADDD    (R10), Y0, Y2
 	VMOVDQU   Y2, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
 	VMOVDQU   Y2, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
 	VMOVDQU   Y2, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
 	VMOVDQU   Y2, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y2, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y2, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
 	SHLL      $0x18, R10
@@ -32265,8 +33076,7 @@ member:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32279,8 +33089,7 @@ member:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32295,8 +33104,7 @@ member:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32311,8 +33119,7 @@ member:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32434,8 +33241,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, (DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32448,8 +33254,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 32(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32464,8 +33269,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 64(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32480,8 +33284,7 @@ partial:
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
 	VMOVDQU   Y4, 96(DX)
-	VPAND     splatffffffffffffffff<>+0(SB), Y4, Y3
-	VPMINUD   Y1, Y3, Y3
+	VPMINUD   Y1, Y4, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
 	VPXOR     Y3, Y3, Y3
@@ -32711,30 +33514,30 @@ member:
 	CMPL      4(R9), $-1
 	JNE       partial
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -32848,30 +33651,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -32959,8 +33762,8 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -32973,8 +33776,8 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -32989,8 +33792,8 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -33005,8 +33808,8 @@ member:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -33128,8 +33931,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -33142,8 +33945,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -33158,8 +33961,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -33174,8 +33977,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffefffffffe<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -33517,30 +34320,30 @@ member:
 
 notStride4:
 	VPADDD       (R10), Y0, Y2
-	VMOVDQU      Y2, (DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
-	VMOVDQU      Y2, 32(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
-	VMOVDQU      Y2, 64(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
-	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
@@ -33710,30 +34513,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -33886,8 +34689,8 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -33900,8 +34703,8 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -33916,8 +34719,8 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -33932,8 +34735,8 @@ notStride4:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -34111,8 +34914,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -34125,8 +34928,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -34141,8 +34944,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -34157,8 +34960,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffffcfffffffc<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -34207,6 +35010,353 @@ lane:
 
 next:
 	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func store32AtIndex(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store32AtIndex(SB), NOSPLIT, $0-56
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	MOVL         40(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         32(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R9), R10
+	ANDL         36(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000000f
+	JNE          notStride1
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y2, Y5
+	VPXOR        (R10), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y3, Y2
+	VPXOR        64(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y3, Y2
+	VPXOR        96(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          notStride1
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	LEAQ         15(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         15(R10), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         (R9), R12
+	ANDL         20(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (R12), Y2
+	VMOVDQU      Y2, (BX)(R11*4)
+	VMOVDQU      32(R12), Y2
+	VMOVDQU      Y2, 32(BX)(R11*4)
+	VMOVDQU      64(R12), Y2
+	VMOVDQU      Y2, (BX)(R10*4)
+	VMOVDQU      96(R12), Y2
+	VMOVDQU      Y2, 32(BX)(R10*4)
+	JMP          next
+
+notStride1:
+	VPADDD       (R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, (DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, 32(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, 64(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VPSLLD       $0x02, Y2, Y3
+	VMOVDQU      Y3, 96(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
+	JNZ          done
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         (DX), R11
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	JMP          moved0
+
+scattered0:
+	MOVL (DX), R11
+	MOVL (R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 4(DX), R11
+	MOVL 4(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 8(DX), R11
+	MOVL 8(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 12(DX), R11
+	MOVL 12(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 16(DX), R11
+	MOVL 16(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 20(DX), R11
+	MOVL 20(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 24(DX), R11
+	MOVL 24(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 28(DX), R11
+	MOVL 28(R10), R12
+	MOVL R12, (BX)(R11*1)
+
+moved0:
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         32(DX), R11
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	JMP          moved8
+
+scattered8:
+	MOVL 32(DX), R11
+	MOVL 32(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 36(DX), R11
+	MOVL 36(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 40(DX), R11
+	MOVL 40(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 44(DX), R11
+	MOVL 44(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 48(DX), R11
+	MOVL 48(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 52(DX), R11
+	MOVL 52(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 56(DX), R11
+	MOVL 56(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 60(DX), R11
+	MOVL 60(R10), R12
+	MOVL R12, (BX)(R11*1)
+
+moved8:
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         64(DX), R11
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	JMP          moved16
+
+scattered16:
+	MOVL 64(DX), R11
+	MOVL 64(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 68(DX), R11
+	MOVL 68(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 72(DX), R11
+	MOVL 72(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 76(DX), R11
+	MOVL 76(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 80(DX), R11
+	MOVL 80(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 84(DX), R11
+	MOVL 84(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 88(DX), R11
+	MOVL 88(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 92(DX), R11
+	MOVL 92(R10), R12
+	MOVL R12, (BX)(R11*1)
+
+moved16:
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps4<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         96(DX), R11
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	JMP          moved24
+
+scattered24:
+	MOVL 96(DX), R11
+	MOVL 96(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 100(DX), R11
+	MOVL 100(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 104(DX), R11
+	MOVL 104(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 108(DX), R11
+	MOVL 108(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 112(DX), R11
+	MOVL 112(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 116(DX), R11
+	MOVL 116(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 120(DX), R11
+	MOVL 120(R10), R12
+	MOVL R12, (BX)(R11*1)
+	MOVL 124(DX), R11
+	MOVL 124(R10), R10
+	MOVL R10, (BX)(R11*1)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
+	JBE       few
+	VPADDD    (R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, (DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, 32(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, 64(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VPSLLD    $0x02, Y2, Y3
+	VMOVDQU   Y3, 96(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL (R9), R11
+	ANDL 20(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
+
+check:
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
+	JA     done
+	MOVL   (R11)(R13*4), R13
+	MOVL   R13, (BX)(R14*4)
+	BLSRL  R12, R12
+	JNZ    check
+	JMP    next
+
+checked:
+	MOVL (R9), R10
+	ANDL 20(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
+
+lane:
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVL   (R10)(R12*4), R12
+	MOVL   R12, (BX)(R13*1)
+	BLSRL  R11, R11
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 
@@ -34516,30 +35666,30 @@ member:
 
 notStride8:
 	VPADDD       (R10), Y0, Y2
-	VMOVDQU      Y2, (DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R11
 	VPADDD       32(R10), Y0, Y2
-	VMOVDQU      Y2, 32(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x08, R12
 	ORL          R12, R11
 	VPADDD       64(R10), Y0, Y2
-	VMOVDQU      Y2, 64(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R12
 	SHLL         $0x10, R12
 	ORL          R12, R11
 	VPADDD       96(R10), Y0, Y2
-	VMOVDQU      Y2, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU      Y2, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPCMPEQD     Y3, Y2, Y2
 	VMOVMSKPS    Y2, R10
@@ -34717,30 +35867,30 @@ partial:
 	CMPL      R11, $0x04
 	JBE       few
 	VPADDD    (R10), Y0, Y2
-	VMOVDQU   Y2, (DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R11
 	VPADDD    32(R10), Y0, Y2
-	VMOVDQU   Y2, 32(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x08, R12
 	ORL       R12, R11
 	VPADDD    64(R10), Y0, Y2
-	VMOVDQU   Y2, 64(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R12
 	SHLL      $0x10, R12
 	ORL       R12, R11
 	VPADDD    96(R10), Y0, Y2
-	VMOVDQU   Y2, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y2, Y3
+	VMOVDQU   Y2, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPCMPEQD  Y3, Y2, Y2
 	VMOVMSKPS Y2, R10
@@ -34901,8 +36051,8 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, (DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, (DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -34915,8 +36065,8 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 32(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 32(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -34931,8 +36081,8 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 64(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 64(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -34947,8 +36097,8 @@ notStride8:
 	VPERMQ       $0xd8, Y4, Y4
 	VSHUFPS      $0xdd, Y3, Y2, Y2
 	VPERMQ       $0xd8, Y2, Y2
-	VMOVDQU      Y4, 96(DX)
 	VPAND        splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU      Y4, 96(DX)
 	VPMINUD      Y1, Y3, Y3
 	VPXOR        Y3, Y4, Y3
 	VPOR         Y2, Y3, Y2
@@ -35134,8 +36284,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, (DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, (DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -35148,8 +36298,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 32(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 32(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -35164,8 +36314,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 64(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 64(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -35180,8 +36330,8 @@ partial:
 	VPERMQ    $0xd8, Y4, Y4
 	VSHUFPS   $0xdd, Y3, Y2, Y2
 	VPERMQ    $0xd8, Y2, Y2
-	VMOVDQU   Y4, 96(DX)
 	VPAND     splatfffffff8fffffff8<>+0(SB), Y4, Y3
+	VMOVDQU   Y4, 96(DX)
 	VPMINUD   Y1, Y3, Y3
 	VPXOR     Y3, Y4, Y3
 	VPOR      Y2, Y3, Y2
@@ -35230,6 +36380,369 @@ lane:
 
 next:
 	ADDQ $0x0c, R8
+	DECQ CX
+	JNZ  member
+
+done:
+	MOVQ CX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func store64AtIndex(op *byte, gang *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// Requires: AVX, AVX2, BMI, POPCNT
+TEXT ·store64AtIndex(SB), NOSPLIT, $0-56
+	MOVQ         op+0(FP), AX
+	MOVQ         gang+8(FP), CX
+	MOVQ         scratch+16(FP), DX
+	MOVQ         start+24(FP), BX
+	MOVQ         delta+32(FP), SI
+	MOVL         24(AX), DI
+	MOVQ         (CX)(DI*8), DI
+	MOVL         16(AX), R8
+	ADDQ         R8, DI
+	MOVL         40(AX), R8
+	MOVQ         (CX)(R8*8), R8
+	MOVL         32(AX), R9
+	ADDQ         R9, R8
+	VPBROADCASTD delta+32(FP), Y0
+	VPBROADCASTD last+40(FP), Y1
+	LEAQ         24(CX), R9
+	MOVQ         16(CX), CX
+	TESTQ        CX, CX
+	JZ           done
+
+member:
+	MOVL         (R9), R10
+	ANDL         36(AX), R10
+	ADDQ         R8, R10
+	CMPL         4(R9), $-1
+	JNE          partial
+	MOVL         60(R10), R11
+	SUBL         (R10), R11
+	CMPL         R11, $0x0000000f
+	JNE          notStride1
+	VPBROADCASTD (R10), Y2
+	VPBROADCASTD 64(R10), Y3
+	VPXOR        Y4, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y2, Y5
+	VPXOR        (R10), Y5, Y5
+	VPOR         Y5, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y2, Y2
+	VPXOR        32(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+0(SB), Y3, Y2
+	VPXOR        64(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPADDD       strides1of4<>+32(SB), Y3, Y2
+	VPXOR        96(R10), Y2, Y2
+	VPOR         Y2, Y4, Y4
+	VPTEST       Y4, Y4
+	JNZ          notStride1
+	MOVL         (R10), R11
+	ADDL         SI, R11
+	CMPQ         R11, last+40(FP)
+	JA           done
+	LEAQ         15(R11), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         64(R10), R10
+	ADDL         SI, R10
+	CMPQ         R10, last+40(FP)
+	JA           done
+	LEAQ         15(R10), R12
+	CMPQ         R12, last+40(FP)
+	JA           done
+	MOVL         (R9), R12
+	ANDL         20(AX), R12
+	ADDQ         DI, R12
+	VMOVDQU      (R12), Y2
+	VMOVDQU      Y2, (BX)(R11*8)
+	VMOVDQU      32(R12), Y2
+	VMOVDQU      Y2, 32(BX)(R11*8)
+	VMOVDQU      64(R12), Y2
+	VMOVDQU      Y2, 64(BX)(R11*8)
+	VMOVDQU      96(R12), Y2
+	VMOVDQU      Y2, 96(BX)(R11*8)
+	VMOVDQU      128(R12), Y2
+	VMOVDQU      Y2, (BX)(R10*8)
+	VMOVDQU      160(R12), Y2
+	VMOVDQU      Y2, 32(BX)(R10*8)
+	VMOVDQU      192(R12), Y2
+	VMOVDQU      Y2, 64(BX)(R10*8)
+	VMOVDQU      224(R12), Y2
+	VMOVDQU      Y2, 96(BX)(R10*8)
+	JMP          next
+
+notStride1:
+	VPADDD       (R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, (DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R11
+	VPADDD       32(R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, 32(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x08, R12
+	ORL          R12, R11
+	VPADDD       64(R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, 64(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R12
+	SHLL         $0x10, R12
+	ORL          R12, R11
+	VPADDD       96(R10), Y0, Y2
+	VPSLLD       $0x03, Y2, Y3
+	VMOVDQU      Y3, 96(DX)
+	VPMINUD      Y1, Y2, Y3
+	VPCMPEQD     Y3, Y2, Y2
+	VMOVMSKPS    Y2, R10
+	SHLL         $0x18, R10
+	ORL          R10, R11
+	ANDNL        4(R9), R11, R11
+	JNZ          done
+	MOVL         (R9), R10
+	ANDL         20(AX), R10
+	ADDQ         DI, R10
+	VPBROADCASTD (DX), Y2
+	VMOVDQU      (DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered0
+	MOVL         (DX), R11
+	VMOVDQU      (R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      32(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
+	JMP          moved0
+
+scattered0:
+	MOVL (DX), R11
+	MOVQ (R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 4(DX), R11
+	MOVQ 8(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 8(DX), R11
+	MOVQ 16(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 12(DX), R11
+	MOVQ 24(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 16(DX), R11
+	MOVQ 32(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 20(DX), R11
+	MOVQ 40(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 24(DX), R11
+	MOVQ 48(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 28(DX), R11
+	MOVQ 56(R10), R12
+	MOVQ R12, (BX)(R11*1)
+
+moved0:
+	VPBROADCASTD 32(DX), Y2
+	VMOVDQU      32(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered8
+	MOVL         32(DX), R11
+	VMOVDQU      64(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      96(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
+	JMP          moved8
+
+scattered8:
+	MOVL 32(DX), R11
+	MOVQ 64(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 36(DX), R11
+	MOVQ 72(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 40(DX), R11
+	MOVQ 80(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 44(DX), R11
+	MOVQ 88(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 48(DX), R11
+	MOVQ 96(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 52(DX), R11
+	MOVQ 104(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 56(DX), R11
+	MOVQ 112(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 60(DX), R11
+	MOVQ 120(R10), R12
+	MOVQ R12, (BX)(R11*1)
+
+moved8:
+	VPBROADCASTD 64(DX), Y2
+	VMOVDQU      64(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered16
+	MOVL         64(DX), R11
+	VMOVDQU      128(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      160(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
+	JMP          moved16
+
+scattered16:
+	MOVL 64(DX), R11
+	MOVQ 128(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 68(DX), R11
+	MOVQ 136(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 72(DX), R11
+	MOVQ 144(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 76(DX), R11
+	MOVQ 152(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 80(DX), R11
+	MOVQ 160(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 84(DX), R11
+	MOVQ 168(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 88(DX), R11
+	MOVQ 176(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 92(DX), R11
+	MOVQ 184(R10), R12
+	MOVQ R12, (BX)(R11*1)
+
+moved16:
+	VPBROADCASTD 96(DX), Y2
+	VMOVDQU      96(DX), Y3
+	VPSUBD       Y2, Y3, Y2
+	VPXOR        steps8<>+0(SB), Y2, Y2
+	VPTEST       Y2, Y2
+	JNZ          scattered24
+	MOVL         96(DX), R11
+	VMOVDQU      192(R10), Y2
+	VMOVDQU      Y2, (BX)(R11*1)
+	VMOVDQU      224(R10), Y2
+	VMOVDQU      Y2, 32(BX)(R11*1)
+	JMP          moved24
+
+scattered24:
+	MOVL 96(DX), R11
+	MOVQ 192(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 100(DX), R11
+	MOVQ 200(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 104(DX), R11
+	MOVQ 208(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 108(DX), R11
+	MOVQ 216(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 112(DX), R11
+	MOVQ 224(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 116(DX), R11
+	MOVQ 232(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 120(DX), R11
+	MOVQ 240(R10), R12
+	MOVQ R12, (BX)(R11*1)
+	MOVL 124(DX), R11
+	MOVQ 248(R10), R10
+	MOVQ R10, (BX)(R11*1)
+
+moved24:
+	JMP next
+
+partial:
+	POPCNTL   4(R9), R11
+	CMPL      R11, $0x04
+	JBE       few
+	VPADDD    (R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, (DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R11
+	VPADDD    32(R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, 32(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x08, R12
+	ORL       R12, R11
+	VPADDD    64(R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, 64(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R12
+	SHLL      $0x10, R12
+	ORL       R12, R11
+	VPADDD    96(R10), Y0, Y2
+	VPSLLD    $0x03, Y2, Y3
+	VMOVDQU   Y3, 96(DX)
+	VPMINUD   Y1, Y2, Y3
+	VPCMPEQD  Y3, Y2, Y2
+	VMOVMSKPS Y2, R10
+	SHLL      $0x18, R10
+	ORL       R10, R11
+	ANDNL     4(R9), R11, R11
+	JNZ       done
+	JMP       checked
+
+few:
+	MOVL (R9), R11
+	ANDL 20(AX), R11
+	ADDQ DI, R11
+	MOVL 4(R9), R12
+
+check:
+	TZCNTL R12, R13
+	MOVL   (R10)(R13*4), R14
+	ADDL   SI, R14
+	CMPQ   R14, last+40(FP)
+	JA     done
+	MOVQ   (R11)(R13*8), R13
+	MOVQ   R13, (BX)(R14*8)
+	BLSRL  R12, R12
+	JNZ    check
+	JMP    next
+
+checked:
+	MOVL (R9), R10
+	ANDL 20(AX), R10
+	ADDQ DI, R10
+	MOVL 4(R9), R11
+
+lane:
+	TZCNTL R11, R12
+	MOVL   (DX)(R12*4), R13
+	MOVQ   (R10)(R12*8), R12
+	MOVQ   R12, (BX)(R13*1)
+	BLSRL  R11, R11
+	JNZ    lane
+
+next:
+	ADDQ $0x0c, R9
 	DECQ CX
 	JNZ  member
 

@@ -39,6 +39,7 @@ type Stepper[L lane] func(row *[WarpSize]L, size L) (follows, repeats uint32)
 type Transfer struct {
 	Move       Mover
 	At32, At64 Direct // by the width of the address
+	AtIndex    Direct // counts in elements rather than bytes, in 32 bits
 }
 
 // Memory is the set of memory primitives. Loads extend to the register's width.

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"log"
+	"math/bits"
 
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
@@ -14,6 +15,7 @@ type direct struct {
 	*generator
 	mover
 	address           width
+	scale             int // the bytes in a unit of address
 	offsets           Mem
 	wordDelta         GPVirtual // scalarDelta, where addresses are words
 	scalarDelta, last Mem       // the arguments
@@ -21,11 +23,10 @@ type direct struct {
 	delta, limit      vec
 }
 
-func (g *generator) direct(m mover, address width) {
-	name := fmt.Sprintf("%sAt%d", m.name, 8*address)
-	begin(name, "func(op, gang *byte, scratch *[32]uint32, start *byte, delta, last uint64) int")
+func (g *generator) direct(suffix string, m mover, address width, scale int) {
+	begin(m.name+suffix, "func(op, gang *byte, scratch *[32]uint32, start *byte, delta, last uint64) int")
 	op, gang := pointerArgument("op"), pointerArgument("gang")
-	d := direct{generator: g, mover: m, address: address, offsets: Mem{Base: pointerArgument("scratch")}, origin: pointerArgument("start")}
+	d := direct{generator: g, mover: m, address: address, scale: scale, offsets: Mem{Base: pointerArgument("scratch")}, origin: pointerArgument("start")}
 	d.scalarDelta, d.last = argument("delta"), argument("last")
 	if address == word {
 		d.wordDelta = GP64()
@@ -75,13 +76,25 @@ func argument(name string) Mem {
 	return b.Addr
 }
 
+// step is the size of an element in units of address.
+func (d *direct) step() int { return d.size / d.scale }
+
+func (d *direct) shift() Op { return Imm(uint64(bits.TrailingZeros(uint(d.scale)))) }
+
+func (d *direct) element(offset Register) Mem {
+	return Mem{Base: d.origin, Index: offset, Scale: uint8(d.scale)}
+}
+
 // fewLanes checks the active lanes one by one. Where giving up half way could lose no address, it moves them too.
 func (d *direct) fewLanes(row, data, mask Mem) {
 	atOnce := d.read == nil || d.laneBytes() != int(d.address)
 	eachLane(mask, "check", func(lane Register) {
 		if offset := d.checkOne(row.Idx(lane, uint8(d.address)), 0); atOnce {
-			d.one(Mem{Base: d.origin, Index: offset, Scale: 1}, data.Idx(lane, uint8(d.laneBytes())))
+			d.one(d.element(offset), data.Idx(lane, uint8(d.laneBytes())))
 		} else {
+			if d.scale > 1 {
+				SHLL(d.shift(), offset.As32())
+			}
 			MOVL(offset.As32(), d.offsets.Idx(lane, 4))
 		}
 	})
@@ -108,8 +121,8 @@ func (d *direct) checkOne(address Mem, further int) GPVirtual {
 		CMPQ(last, d.last)
 		JA(LabelRef("done"))
 	}
-	if d.size > 1 {
-		TESTB(Imm(uint64(d.size-1)), offset.As8())
+	if d.step() > 1 {
+		TESTB(Imm(uint64(d.step()-1)), offset.As8())
 		JNZ(LabelRef("done"))
 	}
 	return offset
@@ -144,18 +157,18 @@ func (d *direct) wholeWarp(row Mem, data func() Mem) {
 		offsets := [...]Register{d.checkOne(row, (half-1)*stride), d.checkOne(row.Offset(halfBytes), (half-1)*stride)}
 		lanes := data()
 		for i, offset := range offsets {
-			move(Mem{Base: d.origin, Index: offset, Scale: 1}, lanes.Offset(i*half*d.laneBytes()), half)
+			move(d.element(offset), lanes.Offset(i*half*d.laneBytes()), half)
 		}
 		JMP(LabelRef("next"))
 		Label(other)
 	}
-	pattern(d.size, d.run)
+	pattern(d.step(), d.run)
 	if d.read != nil && d.size >= 4 {
 		pattern(0, d.broadcast)
 	}
 }
 
-// checkAll stores every lane's offset, and gives up unless those of the active lanes are aligned and in the window.
+// checkAll stores every lane's offset in bytes, and gives up unless those of the active lanes are aligned and in the window.
 func (d *direct) checkAll(row, mask Mem) {
 	good := GP32()
 	for first := 0; first < 32; first += 8 {
@@ -166,9 +179,15 @@ func (d *direct) checkAll(row, mask Mem) {
 			a, b := apply(VPADDQ, row.Offset(8*first), d.delta), apply(VPADDQ, row.Offset(8*first+32), d.delta)
 			offsets, wrong = packWords(lowWords, a, b), packWords(highWords, a, b)
 		}
-		VMOVDQU(offsets, d.offsets.Offset(4*first))
+		inBytes, aligned := offsets, offsets
+		if d.scale > 1 {
+			inBytes = apply(VPSLLD, d.shift(), offsets)
+		} else if d.size > 1 {
+			aligned = and(d.splat32(-uint32(d.size)), offsets)
+		}
+		VMOVDQU(inBytes, d.offsets.Offset(4*first))
 		// An offset that is right is not changed by aligning it or by limiting it.
-		right := apply(VPMINUD, d.limit, and(d.splat32(-uint32(d.size)), offsets))
+		right := apply(VPMINUD, d.limit, aligned)
 		if wrong != nil {
 			right, offsets = or(wrong, xor(right, offsets)), zero()
 		}

@@ -25,8 +25,11 @@ func (g *generator) memory() {
 		{name: "store8", size: 1}, {name: "store16", size: 2}, {name: "store32", size: 4}, {name: "store64", size: 8},
 	} {
 		g.mover(m)
-		g.direct(m, word)
-		g.direct(m, double)
+		g.direct("At32", m, word, 1)
+		g.direct("At64", m, double, 1)
+		if m.size >= 4 {
+			g.direct("AtIndex", m, word, m.size)
+		}
 	}
 }
 
