@@ -2,6 +2,7 @@ package isa
 
 import (
 	"math/bits"
+	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/memory"
@@ -77,11 +78,12 @@ func (c *Context) ExecuteRun(pc, end PC) {
 }
 
 func (c *Context) run(steps []Step) {
-	for i := range steps {
-		if s := &steps[i]; s.Vector != nil {
-			s.Vector(&s.Op, &c.Gang)
+	for left := len(steps); left > 0; {
+		if s := &steps[len(steps)-left]; s.Kernel != nil {
+			left = lanes.Run(&s.Op, &c.Gang, unsafe.Sizeof(*s), left)
 		} else {
 			s.Run(s, c)
+			left--
 		}
 	}
 }

@@ -61,7 +61,7 @@ func (l *lowering) fuse() {
 func (l *lowering) isPlain(in *Inst, opcode string, modifiers ...string) bool {
 	steps := l.program.Steps[in.FirstStep:]
 	return in.Syntax.Opcode == opcode && slices.Equal(in.Syntax.Modifiers, modifiers) && len(in.Writes) == 1 &&
-		steps[0].Vector != nil && (len(steps) == 1 || steps[1].PC != steps[0].PC)
+		steps[0].Kernel != nil && (len(steps) == 1 || steps[1].PC != steps[0].PC)
 }
 
 // fold moves a product into the later steps that use it, if those are all its uses and its factors last that long.
@@ -90,7 +90,7 @@ func (l *lowering) fold(product *Step, later []Step, uses int, folded map[PC]boo
 		if s.C = s.A; s.A == product.D {
 			s.C = s.B
 		}
-		s.Vector, s.A, s.B = l.wideSum(factor), product.A, product.B
+		s.Kernel, s.A, s.B = l.wideSum(factor), product.A, product.B
 		folded[s.PC] = true
 	}
 	return true
@@ -109,7 +109,7 @@ func (l *lowering) foldSum(sum *Step, later []Step, uses int) bool {
 		in := &code[s.PC]
 		if at := slices.Index(s.Src, sum.D); at >= 0 {
 			a := in.Access
-			if a == nil || a.byIndex == nil || in.Composite || a.Size != constants[scale].bits || a.Address != sum.D || s.Vector != nil ||
+			if a == nil || a.byIndex == nil || in.Composite || a.Size != constants[scale].bits || a.Address != sum.D || s.Kernel != nil ||
 				at != len(s.Src)-1 || len(s.Src)+len(s.Dst) != 2 || len(accesses) > 0 && accesses[len(accesses)-1].PC == s.PC {
 				return false
 			}

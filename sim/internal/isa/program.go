@@ -140,8 +140,7 @@ type Async struct {
 
 // Step is one operation over a gang. An instruction is zero or more steps.
 type Step struct {
-	Vector lanes.Kernel // if nil, Run does the work
-	lanes.Op
+	lanes.Op // if it has no kernel, Run does the work
 	Run      func(*Step, *Context)
 	Dst, Src []lanes.Ref // every operand; Op repeats the first few
 	PC       PC

@@ -174,7 +174,7 @@ func (l *lowering) appendSteps(steps []Step, pc PC, drafts ...draftStep) []Step 
 		return list
 	}
 	for _, d := range drafts {
-		s := Step{Vector: d.vector, Run: d.run, Dst: refs(d.dst), Src: refs(d.src), PC: pc}
+		s := Step{Op: lanes.Op{Kernel: d.vector}, Run: d.run, Dst: refs(d.dst), Src: refs(d.src), PC: pc}
 		if len(s.Dst) > 0 {
 			s.D = s.Dst[0]
 		}

@@ -74,7 +74,7 @@ func (a *Access) indexing(sum, access Step) Step {
 			left = a.byIndex(&s.Op, &c.Gang, &c.offsets, unsafe.Pointer(&known.bytes[skipped]), uint64(-first), uint64(count-1))
 		}
 		if left != 0 {
-			sum.Vector(&sum.Op, &c.Gang)
+			lanes.Run(&sum.Op, &c.Gang, 0, 1)
 			a.runLast(&access, c, left)
 		}
 	}

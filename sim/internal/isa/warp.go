@@ -44,7 +44,7 @@ func (d *decoder) shuffle() {
 	inRange, result, permute := d.compareIntegers(order, ptx.S32, from, d.or(start, d.and(limits, within))), d.temporary(lanes.Word), d.vector.Permute32
 	d.exchange([]value{result}, []value{data, d.choose(inRange, from, lane)}, func(s *Step, c *Context) {
 		if permute != nil && c.meeting.present == 0 {
-			permute(&s.Op, &c.Gang)
+			lanes.Run(&lanes.Op{D: s.D, A: s.A, B: s.B, Kernel: permute}, &c.Gang, 0, 1)
 			return
 		}
 		for _, m := range c.Active() {

@@ -494,3 +494,6 @@ func store64At64(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, 
 
 //go:noescape
 func store64AtIndex(op *Op, gang *Gang, scratch *[32]uint32, start unsafe.Pointer, delta uint64, last uint64) int
+
+//go:noescape
+func listKernels(table *Kernel)

@@ -118,7 +118,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA signs4<>+0(SB)/4, $0x0000001f
@@ -294,7 +293,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func or32(op *byte, gang *byte)
@@ -428,7 +426,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func xor32(op *byte, gang *byte)
@@ -562,7 +559,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func select32(op *byte, gang *byte)
@@ -725,7 +721,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func equal32(op *byte, gang *byte)
@@ -860,7 +855,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func notEqual32(op *byte, gang *byte)
@@ -1004,7 +998,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splatffffffffffffffff<>+0(SB)/4, $0xffffffff
@@ -1149,7 +1142,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostS32(op *byte, gang *byte)
@@ -1293,7 +1285,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func greaterU32(op *byte, gang *byte)
@@ -1446,7 +1437,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostU32(op *byte, gang *byte)
@@ -1608,7 +1598,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func add32(op *byte, gang *byte)
@@ -1742,7 +1731,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func sub32(op *byte, gang *byte)
@@ -1876,7 +1864,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mul32(op *byte, gang *byte)
@@ -2010,7 +1997,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func minS32(op *byte, gang *byte)
@@ -2144,7 +2130,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func minU32(op *byte, gang *byte)
@@ -2278,7 +2263,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func maxS32(op *byte, gang *byte)
@@ -2412,7 +2396,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func maxU32(op *byte, gang *byte)
@@ -2546,7 +2529,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func shiftLeft32(op *byte, gang *byte)
@@ -2680,7 +2662,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func shiftRightU32(op *byte, gang *byte)
@@ -2814,7 +2795,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func shiftRightS32(op *byte, gang *byte)
@@ -2948,7 +2928,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func abs32(op *byte, gang *byte)
@@ -3064,7 +3043,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulAdd32(op *byte, gang *byte)
@@ -3225,7 +3203,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulHighS32(op *byte, gang *byte)
@@ -3404,7 +3381,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulHighU32(op *byte, gang *byte)
@@ -3583,7 +3559,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func divS32(op *byte, gang *byte)
@@ -3861,7 +3836,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat4338000000000000<>+0(SB)/4, $0x00000000
@@ -4221,7 +4195,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat4330000000000000<>+0(SB)/4, $0x00000000
@@ -4376,7 +4349,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA signs8<>+0(SB)/4, $0x0000001f
@@ -4628,7 +4600,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func or64(op *byte, gang *byte)
@@ -4806,7 +4777,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func xor64(op *byte, gang *byte)
@@ -4984,7 +4954,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func select64(op *byte, gang *byte)
@@ -5207,7 +5176,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func equal64(op *byte, gang *byte)
@@ -5390,7 +5358,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func notEqual64(op *byte, gang *byte)
@@ -5590,7 +5557,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func greaterS64(op *byte, gang *byte)
@@ -5773,7 +5739,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostS64(op *byte, gang *byte)
@@ -5973,7 +5938,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func greaterU64(op *byte, gang *byte)
@@ -6190,7 +6154,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostU64(op *byte, gang *byte)
@@ -6424,7 +6387,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func add64(op *byte, gang *byte)
@@ -6602,7 +6564,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func sub64(op *byte, gang *byte)
@@ -6780,7 +6741,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mul64(op *byte, gang *byte)
@@ -7077,7 +7037,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulAdd64(op *byte, gang *byte)
@@ -7417,7 +7376,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func shiftLeft64(op *byte, gang *byte)
@@ -7595,7 +7553,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func shiftRightU64(op *byte, gang *byte)
@@ -7773,7 +7730,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func shiftRightS64(op *byte, gang *byte)
@@ -8019,7 +7975,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulWideS32(op *byte, gang *byte)
@@ -8197,7 +8152,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulWideU32(op *byte, gang *byte)
@@ -8375,7 +8329,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulAddWideS32(op *byte, gang *byte)
@@ -8596,7 +8549,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulAddWideU32(op *byte, gang *byte)
@@ -8817,7 +8769,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func extendS32(op *byte, gang *byte)
@@ -8952,7 +8903,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func extendU32(op *byte, gang *byte)
@@ -9087,7 +9037,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func pack32(op *byte, gang *byte)
@@ -9282,7 +9231,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func low32(op *byte, gang *byte)
@@ -9451,7 +9399,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func high32(op *byte, gang *byte)
@@ -9620,7 +9567,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func addF32(op *byte, gang *byte)
@@ -9772,7 +9718,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat7fffffff7fffffff<>+0(SB)/4, $0x7fffffff
@@ -9960,7 +9905,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func subF32(op *byte, gang *byte)
@@ -10112,7 +10056,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func subF64(op *byte, gang *byte)
@@ -10290,7 +10233,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulF32(op *byte, gang *byte)
@@ -10442,7 +10384,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulF64(op *byte, gang *byte)
@@ -10620,7 +10561,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func divF32(op *byte, gang *byte)
@@ -10772,7 +10712,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func divF64(op *byte, gang *byte)
@@ -10950,7 +10889,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func sqrtF32(op *byte, gang *byte)
@@ -11084,7 +11022,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func sqrtF64(op *byte, gang *byte)
@@ -11236,7 +11173,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func fmaF32(op *byte, gang *byte)
@@ -11406,7 +11342,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func fmaF64(op *byte, gang *byte)
@@ -11610,7 +11545,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func fmaDownF32(op *byte, gang *byte)
@@ -11782,7 +11716,6 @@ next:
 
 done:
 	VLDMXCSR splat00001f8000001f80<>+0(SB)
-	VZEROUPPER
 	RET
 
 DATA splat00003f8000003f80<>+0(SB)/4, $0x00003f80
@@ -11974,7 +11907,6 @@ next:
 
 done:
 	VLDMXCSR splat00001f8000001f80<>+0(SB)
-	VZEROUPPER
 	RET
 
 DATA splat00005f8000005f80<>+0(SB)/4, $0x00005f80
@@ -12156,7 +12088,6 @@ next:
 
 done:
 	VLDMXCSR splat00001f8000001f80<>+0(SB)
-	VZEROUPPER
 	RET
 
 DATA splat00007f8000007f80<>+0(SB)/4, $0x00007f80
@@ -12372,7 +12303,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func maxF32(op *byte, gang *byte)
@@ -12578,7 +12508,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func exp2F32(op *byte, gang *byte)
@@ -13045,7 +12974,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat4348000043480000<>+0(SB)/4, $0x43480000
@@ -13299,7 +13227,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat3f8000003f800000<>+0(SB)/4, $0x3f800000
@@ -13461,7 +13388,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat7f8000007f800000<>+0(SB)/4, $0x7f800000
@@ -13606,7 +13532,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func equalF64(op *byte, gang *byte)
@@ -13789,7 +13714,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func notEqualF32(op *byte, gang *byte)
@@ -13924,7 +13848,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func notEqualF64(op *byte, gang *byte)
@@ -14107,7 +14030,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func lessF32(op *byte, gang *byte)
@@ -14242,7 +14164,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func lessF64(op *byte, gang *byte)
@@ -14425,7 +14346,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostF32(op *byte, gang *byte)
@@ -14560,7 +14480,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostF64(op *byte, gang *byte)
@@ -14743,7 +14662,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func equalOrNaNF32(op *byte, gang *byte)
@@ -14878,7 +14796,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func equalOrNaNF64(op *byte, gang *byte)
@@ -15061,7 +14978,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func notEqualOrNaNF32(op *byte, gang *byte)
@@ -15196,7 +15112,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func notEqualOrNaNF64(op *byte, gang *byte)
@@ -15379,7 +15294,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func lessOrNaNF32(op *byte, gang *byte)
@@ -15514,7 +15428,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func lessOrNaNF64(op *byte, gang *byte)
@@ -15697,7 +15610,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostOrNaNF32(op *byte, gang *byte)
@@ -15832,7 +15744,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func atMostOrNaNF64(op *byte, gang *byte)
@@ -16015,7 +15926,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func orderedF32(op *byte, gang *byte)
@@ -16150,7 +16060,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func orderedF64(op *byte, gang *byte)
@@ -16333,7 +16242,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func unorderedF32(op *byte, gang *byte)
@@ -16468,7 +16376,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func unorderedF64(op *byte, gang *byte)
@@ -16651,7 +16558,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func s32ToF32(op *byte, gang *byte)
@@ -16767,7 +16673,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func u32ToF32(op *byte, gang *byte)
@@ -16919,7 +16824,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat0000ffff0000ffff<>+0(SB)/4, $0x0000ffff
@@ -17091,7 +16995,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat4f0000004f000000<>+0(SB)/4, $0x4f000000
@@ -17253,7 +17156,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func f32ToF64(op *byte, gang *byte)
@@ -17405,7 +17307,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func f64ToF32(op *byte, gang *byte)
@@ -17557,7 +17458,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func rintF32(op *byte, gang *byte)
@@ -17691,7 +17591,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func floorF32(op *byte, gang *byte)
@@ -17825,7 +17724,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func ceilF32(op *byte, gang *byte)
@@ -17959,7 +17857,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func truncF32(op *byte, gang *byte)
@@ -18093,7 +17990,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func addF16x2(op *byte, gang *byte)
@@ -18371,7 +18267,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func addBF16x2(op *byte, gang *byte)
@@ -18694,7 +18589,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat0000000100000001<>+0(SB)/4, $0x00000001
@@ -19002,7 +18896,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func subBF16x2(op *byte, gang *byte)
@@ -19325,7 +19218,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulF16x2(op *byte, gang *byte)
@@ -19603,7 +19495,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func mulBF16x2(op *byte, gang *byte)
@@ -19926,7 +19817,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func minF16x2(op *byte, gang *byte)
@@ -20312,7 +20202,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func minBF16x2(op *byte, gang *byte)
@@ -20743,7 +20632,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func maxF16x2(op *byte, gang *byte)
@@ -21129,7 +21017,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func maxBF16x2(op *byte, gang *byte)
@@ -21560,7 +21447,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func fmaF16x2(op *byte, gang *byte)
@@ -22144,7 +22030,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func fmaBF16x2(op *byte, gang *byte)
@@ -23349,7 +23234,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA splat4c70000000000000<>+0(SB)/4, $0x00000000
@@ -23520,7 +23404,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func f32ToF16(op *byte, gang *byte)
@@ -23663,7 +23546,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func f32ToBF16(op *byte, gang *byte)
@@ -23833,7 +23715,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func lowF16ToF64(op *byte, gang *byte)
@@ -24019,7 +23900,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA LowF16ToF64<>+0(SB)/4, $0x05040100
@@ -24215,7 +24095,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 DATA HighF16ToF64<>+0(SB)/4, $0x07060302
@@ -24364,7 +24243,6 @@ member:
 	JNZ          member
 
 done:
-	VZEROUPPER
 	RET
 
 // func oddColumnsF64(op *byte, gang *byte)
@@ -24503,7 +24381,6 @@ member:
 	JNZ          member
 
 done:
-	VZEROUPPER
 	RET
 
 // func permute32(op *byte, gang *byte)
@@ -24624,7 +24501,6 @@ next:
 	JNZ  member
 
 done:
-	VZEROUPPER
 	RET
 
 // func resolve32(ref *byte, gang *byte, spread *byte)
@@ -36749,4 +36625,257 @@ next:
 done:
 	MOVQ CX, ret+48(FP)
 	VZEROUPPER
+	RET
+
+// func listKernels(table *byte)
+TEXT ·listKernels(SB), NOSPLIT, $0-8
+	MOVQ table+0(FP), AX
+	LEAQ ·move32+0(SB), CX
+	MOVQ CX, (AX)
+	LEAQ ·and32+0(SB), CX
+	MOVQ CX, 8(AX)
+	LEAQ ·or32+0(SB), CX
+	MOVQ CX, 16(AX)
+	LEAQ ·xor32+0(SB), CX
+	MOVQ CX, 24(AX)
+	LEAQ ·select32+0(SB), CX
+	MOVQ CX, 32(AX)
+	LEAQ ·equal32+0(SB), CX
+	MOVQ CX, 40(AX)
+	LEAQ ·notEqual32+0(SB), CX
+	MOVQ CX, 48(AX)
+	LEAQ ·greaterS32+0(SB), CX
+	MOVQ CX, 56(AX)
+	LEAQ ·atMostS32+0(SB), CX
+	MOVQ CX, 64(AX)
+	LEAQ ·greaterU32+0(SB), CX
+	MOVQ CX, 72(AX)
+	LEAQ ·atMostU32+0(SB), CX
+	MOVQ CX, 80(AX)
+	LEAQ ·add32+0(SB), CX
+	MOVQ CX, 88(AX)
+	LEAQ ·sub32+0(SB), CX
+	MOVQ CX, 96(AX)
+	LEAQ ·mul32+0(SB), CX
+	MOVQ CX, 104(AX)
+	LEAQ ·minS32+0(SB), CX
+	MOVQ CX, 112(AX)
+	LEAQ ·minU32+0(SB), CX
+	MOVQ CX, 120(AX)
+	LEAQ ·maxS32+0(SB), CX
+	MOVQ CX, 128(AX)
+	LEAQ ·maxU32+0(SB), CX
+	MOVQ CX, 136(AX)
+	LEAQ ·shiftLeft32+0(SB), CX
+	MOVQ CX, 144(AX)
+	LEAQ ·shiftRightU32+0(SB), CX
+	MOVQ CX, 152(AX)
+	LEAQ ·shiftRightS32+0(SB), CX
+	MOVQ CX, 160(AX)
+	LEAQ ·abs32+0(SB), CX
+	MOVQ CX, 168(AX)
+	LEAQ ·mulAdd32+0(SB), CX
+	MOVQ CX, 176(AX)
+	LEAQ ·mulHighS32+0(SB), CX
+	MOVQ CX, 184(AX)
+	LEAQ ·mulHighU32+0(SB), CX
+	MOVQ CX, 192(AX)
+	LEAQ ·divS32+0(SB), CX
+	MOVQ CX, 200(AX)
+	LEAQ ·divU32+0(SB), CX
+	MOVQ CX, 208(AX)
+	LEAQ ·move64+0(SB), CX
+	MOVQ CX, 216(AX)
+	LEAQ ·and64+0(SB), CX
+	MOVQ CX, 224(AX)
+	LEAQ ·or64+0(SB), CX
+	MOVQ CX, 232(AX)
+	LEAQ ·xor64+0(SB), CX
+	MOVQ CX, 240(AX)
+	LEAQ ·select64+0(SB), CX
+	MOVQ CX, 248(AX)
+	LEAQ ·equal64+0(SB), CX
+	MOVQ CX, 256(AX)
+	LEAQ ·notEqual64+0(SB), CX
+	MOVQ CX, 264(AX)
+	LEAQ ·greaterS64+0(SB), CX
+	MOVQ CX, 272(AX)
+	LEAQ ·atMostS64+0(SB), CX
+	MOVQ CX, 280(AX)
+	LEAQ ·greaterU64+0(SB), CX
+	MOVQ CX, 288(AX)
+	LEAQ ·atMostU64+0(SB), CX
+	MOVQ CX, 296(AX)
+	LEAQ ·add64+0(SB), CX
+	MOVQ CX, 304(AX)
+	LEAQ ·sub64+0(SB), CX
+	MOVQ CX, 312(AX)
+	LEAQ ·mul64+0(SB), CX
+	MOVQ CX, 320(AX)
+	LEAQ ·mulAdd64+0(SB), CX
+	MOVQ CX, 328(AX)
+	LEAQ ·shiftLeft64+0(SB), CX
+	MOVQ CX, 336(AX)
+	LEAQ ·shiftRightU64+0(SB), CX
+	MOVQ CX, 344(AX)
+	LEAQ ·shiftRightS64+0(SB), CX
+	MOVQ CX, 352(AX)
+	LEAQ ·mulWideS32+0(SB), CX
+	MOVQ CX, 360(AX)
+	LEAQ ·mulWideU32+0(SB), CX
+	MOVQ CX, 368(AX)
+	LEAQ ·mulAddWideS32+0(SB), CX
+	MOVQ CX, 376(AX)
+	LEAQ ·mulAddWideU32+0(SB), CX
+	MOVQ CX, 384(AX)
+	LEAQ ·extendS32+0(SB), CX
+	MOVQ CX, 392(AX)
+	LEAQ ·extendU32+0(SB), CX
+	MOVQ CX, 400(AX)
+	LEAQ ·pack32+0(SB), CX
+	MOVQ CX, 408(AX)
+	LEAQ ·low32+0(SB), CX
+	MOVQ CX, 416(AX)
+	LEAQ ·high32+0(SB), CX
+	MOVQ CX, 424(AX)
+	LEAQ ·addF32+0(SB), CX
+	MOVQ CX, 432(AX)
+	LEAQ ·addF64+0(SB), CX
+	MOVQ CX, 440(AX)
+	LEAQ ·subF32+0(SB), CX
+	MOVQ CX, 448(AX)
+	LEAQ ·subF64+0(SB), CX
+	MOVQ CX, 456(AX)
+	LEAQ ·mulF32+0(SB), CX
+	MOVQ CX, 464(AX)
+	LEAQ ·mulF64+0(SB), CX
+	MOVQ CX, 472(AX)
+	LEAQ ·divF32+0(SB), CX
+	MOVQ CX, 480(AX)
+	LEAQ ·divF64+0(SB), CX
+	MOVQ CX, 488(AX)
+	LEAQ ·sqrtF32+0(SB), CX
+	MOVQ CX, 496(AX)
+	LEAQ ·sqrtF64+0(SB), CX
+	MOVQ CX, 504(AX)
+	LEAQ ·fmaF32+0(SB), CX
+	MOVQ CX, 512(AX)
+	LEAQ ·fmaF64+0(SB), CX
+	MOVQ CX, 520(AX)
+	LEAQ ·fmaDownF32+0(SB), CX
+	MOVQ CX, 528(AX)
+	LEAQ ·fmaUpF32+0(SB), CX
+	MOVQ CX, 536(AX)
+	LEAQ ·fmaTowardZeroF32+0(SB), CX
+	MOVQ CX, 544(AX)
+	LEAQ ·minF32+0(SB), CX
+	MOVQ CX, 552(AX)
+	LEAQ ·maxF32+0(SB), CX
+	MOVQ CX, 560(AX)
+	LEAQ ·exp2F32+0(SB), CX
+	MOVQ CX, 568(AX)
+	LEAQ ·saturateF32+0(SB), CX
+	MOVQ CX, 576(AX)
+	LEAQ ·flushF32+0(SB), CX
+	MOVQ CX, 584(AX)
+	LEAQ ·equalF32+0(SB), CX
+	MOVQ CX, 592(AX)
+	LEAQ ·equalF64+0(SB), CX
+	MOVQ CX, 600(AX)
+	LEAQ ·notEqualF32+0(SB), CX
+	MOVQ CX, 608(AX)
+	LEAQ ·notEqualF64+0(SB), CX
+	MOVQ CX, 616(AX)
+	LEAQ ·lessF32+0(SB), CX
+	MOVQ CX, 624(AX)
+	LEAQ ·lessF64+0(SB), CX
+	MOVQ CX, 632(AX)
+	LEAQ ·atMostF32+0(SB), CX
+	MOVQ CX, 640(AX)
+	LEAQ ·atMostF64+0(SB), CX
+	MOVQ CX, 648(AX)
+	LEAQ ·equalOrNaNF32+0(SB), CX
+	MOVQ CX, 656(AX)
+	LEAQ ·equalOrNaNF64+0(SB), CX
+	MOVQ CX, 664(AX)
+	LEAQ ·notEqualOrNaNF32+0(SB), CX
+	MOVQ CX, 672(AX)
+	LEAQ ·notEqualOrNaNF64+0(SB), CX
+	MOVQ CX, 680(AX)
+	LEAQ ·lessOrNaNF32+0(SB), CX
+	MOVQ CX, 688(AX)
+	LEAQ ·lessOrNaNF64+0(SB), CX
+	MOVQ CX, 696(AX)
+	LEAQ ·atMostOrNaNF32+0(SB), CX
+	MOVQ CX, 704(AX)
+	LEAQ ·atMostOrNaNF64+0(SB), CX
+	MOVQ CX, 712(AX)
+	LEAQ ·orderedF32+0(SB), CX
+	MOVQ CX, 720(AX)
+	LEAQ ·orderedF64+0(SB), CX
+	MOVQ CX, 728(AX)
+	LEAQ ·unorderedF32+0(SB), CX
+	MOVQ CX, 736(AX)
+	LEAQ ·unorderedF64+0(SB), CX
+	MOVQ CX, 744(AX)
+	LEAQ ·s32ToF32+0(SB), CX
+	MOVQ CX, 752(AX)
+	LEAQ ·u32ToF32+0(SB), CX
+	MOVQ CX, 760(AX)
+	LEAQ ·f32ToS32+0(SB), CX
+	MOVQ CX, 768(AX)
+	LEAQ ·s32ToF64+0(SB), CX
+	MOVQ CX, 776(AX)
+	LEAQ ·f32ToF64+0(SB), CX
+	MOVQ CX, 784(AX)
+	LEAQ ·f64ToF32+0(SB), CX
+	MOVQ CX, 792(AX)
+	LEAQ ·rintF32+0(SB), CX
+	MOVQ CX, 800(AX)
+	LEAQ ·floorF32+0(SB), CX
+	MOVQ CX, 808(AX)
+	LEAQ ·ceilF32+0(SB), CX
+	MOVQ CX, 816(AX)
+	LEAQ ·truncF32+0(SB), CX
+	MOVQ CX, 824(AX)
+	LEAQ ·addF16x2+0(SB), CX
+	MOVQ CX, 832(AX)
+	LEAQ ·addBF16x2+0(SB), CX
+	MOVQ CX, 840(AX)
+	LEAQ ·subF16x2+0(SB), CX
+	MOVQ CX, 848(AX)
+	LEAQ ·subBF16x2+0(SB), CX
+	MOVQ CX, 856(AX)
+	LEAQ ·mulF16x2+0(SB), CX
+	MOVQ CX, 864(AX)
+	LEAQ ·mulBF16x2+0(SB), CX
+	MOVQ CX, 872(AX)
+	LEAQ ·minF16x2+0(SB), CX
+	MOVQ CX, 880(AX)
+	LEAQ ·minBF16x2+0(SB), CX
+	MOVQ CX, 888(AX)
+	LEAQ ·maxF16x2+0(SB), CX
+	MOVQ CX, 896(AX)
+	LEAQ ·maxBF16x2+0(SB), CX
+	MOVQ CX, 904(AX)
+	LEAQ ·fmaF16x2+0(SB), CX
+	MOVQ CX, 912(AX)
+	LEAQ ·fmaBF16x2+0(SB), CX
+	MOVQ CX, 920(AX)
+	LEAQ ·f16ToF32+0(SB), CX
+	MOVQ CX, 928(AX)
+	LEAQ ·f32ToF16+0(SB), CX
+	MOVQ CX, 936(AX)
+	LEAQ ·f32ToBF16+0(SB), CX
+	MOVQ CX, 944(AX)
+	LEAQ ·lowF16ToF64+0(SB), CX
+	MOVQ CX, 952(AX)
+	LEAQ ·highF16ToF64+0(SB), CX
+	MOVQ CX, 960(AX)
+	LEAQ ·evenColumnsF64+0(SB), CX
+	MOVQ CX, 968(AX)
+	LEAQ ·oddColumnsF64+0(SB), CX
+	MOVQ CX, 976(AX)
+	LEAQ ·permute32+0(SB), CX
+	MOVQ CX, 984(AX)
 	RET

@@ -52,8 +52,11 @@ type Ref struct {
 	Width   Width
 }
 
-// Op names the destination and the sources of a kernel.
-type Op struct{ D, A, B, C Ref }
+// Op is a kernel, or nil, with its destination and its sources.
+type Op struct {
+	D, A, B, C Ref
+	Kernel     Kernel
+}
 
 // Member is one warp of a gang.
 type Member struct {
@@ -69,8 +72,8 @@ type Gang struct {
 	Members [MaxWarps]Member
 }
 
-// Kernel applies one operation to a gang, leaving inactive lanes unchanged.
-type Kernel func(*Op, *Gang)
+// Kernel is machine code that applies one operation to a gang, leaving inactive lanes unchanged. Only Run can call it.
+type Kernel *byte
 
 // Active returns the members in use.
 func (g *Gang) Active() []Member { return g.Members[:g.N] }

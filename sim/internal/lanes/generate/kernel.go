@@ -48,13 +48,7 @@ func (g *generator) wideningKernel(name string, widen func(...Op), s shape, comp
 
 func (g *generator) roundedKernel(name string, rounding uint32, s shape, compute body) {
 	const defaultControl = 0x1f80
-	g.kernels = append(g.kernels, name)
-	begin(unexported(name), "func(op, gang *byte)")
-	op, gang := pointerArgument("op"), pointerArgument("gang")
-	var operands []register
-	for i := range s {
-		operands = append(operands, locate(Mem{Base: op, Disp: i * refSize}, gang))
-	}
+	operands, gang := g.beginKernel(name, len(s))
 	if rounding != roundNearest {
 		VLDMXCSR(g.splat32(defaultControl | rounding<<13))
 	}
@@ -82,7 +76,30 @@ func (g *generator) roundedKernel(name string, rounding uint32, s shape, compute
 	if rounding != roundNearest {
 		VLDMXCSR(g.splat32(defaultControl))
 	}
-	end()
+	RET()
+}
+
+// beginKernel starts a lanes.Kernel. It ends with a plain return, since lanes.Run clears the upper halves of the vectors.
+func (g *generator) beginKernel(name string, count int) (operands []register, gang Register) {
+	g.kernels = append(g.kernels, name)
+	begin(unexported(name), "func(op, gang *byte)")
+	op, gang := pointerArgument("op"), pointerArgument("gang")
+	for i := range count {
+		operands = append(operands, locate(Mem{Base: op, Disp: i * refSize}, gang))
+	}
+	return operands, gang
+}
+
+// entries writes the function that lists the kernels' addresses.
+func (g *generator) entries() {
+	begin("listKernels", "func(table *byte)")
+	table := pointerArgument("table")
+	for i, name := range g.kernels {
+		entry := GP64()
+		LEAQ(NewDataAddr(Symbol{Name: "·" + unexported(name)}, 0), entry)
+		MOVQ(entry, Mem{Base: table, Disp: 8 * i})
+	}
+	RET()
 }
 
 func (s shape) widest() int { return int(slices.Max(s)) }

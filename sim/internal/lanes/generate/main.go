@@ -24,15 +24,16 @@ func main() {
 	g.tileProduct("OddColumnsF64", 1)
 	g.permute()
 	g.memory()
+	g.entries()
 	Generate()
 
 	var fields, values strings.Builder
-	for _, name := range g.kernels {
+	for i, name := range g.kernels {
 		fmt.Fprintf(&fields, "%s Kernel\n", name)
-		fmt.Fprintf(&values, "%s: %s,\n", name, unexported(name))
+		fmt.Fprintf(&values, "%s: entries[%d],\n", name, i)
 	}
 	write("arithmetic.go", "// Arithmetic is the set of kernels.\ntype Arithmetic struct {\n"+fields.String()+"}\n")
-	write("arithmetic_amd64.go", "func avx2Arithmetic() Arithmetic {\nreturn Arithmetic{\n"+values.String()+"}\n}\n")
+	write("arithmetic_amd64.go", fmt.Sprintf("func avx2Arithmetic() Arithmetic {\nvar entries [%d]Kernel\nlistKernels(&entries[0])\nreturn Arithmetic{\n%s}\n}\n", len(g.kernels), &values))
 	importUnsafe("kernels_amd64.go")
 }
 
@@ -57,7 +58,7 @@ func importUnsafe(path string) {
 	}
 	for _, pair := range [][2]string{
 		{"package lanes\n", "package lanes\n\nimport \"unsafe\"\n"},
-		{"op *byte", "op *Op"}, {"gang *byte", "gang *Gang"}, {"ref *byte", "ref *Ref"},
+		{"table *byte", "table *Kernel"}, {"op *byte", "op *Op"}, {"gang *byte", "gang *Gang"}, {"ref *byte", "ref *Ref"},
 		{"start *byte", "start unsafe.Pointer"}, {"spread *byte", "spread *Spread"}, {"low *byte", "low unsafe.Pointer"},
 	} {
 		text = bytes.ReplaceAll(text, []byte(pair[0]), []byte(pair[1]))

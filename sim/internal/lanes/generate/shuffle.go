@@ -8,13 +8,7 @@ import (
 
 // permute is D = A[B] across the lanes of each warp, for B below 32. A lane that is not active gives zero.
 func (g *generator) permute() {
-	g.kernels = append(g.kernels, "Permute32")
-	begin("permute32", "func(op, gang *byte)")
-	op, gang := pointerArgument("op"), pointerArgument("gang")
-	var operands [3]register
-	for i := range operands {
-		operands[i] = locate(Mem{Base: op, Disp: i * refSize}, gang)
-	}
+	operands, gang := g.beginKernel("Permute32", 3)
 	eachMember(gang, func(member Register, mask Mem) {
 		var data [4]vec
 		active, values, indices := apply(VPBROADCASTD, mask), operands[1].row(member), operands[2].row(member)
@@ -37,5 +31,5 @@ func (g *generator) permute() {
 		Label("partial")
 		g.storeSome(uniform(word, 2), results, row, mask)
 	})
-	end()
+	RET()
 }

@@ -10,13 +10,7 @@ import (
 // In each row, four lanes hold one row of A, of B transposed, or of those columns.
 func (g *generator) tileProduct(name string, firstColumn int) {
 	const rowBytes = 32
-	g.kernels = append(g.kernels, name)
-	begin(unexported(name), "func(op, gang *byte)")
-	op, gang := pointerArgument("op"), pointerArgument("gang")
-	var operands [4]register
-	for i := range operands {
-		operands[i] = locate(Mem{Base: op, Disp: i * refSize}, gang)
-	}
+	operands, gang := g.beginKernel(name, 4)
 	eachMember(gang, func(member Register, _ Mem) {
 		var columns [4]vec
 		b := operands[2].row(member)
@@ -33,7 +27,7 @@ func (g *generator) tileProduct(name string, firstColumn int) {
 			VMOVDQU(sum, d.Offset(row*rowBytes))
 		}
 	})
-	end()
+	RET()
 }
 
 func transposed(v [4]vec) (t [4]vec) {
