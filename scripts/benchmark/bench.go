@@ -96,12 +96,17 @@ func (b *bench) program(w workload, args string) []string {
 	return append([]string{"--", b.path(w.name)}, strings.Fields(args)...)
 }
 
-// run runs a verb into a directory of the work's, which it replaces. It uses one thread, unless the arguments say otherwise.
-func (b *bench) run(verb, out string, args ...[]string) (*stats, error) {
-	if err := os.RemoveAll(b.path(out)); err != nil {
-		return nil, err
+// runUnread runs a verb into a directory of the work's, which it replaces. It uses one thread, unless the arguments say otherwise.
+func (b *bench) runUnread(verb, out string, args ...[]string) (took usage, err error) {
+	if err = os.RemoveAll(b.path(out)); err == nil {
+		_, took, err = execute(b.warpsim, append([]string{verb, "--out", b.path(out), "--threads", "1"}, slices.Concat(args...)...)...)
 	}
-	_, took, err := execute(b.warpsim, append([]string{verb, "--out", b.path(out), "--threads", "1"}, slices.Concat(args...)...)...)
+	return took, err
+}
+
+// run also reads its statistics.
+func (b *bench) run(verb, out string, args ...[]string) (*stats, error) {
+	took, err := b.runUnread(verb, out, args...)
 	if err != nil {
 		return nil, err
 	}

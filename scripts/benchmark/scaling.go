@@ -64,12 +64,13 @@ func (b *bench) timeEmpty(mode string, blocks, launches int) (fastest time.Durat
 		return 0, 0, err
 	}
 	for i := range max(b.repeats, 1) {
-		s, err := b.run("run", "scaling", []string{"--mode", mode, b.path("empty.toml")})
+		// Reading the statistics of many launches would grow this process, whose size Linux counts in its children's peaks.
+		took, err := b.runUnread("run", "scaling", []string{"--mode", mode, b.path("empty.toml")})
 		if err != nil {
 			return 0, 0, err
 		}
-		if peakMiB = s.PeakMiB; i == 0 || s.Elapsed < fastest {
-			fastest = s.Elapsed
+		if peakMiB = took.PeakMiB; i == 0 || took.Elapsed < fastest {
+			fastest = took.Elapsed
 		}
 	}
 	return fastest, peakMiB, nil

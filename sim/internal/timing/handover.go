@@ -42,6 +42,8 @@ func (e *Engine) MeasureFromNow() {
 // Withdraw stops timing. What is in flight in the memory system drains, and the blocks go back to their grids.
 func (e *Engine) Withdraw() {
 	e.chip.StopIssuing()
+	// How long this takes must not depend on wake-ups that are now in vain, which a checkpoint does not keep.
+	e.common.Agenda.StartOver()
 	for now := e.common.Agenda.Next(); now != wire.Never; now = e.common.Agenda.Next() {
 		e.tick(now)
 		e.moveTo(now + 1)

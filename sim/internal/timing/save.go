@@ -61,12 +61,12 @@ func (e *Engine) Restore(saved []byte, grids map[int]*simt.Grid) error {
 		}
 	}
 	e.moveTo(e.Cycle)
+	e.common.Agenda.StartOver()
 	for _, c := range e.Cores {
 		if err := c.Relink(e.Cycle, func(slot uint8, index int64) (*core.Kernel, *simt.Block) { return kernels[slot], blocks[slot][index] }); err != nil {
 			return err
 		}
 	}
-	e.common.Agenda.WakeAll()
 	return nil
 }
 

@@ -72,9 +72,11 @@ func (r *Roster) Due(yield func(part int) bool) {
 	}
 }
 
-// WakeAll makes every part due in the current cycle.
-func (a *Agenda) WakeAll() {
+// StartOver makes every part due in the current cycle, and none in any other.
+func (a *Agenda) StartOver() {
+	clear(a.occupied[:])
 	for _, r := range []*Roster{&a.Crossbars, &a.Channels, &a.Slices, &a.Inboxes, &a.LoadStores, &a.SubCores, &a.Retirements} {
+		clear(r.wheels)
 		for part := range r.parts {
 			r.Wake(part, a.now)
 		}
