@@ -98,9 +98,8 @@ func (l *lowering) fold(product *Step, later []Step, uses int, folded map[PC]boo
 
 // foldSum moves a base plus a scaled index into the later accesses that use it, if those are all its uses and the index lasts that long.
 func (l *lowering) foldSum(sum *Step, later []Step, uses int) bool {
-	code, constants := l.program.Code, l.program.files.constants
-	scale := slices.IndexFunc(constants, func(c constantRow) bool { return c.ref == sum.B })
-	if scale < 0 || sum.C.PerWarp != 0 || sum.C.Width != lanes.Double {
+	code := l.program.Code
+	if sum.C.PerWarp != 0 || sum.C.Width != lanes.Double {
 		return false
 	}
 	var accesses []*Step
@@ -108,9 +107,9 @@ func (l *lowering) foldSum(sum *Step, later []Step, uses int) bool {
 		s := &later[i]
 		in := &code[s.PC]
 		if at := slices.Index(s.Src, sum.D); at >= 0 {
-			a := in.Access
-			if a == nil || a.byIndex == nil || in.Composite || a.Size != constants[scale].bits || a.Address != sum.D || s.Kernel != nil ||
-				at != len(s.Src)-1 || len(s.Src)+len(s.Dst) != 2 || len(accesses) > 0 && accesses[len(accesses)-1].PC == s.PC {
+			// It must be the one step that moves one element, and have no other use for the sum.
+			moves := s.Kernel == nil && len(s.Src)+len(s.Dst) == 2 && at == len(s.Src)-1
+			if !moves || !l.takesIndex(in, sum) || len(accesses) > 0 && accesses[len(accesses)-1].PC == s.PC {
 				return false
 			}
 			accesses = append(accesses, s)
@@ -126,4 +125,14 @@ func (l *lowering) foldSum(sum *Step, later []Step, uses int) bool {
 		*s = code[s.PC].Access.indexing(*sum, *s)
 	}
 	return true
+}
+
+// takesIndex reports whether an instruction is an access at a sum whose scale is the size of its elements.
+func (l *lowering) takesIndex(in *Inst, sum *Step) bool {
+	a := in.Access
+	if a == nil || a.byIndex == nil || in.Composite || a.Address != sum.D {
+		return false
+	}
+	size, known := l.constants[constantKey{lanes.Word, a.Size}]
+	return known && l.values[size].ref == sum.B
 }

@@ -2,8 +2,8 @@
 // DRAM channels together, and ticks each only in the cycles in which it has work.
 //
 // All state is plain data in exported fields, linked by index; unexported fields are
-// wiring, which New builds from the config. So a checkpoint is the CBOR of the
-// engine, taken between any two cycles with nothing drained.
+// wiring, which New builds from the config, or can be worked out again. So a checkpoint
+// is the CBOR of the engine, taken between any two cycles with nothing drained.
 package timing
 
 import (

@@ -49,7 +49,7 @@ func (chip *Chip) Build(b *policy.Builder) []*Core {
 	for id := range cores {
 		cores[id] = &chip.cores[id]
 		*cores[id] = Core{
-			Warps: share(warps, id, g.WarpsPerCore()), SubCores: share(chip.subCores, id, g.Core.SubCores),
+			Warps: portion(warps, id, g.WarpsPerCore()), SubCores: portion(chip.subCores, id, g.Core.SubCores),
 			Blocks: make([]block, g.Core.MaxBlocks), LoadStore: newLoadStore(b, g), RetireAt: wire.Never,
 			chip: chip, id: id, inbox: chip.Replies.Delivered(id),
 		}
@@ -58,7 +58,7 @@ func (chip *Chip) Build(b *policy.Builder) []*Core {
 	return cores
 }
 
-func share[T any](all []T, index, each int) []T { return all[index*each:][:each:each] }
+func portion[T any](all []T, index, each int) []T { return all[index*each:][:each:each] }
 
 // Tick gives each stage of the cores its turn in a cycle, after the crossbars. It returns how many had work.
 func (chip *Chip) Tick(now int64) (ticks int) {
