@@ -149,6 +149,9 @@ func (t *tags) UnmarshalCBOR(data []byte) error {
 			return errors.New("a cache has more lines than fit in it")
 		}
 		for way, saved := range lines {
+			if l := &saved.Line; (l.Valid|l.Partial|l.Fetching|l.Dirty)>>sectorsPerLine != 0 {
+				return errors.New("a cache line has more sectors than fit in it")
+			}
 			t.grow(set)
 			place := t.place(set, way)
 			line := t.put(place, saved.Line.Tag)
