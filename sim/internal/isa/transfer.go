@@ -42,7 +42,7 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 	return func(s *Step, c *Context) {
 		address, bytes, left := uint64(0), c.Shared, c.N
 		if a.Space != ptx.Shared {
-			known := &c.stretches[a.Kind&1][s.PC&(knownPCs-1)]
+			known := c.stretchOf(a.Kind, s.PC)
 			address, bytes = known.address, known.bytes
 		}
 		if size := uint64(len(bytes)); size >= a.Size {
@@ -65,7 +65,7 @@ func (a *Access) indexing(sum, access Step) Step {
 		fused.B = sum.A
 	}
 	fused.Run = func(s *Step, c *Context) {
-		known, left := &c.stretches[a.Kind&1][s.PC&(knownPCs-1)], c.N
+		known, left := c.stretchOf(a.Kind, s.PC), c.N
 		// The window is the part of the stretch that indices from 0 to mostIndex reach, which mean the same with a sign and without.
 		ahead := int64(known.address - c.Doubles(&sum.C, lanes.Member{})[0] - a.Offset)
 		first, skipped := max(ahead, 0)>>shift, max(-ahead, 0)
@@ -100,10 +100,14 @@ type stretch struct {
 	bytes   []byte
 }
 
+func (c *Context) stretchOf(kind AccessKind, pc PC) *stretch {
+	return &c.stretches[kind&1][pc&(knownPCs-1)]
+}
+
 // remember moves an instruction's stretch to a range of its allocation that it has just used.
 func (c *Context) remember(kind AccessKind, pc PC, low, size uint64) {
 	const reach = 1 << 30
-	in, known := c.allocation[pc&(knownPCs-1)], &c.stretches[kind&1][pc&(knownPCs-1)]
+	in, known := c.allocation[pc&(knownPCs-1)], c.stretchOf(kind, pc)
 	start, end := low/reach*reach-reach, low/reach*reach+2*reach
 	if kind != Load {
 		start, end = low/memory.ChunkSize*memory.ChunkSize, config.RoundUp(low+size, memory.ChunkSize)

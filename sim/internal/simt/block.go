@@ -94,10 +94,9 @@ func (b *Block) StepTo(c *isa.Context, warp int, end isa.PC) {
 func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
 	c.Changed, c.Slept = 0, 0
-	switch {
-	case b.witness != nil:
+	if b.witness != nil {
 		b.executeWatched(c, pc, end)
-	default:
+	} else {
 		c.ExecuteRun(pc, end)
 	}
 }

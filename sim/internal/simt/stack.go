@@ -70,7 +70,7 @@ func (w *Warp) diverge(taken uint32, target, next, reconverge isa.PC, clock uint
 	if next < target {
 		later, sooner = sooner, later
 	}
-	var paths [2]isa.Path
+	var paths [2]isa.Path // filled field by field, as in fork
 	paths[0].Mask, paths[0].PC, paths[1].Mask, paths[1].PC = later.Mask, later.PC, sooner.Mask, sooner.PC
 	w.fork(paths[:], reconverge, clock)
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/simt"
-	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
 // block is a hardware block slot.
@@ -72,7 +71,7 @@ func (c *Core) Admit(k *Kernel, b *simt.Block, now int64) {
 			continue
 		}
 		held.Pending++
-		c.chip.Counters[k.Slot].WarpCycles -= now
+		k.counters.WarpCycles -= now
 		c.refill(w, now)
 		if w.FetchedAt = max(w.FetchedAt, start); b.Ready>>w.InBlock&1 != 0 {
 			w.resume(now)
@@ -96,7 +95,7 @@ func (c *Core) repartition(k *Kernel) {
 }
 
 func (c *Core) finishWarp(w *warp, now int64) {
-	c.chip.Counters[w.kernel.Slot].WarpCycles += now
+	w.kernel.counters.WarpCycles += now
 	c.settle(&c.Blocks[w.Block], max(now+1+int64(c.chip.config.PipelineOverhead), w.writtenAt()))
 }
 
@@ -108,14 +107,10 @@ func (c *Core) settle(b *block, end int64) {
 	}
 }
 
-func (c *Core) retireBy(cycle int64) {
-	c.RetireAt = min(c.RetireAt, cycle)
-	c.chip.Agenda.Retirements.Wake(c.id, c.RetireAt)
-}
+func (c *Core) retireBy(cycle int64) { c.chip.Agenda.Retirements.Wake(c.id, cycle) }
 
 // retire frees the blocks that have ended.
 func (c *Core) retire(now int64) {
-	c.RetireAt = wire.Never
 	for i := range c.Blocks {
 		switch b := &c.Blocks[i]; {
 		case len(b.Warps) == 0 || b.Pending > 0:
@@ -138,7 +133,7 @@ func (c *Core) free(b *block, now int64) {
 	if sibling := c.blockOf(b.Kernel); sibling != nil {
 		sibling.StartAt = min(sibling.StartAt, b.StartAt)
 	} else {
-		c.chip.Counters[b.Kernel].CoreCycles += now - b.StartAt
+		b.kernel.counters.CoreCycles += now - b.StartAt
 	}
 	b.kernel.grid.RetireBlock(b.simt)
 	c.chip.Retired = true

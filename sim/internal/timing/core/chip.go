@@ -50,7 +50,7 @@ func (chip *Chip) Build(b *policy.Builder) []*Core {
 		cores[id] = &chip.cores[id]
 		*cores[id] = Core{
 			Warps: portion(warps, id, g.WarpsPerCore()), SubCores: portion(chip.subCores, id, g.Core.SubCores),
-			Blocks: make([]block, g.Core.MaxBlocks), LoadStore: newLoadStore(b, g), RetireAt: wire.Never,
+			Blocks: make([]block, g.Core.MaxBlocks), LoadStore: newLoadStore(b, g),
 			chip: chip, id: id, inbox: chip.Replies.Delivered(id),
 		}
 		cores[id].buildSubCores(b)

@@ -20,6 +20,5 @@ type Core struct {
 	LoadStore loadStore
 	SubCores  []subCore
 	Blocks    []block
-	RetireAt  int64 // when the next block that has finished leaves
 	Tenancy   tenancy
 }

@@ -5,7 +5,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing/scheduler"
-	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
 // StopIssuing lets what is in flight drain. Only Vacate may follow that.
@@ -37,7 +36,7 @@ func (c *Core) Vacate() {
 	for i := range c.Warps {
 		c.Warps[i].InUse = false
 	}
-	c.Tenancy.Blocks, c.Tenancy.Used, c.RetireAt = 0, config.Footprint{}, wire.Never
+	c.Tenancy.Blocks, c.Tenancy.Used = 0, config.Footprint{}
 }
 
 // MeasureFrom makes the resident blocks count from a cycle on, after the counters have been cleared.
@@ -52,7 +51,7 @@ func (c *Core) MeasureFrom(now int64) {
 		for index := range lanes.Each(b.simt.Live) {
 			w := &c.Warps[b.Warps[index]]
 			w.Since = max(w.Since, now)
-			c.chip.Counters[b.Kernel].WarpCycles -= w.Since - 1
+			b.kernel.counters.WarpCycles -= w.Since - 1
 		}
 	}
 }
