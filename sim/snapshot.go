@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,6 +9,7 @@ import (
 	"github.com/zeebo/blake3"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
@@ -80,11 +80,12 @@ func (d *Device) saveLaunch(l *launch) savedLaunch {
 	return saved
 }
 
+// configHash tells whether saved timing state belongs to this GPU. What the GPU is called has no bearing on that.
 func (d *Device) configHash() ([32]byte, error) {
 	gpu := d.gpu
 	gpu.Name, gpu.Source = "", ""
-	text, err := json.Marshal(gpu)
-	return blake3.Sum256(text), err
+	text, err := config.Identity(&gpu)
+	return blake3.Sum256([]byte(text)), err
 }
 
 // TakeChunks gives take the bytes of each chunk that is wanted, on up to so many goroutines, and then releases the snapshot.
