@@ -105,7 +105,7 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 			continue
 		}
 		for i, p := range points {
-			if l.grid == nil && p.Unit == Start && p.names(l) || timed && p.Unit == WarmUp {
+			if l.grid == nil && p.Unit == Start && d.isLaunchOf(p, l) || timed && p.Unit == WarmUp {
 				reached = append(reached, i)
 			}
 		}
@@ -144,7 +144,7 @@ func (d *Device) functionalLimit(l *launch, points []Point) simt.Limit {
 	limit := simt.NoLimit()
 	for _, p := range points {
 		switch left, known := d.distance(p); {
-		case !known || p.inKernel() && !p.names(l):
+		case !known || p.inKernel() && !d.isLaunchOf(p, l):
 		case p.Unit == Insts:
 			limit.ThreadInsts = min(limit.ThreadInsts, l.grid.Total().Threads+left)
 		case p.Unit == Blocks:
@@ -176,7 +176,7 @@ func (d *Device) distance(p Point) (left int64, known bool) {
 	default:
 		return p.Count - d.threadInsts(), true
 	}
-	i := slices.IndexFunc(d.queue, p.names)
+	i := d.placeOf(p)
 	if i < 0 || d.queue[i].grid == nil {
 		return 0, false
 	}

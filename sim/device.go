@@ -74,6 +74,7 @@ type Device struct {
 	failure  error
 	restored bool
 	warmsAll bool
+	patterns namePatterns
 
 	finished []KernelStats // since the last TakeFinished
 }
@@ -92,6 +93,7 @@ func New(gpu *Config, o Options) (*Device, error) {
 		return nil, err
 	}
 	d := &Device{gpu: *gpu.model(), tracer: tracer, options: o, vector: lanes.Fastest(), history: newHistory(), driver: isa.Driver{Limits: DefaultLimits()}}
+	d.patterns = namePatterns{}
 	if o.Portable {
 		d.vector = lanes.Portable()
 	}

@@ -120,6 +120,7 @@ func (d *Device) dequeue(l *launch) {
 	for place := slices.Index(d.queue, l); place >= 0; {
 		l = d.queue[place]
 		d.queue = slices.Delete(d.queue, place, place+1)
+		d.noteOvertaking(l)
 		if d.releaseWaiters(l.ID); l.Parent == 0 {
 			return
 		}

@@ -34,6 +34,8 @@ type queued struct {
 	Nth    int            `cbor:"nth"`              // among launches of its name
 	After  []int          `cbor:"after,omitempty"`  // launches of other streams that it waits for
 	Passes map[string]int `cbor:"ranges,omitempty"` // which one it was queued in, through each marked range
+	// OvertakenBy has the names of later launches with the same Nth that have already ended.
+	OvertakenBy []string `cbor:"overtaken_by,omitempty"`
 	timedPart
 	// Unmeasured cycles led to a region that starts at one of its cycles.
 	Unmeasured int64 `cbor:"unmeasured_cycles,omitempty"`

@@ -48,6 +48,16 @@ func (d *Device) EndRange(name string) {
 	}
 }
 
+// RangePasses counts, the passes through each range in which a launch has ended.
+// It is incomplete if the program has used more names than the device keeps.
+func (d *Device) RangePasses() (passes map[string]int, complete bool) {
+	passes = map[string]int{}
+	for name, sum := range d.history.Marks.Sums {
+		passes[name] = max(sum.Nth, d.history.Marks.Ended[name])
+	}
+	return passes, len(passes) < maxRangeNames
+}
+
 func (m *marks) passes() map[string]int {
 	if len(m.Open) == 0 {
 		return nil

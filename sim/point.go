@@ -24,6 +24,8 @@ const (
 
 // Point is a place in a run. With a launch, chosen by ID or by Name and Nth, it counts
 // from that launch's start; without, from the start of the run.
+//
+// Name is a NamePattern. If it matches several names, the launch is the first that is the Nth of its own name.
 type Point struct {
 	_     struct{}
 	ID    int
@@ -34,10 +36,6 @@ type Point struct {
 }
 
 func (p Point) inKernel() bool { return p.ID > 0 || p.Name != "" }
-
-func (p Point) names(l *launch) bool {
-	return p.ID == l.ID || p.Nth == l.Nth && (p.Name == l.kernel.Name || p.Name == l.Symbol)
-}
 
 func (p Point) String() string {
 	if p.Unit == WarmUp {
@@ -72,15 +70,10 @@ func (p *Point) parse(text string) error {
 		p.Unit = WarmUp
 		return nil
 	}
-	// The name of a template may hold commas, so only one before a key and "=" separates.
-	if comma := strings.LastIndexByte(text, ','); comma >= 0 && strings.Contains(text[comma:], "=") {
-		if err := p.parsePart(text[comma+1:]); err != nil {
+	for _, part := range splitAroundNames(text, ',') {
+		if err := p.parsePart(part); err != nil {
 			return err
 		}
-		text = text[:comma]
-	}
-	if err := p.parsePart(text); err != nil {
-		return err
 	}
 	if p.Unit == Blocks && !p.inKernel() {
 		return errors.New("block= needs a kernel")
@@ -92,7 +85,7 @@ func (p *Point) parsePart(part string) (err error) {
 	key, value, _ := strings.Cut(part, "=")
 	key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
 	switch unit := Unit(key); {
-	case value == "" || strings.Contains(value, "="):
+	case value == "" || len(splitAroundNames(value, '=')) > 1:
 		return errors.New("it has a kernel, one count, or both, each as key=value")
 	case key == "kernel" && !p.inKernel():
 		return p.parseKernel(value)
@@ -104,16 +97,17 @@ func (p *Point) parsePart(part string) (err error) {
 	return fmt.Errorf("%q is unknown or repeated", key)
 }
 
-func (p *Point) parseKernel(value string) (err error) {
-	name, nth, numbered := strings.Cut(value, "#")
-	switch id, notNumber := strconv.Atoi(value); {
-	case notNumber == nil:
+func (p *Point) parseKernel(value string) error {
+	parts := splitAroundNames(value, '#')
+	id, err := strconv.Atoi(value)
+	switch {
+	case err == nil:
 		p.ID = id
-	case numbered:
-		p.Name = name
-		p.Nth, err = strconv.Atoi(nth)
-	default:
-		p.Name, p.Nth = name, 1
+	case len(parts) == 1:
+		p.Name, p.Nth, err = value, 1, nil
+	case len(parts) == 2:
+		p.Name = parts[0]
+		p.Nth, err = strconv.Atoi(parts[1])
 	}
 	if err != nil || p.ID < 1 && (p.Nth < 1 || p.Name == "") {
 		return errors.New("launches are counted in whole numbers, from 1")

@@ -3,8 +3,6 @@ package sim
 import (
 	"slices"
 
-	"github.com/ianlancetaylor/demangle"
-
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
@@ -129,7 +127,7 @@ func (d *Device) passed(p Point) bool {
 		left, _ := d.distance(p)
 		return left <= 0
 	}
-	switch place := slices.IndexFunc(d.queue, p.names); {
+	switch place := d.placeOf(p); {
 	case place >= 0 && (p.Unit == Start || p.Count <= 0):
 		return place == 0 || p.Unit != Start && d.queue[place].grid != nil
 	case place >= 0:
@@ -142,17 +140,9 @@ func (d *Device) passed(p Point) bool {
 	}
 }
 
-// launchesUntil is the fewest launches that must yet be queued for a point's to be among them.
-func (d *Device) launchesUntil(p Point) int {
-	if p.ID > 0 {
-		return p.ID - d.history.Launches
-	}
-	return p.Nth - d.history.LaunchesByName[demangle.Filter(p.Name, demangle.NoParams)]
-}
-
 // fillPoint is where the timing engine takes over, so as to be in its stride at a region's start.
 func (d *Device) fillPoint(from Point) Point {
-	switch place := slices.IndexFunc(d.queue, from.names); {
+	switch place := d.placeOf(from); {
 	case from.Unit == Cycles: // only timing can find it
 		from.Unit, from.Count = Insts, 0
 	case from.Unit == Insts:
@@ -187,7 +177,7 @@ func (d *Device) timedPlaces() int {
 	case r.Phase == outside:
 		return 0
 	case r.Plan[r.Next].To.Unit == Start:
-		if place := slices.IndexFunc(d.queue, r.Plan[r.Next].To.names); place >= 0 {
+		if place := d.placeOf(r.Plan[r.Next].To); place >= 0 {
 			return place
 		}
 	}

@@ -23,7 +23,7 @@ func TestSelection(t *testing.T) {
 			t.Errorf("%q selects %q, want %q", list, got, want)
 		}
 	}
-	for _, list := range []string{"0", "5-3", "1,,2", "-3", "3x", "scan#"} {
+	for _, list := range []string{"#2", "scan#1#2", "0", "5-3", "1,,2", "-3", "3x", "scan#"} {
 		if _, err := sim.ParseSelection(list); err == nil {
 			t.Errorf("%q is accepted", list)
 		}

@@ -1,9 +1,6 @@
 package sim
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // WarmFromHere passes all later functional work through the caches, whatever the options say. A Snapshot does not keep that.
 func (d *Device) WarmFromHere() error {
@@ -47,7 +44,7 @@ func (d *Device) expectedDistance(l *launch) float64 {
 		target = 0
 	case len(r.Plan) > 0 && r.Phase == outside:
 		from := d.fillPoint(r.Plan[r.Next].From)
-		if place := slices.IndexFunc(d.queue, from.names); place < 0 {
+		if place := d.placeOf(from); place < 0 {
 			target = d.history.Launches + d.launchesUntil(from)
 		} else if target = d.queue[place].ID; place == 0 && from.Unit == Blocks {
 			blocks = min(blocks, from.Count)

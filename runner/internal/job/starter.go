@@ -34,8 +34,10 @@ func Starter(path, name string, gpu *sim.Config) (string, error) {
 	for _, k := range kernels {
 		s.symbols[k.Name]++
 	}
+	chosen := kernelMatcher(cmp.Or(name, "*"), kernels)
 	for _, k := range kernels {
-		if names = append(names, k.Name); name == "" || name == k.Name || name == k.Symbol {
+		names = append(names, k.Name)
+		if chosen(k) {
 			launches.WriteString(s.launch(&k))
 		}
 	}

@@ -102,11 +102,14 @@ func (o *Options) ForDevice(gpu *sim.Config) (sim.Options, error) {
 }
 
 func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
-	t := sim.TraceOptions{Streams: strings.FieldsFunc(o.Trace, func(r rune) bool { return r == ',' || r == ' ' })}
-	for _, name := range t.Streams {
-		if !slices.Contains(sim.TraceStreams(), strings.ToUpper(name)) {
+	var t sim.TraceOptions
+	for _, name := range strings.FieldsFunc(o.Trace, func(r rune) bool { return r == ',' || r == ' ' }) {
+		pattern := sim.NewNamePattern(strings.ToUpper(name))
+		streams := slices.DeleteFunc(sim.TraceStreams(), func(stream string) bool { return !pattern.Matches(stream) })
+		if len(streams) == 0 {
 			return t, input.Errorf("there is no trace stream %q%s", name, input.Suggest(name, sim.TraceStreams()))
 		}
+		t.Streams = append(t.Streams, streams...)
 	}
 	if o.TraceCore != nil {
 		if t.Core = *o.TraceCore; t.Core < -1 || t.Core >= gpu.Core.Count {

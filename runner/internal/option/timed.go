@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/sim"
 )
@@ -40,15 +39,12 @@ func (o *Options) ChooseTimedWork(gpu *sim.Config, device *sim.Options) (err err
 	if device.Kernels, err = sim.ParseSelection(o.Kernels); err != nil {
 		return input.Errorf("--kernels %s: %w", o.Kernels, err)
 	}
-	if device.Ranges, err = sim.ParseSelection(o.Range); err != nil {
+	if device.Ranges, err = sim.ParseRangeSelection(o.Range); err != nil {
 		return input.Errorf("--range %s: %w", o.Range, err)
 	}
 	device.Timed, device.Regions, device.WarmUp = true, o.regions(), int64(o.WarmUpOn(gpu))
 	ends := len(device.Regions) > 0 && device.Regions[len(device.Regions)-1].To != sim.Point{}
-	switch {
-	case !device.Ranges.ByName():
-		return input.Errorf("--range %s: give the names of NVTX ranges, such as step, step#3 or layer*, or %s", o.Range, command.ProfilerRange)
-	case o.EndAfterRegions && !ends && !device.Kernels.Ends() && !device.Ranges.Ends():
+	if o.EndAfterRegions && !ends && !device.Kernels.Ends() && !device.Ranges.Ends() {
 		return input.Errorf("--end-after-regions needs to know the last one: give --to, or --kernels or --range with an end, such as 3-5 or step#3")
 	}
 	return o.checkRegions()

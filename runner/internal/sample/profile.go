@@ -61,8 +61,11 @@ func (p *Profile) Add(k *sim.KernelStats) {
 
 // place notes where a point is, if it is in a launch. Blocks are taken to be alike.
 func (p *Profile) place(point sim.Point, k *sim.KernelStats, nth int, start int64) {
-	if point.ID != k.ID && (point.Nth != nth || point.Name != k.Name && point.Name != k.Symbol) {
+	if point.ID != k.ID && (point.Nth != nth || !sim.NewNamePattern(point.Name).Matches(k.Name)) {
 		return
+	}
+	if _, placed := p.positions[point]; placed {
+		return // a pattern stands for the first launch that it matches
 	}
 	offset := float64(point.Count)
 	if point.Unit == sim.Blocks {
