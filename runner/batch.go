@@ -12,11 +12,11 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/planner"
+	"github.com/warpsim/warpsim/runner/internal/batch/task"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
-	"github.com/warpsim/warpsim/runner/internal/planner"
 	"github.com/warpsim/warpsim/runner/internal/report"
-	"github.com/warpsim/warpsim/runner/internal/task"
 )
 
 // BatchOptions are the choices for Batch.

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
-	"github.com/warpsim/warpsim/runner/internal/planner"
+	"github.com/warpsim/warpsim/runner/internal/batch/planner"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )

@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/study"
 )
 
 // The labels that tell apart the directories that were named.

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
+	"github.com/warpsim/warpsim/runner/internal/batch/task"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
@@ -17,8 +19,6 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/run"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/study"
-	"github.com/warpsim/warpsim/runner/internal/task"
 	"github.com/warpsim/warpsim/sim"
 )
 

@@ -13,11 +13,11 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
+	"github.com/warpsim/warpsim/runner/internal/batch/task"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
-	"github.com/warpsim/warpsim/runner/internal/study"
-	"github.com/warpsim/warpsim/runner/internal/task"
 )
 
 // Planner checks a batch file, and makes its tasks. It writes nothing.

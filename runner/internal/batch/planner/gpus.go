@@ -1,7 +1,6 @@
 package planner
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,10 +14,10 @@ import (
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
-	"github.com/warpsim/warpsim/runner/internal/study"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -78,8 +77,11 @@ func (p *Planner) sweep(base *baseGPU, overrides []string) []sweptGPU {
 		for i, point := range p.space.Points {
 			workers.Go(func() error {
 				gpu, err := gpuconfig.Derive(base.Config, slices.Concat(overrides, p.space.Overrides(point)))
-				text, _ := json.Marshal(gpu) // a valid config has nothing that JSON lacks
-				list[i] = sweptGPU{gpu, study.Key(string(text)), err}
+				var text string
+				if err == nil {
+					text, err = gpu.Identity()
+				}
+				list[i] = sweptGPU{gpu, study.Key(text), err}
 				return nil
 			})
 		}

@@ -13,12 +13,12 @@ import (
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/run"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/study"
 	"github.com/warpsim/warpsim/sim"
 )
 

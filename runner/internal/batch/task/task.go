@@ -13,12 +13,12 @@ import (
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/run"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/study"
 )
 
 // workingDir is a program's own, within its run directory.

@@ -6,9 +6,9 @@ import (
 	"path"
 
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/batch/study"
+	"github.com/warpsim/warpsim/runner/internal/batch/task"
 	"github.com/warpsim/warpsim/runner/internal/option"
-	"github.com/warpsim/warpsim/runner/internal/study"
-	"github.com/warpsim/warpsim/runner/internal/task"
 	"github.com/warpsim/warpsim/sim"
 )
 
