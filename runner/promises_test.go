@@ -1,197 +1,86 @@
 package runner_test
 
 import (
-	"cmp"
+	"errors"
 	"flag"
-	"fmt"
-	"go/types"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"os"
-	"reflect"
+	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
 )
 
+// Each release has a directory here, with what it promised. Nothing in one is ever written again.
+const releases = "testdata/releases"
+
 const module = "github.com/warpsim/warpsim"
 
-var update = flag.Bool("update", false, "rewrite the listings in testdata")
+var (
+	update  = flag.Bool("update", false, "add new keys to "+unreleasedKeys)
+	release = flag.String("release", "", "record today's API and keys as those of a new release with this `name`")
+)
 
-// TestTheExportedAPIIsTheListedOne covers all that another module can reach, by a name or through a field or a result.
-func TestTheExportedAPIIsTheListedOne(t *testing.T) {
-	t.Parallel()
-	l := newListing((*listing).addAPI)
-	for _, p := range load(t, packages.NeedTypes, module+"/...") {
-		if p.Name == "main" || strings.Contains(p.PkgPath+"/", "/internal/") {
-			continue
-		}
-		for _, name := range p.Types.Scope().Names() {
-			switch object := p.Types.Scope().Lookup(name); {
-			case !object.Exported():
-			case isDefinedType(object):
-				l.visit(object.Type())
-			default:
-				l.visit(object.Type())
-				l.lines = append(l.lines, types.ObjectString(object, (*types.Package).Name)+valueOf(object))
+// modulePackages has the types of all the module's packages. They are read from source, since the
+// form in which a compiler exports them changes with the toolchain.
+var modulePackages = sync.OnceValues(func() ([]*packages.Package, error) {
+	mode := packages.NeedName | packages.NeedTypes | packages.NeedSyntax | packages.NeedImports | packages.NeedDeps
+	config := &packages.Config{Mode: mode, ParseFile: parseDeclarations, Env: append(os.Environ(), "CGO_ENABLED=0")}
+	list, err := packages.Load(config, module+"/checkpoint/...", module+"/configs/...", module+"/runner/...", module+"/sim/...")
+	for _, p := range list {
+		for _, problem := range p.TypeErrors {
+			if !problem.Soft { // imports look unused without the bodies
+				err = errors.Join(err, problem)
 			}
 		}
 	}
-	l.compare(t, "testdata/api.txt")
-}
+	return list, err
+})
 
-// TestTheKeysOnDiskAreTheListedOnes covers the CBOR files of a run directory, apart from the timing model's own state.
-func TestTheKeysOnDiskAreTheListedOnes(t *testing.T) {
-	t.Parallel()
-	roots := map[string][]string{
-		"checkpoint": {"envelope", "manifest", "entry"}, "sim": {"encodedSnapshot"}, "run": {"settings", "sampling"}, "command": {"Record"},
-	}
-	l := newListing((*listing).addKeys)
-	for _, p := range load(t, packages.NeedTypes|packages.NeedSyntax, "../checkpoint", "../sim", "./internal/run", "./internal/command") {
-		for _, name := range roots[p.Name] {
-			l.visit(p.Types.Scope().Lookup(name).Type())
-		}
-	}
-	for _, line := range l.lines {
-		if strings.Contains(line, untagged) {
-			t.Errorf("a field's key would change with its name: %s", line)
-		}
-	}
-	l.compare(t, "testdata/keys.txt")
-}
-
-func load(t *testing.T, mode packages.LoadMode, patterns ...string) []*packages.Package {
-	t.Helper()
-	list, err := packages.Load(&packages.Config{Mode: mode | packages.NeedName}, patterns...)
-	if err != nil || packages.PrintErrors(list) > 0 {
-		t.Fatalf("the packages cannot be loaded: %v", err)
-	}
-	return list
-}
-
-func valueOf(object types.Object) string {
-	if c, isConstant := object.(*types.Const); isConstant {
-		return " = " + c.Val().String()
-	}
-	return ""
-}
-
-func isDefinedType(object types.Object) bool {
-	name, isType := object.(*types.TypeName)
-	return isType && !name.IsAlias()
-}
-
-// listing has a line for each of the project's types that it has visited.
-type listing struct {
-	lines []string
-	seen  map[string]bool
-	add   func(*listing, *types.Named)
-}
-
-func newListing(add func(*listing, *types.Named)) *listing {
-	return &listing{seen: map[string]bool{}, add: add}
-}
-
-// visit adds the named types that a type is made of, and returns how it is written.
-func (l *listing) visit(t types.Type) string {
-	switch t := types.Unalias(t).(type) {
-	case *types.Named:
-		if p := t.Obj().Pkg(); p != nil && strings.HasPrefix(p.Path(), module) && !l.seen[t.String()] {
-			l.seen[t.String()] = true
-			l.add(l, t)
-		}
-	case *types.Signature:
-		for _, v := range slices.Concat(slices.Collect(t.Params().Variables()), slices.Collect(t.Results().Variables())) {
-			l.visit(v.Type())
-		}
-	case *types.Map:
-		l.visit(t.Key())
-		l.visit(t.Elem())
-	case interface{ Elem() types.Type }:
-		l.visit(t.Elem())
-	}
-	return types.TypeString(t, (*types.Package).Name)
-}
-
-func (l *listing) addAPI(t *types.Named) {
-	name := l.visit(t)
-	if s, isStruct := t.Underlying().(*types.Struct); !isStruct {
-		form := l.visit(t.Underlying())
-		l.lines = append(l.lines, fmt.Sprintf("type %s %s", name, form))
-	} else {
-		var fields []string
-		for f := range s.Fields() {
-			if f.Embedded() {
-				fields = append(fields, l.visit(f.Type()))
-			} else if f.Exported() {
-				fields = append(fields, f.Name()+" "+l.visit(f.Type()))
-			}
-		}
-		l.lines = append(l.lines, fmt.Sprintf("type %s struct{%s}%s", name, strings.Join(fields, "; "), map[bool]string{true: " comparable"}[types.Comparable(t)]))
-	}
-	for m := range t.Methods() {
-		if m.Exported() {
-			l.visit(m.Type())
-			l.lines = append(l.lines, types.ObjectString(m, (*types.Package).Name))
-		}
-	}
-}
-
-const untagged = "(untagged)"
-
-func (l *listing) addKeys(t *types.Named) {
-	s, isStruct := t.Underlying().(*types.Struct)
-	encodesItself := slices.ContainsFunc(slices.Collect(t.Methods()), func(m *types.Func) bool { return m.Name() == "MarshalText" || m.Name() == "MarshalCBOR" })
-	if encodesItself {
-		return
-	}
-	if !isStruct {
-		words, scope := []string{l.visit(t) + ":", l.visit(t.Underlying())}, t.Obj().Pkg().Scope()
-		for _, name := range scope.Names() {
-			if c, isConstant := scope.Lookup(name).(*types.Const); isConstant && types.Identical(c.Type(), t) {
-				words = append(words, c.Val().String())
-			}
-		}
-		l.lines = append(l.lines, strings.Join(words, " "))
-		return
-	}
-	var keys []string
-	inOrder := false
-	for i := range s.NumFields() {
-		f, tag := s.Field(i), reflect.StructTag(s.Tag(i))
-		switch key, how, _ := strings.Cut(cmp.Or(tag.Get("cbor"), tag.Get("json")), ","); {
-		case how == "toarray":
-			inOrder, keys = true, append(keys, "a list")
-		case key == "-" || !f.Exported() && !f.Embedded():
-		case key == "" && (f.Embedded() || inOrder):
-			keys = append(keys, l.visit(f.Type()))
-		default:
-			keys = append(keys, cmp.Or(key, untagged+f.Name())+" "+l.visit(f.Type()))
-		}
-	}
-	l.lines = append(l.lines, l.visit(t)+": "+strings.Join(keys, "; "))
-}
-
-func (l *listing) compare(t *testing.T, path string) {
-	t.Helper()
-	if slices.Sort(l.lines); *update {
-		if err := os.WriteFile(path, []byte(strings.Join(l.lines, "\n")+"\n"), 0o666); err != nil {
-			t.Fatal(err)
-		}
-	}
-	text, err := os.ReadFile(path)
+// parseDeclarations empties the bodies of functions, which would take most of the time to check.
+func parseDeclarations(files *token.FileSet, name string, text []byte) (*ast.File, error) {
+	file, err := parser.ParseFile(files, name, text, parser.SkipObjectResolution)
 	if err != nil {
-		t.Fatal(err)
+		return nil, err
 	}
-	listed := strings.Split(strings.TrimSpace(string(text)), "\n")
-	for _, line := range listed {
-		if !slices.Contains(l.lines, line) {
-			t.Errorf("%s has this, which users depend on; it may only grow:\n%s", path, line)
+	for _, declaration := range file.Decls {
+		if function, isFunction := declaration.(*ast.FuncDecl); isFunction {
+			function.Body = &ast.BlockStmt{List: []ast.Stmt{&ast.ForStmt{Body: &ast.BlockStmt{}}}}
 		}
 	}
-	for _, line := range l.lines {
-		if !slices.Contains(listed, line) {
-			t.Errorf("%s lacks this; if it is to be kept for ever, run this test with -update:\n%s", path, line)
-		}
+	return file, nil
+}
+
+// released returns the text of a file in each release, by path. With -release, it first adds today's.
+func released(t *testing.T, name, today string) map[string]string {
+	t.Helper()
+	if *release != "" {
+		check(t, os.MkdirAll(filepath.Join(releases, *release), 0o777))
+		file, err := os.OpenFile(filepath.Join(releases, *release, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		check(t, err)
+		_, err = file.WriteString(today)
+		check(t, errors.Join(err, file.Close()))
 	}
+	texts := map[string]string{}
+	for _, path := range must(filepath.Glob(filepath.Join(releases, "*", name))) {
+		texts[path] = string(must(os.ReadFile(path)))
+	}
+	if len(texts) == 0 {
+		t.Fatalf("no release in %s has a %s", releases, name)
+	}
+	return texts
+}
+
+// sortedLines joins lines, each once and in order.
+func sortedLines(lines []string) string {
+	var text strings.Builder
+	for _, line := range slices.Compact(slices.Sorted(slices.Values(lines))) {
+		text.WriteString(line + "\n")
+	}
+	return text.String()
 }

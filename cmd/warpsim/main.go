@@ -35,8 +35,7 @@ type app struct {
 	parsed bool
 }
 
-func execute(arguments []string) int {
-	a := &app{runner: runner.Runner{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Log: os.Stderr}}
+func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "warpsim",
 		Short: "A fast GPU simulator that can stop and resume at any cycle",
@@ -52,6 +51,12 @@ func execute(arguments []string) int {
 	root.AddCommand(a.batchCommand(), a.taskCommand(), a.statusCommand(), a.cancelCommand(), a.reportCommand())
 	root.AddCommand(a.initCommand(), a.examplesCommand(), a.dropInCommand(), a.gpgpusimCommand())
 	completeFlags(root)
+	return root
+}
+
+func execute(arguments []string) int {
+	a := &app{runner: runner.Runner{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Log: os.Stderr}}
+	root := a.rootCommand()
 	showSwitchesPlainly(root)
 	root.SetArgs(arguments)
 	verb, err := root.ExecuteContextC(interruptible())
