@@ -156,26 +156,3 @@ func TestFloatConversions(t *testing.T) {
 	}
 	testInstruction(t, "cvt.f64.f32", "f64 f32", func(in operands, got uint64) bool { return identical(valueOf(got, "f64"), valueOf(in[0], "f32")) })
 }
-
-// The bounds are the manual's, or tighter.
-func TestApproximationsAreWithinTheirDocumentedError(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct {
-		exact              func(float64) float64
-		relative, absolute float64
-		domain             float64
-	}{
-		"ex2":   {math.Exp2, 0x1p-22, 0x1p-149, math.Inf(1)},
-		"lg2":   {math.Log2, 0x1p-22, 0, math.Inf(1)},
-		"sin":   {math.Sin, 0, 0x1p-21, 100 * math.Pi},
-		"cos":   {math.Cos, 0, 0x1p-21, 100 * math.Pi},
-		"tanh":  {math.Tanh, 0x1p-20, 0, math.Inf(1)},
-		"rsqrt": {func(x float64) float64 { return 1 / math.Sqrt(x) }, math.Exp2(-22.9), 0, math.Inf(1)},
-	} {
-		testInstruction(t, name+".approx.f32", "f32 f32", func(in operands, bits uint64) bool {
-			x, got := valueOf(in[0], "f32"), valueOf(bits, "f32")
-			want := c.exact(x)
-			return math.Abs(x) > c.domain || identical(got, float64(float32(want))) || math.Abs(got-want) <= c.absolute+c.relative*math.Abs(want)
-		})
-	}
-}

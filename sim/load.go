@@ -100,10 +100,10 @@ func (m *loadedModule) pointee(p *ptx.Pointer) (uint64, error) {
 	return 0, fmt.Errorf("%s is not declared", p.Symbol)
 }
 
-// VariableAddress stores a variable that is declared inside a function, when that is first needed.
+// VariableAddress stores a variable that is .extern or declared inside a function, when that is first needed.
 func (m *loadedModule) VariableAddress(v *ptx.Variable) (uint64, error) {
 	switch address, stored := m.variables[v.Name]; {
-	case !takesMemory(v):
+	case !canBeStored(v):
 		return 0, fmt.Errorf("%s is not defined as a .global or .const variable in this module", v.Name)
 	case stored:
 		return address, nil
@@ -145,6 +145,11 @@ func (d *Device) Variable(module int, name string) (Allocation, error) {
 	m, err := d.module(module)
 	if err != nil {
 		return Allocation{}, err
+	}
+	if v := m.syntax.Variable(name); v != nil && canBeStored(v) {
+		if _, err := m.VariableAddress(v); err != nil {
+			return Allocation{}, err
+		}
 	}
 	address, known := m.variables[name]
 	if !known {

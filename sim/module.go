@@ -51,7 +51,7 @@ func (m *Module) Target() int { return m.syntax.Target }
 
 // VariableSize returns the size of a .global or .const variable, if there is one of that name.
 func (m *Module) VariableSize(name string) (int64, bool) {
-	if v := m.syntax.Variable(name); v != nil && takesMemory(v) {
+	if v := m.syntax.Variable(name); v != nil && canBeStored(v) {
 		return v.Size, true
 	}
 	return 0, false
@@ -92,14 +92,16 @@ func (m *Module) CheckLaunch(gpu *Config, l *Launch) error {
 	return err
 }
 
-func takesMemory(v *ptx.Variable) bool {
-	return (v.Space == ptx.Global || v.Space == ptx.Const) && v.Linkage != ptx.Extern && v.Type != ptx.Opaque
+// canBeStored includes an .extern variable that nothing defines, if its size is known: ptxas defines it too.
+func canBeStored(v *ptx.Variable) bool {
+	return (v.Space == ptx.Global || v.Space == ptx.Const) && v.Type != ptx.Opaque && (v.Linkage != ptx.Extern || v.Size > 0)
 }
 
+// storedVariables are those that get their memory when the module is loaded.
 func (m *Module) storedVariables() []*ptx.Variable {
 	var list []*ptx.Variable
 	for _, v := range m.syntax.Variables {
-		if takesMemory(v) {
+		if canBeStored(v) && v.Linkage != ptx.Extern {
 			list = append(list, v)
 		}
 	}

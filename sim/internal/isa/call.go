@@ -42,6 +42,9 @@ func (d *decoder) bound(v value) *lanes.Ref {
 func (d *decoder) locate(o *ptx.Operand, written bool) location {
 	switch o.Kind {
 	case ptx.RegisterOperand:
+		if o.Negated {
+			d.invalid("an argument cannot be negated")
+		}
 		t, list := d.linked.body.Registers[o.Index].Type, &d.inst.Reads
 		if written {
 			list = &d.inst.Writes
@@ -55,7 +58,7 @@ func (d *decoder) locate(o *ptx.Operand, written bool) location {
 		return l
 	case ptx.VariableOperand:
 		if at := d.slot(o.Variable); at.space == ptx.Local && o.Variable.Space == ptx.Param {
-			l := location{bytes: int(o.Variable.Size), inLocal: true, address: at.address}
+			l := location{bytes: int(d.sizeOf(o.Variable)), inLocal: true, address: at.address}
 			if at.framed {
 				l.ref = d.bound(d.frameRegister())
 			}
@@ -64,6 +67,10 @@ func (d *decoder) locate(o *ptx.Operand, written bool) location {
 	case ptx.IntegerOperand, ptx.SingleOperand, ptx.DoubleOperand:
 		if !written {
 			return location{bytes: 8, ref: d.bound(d.constant(lanes.Double, o.Bits))}
+		}
+	case ptx.SinkOperand:
+		if written {
+			return location{}
 		}
 	default:
 	}
@@ -76,6 +83,17 @@ func (d *decoder) locateAll(operands []ptx.Operand, written bool) (list []locati
 		list = append(list, d.locate(&operands[i], written))
 	}
 	return list
+}
+
+// locateArguments converts each constant to the type of its parameter.
+func (d *decoder) locateArguments(site *callSite) []location {
+	arguments, params := slices.Clone(site.arguments), site.declared()
+	for i := range min(len(arguments), len(params)) {
+		if bits, ok := arguments[i].Constant(params[i].Type); ok {
+			arguments[i].Bits = bits
+		}
+	}
+	return d.locateAll(arguments, false)
 }
 
 // declareFormals notes where a function's parameters and results are, as of its first instruction.
@@ -118,7 +136,7 @@ func (d *decoder) callFunction() {
 	if d.control(Call); site.aliased {
 		return
 	}
-	plan := &CallPlan{arguments: d.locateAll(site.arguments, false), results: d.locateAll(site.results, true)}
+	plan := &CallPlan{arguments: d.locateArguments(site), results: d.locateAll(site.results, true)}
 	if site.indirect() {
 		plan.pointer = d.bound(d.read(site.callee, ptx.U64))
 	}
@@ -136,4 +154,36 @@ func (l *lowering) planSaves(f *Function) {
 			in.Plan.saved = slices.DeleteFunc(l.program.LiveBefore(pc+1), func(r int32) bool { return slices.Contains(in.Writes, r) })
 		}
 	}
+}
+
+// checkModuleRegisters refuses a register of the module that carries a value from one function to another. Each
+// function has its own copy here, which serves old compilers: they used such registers only for a call's operands.
+func (l *lowering) checkModuleRegisters() error {
+	p := l.program
+	owners, shared := map[*ptx.Variable]int{}, map[*ptx.Variable]bool{}
+	for _, r := range p.Registers {
+		if r.Of != nil {
+			owner, seen := owners[r.Of]
+			shared[r.Of] = shared[r.Of] || seen && owner != r.Function
+			owners[r.Of] = r.Function
+		}
+	}
+	if len(shared) == 0 {
+		return nil
+	}
+	var carried []int32
+	for _, f := range p.Functions[1:] {
+		carried = append(carried, p.LiveBefore(f.Start)...)
+	}
+	for pc := range PC(len(l.drafts)) {
+		if in := &p.Code[pc]; in.Flow == Call {
+			carried = append(carried, slices.DeleteFunc(p.LiveBefore(pc+1), func(r int32) bool { return slices.Contains(in.Writes, r) })...)
+		}
+	}
+	for _, r := range carried {
+		if v := p.Registers[r].Of; shared[v] {
+			return v.Errorf("%s keeps a value across a call, which is not supported for a register of the module; pass it as an argument", v.Name)
+		}
+	}
+	return nil
 }

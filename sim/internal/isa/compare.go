@@ -84,7 +84,7 @@ func (d *decoder) compareFloats(name string, t ptx.Type, a, b value) value {
 func (d *decoder) comparison() (outcomes []value, combine func(value) value) {
 	switch t := d.takeType(append(registerTypes(), halfTypes()...)...); {
 	case t.Float():
-		f := d.floatSource(t, t != ptx.F64 && d.has("ftz"))
+		f := d.floatSource(t, t != ptx.F64 && d.takeFlush())
 		name := d.need("eq", "ne", "lt", "le", "gt", "ge", "equ", "neu", "ltu", "leu", "gtu", "geu", "num", "nan")
 		if outcomes = append(outcomes, d.compareFloats(name, f.t, f.input(1), f.input(2))); isHalf(t) && t.Bits() == 32 {
 			outcomes = append(outcomes, d.compareFloats(name, f.t, f.widened(d.upperHalf(d.source(1, t))), f.widened(d.upperHalf(d.source(2, t)))))
@@ -147,7 +147,7 @@ func (d *decoder) selectBySign() {
 	t, by := d.takeType(registerTypes()...), d.takeType(ptx.S32, ptx.F32)
 	var notNegative value
 	if by == ptx.F32 {
-		notNegative = d.compareFloats("ge", by, d.floatSource(by, d.has("ftz")).input(3), d.word(0))
+		notNegative = d.compareFloats("ge", by, d.floatSource(by, d.takeFlush()).input(3), d.word(0))
 	} else {
 		notNegative = d.compareIntegers("ge", by, d.source(3, by), d.word(0))
 	}

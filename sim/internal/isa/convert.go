@@ -24,7 +24,7 @@ func (d *decoder) convert() {
 		return
 	}
 	// A conversion to an integer saturates anyway.
-	flush, saturate := d.has("ftz"), d.has("sat")
+	flush, saturate := d.takeFlush(), d.has("sat")
 	in := d.floatSource(from, flush && from == ptx.F32)
 	out := floatForm{decoder: d, t: to, flush: flush && to == ptx.F32, saturate: saturate}
 	switch {

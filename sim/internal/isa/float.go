@@ -37,19 +37,31 @@ func (d *decoder) floatDiv() {
 	f := d.floatForm(FloatDiv, DoubleDiv)
 	a, b := f.input(1), f.input(2)
 	if f.t == ptx.F32 && d.oneOf("approx", "full") == "approx" {
-		// Defined as a * (1/b), which is zero for b above 2^126.
 		d.inst.Class = Approximate
-		f.output(f.times(a, d.flushed(f.over(f.one(), b))))
+		f.output(f.approximateQuotient(a, b))
 		return
 	}
 	f.output(f.over(a, b))
+}
+
+// approximateQuotient is a * (1/b), where 1/b is zero for b above 2^126. The reciprocal of a subnormal b would
+// overflow, so both are scaled up first.
+func (f floatForm) approximateQuotient(a, b value) value {
+	if !f.flush {
+		subnormal := f.compareFloats("lt", ptx.F32, f.and(b, f.word(ones(31))), f.word(singleBits(0x1p-126)))
+		scale := f.choose(subnormal, f.word(singleBits(0x1p24)), f.one())
+		a, b = f.times(a, scale), f.times(b, scale)
+	}
+	return f.times(a, f.flushed(f.over(f.one(), b)))
 }
 
 // coarse computes as the special-function unit does for doubles, which sees and gives only upper words.
 func (f floatForm) coarse(compute func(value) value) {
 	upper := f.constant(lanes.Double, ^ones(32))
 	f.inst.Class = Approximate
-	f.output(f.and(compute(f.and(f.input(1), upper)), upper))
+	result := compute(f.and(f.input(1), upper))
+	isNaN := f.compareFloats("nan", ptx.F64, result, result)
+	f.output(f.and(f.choose(isNaN, f.constant(lanes.Double, ones(63)), result), upper))
 }
 
 func (d *decoder) reciprocal() {
@@ -85,7 +97,7 @@ func (d *decoder) reciprocalRoot() {
 }
 
 func (d *decoder) transcendental(opcode string) {
-	f := floatForm{decoder: d, t: d.takeType(ptx.F32), flush: d.has("ftz")}
+	f := floatForm{decoder: d, t: d.takeType(ptx.F32), flush: d.takeFlush()}
 	d.need("approx")
 	d.inst.Class = Approximate
 	function := map[string]func(float32) float32{"ex2": fp.Exp2, "lg2": fp.Log2, "sin": fp.Sin, "cos": fp.Cos, "tanh": fp.Tanh}[opcode]

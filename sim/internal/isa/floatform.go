@@ -45,8 +45,16 @@ func (d *decoder) takeRounding(suffix string) (fp.Rounding, bool) {
 	return fp.Rounding(max(i, 0)), i >= 0
 }
 
+// takeFlush takes .ftz, and reports whether subnormal numbers are flushed to zero. Code for sm_1x, which had no
+// subnormal singles, keeps that behaviour on later GPUs.
+func (d *decoder) takeFlush() bool {
+	const firstWithSubnormals = 20
+	target := d.function.Unit.Target
+	return d.has("ftz") || target > 0 && target < firstWithSubnormals && slices.Contains(d.syntax.Modifiers, "f32")
+}
+
 func (d *decoder) floatForm(singleClass, doubleClass Class) floatForm {
-	f := floatForm{decoder: d, t: d.takeType(ptx.F32, ptx.F64), flush: d.has("ftz")}
+	f := floatForm{decoder: d, t: d.takeType(ptx.F32, ptx.F64), flush: d.takeFlush()}
 	f.rounding, _ = d.takeRounding("")
 	d.inst.Class = doubleClass
 	if f.t == ptx.F32 {

@@ -76,9 +76,9 @@ func (t lane) store(to *location, bytes []byte) {
 	}
 }
 
-// deliver stores what collect gave for other locations.
+// deliver stores what collect gave for other locations. A variadic call may have given one fewer.
 func (t lane) deliver(to, from []location, bytes []byte) {
-	for i := range to {
+	for i := range min(len(to), len(from)) {
 		t.store(&to[i], bytes[:from[i].bytes])
 		bytes = bytes[from[i].bytes:]
 	}

@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/ptx"
@@ -32,7 +33,8 @@ type linked struct {
 type callSite struct {
 	results, arguments []ptx.Operand
 	callee             *ptx.Operand
-	targets            []*linked // the one that it names, or all that its pointer may lead to
+	prototype          *ptx.Function // of an indirect call, if it names one
+	targets            []*linked     // the one that it names, or all that its pointer may lead to
 	// aliased says that its operands are other names for the callee's parameters, so that it has nothing to copy.
 	aliased bool
 }
@@ -47,7 +49,11 @@ type linker struct {
 
 	slots   map[*ptx.Variable]slot
 	used    [ptx.Param + 1]extent
-	dynamic []*ptx.Variable // extern shared arrays
+	dynamic []*ptx.Variable // extern shared arrays of unstated length
+
+	variadicBytes  map[*ptx.Variable]int64 // the most that is passed to each array parameter of unstated length
+	firstConstant  *ptx.Variable
+	shortConstants bool // the address of a constant is kept in 32 bits somewhere
 }
 
 func callSiteOf(in *ptx.Instruction) *callSite {
@@ -60,6 +66,7 @@ func callSiteOf(in *ptx.Instruction) *callSite {
 	}
 	if len(rest) > 1 {
 		site.arguments = rest[1].Elements
+		site.prototype = rest[len(rest)-1].Function
 	}
 	return site
 }
@@ -70,9 +77,37 @@ func (site *callSite) indirect() bool { return site.callee.Kind == ptx.RegisterO
 func (site *callSite) suits(f *ptx.Function) bool {
 	// Compilers widen small scalars in prototypes, and not always in definitions.
 	fits := func(o ptx.Operand, v *ptx.Variable) bool {
-		return !site.indirect() || o.Kind != ptx.VariableOperand || max(o.Variable.Size, 4) == max(v.Size, 4)
+		return !site.indirect() || o.Kind != ptx.VariableOperand || v.Size == 0 || max(o.Variable.Size, 4) == max(v.Size, 4)
 	}
-	return f.Defined && !f.Kernel && slices.EqualFunc(site.results, f.Results, fits) && slices.EqualFunc(site.arguments, f.Params, fits)
+	params := f.Params
+	if f.Variadic() && len(site.arguments) == len(params)-1 {
+		params = params[:len(params)-1]
+	}
+	return f.Defined && !f.Kernel && slices.EqualFunc(site.results, f.Results, fits) && slices.EqualFunc(site.arguments, params, fits)
+}
+
+// declared returns the parameters that give the call's arguments their types.
+func (site *callSite) declared() []*ptx.Variable {
+	if f := cmp.Or(site.callee.Function, site.prototype); f != nil {
+		return f.Params
+	}
+	if len(site.targets) > 0 {
+		return site.targets[0].Params
+	}
+	return nil
+}
+
+// noteVariadic makes room for what a call passes to an array parameter of unstated length.
+func (l *linker) noteVariadic(site *callSite, f *ptx.Function) {
+	if !f.Variadic() || len(site.arguments) < len(f.Params) {
+		return
+	}
+	last := len(f.Params) - 1
+	formal, bytes := f.Params[last], int64(widestAccess) // enough for any register
+	if actual := site.arguments[last].Variable; actual != nil {
+		bytes = actual.Size
+	}
+	l.variadicBytes[formal] = max(l.variadicBytes[formal], bytes)
 }
 
 func (l *linker) targetsOf(site *callSite) (targets []*ptx.Function) {
@@ -125,6 +160,7 @@ func (l *linker) visitTargets(caller *linked, site *callSite) error {
 				return err
 			}
 		}
+		l.noteVariadic(site, f)
 		target := l.byName[f]
 		if site.targets = append(site.targets, target); target.cycle < 0 {
 			caller.lowest, caller.framed = min(caller.lowest, target.lowest), true

@@ -43,9 +43,12 @@ func (d *decoder) writeAll(to []ptx.Operand, t ptx.Type, values []value) {
 	}
 }
 
-// bracketed splits operand i, which is "[base+offset]".
+// bracketed splits operand i, which is "[base+offset]" or "array[index]".
 func (d *decoder) bracketed(i int) (base *ptx.Operand, offset int64) {
 	o := d.operand(i)
+	if o.Subscripted {
+		return o, 0
+	}
 	if o.Kind != ptx.AddressOperand || len(o.Elements) != 1 {
 		d.fail("operand %d must be an address in brackets", i+1)
 		return &ptx.Operand{Kind: ptx.IntegerOperand}, 0

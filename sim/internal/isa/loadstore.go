@@ -40,26 +40,58 @@ func (d *decoder) access(kind AccessKind, i, size int) (*Access, value) {
 // address gives an access the address that is operand i.
 func (d *decoder) address(a *Access, i int) (address value) {
 	base, offset := d.bracketed(i)
-	t := ptx.U64
-	switch a.Offset = uint64(offset); base.Kind {
+	a.Offset = uint64(offset)
+	switch base.Kind {
 	case ptx.VariableOperand:
-		t = d.accessVariable(a, base)
-	case ptx.RegisterOperand:
-		if d.width(value(d.function.firstRegister)+value(base.Index)) == lanes.Word {
-			t = ptx.U32
+		t := d.accessVariable(a, base)
+		if at := d.slots[base.Variable]; at.framed && len(base.Elements) == 0 {
+			address, a.Offset = d.frameRegister(), a.Offset+at.address+uint64(base.Offset)
+		} else {
+			address = d.read(base, t)
 		}
+	case ptx.RegisterOperand:
+		address = d.addressInRegister(a.Space, base)
 	default:
+		address = d.read(base, ptx.U64)
 	}
-	if at := d.slots[base.Variable]; at.framed {
-		address, a.Offset = d.frameRegister(), a.Offset+at.address+uint64(base.Offset)
-	} else {
-		address = d.read(base, t)
-	}
-	if a.resolve = d.vector.Resolve64; t == ptx.U32 {
+	a.resolve = d.vector.Resolve64
+	if d.width(address) == lanes.Word {
 		a.resolve = d.vector.Resolve32
 	}
 	d.bind(&a.Address, address)
 	return address
+}
+
+// addressInRegister reads an address, which may be short in the spaces that are small.
+func (d *decoder) addressInRegister(space ptx.Space, o *ptx.Operand) value {
+	t := d.typeOf(o)
+	address := d.read(o, t)
+	switch {
+	case t.Bits() == 64:
+		return address
+	case space == ptx.Const:
+		return d.widenConstantAddress(d.resize(address, lanes.Double, false))
+	case space == ptx.Global || space == ptx.Generic:
+		return d.fail("32-bit addresses are not supported in the %s space; compile with -m64", space)
+	case t.Bits() < 32:
+		return d.and(address, d.word(ones(t.Bits())))
+	}
+	return address
+}
+
+// widenConstantAddress restores the upper half of a constant's address that has been through a 32-bit register.
+// Constants live in global memory here, but a module's lie together, so any of them shows what was cut off.
+func (d *decoder) widenConstantAddress(address value) value {
+	neighbour, known := d.someConstant()
+	if !known {
+		return address
+	}
+	return d.like(nil, nil, func(a, _, _ uint64) uint64 {
+		if a>>32 != 0 {
+			return a
+		}
+		return neighbour + uint64(int32(a-neighbour))
+	}, address)
 }
 
 // accessVariable adapts an access that names a variable, and returns the type of its address.
@@ -70,8 +102,9 @@ func (d *decoder) accessVariable(a *Access, base *ptx.Operand) ptx.Type {
 	}
 	a.Space = at.space
 	if offset := base.Offset + int64(a.Offset); v.Space == ptx.Param {
-		if offset < 0 || offset > v.Size-int64(a.Size) || (at.address+uint64(offset))%a.Size != 0 {
-			d.fail("the access is misaligned, or outside the %d bytes of %s", v.Size, v.Name)
+		outside := offset < 0 || offset > d.sizeOf(v)-int64(a.Size) || (at.address+uint64(offset))%a.Size != 0
+		if outside && len(base.Elements) == 0 {
+			d.fail("the access is misaligned, or outside the %d bytes of %s", d.sizeOf(v), v.Name)
 		}
 		// A device function's parameters travel in registers on hardware.
 		d.inst.Class, d.impure = Move, at.space != ptx.Param

@@ -47,7 +47,10 @@ type binding struct {
 // Lower compiles a kernel.
 func Lower(module *ptx.Module, kernel *ptx.Function, loader Loader, vector *lanes.Set) (*Program, error) {
 	l := &lowering{
-		linker:    linker{module: module, loader: loader, byName: map[*ptx.Function]*linked{}, slots: map[*ptx.Variable]slot{}},
+		linker: linker{
+			module: module, loader: loader,
+			byName: map[*ptx.Function]*linked{}, slots: map[*ptx.Variable]slot{}, variadicBytes: map[*ptx.Variable]int64{},
+		},
 		program:   &Program{Kernel: kernel, vector: vector, Unsupported: map[PC]string{}, threadWords: map[threadWord]uint64{}},
 		vector:    vector,
 		constants: map[constantKey]value{},
@@ -63,6 +66,9 @@ func Lower(module *ptx.Module, kernel *ptx.Function, loader Loader, vector *lane
 		}
 		l.analyse(&l.program.Functions[i])
 		l.planSaves(&l.program.Functions[i])
+	}
+	if err := l.checkModuleRegisters(); err != nil {
+		return nil, err
 	}
 	l.program.LocalBytes = int(config.RoundUp(l.used[ptx.Local].bytes, widestAccess))
 	l.markRuns()

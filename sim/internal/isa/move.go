@@ -85,6 +85,8 @@ func (d *decoder) convertAddress() {
 	switch address, window := d.source(1, t), windowOf(space); {
 	case space == ptx.Generic:
 		d.fail("the state space is missing")
+	case space == ptx.Const && !toSpace && d.shortConstants:
+		d.result(t, d.widenConstantAddress(address))
 	case window == 0:
 		d.result(t, address)
 	case toSpace:

@@ -1,6 +1,7 @@
 package isa
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/lanes"
@@ -57,10 +58,7 @@ func (d *decoder) read(o *ptx.Operand, t ptx.Type) value {
 			v = d.specialRegister(o.Name)
 		}
 	case ptx.VariableOperand:
-		at := d.slot(o.Variable)
-		if v = d.constant(widthOf(t), at.address+uint64(o.Offset)); at.framed && t != ptx.Pred {
-			v = d.add(v, d.resize(d.frameRegister(), widthOf(t), false))
-		}
+		v = d.addressOfVariable(o, widthOf(t))
 	default:
 		bits, ok := o.Constant(t)
 		if !ok {
@@ -79,6 +77,32 @@ func (d *decoder) read(o *ptx.Operand, t ptx.Type) value {
 	default:
 		return d.resize(v, want, false)
 	}
+}
+
+func (d *decoder) addressOfVariable(o *ptx.Operand, width lanes.Width) value {
+	if width == lanes.Bit {
+		return d.fail("the address of %s is not a predicate", o.Variable.Name)
+	}
+	at := d.slot(o.Variable)
+	address := d.constant(width, at.address+uint64(o.Offset))
+	if at.framed {
+		address = d.add(address, d.resize(d.frameRegister(), width, false))
+	}
+	for _, subscript := range o.Elements {
+		t := d.typeOf(&subscript)
+		index := d.resize(d.extend(d.read(&subscript, t), t), width, t.Signed())
+		address = d.add(address, d.shiftLeft(index, d.word(uint64(bits.TrailingZeros(uint(o.Variable.Type.Bytes()))))))
+	}
+	return address
+}
+
+// typeOf is the type that a register was declared with, which must not be a predicate.
+func (d *decoder) typeOf(o *ptx.Operand) ptx.Type {
+	if o.Kind != ptx.RegisterOperand || d.linked.body.Registers[o.Index].Type == ptx.Pred {
+		d.invalid("an address or a subscript is not a declared integer register")
+		return ptx.U32
+	}
+	return d.linked.body.Registers[o.Index].Type
 }
 
 func (d *decoder) slot(v *ptx.Variable) slot {

@@ -42,8 +42,25 @@ func ParamOffsets(kernel *ptx.Function) (offsets []int64, size int64) {
 	return offsets, all.bytes
 }
 
+// sizeOf gives an array parameter of unstated length room for the most that any call passes.
+func (l *linker) sizeOf(v *ptx.Variable) int64 { return max(v.Size, l.variadicBytes[v]) }
+
+// someConstant returns the address of one of the module's .const variables.
+func (l *linker) someConstant() (address uint64, found bool) {
+	if l.firstConstant != nil {
+		return l.slots[l.firstConstant].address, true
+	}
+	for _, v := range l.module.Variables {
+		if v.Space == ptx.Const && v.Linkage != ptx.Extern {
+			address, err := l.loader.VariableAddress(v)
+			return address, err == nil
+		}
+	}
+	return 0, false
+}
+
 func (l *linker) place(v *ptx.Variable, space ptx.Space) {
-	l.slots[v] = slot{space: space, address: l.used[space].take(v.Size, v.Align)}
+	l.slots[v] = slot{space: space, address: l.used[space].take(l.sizeOf(v), v.Align)}
 }
 
 func (l *linker) placeInFrame(v *ptx.Variable, f *linked) {
@@ -51,7 +68,7 @@ func (l *linker) placeInFrame(v *ptx.Variable, f *linked) {
 		l.place(v, ptx.Local)
 		return
 	}
-	l.slots[v] = slot{space: ptx.Local, address: f.frame.take(v.Size, v.Align), framed: true}
+	l.slots[v] = slot{space: ptx.Local, address: f.frame.take(l.sizeOf(v), v.Align), framed: true}
 }
 
 func (l *linker) link(kernel *ptx.Function) error {
@@ -94,13 +111,25 @@ func (l *linker) placeFunction(f *linked) {
 		}
 	}
 	for i := range f.body.Instructions {
-		l.placeVariables(f, f.body.Instructions[i].Operands)
+		in := &f.body.Instructions[i]
+		l.placeVariables(f, in.Operands)
+		l.shortConstants = l.shortConstants || cutsConstantAddress(in)
 	}
+}
+
+// cutsConstantAddress reports whether an instruction moves a constant's address into 32 bits, as LLVM's short pointers do.
+func cutsConstantAddress(in *ptx.Instruction) bool {
+	if in.Opcode != "mov" || len(in.Operands) != 2 || len(in.Modifiers) != 1 {
+		return false
+	}
+	t, _ := ptx.TypeNamed(in.Modifiers[0])
+	v := in.Operands[1].Variable
+	return t.Bits() == 32 && v != nil && v.Space == ptx.Const
 }
 
 // alias makes the caller's .param variables other names for the callee's, if it can.
 func (l *linker) alias(site *callSite) {
-	if site.indirect() || len(site.targets) != 1 || site.targets[0].framed {
+	if site.indirect() || len(site.targets) != 1 || site.targets[0].framed || site.targets[0].Variadic() {
 		return
 	}
 	actuals, formals := slices.Concat(site.results, site.arguments), slices.Concat(site.targets[0].Results, site.targets[0].Params)
@@ -125,7 +154,7 @@ func (l *linker) placeVariables(f *linked, operands []ptx.Operand) {
 			continue
 		}
 		switch {
-		case v.Space == ptx.Shared && v.Linkage == ptx.Extern:
+		case v.Space == ptx.Shared && v.Linkage == ptx.Extern && v.Size == 0:
 			l.slots[v], l.dynamic = slot{}, append(l.dynamic, v)
 		case v.Space == ptx.Shared:
 			l.place(v, ptx.Shared)
@@ -138,6 +167,9 @@ func (l *linker) placeVariables(f *linked, operands []ptx.Operand) {
 		default:
 			address, err := l.loader.VariableAddress(v)
 			l.slots[v] = slot{space: v.Space, address: address, problem: err}
+			if v.Space == ptx.Const && l.firstConstant == nil {
+				l.firstConstant = v
+			}
 		}
 	}
 }

@@ -1,74 +1,42 @@
 package isa
 
 import (
-	"cmp"
-	"fmt"
+	"errors"
 	"math"
-	"regexp"
-	"strings"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/printf"
 )
 
-// conversion has the flags, the width, the precision, the size and the type.
-var conversion = regexp.MustCompile(`%([-+ #0]*)(\*|\d*)(\.\*|\.\d*|)(hh|h|ll|l|z|j|t|)(.)`)
-
-// printFormatted is vprintf. The values are packed at their natural alignment, and it returns their number.
-func printFormatted(t lane, a []uint64) (count uint64) {
-	at := a[1]
-	next := func(size uint64) uint64 {
-		at, count = (at+size-1)/size*size+size, count+1
-		return t.number(at-size, size)
-	}
-	text := conversion.ReplaceAllStringFunc(t.text(a[0]), func(spec string) string {
-		parts := conversion.FindStringSubmatch(spec)
-		flags, width, precision := parts[1], parts[2], parts[3]
-		if width == "*" {
-			width = fmt.Sprint(int32(next(4))) // a negative one reads as the flag "-"
-		}
-		if precision == ".*" {
-			if precision = fmt.Sprint(".", int32(next(4))); precision[1] == '-' {
-				precision = ""
-			}
-		}
-		return t.convert(flags, width, precision, parts[4], parts[5], next)
-	})
-	if output := t.Launch.Output; len(*output)+len(text) > maxOutput {
-		t.fail(ErrBadPTX, "kernels have printed more than %d MiB since the host last waited for them", maxOutput>>20)
-	} else if t.Fault == nil {
-		*output = append(*output, text...)
-	}
-	return count
+// packedArguments reads the values that a call of vprintf has packed at their natural alignment.
+type packedArguments struct {
+	thread  lane
+	address uint64
 }
 
-// convert formats one value as C does, in the terms of package fmt.
-func (t lane) convert(flags, width, precision, size, kind string, next func(bytes uint64) uint64) string {
-	bits := cmp.Or(map[string]int{"hh": 8, "h": 16, "": 32}[size], 64)
-	padded := func(text string) string {
-		return fmt.Sprintf("%"+strings.Repeat("-", strings.Count(flags, "-"))+width+"s", text)
+func (p *packedArguments) Next(bytes int) uint64 {
+	size := uint64(bytes)
+	start := config.RoundUp(p.address, size)
+	p.address = start + size
+	return p.thread.number(start, size)
+}
+
+func (p *packedArguments) StringAt(address uint64) string { return p.thread.text(address) }
+
+// printFormatted is vprintf. It returns the number of values that it has taken, or -1 if there is no format.
+func printFormatted(t lane, a []uint64) uint64 {
+	if a[0] == 0 {
+		return math.MaxUint64
 	}
-	switch kind {
-	case "%":
-		return "%"
-	case "c":
-		return padded(string([]byte{byte(next(4))}))
-	case "s":
-		return padded(fmt.Sprintf("%"+precision+"s", t.text(next(8))))
-	case "p":
-		return padded(fmt.Sprintf("%#x", next(8)))
-	case "d", "i":
-		return fmt.Sprintf("%"+flags+width+precision+"d", signExtend(next(uint64(max(bits, 32)/8)), bits))
-	case "u", "o", "x", "X":
-		return fmt.Sprintf("%"+flags+width+precision+strings.Replace(kind, "u", "d", 1), next(uint64(max(bits, 32)/8))&ones(bits))
-	case "f", "F", "e", "E", "g", "G":
-		x := double(next(8))
-		if !math.IsNaN(x) && !math.IsInf(x, 0) {
-			return fmt.Sprintf("%"+flags+width+cmp.Or(precision, ".6")+kind, x)
-		}
-		word := strings.Repeat("-", int(truth(math.Signbit(x)))) + map[bool]string{true: "nan", false: "inf"}[math.IsNaN(x)]
-		if kind < "a" {
-			word = strings.ToUpper(word)
-		}
-		return padded(word)
+	output := t.Launch.Output
+	text, count, err := printf.Format(t.text(a[0]), &packedArguments{t, a[1]}, maxOutput-len(*output))
+	switch {
+	case errors.Is(err, printf.ErrTooLong):
+		t.fail(ErrBadPTX, "kernels have printed more than %d MiB since the host last waited for them", maxOutput>>20)
+	case err != nil:
+		t.fail(ErrBadPTX, "%v", err)
+	case t.Fault == nil:
+		*output = append(*output, text...)
 	}
-	t.fail(ErrBadPTX, "the printf conversion %%%s is not supported", kind)
-	return ""
+	return uint64(count)
 }

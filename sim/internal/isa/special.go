@@ -43,7 +43,8 @@ func fixedSpecial(name string) (special, bool) {
 		return special{s, lanes.Word, func(p *place) uint64 { return uint64(read(p)) }}, true
 	}
 	base, component, _ := strings.Cut(name, ".")
-	if axis := strings.Index("xyz", component); len(component) == 1 && axis >= 0 {
+	axis := max(strings.Index("xyzw", component), strings.Index("rgba", component))
+	if len(component) == 1 && axis >= 0 && axis < 3 {
 		switch base {
 		case "%tid":
 			return word(perThread, func(p *place) int { return int(p.thread[axis]) })
@@ -55,7 +56,7 @@ func fixedSpecial(name string) (special, bool) {
 			return word(perLaunch, func(p *place) int { return int(p.launch.Grid[axis]) })
 		}
 	}
-	if component == "w" && slices.Contains(vectorSpecials(), base) {
+	if axis == 3 && slices.Contains(vectorSpecials(), base) {
 		return word(perLaunch, func(*place) int { return 0 })
 	}
 	part, reserved := strings.CutPrefix(name, reservedPrefix)

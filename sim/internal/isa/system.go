@@ -40,7 +40,7 @@ func (d *decoder) callSystem(name string, site *callSite) {
 		d.fail("the external function %s is not defined in this module, and is not supported", name)
 		return
 	}
-	arguments, results := d.locateAll(site.arguments, false), d.locateAll(site.results, true)
+	arguments, results := d.locateArguments(site), d.locateAll(site.results, true)
 	var sizes []int
 	for _, a := range arguments {
 		if a.bytes <= 8 {

@@ -1,6 +1,7 @@
 package ptx
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -9,13 +10,14 @@ import (
 
 type bodyParser struct {
 	*lexer
-	function *Function
+	owner    *Function
 	body     Body
 	scope    *scope
 	scopes   []*scope // of each instruction
 	nameUses map[string]int
 	source   SourceLine
-	inCall   bool
+	inCall   bool   // so a parenthesis starts a list
+	ofModule *scope // the registers that the module declares
 }
 
 // Body parses the function's text. Each call parses it again.
@@ -25,13 +27,14 @@ func (f *Function) Body() (*Body, error) {
 	}
 	p := &bodyParser{
 		lexer:    newLexer(f.Unit, f.text, f.textLine),
-		function: f,
+		owner:    f,
 		scope:    newScope(nil),
+		ofModule: newScope(nil),
 		nameUses: map[string]int{},
 	}
 	for _, v := range slices.Concat(f.Results, f.Params) {
 		if v.Space == Reg && !f.Kernel {
-			d := registerDeclaration{typ: v.Type, vector: max(int(v.Size)/v.Type.Bytes(), 1)}
+			d := registerOf(v)
 			p.scope.registers[v.Name] = d
 			p.body.Formals = append(p.body.Formals, p.registerOperand(p.scope, d, v.Name, ""))
 		} else {
@@ -49,6 +52,10 @@ func (f *Function) Body() (*Body, error) {
 	return &p.body, nil
 }
 
+func registerOf(v *Variable) registerDeclaration {
+	return registerDeclaration{typ: v.Type, vector: max(int(v.Size)/v.Type.Bytes(), 1)}
+}
+
 func (p *bodyParser) block() {
 	defer p.nest()()
 	p.scope = newScope(p.scope)
@@ -64,31 +71,58 @@ func (p *bodyParser) statement() {
 	case p.is("{"):
 		p.block()
 	case p.accept(";"):
-	case p.atSpace():
+	case p.atDeclaration():
 		p.declare()
 	case p.acceptDirective("loc"):
-		p.source = SourceLine{int(p.count("a file number", math.MaxInt32)), int(p.count("a line number", math.MaxInt32))}
-		p.skipRestOfLine(first.line)
-	case p.acceptDirective("pragma"), p.acceptDirective("callprototype"), p.acceptDirective("calltargets"):
+		p.source = p.sourceLine()
+	case p.acceptDirective("target"):
+		p.target()
+	case p.atDirective("extern", "visible", "weak", "func"):
+		p.declareFunction()
+	case p.acceptDirective("pragma"):
 		p.skipStatement()
 	case p.accept("@"):
 		guard := p.operand()
 		p.instruction(first, &guard, p.take(nameToken, "an instruction"))
 	default:
 		name := p.take(nameToken, "an instruction, a label or a declaration")
-		if !p.accept(":") {
+		if p.accept(":") {
+			p.label(name, first.line)
+		} else {
 			p.instruction(first, nil, name)
-			return
 		}
-		if p.acceptDirective("branchtargets") {
-			p.scope.tables[name] = p.branchTargets()
-			return
-		}
-		if _, repeated := p.scope.labels[name]; repeated {
-			p.failAt(first.line, "the label %s is defined twice", name)
-		}
-		p.scope.labels[name] = len(p.body.Instructions)
 	}
+}
+
+// label reads the directive that a label names, if it names one and not an instruction.
+func (p *bodyParser) label(name string, line int) {
+	switch {
+	case p.acceptDirective("branchtargets"):
+		p.scope.tables[name] = p.branchTargets()
+		return
+	case p.acceptDirective("callprototype"):
+		p.scope.prototypes[name] = p.function(&Function{})
+	case p.acceptDirective("calltargets"): // all of them have the same parameters
+		p.scope.prototypes[name] = p.functionNamed(p.take(nameToken, "a function's name"))
+		p.skipStatement()
+	}
+	if _, repeated := p.scope.labels[name]; repeated {
+		p.failAt(line, "the label %s is defined twice", name)
+	}
+	p.scope.labels[name] = len(p.body.Instructions)
+}
+
+// declareFunction reads a declaration inside a body, which stands for the module's function of that name if there is one.
+func (p *bodyParser) declareFunction() {
+	symbol := Symbol{Unit: p.unit, Line: p.tok.line, Linkage: p.linkage()}
+	if !p.acceptDirective("func") {
+		p.expected(".func")
+	}
+	f := p.function(&Function{Symbol: symbol})
+	if f.Defined {
+		p.failAt(f.Line, "%s is defined inside another function", f.Name)
+	}
+	p.scope.functions[f.Name] = cmp.Or(p.unit.functions[f.Name], p.unit.module.functions[f.Name], f)
 }
 
 // branchTargets reads a list of labels, in which L<3> stands for L0, L1 and L2.
@@ -112,10 +146,8 @@ func (p *bodyParser) declare() {
 	d := p.declaration()
 	for more := true; more; more = p.accept(",") {
 		if d.Space != Reg {
-			v := p.variable(d)
-			p.scope.variables[v.Name] = v
-			if v.resolvePointers(p.variableNamed); d.Space == Global || d.Space == Const {
-				v.Name = p.function.Name + "::" + p.unique(v.Name)
+			for _, v := range p.variables(d) {
+				p.declareVariable(v)
 			}
 			continue
 		}
@@ -129,6 +161,14 @@ func (p *bodyParser) declare() {
 		}
 	}
 	p.expect(";")
+}
+
+func (p *bodyParser) declareVariable(v *Variable) {
+	p.scope.variables[v.Name] = v
+	v.resolvePointers(p.variableNamed)
+	if v.Space == Global || v.Space == Const {
+		v.Name = p.owner.Name + "::" + p.unique(v.Name)
+	}
 }
 
 func (p *bodyParser) instruction(first token, guard *Operand, opcode string) {

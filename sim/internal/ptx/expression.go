@@ -66,6 +66,7 @@ func (l *lexer) onDoubles(operator string, a, b float64) Operand {
 	return l.compared(operator, cmp.Compare(a, b))
 }
 
+// onIntegers follows ptxas where the manual is unclear: a remainder is unsigned, and a shift counts modulo 64.
 func (l *lexer) onIntegers(operator string, left, right Operand) Operand {
 	a, b, unsigned := left.Bits, right.Bits, left.unsigned || right.unsigned
 	if b == 0 && (operator == "/" || operator == "%") {
@@ -86,12 +87,15 @@ func (l *lexer) onIntegers(operator string, left, right Operand) Operand {
 	case "/":
 		return result(int64(a)/int64(b), a/b)
 	case "%":
-		return result(int64(a%b), a%b)
+		return Operand{Kind: IntegerOperand, Bits: a % b, unsigned: true}
+	case "<<":
+		unsigned = left.unsigned
+		return result(int64(a<<(b%64)), a<<(b%64))
 	case ">>":
 		unsigned = left.unsigned
-		return result(int64(a)>>b, a>>b)
+		return result(int64(a)>>(b%64), a>>(b%64))
 	}
-	if x, known := map[string]uint64{"|": a | b, "^": a ^ b, "&": a & b, "<<": a << b, "+": a + b, "-": a - b, "*": a * b}[operator]; known {
+	if x, known := map[string]uint64{"|": a | b, "^": a ^ b, "&": a & b, "+": a + b, "-": a - b, "*": a * b}[operator]; known {
 		return result(int64(x), x)
 	}
 	if unsigned {

@@ -2,7 +2,8 @@ package ptx
 
 import "math"
 
-func (l *lexer) function(m *Module, f *Function) {
+// function reads a declaration or a definition, from after .func or .entry.
+func (l *lexer) function(f *Function) *Function {
 	if l.acceptDirective("attribute") {
 		l.attributes()
 	}
@@ -14,12 +15,18 @@ func (l *lexer) function(m *Module, f *Function) {
 		f.Params = l.parameters()
 	}
 	l.performanceDirectives(f)
-	if !l.accept(";") {
+	// A declaration needs no semicolon: it ends where the next statement starts.
+	declared := l.accept(";") || !l.more() || l.tok.kind == dottedToken
+	if !declared {
 		f.Defined, f.textLine = true, l.tok.line
 		f.text = l.skipBraces()
 	} else if f.Linkage != Private {
 		f.Linkage = Extern
 	}
+	return f
+}
+
+func (l *lexer) addFunction(m *Module, f *Function) {
 	switch earlier := l.unit.functions[f.Name]; {
 	case earlier == nil:
 		l.unit.functions[f.Name] = f
@@ -41,8 +48,14 @@ func (l *lexer) parameters() []*Variable {
 	return list
 }
 
+// atStatement reports whether the directive that comes next starts a statement, and is no part of a function's heading.
+func (l *lexer) atStatement() bool {
+	return l.atDeclaration() || l.atUnitHeading() ||
+		l.atDirective("extern", "visible", "weak", "common", "func", "entry", "alias", "file", "section")
+}
+
 func (l *lexer) performanceDirectives(f *Function) {
-	for l.tok.kind == dottedToken {
+	for l.tok.kind == dottedToken && !l.atStatement() {
 		switch word := l.advance(); word.text {
 		case "maxntid":
 			size := l.blockSize()

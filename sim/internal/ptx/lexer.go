@@ -47,6 +47,8 @@ type lexer struct {
 	depth int
 	tok   token
 	err   error
+
+	numbered int64 // how many variables have been declared as NAME<N>
 }
 
 func newLexer(unit *Unit, text string, line int) *lexer {
@@ -118,6 +120,8 @@ func (l *lexer) advance() token {
 	case strings.IndexByte("{}[]()<>,;:@!|+-*/%&^~=?", c) >= 0:
 		next.kind = markToken
 		l.at++
+	case c == '#':
+		l.failAt(l.line, "this is a directive of the C preprocessor; run the file through cpp first")
 	default:
 		r, _ := utf8.DecodeRuneInString(l.text[l.at:])
 		l.failAt(l.line, "unexpected character %q; PTX is plain ASCII text, as written by nvcc -ptx", r)

@@ -1,9 +1,6 @@
 package ptx
 
-import (
-	"fmt"
-	"strings"
-)
+import "fmt"
 
 func (s *Symbol) symbol() *Symbol { return s }
 
@@ -77,8 +74,8 @@ func (v *Variable) resolvePointers(find func(name string) *Variable) {
 	}
 }
 
-// AddressTaken reports whether an initialiser or a mov anywhere in the module names a function, so that a
-// pointer may lead to it. It looks through the text of the functions, which is much faster than parsing them.
+// AddressTaken reports whether anything in the module but a call or a declaration names a function, so that a
+// pointer may lead to it. It looks through the tokens of the functions, which is much faster than parsing them.
 func (m *Module) AddressTaken(f *Function) bool {
 	if m.addressTaken == nil {
 		m.addressTaken = map[*Function]bool{}
@@ -88,21 +85,24 @@ func (m *Module) AddressTaken(f *Function) bool {
 			}
 		}
 		for _, user := range m.Functions {
-			for _, start := range []string{"mov.", ".global "} {
-				user.eachWordAfter(start, func(word string) { m.addressTaken[user.Unit.functions[word]] = true })
-			}
+			m.noteAddressesTakenBy(user)
 		}
 	}
 	return m.addressTaken[f]
 }
 
-// eachWordAfter visits the words from each occurrence of start to the end of its statement.
-func (f *Function) eachWordAfter(start string, visit func(string)) {
-	for _, rest, found := strings.Cut(f.text, start); found; _, rest, found = strings.Cut(rest, start) {
-		var statement string
-		statement, rest, _ = strings.Cut(rest, ";")
-		for word := range strings.FieldsFuncSeq(statement, func(r rune) bool { return !isWord(byte(r)) && r != '%' }) {
-			visit(word)
+func (m *Module) noteAddressesTakenBy(user *Function) {
+	for l := newLexer(user.Unit, user.text, user.textLine); l.more(); {
+		switch {
+		case l.atDirective("func", "calltargets"), l.atName() && l.tok.text == "call":
+			l.skipStatement()
+		case l.atName():
+			name := l.advance().text
+			if f := user.Unit.functions[name]; f != nil {
+				m.addressTaken[f] = true
+			}
+		default:
+			l.advance()
 		}
 	}
 }

@@ -1,10 +1,12 @@
 package ptx
 
 import (
-	"math"
 	"strconv"
 	"strings"
 )
+
+// oldestVersion is the first in which kernels have parameter lists, and approximate instructions say so.
+const oldestVersion = 1.4
 
 // Trim takes off what editors and compilers put around a file's text.
 func Trim(text string) string { return strings.TrimRight(strings.TrimPrefix(text, "\ufeff"), "\x00") }
@@ -14,7 +16,7 @@ func Trim(text string) string { return strings.TrimRight(strings.TrimPrefix(text
 func Parse(name, text string) (*Module, error) {
 	m := &Module{Name: name}
 	var units []*Unit
-	for l := newLexer(newUnit(name), Trim(text), 1); len(units) == 0 || l.more(); {
+	for l := newLexer(newUnit(m, name), Trim(text), 1); len(units) == 0 || l.more(); {
 		l.unitHeading()
 		units = append(units, l.unit)
 		for l.header(m); l.more() && !l.atUnitHeading(); {
@@ -45,7 +47,7 @@ func (l *lexer) unitHeading() {
 	if l.atUnitHeading() {
 		l.advance()
 		name, _ := unitName(l.advance().text)
-		l.unit, l.line = newUnit(name), 0
+		l.unit, l.line = newUnit(l.unit.module, name), 0
 		l.expect(";")
 	}
 }
@@ -54,19 +56,35 @@ func (l *lexer) header(m *Module) {
 	if !l.acceptDirective("version") {
 		l.expected(".version, with which PTX starts (make it with nvcc -ptx)")
 	}
-	l.take(numberToken, "a version number")
-	if !l.acceptDirective("target") {
+	line := l.tok.line
+	version, _ := strconv.ParseFloat(l.take(numberToken, "a version number"), 64)
+	if version < oldestVersion {
+		l.failAt(line, "PTX older than version %v is not supported", oldestVersion)
+	}
+	if !l.atDirective("target") {
 		l.expected(".target")
 	}
+	for l.acceptDirective("target") {
+		l.unit.Target = max(l.unit.Target, l.target())
+	}
+	m.Target = max(m.Target, l.unit.Target)
+
+	// PTX before 2.3 does not state its address size. Like ptxas, we refuse it only when it uses a 32-bit address.
+	line = l.tok.line
+	if l.acceptDirective("address_size") && l.integer() != 64 {
+		l.failAt(line, "only 64-bit PTX is supported; compile it with -m64")
+	}
+}
+
+// target reads what follows .target, and returns the architecture. No option in the list changes what ptxas makes.
+func (l *lexer) target() (architecture int) {
 	for more := true; more; more = l.accept(",") {
-		if arch, ok := strings.CutPrefix(l.take(nameToken, "a target such as sm_70"), "sm_"); ok {
-			target, _ := strconv.Atoi(strings.TrimRight(arch, "af"))
-			m.Target = max(m.Target, target)
+		family, number, _ := strings.Cut(l.take(nameToken, "a target such as sm_70"), "_")
+		if family == "sm" || family == "compute" {
+			architecture, _ = strconv.Atoi(strings.TrimRight(number, "af"))
 		}
 	}
-	if line := l.tok.line; !l.acceptDirective("address_size") || l.integer() != 64 {
-		l.failAt(line, `only 64-bit PTX is supported: ".address_size 64" must follow .target`)
-	}
+	return architecture
 }
 
 func (l *lexer) linkage() Linkage {
@@ -85,21 +103,21 @@ func (l *lexer) moduleStatement(m *Module) {
 	linkage := l.linkage()
 	symbol := Symbol{Unit: l.unit, Line: l.tok.line, Linkage: linkage}
 	switch line := l.tok.line; {
-	case l.atSpace():
+	case l.atDeclaration():
 		d := l.declaration()
 		d.Linkage = linkage
 		for more := true; more; more = l.accept(",") {
-			l.addVariable(m, l.variable(d))
+			for _, v := range l.variables(d) {
+				l.addVariable(m, v)
+			}
 		}
 		l.expect(";")
 	case l.acceptDirective("entry"):
-		l.function(m, &Function{Symbol: symbol, Kernel: true})
+		l.addFunction(m, l.function(&Function{Symbol: symbol, Kernel: true}))
 	case l.acceptDirective("func"):
-		l.function(m, &Function{Symbol: symbol})
+		l.addFunction(m, l.function(&Function{Symbol: symbol}))
 	case l.acceptDirective("file"):
-		number := int(l.count("a file number", math.MaxInt32))
-		l.unit.SourceFiles[number] = l.take(stringToken, "a file name")
-		l.skipRestOfLine(line)
+		l.sourceFile()
 	case l.acceptDirective("section"):
 		l.advance()
 		l.skipBraces()

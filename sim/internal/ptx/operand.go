@@ -35,10 +35,13 @@ func (p *bodyParser) operand() Operand {
 		return Operand{Kind: VectorOperand, Elements: p.operandsUntil("}")}
 	case p.is("(") && p.inCall:
 		p.advance()
-		return Operand{Kind: ListOperand, Elements: p.operandsUntil(")")}
+		p.inCall = false
+		list := p.operandsUntil(")")
+		p.inCall = true
+		return Operand{Kind: ListOperand, Elements: list}
 	case p.atName():
 		return p.named()
-	case p.tok.kind == markToken && !strings.ContainsAny(p.tok.text, "(+-~"):
+	case p.tok.kind == markToken && !strings.ContainsAny(p.tok.text, "(+-~!"):
 		p.expected("an operand")
 	}
 	return p.constant()
@@ -84,16 +87,30 @@ func (p *bodyParser) named() Operand {
 			return p.registerOperand(s, d, name, component)
 		}
 		if v := s.variables[name]; v != nil {
-			return p.variableOperand(v)
+			return p.variableOperand(v, component)
 		}
 	}
-	if v := p.unit.variables[name]; v != nil {
-		return p.variableOperand(v)
+	switch v := p.unit.variables[name]; {
+	case v != nil && v.Space == Reg:
+		d := registerOf(v)
+		d.of = v
+		return p.registerOperand(p.ofModule, d, name, component)
+	case v != nil:
+		return p.variableOperand(v, component)
 	}
 	if component != "" {
 		name += "." + component
 	}
-	return Operand{Kind: NameOperand, Name: name, Function: p.unit.functions[name]}
+	return Operand{Kind: NameOperand, Name: name, Function: p.functionNamed(name)}
+}
+
+func (p *bodyParser) functionNamed(name string) *Function {
+	for s := p.scope; s != nil; s = s.parent {
+		if f := s.functions[name]; f != nil {
+			return f
+		}
+	}
+	return p.unit.functions[name]
 }
 
 func (p *bodyParser) variableNamed(name string) *Variable {
@@ -105,10 +122,21 @@ func (p *bodyParser) variableNamed(name string) *Variable {
 	return p.unit.variables[name]
 }
 
-func (p *bodyParser) variableOperand(v *Variable) Operand {
-	o := Operand{Kind: VariableOperand, Variable: v}
-	if p.accept("[") {
-		o.Offset = p.integer() * int64(v.Type.Bytes())
+// variableOperand reads what may follow a variable's name. A subscript counts elements of the fundamental type,
+// even in an array of vectors or of several dimensions.
+func (p *bodyParser) variableOperand(v *Variable, component string) Operand {
+	if component != "" {
+		p.fail("%s is not a register, so it cannot have the selector .%s", v.Name, component)
+	}
+	o := Operand{Kind: VariableOperand, Variable: v, Subscripted: p.accept("[")}
+	if o.Subscripted {
+		if p.atName() {
+			o.Elements = []Operand{p.operand()}
+			o.Offset = p.offset()
+		} else {
+			o.Offset = p.integer()
+		}
+		o.Offset *= int64(v.Type.Bytes())
 		p.expect("]")
 	}
 	o.Offset += p.offset()
@@ -120,9 +148,9 @@ func (p *bodyParser) registerOperand(s *scope, d registerDeclaration, name, comp
 	const components, colours = "xyzw4567", "rgba"
 	switch {
 	case d.vector == 1 && d.typ == B128 && component == "":
-		return p.registerOperand(s, registerDeclaration{typ: B64, vector: 2}, name, "")
+		return p.registerOperand(s, registerDeclaration{typ: B64, vector: 2, of: d.of}, name, "")
 	case d.vector == 1:
-		o := p.mention(s, name, d.typ)
+		o := p.mention(s, d, name, "")
 		o.Name = component
 		return o
 	case d.vector > len(components):
@@ -131,7 +159,7 @@ func (p *bodyParser) registerOperand(s *scope, d registerDeclaration, name, comp
 	case component == "":
 		whole := Operand{Kind: VectorOperand}
 		for _, c := range components[:d.vector] {
-			whole.Elements = append(whole.Elements, p.mention(s, name+"."+string(c), d.typ))
+			whole.Elements = append(whole.Elements, p.mention(s, d, name, "."+string(c)))
 		}
 		return whole
 	}
@@ -140,15 +168,16 @@ func (p *bodyParser) registerOperand(s *scope, d registerDeclaration, name, comp
 		p.fail("the selector .%s on %s is not supported", component, name)
 		return Operand{}
 	}
-	return p.mention(s, name+"."+components[i:i+1], d.typ)
+	return p.mention(s, d, name, "."+components[i:i+1])
 }
 
-func (p *bodyParser) mention(s *scope, name string, t Type) Operand {
-	index, known := s.mentioned[name]
+func (p *bodyParser) mention(s *scope, d registerDeclaration, name, selector string) Operand {
+	key := s.key(name) + selector
+	index, known := s.mentioned[key]
 	if !known {
 		index = len(p.body.Registers)
-		s.mentioned[name] = index
-		p.body.Registers = append(p.body.Registers, Register{Name: p.unique(name), Type: t})
+		s.mentioned[key] = index
+		p.body.Registers = append(p.body.Registers, Register{Name: p.unique(name + selector), Type: d.typ, Of: d.of})
 	}
 	return Operand{Kind: RegisterOperand, Index: index}
 }

@@ -73,7 +73,7 @@ func TestErrorsNameTheirLine(t *testing.T) {
 	kernel := func(body string) string { return header + ".entry k() {\n" + body + "\n}" }
 	for text, want := range map[string]string{
 		"__global__ void k() {}":                                    "k.ptx:1: expected .version",
-		".version 8.0\n.target sm_70\n.entry k(){}":                 "k.ptx:3: only 64-bit PTX",
+		".version 8.0\n.target sm_70\n.address_size 32":             "k.ptx:3: only 64-bit PTX",
 		header + ".entry k() {\n ret;":                              `k.ptx:4: this "{" is never closed`,
 		header + "/* and so on":                                     "k.ptx:4: this comment is never closed",
 		header + ".global .u33 x;":                                  `k.ptx:4: ".u33" is not a type`,

@@ -1,6 +1,12 @@
 package ptx
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
+
+// lineMarker is what the C preprocessor leaves in its output. Messages go on giving the lines of the PTX file.
+var lineMarker = regexp.MustCompile(`^#[ \t]*(line[ \t]+)?\d+[ \t]+"`)
 
 // These move the lexer through its text, by the rules of each kind of token.
 
@@ -21,7 +27,7 @@ func (l *lexer) skipLine() {
 // skipComment skips a comment, if one starts here.
 func (l *lexer) skipComment() bool {
 	switch rest := l.text[l.at:]; {
-	case strings.HasPrefix(rest, "//"):
+	case strings.HasPrefix(rest, "//"), strings.HasPrefix(rest, "#") && lineMarker.MatchString(rest):
 		l.skipLine()
 	case strings.HasPrefix(rest, "/*"):
 		inside, _, closed := strings.Cut(rest[2:], "*/")
@@ -43,7 +49,7 @@ func (l *lexer) skipSpace() {
 		case '\n':
 			l.line++
 			l.at++
-		case ' ', '\t', '\r', '\f':
+		case ' ', '\t', '\r', '\f', '\x1a': // the last ends a file on DOS
 			l.at++
 		default:
 			if !l.skipComment() {
@@ -53,15 +59,25 @@ func (l *lexer) skipSpace() {
 	}
 }
 
+// skipString takes a backslash as an escape, as LLVM writes it, unless that leaves the string open: ptxas has no
+// escapes, so a Windows path may end in one.
 func (l *lexer) skipString() {
+	escapedQuote := 0
 	for l.at++; l.at < len(l.text) && l.text[l.at] != '\n'; l.at++ {
 		switch l.text[l.at] {
 		case '\\':
 			l.at++
+			if l.peekByte(0) == '"' {
+				escapedQuote = l.at
+			}
 		case '"':
 			l.at++
 			return
 		}
+	}
+	if escapedQuote > 0 {
+		l.at = escapedQuote + 1
+		return
 	}
 	l.failAt(l.line, "this string is never closed")
 }
@@ -78,7 +94,7 @@ func (l *lexer) skipNumber() {
 	}
 }
 
-var stopsSkipping = [256]bool{'{': true, '}': true, '\n': true, '"': true, '/': true}
+var stopsSkipping = [256]bool{'{': true, '}': true, '\n': true, '"': true, '/': true, '#': true}
 
 // skipBraces skips from the current "{" past its partner, without making tokens,
 // and returns all that text.
@@ -106,7 +122,7 @@ func (l *lexer) skipBraces() string {
 		case '"':
 			l.skipString()
 			continue
-		case '/':
+		case '/', '#':
 			if l.skipComment() {
 				continue
 			}

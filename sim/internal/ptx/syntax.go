@@ -14,6 +14,7 @@ const (
 	maxInitialised   = 1 << 30
 	maxTargets       = 1 << 16
 	maxAlignment     = 1 << 20
+	maxNumbered      = 1 << 18 // variables declared as NAME<N>, in one function or at the top of a module
 )
 
 // Error is a fault in PTX text.
@@ -60,6 +61,11 @@ type Function struct {
 	textLine int
 }
 
+// Variadic reports whether the last parameter is an array of unstated length, which a call may leave out.
+func (f *Function) Variadic() bool {
+	return len(f.Params) > 0 && f.Params[len(f.Params)-1].Size == 0
+}
+
 // Variable is a named piece of a state space.
 type Variable struct {
 	Symbol
@@ -95,6 +101,8 @@ type Body struct {
 type Register struct {
 	Name string
 	Type Type
+	// Of is the declaration of a register that belongs to the module, as PTX before 3.0 allows. It is nil for most.
+	Of *Variable
 }
 
 // Instruction is one statement.
@@ -120,8 +128,8 @@ const (
 	IntegerOperand                     // Bits
 	SingleOperand                      // Bits of a float32
 	DoubleOperand                      // Bits of a float64
-	VariableOperand                    // Variable, Offset
-	LabelOperand                       // Index of an instruction
+	VariableOperand                    // Variable, Offset, Subscripted, and in Elements a register that is its subscript
+	LabelOperand                       // Index of an instruction, and the Function that a .callprototype there describes
 	NameOperand                        // Name: a Function, a special register, or undeclared
 	SinkOperand                        // _
 	AddressOperand                     // [Elements], Offset
@@ -134,6 +142,7 @@ const (
 type Operand struct {
 	Kind           OperandKind
 	Negated, Minus bool
+	Subscripted    bool
 	Index          int
 	Bits           uint64
 	Offset         int64

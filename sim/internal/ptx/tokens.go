@@ -1,6 +1,9 @@
 package ptx
 
-import "strconv"
+import (
+	"slices"
+	"strconv"
+)
 
 func (l *lexer) more() bool { return l.tok.kind != endToken }
 
@@ -30,13 +33,6 @@ func (l *lexer) take(kind tokenKind, what string) string {
 	return l.advance().text
 }
 
-// skipRestOfLine serves the directives that end with their line, not with a semicolon.
-func (l *lexer) skipRestOfLine(line int) {
-	for l.more() && l.tok.line == line {
-		l.advance()
-	}
-}
-
 func (l *lexer) skipStatement() {
 	for l.more() && !l.is(";") {
 		l.advance()
@@ -44,8 +40,12 @@ func (l *lexer) skipStatement() {
 	l.expect(";")
 }
 
+func (l *lexer) atDirective(names ...string) bool {
+	return l.tok.kind == dottedToken && slices.Contains(names, l.tok.text)
+}
+
 func (l *lexer) acceptDirective(name string) bool {
-	found := l.tok.kind == dottedToken && l.tok.text == name
+	found := l.atDirective(name)
 	if found {
 		l.advance()
 	}

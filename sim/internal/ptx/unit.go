@@ -13,13 +13,15 @@ const unitPragma = "unit "
 type Unit struct {
 	Name        string
 	SourceFiles map[int]string // from .file, for .loc
+	Target      int            // 70 for sm_70
 
+	module    *Module
 	variables map[string]*Variable
 	functions map[string]*Function
 }
 
-func newUnit(name string) *Unit {
-	return &Unit{Name: name, SourceFiles: map[int]string{}, variables: map[string]*Variable{}, functions: map[string]*Function{}}
+func newUnit(m *Module, name string) *Unit {
+	return &Unit{Name: name, module: m, SourceFiles: map[int]string{}, variables: map[string]*Variable{}, functions: map[string]*Function{}}
 }
 
 // Errorf reports a fault at a line of the unit.

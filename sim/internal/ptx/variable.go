@@ -1,9 +1,9 @@
 package ptx
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
+	"strconv"
 )
 
 // declaration is what a list of names shares: ".shared .align 4 .v2 .f32".
@@ -17,8 +17,14 @@ func (l *lexer) atSpace() bool {
 	return ok && l.tok.kind == dottedToken
 }
 
+// atDeclaration reports whether a declaration of variables comes next. Its alignment may precede its state space.
+func (l *lexer) atDeclaration() bool { return l.atSpace() || l.atDirective("align") }
+
 func (l *lexer) declaration() declaration {
 	d := declaration{Variable: Variable{Symbol: Symbol{Unit: l.unit, Line: l.tok.line}}, vector: 1}
+	for l.acceptDirective("align") {
+		d.Align = max(d.Align, l.alignment())
+	}
 	if !l.atSpace() {
 		l.expected("a state space such as .param")
 	}
@@ -31,12 +37,9 @@ func (l *lexer) declaration() declaration {
 		}
 		switch word := l.advance(); word.text {
 		case "align":
-			align := int(l.count("an alignment", maxAlignment))
-			if bits.OnesCount(uint(align)) != 1 {
-				l.failAt(word.line, "alignment %d is not a power of two", align)
-			}
+			align := l.alignment()
 			if !pointee {
-				d.Align = align
+				d.Align = max(d.Align, align)
 			}
 		case "v2", "v4", "v8":
 			d.vector = int(word.text[1] - '0')
@@ -58,6 +61,15 @@ func (l *lexer) declaration() declaration {
 	return d
 }
 
+func (l *lexer) alignment() int {
+	line := l.tok.line
+	align := int(l.count("an alignment", maxAlignment))
+	if bits.OnesCount(uint(align)) != 1 {
+		l.failAt(line, "alignment %d is not a power of two", align)
+	}
+	return align
+}
+
 // attributes skips a list of them. On the device, a managed variable is like any other.
 func (l *lexer) attributes() {
 	defer l.nest()()
@@ -68,6 +80,24 @@ func (l *lexer) attributes() {
 			l.advance()
 		}
 	}
+}
+
+// variables parses one name of a declaration, where NAME<3> stands for NAME0, NAME1 and NAME2.
+func (l *lexer) variables(d declaration) []*Variable {
+	pattern := l.variable(d)
+	if !l.accept("<") {
+		return []*Variable{pattern}
+	}
+	count := l.count("a number of variables", maxNumbered-l.numbered)
+	l.numbered += count
+	l.expect(">")
+	list := make([]*Variable, count)
+	for i := range list {
+		v := *pattern
+		v.Name += strconv.Itoa(i)
+		list[i] = &v
+	}
+	return list
 }
 
 // variable parses one name of a declaration, with its dimensions and initialiser.
@@ -100,8 +130,12 @@ func (l *lexer) variable(d declaration) *Variable {
 	if !l.accept("=") {
 		return &v
 	}
-	if v.Type == Opaque {
-		l.fail("initialised texture and sampler references are not supported")
+	if v.Space != Global && v.Space != Const {
+		l.fail("%s is in the %s space, where variables have no initial value", v.Name, v.Space)
+	}
+	if v.Type == Opaque { // an instruction that uses such a reference is refused
+		l.skipBraces()
+		return &v
 	}
 	if end := l.initialiser(&v, sizes, 0); v.Size == 0 {
 		v.Size = end
@@ -109,66 +143,4 @@ func (l *lexer) variable(d declaration) *Variable {
 		l.failAt(v.Line, "the initialiser of %s has %d bytes, but the variable has %d", v.Name, end, v.Size)
 	}
 	return &v
-}
-
-// initialiser fills v from offset at, and returns the offset after it.
-func (l *lexer) initialiser(v *Variable, sizes []int64, at int64) int64 {
-	defer l.nest()()
-	if !l.accept("{") {
-		return l.initialValue(v, at)
-	}
-	if len(sizes) == 1 {
-		l.fail("too many braces in the initialiser of %s", v.Name)
-		return at
-	}
-	end := at
-	for more := !l.is("}"); more; more = l.accept(",") {
-		end = l.initialiser(v, sizes[1:], end)
-	}
-	l.expect("}")
-	return max(end, at+sizes[0])
-}
-
-func (l *lexer) initialValue(v *Variable, at int64) int64 {
-	size := min(v.Type.Bytes(), 8)
-	end := at + int64(v.Type.Bytes())
-	if end > maxInitialised {
-		l.fail("the initialiser of %s is larger than %d bytes", v.Name, maxInitialised)
-		return at
-	}
-	if l.atName() {
-		v.Pointers = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: size}))
-		return end
-	}
-	value := l.constant()
-	if l.accept("(") { // 0xFF00(x) picks one byte of an address or of a number
-		shift := bits.TrailingZeros64(value.Bits)
-		if l.atName() {
-			v.Pointers, value.Bits = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: 1, Shift: shift})), 0
-		} else {
-			value.Bits = uint64(l.integer()) & value.Bits >> shift
-		}
-		l.expect(")")
-	}
-	word, ok := value.Constant(v.Type)
-	if !ok {
-		l.fail("this value does not suit the type .%s of %s", v.Type, v.Name)
-	}
-	if grow := int(end) - len(v.Init); grow > 0 {
-		v.Init = append(v.Init, make([]byte, grow)...)
-	}
-	var encoded [8]byte
-	binary.LittleEndian.PutUint64(encoded[:], word)
-	copy(v.Init[at:], encoded[:size])
-	return end
-}
-
-func (l *lexer) pointer(p Pointer) Pointer {
-	p.Symbol = l.take(nameToken, "a name")
-	if p.Symbol == "generic" && l.accept("(") {
-		p.Symbol = l.take(nameToken, "a name")
-		l.expect(")")
-	}
-	p.Addend = l.offset()
-	return p
 }
