@@ -23,6 +23,7 @@ require (
 	github.com/yuin/goldmark v1.8.8
 	github.com/zeebo/blake3 v0.2.4
 	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f
+	golang.org/x/mod v0.44.0
 	golang.org/x/sync v0.25.0
 	golang.org/x/sys v0.51.0
 	golang.org/x/term v0.49.0
@@ -47,5 +48,4 @@ require (
 	github.com/nlpodyssey/gopickle v0.3.0 // indirect
 	github.com/rivo/uniseg v0.4.7 // indirect
 	golang.org/x/image v0.30.0 // indirect
-	golang.org/x/mod v0.44.0 // indirect
 )
