@@ -32,7 +32,9 @@ func (d *Device) runningTotals() stats.Region {
 		sum.Add(&stats.Work{Timed: d.timedSoFar(l, d.measuredNow(l)).Earlier})
 	}
 	totals := stats.Region{StartThreadInsts: d.threadInsts(), Cycles: d.measuredCycles(), Traffic: stats.TrafficOf(sum.Timed)}
+	totals.Counters = &stats.Counters{}
 	if sum.Timed != nil {
+		totals.Counters = &sum.Counters
 		totals.LaunchCycles, totals.TimedThreadInsts = sum.LaunchCycles, sum.TimedThreadInsts
 	}
 	return totals

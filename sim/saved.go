@@ -3,6 +3,7 @@ package sim
 import (
 	"github.com/fxamacker/cbor/v2"
 
+	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/simt"
 )
@@ -41,23 +42,13 @@ type encodedSnapshot struct {
 
 // MarshalCBOR encodes all but the snapshot's bulk, as docs/checkpoints.md describes.
 func (s *Snapshot) MarshalCBOR() ([]byte, error) {
-	mode, err := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, TextMarshaler: cbor.TextMarshalerTextString}.EncMode()
-	if err != nil {
-		return nil, err
-	}
-	return mode.Marshal(encodedSnapshot{s.Progress, s.Allocations, s.saved})
+	return codec.Marshal(encodedSnapshot{s.Progress, s.Allocations, s.saved})
 }
 
 // UnmarshalCBOR reads what MarshalCBOR wrote, in this release or an earlier one. The caller then puts the bulk back.
 func (s *Snapshot) UnmarshalCBOR(data []byte) error {
-	mode, err := cbor.DecOptions{
-		MaxArrayElements: 1 << 27, MaxMapPairs: 1 << 27, MaxNestedLevels: 256,
-		TextUnmarshaler: cbor.TextUnmarshalerTextString, UTF8: cbor.UTF8DecodeInvalid,
-	}.DecMode()
 	var e encodedSnapshot
-	if err == nil {
-		err = mode.Unmarshal(data, &e)
-	}
+	err := codec.Unmarshal(data, &e)
 	*s = Snapshot{Progress: e.Progress, Allocations: e.Allocations, saved: e.savedDevice}
 	return err
 }

@@ -17,31 +17,12 @@ type Cache struct {
 	ReservationFailures int64 `json:"reservation_failures"`
 }
 
-func (c *Cache) add(o *Cache) {
-	c.Accesses += o.Accesses
-	c.Hits += o.Hits
-	c.PendingHits += o.PendingHits
-	c.LineMisses += o.LineMisses
-	c.SectorMisses += o.SectorMisses
-	c.Evictions += o.Evictions
-	c.Writes += o.Writes
-	c.WriteHits += o.WriteHits
-	c.ReservationFailures += o.ReservationFailures
-}
-
 // DRAM counts 32-byte sectors, and commands.
 type DRAM struct {
 	Reads     int64 `json:"reads"`
 	Writes    int64 `json:"writes"`
 	RowHits   int64 `json:"row_hits"`
 	Activates int64 `json:"activates"`
-}
-
-func (d *DRAM) add(o *DRAM) {
-	d.Reads += o.Reads
-	d.Writes += o.Writes
-	d.RowHits += o.RowHits
-	d.Activates += o.Activates
 }
 
 // Stalls divides the cycles that warps spent waiting to issue by their cause.
@@ -55,16 +36,6 @@ type Stalls struct {
 	NotSelected int64 `json:"not_selected"`
 }
 
-func (s *Stalls) add(o *Stalls) {
-	s.Barrier += o.Barrier
-	s.Fetch += o.Fetch
-	s.Memory += o.Memory
-	s.Execution += o.Execution
-	s.Pipeline += o.Pipeline
-	s.LoadStore += o.LoadStore
-	s.NotSelected += o.NotSelected
-}
-
 // Histogram holds, at index n, how often n occurred.
 type Histogram []int64
 
@@ -76,13 +47,8 @@ func (h *Histogram) Add(n int, times int64) {
 	(*h)[n] += times
 }
 
-func (h *Histogram) add(o Histogram) {
-	for n, times := range o {
-		h.Add(n, times)
-	}
-}
-
-// Counters is what the timing model counts for a kernel.
+// Counters is what the timing model counts for a kernel. A field that is added here reaches sums, regions,
+// estimates, stats.json and checkpoints by that alone.
 type Counters struct {
 	// WarpCycles sums how long warps were resident, and CoreCycles how long cores held a block.
 	WarpCycles int64  `json:"warp_cycles"`
@@ -102,22 +68,6 @@ type Counters struct {
 
 	// Policies has the counters that policies declare for themselves.
 	Policies map[string]int64 `json:"policies,omitempty"`
-}
-
-func (c *Counters) add(o *Counters) {
-	c.WarpCycles += o.WarpCycles
-	c.CoreCycles += o.CoreCycles
-	c.Stalls.add(&o.Stalls)
-	c.L1.add(&o.L1)
-	c.Constant.add(&o.Constant)
-	c.Texture.add(&o.Texture)
-	c.L2.add(&o.L2)
-	c.DRAM.add(&o.DRAM)
-	c.GlobalLoads.add(o.GlobalLoads)
-	c.GlobalStores.add(o.GlobalStores)
-	c.AllAccesses.add(o.AllAccesses)
-	c.SharedPasses.add(o.SharedPasses)
-	addCounts(&c.Policies, o.Policies)
 }
 
 func addCounts(to *map[string]int64, from map[string]int64) {

@@ -1,7 +1,5 @@
 package stats
 
-import "math"
-
 // Traffic is the memory system's part of the counters.
 type Traffic struct {
 	L1   Cache `json:"l1"`
@@ -17,20 +15,9 @@ func TrafficOf(t *Timed) Traffic {
 	return Traffic{t.L1, t.L2, t.DRAM}
 }
 
-func (t *Traffic) counts() []*int64 {
-	list := []*int64{&t.DRAM.Reads, &t.DRAM.Writes, &t.DRAM.RowHits, &t.DRAM.Activates}
-	for _, c := range []*Cache{&t.L1, &t.L2} {
-		list = append(list, &c.Accesses, &c.Hits, &c.PendingHits, &c.LineMisses, &c.SectorMisses, &c.Evictions, &c.Writes, &c.WriteHits, &c.ReservationFailures)
-	}
-	return list
-}
-
 // Add accumulates a multiple of other traffic.
 func (t *Traffic) Add(other *Traffic, times float64) {
-	mine := t.counts()
-	for i, count := range other.counts() {
-		*mine[i] += int64(math.Round(float64(*count) * times))
-	}
+	trafficLayout.AddScaled(t, other, times)
 }
 
 // Region is what was measured between two points.
@@ -48,6 +35,8 @@ type Region struct {
 	TimedThreadInsts int64   `json:"timed_thread_insts"`
 	IPC              float64 `json:"ipc"`
 	Traffic
+	// Counters has every counter, those of Traffic too. A region that an earlier release began has none.
+	Counters *Counters `json:"counters,omitempty"`
 }
 
 // Since turns running totals into what has been added to earlier ones.
@@ -55,7 +44,13 @@ func (r *Region) Since(earlier *Region) {
 	r.StartCycle, r.Cycles, r.LaunchCycles = earlier.Cycles, r.Cycles-earlier.Cycles, r.LaunchCycles-earlier.LaunchCycles
 	r.StartThreadInsts, r.TimedThreadInsts = earlier.StartThreadInsts, r.TimedThreadInsts-earlier.TimedThreadInsts
 	r.IPC = ratio(r.TimedThreadInsts, r.Cycles)
-	r.Add(&earlier.Traffic, -1)
+	trafficLayout.Subtract(&r.Traffic, &earlier.Traffic)
+	if earlier.Counters == nil {
+		r.Counters = nil
+		return
+	}
+	CountersLayout.Subtract(r.Counters, earlier.Counters)
+	r.Counters.trimHistograms()
 }
 
 // WarmUp is the work that prepared the model for measuring. No other timed statistic includes it.

@@ -69,7 +69,7 @@ func (w *Work) Add(o *Work) {
 	w.Cycles += o.Cycles
 	w.LaunchCycles += o.LaunchCycles
 	w.TimedThreadInsts += o.TimedThreadInsts
-	w.add(&o.Counters)
+	CountersLayout.Add(&w.Counters, &o.Counters)
 }
 
 func ratio(a, b int64) float64 {
@@ -87,9 +87,7 @@ func (w *Work) Derive(warpsPerCore int) {
 	}
 	w.IPC = ratio(w.TimedThreadInsts, w.Cycles)
 	w.Occupancy = ratio(w.WarpCycles, w.CoreCycles*int64(warpsPerCore))
-	for _, h := range []*Histogram{&w.GlobalLoads, &w.GlobalStores, &w.AllAccesses, &w.SharedPasses} {
-		h.Add(0, 0) // so that JSON has a list, never null
-	}
+	w.trimHistograms()
 }
 
 // Kernel is one launch.

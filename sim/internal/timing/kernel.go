@@ -137,6 +137,7 @@ func (e *Engine) Measure(k *Kernel) *stats.Timed {
 // about kernels, so what they have counted goes to whichever ends next.
 func (e *Engine) Collect(k *Kernel) *stats.Timed {
 	timed := e.Measure(k)
+	timed.Policies = map[string]int64{}
 	for name, counter := range e.policies {
 		timed.Policies[name], *counter = *counter, 0
 	}
