@@ -8,7 +8,8 @@ import (
 
 const (
 	// lastAttribute is the highest cudaDeviceAttr. Those that are not listed are features that warpsim lacks, and are 0.
-	lastAttribute = 147
+	// Among them is concurrentManagedAccess, since a running kernel does not see what the host writes.
+	lastAttribute = 148
 	warpSize      = 32
 	// plainShared is the shared memory that a block may have without opting in.
 	plainShared = 48 << 10
@@ -73,7 +74,6 @@ func attributes() []attribute {
 		{82, at{648, 632}, 4, from(command.RegistersPerCore)},
 		{83, at{652, 636}, 4, yes}, // managedMemory
 		{87, at{668, 0}, 4, from(command.DoubleRatio)},
-		{89, at{676, 656}, 4, yes}, // concurrentManagedAccess
 		{95, at{688, 668}, 4, yes}, // cooperativeLaunch
 		{97, at{696, 672}, 8, from(command.SharedPerBlock)},
 		{106, at{712, 688}, 4, from(command.BlocksPerCore)},

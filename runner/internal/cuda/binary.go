@@ -14,11 +14,11 @@ func errStaticRuntime(path string) error {
 		"link it again with `nvcc -cudart shared` (in CMake, set CMAKE_CUDA_RUNTIME_LIBRARY to Shared)", path)
 }
 
-// inspect refuses an executable that cannot be run, and returns the runtime functions that it needs and warpsim has not heard of.
-func inspect(path string) (unknown []string, err error) {
+// inspect refuses an executable that cannot be run.
+func inspect(path string) error {
 	file, err := elf.Open(path)
 	if err != nil {
-		return nil, nil // a script, or something whose fault shows when it is started
+		return nil // a script, or something whose fault shows when it is started
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	// A static executable has neither of these.
@@ -31,9 +31,9 @@ func inspect(path string) (unknown []string, err error) {
 	needed := slices.IndexFunc(libraries, func(name string) bool { return strings.HasPrefix(name, "libcudart.so") })
 	switch {
 	case needed < 0 && file.Section(".nvFatBinSegment") != nil && !slices.ContainsFunc(imports, shim.IsDriverFunction):
-		return nil, errStaticRuntime(path)
+		return errStaticRuntime(path)
 	case needed >= 0 && !slices.ContainsFunc(shim.RuntimeVersions(), func(version int) bool { return libraries[needed] == shim.RuntimeName(version) }):
-		return nil, input.Errorf("%s needs %s; warpsim runs programs built with CUDA 12 or 13, so build it again with one of those", path, libraries[needed])
+		return input.Errorf("%s needs %s; warpsim runs programs built with CUDA 12 or 13, so build it again with one of those", path, libraries[needed])
 	}
-	return shim.Unknown(imports), nil
+	return nil
 }

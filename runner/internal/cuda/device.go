@@ -11,9 +11,6 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 )
 
-// driverVersion is that of a driver which can run every runtime that there is a stand-in for.
-const driverVersion = 13000
-
 func deviceCalls() calls {
 	return calls{
 		"cudaGetDeviceCount cuDeviceGetCount":                                          giving(1),
@@ -23,7 +20,10 @@ func deviceCalls() calls {
 		"cudaSetValidDevices":                                    accept,
 		"cudaDeviceCanAccessPeer cuDeviceCanAccessPeer":          onDevice(1, onDevice(2, giving(0))),
 		"cudaDeviceEnablePeerAccess cudaDeviceDisablePeerAccess": func(*server, arguments) error { return errInvalidDevice },
-		"cudaRuntimeGetVersion":                                  func(s *server, a arguments) error { return s.put32(a[0], 1000*int(s.call.Version)) },
+		"cudaRuntimeGetVersion": func(s *server, a arguments) error {
+			version, err := s.runtimeVersion()
+			return cmp.Or(err, s.put32(a[0], version))
+		},
 
 		"cudaGetDeviceProperties cudaGetDeviceProperties_v2": onDevice(1, (*server).deviceProperties),
 		"cudaDeviceGetAttribute cuDeviceGetAttribute":        onDevice(2, (*server).deviceAttribute),

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
@@ -18,12 +19,16 @@ func entryCalls() calls {
 			s.initialized = true
 			return nil
 		},
-		"cuDriverGetVersion cudaDriverGetVersion":              giving(driverVersion),
-		"cuGetProcAddress":                                     withZero(4, (*server).findFunction),
+		"cuDriverGetVersion cudaDriverGetVersion": func(s *server, a arguments) error {
+			toolkit, err := s.toolkitVersion()
+			return cmp.Or(err, s.put32(a[0], max(toolkit, leastDriverVersion)))
+		},
+		"cuGetProcAddress": withZero(4, (*server).findFunction),
 		"cuGetProcAddress_v2 cudaGetDriverEntryPointByVersion": (*server).findFunction,
 		"cudaGetDriverEntryPoint": func(s *server, a arguments) error {
-			a[2], a[3], a[4] = 1000*uint64(s.call.Version), a[2], a[3]
-			return s.findFunction(a)
+			version, err := s.runtimeVersion()
+			a[2], a[3], a[4] = uint64(version), a[2], a[3]
+			return cmp.Or(err, s.findFunction(a))
 		},
 		"cuGetExportTable cudaGetExportTable": (*server).refusePrivateUse,
 		"time": func(s *server, a arguments) (err error) {
@@ -43,11 +48,12 @@ func (s *server) findFunction(a arguments) error {
 	since := map[string]uint32{
 		"cuCtxCreate_v3": 11040, "cuCtxCreate_v4": 12050, "cuGetProcAddress_v2": 12000, "cuMemAdvise_v2": 12020, "cuMemPrefetchAsync_v2": 12020,
 		"cuStreamGetCaptureInfo_v3": 12030, "cuStreamGetCtx_v2": 12050, "cuCtxGetDevice_v2": 13000, "cuCtxSynchronize_v2": 13000,
+		"cuMulticastBindAddr_v2": 13010, "cuMulticastBindMem_v2": 13010, "cuLaunchHostFunc_v2": 13020,
 	}
 	perThread := a[3] == perThreadFlag || a[3] == 0 && s.function.perThread
 	found := -1
 	for i, f := range s.functions {
-		if base, _, _ := strings.Cut(f.name, "_v"); f.driver && base == name && since[f.name] <= uint32(a[2]) && (perThread || !f.perThread) {
+		if base, _, _ := strings.Cut(f.name, "_v"); f.driver && base == name && shim.IsKnown(f.name) && since[f.name] <= uint32(a[2]) && (perThread || !f.perThread) {
 			found = i // later versions, and the forms for per-thread streams, sort later
 		}
 	}

@@ -12,12 +12,14 @@ import (
 // modules is the program's device code. What its start-up code has registered goes by host
 // address, and what it has loaded through the driver by a handle, which is a small number.
 type modules struct {
-	registered map[uint64]*module
-	loaded     table[module]
-	linkers    table[linker]
-	kernels    table[kernel]
-	variables  map[uint64]*variable
-	ordinals   int
+	registered  map[uint64]*module
+	loaded      table[module]
+	linkers     table[linker]
+	kernels     table[kernel]
+	variables   map[uint64]*variable
+	ordinals    int
+	lastWrapper uint64 // of the module that was registered last
+	toolkit     int
 }
 
 func newModules() modules {
@@ -53,6 +55,7 @@ func registrationCalls() calls {
 	return calls{
 		"__cudaRegisterFatBinary": func(s *server, a arguments) error {
 			s.ordinals++
+			s.lastWrapper = a[0]
 			s.registered[a[0]] = &module{wrapper: a[0], ordinal: s.ordinals}
 			return nil
 		},

@@ -37,7 +37,7 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 	if _, err := os.Stat(p.Path); err != nil {
 		return 0, input.Errorf("the run's program is needed again, and cannot be found: %w", err)
 	}
-	library, err := shim.Build(p.Imports)
+	library, err := p.buildLibrary()
 	if err != nil {
 		return 0, err
 	}
@@ -139,11 +139,11 @@ func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, 
 		return 128 + int(wait.Signal()), nil
 	}
 	if p.server == nil {
-		advice := fmt.Sprintf("%s ended without making a CUDA call; if it is a CUDA program, or starts one, link that with `nvcc -cudart shared`", p.Arguments[0])
 		if state.ExitCode() == 0 {
-			return 0, input.Errorf("%s", advice)
+			return 0, input.Errorf("%s ended without making a CUDA call; if it is a CUDA program, or starts one, link that with `nvcc -cudart shared`", p.Arguments[0])
 		}
-		device.Warn(advice)
+		// It has most likely said why itself, or the dynamic loader has.
+		device.Warn(fmt.Sprintf("%s failed with status %d before it made any CUDA call", p.Arguments[0], state.ExitCode()))
 		return state.ExitCode(), nil
 	}
 	// A program that was interrupted would have done other things first, so only now is this known to come next.

@@ -19,7 +19,7 @@ type Program struct {
 	Dir       string   `cbor:"dir"`
 	// Environment is added to warpsim's own.
 	Environment []string `cbor:"environment"`
-	// Imports are functions of a runtime newer than warpsim, which must be defined for the program to start.
+	// Imports are further functions to define. Earlier releases listed here those that were newer than they were.
 	Imports []string `cbor:"imports,omitempty"`
 }
 
@@ -45,6 +45,5 @@ func Find(arguments []string, base, dir string, environment []string) (*Program,
 		}
 		return nil, input.Errorf("cannot run %s: %w%s", arguments[0], errors.Unwrap(err), hint)
 	}
-	imports, err := inspect(path)
-	return &Program{Path: path, Arguments: arguments, Dir: dir, Environment: environment, Imports: imports}, err
+	return &Program{Path: path, Arguments: arguments, Dir: dir, Environment: environment}, inspect(path)
 }

@@ -6,10 +6,10 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode"
+	"sync"
 )
 
-// publicFunctions names those of the runtime and the driver in CUDA 12 and 13. All are
+// publicFunctions names those of the runtime and the driver in CUDA 12.0 to 13.2. All are
 // defined, so that a program links whatever it uses, and is told by name what is not supported.
 //
 //go:embed functions.txt
@@ -22,6 +22,7 @@ const hooks = `time nvtxRangeStartEx nvtxRangeStartA nvtxRangeStartW nvtxRangeEn
 
 var (
 	runtimeFunction = regexp.MustCompile(`^(__)?cuda[A-Z]\w*$`)
+	driverFunction  = regexp.MustCompile(`^cu[A-Z]\w*$`)
 	// speltOut matches the functions that the C sources define themselves.
 	speltOut = regexp.MustCompile(`^(cu(da)?LaunchKernel|cudaLaunchCooperativeKernel|cuGetExportTable|cudaCreateChannelDesc|cudaMalloc3D(Array)?|` +
 		`cudaMemset3D(Async)?|__cuda(LaunchKernel|GetKernel|(Push|Pop)CallConfiguration|UnregisterFatBinary|` +
@@ -29,23 +30,24 @@ var (
 )
 
 // IsDriverFunction reports whether a function is one of libcuda.
-func IsDriverFunction(name string) bool {
-	return len(name) > 2 && name[:2] == "cu" && unicode.IsUpper(rune(name[2]))
+func IsDriverFunction(name string) bool { return driverFunction.MatchString(name) }
+
+// IsKnown reports whether a function is in a version of CUDA that warpsim has heard of.
+func IsKnown(name string) bool {
+	_, found := slices.BinarySearch(knownFunctions(), name)
+	return found
 }
 
-// Unknown returns those of a program's imports that look like functions of a newer runtime.
-func Unknown(imports []string) []string {
-	known := functions(nil)
-	return slices.DeleteFunc(imports, func(name string) bool {
-		_, found := slices.BinarySearch(known, name)
-		return found || !runtimeFunction.MatchString(name)
-	})
-}
+var knownFunctions = sync.OnceValue(func() []string { return functions(nil) })
 
 func functions(more []string) []string {
 	names := slices.Concat(strings.Fields(publicFunctions), strings.Fields(hooks))
-	// They come from a run directory, and are about to be compiled.
-	names = append(names, slices.DeleteFunc(slices.Clone(more), func(name string) bool { return !runtimeFunction.MatchString(name) })...)
+	for _, name := range more {
+		// They come from a binary or a run directory, and are about to be compiled.
+		if runtimeFunction.MatchString(name) || driverFunction.MatchString(name) {
+			names = append(names, name)
+		}
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }

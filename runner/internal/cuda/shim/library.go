@@ -55,10 +55,9 @@ func Build(more []string) (*Library, error) {
 		return nil, err
 	}
 	l.Dir = filepath.Join(cache, fmt.Sprintf("cuda-%s-%.8x", runtime.GOARCH, sha256.Sum256(fmt.Append(nil, files, steps()))))
-	if _, err := os.Stat(l.Dir); err == nil {
+	if isIntact(l.Dir) {
 		return l, nil
 	}
-	// Many runs may start at once, so each builds apart and the first to finish wins.
 	scratch, err := os.MkdirTemp(cache, "building-")
 	if err != nil {
 		return nil, err
@@ -67,25 +66,12 @@ func Build(more []string) (*Library, error) {
 	err = errors.Join(compile(scratch, files, steps()),
 		os.Symlink(driverName, filepath.Join(scratch, "libcuda.so")), os.Symlink(RuntimeName(RuntimeVersions()[0]), filepath.Join(scratch, "libcudart.so")))
 	if err == nil {
-		if err = os.Rename(scratch, l.Dir); errors.Is(err, os.ErrExist) {
-			err = nil
-		}
-	}
-	return l, errors.Join(err, os.RemoveAll(scratch))
-}
-
-func cacheDir() (dir string, err error) {
-	if dir = os.Getenv("WARPSIM_CACHE"); dir == "" {
-		dir, err = os.UserCacheDir()
-		dir = filepath.Join(dir, "warpsim")
+		err = writeChecksums(scratch)
 	}
 	if err == nil {
-		dir, err = libraryDir(dir)
+		err = install(scratch, l.Dir)
 	}
-	if err != nil {
-		return "", fmt.Errorf("%w; set WARPSIM_CACHE to a directory that warpsim may use", err)
-	}
-	return dir, nil
+	return l, errors.Join(err, os.RemoveAll(scratch))
 }
 
 // libraryDir makes a directory that LD_LIBRARY_PATH can name, and returns its absolute path.
@@ -140,6 +126,11 @@ func (l *Library) Environment(environment []string, listener *Listener, lineBuff
 	if lineBuffered {
 		environment = append(environment, "WARPSIM_LINE_BUFFERED=1")
 	}
+	return l.Preload(environment)
+}
+
+// Preload adds to an environment what makes the dynamic loader take the stand-ins.
+func (l *Library) Preload(environment []string) []string {
 	environment = prepend(environment, "LD_LIBRARY_PATH", l.Dir)
 	// An RPATH, or a script's own search path, would win over that. A preload wins over both, but cannot hold a space.
 	if strings.Contains(l.Dir, " ") {
