@@ -3,7 +3,6 @@ package runner
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"time"
@@ -44,9 +43,7 @@ func (r *Runner) Status(ctx context.Context, out io.Writer, dir string, o *Statu
 		return Result{}, err
 	}
 	if o.JSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", " ")
-		return resultOf(dir, status), encoder.Encode(status)
+		return resultOf(dir, status), report.PrintJSON(out, status)
 	}
 	return resultOf(dir, status), status.WriteText(out, o.All)
 }

@@ -29,7 +29,7 @@ The exit status is 0 when all cells are done or submitted, 1 if any has failed,
 		RunE: func(verb *cobra.Command, args []string) error {
 			result, err := a.runner.Batch(verb.Context(), args[0], &options)
 			if other := (*runner.OtherBuildError)(nil); errors.As(err, &other) {
-				fmt.Fprintf(os.Stderr, "warpsim: %v\n", other)
+				fmt.Fprintf(os.Stderr, "warpsim: %s\n", runner.Printable(other.Error()))
 				err = fmt.Errorf("cannot run %s: %w", other.Executable, syscall.Exec(other.Executable, os.Args, os.Environ()))
 			}
 			return a.conclude(result, err)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/warpsim/warpsim/runner"
 )
@@ -30,6 +31,10 @@ warpsim by its present path, so write them again if it moves.`,
 			}
 			if err := runner.WriteDropIn(dir, self); err != nil {
 				return err
+			}
+			// A shell that reads the path needs it as it is.
+			if term.IsTerminal(int(os.Stdout.Fd())) {
+				dir = runner.Printable(dir)
 			}
 			_, err := fmt.Fprintln(a.runner.Stdout, dir)
 			return err

@@ -24,7 +24,7 @@ func (*app) examplesCommand() *cobra.Command {
 			if err := os.CopyFS(dir, configs.Examples()); err != nil {
 				return err
 			}
-			fmt.Fprintf(verb.ErrOrStderr(), "warpsim: the examples are in %s; jobs/heat/job.toml is the one to start with\n", dir)
+			fmt.Fprintf(verb.ErrOrStderr(), "warpsim: the examples are in %s; jobs/heat/job.toml is the one to start with\n", runner.Printable(dir))
 			return nil
 		},
 	}

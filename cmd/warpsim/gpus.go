@@ -23,7 +23,7 @@ func (*app) gpusCommand() *cobra.Command {
 			}
 			text, err := runner.DescribeGPU(args[0], overrides)
 			if err == nil {
-				_, err = io.WriteString(verb.OutOrStdout(), text)
+				_, err = io.WriteString(verb.OutOrStdout(), runner.Printable(text))
 			}
 			return err
 		},

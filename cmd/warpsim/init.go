@@ -18,7 +18,7 @@ func (*app) initCommand() *cobra.Command {
 		RunE: func(verb *cobra.Command, args []string) error {
 			text, err := runner.StarterJob(args[0], kernel, gpu)
 			if err == nil {
-				_, err = io.WriteString(verb.OutOrStdout(), text)
+				_, err = io.WriteString(verb.OutOrStdout(), runner.Printable(text))
 			}
 			return err
 		},

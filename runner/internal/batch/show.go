@@ -69,7 +69,7 @@ func (t *TaskStatus) detail() string {
 func (s *Status) WriteList(to io.Writer) error {
 	table := tabwriter.NewWriter(to, 0, 0, 2, ' ', 0)
 	for _, t := range s.Tasks {
-		fmt.Fprintf(table, "%s\t%s\n", t.Name, t.State)
+		fmt.Fprintf(table, "%s\t%s\n", report.Printable(t.Name), t.State)
 	}
 	fmt.Fprintln(table, s.Summary())
 	return table.Flush()

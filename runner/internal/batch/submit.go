@@ -107,7 +107,7 @@ func (d Dir) writeList(tasks []*Task) (submission string, err error) {
 // script names no task. It ends in exec, since --signal=B: reaches only the batch shell.
 func (s *Session) script(submission string) string {
 	head := strings.Join(append([]string{"#!/bin/sh"}, s.plan.Slurm.Directives...), "\n#SBATCH ")
-	return fmt.Sprintf("%s\nexec %s %s %s %s\n", head, report.ShellWord(s.dir.Binary()), Verb, report.ShellWord(string(s.dir)), submission)
+	return fmt.Sprintf("%s\nexec %s %s %s %s\n", head, report.ScriptWord(s.dir.Binary()), Verb, report.ScriptWord(string(s.dir)), submission)
 }
 
 func (s *Slurm) options(r Resources) []string {

@@ -16,6 +16,7 @@ import (
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
@@ -106,7 +107,7 @@ func (a *Attempt) run(work Work) error {
 	a.Log = log
 	fmt.Fprintf(log, "== attempt %d on %s at %s\n", r.Attempts, r.Host, r.Started.Format(time.RFC3339))
 	if err = work(a); err != nil && !errors.Is(err, ErrStopped) {
-		fmt.Fprintf(log, "warpsim: %v\n", err)
+		report.NewConsole(log).Printf("%v", err)
 	}
 	return errors.Join(err, log.Close())
 }

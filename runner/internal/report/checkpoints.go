@@ -1,11 +1,11 @@
 package report
 
 import (
-	"bufio"
 	"fmt"
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -78,7 +78,7 @@ func (view *Checkpoint) AddRegisters(blocks []sim.BlockState, block int64, warp 
 
 // WriteText writes the list for people.
 func (list *Checkpoints) WriteText(to io.Writer) error {
-	w := bufio.NewWriter(to)
+	w := &strings.Builder{}
 	state := map[bool]string{true: "finished", false: "not finished"}[list.Complete]
 	fmt.Fprintf(w, "the run has %s, and holds %s of data\n", state, humanize.IBytes(uint64(list.DataBytes)))
 	for _, c := range list.Checkpoints {
@@ -88,7 +88,7 @@ func (list *Checkpoints) WriteText(to io.Writer) error {
 		}
 		fmt.Fprintf(w, "checkpoint %d (%s): %s; insn=%d cycle=%d\n", c.Number, c.Reason, Position(&c.Position), c.Position.ThreadInsts, c.Position.Cycles)
 		for _, a := range c.Allocations {
-			fmt.Fprintf(w, "  allocation %#x %12d bytes %s\n", a.Address, a.Size, a.Name)
+			fmt.Fprintf(w, "  allocation %#x %12d bytes %s\n", a.Address, a.Size, Printable(a.Name))
 		}
 		for _, r := range c.Registers {
 			fmt.Fprintf(w, "  kernel %d %s %-8s lanes %08x: %#x\n", r.Kernel, r.Function, r.Name, r.Lanes, r.Values)
@@ -100,7 +100,8 @@ func (list *Checkpoints) WriteText(to io.Writer) error {
 			fmt.Fprintln(w, e.String())
 		}
 	}
-	return w.Flush()
+	_, err := io.WriteString(to, PrintableLines(w.String()))
+	return err
 }
 
 // String puts lane 0 first in the mask, as GPGPU-Sim does.

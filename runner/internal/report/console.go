@@ -54,7 +54,7 @@ func IsTerminal(out io.Writer) bool {
 // write ignores errors: a run is not to fail because nobody is listening.
 func (c *Console) write(text string) {
 	c.ClearProgress()
-	_, _ = io.WriteString(c.out, text)
+	_, _ = io.WriteString(c.out, PrintableLines(text))
 }
 
 // Printf writes a line.
@@ -67,7 +67,8 @@ func (c *Console) Warn(message string) {
 	if c.warned[message] || len(c.warned) > maxWarnings {
 		return
 	}
-	if c.warned[message] = true; len(c.warned) > maxWarnings {
+	c.warned[message] = true
+	if len(c.warned) > maxWarnings {
 		message = fmt.Sprintf("there have been %d warnings, and no more are shown", maxWarnings)
 	}
 	c.Printf("warning: %s", message)
@@ -119,6 +120,7 @@ func (c *Console) size() (columns, rows int) {
 }
 
 func (c *Console) show(text string, done, total int64) {
+	text = Printable(text)
 	if c.interval == logInterval {
 		c.Printf("%s", text)
 		return
@@ -152,7 +154,9 @@ func (c *Console) ShowProgress(now time.Time, p sim.Progress, dataBytes int64) {
 
 func si(x float64) string { return strings.TrimSpace(humanize.SIWithDigits(x, 1, "")) }
 
+// shorten makes a name printable, and cuts it to so many bytes.
 func shorten(name string, longest int) string {
+	name = Printable(name)
 	if len(name) <= longest {
 		return name
 	}
@@ -161,7 +165,9 @@ func shorten(name string, longest int) string {
 
 // Position says where a device stands.
 func Position(p *sim.Progress) string {
-	switch k := &p.Current; {
+	k := p.Current
+	k.Name = Printable(k.Name)
+	switch {
 	case k.ID == 0:
 		return fmt.Sprintf("after %d launches", p.Launches)
 	case !k.Started:

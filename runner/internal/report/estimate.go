@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -43,8 +44,32 @@ func (c *Console) summariseEstimate(s *Stats) {
 		s.GPU, humanize.Comma(e.Cycles), 50*float64(e.High-e.Low)/float64(e.Cycles), humanize.Comma(e.Low), humanize.Comma(e.High))
 	c.Printf("estimated IPC %.1f, L1 hits %s, L2 hits %s, DRAM %s", e.IPC, percent(float64(e.L1.Hits), float64(e.L1.Accesses)),
 		percent(float64(e.L2.Hits), float64(e.L2.Accesses)), humanize.IBytes(uint64(sectorBytes*(e.DRAM.Reads+e.DRAM.Writes))))
-	c.Printf("timed %.2g%% of %s thread instructions, in %.1f s with the profile; a full run would take about %.0f s, %.0f times as long",
-		100*float64(e.TimedThreadInsts)/float64(e.ThreadInsts), si(float64(e.ThreadInsts)), s.Host.SampleSeconds, s.Host.FullRunSeconds, s.Host.FullRunSeconds/s.Host.SampleSeconds)
+	c.Printf("timed %s%% of %s thread instructions, %s", twoDigits(100*float64(e.TimedThreadInsts)/float64(e.ThreadInsts)), si(float64(e.ThreadInsts)), saving(&s.Host))
+}
+
+// saving compares the time that sampling took with that of a full run.
+func saving(h *Host) string {
+	text := fmt.Sprintf("in %s s", twoDigits(h.SampleSeconds))
+	if h.ProfileSeconds > 0 {
+		text += " with the profile"
+	}
+	if h.FullRunSeconds <= 0 || h.SampleSeconds <= 0 {
+		return text
+	}
+	text += fmt.Sprintf("; a full run would take about %s s, ", twoDigits(h.FullRunSeconds))
+	if h.FullRunSeconds <= h.SampleSeconds {
+		return text + "so sampling saved nothing"
+	}
+	return text + twoDigits(h.FullRunSeconds/h.SampleSeconds) + " times as long"
+}
+
+// twoDigits writes a number with at least two significant digits, and no exponent.
+func twoDigits(x float64) string {
+	decimals := 0
+	if x > 0 {
+		decimals = max(1-int(math.Floor(math.Log10(x))), 0)
+	}
+	return strconv.FormatFloat(x, 'f', decimals, 64)
 }
 
 // ShowSampling shows how many samples have been timed.

@@ -33,7 +33,11 @@ func (t *Table) WriteText(to io.Writer) error {
 	}
 	if len(t.Means) > 0 {
 		fmt.Fprintf(w, "\nGeometric mean of the speed-ups over %s:\n", t.BaselineName())
-		line(append(t.ConfigLabels(), "speedup", "rows")...)
+		var labels []string
+		for _, label := range t.ConfigLabels() {
+			labels = append(labels, Printable(label))
+		}
+		line(append(labels, "speedup", "rows")...)
 	}
 	for _, m := range t.Means {
 		var values []string
@@ -119,7 +123,5 @@ func (t *Table) WriteJSON(to io.Writer) error {
 	for _, m := range t.Means {
 		document.Means = append(document.Means, jsonMean{m.Labels, m.Speedup.Value, m.Speedup.Low, m.Speedup.High, m.Count, m.Of})
 	}
-	encoder := json.NewEncoder(to)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(document)
+	return PrintJSON(to, document)
 }

@@ -32,7 +32,9 @@ func NewGPGPUSimLog(out io.Writer, gpu *sim.Config, build string) *GPGPUSimLog {
 	return l
 }
 
-func (l *GPGPUSimLog) printf(format string, args ...any) { fmt.Fprintf(l.out, format+"\n", args...) }
+func (l *GPGPUSimLog) printf(format string, args ...any) {
+	fmt.Fprintln(l.out, PrintableLines(fmt.Sprintf(format, args...)))
+}
 
 // Flush writes what has been printed.
 func (l *GPGPUSimLog) Flush() error { return l.out.Flush() }

@@ -60,9 +60,19 @@ func (c *Console) Summarise(s *Stats) error {
 		c.Printf("the total on %s includes %s cycles of launch latency", s.GPU, humanize.Comma(t.LaunchCycles))
 	}
 	c.summariseTimed(s)
-	done := float64(s.Total.ThreadInsts - s.Host.ResumedAtInsts)
-	c.Printf("simulated %s thread instructions in %.2f s (%s/s)", si(done), s.Host.SimSeconds, si(done/max(s.Host.SimSeconds, 1e-9)))
+	c.summariseSpeed(s)
 	return nil
+}
+
+// summariseSpeed gives a rate only for work that was simulated in the time that was measured.
+func (c *Console) summariseSpeed(s *Stats) {
+	done := float64(s.Total.ThreadInsts - s.Host.ResumedAtInsts)
+	switch {
+	case s.Estimate != nil: // SimSeconds is then the profile's, which another run may have made
+		c.Printf("simulated %s thread instructions in %.2f s, with the attempt to sample", si(float64(s.Total.ThreadInsts)), s.Host.SampleSeconds)
+	case s.Host.SimSeconds > 0:
+		c.Printf("simulated %s thread instructions in %.2f s (%s/s)", si(done), s.Host.SimSeconds, si(done/s.Host.SimSeconds))
+	}
 }
 
 func (s *Stats) rowsByLaunch(table *tabwriter.Writer) error {

@@ -7,6 +7,7 @@ import (
 	"html/template"
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/report"
 )
@@ -107,5 +108,10 @@ func Write(out io.Writer, title string, t *report.Table, checkpoints func(dir st
 			d.Sections = append(d.Sections, sections...)
 		}
 	}
-	return page.Execute(out, d)
+	var text strings.Builder
+	if err := page.Execute(&text, d); err != nil {
+		return err
+	}
+	_, err = io.WriteString(out, report.PrintableLines(text.String()))
+	return err
 }
