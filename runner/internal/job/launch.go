@@ -87,17 +87,27 @@ func (p *planner) launch(t *launchTable, s *step) error {
 	return m.parsed.CheckLaunch(p.gpu, s.Launch)
 }
 
-// findKernel takes a symbol, or a name as in the source.
+// findKernel takes a symbol, or a pattern that matches the name of just one kernel.
 func (p *planner) findKernel(t *launchTable) (module int, kernel sim.Signature, err error) {
 	var names, modules, matches []string
+	var candidates []sim.Signature
+	var moduleOf []int
 	for i, m := range p.Modules {
-		if modules = append(modules, m.Name); t.Module != "" && filepath.Clean(t.Module) != m.Name {
+		modules = append(modules, m.Name)
+		if t.Module != "" && filepath.Clean(t.Module) != m.Name {
 			continue
 		}
 		for _, k := range m.kernels {
-			if names = append(names, k.Name); k.Name == t.Kernel || k.Symbol == t.Kernel {
-				module, kernel, matches = i, k, append(matches, k.Symbol+" in "+m.Name)
-			}
+			candidates = append(candidates, k)
+			moduleOf = append(moduleOf, i)
+		}
+	}
+	meant := kernelMatcher(t.Kernel, candidates)
+	for i, k := range candidates {
+		names = append(names, k.Name)
+		if meant(k) {
+			module, kernel = moduleOf[i], k
+			matches = append(matches, k.Symbol+" in "+p.Modules[module].Name)
 		}
 	}
 	switch {

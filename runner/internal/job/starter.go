@@ -2,7 +2,6 @@ package job
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,8 +12,8 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
-const starterHead = `# A job to start from. PTX does not say what a kernel's parameters mean, so each 64-bit integer is
-# taken for a pointer to floats, and each other integer for a size. Change them, and the grid and the block.
+const starterHead = `# A job to start from. PTX does not say what a kernel's parameters mean, so these are guesses: a pointer is
+# to floats, and an integer is the number of threads along each axis. Change them, and the grid and the block.
 `
 
 // Starter writes a job that launches one kernel of a PTX file or, if name is empty, each of them.
@@ -29,7 +28,8 @@ func Starter(path, name string, gpu *sim.Config) (string, error) {
 	}
 	var names []string
 	var launches strings.Builder
-	s := &starter{module: module, gpu: gpu, symbols: map[string]int{}}
+	s := &starter{module: module, trials: trials{source: sim.Source{Name: path, Text: text}, gpu: gpu}, symbols: map[string]int{}}
+	defer s.trials.discardDevice()
 	kernels := module.Kernels()
 	for _, k := range kernels {
 		s.symbols[k.Name]++
@@ -46,7 +46,7 @@ func Starter(path, name string, gpu *sim.Config) (string, error) {
 	}
 	job := fmt.Appendf(nil, "%sgpu = %s\nmodules = [%s]\n", starterHead, quote(gpu.Name), quote(path))
 	for i := range s.buffers {
-		job = fmt.Appendf(job, "\n[[buffer]]\nname = \"p%d\"\ntype = \"f32\"\ncount = 65536\nfill = 0    # or file, values, ramp or random\nsave = false\n", i)
+		job = fmt.Appendf(job, "\n[[buffer]]\nname = \"p%d\"\ntype = \"f32\"\ncount = %d\nfill = 0    # or file, values, ramp or random\nsave = false\n", i, starterElements)
 	}
 	return string(job) + launches.String(), nil
 }
@@ -58,46 +58,70 @@ func quote(text string) string {
 
 type starter struct {
 	module  *sim.Module
-	gpu     *sim.Config
+	trials  trials
 	symbols map[string]int // by name, which overloads share
 	buffers int            // that any launch needs
 }
 
+// launch writes a kernel's [[launch]] table.
 func (s *starter) launch(k *sim.Signature) string {
+	usage, err := s.module.Usage(k.Symbol)
+	if err != nil { // which the trial meets again, and reports
+		usage = sim.Usage{Axes: 1, Numbers: make([]bool, len(k.Params))}
+	}
+	g := guess{kernel: k, usage: usage}
+	failure := g.chooseShape(&s.trials)
+	s.buffers = max(s.buffers, g.pointers())
+
+	text := "\n"
+	if failure != nil {
+		cause, _, _ := strings.Cut(failure.Error(), "\n")
+		text += "# With these guesses it fails: " + cause + "\n"
+	}
+	name := k.Name
+	if s.symbols[name] > 1 {
+		name = k.Symbol
+	}
+	text += fmt.Sprintf("[[launch]]\nkernel = %s\ngrid = %s\nblock = %s\n", quote(name), formatShape(g.grid()), formatShape(g.block))
+	if usage.DynamicShared {
+		text += fmt.Sprintf("shared = %d\n", g.sharedBytes())
+	}
+	return text + g.argumentsLine()
+}
+
+// formatShape writes a grid or a block as briefly as a job file allows.
+func formatShape(d [3]uint32) string {
+	switch {
+	case d[2] > 1:
+		return fmt.Sprintf("[%d, %d, %d]", d[0], d[1], d[2])
+	case d[1] > 1:
+		return fmt.Sprintf("[%d, %d]", d[0], d[1])
+	default:
+		return fmt.Sprint(d[0])
+	}
+}
+
+func (g *guess) argumentsLine() string {
 	var types, args []string
 	pointers := 0
-	for _, param := range k.Params {
+	for i, param := range g.kernel.Params {
 		e, _ := elementNamed(param.Type)
-		arg := "32"
+		var arg string
 		switch {
+		case g.isPointer(i):
+			arg = fmt.Sprintf(`"p%d"`, pointers)
+			pointers++
 		case param.Array && param.Size%4 == 0:
 			arg = "[" + strings.Join(slices.Repeat([]string{"{ u32 = 0 }"}, min(param.Size, maxParams)/4), ", ") + "]"
 		case param.Array:
 			arg = "[" + strings.Join(slices.Repeat([]string{"{ u8 = 0 }"}, min(param.Size, maxParams)), ", ") + "]"
 		case e.Kind == 'f':
 			arg = "1.0"
-		case e.Size == pointerBytes:
-			arg, pointers = fmt.Sprintf(`"p%d"`, pointers), pointers+1
+		default:
+			arg = fmt.Sprint(g.integer(param))
 		}
-		types, args = append(types, describe(param)), append(args, arg)
+		types = append(types, describe(param))
+		args = append(args, arg)
 	}
-	s.buffers = max(s.buffers, pointers)
-	name := k.Name
-	if s.symbols[name] > 1 {
-		name = k.Symbol
-	}
-	return fmt.Sprintf("\n[[launch]]\nkernel = %s\ngrid = 1\nblock = %d\nargs = [%s]    # %s\n",
-		quote(name), s.block(k), strings.Join(args, ", "), cmp.Or(strings.Join(types, ", "), "none"))
-}
-
-// block is the smallest that a kernel accepts, which is the least likely to stray out of bounds.
-func (s *starter) block(k *sim.Signature) uint32 {
-	const warp, largest = 32, 1024
-	for threads := uint32(1); threads <= largest; threads = (threads/warp + 1) * warp {
-		trial := &sim.Launch{Symbol: k.Symbol, Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{threads, 1, 1}, Params: make([]byte, min(k.ParamBytes, maxParams))}
-		if err := s.module.CheckLaunch(s.gpu, trial); !errors.Is(err, sim.ErrBadGeometry) {
-			return threads
-		}
-	}
-	return 1
+	return fmt.Sprintf("args = [%s]    # %s\n", strings.Join(args, ", "), cmp.Or(strings.Join(types, ", "), "none"))
 }

@@ -10,7 +10,7 @@ import (
 // rowReader makes the rows of one source.
 type rowReader struct {
 	*Source
-	patterns []string
+	patterns []statPattern
 
 	rows     []*Row
 	last     figures
@@ -64,11 +64,11 @@ func (r *rowReader) add(f figures, numberKey string) {
 		row.Time = Interval{scale * cycles, scale * f["cycles_low"].Number(), scale * f["cycles_high"].Number()}
 	}
 	for _, pattern := range r.patterns {
-		if value, found := f[pattern]; found {
-			row.stats = append(row.stats, stat{pattern, value})
-		} else if strings.Contains(pattern, "*") {
+		if value, found := f[pattern.text]; found {
+			row.stats = append(row.stats, stat{pattern.text, value})
+		} else if strings.ContainsAny(pattern.text, "*?[") {
 			for key, value := range f {
-				if matches(pattern, key) {
+				if pattern.matches(key) {
 					row.stats = append(row.stats, stat{key, value})
 				}
 			}

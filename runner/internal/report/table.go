@@ -13,6 +13,7 @@ import (
 
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/sample"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // Source is a run to report on: one that was named, or a cell of a batch.
@@ -93,7 +94,7 @@ func usualStats() []string {
 	return []string{"mode", "thread_insts", "cycles", "cycles_low", "cycles_high", "ipc", "l1.hit_rate", "l2.hit_rate", "dram.bytes"}
 }
 
-// Fill reads the sources. A pattern for statistics may have * as a wildcard; with none there is a usual set.
+// Fill reads the sources. The statistics are chosen by sim.NamePatterns; with none there is a usual set.
 func (t *Table) Fill(patterns []string) error {
 	chosen := patterns
 	if len(chosen) == 0 {
@@ -102,12 +103,16 @@ func (t *Table) Fill(patterns []string) error {
 		// An estimate is never shown without its interval.
 		chosen = slices.Insert(slices.Clone(chosen), slices.Index(chosen, "cycles")+1, "cycles_low", "cycles_high")
 	}
+	var wanted []statPattern
+	for _, pattern := range chosen {
+		wanted = append(wanted, newStatPattern(pattern))
+	}
 	rows, known := make([][]*Row, len(t.Sources)), make([]figures, len(t.Sources))
 	var readers errgroup.Group
 	readers.SetLimit(max(runtime.GOMAXPROCS(0), 8))
 	for i, source := range t.Sources {
 		readers.Go(func() (err error) {
-			reader := rowReader{Source: source, patterns: chosen}
+			reader := rowReader{Source: source, patterns: wanted}
 			if err = reader.read(t.Grain); i%max(len(t.Sources)/16, 1) == 0 {
 				known[i] = reader.last
 			}
@@ -136,7 +141,8 @@ func (t *Table) chooseColumns(chosen, asked []string, known []figures) error {
 		maps.Copy(others, f)
 	}
 	for _, pattern := range chosen {
-		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(key string) bool { return !matches(pattern, key) })
+		wanted := newStatPattern(pattern)
+		keys := slices.DeleteFunc(slices.Sorted(maps.Keys(present)), func(key string) bool { return !wanted.matches(key) })
 		if len(keys) == 0 && len(others) > 0 && slices.Contains(asked, pattern) {
 			return input.Errorf("no row has the statistic %q%s", pattern, input.Suggest(pattern, slices.Sorted(maps.Keys(others))))
 		}
@@ -145,8 +151,20 @@ func (t *Table) chooseColumns(chosen, asked []string, known []figures) error {
 	return nil
 }
 
-func matches(pattern, key string) bool {
-	matched, _ := path.Match(pattern, key) // a malformed pattern matches nothing, and that is reported
+// statPattern chooses statistics by their keys.
+type statPattern struct {
+	text string
+	name sim.NamePattern
+}
+
+func newStatPattern(text string) statPattern { return statPattern{text, sim.NewNamePattern(text)} }
+
+func (p statPattern) matches(key string) bool {
+	if !strings.Contains(p.text, "[") {
+		return p.name.Matches(key)
+	}
+	// No key has a bracket, so here one can begin a set of characters, as in l[12].*.
+	matched, _ := path.Match(p.text, key) // a malformed pattern matches nothing, and that is reported
 	return matched
 }
 

@@ -2,12 +2,11 @@ package study
 
 import (
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // Exclusions decides which cells to leave out.
@@ -18,9 +17,21 @@ type Exclusions struct {
 
 // rule matches a cell if each of its labels matches one of some patterns.
 type rule struct {
-	patterns map[string]*regexp.Regexp
+	patterns map[string][]sim.NamePattern
 	line     int
 	used     bool
+}
+
+func (r *rule) matches(labels map[string]string, job string) bool {
+	for label, patterns := range r.patterns {
+		matchesLabel := func(p sim.NamePattern) bool {
+			return p.Matches(report.FoldLabel(labels[label])) || label == JobLabel && p.Matches(report.FoldLabel(job))
+		}
+		if !slices.ContainsFunc(patterns, matchesLabel) {
+			return false
+		}
+	}
+	return true
 }
 
 // Exclusions reads the [[exclude]] tables, whose keys must be among some labels.
@@ -28,19 +39,15 @@ func (f *File) Exclusions(d input.Document, labels []string) (*Exclusions, error
 	e := &Exclusions{document: d}
 	lines := append(d.Lines(`^\s*\[\[\s*exclude\s*\]\]`), d.LineOfKey("exclude"))
 	for i, t := range f.Exclude {
-		r := rule{patterns: map[string]*regexp.Regexp{}, line: lines[min(i, len(lines)-1)]}
+		r := rule{patterns: map[string][]sim.NamePattern{}, line: lines[min(i, len(lines)-1)]}
 		values := t.flatten("", map[string][]any{})
 		for _, label := range slices.Sorted(maps.Keys(values)) {
 			if !slices.Contains(labels, label) {
 				return nil, d.Errorf(r.line, "cells do not differ in %q%s", label, input.Suggest(label, labels))
 			}
-			var choices []string
+			r.patterns[label] = nil // an empty list matches nothing
 			for _, value := range values[label] {
-				choices = append(choices, strings.NewReplacer(`\*`, ".*", `\?`, ".").Replace(regexp.QuoteMeta(report.FoldLabel(plain(value)))))
-			}
-			var err error
-			if r.patterns[label], err = regexp.Compile("^(" + strings.Join(choices, "|") + ")$"); err != nil {
-				return nil, d.Errorf(r.line, "%s: %w", label, err)
+				r.patterns[label] = append(r.patterns[label], sim.NewNamePattern(report.FoldLabel(plain(value))))
 			}
 		}
 		e.rules = append(e.rules, r)
@@ -51,11 +58,10 @@ func (f *File) Exclusions(d input.Document, labels []string) (*Exclusions, error
 // Exclude reports whether a cell is left out. A rule may also call its job by its name without its arguments.
 func (e *Exclusions) Exclude(labels map[string]string, job string) (excluded bool) {
 	for i := range e.rules {
-		matches := true
-		for label, pattern := range e.rules[i].patterns {
-			matches = matches && (pattern.MatchString(report.FoldLabel(labels[label])) || label == JobLabel && pattern.MatchString(report.FoldLabel(job)))
+		if r := &e.rules[i]; r.matches(labels, job) {
+			r.used = true
+			excluded = true
 		}
-		e.rules[i].used, excluded = e.rules[i].used || matches, excluded || matches
 	}
 	return excluded
 }
