@@ -81,3 +81,27 @@ func TestCoarseApproximationsOfDoublesUseUpperWords(t *testing.T) {
 		})
 	}
 }
+
+func TestApproximationsOfHalves(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		instruction, typ string
+		exact            func(float64) float64
+	}{
+		{"ex2.approx", "f16", math.Exp2},
+		{"ex2.approx.ftz", "bf16", func(x float64) float64 { return flushSingle(math.Exp2(flushSingle(x))) }},
+		{"tanh.approx", "f16", math.Tanh},
+		{"tanh.approx", "bf16", math.Tanh},
+	} {
+		testInstruction(t, c.instruction+"."+c.typ+"x2", times(2, c.typ+"x2"), func(in operands, bits uint64) bool {
+			for _, shift := range []int{0, 16} {
+				got, want := halfValue(bits>>shift&0xffff, c.typ), c.exact(halfValue(in[0]>>shift&0xffff, c.typ))
+				rounded := func(mode string) float64 { return halfValue(roundHalf(want, c.typ, mode), c.typ) }
+				if !identical(got, rounded("rm")) && !identical(got, rounded("rp")) {
+					return false
+				}
+			}
+			return true
+		})
+	}
+}

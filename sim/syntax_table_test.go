@@ -48,6 +48,7 @@ var acceptedPTX = map[string][]probe{
 		{before: ".section .debug_loc { }"},
 	},
 	"constants": {
+		{before: ".version 8.3\n.target sm_80\n.address_size 64", body: ".reg .b128 q; mov.b128 q, 42; mov.b128 {d0, d1}, q; add.u64 d0, d0, d1; cvt.u32.u64 r0, d0;"},
 		{body: "mov.pred p0, -1; selp.u32 r0, 42, 0, p0;"},
 		{body: "and.pred p0, !0, 1; selp.u32 r0, 42, 0, p0;"},
 		{body: "mov.pred p1, 0; mov.pred p0, !p1; selp.u32 r0, 42, 0, p0;"},

@@ -21,6 +21,9 @@ func partsOf(o *ptx.Operand) []ptx.Operand {
 // split returns the parts of an operand that must have so many.
 func (d *decoder) split(o *ptx.Operand, count int) []ptx.Operand {
 	parts := partsOf(o)
+	if o.Kind == ptx.IntegerOperand && slices.Contains(d.syntax.Modifiers, "b128") { // a constant has only a lower half
+		parts = append(parts, ptx.Operand{Kind: ptx.IntegerOperand})
+	}
 	if len(parts) != count {
 		d.fail("an operand has %d elements, not %d", len(parts), count)
 		return slices.Repeat([]ptx.Operand{{Kind: ptx.SinkOperand}}, count)

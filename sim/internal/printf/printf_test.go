@@ -43,9 +43,9 @@ func randomCall(random *rand.Rand) (format string, arguments values) {
 	kind := oneOf(random, strings.Split("diouxXfFeEgGaAcsp%", "")...)
 	value := oneOf(random, 0, 1, math.MaxUint64, 1<<63, 1<<31, random.Uint64(), random.Uint64()>>random.IntN(64))
 	switch {
-	case strings.Contains("diouxX", kind):
+	case strings.ContainsAny(kind, "diouxX"):
 		format += oneOf(random, "", "", "hh", "h", "l", "ll", "z", "j", "t", "q")
-	case strings.Contains("fFeEgGaA", kind):
+	case strings.ContainsAny(kind, "fFeEgGaA"):
 		format += oneOf(random, "", "l")
 		x := oneOf(random, math.Float64frombits(value), math.Inf(1), math.NaN(), math.MaxFloat64, 0.5, 2.5, 9.5, 0x1.08p0, 0x1.f8p3,
 			0.0001, 0.00009999996, 999999.25, math.Pow10(random.IntN(40)-20), random.NormFloat64()*1000)
