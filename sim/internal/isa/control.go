@@ -108,6 +108,11 @@ func (d *decoder) barrier() {
 	if end > first+1 || b.Kind == Arrive {
 		threads = d.source(first+1, ptx.U32)
 	}
+	highest := uint64(Barriers - 1)
+	if info := d.values[id]; info.kind == constantValue {
+		highest = min(info.bits, highest)
+	}
+	d.program.Barriers = max(d.program.Barriers, int(highest)+1)
 	d.bind(&b.ID, id)
 	d.bind(&b.Threads, threads)
 	b.Plain = b.Kind == Sync && id == d.word(0) && threads == id

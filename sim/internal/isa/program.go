@@ -29,6 +29,7 @@ type Program struct {
 
 	SharedBytes    int  // static; dynamic shared memory follows it
 	LocalBytes     int  // per thread, without its stack
+	Barriers       int  // one more than the highest number of a barrier that it may use
 	Loops          bool // it has a backward branch
 	PlansCalls     bool // some call has a Plan
 	ReservesShared bool // it uses the shared memory that the driver keeps for cooperative groups
