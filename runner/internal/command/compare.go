@@ -1,9 +1,9 @@
 package command
 
 import (
+	"bytes"
 	"encoding/binary"
 	"reflect"
-	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/sim"
@@ -22,14 +22,11 @@ func sameReply(a, b Reply) bool {
 }
 
 // Repeats reports whether a program that was started again is making the call that it
-// made before, leaving its Data aside. Bytes that no kernel can rightly use may differ.
+// made before. It leaves aside the call's Data and a launch's Params, which may differ in bytes that do not matter.
 func (c *Command) Repeats(earlier *Command) bool {
 	now, then := *c, *earlier
 	if now.Launch != nil && then.Launch != nil {
 		a, b := *now.Launch, *then.Launch
-		if !sameParams(a.Params, b.Params, c.Structs) {
-			return false
-		}
 		// The register count may come from an assembler that only one of the hosts has.
 		a.Params, a.Registers, a.RegistersFrom = b.Params, b.Registers, b.RegistersFrom
 		now.Launch, then.Launch = &a, &b
@@ -38,38 +35,89 @@ func (c *Command) Repeats(earlier *Command) bool {
 	return reflect.DeepEqual(now, then)
 }
 
+// Likeness is how the bytes that a program gives compare with those that it gave before it was started again.
+type Likeness uint8
+
+// The likenesses, from the best to the worst.
+const (
+	// Same bytes differ in nothing that the device can see.
+	Same Likeness = iota
+	// MovedAddresses differ in what look like pointers to host memory, which move from run to run. They could be numbers.
+	MovedAddresses
+	// PerhapsDifferent bytes differ in what may be either padding or fields.
+	PerhapsDifferent
+	// Different bytes would make the device do something else.
+	Different
+)
+
 const wordBytes = 8
 
-func isHostAddress(word uint64) bool { return word >= 1<<46 && word < 1<<48 }
+// isHostAddress reports whether eight bytes are in the range where Linux puts a process's memory.
+func isHostAddress(word []byte) bool {
+	if len(word) < wordBytes {
+		return false
+	}
+	address := binary.LittleEndian.Uint64(word)
+	return address >= 1<<46 && address < 1<<48
+}
 
 // IsDeviceAddress reports whether a pointer is in the range of device memory.
 func IsDeviceAddress(word uint64) bool { return word-sim.MemoryBase < 1<<40 }
 
-func differingWords(a, b []byte, harmless func(offset int, x, y uint64) bool) bool {
-	if len(a) != len(b) {
-		return true
+func wordAround(data []byte, offset int) []byte {
+	start := offset / wordBytes * wordBytes
+	return data[start:min(start+wordBytes, len(data))]
+}
+
+// CompareData compares what a program copies to the device, any byte of which a kernel might read.
+func CompareData(now, before []byte) Likeness {
+	if len(now) != len(before) {
+		return Different
 	}
-	for offset := 0; offset < len(a); offset += wordBytes {
-		var left, right [wordBytes]byte
-		copy(left[:], a[offset:])
-		copy(right[:], b[offset:])
-		x, y := binary.LittleEndian.Uint64(left[:]), binary.LittleEndian.Uint64(right[:])
-		if x != y && !harmless(offset, x, y) {
-			return true
+	worst := Same
+	for offset := 0; offset < len(now); offset += wordBytes {
+		switch a, b := wordAround(now, offset), wordAround(before, offset); {
+		case bytes.Equal(a, b):
+		case isHostAddress(a) && isHostAddress(b):
+			worst = MovedAddresses
+		default:
+			return Different
 		}
 	}
-	return false
+	return worst
 }
 
-// SameButForHostAddresses reports whether two payloads differ only in pointers to host memory, which move from run to run.
-func SameButForHostAddresses(a, b []byte) bool {
-	return !differingWords(a, b, func(_ int, x, y uint64) bool { return isHostAddress(x) && isHostAddress(y) })
+// CompareParams compares the arguments of two launches of a kernel that has some uses for their bytes.
+// It also returns the offset of the first byte that is as bad as the result.
+func CompareParams(now, before []byte, uses []sim.ParamUse) (worst Likeness, first int) {
+	if len(now) != len(uses) || len(before) != len(uses) {
+		return Different, 0
+	}
+	for offset, use := range uses {
+		likeness := Different
+		switch {
+		case now[offset] == before[offset] || use == sim.ParamUnread:
+			continue
+		case use == sim.ParamMaybeRead:
+			likeness = PerhapsDifferent
+		case isPointerSized(uses, offset) && isHostAddress(wordAround(now, offset)) && isHostAddress(wordAround(before, offset)):
+			likeness = MovedAddresses
+		}
+		if likeness > worst {
+			worst, first = likeness, offset
+		}
+	}
+	return worst, first
 }
 
-// sameParams cannot tell a struct's padding from its fields, so there it compares device addresses only.
-func sameParams(a, b []byte, structs []sim.Param) bool {
-	return !differingWords(a, b, func(offset int, x, y uint64) bool {
-		inStruct := slices.ContainsFunc(structs, func(p sim.Param) bool { return offset < p.Offset+p.Size && p.Offset < offset+wordBytes })
-		return isHostAddress(x) && isHostAddress(y) || inStruct && !IsDeviceAddress(x) && !IsDeviceAddress(y)
-	})
+// isPointerSized reports whether a kernel reads the word around a byte as one number.
+// Two narrow fields, or a field and its padding, can look like an address too.
+func isPointerSized(uses []sim.ParamUse, offset int) bool {
+	start := offset / wordBytes * wordBytes
+	for _, use := range uses[start:min(start+wordBytes, len(uses))] {
+		if use != sim.ParamReadInWord {
+			return false
+		}
+	}
+	return true
 }

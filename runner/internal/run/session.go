@@ -139,7 +139,7 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 	}
 	s.executor = command.Executor{Device: s.device, GPU: s.gpu, Store: s.store}
 	s.commands, s.resumedAt = header.Commands, s.device.Progress().ThreadInsts
-	s.catchUp = catchUp{journal: command.NewReader(s.path(rundir.Journal), s.logs[rundir.Journal].Contents()), total: header.Commands}
+	s.catchUp = newCatchUp(command.NewReader(s.path(rundir.Journal), s.logs[rundir.Journal].Contents()), header.Commands)
 	s.planStops(header)
 	return nil
 }
