@@ -2,11 +2,9 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"strings"
 	"syscall"
 
@@ -63,11 +61,13 @@ func execute(arguments []string) int {
 	switch {
 	case err == nil:
 		return a.status
+	case errors.Is(err, syscall.EPIPE): // as when a report is piped into head
+		return exitStatusOf(syscall.SIGPIPE)
 	case !a.parsed:
-		fmt.Fprintf(os.Stderr, "warpsim: %v\nSee `%s --help`.\n", err, verb.CommandPath())
+		fmt.Fprintf(os.Stderr, "warpsim: %s\nSee `%s --help`.\n", runner.Printable(err.Error()), verb.CommandPath())
 		return exitBadInput
 	}
-	fmt.Fprintf(os.Stderr, "warpsim: %v\n", err)
+	fmt.Fprintf(os.Stderr, "warpsim: %s\n", runner.Printable(err.Error()))
 	if errors.Is(err, runner.ErrBadInput) {
 		return exitBadInput
 	}
@@ -79,26 +79,6 @@ func showSwitchesPlainly(root *cobra.Command) {
 	const value = "[=true|false]"
 	cobra.AddTemplateFunc("plainly", strings.NewReplacer(value, strings.Repeat(" ", len(value))).Replace)
 	root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages", ".FlagUsages | plainly"))
-}
-
-// interruptible returns a context that the first signal cancels. A second Ctrl-C quits at
-// once; a second SIGTERM does not, since schedulers repeat theirs.
-func interruptible() context.Context {
-	ctx, cancel := context.WithCancel(context.Background())
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1)
-	go func() {
-		interrupts := 0
-		for s := range signals {
-			if cancel(); s == syscall.SIGINT {
-				interrupts++
-			}
-			if interrupts > 1 {
-				os.Exit(128 + int(syscall.SIGINT))
-			}
-		}
-	}()
-	return ctx
 }
 
 // conclude takes the exit status from a run's result.

@@ -46,7 +46,9 @@ func (r *Runner) RunAsGPGPUSim(ctx context.Context, commandLine []string) (Resul
 	if err != nil {
 		return Result{}, err
 	}
-	d := newDropIn(r.Stdout, gpu, control)
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	d := newDropIn(shownOutput{r.Stdout, cancel}, gpu, control)
 	if err := d.flush(); err != nil {
 		return Result{}, err
 	}
@@ -98,7 +100,7 @@ type dropIn struct {
 }
 
 func newDropIn(out io.Writer, gpu *sim.Config, c gpuconfig.Control) *dropIn {
-	d := &dropIn{Control: c, out: bufio.NewWriterSize(cmp.Or(out, io.Discard), 64<<10), began: time.Now()}
+	d := &dropIn{Control: c, out: bufio.NewWriterSize(out, 64<<10), began: time.Now()}
 	d.log = report.NewGPGPUSimLog(d.out, gpu, host.Version())
 	d.log.Classify = c.Classify
 	return d

@@ -53,7 +53,7 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 	if err := disk.WriteFile(s.files, s.path(rundir.Stats), stats.WriteJSON); err != nil {
 		return err
 	}
-	if stats.Complete && s.device != nil {
+	if stats.Complete {
 		s.reportUnused(stats)
 	}
 	if s.runner.nested {

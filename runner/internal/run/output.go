@@ -1,8 +1,12 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"io"
+	"io/fs"
+	"os"
+	"syscall"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
@@ -17,7 +21,37 @@ func (s *session) keepOutput(name string, shown io.Writer) (io.Writer, error) {
 		return nil, err
 	}
 	s.outputs = append(s.outputs, log)
-	return outputCopy{shown, log}, nil
+	return outputCopy{shownOutput{shown, s.stops.cancel}, log}, nil
+}
+
+var errOutputClosed = errors.New("nothing reads its output any more")
+
+// shownOutput is the user's end of what the workload prints. When the terminal or the reader of a pipe has gone,
+// the output is dropped, so that the run can still reach a checkpoint. The run directory has a copy.
+type shownOutput struct {
+	to   io.Writer // may be nil
+	stop context.CancelCauseFunc
+}
+
+func (o shownOutput) Write(data []byte) (int, error) {
+	if o.to == nil {
+		return len(data), nil
+	}
+	switch n, err := o.to.Write(data); {
+	case errors.Is(err, syscall.EPIPE):
+		o.stop(errOutputClosed)
+	case errors.Is(err, syscall.EIO) && isDevice(o.to): // SIGHUP comes too, unless the user wants the run to go on
+	default:
+		return n, err
+	}
+	return len(data), nil
+}
+
+// isDevice tells a terminal that has been hung up, which no longer answers as one, from a file on a failing disk.
+func isDevice(w io.Writer) bool {
+	file, _ := w.(*os.File)
+	info, err := file.Stat()
+	return err == nil && info.Mode()&fs.ModeCharDevice != 0
 }
 
 type outputCopy struct {
@@ -29,9 +63,6 @@ type outputCopy struct {
 func (o outputCopy) Write(data []byte) (int, error) {
 	if _, err := o.log.Write(data); err == nil {
 		_, _ = o.log.Flush()
-	}
-	if o.shown == nil {
-		return len(data), nil
 	}
 	return o.shown.Write(data)
 }

@@ -34,7 +34,7 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 		report.NewConsole(r.Log).Printf("%s has already finished", dir)
 		return Result{Dir: dir}, nil
 	}
-	lock, err := rundir.Acquire(dir)
+	lock, err := rundir.Await(ctx, dir)
 	if err != nil {
 		return Result{}, err
 	}

@@ -67,7 +67,7 @@ func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, err
 		runner: r, files: r.fs(), console: report.NewConsole(r.Log),
 		settings: saved, options: &saved.Options, logs: map[string]*rundir.Log{}, began: time.Now(),
 	}
-	s.stops.context = ctx
+	s.stops.context, s.stops.cancel = context.WithCancelCause(ctx)
 	s.stops.limit = time.Duration(*cmp.Or(s.options.TimeLimit, new(input.Duration)))
 	gpu, notes, err := gpuconfig.Load(cmp.Or(s.options.GPU, gpuconfig.Default), s.options.Set)
 	if err != nil {
@@ -95,6 +95,7 @@ func (s *session) openToRead(path string) (*io.SectionReader, error) {
 }
 
 func (s *session) close() (err error) {
+	s.stops.cancel(nil)
 	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
 		err = errors.Join(err, log.Close())
 	}

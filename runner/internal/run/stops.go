@@ -25,6 +25,7 @@ var (
 type stops struct {
 	points, spent []sim.Point
 	context       context.Context // cancelling it stops the run
+	cancel        context.CancelCauseFunc
 	every, limit  time.Duration
 
 	lastAt    time.Time // when the last checkpoint ended
@@ -79,6 +80,8 @@ func (s *session) Idle() error {
 // reasonToStop returns "" if there is none. Stopping is expected to take so long.
 func (s *session) reasonToStop(now time.Time, allowance time.Duration) string {
 	switch p := &s.stops; {
+	case errors.Is(context.Cause(p.context), errOutputClosed):
+		return errOutputClosed.Error()
 	case p.context.Err() != nil:
 		return "interrupted"
 	case p.limit > 0 && now.Sub(s.began)+allowance >= p.limit:

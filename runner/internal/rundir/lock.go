@@ -1,10 +1,12 @@
 package rundir
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -22,6 +24,17 @@ func (l *Lock) Release() error { return l.file.Close() }
 
 // Acquire locks a directory, or says who has it.
 func Acquire(dir string) (*Lock, error) { return AcquireFile(LockOf(dir), dir) }
+
+// Await is Acquire, but tries for a while. A process that has just been killed keeps its lock until the kernel has freed its memory.
+func Await(ctx context.Context, dir string) (*Lock, error) {
+	const patience, interval = 5 * time.Second, 20 * time.Millisecond
+	for deadline := time.Now().Add(patience); ; time.Sleep(interval) {
+		lock, err := Acquire(dir)
+		if !errors.Is(err, ErrInUse) || time.Now().After(deadline) || ctx.Err() != nil {
+			return lock, err
+		}
+	}
+}
 
 // LockOf is the file that Acquire locks.
 func LockOf(dir string) string { return filepath.Join(dir, lockFile) }

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// exitStatusOf is what a shell reports for a process that a signal has ended.
+func exitStatusOf(s syscall.Signal) int { return 128 + int(s) }
+
+// interruptible returns a context that is cancelled by any signal with which a user, a terminal or a scheduler
+// announces the end. A second Ctrl-C quits at once; a second of the others does not, since schedulers repeat theirs.
+func interruptible() context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGXCPU)
+	// Under nohup the signal starts out ignored, and it has to stay so for the simulated program too.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	// A signal for the whole process group also ends a tee that reads our output. Writing
+	// to it must then fail with an error, and not end warpsim before it has its checkpoint.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go func() {
+		interrupts := 0
+		for s := range signals {
+			cancel()
+			if s == syscall.SIGINT {
+				interrupts++
+			}
+			if interrupts > 1 {
+				os.Exit(exitStatusOf(syscall.SIGINT))
+			}
+		}
+	}()
+	return ctx
+}
