@@ -44,7 +44,8 @@ type OtherBuildError struct {
 func (e *OtherBuildError) Error() string { return e.message }
 
 // Batch does what is left of the study in a batch file, or submits that to Slurm. The result's Status is 1 if a cell has
-// failed, and Stopped says that some are unfinished. Cancelling the context makes all local cells checkpoint and stop.
+// failed, and Stopped says that some are unfinished, or found no room in Slurm's queue.
+// Cancelling the context makes all local cells checkpoint and stop.
 func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (result Result, err error) {
 	console := report.NewConsole(r.Log)
 	o = cmp.Or(o, &BatchOptions{})
@@ -77,10 +78,12 @@ func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (resul
 		return Result{}, err
 	}
 	if o.Slurm {
-		if err = session.Submit(ctx); err == nil {
-			console.Printf("follow it with: warpsim status %s", report.ShellWord(dir))
+		keptOut, err := session.Submit(ctx)
+		if err != nil {
+			return Result{Dir: dir}, err
 		}
-		return Result{Dir: dir}, err
+		console.Printf("follow it with: warpsim status %s", report.ShellWord(dir))
+		return Result{Dir: dir, Stopped: keptOut > 0}, nil
 	}
 	status, err := session.RunHere(ctx, o.Jobs)
 	if err != nil {

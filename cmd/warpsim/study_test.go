@@ -37,7 +37,8 @@ again:
 // study is a batch file, beside a job.toml that takes some seconds.
 type study struct {
 	*testing.T
-	file, out string
+	file, out   string
+	environment []string // besides the test's own
 }
 
 func newStudy(t *testing.T, text string) *study {
@@ -51,13 +52,14 @@ func newStudy(t *testing.T, text string) *study {
 			t.Fatal(err)
 		}
 	}
-	return &study{t, filepath.Join(dir, "study.toml"), filepath.Join(dir, hostile)}
+	return &study{T: t, file: filepath.Join(dir, "study.toml"), out: filepath.Join(dir, hostile)}
 }
 
 func (s *study) command(name string, args ...string) *exec.Cmd {
 	command := exec.Command(name, args...)
 	command.Dir = filepath.Dir(s.file)
 	command.Env = append(os.Environ(), "WARPSIM_CACHE="+filepath.Join(command.Dir, "cache"))
+	command.Env = append(command.Env, s.environment...)
 	return command
 }
 

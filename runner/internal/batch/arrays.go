@@ -1,6 +1,10 @@
 package batch
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/runner/internal/batch/slurm"
+)
 
 // array is a job array that is to be submitted.
 type array struct {
@@ -8,7 +12,8 @@ type array struct {
 	throttle int
 	// behind are the arrays that must end first, for the sake of the throttle.
 	behind []*array
-	id     string // once it has been submitted
+	// id is set once it has been submitted. If that was in pieces, it is the last one's.
+	id slurm.ArrayID
 }
 
 // arraysFor groups tasks into arrays of at most size, in an order in which they can be submitted.
@@ -19,12 +24,14 @@ func arraysFor(tasks []*Task, size, throttle int) (arrays []*array) {
 	var earlier []*array
 	for _, stage := range stagesOf(tasks) {
 		groups := group(stage, size, throttle == 0)
-		if arrays = append(arrays, groups...); throttle == 0 || len(groups) == 0 {
+		arrays = append(arrays, groups...)
+		if throttle == 0 || len(groups) == 0 {
 			continue
 		}
 		lanes := min(len(groups), throttle)
 		for i, a := range groups {
-			if a.throttle, a.behind = 1, earlier; i >= lanes {
+			a.throttle, a.behind = 1, earlier
+			if i >= lanes {
 				a.behind = groups[i-lanes : i-lanes+1]
 			}
 		}

@@ -60,7 +60,8 @@ func (p *pool) next() *Task {
 func (p *pool) finish(o *outcome) {
 	p.free.add(p.running[o.task], 1)
 	delete(p.running, o.task)
-	if p.done[o.task.Name] = o.State == Done; o.task.IsCell() && (o.State == Done || o.State == Dead) {
+	p.done[o.task.Name] = o.State == Done
+	if o.task.IsCell() && (o.State == Done || o.State == Dead) {
 		p.peaks[o.task.Job] = max(p.peaks[o.task.Job], o.peak+o.peak/4)
 	}
 }
@@ -93,11 +94,14 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 		}
 		if len(p.running) == 0 {
 			s.console.ClearProgress()
-			return s.dir.Survey(context.WithoutCancel(ctx), s.plan)
+			// What has been done here stands, whether or not Slurm answers.
+			status, _ = s.dir.Survey(context.WithoutCancel(ctx), s.plan)
+			return status, nil
 		}
 		select {
 		case o := <-outcomes:
-			if ended++; o.State == Done && !slices.ContainsFunc(yardsticks, func(t *Task) bool { return t.Job == o.task.Job }) {
+			ended++
+			if o.State == Done && !slices.ContainsFunc(yardsticks, func(t *Task) bool { return t.Job == o.task.Job }) {
 				yardsticks = append(yardsticks, o.task)
 			}
 			p.finish(&o)

@@ -50,7 +50,7 @@ func (s *Session) Close() error { return s.lock.Release() }
 // Adopt makes a plan the batch's own, to be carried out by a copy of a binary. It sets aside results that no longer belong.
 func (s *Session) Adopt(ctx context.Context, plan *Plan, binary string, retry bool) error {
 	d := s.dir
-	if err := s.checkIdle(ctx, plan); err != nil {
+	if err := s.checkIdle(plan); err != nil {
 		return err
 	}
 	if err := d.keep(binary, plan.Build); err != nil {
@@ -84,15 +84,12 @@ func (s *Session) Adopt(ctx context.Context, plan *Plan, binary string, retry bo
 }
 
 // checkIdle refuses a plan that would change a task while it runs.
-func (s *Session) checkIdle(ctx context.Context, plan *Plan) error {
+func (s *Session) checkIdle(plan *Plan) error {
 	earlier, err := s.dir.ReadPlan()
 	if err != nil {
 		return nil //nolint:nilerr // nothing can be running without a plan
 	}
-	status, err := s.dir.Survey(ctx, earlier)
-	if err != nil {
-		return err
-	}
+	status := s.dir.Results(earlier)
 	keys := map[string]string{}
 	for _, t := range plan.Tasks {
 		keys[t.Name] = t.Key

@@ -5,19 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
 	"strconv"
-	"strings"
 	"syscall"
 
+	"github.com/warpsim/warpsim/runner/internal/batch/slurm"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
-	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
 // ServeArray is an element of a job array. It has its task attempted until the time is nearly
 // up or the context ends, and then puts the job back in the queue if the task is not finished.
-func (d Dir) ServeArray(ctx context.Context, submission string, console *report.Console) error {
-	list, err := d.readList(submission)
+func (d Dir) ServeArray(ctx context.Context, number string, console *report.Console) error {
+	terminations := make(chan os.Signal, 1)
+	signal.Notify(terminations, syscall.SIGTERM)
+	defer signal.Stop(terminations)
+	endedUnseen := ctx.Err() != nil // by a signal that may have been SIGTERM
+	terminated := func() bool { return endedUnseen || len(terminations) > 0 }
+
+	list, err := submission{d, number}.readList()
 	if err != nil {
 		return err
 	}
@@ -48,37 +54,14 @@ func (d Dir) ServeArray(ctx context.Context, submission string, console *report.
 	case Stopped, Dead:
 		console.Printf("%s", o.String())
 		// The plain ID of one of the elements stands for the whole array.
-		return requeue(context.WithoutCancel(ctx), fmt.Sprintf("%s_%d", os.Getenv("SLURM_ARRAY_JOB_ID"), index), console)
+		job := fmt.Sprintf("%s_%d", os.Getenv("SLURM_ARRAY_JOB_ID"), index)
+		requeued, err := slurm.Requeue(context.WithoutCancel(ctx), job, terminated)
+		if requeued {
+			console.Printf("requeued job %s", job)
+		}
+		return err
 	default:
 		console.Printf("%s", o.String())
 		return nil
 	}
-}
-
-// requeue leaves alone a job that Slurm is ending for any reason but time: it has been cancelled, or is being requeued already.
-func requeue(ctx context.Context, job string, console *report.Console) error {
-	state, err := slurmCommand(ctx, "squeue", "--noheader", "--all", "--array", "--states=all", "--jobs="+job, "--format=%T %r")
-	if err != nil || !strings.HasPrefix(state, "RUNNING") && !strings.HasSuffix(state, "TimeLimit") {
-		return err
-	}
-	console.Printf("requeueing job %s", job)
-	_, err = slurmCommand(ctx, "scontrol", "requeue", job)
-	return err
-}
-
-// Cancel asks Slurm and the local pool to stop the batch's tasks, each at a checkpoint.
-func (d Dir) Cancel(ctx context.Context) error {
-	if d.usedSlurm() {
-		if _, err := slurmCommand(ctx, "scancel", "--name="+d.jobName()); err != nil {
-			return err
-		}
-	}
-	owner := rundir.OwnerOf(d.sessionLock())
-	if owner == nil {
-		return nil
-	}
-	if host, _ := os.Hostname(); owner.Host != host || owner.Process <= 0 {
-		return fmt.Errorf("the batch is being run by process %d on %s; cancel it there", owner.Process, owner.Host)
-	}
-	return syscall.Kill(owner.Process, syscall.SIGTERM)
 }

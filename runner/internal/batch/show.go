@@ -55,7 +55,8 @@ func (t *TaskStatus) detail() string {
 		}
 	}
 	cause, _, _ := strings.Cut(t.Cause, "\n")
-	add(t.SlurmJob != "", "job %s", t.SlurmJob)
+	add(t.SlurmJob != "" && t.SlurmCluster == "", "job %s", t.SlurmJob)
+	add(t.SlurmCluster != "", "job %s on %s", t.SlurmJob, t.SlurmCluster)
 	add(cause != "", "%s", cause)
 	add(t.Helping != "", "needs %s", t.Helping)
 	add(t.Share > 0, "%.0f%% done", 100*t.Share)

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/warpsim/warpsim/runner/internal/batch/slurm"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
@@ -21,14 +22,15 @@ type Status struct {
 
 // TaskStatus is where a task stands.
 type TaskStatus struct {
-	Name        string            `json:"name"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	State       State             `json:"state"`
-	Cause       string            `json:"cause,omitempty"`
-	Restarts    int               `json:"restarts"`
-	Host        string            `json:"host,omitempty"`
-	SlurmJob    string            `json:"slurm_job,omitempty"`
-	WallSeconds float64           `json:"wall_seconds"`
+	Name         string            `json:"name"`
+	Labels       map[string]string `json:"labels,omitempty"`
+	State        State             `json:"state"`
+	Cause        string            `json:"cause,omitempty"`
+	Restarts     int               `json:"restarts"`
+	Host         string            `json:"host,omitempty"`
+	SlurmJob     string            `json:"slurm_job,omitempty"`
+	SlurmCluster slurm.Cluster     `json:"slurm_cluster,omitempty"` // unless it is the local one
+	WallSeconds  float64           `json:"wall_seconds"`
 
 	// The rest is known only while it runs.
 	Helping  string           `json:"waits_for,omitempty"`
@@ -69,7 +71,7 @@ func (d Dir) Survey(ctx context.Context, plan *Plan) (*Status, error) {
 // Results is Survey without Slurm, and so without Queued.
 func (d Dir) Results(plan *Plan) *Status { return d.survey(plan, nil) }
 
-func (d Dir) survey(plan *Plan, queue map[entry]slurmJob) *Status {
+func (d Dir) survey(plan *Plan, queue queue) *Status {
 	s := &Status{}
 	byName, sizes := map[string]*TaskStatus{}, map[string]int64{}
 	for i, r := range d.records(plan.Tasks) {
@@ -140,11 +142,12 @@ func (s *TaskStatus) watch(dir string, since time.Time) {
 	s.SilentSeconds = max(time.Since(since).Seconds(), 0)
 }
 
-func (s *TaskStatus) learnFrom(job slurmJob) {
-	switch s.SlurmJob = job.id; {
+func (s *TaskStatus) learnFrom(job slurm.Job) {
+	s.SlurmJob, s.SlurmCluster = job.ID(), job.Array.Cluster
+	switch {
 	case s.State == Done || s.State == Failed || s.State == Running:
-	case job.state == "PENDING" && job.reason != "None":
-		s.State, s.Cause = Queued, job.reason
+	case job.State == "PENDING" && job.Reason != "None":
+		s.State, s.Cause = Queued, job.Reason
 	default:
 		s.State, s.Cause = Queued, ""
 	}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"syscall"
 
+	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 	"github.com/warpsim/warpsim/sim"
 )
@@ -52,12 +54,17 @@ func (d Dir) supervise(ctx context.Context, t *Task) outcome {
 	case o.Attempts != before.Attempts:
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		d.recordFor(&o, Failed, "its time was up before it could start; give it more", "")
-	case ctx.Err() != nil || signal == syscall.SIGTERM:
+	case ctx.Err() != nil || asksToStop(signal):
 		o.State = Stopped
 	default:
 		d.recordFor(&o, Failed, "it could not be started: "+firstLine(said.String(), err), said.String())
 	}
 	return o
+}
+
+// asksToStop reports whether a signal would have stopped a worker at a checkpoint, had that been ready for it.
+func asksToStop(signal syscall.Signal) bool {
+	return slices.Contains([]syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP, syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGXCPU}, signal)
 }
 
 // signalOf is what ended a process, or -1.
@@ -92,7 +99,7 @@ func (d Dir) recordFor(o *outcome, state State, cause, lastWords string) {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(log, "%swarpsim: %s\n", lastWords, cause)
+		fmt.Fprintf(log, "%swarpsim: %s\n", report.PrintableLines(lastWords), report.Printable(cause))
 		return log.Close()
 	})
 	if errors.Is(err, rundir.ErrInUse) {
