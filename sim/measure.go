@@ -37,6 +37,7 @@ const hotLineCount = 10
 type mix struct {
 	byClass, bySpace, byOpcode map[string][]isa.PC
 	byKind                     [isa.Atomic + 1][]isa.PC
+	params                     []isa.PC
 }
 
 func mixOf(p *isa.Program) mix {
@@ -46,6 +47,9 @@ func mixOf(p *isa.Program) mix {
 		note := func(table map[string][]isa.PC, name string) { table[name] = append(table[name], pc) }
 		note(m.byClass, string(in.Category()))
 		note(m.byOpcode, in.Syntax.Opcode)
+		if in.NamesParamSpace() {
+			m.params = append(m.params, pc)
+		}
 		switch {
 		case in.Access == nil:
 		case in.Class != isa.Memory:
@@ -76,6 +80,9 @@ func (m *mix) apply(counts []isa.Count, w *stats.Work) {
 	}
 	w.Loads, w.Stores, w.Atomics = sum(m.byKind[isa.Load]), sum(m.byKind[isa.Store]), sum(m.byKind[isa.Atomic])
 	w.ByClass, w.BySpace, w.ByOpcode = table(m.byClass), table(m.bySpace), table(m.byOpcode)
+	for _, pc := range m.params {
+		w.ParamThreadInsts += counts[pc].Threads
+	}
 }
 
 // measure returns a started launch's statistics and, if some of it was timed, those of each of its instructions.

@@ -23,6 +23,9 @@ type GPGPUSimLog struct {
 	total  sim.Work
 	cycles int64 // with overlap counted once
 	blocks int64
+	// params counts the timed threads of ld.param and st.param, unless some launch's share of them is unknown.
+	params        int64
+	paramsUnknown bool
 }
 
 // NewGPGPUSimLog returns a log that has its first line in hand.
@@ -46,7 +49,13 @@ func (l *GPGPUSimLog) Count(k *sim.KernelStats) {
 	if k.Timed == nil {
 		return
 	}
-	if l.blocks += int64(k.Grid[0]) * int64(k.Grid[1]) * int64(k.Grid[2]); k.StartCycle != nil {
+	// The count is of the whole launch, and the first release did not keep it.
+	l.params += k.ParamThreadInsts
+	if k.TimedThreadInsts != k.ThreadInsts || k.ParamThreadInsts == 0 && k.BySpace["param"] > 0 {
+		l.paramsUnknown = true
+	}
+	l.blocks += int64(k.Grid[0]) * int64(k.Grid[1]) * int64(k.Grid[2])
+	if k.StartCycle != nil {
 		l.cycles = max(l.cycles, *k.StartCycle+k.Cycles)
 	} else {
 		l.cycles += k.LaunchCycles + k.Cycles
@@ -55,10 +64,12 @@ func (l *GPGPUSimLog) Count(k *sim.KernelStats) {
 
 // Kernel prints a launch, with the totals so far. Unless it is 0, the wall time so far gives the simulation's rates.
 func (l *GPGPUSimLog) Kernel(k *sim.KernelStats, wall time.Duration) {
-	if l.Count(k); k.Timed == nil {
+	l.Count(k)
+	if k.Timed == nil {
 		l.printf("GPGPU-Sim: Done functional simulation (%d instructions simulated).", l.total.ThreadInsts)
 	} else {
 		l.performance(k)
+		l.memoryInstructions()
 		l.memory()
 	}
 	if l.Classify {
@@ -90,6 +101,25 @@ func (l *GPGPUSimLog) performance(k *sim.KernelStats) {
 	l.printf("L2_BW  = %12.4f GB/Sec\nL2_BW_total  = %12.4f GB/Sec", bandwidth(k.L2.Accesses, cycles), bandwidth(total.L2.Accesses, l.cycles))
 	s := &total.Stalls
 	l.printf("gpgpu_n_tot_w_icount = %d", total.WarpCycles-s.Barrier-s.Fetch-s.Memory-s.Execution-s.Pipeline-s.LoadStore-s.NotSelected)
+}
+
+// memoryInstructions prints the threads that have accessed each space so far, if all the timed work has counted them.
+func (l *GPGPUSimLog) memoryInstructions() {
+	threads := &l.total.ThreadAccesses
+	var warpInsts int64
+	for _, times := range l.total.AllAccesses {
+		warpInsts += times
+	}
+	if threads.WarpInsts != warpInsts {
+		return
+	}
+	l.printf("gpgpu_n_load_insn  = %d\ngpgpu_n_store_insn = %d", threads.Loads, threads.Stores)
+	l.printf("gpgpu_n_shmem_insn = %d", threads.Shared)
+	l.printf("gpgpu_n_sstarr_insn = 0") // a space of GPGPU-Sim's own, which no PTX that warpsim accepts can name
+	l.printf("gpgpu_n_tex_insn = %d\ngpgpu_n_const_mem_insn = %d", threads.Texture, threads.Constant)
+	if !l.paramsUnknown {
+		l.printf("gpgpu_n_param_mem_insn = %d", l.params)
+	}
 }
 
 func (l *GPGPUSimLog) memory() {

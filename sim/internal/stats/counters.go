@@ -47,6 +47,18 @@ func (h *Histogram) Add(n int, times int64) {
 	(*h)[n] += times
 }
 
+// ThreadAccesses counts the active threads of memory instructions, by the space in which their addresses lie.
+type ThreadAccesses struct {
+	// Loads and Stores are of global and local memory. Atomics there count as loads.
+	Loads    int64 `json:"loads"`
+	Stores   int64 `json:"stores"`
+	Shared   int64 `json:"shared"`
+	Texture  int64 `json:"texture"`
+	Constant int64 `json:"constant"`
+	// WarpInsts is the sum of Counters.AllAccesses, unless some of the work was timed by a release that lacked these counters.
+	WarpInsts int64 `json:"warp_insts"`
+}
+
 // Counters is what the timing model counts for a kernel. A field that is added here reaches sums, regions,
 // estimates, stats.json and checkpoints by that alone.
 type Counters struct {
@@ -60,6 +72,8 @@ type Counters struct {
 	Texture  Cache `json:"texture_cache,omitzero"`
 	L2       Cache `json:"l2"`
 	DRAM     DRAM  `json:"dram"`
+
+	ThreadAccesses ThreadAccesses `json:"thread_accesses,omitzero"`
 
 	GlobalLoads  Histogram `json:"gpgpu_gmem_ld_divergence_hist"`
 	GlobalStores Histogram `json:"gpgpu_gmem_st_divergence_hist"`

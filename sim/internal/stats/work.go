@@ -23,6 +23,8 @@ type Work struct {
 	ByClass  map[string]int64 `json:"warp_inst_classification"`
 	BySpace  map[string]int64 `json:"warp_insts_by_space"`
 	ByOpcode map[string]int64 `json:"warp_insts_by_opcode"`
+	// ParamThreadInsts counts the active threads of ld.param and st.param.
+	ParamThreadInsts int64 `json:"param_thread_insts,omitempty"`
 
 	*Timed // nil if none of it was
 }
@@ -57,6 +59,7 @@ func (w *Work) Add(o *Work) {
 	w.Loads += o.Loads
 	w.Stores += o.Stores
 	w.Atomics += o.Atomics
+	w.ParamThreadInsts += o.ParamThreadInsts
 	addCounts(&w.ByClass, o.ByClass)
 	addCounts(&w.BySpace, o.BySpace)
 	addCounts(&w.ByOpcode, o.ByOpcode)

@@ -66,12 +66,12 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 	co, context, spec := &c.chip.coalescer, w.kernel.context, in.Access
 	a.Origin.Kind, a.Route, co.sectors = spec.Kind, c.routeOf(spec), co.sectors[:0]
 	var addresses isa.AddressView
-	usesGlobal := false
+	var touched spaces
 	if in.Composite {
 		for i := range context.Touches {
 			t := &context.Touches[i]
 			context.ViewTouch(t, &addresses)
-			usesGlobal = c.coalesce(w, a, t.Space, &addresses, t.Mask) || usesGlobal
+			c.coalesce(w, a, t.Space, &addresses, t.Mask, &touched)
 		}
 		if spec.Kind != isa.Atomic {
 			co.merge()
@@ -80,7 +80,7 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 		c.catchUp(w)
 		member := w.block.Member(int(w.InBlock))
 		context.ViewAccess(spec, member, &addresses)
-		usesGlobal = c.coalesce(w, a, spec.Space, &addresses, context.Enabled(in, member))
+		c.coalesce(w, a, spec.Space, &addresses, context.Enabled(in, member), &touched)
 	}
 
 	global := 0
@@ -93,7 +93,7 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 	}
 	counters := w.kernel.counters
 	switch {
-	case !usesGlobal:
+	case touched[ptx.Global] == 0:
 	case spec.Kind == isa.Load:
 		counters.GlobalLoads.Add(global, 1)
 	case spec.Kind == isa.Store:
@@ -102,22 +102,28 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 	a.Unsent = uint16(len(co.sectors))
 	if accesses := max(len(co.sectors), int(a.Passes)); accesses > 0 {
 		counters.AllAccesses.Add(accesses, 1)
+		counters.ThreadAccesses.WarpInsts++
 	}
+	countThreadAccesses(&counters.ThreadAccesses, in, &touched)
 }
 
-// coalesce adds the passes and sectors for some lanes. It reports whether any is global.
-func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *isa.AddressView, enabled uint32) bool {
+// coalesce adds the passes and sectors for some lanes. It also adds each lane to the space that it touches.
+func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *isa.AddressView, enabled uint32, touched *spaces) {
 	g, atomic := c.chip.GPU, a.Origin.Kind == isa.Atomic
 	var bySpace spaces
 	bySpace.sort(addresses, space, enabled)
+	for space, mask := range bySpace {
+		touched[space] |= mask
+	}
 	if mask := bySpace[ptx.Shared]; mask != 0 {
 		passes := sharedPasses(addresses, mask, g.Shared.Banks, atomic)
 		if atomic {
 			passes *= g.Shared.AtomicPasses
 		}
 		a.Passes, a.Latency = a.Passes+int32(passes), int32(g.Shared.Latency)
-		if w.kernel.counters.SharedPasses.Add(passes, 1); mask == enabled {
-			return false
+		w.kernel.counters.SharedPasses.Add(passes, 1)
+		if mask == enabled {
+			return
 		}
 	}
 	if mask := bySpace[ptx.Const] | bySpace[ptx.Param]; mask != 0 {
@@ -125,7 +131,6 @@ func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *is
 		a.Passes, a.Latency = a.Passes+int32(distinct(addresses, mask)), int32(g.ConstantCache.Latency)
 	}
 	c.gatherSectors(w.kernel, int(w.index), addresses, &bySpace, atomic)
-	return bySpace[ptx.Global] != 0
 }
 
 // gatherSectors adds the addresses that go through a cache, for the warp in a slot.
