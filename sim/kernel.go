@@ -43,9 +43,16 @@ func (k *kernel) registers(gpu *config.GPU, l *Launch) (int, string) {
 		return l.Registers, cmp.Or(l.RegistersFrom, "given")
 	}
 	// An assembler would spill registers rather than make a launch impossible.
-	warps := int(isa.Dim3(l.Block).Volume()+lanes.WarpSize-1) / lanes.WarpSize
-	most := gpu.Core.RegistersPerBlock / (warps * lanes.WarpSize) / gpu.Core.RegisterGranule * gpu.Core.RegisterGranule
+	most := gpu.MostRegisters(int(isa.Dim3(l.Block).Volume()))
 	return max(min(k.program.EstimatedRegisters, cmp.Or(k.program.Kernel.MaxRegisters, most), most), 1), "estimate"
+}
+
+// blockFootprint is what each block of a launch takes of a core, or why one does not fit.
+func (k *kernel) blockFootprint(gpu *config.GPU, l *Launch) (config.Footprint, error) {
+	registers, _ := k.registers(gpu, l)
+	f, err := gpu.Footprint(int(isa.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
+	f.Barriers = k.program.Barriers
+	return f, err
 }
 
 // footprint checks a launch, and returns what each of its blocks takes of a core.
@@ -59,8 +66,7 @@ func (k *kernel) footprint(gpu *config.GPU, l *Launch) (config.Footprint, error)
 	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && slices.ContainsFunc(k.program.Code, func(in isa.Inst) bool { return in.Class == isa.Tensor }) {
 		return config.Footprint{}, fmt.Errorf("%w: %s uses tensor cores, and %s has none (pipelines.tensor)", ErrBadPTX, k.Name, gpu.Name)
 	}
-	registers, _ := k.registers(gpu, l)
-	f, err := gpu.Footprint(int(isa.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
+	f, err := k.blockFootprint(gpu, l)
 	if err != nil {
 		return f, fmt.Errorf("%s: %w of %s: %w; make the block smaller, or raise that limit with --set", k.Name, ErrDoesNotFit, gpu.Name, err)
 	}

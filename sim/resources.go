@@ -57,8 +57,11 @@ func (d *Device) BlocksPerCore(l *Launch) (int, error) {
 	if err != nil || threads == 0 || threads > lanes.MaxWarps*lanes.WarpSize || l.DynamicShared < 0 {
 		return 0, err
 	}
-	registers, _ := k.registers(&d.gpu, l)
-	blocks, _ := (*Config)(&d.gpu).BlocksPerCore(int(threads), registers, Bytes(k.program.SharedBytes+l.DynamicShared))
+	footprint, doesNotFit := k.blockFootprint(&d.gpu, l)
+	blocks, _ := d.gpu.BlocksPerCore(footprint)
+	if doesNotFit != nil {
+		blocks = 0
+	}
 	return blocks, nil
 }
 

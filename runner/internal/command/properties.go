@@ -1,6 +1,7 @@
 package command
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/warpsim/warpsim/sim"
@@ -30,14 +31,15 @@ type Properties struct {
 // PropertiesOf describes a GPU.
 func PropertiesOf(g *sim.Config) *Properties {
 	single, double := g.Instructions.FP32Fma, g.Instructions.FP64Fma
+	// CUDA gives the clock at which the bus would have its rate with two transfers in a cycle.
+	transfers := cmp.Or(g.DRAM.TransfersPerCycle, 2)
 	return &Properties{
 		Name: g.Name, ComputeCapability: g.ComputeCapability, Cores: g.Core.Count, ClockKHz: int(g.Core.ClockMHz * 1000),
 		ThreadsPerCore: g.Core.MaxThreads, BlocksPerCore: g.Core.MaxBlocks,
 		RegistersPerCore: g.Core.Registers, RegistersPerBlock: g.Core.RegistersPerBlock,
 		SharedPerCore: int(g.Shared.Size), SharedPerBlock: int(g.Shared.PerBlock), SharedReserved: int(g.Shared.Reserved),
-		L2Bytes: int(g.L2.Size), MemoryBytes: int(g.DRAM.Size), MemoryClockKHz: int(g.DRAM.ClockMHz * 1000),
-		// CUDA's convention is two transfers in a cycle.
-		MemoryBusBits: g.DRAM.Channels * g.DRAM.BytesPerCycle * 8 / 2,
+		L2Bytes: int(g.L2.Size), MemoryBytes: int(g.DRAM.Size), MemoryClockKHz: int(g.DRAM.ClockMHz * 500 * float64(transfers)),
+		MemoryBusBits: g.DRAM.Channels * g.DRAM.BytesPerCycle * 8 / transfers,
 		DoubleRatio:   double.Interval * g.Pipelines.Units(single.Pipeline) / max(single.Interval*g.Pipelines.Units(double.Pipeline), 1),
 	}
 }

@@ -62,6 +62,7 @@ func (o *options) core(g *sim.Config) {
 	}
 	c.MaxThreads, c.MaxBlocks = int(threads[0]), o.number("gpgpu_shader_cta", 32)
 	c.Registers, c.RegisterGranule = o.number("gpgpu_shader_registers", 8192), 4
+	c.RegisterPartitions, c.Barriers = 0, 0 // GPGPU-Sim pools the register file
 	c.RegistersPerBlock = min(o.number("gpgpu_registers_per_block", c.Registers), c.Registers)
 	c.SubCores, c.IssueWidth = o.number("gpgpu_num_sched_per_core", 1), o.number("gpgpu_max_insn_issue_per_warp", 2)
 	o.approximate(!o.flag("gpgpu_dual_issue_diff_exec_units", 1) && c.IssueWidth > 1, "gpgpu_dual_issue_diff_exec_units", "dual issue always needs two pipelines")

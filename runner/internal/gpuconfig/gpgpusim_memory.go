@@ -114,7 +114,11 @@ func (o *options) interconnect(g *sim.Config) {
 
 func (o *options) dram(g *sim.Config) {
 	d := &g.DRAM
-	d.BytesPerCycle = o.number("gpgpu_dram_buswidth", 4) * o.number("gpgpu_n_mem_per_ctrlr", 1) * o.number("dram_data_command_freq_ratio", 2)
+	transfers := o.number("dram_data_command_freq_ratio", 2)
+	d.BytesPerCycle = o.number("gpgpu_dram_buswidth", 4) * o.number("gpgpu_n_mem_per_ctrlr", 1) * transfers
+	if transfers != 2 {
+		d.TransfersPerCycle = transfers
+	}
 	d.Latency, d.BankHash = o.number("dram_latency", 30)+dramQueues, "linear"
 	if o.number("dram_bnk_indexing_policy", 0) != 0 {
 		d.BankHash = "scrambled"

@@ -47,6 +47,7 @@ func TestGPGPUSimConfig(t *testing.T) {
 	said := strings.Join(notes, "\n")
 	for what, holds := range map[string]bool{
 		"cores":        g.Core.Count == 5 && g.Core.RegisterBanks == 4,
+		"occupancy":    g.Core.RegisterPartitions == 0 && g.Core.RegisterGranule == 4,
 		"clocks":       g.Interconnect.ClockMHz == 1100 && g.DRAM.ClockMHz == 900.5,
 		"scheduler":    g.Core.Scheduler == "two_level" && g.Core.SchedulerOptions["active_warps"] == 5,
 		"instructions": g.Instructions.FP32Fma.Latency == 8 && g.Instructions.FP32Div.Pipeline == "sfu" && g.Instructions.IntAdd.Pipeline == "fp32",

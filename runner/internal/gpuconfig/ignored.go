@@ -15,6 +15,8 @@ func Ignored(g *sim.Config, key string) string {
 	switch {
 	case key == "name" || key == "source":
 		return "it is only a label"
+	case key == "dram.transfers_per_cycle":
+		return "it only changes the bus width and clock that programs are told"
 	case key == "l2.far_latency" && g.L2.Partitions == 1:
 		return "l2.partitions is 1"
 	case key == "l2.slice_interleave" && g.L2.SlicesPerChannel == 1:

@@ -46,6 +46,10 @@ type Core struct {
 	Registers         int     `toml:"registers" range:"32,16777216"`
 	RegistersPerBlock int     `toml:"registers_per_block" range:"32,16777216"`
 	RegisterGranule   int     `toml:"register_granule" range:"1,256"`
+	// RegisterPartitions is the number of equal parts of the register file, of which a warp uses one. With 0 it is one pool.
+	RegisterPartitions int `toml:"register_partitions" range:"0,16"`
+	// Barriers is the number of named barriers that the resident blocks share. With 0 they never run out.
+	Barriers int `toml:"barriers" range:"0,4096"`
 
 	SubCores         int     `toml:"sub_cores" range:"1,16"`
 	Scheduler        string  `toml:"scheduler"`
@@ -221,11 +225,13 @@ type L2 struct {
 
 // DRAM is device memory.
 type DRAM struct {
-	Size              Bytes      `toml:"size" range:"2097152,1099511627776"`
-	Channels          int        `toml:"channels" range:"1,1024"`
-	ChannelInterleave Bytes      `toml:"channel_interleave" range:"128,1048576"`
-	ClockMHz          float64    `toml:"clock_mhz" range:"1,100000"`
-	BytesPerCycle     int        `toml:"bytes_per_cycle" range:"1,1024"`
+	Size              Bytes   `toml:"size" range:"2097152,1099511627776"`
+	Channels          int     `toml:"channels" range:"1,1024"`
+	ChannelInterleave Bytes   `toml:"channel_interleave" range:"128,1048576"`
+	ClockMHz          float64 `toml:"clock_mhz" range:"1,100000"`
+	BytesPerCycle     int     `toml:"bytes_per_cycle" range:"1,1024"`
+	// TransfersPerCycle only decides the bus width and clock that programs are told. With 0 it is 2.
+	TransfersPerCycle int        `toml:"transfers_per_cycle" range:"0,64"`
 	Banks             int        `toml:"banks" range:"1,64"`
 	BankGroups        int        `toml:"bank_groups" range:"1,64"`
 	BankHash          string     `toml:"bank_hash"`

@@ -2,25 +2,74 @@ package config
 
 import "fmt"
 
-// Footprint is what a block takes of a core.
+const warpSize = 32
+
+// Footprint is what a block takes of a core, or what several take together.
 type Footprint struct {
-	Warps, Registers int
-	Shared           Bytes
+	Warps int
+	// Registers includes the block's share of those that are left over in each part of the register file.
+	Registers int
+	Shared    Bytes
+	// Barriers counts named barriers. The caller of [GPU.Footprint] sets it, since no rounding applies.
+	Barriers int `cbor:",omitempty"`
+}
+
+// Plus is the footprint after another block has arrived.
+func (f Footprint) Plus(block Footprint) Footprint {
+	return Footprint{f.Warps + block.Warps, f.Registers + block.Registers, f.Shared + block.Shared, f.Barriers + block.Barriers}
+}
+
+// Minus is the footprint after a block has left.
+func (f Footprint) Minus(block Footprint) Footprint {
+	return Footprint{f.Warps - block.Warps, f.Registers - block.Registers, f.Shared - block.Shared, f.Barriers - block.Barriers}
+}
+
+// Holds reports whether a core that has set so much shared memory aside has room for blocks that together have a footprint.
+// It does not count the blocks.
+func (g *GPU) Holds(all Footprint, shared Bytes) bool {
+	barriersSuffice := g.Core.Barriers == 0 || all.Barriers <= g.Core.Barriers
+	return barriersSuffice && all.Warps <= g.WarpsPerCore() && all.Registers <= g.Core.Registers && all.Shared <= shared
 }
 
 // RoundUp returns the least multiple of unit that is not below n.
 func RoundUp[N ~int | ~int64 | ~uint64](n, unit N) N { return (n + unit - 1) / unit * unit }
 
+// chargedThreads is how many threads' registers a block must have room for. Its warps go round the parts
+// of the register file, and it is charged as if it had as many in each part as in the fullest.
+func (c *Core) chargedThreads(threads int) int {
+	return RoundUp(threads, warpSize*max(c.RegisterPartitions, 1))
+}
+
+// MostRegisters is the most registers that each thread of a block can have.
+func (g *GPU) MostRegisters(threads int) int {
+	c := &g.Core
+	return c.RegistersPerBlock / c.chargedThreads(threads) / c.RegisterGranule * c.RegisterGranule
+}
+
+// registersTaken is what a block makes unavailable to others. A warp's registers lie in one part of the
+// register file, so what is left in each part once it is full of such warps is lost, and the warps share that loss.
+func (c *Core) registersTaken(warps, perWarp int) int {
+	if c.RegisterPartitions <= 1 || perWarp == 0 {
+		return warps * perWarp
+	}
+	warpsInAll := c.Registers / c.RegisterPartitions / perWarp * c.RegisterPartitions
+	if warpsInAll == 0 {
+		return warps * max(perWarp, c.Registers+1)
+	}
+	return warps * c.Registers / warpsInAll
+}
+
 // Footprint applies the core's granularities to a block, or says why it cannot fit on one.
 func (g *GPU) Footprint(threads, registersPerThread int, shared Bytes) (Footprint, error) {
-	f := Footprint{Warps: RoundUp(threads, 32) / 32, Shared: RoundUp(shared+g.Shared.Reserved, g.Shared.Granule)}
-	f.Registers = f.Warps * 32 * RoundUp(registersPerThread, g.Core.RegisterGranule)
-	switch {
+	rounded := RoundUp(registersPerThread, g.Core.RegisterGranule)
+	f := Footprint{Warps: RoundUp(threads, warpSize) / warpSize, Shared: RoundUp(shared+g.Shared.Reserved, g.Shared.Granule)}
+	f.Registers = g.Core.registersTaken(f.Warps, warpSize*rounded)
+	switch needed := g.Core.chargedThreads(threads) * rounded; {
 	case threads > g.Core.MaxThreads:
 		return f, fmt.Errorf("it has %d threads, and core.max_threads is %d", threads, g.Core.MaxThreads)
-	case f.Registers > g.Core.RegistersPerBlock:
+	case needed > g.Core.RegistersPerBlock:
 		return f, fmt.Errorf("its %d threads of %d registers need %d, and core.registers_per_block is %d",
-			threads, registersPerThread, f.Registers, g.Core.RegistersPerBlock)
+			threads, registersPerThread, needed, g.Core.RegistersPerBlock)
 	case shared > g.Shared.PerBlock || f.Shared > g.Shared.Size:
 		return f, fmt.Errorf("it needs %d bytes of shared memory, and shared.per_block is %d", shared, g.Shared.PerBlock)
 	}
@@ -38,6 +87,9 @@ func (g *GPU) BlocksPerCore(f Footprint) (blocks int, limit string) {
 	consider("threads", g.WarpsPerCore(), f.Warps)
 	consider("registers", g.Core.Registers, f.Registers)
 	consider("shared memory", int(g.Shared.Size), int(f.Shared))
+	if g.Core.Barriers > 0 {
+		consider("barriers", g.Core.Barriers, f.Barriers)
+	}
 	return blocks, limit
 }
 

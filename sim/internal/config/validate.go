@@ -18,6 +18,9 @@ const (
 	maxSlices          = 4096
 )
 
+// barriersPerBlock is the number of named barriers in PTX.
+const barriersPerBlock = 16
+
 // eachKey visits the values of a config under their dotted keys, tables before what they hold.
 func eachKey(prefix string, table reflect.Value, visit func(key string, tag reflect.StructTag, value reflect.Value)) {
 	for i := range table.NumField() {
@@ -75,6 +78,7 @@ func (p *problems) checkCore(g *GPU) {
 	p.unless(g.WarpsPerCore() <= c.SubCores*maxWarpsPerSubCore, "core.max_threads",
 		"%d is more than %d warps for each of the %d core.sub_cores", c.MaxThreads, maxWarpsPerSubCore, c.SubCores)
 	p.unless(c.RegistersPerBlock <= c.Registers, "core.registers_per_block", "%d is more than core.registers", c.RegistersPerBlock)
+	p.unless(c.Barriers == 0 || c.Barriers >= barriersPerBlock, "core.barriers", "%d is fewer than the %d that one block may use", c.Barriers, barriersPerBlock)
 	eachKey("instructions.", reflect.ValueOf(g.Instructions), func(key string, _ reflect.StructTag, value reflect.Value) {
 		// A GPU may lack tensor cores; only a kernel that needs them is then refused.
 		if t, ok := reflect.TypeAssert[Timing](value); ok && key != "instructions.tensor" {

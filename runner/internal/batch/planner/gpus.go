@@ -127,13 +127,14 @@ func (p *Planner) WriteGPUs(dir batch.Dir) error {
 
 // capacity is all of a GPU that decides whether a job fits it.
 type capacity struct {
-	computeCapability, threads, registers, registersPerBlock, granule, subCores, tensorCores int
-	shared, sharedPerBlock, sharedReserved, memory                                           sim.Bytes
+	computeCapability, threads, registers, registersPerBlock, granule, registerPartitions, subCores, tensorCores int
+	shared, sharedPerBlock, sharedReserved, memory                                                               sim.Bytes
 }
 
 func capacityOf(g *sim.Config) capacity {
 	return capacity{
-		g.ComputeCapability, g.Core.MaxThreads, g.Core.Registers, g.Core.RegistersPerBlock, g.Core.RegisterGranule, g.Core.SubCores, g.Pipelines.Tensor,
+		g.ComputeCapability, g.Core.MaxThreads, g.Core.Registers, g.Core.RegistersPerBlock, g.Core.RegisterGranule, g.Core.RegisterPartitions,
+		g.Core.SubCores, g.Pipelines.Tensor,
 		g.Shared.Size, g.Shared.PerBlock, g.Shared.Reserved, g.DRAM.Size,
 	}
 }
