@@ -7,6 +7,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/lanes"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/model"
 )
 
 // A generic address is a global one unless it falls in the window of another space.
@@ -36,16 +37,14 @@ func ResolveGeneric(address uint64) (ptx.Space, uint64) {
 }
 
 // AccessKind is what an instruction does to memory.
-type AccessKind uint8
+type AccessKind = model.AccessKind
 
 // The kinds of access.
 const (
-	Load AccessKind = iota
-	Store
-	Atomic
+	Load   = model.Load
+	Store  = model.Store
+	Atomic = model.Atomic
 )
-
-func (k AccessKind) String() string { return [...]string{"load", "store", "atomic"}[k] }
 
 // widestAccess is the most bytes that a lane moves at once through sm_89, and so the alignment of frames.
 const widestAccess = 16
@@ -63,6 +62,7 @@ type Access struct {
 
 	resolve         lanes.Resolver
 	transfer        transfer
+	update          scalar // of an atomic, in global memory
 	direct, byIndex lanes.Direct
 }
 
@@ -98,7 +98,11 @@ func (a *Access) run(s *Step, c *Context) {
 	if c.N == 0 {
 		return
 	}
-	if low := a.locate(s, c); low != nil {
+	switch low, global := a.locate(s, c); {
+	case global != 0:
+		a.runBuffered(s, c, global-uint64(c.spread.Low))
+		return
+	case low != nil:
 		a.transfer(s, c, low)
 		return
 	}
@@ -123,7 +127,8 @@ func (a *Access) run(s *Step, c *Context) {
 
 // locate fills the context's spread. It returns the memory at the lowest address,
 // or nil unless all the addresses are aligned and in one valid range.
-func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
+// For an access that has to go through the context's buffers, it returns that address instead.
+func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64) {
 	x, origin := &c.spread, uint64(0)
 	if x.Delta = a.Offset; a.Address.Width == lanes.Double {
 		// Centring on one lane leaves 2 GiB on either side for the others.
@@ -132,7 +137,7 @@ func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
 	}
 	a.resolve(&a.Address, &c.Gang, x)
 	if x.Overflow != 0 || (uint64(x.Union)|origin)&(a.Size-1) != 0 {
-		return nil
+		return nil, 0
 	}
 	space, low, size := a.Space, origin+uint64(x.Low), uint64(x.High-x.Low)+a.Size
 	if space == ptx.Generic {
@@ -140,23 +145,26 @@ func (a *Access) locate(s *Step, c *Context) unsafe.Pointer {
 	}
 	switch space {
 	case ptx.Shared:
-		return within(c.Shared, low, size)
+		return within(c.Shared, low, size), 0
 	case ptx.Local:
-		return c.locateLocal(low, size)
+		return c.locateLocal(low, size), 0
 	case ptx.Param:
 		if a.Kind != Load {
-			return nil
+			return nil, 0
 		}
-		return within(c.Launch.Params, low, size)
+		return within(c.Launch.Params, low, size), 0
 	default:
 	}
 	if !c.allocated(s.PC, low, size) {
-		return nil
+		return nil, 0
+	}
+	if c.Buffers != nil {
+		return nil, low
 	}
 	if whole := a.Kind == Load || c.touch(low, size); whole && a.direct != nil {
 		c.remember(a.Kind, s.PC, low, size)
 	}
-	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0])
+	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0]), 0
 }
 
 func within(space []byte, address, size uint64) unsafe.Pointer {
@@ -202,7 +210,12 @@ func (c *Context) touch(low, size uint64) bool {
 func (a *Access) stray(s *Step, c *Context) {
 	m := c.Members[0]
 	lane := bits.TrailingZeros32(m.Mask)
-	if bytes := c.reach(a, s.site(m, lane), c.addressOf(a, m, lane)); bytes != nil {
+	address := c.addressOf(a, m, lane)
+	switch bytes := c.reach(a, s.site(m, lane), address); {
+	case bytes == nil:
+	case c.Buffers != nil && c.Launch.Memory.Mapped(address):
+		a.runBuffered(s, c, address-uint64(c.spread.Offsets[0][lane]))
+	default:
 		a.transfer(s, c, unsafe.Pointer(&bytes[0]))
 	}
 }

@@ -63,6 +63,7 @@ func (d *decoder) copyAsynchronously() {
 				if into := within(c.Shared, target, size); size == widestAccess && wanted[lane] == widestAccess &&
 					into != nil && (target|source)%widestAccess == 0 && c.allocated(s.PC, source, size) {
 					*(*wide)(into) = *(*wide)(unsafe.Pointer(&c.Launch.Memory.Bytes(source, size)[0]))
+					c.overlay(source, c.Shared[target:][:size])
 				} else {
 					c.copyPart(c.reach(to, s.site(m, lane), target), from, s.site(m, lane), source, min(uint64(wanted[lane]), size))
 				}
@@ -77,9 +78,10 @@ func (c *Context) copyPart(into []byte, from *Access, at Site, source, bytes uin
 	switch {
 	case bytes == 0 || into == nil:
 	case source&(from.Size-1) == 0 && c.allocated(at.PC, source, bytes):
-		copy(into, c.Launch.Memory.Bytes(source, bytes))
+		c.loadGlobal(source, into[:bytes])
 	default:
 		copy(into[:bytes], c.reach(from, at, source))
+		c.overlay(source, into[:bytes])
 	}
 }
 

@@ -27,6 +27,7 @@ func (d *decoder) atomic(returns bool) {
 		operands = append(operands, d.source(first+2, t))
 	}
 	a.transfer = d.updating(operation, t, a.Space)
+	a.update = atomicUpdate(operation, t, ptx.Global)
 	old := d.temporary(widthOf(t))
 	d.emit([]value{old}, operands, a.run)
 	if returns {

@@ -1,40 +1,41 @@
 package isa
 
-// Class groups instructions that take the same time.
-type Class uint8
+import "github.com/warpsim/warpsim/sim/internal/program"
 
-// The timing classes. A GPU config gives each a pipeline, a latency and an interval,
-// except Memory, whose time comes from the memory system.
+// Class groups instructions that take the same time.
+type Class = program.Class
+
+// The timing classes.
 const (
-	Move  Class = iota // mov and cvta, which an assembler mostly removes
-	Logic              // also shifts, comparisons, selects and bit counting
-	Convert
-	IntAdd
-	IntMinMax
-	IntMul
-	IntMad
-	IntDiv
-	FloatAdd
-	FloatMinMax
-	FloatMul
-	FloatFma
-	FloatDiv
-	FloatRoot // IEEE sqrt and rcp
-	DoubleAdd
-	DoubleMinMax
-	DoubleMul
-	DoubleFma
-	DoubleDiv
-	DoubleRoot
-	Half
-	Approximate
-	Tensor
-	Shuffle
-	Control
-	Fence
-	ParamLoad // of a kernel's parameter
-	Memory
-	ClassCount
+	Move         = program.Move
+	Logic        = program.Logic
+	Convert      = program.Convert
+	IntAdd       = program.IntAdd
+	IntMinMax    = program.IntMinMax
+	IntMul       = program.IntMul
+	IntMad       = program.IntMad
+	IntDiv       = program.IntDiv
+	FloatAdd     = program.FloatAdd
+	FloatMinMax  = program.FloatMinMax
+	FloatMul     = program.FloatMul
+	FloatFma     = program.FloatFma
+	FloatDiv     = program.FloatDiv
+	FloatRoot    = program.FloatRoot
+	DoubleAdd    = program.DoubleAdd
+	DoubleMinMax = program.DoubleMinMax
+	DoubleMul    = program.DoubleMul
+	DoubleFma    = program.DoubleFma
+	DoubleDiv    = program.DoubleDiv
+	DoubleRoot   = program.DoubleRoot
+	Half         = program.Half
+	Approximate  = program.Approximate
+	Tensor       = program.Tensor
+	Shuffle      = program.Shuffle
+	Control      = program.Control
+	Fence        = program.Fence
+	ParamLoad    = program.ParamLoad
+	Memory       = program.Memory
+	ClassCount   = program.ClassCount
 )
 
 // Category is the coarse grouping that statistics use.
@@ -51,7 +52,7 @@ const (
 	CategoryOther   Category = "other"
 )
 
-func (c Class) category() Category {
+func categoryOf(c Class) Category {
 	switch c {
 	case IntMad, FloatFma, DoubleFma:
 		return CategoryMAD
@@ -73,5 +74,5 @@ func (in *Inst) Category() Category {
 	if in.Access != nil && in.Access.Texture {
 		return CategoryTexture
 	}
-	return in.Class.category()
+	return categoryOf(in.Class)
 }

@@ -22,6 +22,8 @@ type Context struct {
 	Block  int64  // index in the grid
 	Core   int    // what %smid reads
 	Clock  uint64 // what %clock64 reads
+	// Buffers, unless nil, stand between the context and global memory.
+	Buffers *Buffers
 
 	// Changed has a bit for each warp whose latest atomic altered memory.
 	Changed uint32
@@ -46,6 +48,8 @@ type Context struct {
 	stretches  [Store + 1][knownPCs]stretch
 	offsets    [lanes.WarpSize]uint32
 	place      place
+	noStretch  stretch
+	staging    staging
 }
 
 // Reset readies the context for a launch.

@@ -103,6 +103,9 @@ type Inst struct {
 	Class      Class
 	// Ordered instructions can see or affect other blocks in a way that depends on who goes first.
 	Ordered bool
+	// Exclusive instructions change state that all SMs share, and cannot go through a context's Buffers.
+	// The timing engine executes them between epochs.
+	Exclusive bool
 	// Polls says that a loop around it may be waiting for another thread.
 	Polls      bool
 	ReadsClock bool

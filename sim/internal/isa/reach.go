@@ -73,7 +73,7 @@ func (c *Context) reachGlobal(a *Access, at Site, space ptx.Space, address uint6
 	case !slices.ContainsFunc(c.Strays, func(f Fault) bool { return f.PC == at.PC }):
 		c.Strays = append(c.Strays, Fault{PC: at.PC, Block: c.Block, Thread: at.thread(), Cause: cause()})
 	}
-	if a.Kind != Load {
+	if a.Kind != Load && c.Buffers == nil {
 		arena.Touch(address, a.Size)
 	}
 	return arena.Bytes(address, a.Size)

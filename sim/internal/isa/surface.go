@@ -28,8 +28,8 @@ func (d *decoder) surface(kind AccessKind, i, size int) (surfaceAccess, []value)
 	return a, d.image(kind, i, a.geometry, ptx.S32)
 }
 
-// locate returns a lane's memory, or nil if the access is to be dropped or has failed.
-func (a *surfaceAccess) locate(s *Step, c *Context, m lanes.Member, lane int, t *texture.Sampler) []byte {
+// locate returns a lane's address, or 0 if the access is to be dropped or has failed.
+func (a *surfaceAccess) locate(s *Step, c *Context, m lanes.Member, lane int, t *texture.Sampler) uint64 {
 	at := [3]int64{2: int64(c.Words(&s.B, m)[lane])}
 	for axis := range a.axes {
 		at[axis] = int64(int32(c.Words(&s.Src[2+axis], m)[lane]))
@@ -37,7 +37,7 @@ func (a *surfaceAccess) locate(s *Step, c *Context, m lanes.Member, lane int, t 
 	size := int64(a.size)
 	if at[0]%size != 0 {
 		c.Fail(ErrMisaligned, s.site(m, lane), "the %d-byte surface %s at byte %d of its row is misaligned", size, a.kind, at[0])
-		return nil
+		return 0
 	}
 	inside := at
 	for axis, last := range [...]int64{t.Extent(0)*int64(t.TexelBytes())/size*size - size, t.Extent(1) - 1, t.Extent(2) - 1} {
@@ -46,16 +46,14 @@ func (a *surfaceAccess) locate(s *Step, c *Context, m lanes.Member, lane int, t 
 	switch {
 	case inside[0] >= 0 && (inside == at || a.boundary == "clamp"):
 	case a.boundary == "zero":
-		return nil
+		return 0
 	default:
 		c.Fail(ErrIllegalAddress, s.site(m, lane), "the surface %s at %v is outside its %v texels of %d bytes", a.kind, at, t.Size, t.TexelBytes())
-		return nil
+		return 0
 	}
 	offset := t.Offset([3]int64{0, inside[1], inside[2]}) + uint64(inside[0])
-	if c.record(0, ptx.Global, a.size, lane, t.Address+offset); a.kind != Load {
-		c.Launch.Memory.Touch(t.Address+offset, a.size)
-	}
-	return t.Memory[offset:][:a.size]
+	c.record(0, ptx.Global, a.size, lane, t.Address+offset)
+	return t.Address + offset
 }
 
 // numberIn reads a little-endian number of up to 8 bytes.
@@ -77,7 +75,9 @@ func (d *decoder) loadSurface() {
 	loaded := d.temporaries(widthOf(t), count)
 	d.emit(slices.Clone(loaded), sources, perTexture(func(s *Step, c *Context, m lanes.Member, lane int, image *texture.Sampler) {
 		var bytes [widestAccess]byte
-		copy(bytes[:], a.locate(s, c, m, lane, image))
+		if address := a.locate(s, c, m, lane, image); address != 0 {
+			c.loadGlobal(address, bytes[:a.size])
+		}
 		for i := range s.Dst {
 			c.Put(&s.Dst[i], m, lane, numberIn(bytes[i*t.Bytes():][:t.Bytes()]))
 		}
@@ -89,9 +89,12 @@ func (d *decoder) storeSurface() {
 	count, t := d.vectorLength(), d.takeType(append(bitTypes(), ptx.B8)...)
 	a, sources := d.surface(Store, 0, count*t.Bytes())
 	d.emit(nil, append(sources, d.readAll(1, count, t)...), perTexture(func(s *Step, c *Context, m lanes.Member, lane int, image *texture.Sampler) {
-		bytes := a.locate(s, c, m, lane, image)
-		for i := 0; bytes != nil && i < count; i++ {
+		var bytes [widestAccess]byte
+		for i := range count {
 			putNumber(bytes[i*t.Bytes():][:t.Bytes()], c.Get(&s.Src[len(sources)+i], m, lane))
+		}
+		if address := a.locate(s, c, m, lane, image); address != 0 {
+			c.storeGlobal(address, bytes[:a.size])
 		}
 	}))
 }
@@ -99,10 +102,16 @@ func (d *decoder) storeSurface() {
 func (d *decoder) reduceSurface() {
 	operation, t := d.need("add", "min", "max", "and", "or"), d.takeType(ptx.U32, ptx.U64, ptx.S32, ptx.S64, ptx.B32)
 	a, sources := d.surface(Atomic, 0, t.Bytes())
-	d.inst.Ordered, d.inst.Access.SkipsL1 = true, true
+	d.inst.Ordered, d.inst.Exclusive, d.inst.Access.SkipsL1 = true, true, true
 	combine := reduction(operation, t)
 	d.emit(nil, append(sources, d.readAll(1, 1, t)...), perTexture(func(s *Step, c *Context, m lanes.Member, lane int, image *texture.Sampler) {
-		bytes := a.locate(s, c, m, lane, image)
-		putNumber(bytes, combine(numberIn(bytes), c.Get(&s.Src[len(sources)], m, lane), 0))
+		address := a.locate(s, c, m, lane, image)
+		if address == 0 {
+			return
+		}
+		var bytes [8]byte
+		c.loadGlobal(address, bytes[:a.size])
+		putNumber(bytes[:], combine(numberIn(bytes[:]), c.Get(&s.Src[len(sources)], m, lane), 0))
+		c.storeGlobal(address, bytes[:a.size])
 	}))
 }

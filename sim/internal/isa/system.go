@@ -34,7 +34,7 @@ func (d *decoder) systemCallNamed(name string) (call systemCall, known bool) {
 // callSystem runs a function for each lane in turn.
 func (d *decoder) callSystem(name string, site *callSite) {
 	d.has("uni")
-	d.inst.Class, d.inst.Ordered, d.impure = Control, true, true
+	d.inst.Class, d.inst.Ordered, d.inst.Exclusive, d.impure = Control, true, true, true
 	call, known := d.systemCallNamed(name)
 	if !known {
 		d.fail("the external function %s is not defined in this module, and is not supported", name)

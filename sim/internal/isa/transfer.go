@@ -101,6 +101,9 @@ type stretch struct {
 }
 
 func (c *Context) stretchOf(kind AccessKind, pc PC) *stretch {
+	if c.Buffers != nil {
+		return &c.noStretch // since the shortcuts go straight to memory
+	}
 	return &c.stretches[kind&1][pc&(knownPCs-1)]
 }
 

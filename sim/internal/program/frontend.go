@@ -1,0 +1,77 @@
+package program
+
+// FrontEnd computes values for the SMs of one GPU.
+//
+// During an epoch the SMs run on several host threads, and none may see what another does. So whatever an SM writes
+// to global memory stays with that SM, and takes effect at the epoch's end, in an order that does not depend on the host.
+type FrontEnd interface {
+	// SetWorkers comes before a host thread with a higher number than any so far calls Enter.
+	SetWorkers(count int)
+	// Enter is called by a host thread before it runs an SM, or calls any of that SM's blocks.
+	Enter(sm, worker int)
+	// Unpublished reports whether the epoch has left anything to do at its end.
+	Unpublished() bool
+	// Publish applies the epoch's writes to one share of the addresses. The shares may be applied at the same time.
+	Publish(epoch int64, share, shares int)
+	// EndEpoch follows all the shares, on one thread.
+	EndEpoch()
+	// Fail is told the SM whose Outcome was the first to say Faulted.
+	Fail(sm int)
+}
+
+// Shape is what does not change about a launch.
+type Shape struct {
+	ID     int
+	Grid   [3]uint32
+	Blocks int64
+	// LocalBytes bounds the local memory of a thread.
+	LocalBytes int
+}
+
+// Launch is a grid of thread blocks that the timing model runs. Only Start may be called while SMs run.
+type Launch interface {
+	Program() *Program
+	Shape() Shape
+	// Progress counts the blocks that have been taken, and those that have been retired.
+	Progress() (taken, retired int64)
+	// ThreadInsts counts the front end's own instructions so far, without those that a block has yet to catch up on.
+	ThreadInsts() int64
+	// Take hands out the index of the next block.
+	Take() int64
+	// Start puts a block on an SM: a new one, or one that had begun before the timing model took over.
+	Start(sm int, index int64) Block
+	// Retire counts a block that has left its SM.
+	Retire()
+}
+
+// Block is a thread block on an SM. Its warps are numbered from 0.
+type Block interface {
+	// Warps has a bit for each warp that has not exited, and for each of those that is not waiting at a barrier.
+	Warps() (live, ready uint32)
+	// Next is the operation that a warp stands at, when the block arrives or the warp has been let through a barrier.
+	Next(warp int) PC
+	// Issue executes an operation that is not Plain, and any that the warp has issued before it.
+	// It tells sink the addresses first. Programs that read the clock get clock.
+	Issue(warp int, pc PC, clock uint64, sink AddressSink) Outcome
+	// CatchUp executes the operations that a warp has issued before the one at pc.
+	CatchUp(warp int, pc PC)
+	// Lanes has those that will take part in the operation at pc, for traces.
+	Lanes(warp int, pc PC) uint32
+	// Release gives back a block whose warps have all exited.
+	Release()
+}
+
+// Outcome is what an issue has led to.
+type Outcome struct {
+	// Next is the warp's next operation.
+	Next PC
+	// Live and Ready are as from Block.Warps.
+	Live, Ready uint32
+	// Sleep is the cycles for which the warp has asked to sleep.
+	Sleep int32
+	// Held says that the operation has not been issued, because it needs something that is known only at the epoch's end.
+	// The SM tries it again after that.
+	Held bool
+	// Faulted says that the kernel cannot go on.
+	Faulted bool
+}

@@ -1,0 +1,58 @@
+package model
+
+import "math/bits"
+
+// AccessKind is what an access does to memory.
+type AccessKind uint8
+
+// The kinds of access.
+const (
+	Load AccessKind = iota
+	Store
+	Atomic
+)
+
+func (k AccessKind) String() string { return [...]string{"load", "store", "atomic"}[k] }
+
+// SectorBytes is the unit of a Sectors. A cache with larger sectors moves several such units together.
+const SectorBytes = 32
+
+// Sectors has a bit for each SectorBytes of memory from some address on, lowest first.
+type Sectors uint16
+
+// Count is the number of sectors.
+func (s Sectors) Count() int { return bits.OnesCount16(uint16(s)) }
+
+// Access is the part of a warp's memory instruction that lies in one cache line.
+type Access struct {
+	_ struct{} `cbor:",toarray"`
+	// Cycle is the present one. It stands still while caches are warmed.
+	Cycle int64
+	// Address is a device address, and Sectors counts from it.
+	Address uint64
+	// Launch is the launch's number, from 1, and PC the index of the instruction in its kernel.
+	Launch int32
+	PC     int32
+	SM     uint16
+	// Warp is the warp's slot in its SM.
+	Warp    uint16
+	Sectors Sectors
+	Kind    AccessKind
+}
+
+// Outcome is what a cache made of an access. Where sectors differ, it is that of the one that fared worst.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Hit Outcome = iota
+	// PendingHit is a hit on sectors that an earlier miss is still fetching.
+	PendingHit
+	Miss
+	// Bypass is a miss for which no line was taken.
+	Bypass
+)
+
+func (o Outcome) String() string {
+	return [...]string{"hit", "pending hit", "miss", "miss, not allocated"}[o]
+}
