@@ -25,7 +25,7 @@ linters:
   settings:
     depguard:
       rules:
-        # Imports point one way: cmd -> runner -> checkpoint -> sim. Go itself lets nothing import cmd.
+        # Imports point one way: cmd -> runner -> checkpoint -> sim.
         sim:
           files: ["**/sim/**", "!$test", "!**/generate/**"]
           deny:

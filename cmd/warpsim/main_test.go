@@ -16,6 +16,13 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 )
 
+// The documented exit statuses.
+const (
+	exitFailed    = 1
+	exitBadInput  = 2
+	exitResumable = 75
+)
+
 func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"warpsim": main}) }
 
 func scripts(t *testing.T, dir string, environment ...string) {

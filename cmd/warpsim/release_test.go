@@ -18,6 +18,7 @@ import (
 
 // firstRelease has runs that release 2aace6e wrote, what they were made from, and the statistics with which it finished them.
 const (
+	releases          = "../../runner/testdata/releases"
 	firstRelease      = releases + "/2aace6e"
 	firstReleaseModel = 1
 )

@@ -1,5 +1,6 @@
-// Command warpsim simulates CUDA programs on a GPU model.
-package main
+// Package cli is warpsim's command line, with one file for each verb. A module that registers
+// mechanisms of its own calls [Main], and is then a complete warpsim.
+package cli
 
 import (
 	"errors"
@@ -20,7 +21,9 @@ const (
 	exitResumable = 75
 )
 
-func main() {
+// Main runs the verb in the process's arguments, and exits. It must be all that main does, since
+// warpsim starts its own executable again for the tasks of a batch.
+func Main() {
 	preferHugePages()
 	os.Exit(execute(os.Args[1:]))
 }
