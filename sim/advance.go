@@ -37,7 +37,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	if pauses := slices.Concat(points, d.regionPoints()); d.engine != nil && len(d.engine.Kernels) > 0 {
 		d.runTimed(pauses)
 	} else {
-		d.runFunctional(d.queue[0], pauses)
+		d.runFunctional(d.queue[max(d.functionalPlace(), 0)], pauses)
 	}
 	reached = d.reached(points)
 	for _, l := range d.running() {
@@ -63,14 +63,15 @@ func (d *Device) runTimed(pauses []Point) {
 func (d *Device) runFunctional(l *launch, pauses []Point) {
 	limit := d.functionalLimit(l, pauses)
 	if !d.warms(l) {
-		if l.grid.RunRound(max(d.options.Threads, 1), limit); d.engine != nil {
+		d.giveWay(l, l.grid.RunRound(max(d.options.Threads, 1), limit))
+		if d.engine != nil {
 			d.engine.Forget()
 		}
 		return
 	}
 	before, watcher := l.grid.Total().Threads, l.grid.Watcher
 	l.grid.Watcher = d.engine.Warmer(l.grid, l.footprint)
-	l.grid.RunRound(1, limit)
+	d.giveWay(l, l.grid.RunRound(1, limit))
 	l.grid.Watcher = watcher
 	d.history.Regions.WarmUp.FunctionalInsts += l.grid.Total().Threads - before
 }
@@ -95,10 +96,13 @@ func (d *Device) running() []*launch {
 // startLaunches starts what can start, unless a point lies just before it. A functional
 // launch runs alone, in its turn; timed ones overlap as their streams allow.
 func (d *Device) startLaunches(points []Point) (reached []int) {
-	timedPlaces := d.timedPlaces()
+	timedPlaces, turn := d.timedPlaces(), d.functionalPlace()
 	for place, l := range d.queue {
+		if place < turn {
+			continue
+		}
 		timed := l.chosen && place < timedPlaces
-		if !timed && (place > 0 || l.grid != nil) || timed && !d.engine.HasRoom() {
+		if !timed && (place > turn || l.grid != nil) || timed && !d.engine.HasRoom() {
 			break
 		}
 		if l.timed != nil || l.grid == nil && !d.mayStart(place) {

@@ -40,6 +40,7 @@ type queued struct {
 	// Unmeasured cycles led to a region that starts at one of its cycles.
 	Unmeasured int64 `cbor:"unmeasured_cycles,omitempty"`
 	family
+	stallState
 }
 
 type launch struct {
@@ -51,6 +52,8 @@ type launch struct {
 	grid    *simt.Grid     // once it has started
 	timed   *timing.Kernel // if the timing engine has it
 	profile *profile.Watcher
+
+	warnedOfSpin bool
 }
 
 // Launch queues a kernel, and returns the launch's number, from 1.
@@ -99,12 +102,15 @@ func (d *Device) enqueue(l *launch) {
 }
 
 func (d *Device) newGrid(l *launch) *simt.Grid {
-	return simt.NewGrid(&isa.Launch{
+	g := simt.NewGrid(&isa.Launch{
 		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
 		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
 		Offspring: &l.Offspring, Spawner: d.spawner(l),
 	}, &d.pool, d.clock())
+	perCore, _ := d.gpu.BlocksPerCore(l.footprint)
+	g.Resident = int64(perCore * d.gpu.Core.Count)
+	return g
 }
 
 // retire removes a launch that has finished.
@@ -125,4 +131,5 @@ func (d *Device) retire(l *launch) {
 	d.finished = append(d.finished, k)
 	l.grid.Close()
 	d.dequeue(l)
+	d.forgetStalls()
 }

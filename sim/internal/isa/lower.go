@@ -149,6 +149,7 @@ func (l *lowering) markRuns() {
 	starts := make([]bool, len(code))
 	for pc := range l.drafts {
 		in := &code[pc]
+		l.program.Polls = l.program.Polls || in.Polls
 		starts[pc] = starts[pc] || in.Ordered || in.ReadsClock || in.Members != nil
 		starts[pc+1] = starts[pc+1] || in.Flow != Next || in.Polls || in.Members != nil
 		for _, target := range in.targets() {

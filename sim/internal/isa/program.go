@@ -31,6 +31,7 @@ type Program struct {
 	LocalBytes     int  // per thread, without its stack
 	Barriers       int  // one more than the highest number of a barrier that it may use
 	Loops          bool // it has a backward branch
+	Polls          bool // some instruction does
 	PlansCalls     bool // some call has a Plan
 	ReservesShared bool // it uses the shared memory that the driver keeps for cooperative groups
 	UsesHeap       bool

@@ -24,9 +24,10 @@ type Block struct {
 	executed  int64 // warp instructions so far, and cycles of functional sleep
 
 	// These belong to the functional engine.
-	yielded uint32 // warps that have given way to the others
-	budget  int64  // warp instructions left in this round
-	witness Witness
+	yielded  uint32 // warps that have given way to the others
+	budget   int64  // warp instructions left in this round
+	pollCost int64  // what it loses of that when all of its warps have polled in vain
+	witness  Witness
 
 	barriers [isa.Barriers]barrier
 }
@@ -41,11 +42,9 @@ func zeroed(buffer []byte, size int) []byte {
 // Whatever a program can read starts as zero, so results never depend on that reuse.
 func (b *Block) start(c *isa.Context, index int64) {
 	l := c.Launch
-	if need := l.BlockFileBytes(); need > b.fileBytes || b.file == nil {
-		b.file, b.fileBytes = lanes.NewFile(need), need
-	}
 	warps, threads := l.Warps(), l.Threads()
 	b.Index, b.launch = index, l
+	b.allocateRegisters()
 	b.shared = zeroed(b.shared, l.SharedBytes())
 	b.local = isa.LocalMemory{Bytes: zeroed(b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes), PerThread: l.Program.LocalBytes}
 	b.barriers, b.yielded, b.budget, b.executed = [isa.Barriers]barrier{}, 0, 0, 0
@@ -60,6 +59,13 @@ func (b *Block) start(c *isa.Context, index int64) {
 		w.Alive = uint32(uint64(1)<<(min(threads-i*lanes.WarpSize, lanes.WarpSize)&63) - 1)
 		w.Top, w.Below, w.Impatience = Entry{}, w.Below[:0], 0
 		w.Top.Mask, w.Top.Reconverge = w.Alive, isa.NoPC
+	}
+}
+
+func (b *Block) allocateRegisters() {
+	need := b.launch.BlockFileBytes()
+	if need > b.fileBytes || b.file == nil {
+		b.file, b.fileBytes = lanes.NewFile(need), need
 	}
 }
 
@@ -101,11 +107,13 @@ func (b *Block) execute(c *isa.Context, pc, end isa.PC, threads int) {
 	}
 }
 
+// A poll adds fruitful or fruitless to a warp's impatience, and the warp gives way when that reaches patience.
+const fruitful, fruitless, patience = 1, 16, 1024
+
 // poll gives forward progress to a warp that may be spinning on memory: before long
 // it gives way to its other paths and to the block's other warps. An atomic that
 // changed something is probably plain work, and counts for much less. It reports whether the warp gave way.
 func (b *Block) poll(c *isa.Context, warp uint32) bool {
-	const fruitful, fruitless, patience = 1, 16, 1024
 	w := &b.Warps[warp]
 	if c.Changed>>warp&1 != 0 {
 		w.Impatience += fruitful
@@ -119,8 +127,8 @@ func (b *Block) poll(c *isa.Context, warp uint32) bool {
 	b.yielded |= 1 << warp
 	w.pop()
 	// A block that waits for the rest of its grid would otherwise spin away its whole round.
-	if !w.yield(true) && b.launch.Cooperative && b.Ready&^b.yielded == 0 {
-		b.budget = 0
+	if !w.yield(true) && b.pollCost > 0 && b.Ready&^b.yielded == 0 {
+		b.budget = max(b.budget-b.pollCost, 0)
 	}
 	return true
 }

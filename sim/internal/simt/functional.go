@@ -31,16 +31,22 @@ func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
 // or reaches an instruction whose outcome depends on order. Then those that are left
 // take their turns, in block order. A round that may reach the limit runs on one
 // thread, and stops right there; going on from there changes nothing.
-func (g *Grid) RunRound(threads int, limit Limit) {
+func (g *Grid) RunRound(threads int, limit Limit) Stall {
 	if g.BetweenRounds() {
-		g.roundEnd = min(g.Blocks, g.Next+int64(max(windowWarps/g.Launch.Warps()-len(g.window), 0)))
-		if g.Launch.Cooperative {
-			g.roundEnd = g.Blocks
-		}
-		for _, b := range g.window {
-			b.budget = g.budget()
-		}
+		g.beginRound()
 	}
+	done := g.Done
+	g.continueRound(threads, limit)
+	if g.Done > done {
+		g.idleRounds = 0
+	}
+	if !g.BetweenRounds() {
+		return Stall{}
+	}
+	return g.stall()
+}
+
+func (g *Grid) continueRound(threads int, limit Limit) {
 	blocks, warps, code := int64(len(g.window))+max(g.roundEnd-g.Next, 0), int64(g.Launch.Warps()), int64(len(g.Launch.Program.Code))
 	mostInsts := blocks * warps * (warpBudget + code) * lanes.WarpSize
 	nearLimit := limit.Blocks-g.Done <= blocks || limit.ThreadInsts-g.Total().Threads <= mostInsts

@@ -23,6 +23,7 @@ func (g *Grid) run(b *Block, c *isa.Context, itsTurn bool, limit int64) {
 		}
 	}
 	b.Attach(c)
+	b.pollCost = g.pollCost()
 	c.Core = int(b.Index % int64(b.launch.Cores))
 	code := b.launch.Program.Code
 	var current gang
@@ -68,13 +69,13 @@ type gang struct {
 	glided bool
 }
 
-// gather makes a gang of the ready warps with the lowest PC. Those that are behind
-// catch up with the others that way, which keeps gangs wide.
-func (g *gang) gather(b *Block, c *isa.Context) {
+// lowestWarps returns the ready warps with the lowest PC among those that have not given way, that PC, and the next lowest.
+func (b *Block) lowestWarps() (members uint32, pc, others isa.PC) {
 	if b.Ready&^b.yielded == 0 {
 		b.yielded = 0
 	}
-	warps, pc, others, members := b.Warps, isa.PC(math.MaxInt32), isa.PC(math.MaxInt32), uint32(0)
+	pc, others = math.MaxInt32, math.MaxInt32
+	warps := b.Warps
 	for rest := b.Ready &^ b.yielded; rest != 0; rest &= rest - 1 {
 		switch at := warps[bits.TrailingZeros32(rest)].Top.PC; {
 		case at == pc:
@@ -85,7 +86,14 @@ func (g *gang) gather(b *Block, c *isa.Context) {
 			others = min(others, at)
 		}
 	}
-	g.pc, g.others, g.warps = pc, others, members
+	return members, pc, others
+}
+
+// gather makes a gang of the ready warps with the lowest PC. Those that are behind
+// catch up with the others that way, which keeps gangs wide.
+func (g *gang) gather(b *Block, c *isa.Context) {
+	g.warps, g.pc, g.others = b.lowestWarps()
+	warps, members := b.Warps, g.warps
 	n, threads, meetings, stride := 0, 0, uint64(0), b.launch.Member(1, 0).Offset
 	for ; members != 0; members &= members - 1 {
 		index := uint32(bits.TrailingZeros32(members))

@@ -39,6 +39,8 @@ type Grid struct {
 	Blocks, Next, Done int64
 	// StartClock is the device's clock when the launch began.
 	StartClock uint64
+	// Resident is how many of its blocks the GPU holds at once.
+	Resident int64
 	// Watcher may be nil.
 	Watcher Watcher
 
@@ -48,10 +50,12 @@ type Grid struct {
 	earlierTotal isa.Count
 
 	// These belong to the functional engine.
-	window   []*Block // in flight, by index
-	pauseAt  int64    // the calling thread's count of warp instructions at which RunRound returns
-	roundEnd int64    // blocks below this start in the current round
-	exact    bool     // a block stops where its budget ends, not at the end of a run
+	window      []*Block // in flight, by index
+	pauseAt     int64    // the calling thread's count of warp instructions at which RunRound returns
+	roundEnd    int64    // blocks below this start in the current round
+	idleRounds  int64    // the rounds that have begun since a block last finished
+	allResident bool     // its blocks may be waiting for each other, so rounds take as many as the GPU holds
+	exact       bool     // a block stops where its budget ends, not at the end of a run
 }
 
 // NewGrid prepares a launch.

@@ -50,3 +50,6 @@ func (b *Block) exactEnd(pc, end isa.PC, warps int) isa.PC {
 	}
 	return isa.PC(min(int64(end), int64(pc)+(b.budget-1)/int64(warps)+1))
 }
+
+// InFlight returns the blocks that the functional engine holds, by index.
+func (g *Grid) InFlight() []*Block { return g.window }

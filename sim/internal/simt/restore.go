@@ -18,6 +18,7 @@ func (g *Grid) Restore(saved *SavedGrid) error {
 		return errors.New("its block counts do not fit its grid")
 	}
 	g.Next, g.roundEnd, g.StartClock = saved.NextBlock, saved.RoundEnd, saved.StartClock
+	g.idleRounds, g.allResident = saved.IdleRounds, saved.AllResident
 	g.Done = g.Next - int64(len(saved.Blocks))
 	r := restorer{program: p, context: g.Context(), registers: map[[2]string]*isa.Register{}}
 	for i := range p.Registers {

@@ -13,6 +13,7 @@ import (
 func (g *Grid) Save(resident []*Block) *SavedGrid {
 	p := g.Launch.Program
 	saved := &SavedGrid{NextBlock: g.Next, RoundEnd: g.roundEnd, StartClock: g.StartClock, Counts: map[string][]isa.Count{}}
+	saved.IdleRounds, saved.AllResident = g.idleRounds, g.allResident
 	counts := g.Counts()
 	for _, f := range p.Functions {
 		saved.Counts[f.Name] = counts[f.Start:f.End]

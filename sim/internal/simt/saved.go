@@ -7,10 +7,12 @@ import "github.com/warpsim/warpsim/sim/internal/isa"
 
 // SavedGrid is the progress of a launch.
 type SavedGrid struct {
-	NextBlock  int64        `cbor:"next_block"` // those below it that are not in Blocks have finished
-	RoundEnd   int64        `cbor:"round_end"`
-	StartClock uint64       `cbor:"start_clock"`
-	Blocks     []SavedBlock `cbor:"blocks"`
+	NextBlock   int64        `cbor:"next_block"` // those below it that are not in Blocks have finished
+	RoundEnd    int64        `cbor:"round_end"`
+	StartClock  uint64       `cbor:"start_clock"`
+	Blocks      []SavedBlock `cbor:"blocks"`
+	IdleRounds  int64        `cbor:"idle_rounds,omitempty"`
+	AllResident bool         `cbor:"all_resident,omitempty"`
 	// Counts has the executions so far of each instruction, by function.
 	Counts map[string][]isa.Count `cbor:"counts"`
 }
