@@ -25,6 +25,8 @@ type Header struct {
 	Commands int64 `cbor:"commands"`
 	// Logs has the extent of each of the run's append-only files, by name.
 	Logs map[string]Extent `cbor:"logs"`
+	// LogCopies has the same bytes of some of those files again, in pieces that have been Put in the store.
+	LogCopies map[string][]Data `cbor:"log_copies,omitempty"`
 	// Spent are the points that had been reached.
 	Spent []sim.Point `cbor:"spent"`
 }

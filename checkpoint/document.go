@@ -8,6 +8,7 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/sim/codec"
 )
 
 // Format is the version of the run directory's layout that this build writes.
@@ -15,26 +16,6 @@ const Format = 1
 
 // ErrNewerFormat says that a file was written by a later warpsim.
 var ErrNewerFormat = errors.New("written by a newer warpsim")
-
-func encode[T any](value T) ([]byte, error) {
-	mode, err := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, TextMarshaler: cbor.TextMarshalerTextString}.EncMode()
-	if err != nil {
-		return nil, err
-	}
-	return mode.Marshal(value)
-}
-
-// decode checks that the data is well formed before it allocates, so no claimed length can exceed the file's.
-func decode[T any](data []byte, into *T) error {
-	mode, err := cbor.DecOptions{
-		MaxArrayElements: 1 << 27, MaxMapPairs: 1 << 27, MaxNestedLevels: 256,
-		TextUnmarshaler: cbor.TextUnmarshalerTextString, UTF8: cbor.UTF8DecodeInvalid,
-	}.DecMode()
-	if err != nil {
-		return err
-	}
-	return mode.Unmarshal(data, into)
-}
 
 // envelope is the outside of every document, in this format and all later ones.
 type envelope struct {
@@ -45,12 +26,17 @@ type envelope struct {
 
 // WriteDocument writes a value as CBOR, with the format's version and a hash, as disk.WriteFile does.
 func WriteDocument[T any](files disk.FS, name string, value T) error {
-	body, err := encode(value)
+	body, err := codec.Marshal(value)
+	if err != nil {
+		return err
+	}
+	document, err := codec.Marshal(envelope{Format: Format, Hash: hashOf(body), Body: body})
 	if err != nil {
 		return err
 	}
 	return disk.WriteFile(files, name, func(w io.Writer) error {
-		return cbor.NewEncoder(w).Encode(envelope{Format: Format, Hash: hashOf(body), Body: body})
+		_, err := w.Write(document)
+		return err
 	})
 }
 
@@ -62,15 +48,15 @@ func ReadDocument[T any](files disk.FS, name string, into *T) error {
 			return err
 		}
 		var e envelope
-		err := decode(data, &e)
+		err := codec.Unmarshal(data, &e)
 		switch {
 		case e.Format > Format: // whatever else of it could be decoded
 			return fmt.Errorf("%s was %w: its format is %d, and this build reads up to %d; upgrade to open it", name, ErrNewerFormat, e.Format, Format)
 		case err != nil:
-		case hashOf(e.Body) != e.Hash:
+		case e.Format < 1 || hashOf(e.Body) != e.Hash:
 			err = errors.New("its contents do not match its hash")
 		default:
-			err = decode(e.Body, into)
+			err = codec.Unmarshal(e.Body, into)
 		}
 		if err != nil {
 			return fmt.Errorf("%s is damaged: %w", name, err)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
+	"github.com/warpsim/warpsim/sim/codec"
 )
 
 // family says how long the blobs of a pack are needed.
@@ -64,7 +65,7 @@ func readPack(files disk.FS, path string) (*pack, error) {
 		if filepath.Base(path) != packName(p.family, index) {
 			return errors.New("its index does not match its name")
 		}
-		return decode(index, &p.entries)
+		return codec.Unmarshal(index, &p.entries)
 	})
 }
 
@@ -106,7 +107,7 @@ func (p *pack) add(name hash, stored []byte, size int) (entry, error) {
 
 // writeIndex completes the file, and returns its name. If it fails, the pack is still open and whole.
 func (p *pack) writeIndex() (string, error) {
-	index, err := encode(p.entries)
+	index, err := codec.Marshal(p.entries)
 	if err != nil {
 		return "", err
 	}

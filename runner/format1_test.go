@@ -150,6 +150,8 @@ func TestFormat1ResumesForksAndReplays(t *testing.T) {
 	switch mixed := strings.Contains(log, "the statistics mix the two"); {
 	case mixed != (saved.Device.Timing.Model != sim.ModelVersion()):
 		t.Errorf("the fixture is of model %d and this is model %d, but the resume says:\n%s", saved.Device.Timing.Model, sim.ModelVersion(), log)
+	case strings.Contains(log, "another GPU"):
+		t.Errorf("the fixture's gpu.toml is taken for another GPU:\n%s", log)
 	case !mixed && (got.Total.Cycles != want.Total.Cycles || strings.Contains(log, "empty caches")):
 		t.Errorf("the resume is not exact (%d cycles, not %d); if the model has changed, raise timing.ModelVersion\n%s", got.Total.Cycles, want.Total.Cycles, log)
 	}

@@ -39,6 +39,7 @@ var keyedFiles = []keyedFile{
 
 	{"document", inCBOR, "format hash body"},
 	{"run.cbor", inCBOR, "options program job"},
+	{"checksums.cbor", inCBOR, "files ended"},
 	{"journal.cbor", inCBOR, "command reply"},
 	{"sample.cbor", inCBOR, "profile design measured"},
 	{"checkpoint", inCBOR, "commands device modules memory"},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
@@ -44,6 +45,9 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	}
 	table := &report.Table{Grain: report.Grain(grain)}
 	baseline, err := addSources(table, dirs)
+	if err == nil {
+		err = checkSources(table)
+	}
 	if err == nil && format == "gpgpusim" {
 		return writeGPGPUSim(out, table)
 	}
@@ -77,6 +81,19 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 		report.NewConsole(r.Log).Printf("%s", note)
 	}
 	return err
+}
+
+// checkSources refuses statistics or a config that are not those which a run wrote.
+func checkSources(t *report.Table) error {
+	for _, source := range t.Sources {
+		if source.Unread {
+			continue
+		}
+		if err := rundir.CheckResults(disk.OS(), source.Dir); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func writeGPGPUSim(out io.Writer, t *report.Table) error {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -144,6 +145,9 @@ func (w workspace) endsAsReleased(run, finished, said string) {
 	if strings.Contains(said, "empty caches") != mixesModels || strings.Contains(said, "the statistics mix the two") != mixesModels {
 		w.t.Errorf("under model %d, the resume says:\n%s", sim.ModelVersion(), said)
 	}
+	if strings.Contains(said, "another GPU") {
+		w.t.Errorf("the release's gpu.toml is taken for another GPU:\n%s", said)
+	}
 	if !mixesModels {
 		w.has("total (if the model has changed, raise its version)", got.Total, want.Total)
 		return
@@ -253,6 +257,9 @@ func TestTheReleasesBatchGoesOn(t *testing.T) {
 	forked, redone := w.stats(w.path("fork/stats.json")), w.stats(w.path(stoppedCell+"/stats.json"))
 	w.computedTheSame(&redone, &forked)
 	if sim.ModelVersion() == firstReleaseModel {
+		// A counter that the release lacked starts from zero in a fork of its checkpoint.
+		released := w.stats(filepath.Join(firstRelease, "runs", strings.Replace(stoppedCell, "run", "batch", 1), "stats.json"))
+		maps.DeleteFunc(forked.Total, func(key string, _ any) bool { return released.Total[key] == nil })
 		w.has("total", redone.Total, forked.Total)
 	}
 }

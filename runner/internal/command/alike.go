@@ -14,6 +14,9 @@ import (
 // FirstUnlikeAnswer returns the first query or allocation in a finished run's recording that a GPU
 // would have answered differently, or nil if the program could not have told the two apart. It simulates nothing.
 func FirstUnlikeAnswer(files disk.FS, dir string, gpu *sim.Config) (first *Difference, err error) {
+	if err := rundir.CheckFiles(files, dir, rundir.Journal); err != nil {
+		return nil, err
+	}
 	e := &Executor{GPU: gpu}
 	if e.Store, err = checkpoint.OpenOn(files, dir); err != nil {
 		return nil, err

@@ -7,10 +7,14 @@ import (
 	"io"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/warpsim/warpsim/sim/codec"
 )
 
 // Append writes a record to a journal, which is a sequence of CBOR maps.
 func Append(journal io.Writer, r *Record) error {
+	// The keys stay in the order of the fields. A resume must write the same bytes as
+	// the release that began the run, or it would cut off what later checkpoints need.
 	data, err := cbor.Marshal(r)
 	if err == nil {
 		_, err = journal.Write(data)
@@ -26,9 +30,7 @@ type Reader struct {
 
 // NewReader reads records from r; name is for messages.
 func NewReader(name string, r io.Reader) *Reader {
-	// Buffer and kernel names need not be UTF-8.
-	mode, _ := cbor.DecOptions{UTF8: cbor.UTF8DecodeInvalid}.DecMode() // these options are valid
-	return &Reader{name, mode.NewDecoder(bufio.NewReader(r))}
+	return &Reader{name, codec.NewDecoder(bufio.NewReader(r))}
 }
 
 // ErrJournalEnds says that a journal stops before the workload's End.

@@ -40,7 +40,7 @@ func (s *session) choose(store *checkpoint.Store, dir string, number int, use fu
 		numbers = []int{number}
 	}
 	for _, n := range slices.Backward(numbers) {
-		c, err := loadWhole(s.files, store, dir, n)
+		c, err := loadUsable(s.files, store, dir, n)
 		if err == nil {
 			err = use(c)
 		}
@@ -61,7 +61,11 @@ func (s *session) choose(store *checkpoint.Store, dir string, number int, use fu
 func (s *session) eachWhole(store *checkpoint.Store, dir string, visit func(*checkpoint.Checkpoint)) error {
 	numbers, err := store.Numbers()
 	for _, n := range numbers {
-		if c, err := loadWhole(s.files, store, dir, n); err != nil {
+		c, err := loadUsable(s.files, store, dir, n)
+		if err == nil { // a sample reads on in the journal from where the checkpoint left it
+			err = rundir.CheckLog(s.files, filepath.Join(dir, rundir.Journal), c.Logs[rundir.Journal])
+		}
+		if err != nil {
 			s.skip(n, err)
 		} else {
 			visit(c)
@@ -79,13 +83,16 @@ func NoSuchCheckpoint(dir string, number int, numbers []int) error {
 	return input.Errorf("%s has no checkpoint %d; it has %s", dir, number, cmp.Or(strings.Trim(fmt.Sprint(numbers), "[]"), "none"))
 }
 
-// loadWhole loads a checkpoint, if the run has the memory and the logs that it names.
-func loadWhole(files disk.FS, store *checkpoint.Store, dir string, number int) (*checkpoint.Checkpoint, error) {
+// loadUsable loads a checkpoint, if the run has the memory that it names, and its part of each log or a copy of that.
+func loadUsable(files disk.FS, store *checkpoint.Store, dir string, number int) (*checkpoint.Checkpoint, error) {
 	c, err := store.Load(number)
 	if err != nil {
 		return nil, err
 	}
 	for _, name := range logNames() {
+		if hasCopy(store, c, name) {
+			continue
+		}
 		if err := rundir.CheckLog(files, filepath.Join(dir, name), c.Logs[name]); err != nil {
 			return nil, err
 		}

@@ -23,6 +23,9 @@ func (s *session) source() (command.Source, error) {
 		if err == nil {
 			s.stdin, err = stdin.Open(s.files, s.dir, r.Stdin)
 		}
+		if err == nil {
+			err = s.listNewInput()
+		}
 		return &cuda.Process{
 			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
 			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout) || s.dropIn != nil,

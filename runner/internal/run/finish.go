@@ -2,11 +2,9 @@ package run
 
 import (
 	"errors"
-	"maps"
-	"slices"
+	"io"
 	"time"
 
-	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/host"
 	"github.com/warpsim/warpsim/runner/internal/option"
@@ -34,7 +32,7 @@ func (s *session) finish(end *ending) error {
 func (s *session) statistics(end *ending) *report.Stats {
 	stats := &report.Stats{
 		GPU: s.gpu.Name, Complete: end.complete, Difference: end.difference, MemoryDigest: s.device.MemoryDigest(),
-		Unsupported: s.unsupported, Finished: s.logs[rundir.Kernels].Contents,
+		Unsupported: s.unsupported, Finished: func() io.Reader { return s.logs[rundir.Kernels].Contents() },
 	}
 	stats.InFlight, stats.Totals = s.device.Stats()
 	if stats.EndedEarly = end.early; end.fault != nil {
@@ -50,7 +48,11 @@ func (s *session) statistics(end *ending) *report.Stats {
 }
 
 func (s *session) publish(stats *report.Stats, stopped bool) error {
-	if err := disk.WriteFile(s.files, s.path(rundir.Stats), stats.WriteJSON); err != nil {
+	if err := s.listInputs(); err != nil {
+		return err
+	}
+	s.checksums.Finished = stats.Complete
+	if err := s.checksums.ReplaceStats(s.files, s.dir, stats.WriteJSON); err != nil {
 		return err
 	}
 	if stats.Complete {
@@ -71,6 +73,7 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 	return nil
 }
 
+// closeLogs makes the logs durable, and adds them and the saved buffers to the checksums that are written next.
 func (s *session) closeLogs(end *ending) error {
 	// With an End, the recording can be simulated again as far as it got.
 	if end.fault != nil || end.early {
@@ -85,14 +88,23 @@ func (s *session) closeLogs(end *ending) error {
 			return err
 		}
 	}
-	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
-		_, err := log.Flush()
+	for name, log := range s.allLogs() {
+		extent, err := log.Flush()
 		if err == nil && end.complete {
 			err = log.CutOff()
 		}
 		if err := errors.Join(err, log.Sync()); err != nil {
 			return err
 		}
+		s.checksums.Files[name] = extent
+	}
+	s.checksums.Ended = end.complete
+	// The statistics and the samples are made from what these two hold on disk, which may have lain there for days.
+	if err := s.checksums.Check(s.files, s.dir, rundir.Journal, rundir.Kernels); err != nil {
+		return resumeToRepair(s.dir, err)
+	}
+	if end.complete && !end.early {
+		return s.listOutputs()
 	}
 	return nil
 }

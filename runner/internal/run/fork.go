@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"path/filepath"
@@ -16,6 +17,9 @@ import (
 )
 
 func (r *Runner) fork(ctx context.Context, from string, number int, saved *settings, o *option.Options) (Result, error) {
+	if err := saved.checkForkable(r.fs(), from, o); err != nil {
+		return Result{}, err
+	}
 	// The original's points and its time limit were about that run.
 	saved.Options.StopAt, saved.Options.CheckpointAt, saved.Options.TimeLimit = nil, nil, nil
 	saved.Options = o.Over(&saved.Options)
@@ -38,19 +42,37 @@ func (r *Runner) fork(ctx context.Context, from string, number int, saved *setti
 	return s.create(from, func() error { return s.inherit(from, original, start) })
 }
 
+// checkForkable checks what a fork takes from a run besides a checkpoint.
+func (s *settings) checkForkable(files disk.FS, dir string, o *option.Options) error {
+	if o.GPU == "" {
+		if err := s.checkGPU(files, dir); err != nil {
+			return err
+		}
+	}
+	list, err := s.readChecksums(files, dir)
+	if err != nil {
+		return resumeToRepair(dir, err)
+	}
+	return s.checkInputs(files, dir, list)
+}
+
+func (s *session) inheritLog(from string, original *checkpoint.Store, c *checkpoint.Checkpoint, name string) error {
+	theirs := filepath.Join(from, name)
+	damage := rundir.CheckLog(s.files, theirs, c.Logs[name])
+	if damage == nil {
+		return copyStart(s.files, theirs, s.path(name), c.Logs[name].Bytes)
+	}
+	s.Warn(fmt.Sprintf("%v; the fork takes checkpoint %d's copy", damage, c.Number))
+	return disk.WriteFile(s.files, s.path(name), func(w io.Writer) error { return writeCopy(w, original, c, name) })
+}
+
 // inherit gives a new run directory one checkpoint of another, and all that it depends on.
 func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint.Checkpoint) error {
 	for _, name := range logNames() {
 		if c.Logs[name].Bytes == 0 {
 			continue
 		}
-		err := disk.ReadFile(s.files, filepath.Join(from, name), func(r *io.SectionReader) error {
-			return disk.WriteFile(s.files, s.path(name), func(w io.Writer) error {
-				_, err := io.CopyN(w, r, c.Logs[name].Bytes)
-				return err
-			})
-		})
-		if err != nil {
+		if err := s.inheritLog(from, original, c, name); err != nil {
 			return err
 		}
 	}

@@ -20,7 +20,7 @@ func (s *session) keepOutput(name string, shown io.Writer) (io.Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.outputs = append(s.outputs, log)
+	s.outputs[name] = log
 	return outputCopy{shownOutput{shown, s.stops.cancel}, log}, nil
 }
 

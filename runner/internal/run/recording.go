@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
@@ -32,18 +34,25 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 		return Result{}, err
 	}
 	journal := filepath.Join(from, rundir.Journal)
-	if err := checkRecording(r.fs(), journal, original); errors.Is(err, command.ErrJournalEnds) || errors.Is(err, fs.ErrNotExist) {
-		return Result{}, input.Errorf("the recording in %s is not finished; finish it with `warpsim resume %s`", from, report.ShellWord(from))
-	} else if err != nil {
+	length, err := theirs.checkRecording(r.fs(), from, original)
+	if err != nil {
 		return Result{}, err
+	}
+	if o.GPU == "" {
+		if err := theirs.checkGPU(r.fs(), from); err != nil {
+			return Result{}, err
+		}
 	}
 	options, profile := *o, (*sampling)(nil)
 	if o.Mode == option.Sampled {
 		if profile, err = readSampling(r.fs(), from); err != nil {
-			return Result{}, err
+			return Result{}, resumeToRepair(from, err)
 		}
 	}
 	if profile != nil {
+		if err := rundir.CheckFiles(r.fs(), from, rundir.Kernels); err != nil {
+			return Result{}, resumeToRepair(from, err)
+		}
 		options = o.Over(theirs.Options.OfSamples())
 	}
 	options.GPU = cmp.Or(o.GPU, filepath.Join(from, rundir.GPU))
@@ -51,26 +60,71 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 	if err != nil {
 		return Result{}, err
 	}
+	if !theirs.hasChecksums() {
+		s.compareWithCheckpoints(from, original)
+	}
 	return s.create(from, func() error {
 		if profile != nil {
 			return s.adoptProfile(from, original, &theirs.Options, profile)
 		}
-		return errors.Join(s.store.Import(original), disk.CopyFile(r.fs(), journal, s.path(rundir.Recording)))
+		return errors.Join(s.store.Import(original), copyStart(r.fs(), journal, s.path(rundir.Recording), length))
 	})
 }
 
-// checkRecording reports a journal that does not reach its End, or whose data is not all there.
-func checkRecording(files disk.FS, journal string, store *checkpoint.Store) error {
+// compareWithCheckpoints is all that can be done for a journal that has no checksum. It only warns, since
+// a program that was resumed from an early checkpoint may rightly have written another journal from there on.
+func (s *session) compareWithCheckpoints(dir string, store *checkpoint.Store) {
+	numbers, _ := store.Numbers() // a recording needs no checkpoints
+	for _, number := range slices.Backward(numbers) {
+		c, err := store.Load(number)
+		if err != nil {
+			continue
+		}
+		if err := rundir.CheckLog(s.files, filepath.Join(dir, rundir.Journal), c.Logs[rundir.Journal]); err != nil {
+			s.Warn(fmt.Sprintf("the recording may be damaged, according to checkpoint %d: %v", number, err))
+		}
+		return
+	}
+}
+
+// checkRecording returns the length of a run's journal, if that is whole and reaches its End.
+func (s *settings) checkRecording(files disk.FS, dir string, store *checkpoint.Store) (length int64, err error) {
+	list, err := s.readChecksums(files, dir)
+	if err == nil {
+		err = list.Check(files, dir, rundir.Journal)
+	}
+	if err != nil {
+		return 0, resumeToRepair(dir, err)
+	}
+	journal := filepath.Join(dir, rundir.Journal)
+	if list != nil {
+		length = list.Files[rundir.Journal].Bytes
+	} else if info, err := os.Stat(journal); err == nil {
+		length = info.Size()
+	}
+	err = checkJournal(files, journal, length, store, false)
+	if errors.Is(err, command.ErrJournalEnds) || errors.Is(err, fs.ErrNotExist) {
+		return 0, input.Errorf("the recording in %s is not finished; finish it with `warpsim resume %s`", dir, report.ShellWord(dir))
+	}
+	return length, err
+}
+
+// checkJournal reports the start of a journal if it does not reach an End, or if the store lacks its data.
+// That of the replies is needed only to answer a program that is started again.
+func checkJournal(files disk.FS, journal string, length int64, store *checkpoint.Store, withReplies bool) error {
 	return disk.ReadFile(files, journal, func(file *io.SectionReader) error {
+		has := func(data *checkpoint.Data) bool { return data == nil || store.Has(*data) }
 		var missing error
-		for reader := command.NewReader(journal, file); ; {
+		for reader := command.NewReader(journal, io.LimitReader(file, length)); ; {
 			switch record, err := reader.Next(); {
+			case err != nil && withReplies:
+				return cmp.Or(missing, err)
 			case err != nil:
 				return err
 			case record.Command.Op == command.End:
 				return missing
-			case record.Command.Data != nil && !store.Has(*record.Command.Data):
-				missing = errors.New(journal + ": the data of " + record.Command.String() + " is missing or damaged")
+			case !has(record.Command.Data), withReplies && (!has(record.Reply.Data) || !hasAll(store, record.Reply.Parts)):
+				missing = fmt.Errorf("%s: the data of %s is missing or damaged", journal, &record.Command)
 			}
 		}
 	})
@@ -84,13 +138,16 @@ func recordingOf(dir string) string {
 	return filepath.Join(dir, rundir.Recording)
 }
 
+// keepRecording gives a run that has adopted a profile a recording, before its journal is written again.
+func (s *session) keepRecording() error {
+	if from := recordingOf(s.dir); s.settings.repeatsRecording() && from != s.path(rundir.Recording) {
+		return disk.CopyFile(s.files, from, s.path(rundir.Recording))
+	}
+	return nil
+}
+
 func (s *session) openRecording() (command.Source, error) {
 	path := s.path(rundir.Recording)
-	if from := recordingOf(s.dir); from != path { // which is about to be written again
-		if err := disk.CopyFile(s.files, from, path); err != nil {
-			return nil, err
-		}
-	}
 	file, err := s.openToRead(path)
 	if err != nil {
 		return nil, err

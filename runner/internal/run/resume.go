@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"reflect"
 
@@ -26,12 +27,15 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 	if o.Out != "" {
 		return r.fork(ctx, dir, number, saved, o)
 	}
+	if err := cmp.Or(saved.restoreGPU(r.fs(), dir), saved.checkGPU(r.fs(), dir)); err != nil {
+		return Result{}, err
+	}
 	if err := checkSameModel(saved, o); err != nil {
 		return Result{}, err
 	}
 	// This comes before the lock, since a finished run may have been made read-only.
-	if number == 0 && rundir.IsComplete(r.fs(), dir) {
-		report.NewConsole(r.Log).Printf("%s has already finished", dir)
+	console := report.NewConsole(r.Log)
+	if number == 0 && r.hasFinished(dir, saved, console) {
 		return Result{Dir: dir}, nil
 	}
 	lock, err := rundir.Await(ctx, dir)
@@ -39,6 +43,9 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, lock.Release()) }()
+	if number == 0 && r.hasFinished(dir, saved, console) { // the last owner of the lock may just have
+		return Result{Dir: dir}, nil
+	}
 	saved.Options = o.Over(&saved.Options)
 	s, err := r.newSession(ctx, saved)
 	if err != nil {
@@ -49,7 +56,23 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 	if s.store, err = checkpoint.OpenOn(s.files, dir); err != nil {
 		return Result{}, err
 	}
+	if err := s.loadChecksums(); err != nil {
+		return Result{}, err
+	}
 	return s.resume(number)
+}
+
+// hasFinished reports, and tells the user, whether a run has finished and its results are whole.
+func (r *Runner) hasFinished(dir string, saved *settings, console *report.Console) bool {
+	if !rundir.IsComplete(r.fs(), dir) {
+		return false
+	}
+	if damage := saved.checkFinished(r.fs(), dir); damage != nil {
+		console.Warn(fmt.Sprintf("%v; the end of the run is simulated again", damage))
+		return false
+	}
+	console.Printf("%s has already finished", dir)
+	return true
 }
 
 // checkSameModel lets a script repeat the options of a run, but not change what it measures.
@@ -74,14 +97,25 @@ func checkSameModel(saved *settings, o *option.Options) error {
 
 // resume sets up the device, from a checkpoint if there is one, and runs the workload on it.
 func (s *session) resume(number int) (Result, error) {
-	if state, err := readSampling(s.files, s.dir); err != nil {
+	state, err := s.samplingToResume()
+	if err != nil {
 		return Result{}, err
-	} else if state != nil && number == 0 {
+	}
+	if state != nil && number == 0 {
 		return s.sample(state)
+	}
+	if err := s.settings.checkInputs(s.files, s.dir, s.checksums); err != nil {
+		return Result{}, err
+	}
+	if err := s.keepRecording(); err != nil {
+		return Result{}, err
 	}
 	// The device keeps its trace writer, so that has to exist first.
 	s.deviceOptions.Trace.Output = traceWriter{s}
 	start, err := s.choose(s.store, s.dir, number, func(c *checkpoint.Checkpoint) (err error) {
+		if err := s.mendLogs(c); err != nil {
+			return err
+		}
 		s.device, err = s.store.Restore(c, s.gpu, s.deviceOptions)
 		return err
 	})
@@ -93,6 +127,9 @@ func (s *session) resume(number int) (Result, error) {
 		header = start.Header
 		s.console.Printf("resuming %s from checkpoint %d, %s", s.dir, start.Number, report.Position(&start.Device.Progress))
 	} else if s.device, err = sim.New(s.gpu, s.deviceOptions); err != nil {
+		return Result{}, err
+	}
+	if err := s.unlistProducts(); err != nil {
 		return Result{}, err
 	}
 	if err := s.goOnFrom(&header); err != nil {

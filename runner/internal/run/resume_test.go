@@ -151,7 +151,7 @@ func TestFailingOrLosingPowerAtEveryWriteLosesNothing(t *testing.T) {
 func TestADamagedCheckpointIsNamedAndSkipped(t *testing.T) {
 	t.Parallel()
 	want := outcomeOf(runJob(t.TempDir(), option.Options{}).Dir)
-	for _, pattern := range []string{"checkpoints/000002.cbor", "data/memory-*", "kernels.jsonl"} {
+	for _, pattern := range []string{"checkpoints/000002.cbor", "data/memory-*"} {
 		dir := runJob(t.TempDir(), option.Options{CheckpointAt: points("kernel=1,block=4"), StopAt: points("kernel=3,cycle=100")}).Dir
 		for _, path := range must(filepath.Glob(filepath.Join(dir, pattern))) {
 			data := must(os.ReadFile(path))
@@ -162,7 +162,7 @@ func TestADamagedCheckpointIsNamedAndSkipped(t *testing.T) {
 		}
 		var log strings.Builder
 		r := &Runner{Log: &log}
-		if _, _, err := Verify(dir); err == nil {
+		if _, err := Verify(dir); err == nil {
 			t.Errorf("verify misses damage to %s", pattern)
 		}
 		for must(r.Resume(context.Background(), dir, 0, &option.Options{})).Stopped {
@@ -185,7 +185,7 @@ func TestPeriodicCheckpointsArePrunedAndThoseAtPointsKept(t *testing.T) {
 	}
 	want := outcomeOf(dir)
 	must(new(Runner).Resume(context.Background(), dir, numbers[0], &option.Options{CheckpointEvery: new(input.Duration)}))
-	if _, _, err := Verify(dir); err != nil || !cmp.Equal(want, outcomeOf(dir)) {
+	if _, err := Verify(dir); err != nil || !cmp.Equal(want, outcomeOf(dir)) {
 		t.Errorf("resuming from an early checkpoint changes the run, or spoils the later ones: %v", err)
 	}
 }

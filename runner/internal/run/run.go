@@ -92,8 +92,9 @@ func (s *session) create(hint string, fill func() error) (result Result, err err
 	if s.store, err = checkpoint.OpenOn(s.files, s.dir); err != nil {
 		return Result{}, err
 	}
+	s.checksums = rundir.NewChecksums()
 	s.settings.ComputeCapability = cmp.Or(s.settings.ComputeCapability, s.gpu.ComputeCapability)
-	for _, step := range []func() error{fill, s.store.Flush, func() error { return s.settings.write(s.files, s.dir, s.gpu) }} {
+	for _, step := range []func() error{fill, s.store.Flush, s.writeSettings} {
 		if err := step(); err != nil {
 			return Result{}, err
 		}

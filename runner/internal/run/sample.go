@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"path/filepath"
 	"time"
 
@@ -42,6 +43,13 @@ func (s *session) beginSampling(end *ending) (Result, error) {
 	if err := s.closeLogs(end); err != nil {
 		return Result{Dir: s.dir}, err
 	}
+	// Samples of an earlier profile must be gone before this one is vouched for.
+	if err := s.files.Remove(s.path(rundir.Sampling)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Result{Dir: s.dir}, err
+	}
+	if err := errors.Join(s.files.SyncDir(s.dir), s.checksums.Write(s.files, s.dir)); err != nil {
+		return Result{Dir: s.dir}, err
+	}
 	profile, err := json.Marshal(s.statistics(end))
 	if err = errors.Join(err, s.device.Close()); err != nil {
 		return Result{Dir: s.dir}, err
@@ -50,8 +58,21 @@ func (s *session) beginSampling(end *ending) (Result, error) {
 	return s.sample(newSampling(profile, s.newDesign(), time.Since(s.began)))
 }
 
+// listProfile adds the logs of a profile that has ended elsewhere to the checksums.
+func (s *session) listProfile() error {
+	s.checksums.Ended = true
+	return errors.Join(s.checksums.Add(s.files, s.dir, rundir.Journal), s.checksums.Add(s.files, s.dir, rundir.Kernels))
+}
+
 // sample times samples until there is an estimate, or the run has to stop.
 func (s *session) sample(state *sampling) (Result, error) {
+	// The first release's profile is vouched for from here on.
+	if s.checksums == nil {
+		s.checksums = rundir.NewChecksums()
+		if err := s.listProfile(); err != nil {
+			return Result{Dir: s.dir}, err
+		}
+	}
 	if obsolete := state.dropObsolete(); obsolete != "" {
 		s.Warn(obsolete)
 	}

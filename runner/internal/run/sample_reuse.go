@@ -25,7 +25,7 @@ func (s *session) adoptProfile(from string, original *checkpoint.Store, theirs *
 		err = errors.Join(err, disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)))
 	}
 	var stats report.Stats
-	if err = errors.Join(err, json.Unmarshal(state.Profile, &stats)); err != nil {
+	if err = errors.Join(err, s.listProfile(), json.Unmarshal(state.Profile, &stats)); err != nil {
 		return err
 	}
 	if stats.Difference, err = command.FirstUnlikeAnswer(s.files, from, s.gpu); err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 	"github.com/warpsim/warpsim/runner/internal/sample"
@@ -47,6 +48,24 @@ func readSampling(files disk.FS, dir string) (*sampling, error) {
 	}
 	maps.DeleteFunc(state.Measured, func(_ string, m *sample.Measurement) bool { return m == nil })
 	return state, err
+}
+
+// samplingToResume returns nil if the profile has yet to end, or has to be ended again because it or the samples are damaged.
+func (s *session) samplingToResume() (*sampling, error) {
+	state, err := readSampling(s.files, s.dir)
+	if errors.Is(err, checkpoint.ErrNewerFormat) || err == nil && (state == nil || s.checksums == nil) {
+		return state, err
+	}
+	if err == nil {
+		err = checkProducts(s.files, s.dir, s.checksums)
+	}
+	if err != nil {
+		s.Warn(fmt.Sprintf("%v; the end of the profile is simulated again, and the samples are chosen again", err))
+	}
+	if err != nil || !s.checksums.Ended {
+		state = nil
+	}
+	return state, nil
 }
 
 // dropObsolete forgets what another release chose or measured, since no interval would hold for a mix, and says what that was.

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -69,9 +70,21 @@ func (s *session) capture(w *saving) (write func() (int, error), err error) {
 			return nil, err
 		}
 	}
+	contents := map[string]*io.SectionReader{}
+	for _, name := range copiedLogs() {
+		contents[name] = s.logs[name].Contents()
+	}
 	snapshot, err := s.device.Snapshot()
 	how := checkpoint.SaveOptions{Threads: s.deviceOptions.Threads, Sync: s.syncLogs}
-	return func() (int, error) { return s.store.Save(header, snapshot, how) }, err
+	return func() (int, error) {
+		copies, err := s.logCopies.extend(s.store, contents)
+		if err != nil {
+			snapshot.Release()
+			return 0, err
+		}
+		s.logCopies, header.LogCopies = copies, copies
+		return s.store.Save(header, snapshot, how)
+	}, err
 }
 
 func (s *session) syncLogs() error {
@@ -80,7 +93,7 @@ func (s *session) syncLogs() error {
 			return err
 		}
 	}
-	return nil
+	return s.listNewInput()
 }
 
 // awaitSave waits for the checkpoint in the background, if there is one, and reports how it went.

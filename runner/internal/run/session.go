@@ -9,7 +9,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
@@ -37,11 +36,13 @@ type session struct {
 	dropIn        *dropIn // nil unless it stands in for GPGPU-Sim
 	mustRestore   bool    // starting again from nothing would not be what was asked
 
-	dir     string
-	store   *checkpoint.Store
-	logs    map[string]*rundir.Log
-	reading []disk.File
-	device  *sim.Device
+	dir       string
+	store     *checkpoint.Store
+	logs      map[string]*rundir.Log
+	reading   []disk.File
+	checksums *rundir.Checksums // nil until it is first written, in a run of the first release
+	logCopies logCopies         // those of the last checkpoint
+	device    *sim.Device
 
 	commands    int64 // that are complete
 	executor    command.Executor
@@ -50,8 +51,8 @@ type session struct {
 	saving      *saving
 	stdin       *stdin.Input
 	stdout      io.Writer
-	outputs     []*rundir.Log // copies of what the program writes
-	unsupported []string      // the calls that the program was refused
+	outputs     map[string]*rundir.Log // copies of what the program writes
+	unsupported []string               // the calls that the program was refused
 
 	began     time.Time
 	simulated time.Duration
@@ -65,7 +66,8 @@ func logNames() []string { return []string{rundir.Journal, rundir.Kernels, rundi
 func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, error) {
 	s := &session{
 		runner: r, files: r.fs(), console: report.NewConsole(r.Log),
-		settings: saved, options: &saved.Options, logs: map[string]*rundir.Log{}, began: time.Now(),
+		settings: saved, options: &saved.Options, began: time.Now(),
+		logs: map[string]*rundir.Log{}, outputs: map[string]*rundir.Log{},
 	}
 	s.stops.context, s.stops.cancel = context.WithCancelCause(ctx)
 	s.stops.limit = time.Duration(*cmp.Or(s.options.TimeLimit, new(input.Duration)))
@@ -94,9 +96,16 @@ func (s *session) openToRead(path string) (*io.SectionReader, error) {
 	return io.NewSectionReader(file, 0, math.MaxInt64), nil
 }
 
+// allLogs has those that checkpoints depend on, and the copies of the output, by name.
+func (s *session) allLogs() map[string]*rundir.Log {
+	all := maps.Clone(s.logs)
+	maps.Copy(all, s.outputs)
+	return all
+}
+
 func (s *session) close() (err error) {
 	s.stops.cancel(nil)
-	for _, log := range slices.AppendSeq(s.outputs, maps.Values(s.logs)) {
+	for _, log := range s.allLogs() {
 		err = errors.Join(err, log.Close())
 	}
 	if s.stdin != nil {
@@ -138,6 +147,7 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 		}
 		s.logs[name] = log
 	}
+	s.logCopies = header.LogCopies
 	s.executor = command.Executor{Device: s.device, GPU: s.gpu, Store: s.store}
 	s.commands, s.resumedAt = header.Commands, s.device.Progress().ThreadInsts
 	s.catchUp = newCatchUp(command.NewReader(s.path(rundir.Journal), s.logs[rundir.Journal].Contents()), header.Commands)

@@ -14,7 +14,6 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/job"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/sim"
 )
 
 // settings is what a run directory says of how it began. With neither a program
@@ -25,24 +24,37 @@ type settings struct {
 	Job     *job.Plan      `cbor:"job,omitempty"`
 	// ComputeCapability is that of the first GPU, so that a fork's program loads the same PTX.
 	ComputeCapability int `cbor:"compute_capability"`
+	// GPU is the text of gpu.toml, which people are tempted to edit.
+	GPU []byte `cbor:"gpu,omitempty"`
 }
 
 func (s *settings) repeatsRecording() bool { return s.Program == nil && s.Job == nil }
 
-// write comes last in making a run directory, since it is what makes the directory a run.
-func (s *settings) write(files disk.FS, dir string, gpu *sim.Config) error {
-	text, err := gpuconfig.Encode(gpu)
-	if err != nil {
-		return err
-	}
-	err = disk.WriteFile(files, filepath.Join(dir, rundir.GPU), func(w io.Writer) error {
-		_, err := w.Write(text)
+// hasChecksums reports whether the run has had them from its start. The first release kept neither those nor the GPU's text.
+func (s *settings) hasChecksums() bool { return s.GPU != nil }
+
+func (s *settings) writeGPU(files disk.FS, dir string) error {
+	return disk.WriteFile(files, filepath.Join(dir, rundir.GPU), func(w io.Writer) error {
+		_, err := w.Write(s.GPU)
 		return err
 	})
-	if err != nil {
+}
+
+// writeSettings comes last in making a run directory, since run.cbor is what makes the directory a run.
+func (s *session) writeSettings() (err error) {
+	if s.settings.GPU, err = gpuconfig.Encode(s.gpu); err != nil {
 		return err
 	}
-	return checkpoint.WriteDocument(files, filepath.Join(dir, rundir.Settings), s)
+	if err := s.settings.writeGPU(s.files, s.dir); err != nil {
+		return err
+	}
+	if err := s.listInputs(); err != nil {
+		return err
+	}
+	if err := s.checksums.Write(s.files, s.dir); err != nil {
+		return err
+	}
+	return checkpoint.WriteDocument(s.files, s.path(rundir.Settings), s.settings)
 }
 
 func readSettings(files disk.FS, dir string) (*settings, error) {

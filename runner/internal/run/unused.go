@@ -64,7 +64,7 @@ func (u *unusedOptions) neverReached(point sim.Point) {
 		hint = fmt.Sprintf("; no kernel of that name had more than %d", most)
 	}
 	u.Warn(fmt.Sprintf("the point %v was never reached: the run had %d launches, %d thread instructions and %d timed cycles%s",
-		point, u.total, u.stats.Total.ThreadInsts, u.stats.Total.Timed.Elapsed(), hint))
+		point, u.total, u.stats.Total.ThreadInsts, u.stats.Total.Elapsed(), hint))
 }
 
 func (u *unusedOptions) checkRegion(region sim.Region) {

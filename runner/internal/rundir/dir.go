@@ -35,7 +35,10 @@ const (
 	Stdout    = "stdout.log"
 	Stderr    = "stderr.log"
 	Outputs   = "outputs"
-	lockFile  = "lock"
+	// ChecksumList vouches for those of the others that have no hash of their own.
+	ChecksumList = "checksums.cbor"
+
+	lockFile = "lock"
 )
 
 // IsRun reports whether a directory holds a run.
@@ -89,7 +92,7 @@ func checkVacant(dir string) error {
 	entries, err := os.ReadDir(dir)
 	taken := []string{Stats} // which only a run that had begun can have left
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
-		taken = append(taken, GPU, Journal, Recording, Kernels, Trace, Sampling, Stdin, StdinPart, Stdout, Stderr, "data", "checkpoints")
+		taken = append(taken, GPU, ChecksumList, Journal, Recording, Kernels, Trace, Sampling, Stdin, StdinPart, Stdout, Stderr, "data", "checkpoints")
 	}
 	for _, e := range entries {
 		if slices.Contains(taken, e.Name()) {
@@ -114,6 +117,9 @@ func fresh(hint string) (string, error) {
 
 // IsComplete reports whether a run has finished. It reads only as far into stats.json as it has to.
 func IsComplete(files disk.FS, dir string) (complete bool) {
+	if list, err := ReadChecksums(files, dir); err != nil || list != nil && !list.Finished {
+		return false
+	}
 	// A file that cannot be read does not show a finished run.
 	_ = disk.ReadFile(files, filepath.Join(dir, Stats), func(r *io.SectionReader) error {
 		for decoder := json.NewDecoder(r); ; {

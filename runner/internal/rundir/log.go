@@ -35,9 +35,8 @@ func CheckLog(files disk.FS, path string, e checkpoint.Extent) error {
 		return nil
 	}
 	return disk.ReadFile(files, path, func(r *io.SectionReader) error {
-		sum := crc32.New(castagnoli)
-		n, err := io.Copy(sum, io.LimitReader(r, e.Bytes))
-		if err == nil && (n != e.Bytes || sum.Sum32() != e.CRC) {
+		found, err := ExtentOf(io.LimitReader(r, e.Bytes))
+		if err == nil && found != e {
 			err = fmt.Errorf("the first %d bytes of %s are not those that it was saved with", e.Bytes, path)
 		}
 		return err
@@ -122,7 +121,7 @@ func (l *Log) CutOff() error {
 }
 
 // Contents reads the log from its start up to what has been flushed.
-func (l *Log) Contents() io.Reader { return io.NewSectionReader(l.file, 0, l.written.Bytes) }
+func (l *Log) Contents() *io.SectionReader { return io.NewSectionReader(l.file, 0, l.written.Bytes) }
 
 // Close closes the file without writing what is pending.
 func (l *Log) Close() error { return l.file.Close() }
