@@ -56,7 +56,7 @@ linters:
     generated: strict
     rules:
       # avo's instructions are meant to be imported with a dot, so that the code reads as assembly.
-      - path: sim/internal/lanes/generate/
+      - path: sim/internal/exec/lanes/generate/
         text: "dot-imports|ST1001"
 
 formatters:

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // BlockState is a block that is in flight in a snapshot.

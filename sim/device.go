@@ -13,10 +13,10 @@ import (
 	"fmt"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/memory"
-	"github.com/warpsim/warpsim/sim/internal/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
@@ -26,7 +26,7 @@ type TraceOptions = trace.Options
 
 // Errors that a caller's mistake causes wrap one of these. The device stays usable after them.
 var (
-	ErrBadPTX        = isa.ErrBadPTX
+	ErrBadPTX        = exec.ErrBadPTX
 	ErrBadArgument   = errors.New("invalid argument")
 	ErrBadGeometry   = errors.New("invalid launch")
 	ErrDoesNotFit    = errors.New("a block does not fit on a core")
@@ -70,7 +70,7 @@ type Device struct {
 	modules  []*loadedModule
 	queue    []*launch // those that have not finished, in order
 	history  history
-	driver   isa.Driver
+	driver   exec.Driver
 	failure  error
 	restored bool
 	warmsAll bool
@@ -92,7 +92,7 @@ func New(gpu *Config, o Options) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{gpu: *gpu.model(), tracer: tracer, options: o, vector: lanes.Fastest(), history: newHistory(), driver: isa.Driver{Limits: DefaultLimits()}}
+	d := &Device{gpu: *gpu.model(), tracer: tracer, options: o, vector: lanes.Fastest(), history: newHistory(), driver: exec.Driver{Limits: DefaultLimits()}}
 	d.patterns = namePatterns{}
 	if o.Portable {
 		d.vector = lanes.Portable()

@@ -3,8 +3,8 @@ package sim
 import (
 	"fmt"
 
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/heap"
-	"github.com/warpsim/warpsim/sim/internal/isa"
 	"github.com/warpsim/warpsim/sim/internal/texture"
 )
 
@@ -23,7 +23,7 @@ type (
 	// AddressMode is what a coordinate outside a texture reads.
 	AddressMode = texture.Mode
 	// Limits are the sizes of a thread's stack and of the heap that kernels allocate from.
-	Limits = isa.Limits
+	Limits = exec.Limits
 )
 
 // The kinds of texel and the address modes, each numbered as in CUDA.
@@ -70,8 +70,8 @@ func DefaultLimits() Limits { return Limits{StackBytes: 1 << 10, HeapBytes: 8 <<
 // SetLimits changes the limits at once. The heap's size is fixed by the first launch of a kernel that can use it.
 func (d *Device) SetLimits(l Limits) error {
 	switch {
-	case l.StackBytes > isa.MaxLocalBytes:
-		return fmt.Errorf("%w: a thread's stack may have at most %d bytes", ErrBadArgument, isa.MaxLocalBytes)
+	case l.StackBytes > exec.MaxLocalBytes:
+		return fmt.Errorf("%w: a thread's stack may have at most %d bytes", ErrBadArgument, exec.MaxLocalBytes)
 	case l.HeapBytes == d.driver.HeapBytes:
 	case d.driver.Heap.Address != 0:
 		return fmt.Errorf("%w: the heap's size cannot change once a kernel that uses it has been launched", ErrBadArgument)

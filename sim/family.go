@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 )
 
 // maxQueued bounds the launches that kernels may have made and that have not ended. CUDA's default is 2,048.
@@ -15,10 +15,10 @@ const maxQueued = 1 << 15
 // CUDA allows. They go just before it in the queue, on streams of their own with negative IDs, and it stays there
 // until they have ended: so whatever waits for it waits for them too.
 type family struct {
-	Offspring  isa.Offspring `cbor:"offspring,omitzero"` // while it runs
-	Ended      bool          `cbor:"ended,omitempty"`    // it only waits for its children
-	Parent     int           `cbor:"parent,omitempty"`
-	HostStream int           `cbor:"host_stream,omitempty"` // that of its first ancestor, if it has a Parent
+	Offspring  exec.Offspring `cbor:"offspring,omitzero"` // while it runs
+	Ended      bool           `cbor:"ended,omitempty"`    // it only waits for its children
+	Parent     int            `cbor:"parent,omitempty"`
+	HostStream int            `cbor:"host_stream,omitempty"` // that of its first ancestor, if it has a Parent
 }
 
 // hostStream is the stream that the launch is counted in.
@@ -30,7 +30,7 @@ func (l *launch) hostStream() int {
 }
 
 // childOf resolves a launch that a kernel asks for. With no params, it has zeros.
-func (d *Device) childOf(shape *isa.ChildShape, params []byte) (*launch, error) {
+func (d *Device) childOf(shape *exec.ChildShape, params []byte) (*launch, error) {
 	module, symbol := d.functionAt(shape.Kernel)
 	m, err := d.module(module)
 	if err != nil {
@@ -49,23 +49,23 @@ func (d *Device) childOf(shape *isa.ChildShape, params []byte) (*launch, error) 
 	return l, d.provide(l)
 }
 
-func (d *Device) spawner(parent *launch) isa.Spawner {
-	return func(shape *isa.ChildShape) (paramBytes int, s isa.Status, err error) {
+func (d *Device) spawner(parent *launch) exec.Spawner {
+	return func(shape *exec.ChildShape) (paramBytes int, s exec.Status, err error) {
 		l, err := d.childOf(shape, nil)
 		if l != nil {
 			paramBytes = len(l.Params)
 		}
 		switch {
 		case errors.Is(err, ErrBadArgument):
-			return paramBytes, isa.InvalidFunction, nil
+			return paramBytes, exec.InvalidFunction, nil
 		case errors.Is(err, ErrBadGeometry):
-			return paramBytes, isa.InvalidConfiguration, nil
+			return paramBytes, exec.InvalidConfiguration, nil
 		case errors.Is(err, ErrDoesNotFit):
-			return paramBytes, isa.OutOfResources, nil
+			return paramBytes, exec.OutOfResources, nil
 		case err == nil && len(d.queue)+len(parent.Offspring.Children) >= maxQueued:
 			err = fmt.Errorf("%d launches are pending, which is the limit", maxQueued)
 		}
-		return paramBytes, isa.Success, err
+		return paramBytes, exec.Success, err
 	}
 }
 
@@ -79,14 +79,14 @@ func (d *Device) adopt(parent *launch) error {
 			return fmt.Errorf("a child of launch %d: %w", parent.ID, err)
 		}
 		d.number(l)
-		if parent.Offspring.InOrder && c.Stream != isa.TailStream {
+		if parent.Offspring.InOrder && c.Stream != exec.TailStream {
 			c.Stream = 0
 		}
-		if streams[c.Stream] == 0 || c.Stream == isa.FireAndForgetStream {
+		if streams[c.Stream] == 0 || c.Stream == exec.FireAndForgetStream {
 			streams[c.Stream] = -l.ID
 		}
 		l.Parent, l.HostStream, l.Stream = parent.ID, parent.hostStream(), Stream{ID: streams[c.Stream], NonBlocking: true}
-		if l.Passes = parent.Passes; c.Stream == isa.TailStream {
+		if l.Passes = parent.Passes; c.Stream == exec.TailStream {
 			tail = append(tail, l)
 		} else {
 			children, last[l.Stream.ID] = append(children, l), l.ID
@@ -106,7 +106,7 @@ func (d *Device) adopt(parent *launch) error {
 	for _, l := range slices.Concat(children, tail) {
 		d.enqueue(l)
 	}
-	d.queue, parent.Offspring = append(d.queue, later...), isa.Offspring{}
+	d.queue, parent.Offspring = append(d.queue, later...), exec.Offspring{}
 	return nil
 }
 

@@ -3,18 +3,18 @@ package sim
 import (
 	"fmt"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 )
 
 // A kernel's fault wraps one of these, or ErrBadPTX if a thread reached what warpsim cannot simulate.
 var (
-	ErrIllegalAddress     = isa.ErrIllegalAddress
-	ErrMisaligned         = isa.ErrMisaligned
-	ErrAssertion          = isa.ErrAssertion
-	ErrTrap               = isa.ErrTrap
-	ErrStackOverflow      = isa.ErrStackOverflow
-	ErrIllegalInstruction = isa.ErrIllegalInstruction
-	ErrDeadlock           = isa.ErrDeadlock
+	ErrIllegalAddress     = exec.ErrIllegalAddress
+	ErrMisaligned         = exec.ErrMisaligned
+	ErrAssertion          = exec.ErrAssertion
+	ErrTrap               = exec.ErrTrap
+	ErrStackOverflow      = exec.ErrStackOverflow
+	ErrIllegalInstruction = exec.ErrIllegalInstruction
+	ErrDeadlock           = exec.ErrDeadlock
 )
 
 type faultError struct {
@@ -25,20 +25,20 @@ type faultError struct {
 func (e faultError) Error() string { return e.text }
 func (e faultError) Unwrap() error { return e.kind }
 
-func (l *launch) failure(f *isa.Fault) error { return faultError{f.Kind, l.kernel.describe(l, f)} }
+func (l *launch) failure(f *exec.Fault) error { return faultError{f.Kind, l.kernel.describe(l, f)} }
 
 // describe says where in the program something happened.
-func (k *kernel) describe(l *launch, f *isa.Fault) string {
+func (k *kernel) describe(l *launch, f *exec.Fault) string {
 	syntax := k.program.Code[f.PC].Syntax
 	where := fmt.Sprintf("%s:%d", k.program.FunctionAt(f.PC).Unit.Name, syntax.Line)
 	if source := sourceOf(k.program, f.PC); source != "" {
 		where += " (" + source + ")"
 	}
 	return fmt.Sprintf("kernel %d (%s), block %v, thread %v: %s\n  %s: %s",
-		l.ID, k.Name, isa.Dim3(l.Grid).At(f.Block), isa.Dim3(l.Block).At(int64(f.Thread)), f.Cause, where, syntax.Text)
+		l.ID, k.Name, exec.Dim3(l.Grid).At(f.Block), exec.Dim3(l.Block).At(int64(f.Thread)), f.Cause, where, syntax.Text)
 }
 
-func sourceOf(p *isa.Program, pc isa.PC) string {
+func sourceOf(p *exec.Program, pc exec.PC) string {
 	at := p.Code[pc].Syntax.Source
 	if file := p.FunctionAt(pc).Unit.SourceFiles[at.File]; file != "" && at.Line > 0 {
 		return fmt.Sprintf("%s:%d", file, at.Line)

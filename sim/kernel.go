@@ -6,16 +6,16 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // kernel is a lowered kernel.
 type kernel struct {
 	Signature
-	program *isa.Program
+	program *exec.Program
 	mix     mix
-	warned  map[isa.PC]bool // of a stray access
+	warned  map[exec.PC]bool // of a stray access
 }
 
 func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error) {
@@ -26,14 +26,14 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 	if !found {
 		return nil, fmt.Errorf("%w: %s has no kernel %s", ErrBadArgument, m.syntax.Name, symbol)
 	}
-	program, err := isa.Lower(m.syntax, m.syntax.Function(symbol), m, vector)
+	program, err := exec.Lower(m.syntax, m.syntax.Function(symbol), m, vector)
 	if err != nil {
 		return nil, ptxError{err}
 	}
 	if m.kernels == nil {
 		m.kernels = map[string]*kernel{}
 	}
-	m.kernels[symbol] = &kernel{Signature: signature, program: program, mix: mixOf(program), warned: map[isa.PC]bool{}}
+	m.kernels[symbol] = &kernel{Signature: signature, program: program, mix: mixOf(program), warned: map[exec.PC]bool{}}
 	return m.kernels[symbol], nil
 }
 
@@ -43,14 +43,14 @@ func (k *kernel) registers(gpu *config.GPU, l *Launch) (int, string) {
 		return l.Registers, cmp.Or(l.RegistersFrom, "given")
 	}
 	// An assembler would spill registers rather than make a launch impossible.
-	most := gpu.MostRegisters(int(isa.Dim3(l.Block).Volume()))
+	most := gpu.MostRegisters(int(exec.Dim3(l.Block).Volume()))
 	return max(min(k.program.EstimatedRegisters, cmp.Or(k.program.Kernel.MaxRegisters, most), most), 1), "estimate"
 }
 
 // blockFootprint is what each block of a launch takes of a core, or why one does not fit.
 func (k *kernel) blockFootprint(gpu *config.GPU, l *Launch) (config.Footprint, error) {
 	registers, _ := k.registers(gpu, l)
-	f, err := gpu.Footprint(int(isa.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
+	f, err := gpu.Footprint(int(exec.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
 	f.Barriers = k.program.Barriers
 	return f, err
 }
@@ -61,17 +61,17 @@ func (k *kernel) footprint(gpu *config.GPU, l *Launch) (config.Footprint, error)
 		return config.Footprint{}, fmt.Errorf("%w: %s takes %d bytes of parameters, not %d", ErrBadArgument, k.Name, k.ParamBytes, len(l.Params))
 	}
 	if problem := k.checkGeometry(l); problem != "" {
-		return config.Footprint{}, fmt.Errorf("%w of %s with grid %v and block %v: %s", ErrBadGeometry, k.Name, isa.Dim3(l.Grid), isa.Dim3(l.Block), problem)
+		return config.Footprint{}, fmt.Errorf("%w of %s with grid %v and block %v: %s", ErrBadGeometry, k.Name, exec.Dim3(l.Grid), exec.Dim3(l.Block), problem)
 	}
-	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && slices.ContainsFunc(k.program.Code, func(in isa.Inst) bool { return in.Class == isa.Tensor }) {
+	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && slices.ContainsFunc(k.program.Code, func(in exec.Inst) bool { return in.Class == exec.Tensor }) {
 		return config.Footprint{}, fmt.Errorf("%w: %s uses tensor cores, and %s has none (pipelines.tensor)", ErrBadPTX, k.Name, gpu.Name)
 	}
 	f, err := k.blockFootprint(gpu, l)
 	if err != nil {
 		return f, fmt.Errorf("%s: %w of %s: %w; make the block smaller, or raise that limit with --set", k.Name, ErrDoesNotFit, gpu.Name, err)
 	}
-	if each, limit := gpu.BlocksPerCore(f); l.Cooperative && isa.Dim3(l.Grid).Volume() > int64(each*gpu.Core.Count) {
-		return f, fmt.Errorf("%s: %w: it has %d, and each of %d cores has the %s for %d", k.Name, ErrTooManyBlocks, isa.Dim3(l.Grid).Volume(), gpu.Core.Count, limit, each)
+	if each, limit := gpu.BlocksPerCore(f); l.Cooperative && exec.Dim3(l.Grid).Volume() > int64(each*gpu.Core.Count) {
+		return f, fmt.Errorf("%s: %w: it has %d, and each of %d cores has the %s for %d", k.Name, ErrTooManyBlocks, exec.Dim3(l.Grid).Volume(), gpu.Core.Count, limit, each)
 	}
 	return f, nil
 }
@@ -87,7 +87,7 @@ func (k *kernel) checkGeometry(l *Launch) string {
 			return fmt.Sprintf("a block's %c must be from 1 to %d", name, blockLimit)
 		}
 	}
-	declared, threads := k.program.Kernel, int(isa.Dim3(l.Block).Volume())
+	declared, threads := k.program.Kernel, int(exec.Dim3(l.Block).Volume())
 	switch required := declared.RequiredBlock; {
 	case threads > maxThreads:
 		return fmt.Sprintf("a block may have at most %d threads", maxThreads)

@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/profile"
-	"github.com/warpsim/warpsim/sim/internal/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -102,7 +102,7 @@ func (d *Device) enqueue(l *launch) {
 }
 
 func (d *Device) newGrid(l *launch) *simt.Grid {
-	g := simt.NewGrid(&isa.Launch{
+	g := simt.NewGrid(&exec.Launch{
 		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
 		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,

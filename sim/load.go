@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // A function's address is in a range that holds no memory, and says which of which module it is.

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
 
@@ -35,16 +35,16 @@ const hotLineCount = 10
 
 // mix lists a kernel's instructions under each name by which they are counted.
 type mix struct {
-	byClass, bySpace, byOpcode map[string][]isa.PC
-	byKind                     [isa.Atomic + 1][]isa.PC
-	params                     []isa.PC
+	byClass, bySpace, byOpcode map[string][]exec.PC
+	byKind                     [exec.Atomic + 1][]exec.PC
+	params                     []exec.PC
 }
 
-func mixOf(p *isa.Program) mix {
-	m := mix{byClass: map[string][]isa.PC{}, bySpace: map[string][]isa.PC{}, byOpcode: map[string][]isa.PC{}}
-	for pc := range isa.PC(len(p.Code) - 1) {
+func mixOf(p *exec.Program) mix {
+	m := mix{byClass: map[string][]exec.PC{}, bySpace: map[string][]exec.PC{}, byOpcode: map[string][]exec.PC{}}
+	for pc := range exec.PC(len(p.Code) - 1) {
 		in := &p.Code[pc]
-		note := func(table map[string][]isa.PC, name string) { table[name] = append(table[name], pc) }
+		note := func(table map[string][]exec.PC, name string) { table[name] = append(table[name], pc) }
 		note(m.byClass, string(in.Category()))
 		note(m.byOpcode, in.Syntax.Opcode)
 		if in.NamesParamSpace() {
@@ -52,7 +52,7 @@ func mixOf(p *isa.Program) mix {
 		}
 		switch {
 		case in.Access == nil:
-		case in.Class != isa.Memory:
+		case in.Class != exec.Memory:
 			note(m.bySpace, ptx.Param.String())
 		default:
 			note(m.bySpace, in.Access.Space.String())
@@ -62,14 +62,14 @@ func mixOf(p *isa.Program) mix {
 	return m
 }
 
-func (m *mix) apply(counts []isa.Count, w *stats.Work) {
-	sum := func(pcs []isa.PC) (warps int64) {
+func (m *mix) apply(counts []exec.Count, w *stats.Work) {
+	sum := func(pcs []exec.PC) (warps int64) {
 		for _, pc := range pcs {
 			warps += counts[pc].Warps
 		}
 		return warps
 	}
-	table := func(names map[string][]isa.PC) map[string]int64 {
+	table := func(names map[string][]exec.PC) map[string]int64 {
 		sums := make(map[string]int64, len(names))
 		for name, pcs := range names {
 			if warps := sum(pcs); warps > 0 {
@@ -78,7 +78,7 @@ func (m *mix) apply(counts []isa.Count, w *stats.Work) {
 		}
 		return sums
 	}
-	w.Loads, w.Stores, w.Atomics = sum(m.byKind[isa.Load]), sum(m.byKind[isa.Store]), sum(m.byKind[isa.Atomic])
+	w.Loads, w.Stores, w.Atomics = sum(m.byKind[exec.Load]), sum(m.byKind[exec.Store]), sum(m.byKind[exec.Atomic])
 	w.ByClass, w.BySpace, w.ByOpcode = table(m.byClass), table(m.bySpace), table(m.byOpcode)
 	for _, pc := range m.params {
 		w.ParamThreadInsts += counts[pc].Threads

@@ -1,7 +1,7 @@
 package sim
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/profile"
 )
 
@@ -32,7 +32,7 @@ func (d *Device) startProfile(l *launch, earlier *savedSightings) {
 	if earlier == nil {
 		earlier = &savedSightings{OverlapsUpTo: d.overlapsUpTo(l)}
 	}
-	seen := profile.Sightings{ByPC: map[isa.PC]profile.Sighting{}, OverlapsUpTo: earlier.OverlapsUpTo}
+	seen := profile.Sightings{ByPC: map[exec.PC]profile.Sighting{}, OverlapsUpTo: earlier.OverlapsUpTo}
 	for _, f := range l.kernel.program.Functions {
 		for index, sighting := range earlier.ByInstruction[f.Name] {
 			if index >= 0 && index < f.End-f.Start {

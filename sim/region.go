@@ -3,7 +3,7 @@ package sim
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
 

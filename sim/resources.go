@@ -3,8 +3,8 @@ package sim
 import (
 	"cmp"
 
-	"github.com/warpsim/warpsim/sim/internal/lanes"
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // Resources is what a kernel needs, on any GPU.

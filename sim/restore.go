@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // Restore returns a device in the state of a snapshot. With the same GPU and the same

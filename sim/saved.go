@@ -4,8 +4,8 @@ import (
 	"github.com/fxamacker/cbor/v2"
 
 	"github.com/warpsim/warpsim/sim/codec"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // savedDevice is the part of a snapshot that only this package reads.
@@ -13,7 +13,7 @@ type savedDevice struct {
 	Variables []map[string]uint64 `cbor:"variables"` // their addresses, by module
 	Launches  []savedLaunch       `cbor:"launches"`  // those that have not finished
 	History   history             `cbor:"history"`
-	Driver    isa.Driver          `cbor:"driver"`
+	Driver    exec.Driver         `cbor:"driver"`
 	Timing    *savedTiming        `cbor:"timing,omitempty"`
 }
 

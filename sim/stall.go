@@ -3,8 +3,8 @@ package sim
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // Functional launches run one at a time, oldest first. On hardware those of different streams can be resident together
@@ -59,7 +59,7 @@ func (d *Device) forgetStalls() {
 }
 
 // warnOfSpin warns once for each launch.
-func (d *Device) warnOfSpin(l *launch, spin *isa.Fault) {
+func (d *Device) warnOfSpin(l *launch, spin *exec.Fault) {
 	if l.warnedOfSpin {
 		return
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
@@ -56,7 +56,7 @@ func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
 }
 
 // checkAgainst reports costs that are not those of a program's instructions.
-func (t *timedPart) checkAgainst(p *isa.Program) error {
+func (t *timedPart) checkAgainst(p *exec.Program) error {
 	for _, f := range p.Functions {
 		if t != nil && t.WarpCycles != nil && len(t.WarpCycles[f.Name]) != int(f.End-f.Start) {
 			return fmt.Errorf("its cycles by instruction do not fit %s", f.Name)

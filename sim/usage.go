@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // Usage is what a kernel's own text shows of how it is meant to be launched. It does not follow calls.

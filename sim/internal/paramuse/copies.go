@@ -3,7 +3,7 @@ package paramuse
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // follow notes the copies of an instruction that only moves, selects or masks bytes, and reports whether it is such a one.

@@ -3,7 +3,7 @@ package paramuse
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // registerBytes is the most that a register holds. The parser splits wider ones.

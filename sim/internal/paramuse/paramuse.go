@@ -9,7 +9,7 @@ package paramuse
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // Use is what a kernel does with a byte. Of several uses, the highest counts.

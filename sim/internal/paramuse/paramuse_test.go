@@ -3,7 +3,7 @@ package paramuse
 import (
 	"testing"
 
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 const heading = `.version 8.0

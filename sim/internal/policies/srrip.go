@@ -48,7 +48,9 @@ func (p *srrip) Victim(set int, lines []model.Line) int {
 	return victim
 }
 
-func (p *srrip) Inserted(set, way int, _ *model.Access) { p.predictions[set*p.ways+way] = p.distant - 1 }
+func (p *srrip) Inserted(set, way int, _ *model.Access) {
+	p.predictions[set*p.ways+way] = p.distant - 1
+}
 
 func (p *srrip) Touched(set, way int, _ *model.Access) { p.predictions[set*p.ways+way] = 0 }
 

@@ -9,10 +9,10 @@ import (
 	"sync"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
-	"github.com/warpsim/warpsim/sim/internal/ptx"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
 
@@ -21,7 +21,7 @@ const sparseness, fewest = 64, 8
 
 // Sightings is what has been seen of a launch. Adding to it in any order gives the same.
 type Sightings struct {
-	ByPC map[isa.PC]Sighting `cbor:"by_pc"`
+	ByPC map[exec.PC]Sighting `cbor:"by_pc"`
 	// OverlapsUpTo is as in stats.Profile.
 	OverlapsUpTo int `cbor:"overlaps_up_to,omitempty"`
 }
@@ -52,7 +52,7 @@ type Watcher struct {
 
 // New returns a watcher that goes on from earlier sightings.
 func New(grid *simt.Grid, earlier Sightings) *Watcher {
-	w := &Watcher{grid: grid, seen: Sightings{ByPC: map[isa.PC]Sighting{}, OverlapsUpTo: earlier.OverlapsUpTo}}
+	w := &Watcher{grid: grid, seen: Sightings{ByPC: map[exec.PC]Sighting{}, OverlapsUpTo: earlier.OverlapsUpTo}}
 	maps.Copy(w.seen.ByPC, earlier.ByPC)
 	return w
 }
@@ -67,24 +67,24 @@ func (w *Watcher) Watch(b *simt.Block) simt.Witness {
 	if b.Index%stretch != int64(uint64(b.Index/stretch)*0x9e3779b97f4a7c15>>32)%stretch {
 		return nil
 	}
-	return &witness{watcher: w, seen: map[isa.PC]Sighting{}, touched: map[uint64]struct{}{}}
+	return &witness{watcher: w, seen: map[exec.PC]Sighting{}, touched: map[uint64]struct{}{}}
 }
 
 type witness struct {
 	watcher *Watcher
-	seen    map[isa.PC]Sighting
+	seen    map[exec.PC]Sighting
 	touched map[uint64]struct{}
 	sectors []uint64
 }
 
-func (w *witness) Access(_ int, pc isa.PC, touches []isa.Touch) {
+func (w *witness) Access(_ int, pc exec.PC, touches []exec.Touch) {
 	w.sectors = w.sectors[:0]
 	for i := range touches {
 		t := &touches[i]
 		for lane := range lanes.Each(t.Mask) {
 			space, address := t.Space, t.Addresses[lane]
 			if space == ptx.Generic {
-				space, address = isa.ResolveGeneric(address)
+				space, address = exec.ResolveGeneric(address)
 			}
 			if space == ptx.Global {
 				w.sectors = append(w.sectors, address/config.SectorBytes)
@@ -113,21 +113,21 @@ func (w *witness) Done() {
 }
 
 // Profile scales each instruction's sightings up to its count.
-func (w *Watcher) Profile(counts []isa.Count) *stats.Profile {
+func (w *Watcher) Profile(counts []exec.Count) *stats.Profile {
 	p, code := &stats.Profile{OverlapsUpTo: w.seen.OverlapsUpTo}, w.grid.Launch.Program.Code
-	targets := map[isa.PC]bool{0: true}
+	targets := map[exec.PC]bool{0: true}
 	for pc := range counts {
-		if in := &code[pc]; in.Flow == isa.Branch {
+		if in := &code[pc]; in.Flow == exec.Branch {
 			targets[in.Target] = true
 		}
 	}
 	var spans []Sighting
-	for pc := range isa.PC(len(counts)) {
+	for pc := range exec.PC(len(counts)) {
 		in, executions := &code[pc], counts[pc].Warps
-		if targets[pc] || code[pc-1].Flow != isa.Next && code[pc-1].Flow != isa.Wait {
+		if targets[pc] || code[pc-1].Flow != exec.Next && code[pc-1].Flow != exec.Wait {
 			p.BasicBlocks = append(p.BasicBlocks, executions)
 		}
-		if in.Class != isa.Memory || in.Access.Space != ptx.Global && in.Access.Space != ptx.Generic || executions == 0 {
+		if in.Class != exec.Memory || in.Access.Space != ptx.Global && in.Access.Space != ptx.Generic || executions == 0 {
 			continue
 		}
 		s, seen := w.seen.ByPC[pc]
@@ -138,7 +138,7 @@ func (w *Watcher) Profile(counts []isa.Count) *stats.Profile {
 		}
 		scaled := func(n int64) int64 { return int64(math.Round(float64(n) * float64(executions) / float64(s.Accesses))) }
 		p.Accesses, p.Sectors, p.BlockSectors = p.Accesses+executions, p.Sectors+scaled(s.Sectors), p.BlockSectors+scaled(s.Fresh)
-		if in.Access.Kind != isa.Load {
+		if in.Access.Kind != exec.Load {
 			p.Written += scaled(s.Sectors)
 		}
 	}

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // census is where each core and its blocks stand.

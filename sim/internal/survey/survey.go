@@ -8,7 +8,7 @@ package survey
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )

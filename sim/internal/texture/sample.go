@@ -3,7 +3,7 @@ package texture
 import (
 	"math"
 
-	"github.com/warpsim/warpsim/sim/internal/fp"
+	"github.com/warpsim/warpsim/sim/internal/exec/fp"
 )
 
 // Sampler fetches from one texture.

@@ -4,7 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 
-	"github.com/warpsim/warpsim/sim/internal/fp"
+	"github.com/warpsim/warpsim/sim/internal/exec/fp"
 )
 
 // Texel is four channels as a fetch returns them: the bits of singles, or 32-bit integers.

@@ -3,7 +3,7 @@ package timing
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 

@@ -2,8 +2,8 @@ package timing
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing/core"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
@@ -45,7 +45,7 @@ func (w *Warmer) Watch(b *simt.Block) simt.Witness {
 }
 
 // Access is part of simt.Witness.
-func (w *Warmer) Access(warp int, pc isa.PC, touches []isa.Touch) {
+func (w *Warmer) Access(warp int, pc exec.PC, touches []exec.Touch) {
 	w.core.Warm(&w.kernel, w.firstSlot+warp, pc, touches, w)
 }
 
@@ -55,7 +55,7 @@ func (*Warmer) Done() {}
 // Warm is part of core.Beyond.
 func (w *Warmer) Warm(address uint64, written uint32, by *wire.Origin) {
 	e, late := w.engine, &w.engine.LateStores
-	if late.Now++; by.Kind == isa.Store {
+	if late.Now++; by.Kind == exec.Store {
 		*late.Queue.Push() = lateStore{ReadyAt: late.Now + w.storeLag, Body: wire.Request{Address: address, Bytes: written, Origin: *by}}
 	} else {
 		e.warmL2(address, written, by)
@@ -81,7 +81,7 @@ func (e *Engine) releaseStores(upTo int64) {
 }
 
 func (e *Engine) warmL2(address uint64, written uint32, by *wire.Origin) {
-	slice, within, _ := e.Addresses.Route(address, int(by.Core), by.Kind == isa.Load)
+	slice, within, _ := e.Addresses.Route(address, int(by.Core), by.Kind == exec.Load)
 	e.Slices[slice].Warm(within, written, by)
 }
 
@@ -106,7 +106,7 @@ func (e *Engine) Copied(address, size uint64) {
 	}
 	e.releaseStores(wire.Never)
 	e.cold = false
-	host := wire.Origin{Kind: isa.Store}
+	host := wire.Origin{Kind: exec.Store}
 	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
 		next := min(at&^(config.LineBytes-1)+config.LineBytes, end)
 		slice, within := e.Addresses.Locate(at)

@@ -1,7 +1,7 @@
 package cache
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
@@ -28,7 +28,7 @@ type srrip struct {
 }
 
 func (p *srrip) Admit(_ int, _ uint64, by *wire.Origin) bool {
-	return !p.bypassStores || by.Kind != isa.Store
+	return !p.bypassStores || by.Kind != exec.Store
 }
 
 func (p *srrip) Victim(set int, lines []Line) int {

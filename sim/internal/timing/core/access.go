@@ -1,9 +1,9 @@
 package core
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
@@ -14,7 +14,7 @@ const localBase = 1 << 40
 type access struct {
 	_     struct{} `cbor:",toarray"`
 	EndAt int64
-	PC    isa.PC
+	PC    exec.PC
 	Warp  uint16
 	// Pending counts its sectors that have not ended, and one more until it leaves the unit's queue.
 	Pending uint16
@@ -34,7 +34,7 @@ type queuedAccess struct {
 }
 
 // enqueue hands an instruction to the load/store unit, and returns its access. Only a composite one has executed yet.
-func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
+func (c *Core) enqueue(w *warp, pc exec.PC, readyAt int64) uint32 {
 	u, s, in := &c.LoadStore, w.subCore, &w.kernel.code[pc]
 	if u.Queue.MakeRoom(); u.Queue.Len() == 0 {
 		c.chip.Agenda.LoadStores.Wake(c.id, max(readyAt, u.FreeAt))
@@ -43,7 +43,7 @@ func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 	*a = queuedAccess{}
 	a.Origin.PC, a.Origin.Core, a.Origin.Warp, a.Origin.Kernel = pc, uint16(c.id), w.index, w.kernel.Slot
 	a.ID, a.SubCore, a.ReadyAt = u.newAccess(), s.id, readyAt
-	if cl := &c.chip.classes[in.Class]; in.Class != isa.Memory {
+	if cl := &c.chip.classes[in.Class]; in.Class != exec.Memory {
 		a.Passes, a.Latency = int32(cl.interval.Cycle()), cl.latency
 	} else {
 		c.split(w, in, a)
@@ -62,10 +62,10 @@ func (c *Core) enqueue(w *warp, pc isa.PC, readyAt int64) uint32 {
 }
 
 // split works out the passes and the sectors of a load, a store or an atomic.
-func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
+func (c *Core) split(w *warp, in *exec.Inst, a *queuedAccess) {
 	co, context, spec := &c.chip.coalescer, w.kernel.context, in.Access
 	a.Origin.Kind, a.Route, co.sectors = spec.Kind, c.routeOf(spec), co.sectors[:0]
-	var addresses isa.AddressView
+	var addresses exec.AddressView
 	var touched spaces
 	if in.Composite {
 		for i := range context.Touches {
@@ -73,7 +73,7 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 			context.ViewTouch(t, &addresses)
 			c.coalesce(w, a, t.Space, &addresses, t.Mask, &touched)
 		}
-		if spec.Kind != isa.Atomic {
+		if spec.Kind != exec.Atomic {
 			co.merge()
 		}
 	} else {
@@ -94,9 +94,9 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 	counters := w.kernel.counters
 	switch {
 	case touched[ptx.Global] == 0:
-	case spec.Kind == isa.Load:
+	case spec.Kind == exec.Load:
 		counters.GlobalLoads.Add(global, 1)
-	case spec.Kind == isa.Store:
+	case spec.Kind == exec.Store:
 		counters.GlobalStores.Add(global, 1)
 	}
 	a.Unsent = uint16(len(co.sectors))
@@ -108,8 +108,8 @@ func (c *Core) split(w *warp, in *isa.Inst, a *queuedAccess) {
 }
 
 // coalesce adds the passes and sectors for some lanes. It also adds each lane to the space that it touches.
-func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *isa.AddressView, enabled uint32, touched *spaces) {
-	g, atomic := c.chip.GPU, a.Origin.Kind == isa.Atomic
+func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *exec.AddressView, enabled uint32, touched *spaces) {
+	g, atomic := c.chip.GPU, a.Origin.Kind == exec.Atomic
 	var bySpace spaces
 	bySpace.sort(addresses, space, enabled)
 	for space, mask := range bySpace {
@@ -134,7 +134,7 @@ func (c *Core) coalesce(w *warp, a *queuedAccess, space ptx.Space, addresses *is
 }
 
 // gatherSectors adds the addresses that go through a cache, for the warp in a slot.
-func (c *Core) gatherSectors(k *Kernel, slot int, addresses *isa.AddressView, bySpace *spaces, atomic bool) {
+func (c *Core) gatherSectors(k *Kernel, slot int, addresses *exec.AddressView, bySpace *spaces, atomic bool) {
 	co := &c.chip.coalescer
 	if mask := bySpace[ptx.Global]; mask != 0 {
 		co.gather(addresses, mask, atomic)

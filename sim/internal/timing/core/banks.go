@@ -4,13 +4,13 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // sharedPasses is the cycles that shared memory needs: the most different words that one
 // bank is asked for. Lanes that want one word share it, unless exclusive.
-func sharedPasses(a *isa.AddressView, mask uint32, banks int, exclusive bool) int {
+func sharedPasses(a *exec.AddressView, mask uint32, banks int, exclusive bool) int {
 	// A wide access takes neighbouring banks together, as if there were fewer and wider ones.
 	shift := max(bits.TrailingZeros64(a.Size), 2) & 63
 	banks = max(banks>>(shift-2), 1)
@@ -42,7 +42,7 @@ lanes:
 }
 
 // withinOneRow reports whether the words of some lanes are too close together to share a bank.
-func withinOneRow(a *isa.AddressView, mask uint32, shift, banks int) bool {
+func withinOneRow(a *exec.AddressView, mask uint32, shift, banks int) bool {
 	low, high := uint64(math.MaxUint64), uint64(0)
 	for mask != 0 {
 		first, last, span := nextSpan(mask, a.Follows|a.Repeats)
@@ -55,7 +55,7 @@ func withinOneRow(a *isa.AddressView, mask uint32, shift, banks int) bool {
 }
 
 // distinct counts the different addresses of some lanes.
-func distinct(a *isa.AddressView, mask uint32) (n int) {
+func distinct(a *exec.AddressView, mask uint32) (n int) {
 	for mask &^= a.Repeats & (mask << 1); mask != 0; n++ {
 		address := a.At(bits.TrailingZeros32(mask))
 		for lane := range lanes.Each(mask) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // block is a hardware block slot.

@@ -2,7 +2,7 @@ package core
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
@@ -30,15 +30,15 @@ type Chip struct {
 	cores                         []Core
 	subCores                      []subCore
 	sleepers                      [sleepCycles][]sleeper
-	classes                       [isa.ClassCount]class
-	ops                           map[*isa.Program][]op
+	classes                       [exec.ClassCount]class
+	ops                           map[*exec.Program][]op
 	coalescer                     coalescer
 }
 
 // Build makes the cores of a chip whose other exported fields are set.
 func (chip *Chip) Build(b *policy.Builder) []*Core {
 	g := chip.GPU
-	chip.config, chip.classes, chip.ops = g.Core, classesOf(g), map[*isa.Program][]op{}
+	chip.config, chip.classes, chip.ops = g.Core, classesOf(g), map[*exec.Program][]op{}
 	chip.fetchTime, chip.portTime = wire.At(1)/wire.Time(g.Core.FetchesPerCycle), wire.At(1)/wire.Time(g.Core.RegisterBankPorts)
 	chip.tracesIssue = chip.Trace.On(trace.WarpScheduler) || chip.Trace.On(trace.Instructions)
 	chip.tracesScoreboard = chip.Trace.On(trace.Scoreboard)

@@ -5,22 +5,22 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // spaces has the lanes whose addresses are in each.
 type spaces [ptx.Param + 1]uint32
 
-func (s *spaces) sort(a *isa.AddressView, space ptx.Space, mask uint32) {
+func (s *spaces) sort(a *exec.AddressView, space ptx.Space, mask uint32) {
 	if space != ptx.Generic {
 		s[space] = mask
 		return
 	}
 	for rest, joined := mask, a.Follows|a.Repeats; rest != 0; {
 		first, _, span := nextSpan(rest, joined)
-		space, _ = isa.ResolveGeneric(a.At(first))
+		space, _ = exec.ResolveGeneric(a.At(first))
 		s[space] |= span
 		rest &^= span
 	}
@@ -51,7 +51,7 @@ type coalescer struct {
 
 // gather appends the sectors that some lanes touch. With exclusive, as for
 // atomics, lanes that touch the same byte need separate accesses.
-func (co *coalescer) gather(a *isa.AddressView, mask uint32, exclusive bool) {
+func (co *coalescer) gather(a *exec.AddressView, mask uint32, exclusive bool) {
 	joined := a.Follows | a.Repeats
 	if exclusive {
 		if _, _, span := nextSpan(mask, a.Follows); span != mask {
@@ -68,7 +68,7 @@ func (co *coalescer) gather(a *isa.AddressView, mask uint32, exclusive bool) {
 }
 
 // gatherLocal does so for local memory, which interleaves the lanes word by word from base on.
-func (co *coalescer) gatherLocal(a *isa.AddressView, mask uint32, base uint64) {
+func (co *coalescer) gatherLocal(a *exec.AddressView, mask uint32, base uint64) {
 	const word, row = 4, 4 * lanes.WarpSize
 	joined := a.Repeats
 	if a.Size < word {

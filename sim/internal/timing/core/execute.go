@@ -3,8 +3,8 @@ package core
 import (
 	"math/bits"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // execute is the rest of issue for an instruction that is not deferred. Those that were go with it.
@@ -26,13 +26,13 @@ func (c *Core) execute(w *warp, o *op, collected, now int64) bool {
 	switch {
 	case b.Live>>(w.InBlock&31)&1 == 0:
 		c.finishWarp(w, now)
-	case w.pc == pc+1 || o.Flow == isa.Wait: // a warp at a barrier still stands at it, and goes straight on from there
+	case w.pc == pc+1 || o.Flow == exec.Wait: // a warp at a barrier still stands at it, and goes straight on from there
 		c.fetchNext(w, now)
 	default:
 		c.refill(w, now)
 		w.FetchedAt += int64(c.chip.config.BranchLatency)
 	}
-	if o.Flow == isa.Wait || b.Ready != wasReady {
+	if o.Flow == exec.Wait || b.Ready != wasReady {
 		c.passBarrier(w, b.Ready&^wasReady, now)
 	}
 	return b.Ready>>(w.InBlock&31)&1 != 0
@@ -55,7 +55,7 @@ func (w *warp) locate() {
 	w.pc, w.executed, w.threads = top.PC, top.PC, uint8(bits.OnesCount32(top.Mask))
 }
 
-func (c *Core) attach(w *warp) *isa.Context {
+func (c *Core) attach(w *warp) *exec.Context {
 	context := w.kernel.context
 	w.block.Attach(context)
 	context.Core = c.id

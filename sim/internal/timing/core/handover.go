@@ -2,8 +2,8 @@ package core
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/timing/scheduler"
 )
 

@@ -2,8 +2,8 @@ package core
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
 
@@ -18,8 +18,8 @@ type Kernel struct {
 	ops      []op
 	counters *stats.Counters
 	grid     *simt.Grid
-	context  *isa.Context
-	code     []isa.Inst
+	context  *exec.Context
+	code     []exec.Inst
 }
 
 // Attach gives a kernel its grid, which is all that warming needs.

@@ -4,9 +4,9 @@ import (
 	"math"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
-	"github.com/warpsim/warpsim/sim/internal/ptx"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
 	"github.com/warpsim/warpsim/sim/internal/timing/policy"
@@ -61,7 +61,7 @@ func (u *loadStore) newAccess() uint32 {
 	return uint32(len(u.Accesses) - 1)
 }
 
-func (c *Core) routeOf(a *isa.Access) route {
+func (c *Core) routeOf(a *exec.Access) route {
 	switch g := c.chip.GPU; {
 	case a.Space == ptx.Const:
 		return constantCache
@@ -149,7 +149,7 @@ func (c *Core) lookUp(a *queuedAccess, s *sector, counters *stats.Cache, now int
 		}
 		return hasRoom
 	}
-	if a.Origin.Kind == isa.Store {
+	if a.Origin.Kind == exec.Store {
 		return hasRoom && c.write(a, s, counters, now)
 	}
 	through := &c.LoadStore.Caches[a.Route]
@@ -200,7 +200,7 @@ func (c *Core) write(a *queuedAccess, s *sector, counters *stats.Cache, now int6
 // writeBackEvicted may overfill the crossbar's input by one line, rather than leave an eviction half done.
 func (c *Core) writeBackEvicted(from *cache.Cache, cause *wire.Origin) {
 	by := *cause
-	by.Kind = isa.Store
+	by.Kind = exec.Store
 	for i := range lanes.Each(uint32(from.Evicted.Dirty)) {
 		c.request(from.Evicted.SectorAddress(i), math.MaxUint32, &by, writeBack, 0)
 	}

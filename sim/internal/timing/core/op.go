@@ -3,7 +3,7 @@ package core
 import (
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 )
 
 // op is an instruction as the model needs it at each issue, worked out once for a program.
@@ -23,10 +23,10 @@ type op struct {
 
 	moreOperands []operand
 	moreResults  []int32
-	*isa.Inst
+	*exec.Inst
 }
 
-func (chip *Chip) opsOf(program *isa.Program) []op {
+func (chip *Chip) opsOf(program *exec.Program) []op {
 	code := program.Code
 	ops := make([]op, len(code)-1)
 	// Results that follow each other get different places, so that one seldom displaces another that is pending.
@@ -37,8 +37,8 @@ func (chip *Chip) opsOf(program *isa.Program) []op {
 		if in.Work != 0 && o.pipeline != loadStorePipeline {
 			o.class = o.scaled(in.Work)
 		}
-		harmless := in.Access == nil && in.Class != isa.Control && in.Class != isa.Fence || in.FirstStep == code[pc+1].FirstStep
-		o.deferred = harmless && isa.PC(pc)+1 < in.RunEnd && in.Flow == isa.Next && in.Members == nil && in.Class != isa.Memory &&
+		harmless := in.Access == nil && in.Class != exec.Control && in.Class != exec.Fence || in.FirstStep == code[pc+1].FirstStep
+		o.deferred = harmless && exec.PC(pc)+1 < in.RunEnd && in.Flow == exec.Next && in.Members == nil && in.Class != exec.Memory &&
 			!in.Guarded && !in.Ordered && !in.Polls && !in.ReadsClock && !in.Uncommon && !in.Exchanges
 		o.plain, o.moreResults = !in.Composite && o.pipeline != loadStorePipeline, in.Writes
 		for _, r := range in.Reads {

@@ -1,7 +1,7 @@
 package core
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
@@ -12,7 +12,7 @@ const (
 )
 
 func (c *Core) request(address uint64, written uint32, by *wire.Origin, r route, id uint32) {
-	slice, within, far := c.chip.Addresses.Route(address, c.id, by.Kind == isa.Load)
+	slice, within, far := c.chip.Addresses.Route(address, c.id, by.Kind == exec.Load)
 	tag := uint32(r)<<routeShift | id
 	if far {
 		tag |= farBit
@@ -42,7 +42,7 @@ func (c *Core) receive(p *wire.Packet[wire.Reply], now int64) {
 	case writeBack:
 	case uncached:
 		delay := u.latency[r]
-		if p.Kind == isa.Atomic {
+		if p.Kind == exec.Atomic {
 			delay += int64(l2.AtomicLatency)
 		}
 		if p.Tag&farBit != 0 {

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
@@ -29,18 +29,18 @@ type class struct {
 	interval wire.Time
 }
 
-func classesOf(g *config.GPU) (classes [isa.ClassCount]class) {
+func classesOf(g *config.GPU) (classes [exec.ClassCount]class) {
 	in, names := &g.Instructions, pipelineNames()
-	for i, t := range [isa.ClassCount]config.Timing{
-		isa.Move: in.Move, isa.Logic: in.Logic, isa.Convert: in.Convert,
-		isa.IntAdd: in.IntAdd, isa.IntMinMax: in.IntMinMax, isa.IntMul: in.IntMul, isa.IntMad: in.IntMad, isa.IntDiv: in.IntDiv,
-		isa.FloatAdd: in.FP32Add, isa.FloatMinMax: in.FP32MinMax, isa.FloatMul: in.FP32Mul,
-		isa.FloatFma: in.FP32Fma, isa.FloatDiv: in.FP32Div, isa.FloatRoot: in.FP32Root,
-		isa.DoubleAdd: in.FP64Add, isa.DoubleMinMax: in.FP64MinMax, isa.DoubleMul: in.FP64Mul,
-		isa.DoubleFma: in.FP64Fma, isa.DoubleDiv: in.FP64Div, isa.DoubleRoot: in.FP64Root,
-		isa.Half: in.FP16, isa.Approximate: in.Approximate, isa.Tensor: in.Tensor, isa.Shuffle: in.Shuffle,
-		isa.Control: in.Control, isa.Fence: in.Fence, isa.ParamLoad: in.ParamLoad,
-		isa.Memory: {Pipeline: config.LoadStore},
+	for i, t := range [exec.ClassCount]config.Timing{
+		exec.Move: in.Move, exec.Logic: in.Logic, exec.Convert: in.Convert,
+		exec.IntAdd: in.IntAdd, exec.IntMinMax: in.IntMinMax, exec.IntMul: in.IntMul, exec.IntMad: in.IntMad, exec.IntDiv: in.IntDiv,
+		exec.FloatAdd: in.FP32Add, exec.FloatMinMax: in.FP32MinMax, exec.FloatMul: in.FP32Mul,
+		exec.FloatFma: in.FP32Fma, exec.FloatDiv: in.FP32Div, exec.FloatRoot: in.FP32Root,
+		exec.DoubleAdd: in.FP64Add, exec.DoubleMinMax: in.FP64MinMax, exec.DoubleMul: in.FP64Mul,
+		exec.DoubleFma: in.FP64Fma, exec.DoubleDiv: in.FP64Div, exec.DoubleRoot: in.FP64Root,
+		exec.Half: in.FP16, exec.Approximate: in.Approximate, exec.Tensor: in.Tensor, exec.Shuffle: in.Shuffle,
+		exec.Control: in.Control, exec.Fence: in.Fence, exec.ParamLoad: in.ParamLoad,
+		exec.Memory: {Pipeline: config.LoadStore},
 	} {
 		units := max(g.Pipelines.Units(t.Pipeline), 1)
 		classes[i] = class{
@@ -54,7 +54,7 @@ func classesOf(g *config.GPU) (classes [isa.ClassCount]class) {
 
 // scaled is the timing of an instruction that does more or less than the class's usual work.
 func (cl *class) scaled(work uint16) class {
-	interval := cl.interval * wire.Time(work) / isa.UsualWork
+	interval := cl.interval * wire.Time(work) / exec.UsualWork
 	return class{pipeline: cl.pipeline, latency: max(cl.latency+int32(interval.Cycle()-cl.interval.Cycle()), 1), interval: interval}
 }
 

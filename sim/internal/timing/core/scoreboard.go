@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
@@ -134,7 +134,7 @@ func (w *warp) reserve(o *op, readyAt, now int64) {
 }
 
 // reserveLoad enters the results of a memory instruction.
-func (w *warp) reserveLoad(in *isa.Inst, hoisted bool) {
+func (w *warp) reserveLoad(in *exec.Inst, hoisted bool) {
 	for _, r := range in.Writes {
 		p := w.await(r, wire.Never)
 		if p.FromMemory, p.InWindow = true, hoisted; hoisted {
@@ -153,7 +153,7 @@ func (w *warp) await(register int32, readyAt int64) *pendingWrite {
 }
 
 // release gives the results of a memory instruction the time at which they are ready.
-func (w *warp) release(in *isa.Inst, readyAt int64) {
+func (w *warp) release(in *exec.Inst, readyAt int64) {
 	for _, r := range in.Writes {
 		for i := range w.Pending {
 			if p := &w.Pending[i]; p.Register == r && p.ReadyAt == wire.Never {

@@ -3,12 +3,12 @@ package core
 import (
 	"fmt"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
-func (c *Core) traceIssue(w *warp, in *isa.Inst, now int64) {
+func (c *Core) traceIssue(w *warp, in *exec.Inst, now int64) {
 	t := &c.chip.Trace
 	c.catchUp(w)
 	if t.On(trace.WarpScheduler) {
@@ -21,7 +21,7 @@ func (c *Core) traceIssue(w *warp, in *isa.Inst, now int64) {
 	}
 }
 
-func (c *Core) traceScoreboard(w *warp, in *isa.Inst, action string, readyAt int64) {
+func (c *Core) traceScoreboard(w *warp, in *exec.Inst, action string, readyAt int64) {
 	when := "when memory answers"
 	if readyAt != wire.Never {
 		when = fmt.Sprint("in cycle ", readyAt)

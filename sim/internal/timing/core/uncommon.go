@@ -3,12 +3,12 @@ package core
 import (
 	"math"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
 // executeUncommon executes an instruction whose time depends on what it turns out to do.
-func (c *Core) executeUncommon(w *warp, pc isa.PC, readyAt, now int64) {
+func (c *Core) executeUncommon(w *warp, pc exec.PC, readyAt, now int64) {
 	in, context := &w.kernel.code[pc], w.kernel.context
 	c.catchUp(w)
 	context.Recording, context.Touches = true, context.Touches[:0]
@@ -43,9 +43,9 @@ func (w *warp) endCopy(access uint32, end int64) {
 }
 
 // drainedAt is when the accesses that a fence or a wait for copies needs have all ended.
-func (w *warp) drainedAt(in *isa.Inst) (at int64) {
+func (w *warp) drainedAt(in *exec.Inst) (at int64) {
 	switch {
-	case in.Class != isa.Fence:
+	case in.Class != exec.Fence:
 	case w.Accesses > 0:
 		return wire.Never
 	default:

@@ -3,8 +3,8 @@ package core
 import (
 	"math"
 
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
@@ -16,7 +16,7 @@ type Beyond interface {
 }
 
 // Warm passes an access of a functional warp through the tags of an idle core's caches, in no time.
-func (c *Core) Warm(k *Kernel, slot int, pc isa.PC, touches []isa.Touch, beyond Beyond) {
+func (c *Core) Warm(k *Kernel, slot int, pc exec.PC, touches []exec.Touch, beyond Beyond) {
 	if c.Tenancy.Kernel != k.ID {
 		c.repartition(k)
 		c.Tenancy.Kernel = k.ID
@@ -26,13 +26,13 @@ func (c *Core) Warm(k *Kernel, slot int, pc isa.PC, touches []isa.Touch, beyond 
 	co.sectors = co.sectors[:0]
 	for i := range touches {
 		t := &touches[i]
-		var addresses isa.AddressView
+		var addresses exec.AddressView
 		var bySpace spaces
 		k.context.ViewTouch(t, &addresses)
 		bySpace.sort(&addresses, t.Space, t.Mask)
-		c.gatherSectors(k, slot, &addresses, &bySpace, spec.Kind == isa.Atomic)
+		c.gatherSectors(k, slot, &addresses, &bySpace, spec.Kind == exec.Atomic)
 	}
-	if len(touches) > 1 && spec.Kind != isa.Atomic {
+	if len(touches) > 1 && spec.Kind != exec.Atomic {
 		co.merge()
 	}
 	for i := range co.sectors {
@@ -47,7 +47,7 @@ func (c *Core) warmSector(r route, s *sector, by *wire.Origin, beyond Beyond) {
 	}
 	var uncounted stats.Cache
 	through := &c.LoadStore.Caches[r]
-	if by.Kind == isa.Store {
+	if by.Kind == exec.Store {
 		through = &c.LoadStore.Caches[dataCache]
 		mode := c.writeMode(s)
 		if through.Write(s.Address, s.Bytes, by, mode, &uncounted) == cache.Bypassed || mode&cache.KeepDirty == 0 {
@@ -57,7 +57,7 @@ func (c *Core) warmSector(r route, s *sector, by *wire.Origin, beyond Beyond) {
 		beyond.Warm(s.Address, 0, by)
 	}
 	for i := range lanes.Each(uint32(through.Evicted.Dirty)) {
-		beyond.Warm(through.Evicted.SectorAddress(i), math.MaxUint32, &wire.Origin{PC: by.PC, Core: by.Core, Warp: by.Warp, Kind: isa.Store})
+		beyond.Warm(through.Evicted.SectorAddress(i), math.MaxUint32, &wire.Origin{PC: by.PC, Core: by.Core, Warp: by.Warp, Kind: exec.Store})
 	}
 	through.Evicted.Dirty = 0
 }

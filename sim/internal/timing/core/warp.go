@@ -1,8 +1,8 @@
 package core
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/simt"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // warp is a hardware warp slot. Its times say when each obstacle to its next instruction goes.
@@ -17,7 +17,7 @@ type warp struct {
 	SensitiveTo              disturbance
 	slot, threads, firstBank uint8
 	InBlock                  uint8 // its index in its block
-	pc                       isa.PC
+	pc                       exec.PC
 	Watched                  uint32 // a bit for each register of Pending, modulo 32
 
 	Since      int64 // the cycle after its last issue
@@ -33,9 +33,9 @@ type warp struct {
 
 	subCore    *subCore
 	block      *simt.Block
-	AccessedAt int64  // when its memory instructions that are no longer in flight have all ended
-	Accesses   int32  // those that are
-	executed   isa.PC // the next instruction to execute, as pc is the next to issue
+	AccessedAt int64   // when its memory instructions that are no longer in flight have all ended
+	Accesses   int32   // those that are
+	executed   exec.PC // the next instruction to execute, as pc is the next to issue
 	index      uint16
 	Block      uint8 // the slot of its block
 	InUse      bool

@@ -6,7 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
@@ -48,7 +48,7 @@ type Crossbar[B body] struct {
 	common      *wire.Common
 	wantedWords int
 	inputLimit  int
-	durations   [isa.Atomic + 2]wire.Time // by kind
+	durations   [exec.Atomic + 2]wire.Time // by kind
 }
 
 // direction is what differs between the two crossbars.
@@ -62,7 +62,7 @@ type direction struct {
 // NewRequests returns the crossbar towards L2. Packets in flight do not count against the buffer at its far end.
 func NewRequests(g *config.GPU, common *wire.Common) *Crossbar[wire.Request] {
 	c, a := &g.Interconnect, common.Agenda
-	x := newCrossbar[wire.Request](g, common, g.Core.Count, g.Slices(), c.RequestFlit, isa.Load)
+	x := newCrossbar[wire.Request](g, common, g.Core.Count, g.Slices(), c.RequestFlit, exec.Load)
 	x.direction = direction{RequestPart, &a.LoadStores, &a.Slices, int64(c.Latency), c.OutputBuffer + c.Latency}
 	return x
 }
@@ -70,12 +70,12 @@ func NewRequests(g *config.GPU, common *wire.Common) *Crossbar[wire.Request] {
 // NewReplies returns the crossbar towards the cores. They always accept replies, and L2's latency is spent here, where it holds no buffer.
 func NewReplies(g *config.GPU, common *wire.Common) *Crossbar[wire.Reply] {
 	c, a := &g.Interconnect, common.Agenda
-	x := newCrossbar[wire.Reply](g, common, g.Slices(), g.Core.Count, c.ReplyFlit, isa.Store)
+	x := newCrossbar[wire.Reply](g, common, g.Slices(), g.Core.Count, c.ReplyFlit, exec.Store)
 	x.direction = direction{ReplyPart, &a.Slices, &a.Inboxes, int64(c.Latency + g.L2.Latency), math.MaxInt}
 	return x
 }
 
-func newCrossbar[B body](g *config.GPU, common *wire.Common, sources, sinks, flitBytes int, withoutData isa.AccessKind) *Crossbar[B] {
+func newCrossbar[B body](g *config.GPU, common *wire.Common, sources, sinks, flitBytes int, withoutData exec.AccessKind) *Crossbar[B] {
 	flits := func(bytes int) wire.Time {
 		return wire.Time((bytes+flitBytes-1)/flitBytes) * wire.Period(g.Core.ClockMHz, g.Interconnect.ClockMHz)
 	}
@@ -96,7 +96,7 @@ func newCrossbar[B body](g *config.GPU, common *wire.Common, sources, sinks, fli
 func (x *Crossbar[B]) HasRoom(source int) bool { return x.Inputs[source].Queue.Len() < x.inputLimit }
 
 // Send queues a packet, and returns its body for the caller to fill in.
-func (x *Crossbar[B]) Send(source int, sink uint16, tag uint32, kind isa.AccessKind) *B {
+func (x *Crossbar[B]) Send(source int, sink uint16, tag uint32, kind exec.AccessKind) *B {
 	q := &x.Inputs[source].Queue
 	if q.Len() == 0 {
 		x.want(source, int(sink))
@@ -191,7 +191,7 @@ func (x *Crossbar[B]) move(in *input[B], out *output[B], source, sink int, now i
 	}
 }
 
-func (x *Crossbar[B]) trace(kind isa.AccessKind, source, sink int, now int64) {
+func (x *Crossbar[B]) trace(kind exec.AccessKind, source, sink int, now int64) {
 	name, core := "request", source
 	if x.part == ReplyPart {
 		name, core = "reply", sink

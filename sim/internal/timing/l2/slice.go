@@ -3,8 +3,8 @@ package l2
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/isa"
-	"github.com/warpsim/warpsim/sim/internal/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
 	"github.com/warpsim/warpsim/sim/internal/timing/dram"
 	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
@@ -113,8 +113,8 @@ func (s *Slice) serve(packet *wire.Packet[wire.Request], now int64) bool {
 	hasRoom, ticket := home.memory.HasRoom(), wire.NewTicket(packet.Tag, by.Core, by.Kind)
 	counters := &s.common.Counters[by.Kernel].L2
 	outcome, mshr := cache.Blocked, uint32(0)
-	if by.Kind != isa.Store {
-		outcome, mshr = s.Cache.Read(p.Address, by, ticket, hasRoom, by.Kind == isa.Atomic, counters)
+	if by.Kind != exec.Store {
+		outcome, mshr = s.Cache.Read(p.Address, by, ticket, hasRoom, by.Kind == exec.Atomic, counters)
 	} else if hasRoom {
 		outcome = s.Cache.Write(p.Address, p.Bytes, by, s.writeMode, counters)
 	}
@@ -124,7 +124,7 @@ func (s *Slice) serve(packet *wire.Packet[wire.Request], now int64) bool {
 	s.Blocked.End(now, counters)
 
 	switch {
-	case by.Kind == isa.Store || outcome == cache.Hit:
+	case by.Kind == exec.Store || outcome == cache.Hit:
 		s.reply(ticket)
 	case outcome == cache.Pending:
 	case home != s:
@@ -132,14 +132,14 @@ func (s *Slice) serve(packet *wire.Packet[wire.Request], now int64) bool {
 	default:
 		s.toDRAM(p.Address, mshr, false, by)
 	}
-	if by.Kind != isa.Load && outcome == cache.Bypassed {
+	if by.Kind != exec.Load && outcome == cache.Bypassed {
 		s.toDRAM(p.Address, 0, true, by)
 	}
 	if s.Cache.Evicted.Dirty != 0 {
 		s.writeBackEvicted(by)
 	}
 
-	if s.FreeAt = max(s.FreeAt, wire.At(now)); by.Kind == isa.Atomic {
+	if s.FreeAt = max(s.FreeAt, wire.At(now)); by.Kind == exec.Atomic {
 		s.FreeAt += s.atomTime
 	} else {
 		s.FreeAt += s.sectorTime

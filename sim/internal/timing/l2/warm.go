@@ -1,7 +1,7 @@
 package l2
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
 	"github.com/warpsim/warpsim/sim/internal/timing/interconnect"
@@ -10,9 +10,9 @@ import (
 
 // Warm does to the tags what serving a request would, in no time.
 func (s *Slice) Warm(address uint64, written uint32, by *wire.Origin) {
-	if by.Kind == isa.Store {
+	if by.Kind == exec.Store {
 		s.Cache.Write(address, written, by, s.writeMode, new(stats.Cache))
-	} else if home := s.homeOf(address); s.Cache.Fetch(address, by, by.Kind == isa.Atomic) != cache.Hit && home != s {
+	} else if home := s.homeOf(address); s.Cache.Fetch(address, by, by.Kind == exec.Atomic) != cache.Hit && home != s {
 		home.Cache.Install(address&^interconnect.Far, 1, by)
 		home.Cache.Evicted.Dirty = 0
 	}

@@ -1,7 +1,7 @@
 package wire
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/isa"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
@@ -9,18 +9,18 @@ import (
 // Origin says whose access something is.
 type Origin struct {
 	_      struct{} `cbor:",toarray"`
-	PC     isa.PC
+	PC     exec.PC
 	Core   uint16
 	Warp   uint16 // its slot in the core
 	Kernel uint8  // its slot in the engine
-	Kind   isa.AccessKind
+	Kind   exec.AccessKind
 }
 
 // Ticket is all that it takes to answer an access. It is one word, since many thousands are in flight.
 type Ticket uint64
 
 // NewTicket joins the name that a core has for an access with the rest.
-func NewTicket(tag uint32, core uint16, kind isa.AccessKind) Ticket {
+func NewTicket(tag uint32, core uint16, kind exec.AccessKind) Ticket {
 	return Ticket(tag) | Ticket(core)<<32 | Ticket(kind)<<48
 }
 
@@ -31,7 +31,7 @@ func (t Ticket) Tag() uint32 { return uint32(t) }
 func (t Ticket) Core() uint16 { return uint16(t >> 32) }
 
 // Kind is what the access does.
-func (t Ticket) Kind() isa.AccessKind { return isa.AccessKind(t >> 48) }
+func (t Ticket) Kind() exec.AccessKind { return exec.AccessKind(t >> 48) }
 
 // Packet is a Request for one sector, or the Reply.
 type Packet[Body Request | Reply] struct {
@@ -40,7 +40,7 @@ type Packet[Body Request | Reply] struct {
 	ReadyAt int64
 	Tag     uint32
 	To      uint16 // the slice or the core
-	Kind    isa.AccessKind
+	Kind    exec.AccessKind
 }
 
 // Request is what a packet carries to L2.

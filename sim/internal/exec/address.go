@@ -1,0 +1,221 @@
+package exec
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+	"github.com/warpsim/warpsim/sim/model"
+)
+
+// A generic address is a global one unless it falls in the window of another space.
+// Constant variables live in global memory.
+const (
+	sharedWindow = 0x1000_0000_0000
+	localWindow  = sharedWindow + windowSize
+	paramWindow  = localWindow + windowSize
+	windowSize   = 1 << 32
+)
+
+func windowOf(space ptx.Space) uint64 {
+	return [ptx.Param + 1]uint64{ptx.Shared: sharedWindow, ptx.Local: localWindow, ptx.Param: paramWindow}[space]
+}
+
+// ResolveGeneric returns the space that a generic address points into, and the address there.
+func ResolveGeneric(address uint64) (ptx.Space, uint64) {
+	switch address &^ (windowSize - 1) {
+	case sharedWindow:
+		return ptx.Shared, address - sharedWindow
+	case localWindow:
+		return ptx.Local, address - localWindow
+	case paramWindow:
+		return ptx.Param, address - paramWindow
+	}
+	return ptx.Global, address
+}
+
+// AccessKind is what an instruction does to memory.
+type AccessKind = model.AccessKind
+
+// The kinds of access.
+const (
+	Load   = model.Load
+	Store  = model.Store
+	Atomic = model.Atomic
+)
+
+// widestAccess is the most bytes that a lane moves at once through sm_89, and so the alignment of frames.
+const widestAccess = 16
+
+// Access describes an instruction's use of memory.
+type Access struct {
+	Kind     AccessKind
+	Space    ptx.Space
+	Size     uint64 // bytes for each lane; a power of two
+	Address  lanes.Ref
+	Offset   uint64
+	SkipsL1  bool // .cg, .cv, volatile and ordered loads
+	ReadOnly bool // .nc
+	Texture  bool // or a surface
+
+	resolve         lanes.Resolver
+	transfer        transfer
+	update          scalar // of an atomic, in global memory
+	direct, byIndex lanes.Direct
+}
+
+// transfer does an access for the whole gang, whose lowest address is at low.
+type transfer func(s *Step, c *Context, low unsafe.Pointer)
+
+func (c *Context) addressOf(a *Access, m lanes.Member, lane int) uint64 {
+	if a.Address.Width == lanes.Word {
+		return uint64(c.Words(&a.Address, m)[lane] + uint32(a.Offset))
+	}
+	return c.Doubles(&a.Address, m)[lane] + a.Offset
+}
+
+// LeavesCore reports whether the access may go through a cache.
+func (a *Access) LeavesCore() bool { return a.Space != ptx.Shared && a.Space != ptx.Param }
+
+// Addresses gives a member's addresses in every lane, active or not.
+func (c *Context) Addresses(a *Access, m lanes.Member, out *[lanes.WarpSize]uint64) {
+	if a.Address.Width == lanes.Word {
+		for lane, base := range c.Words(&a.Address, m) {
+			out[lane] = uint64(base + uint32(a.Offset))
+		}
+		return
+	}
+	for lane, base := range c.Doubles(&a.Address, m) {
+		out[lane] = base + a.Offset
+	}
+}
+
+// run does the access for the whole gang at once if it lies within one allocation,
+// as it nearly always does, and otherwise in ever smaller parts.
+func (a *Access) run(s *Step, c *Context) {
+	if c.N == 0 {
+		return
+	}
+	switch low, global := a.locate(s, c); {
+	case global != 0:
+		a.runBuffered(s, c, global-uint64(c.spread.Low))
+		return
+	case low != nil:
+		a.transfer(s, c, low)
+		return
+	}
+	if c.N == 1 && bits.OnesCount32(c.Members[0].Mask) == 1 {
+		a.stray(s, c)
+		return
+	}
+	whole := c.WarpSet
+	for _, m := range whole.Active() {
+		for rest := m.Mask; rest != 0; rest &^= m.Mask {
+			if m.Mask = rest; whole.N == 1 {
+				m.Mask &= -rest
+			}
+			c.N, c.Members[0] = 1, m
+			if a.run(s, c); c.Fault != nil {
+				return
+			}
+		}
+	}
+	c.WarpSet = whole
+}
+
+// locate fills the context's spread. It returns the memory at the lowest address,
+// or nil unless all the addresses are aligned and in one valid range.
+// For an access that has to go through the context's buffers, it returns that address instead.
+func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64) {
+	x, origin := &c.spread, uint64(0)
+	if x.Delta = a.Offset; a.Address.Width == lanes.Double {
+		// Centring on one lane leaves 2 GiB on either side for the others.
+		x.Delta = 1<<31 - c.First(&a.Address, c.Members[0])
+		origin = a.Offset - x.Delta
+	}
+	a.resolve(&a.Address, &c.WarpSet, x)
+	if x.Overflow != 0 || (uint64(x.Union)|origin)&(a.Size-1) != 0 {
+		return nil, 0
+	}
+	space, low, size := a.Space, origin+uint64(x.Low), uint64(x.High-x.Low)+a.Size
+	if space == ptx.Generic {
+		space, low = ResolveGeneric(low)
+	}
+	switch space {
+	case ptx.Shared:
+		return within(c.Shared, low, size), 0
+	case ptx.Local:
+		return c.locateLocal(low, size), 0
+	case ptx.Param:
+		if a.Kind != Load {
+			return nil, 0
+		}
+		return within(c.Launch.Params, low, size), 0
+	default:
+	}
+	if !c.allocated(s.PC, low, size) {
+		return nil, 0
+	}
+	if c.Buffers != nil {
+		return nil, low
+	}
+	if whole := a.Kind == Load || c.touch(low, size); whole && a.direct != nil {
+		c.remember(a.Kind, s.PC, low, size)
+	}
+	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0]), 0
+}
+
+func within(space []byte, address, size uint64) unsafe.Pointer {
+	if address >= uint64(len(space)) || size > uint64(len(space))-address {
+		return nil
+	}
+	return unsafe.Pointer(&space[address])
+}
+
+// locateLocal moves each lane's offset into its own thread's frame.
+func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
+	frame := uint32(c.Local.PerThread)
+	start := within(c.Local.of(0), low, size)
+	for i, m := range c.Active() {
+		shift := m.Warp*lanes.WarpSize*frame - c.spread.Low
+		for lane := range c.spread.Offsets[i] {
+			c.spread.Offsets[i][lane] += shift + uint32(lane)*frame
+		}
+	}
+	c.spread.Low, c.spread.High = 0, uint32(len(c.Local.Bytes))
+	return start
+}
+
+// touch marks what the gang will write: lane by lane if that is scattered, so that checkpoints stay small.
+// It reports whether the whole range is known to be marked.
+func (c *Context) touch(low, size uint64) bool {
+	if size <= memory.ChunkSize {
+		c.Launch.Memory.Touch(low, size)
+		return true
+	}
+	if size/memory.ChunkSize <= uint64(c.N*lanes.WarpSize) && c.Launch.Memory.Touched(low, size) {
+		return true
+	}
+	for i, m := range c.Active() {
+		for lane := range lanes.Each(m.Mask) {
+			c.Launch.Memory.Touch(low+uint64(c.spread.Offsets[i][lane]-c.spread.Low), 1)
+		}
+	}
+	return false
+}
+
+// stray handles one lane whose address is misaligned, or in no allocation.
+func (a *Access) stray(s *Step, c *Context) {
+	m := c.Members[0]
+	lane := bits.TrailingZeros32(m.Mask)
+	address := c.addressOf(a, m, lane)
+	switch bytes := c.reach(a, s.site(m, lane), address); {
+	case bytes == nil:
+	case c.Buffers != nil && c.Launch.Memory.Mapped(address):
+		a.runBuffered(s, c, address-uint64(c.spread.Offsets[0][lane]))
+	default:
+		a.transfer(s, c, unsafe.Pointer(&bytes[0]))
+	}
+}

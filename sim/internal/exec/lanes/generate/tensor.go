@@ -1,0 +1,40 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	. "github.com/mmcloughlin/avo/reg"
+)
+
+// tileProduct is D = C + A * B for every other column of an 8 by 8 tile of doubles, with every lane active.
+// In each row, four lanes hold one row of A, of B transposed, or of those columns.
+func (g *generator) tileProduct(name string, firstColumn int) {
+	const rowBytes = 32
+	operands, warpSet := g.beginRoutine(name, 4)
+	eachMember(warpSet, func(member Register, _ Mem) {
+		var columns [4]vec
+		b := operands[2].row(member)
+		for i := range columns {
+			columns[i] = fetch(b.Offset((2*i + firstColumn) * rowBytes))
+		}
+		rows := transposed(columns)
+		d, a, c := operands[0].row(member), operands[1].row(member), operands[3].row(member)
+		for row := range 8 {
+			sum := fetch(c.Offset(row * rowBytes))
+			for k := range rows {
+				VFMADD231PD(apply(VBROADCASTSD, a.Offset(row*rowBytes+8*k)), rows[k], sum)
+			}
+			VMOVDQU(sum, d.Offset(row*rowBytes))
+		}
+	})
+	RET()
+}
+
+func transposed(v [4]vec) (t [4]vec) {
+	const lowerHalves, upperHalves = 0x20, 0x31
+	for i, interleave := range []func(...Op){VUNPCKLPD, VUNPCKHPD} {
+		top, bottom := apply(interleave, v[1], v[0]), apply(interleave, v[3], v[2])
+		t[i], t[i+2] = apply(four(VPERM2F128), Imm(lowerHalves), bottom, top), apply(four(VPERM2F128), Imm(upperHalves), bottom, top)
+	}
+	return t
+}

@@ -1,0 +1,131 @@
+package exec
+
+import (
+	"fmt"
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+)
+
+// Dim3 is a size or a position in x, y and z.
+type Dim3 [3]uint32
+
+// Volume is the product of the dimensions.
+func (d Dim3) Volume() int64 { return int64(d[0]) * int64(d[1]) * int64(d[2]) }
+
+// At is the position of the element with a linear index, x varying fastest.
+func (d Dim3) At(index int64) Dim3 {
+	if index < int64(d[0]) {
+		return Dim3{uint32(index)}
+	}
+	rows := index / int64(d[0])
+	return Dim3{uint32(index % int64(d[0])), uint32(rows % int64(d[1])), uint32(rows / int64(d[1]))}
+}
+
+func (d Dim3) String() string { return fmt.Sprintf("(%d,%d,%d)", d[0], d[1], d[2]) }
+
+// sharedGranule is the unit in which shared memory is mapped; as on hardware, only an access beyond it faults.
+const sharedGranule = 256
+
+const reservedSharedBytes = 1024
+
+// Launch is what all the blocks of a kernel launch share. It is read-only once prepared.
+type Launch struct {
+	Program       *Program
+	Memory        *memory.Arena
+	Driver        *Driver
+	ID            int
+	Cooperative   bool
+	Grid, Block   Dim3
+	DynamicShared int
+	Params        []byte
+	Cores         int
+	WarpsPerCore  int
+	ClockMHz      float64
+	// Output gets what the kernel prints. Printing is an ordered operation, so only one thread of the host does it.
+	Output *[]byte
+	// Offspring gets the launches that it makes, once Spawner has accepted them.
+	Offspring *Offspring
+	Spawner   Spawner
+
+	file unsafe.Pointer
+}
+
+// Threads is the size of a block.
+func (l *Launch) Threads() int { return int(l.Block.Volume()) }
+
+// Warps is the size of a block in warps.
+func (l *Launch) Warps() int { return (l.Threads() + lanes.WarpSize - 1) / lanes.WarpSize }
+
+// ownSharedBytes is the shared memory of a block, without the driver's, which follows it.
+func (l *Launch) ownSharedBytes() int {
+	return config.RoundUp(l.Program.SharedBytes+l.DynamicShared, sharedGranule)
+}
+
+// SharedBytes is the shared memory that a block may address.
+func (l *Launch) SharedBytes() int {
+	if l.Program.ReservesShared {
+		return l.ownSharedBytes() + reservedSharedBytes
+	}
+	return l.ownSharedBytes()
+}
+
+// BlockFileBytes is the size of a block's register file.
+func (l *Launch) BlockFileBytes() int {
+	return l.Program.files.bytes(lanes.BlockFile, l.Warps())
+}
+
+// Member describes a warp of a block to a gang.
+func (l *Launch) Member(warp int, mask uint32) lanes.Member {
+	return lanes.Member{Offset: uint32(warp) * l.Program.files.warpStride, Mask: mask, Warp: uint32(warp)}
+}
+
+// Prepare computes the values that are the same in every block, using c as scratch space.
+func (l *Launch) Prepare(c *Context) {
+	files := &l.Program.files
+	l.file = lanes.NewFile(files.bytes(lanes.LaunchFile, l.Warps()))
+	c.Reset(l)
+	c.N, c.Members[0] = 1, l.Member(0, lanes.AllLanes)
+	for i := range files.constants {
+		c.Fill(&files.constants[i].ref, c.Members[0], files.constants[i].bits)
+	}
+	c.prepare(perLaunch)
+
+	c.N = l.Warps()
+	for warp := range c.N {
+		c.Members[warp] = l.Member(warp, lanes.AllLanes)
+	}
+	c.prepare(perThread)
+}
+
+// PrepareBlock computes the values that all of a block's threads share, in the context's block file,
+// and clears the registers that the kernel may read before it writes them.
+func (c *Context) PrepareBlock() {
+	c.N, c.Members[0] = 1, c.Launch.Member(0, lanes.AllLanes)
+	c.place.block = c.Launch.Grid.At(c.Block)
+	c.prepare(perBlock)
+	undefined := c.Launch.Program.Functions[0].undefined
+	for i := range undefined {
+		for warp := range c.Launch.Warps() {
+			c.Fill(&undefined[i], c.Launch.Member(warp, lanes.AllLanes), 0)
+		}
+	}
+}
+
+func (c *Context) prepare(s scope) {
+	l := c.Launch
+	setup, at := &l.Program.files.setup[s], &c.place
+	for i := range setup.specials {
+		special := &setup.specials[i]
+		if s != perThread {
+			c.Fill(&special.ref, c.Members[0], special.read(at))
+			continue
+		}
+		for at.thread, at.index = (Dim3{}), 0; at.index < c.N*lanes.WarpSize; at.advance() {
+			c.Put(&special.ref, c.Members[at.index/lanes.WarpSize], at.lane(), special.read(at))
+		}
+	}
+	c.run(setup.steps)
+}

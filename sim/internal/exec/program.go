@@ -1,0 +1,177 @@
+// Package exec lowers PTX to executable programs, and defines what each
+// instruction computes. Both engines run the same steps: the functional engine
+// over many warps at once, the timing engine over one.
+//
+// Each family of instructions has a file, and opcodes.go finds them by name.
+package exec
+
+import (
+	"sort"
+
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/flow"
+)
+
+// PC is an index into Program.Code.
+type PC = int32
+
+// NoPC is the reconvergence point of paths that never meet.
+const NoPC PC = flow.None
+
+// Program is a kernel linked with every function that it can call.
+type Program struct {
+	Kernel    *ptx.Function
+	Code      []Inst // PTX's own instructions, one for one, and a last entry that bounds Steps
+	Steps     []Step
+	Functions []Function // the kernel first
+	Registers []Register
+
+	SharedBytes    int  // static; dynamic shared memory follows it
+	LocalBytes     int  // per thread, without its stack
+	Barriers       int  // one more than the highest number of a barrier that it may use
+	Loops          bool // it has a backward branch
+	Polls          bool // some instruction does
+	PlansCalls     bool // some call has a Plan
+	ReservesShared bool // it uses the shared memory that the driver keeps for cooperative groups
+	UsesHeap       bool
+	Spawns         bool // it can launch kernels
+	// Unsupported says what is wrong with each instruction that has become a trap because it cannot be simulated.
+	Unsupported map[PC]string
+
+	// EstimatedRegisters stands in for the assembler's count when that is unknown.
+	EstimatedRegisters int
+
+	files       layout
+	vector      *lanes.Set
+	runs        [][]Step              // by the first PC of each run: its steps, some of them fused
+	threadWords map[threadWord]uint64 // their local addresses
+}
+
+// Function is a range of the code.
+type Function struct {
+	Name       string
+	Start, End PC
+	Unit       *ptx.Unit
+
+	address                    uint64
+	cycle                      int // the same for functions that can call each other
+	results, params            []location
+	frame                      *lanes.Ref // if it is framed
+	frameSize                  extent
+	undefined                  []lanes.Ref // the registers that it may read before writing
+	firstRegister, endRegister int32
+	liveness                   *flow.Liveness
+}
+
+// Register is a PTX register and its storage, which it may share with others that
+// are never live at the same time.
+type Register struct {
+	ptx.Register
+	Function int // index in Program.Functions
+	Ref      lanes.Ref
+	// Fixed says that its value follows from the launch, the block and the thread
+	// alone, and is computed ahead of time.
+	Fixed bool
+}
+
+// Flow is what an instruction does to its warp's program counter.
+type Flow uint8
+
+// The kinds of flow.
+const (
+	Next Flow = iota
+	Branch
+	Switch // to one of a Table
+	Call
+	Return
+	Exit
+	Trap
+	Wait // at a barrier
+)
+
+// UsualWork is the unit of Inst.Work.
+const UsualWork = 16
+
+// Inst is one PTX instruction.
+type Inst struct {
+	FirstStep int32 // its steps end where the next instruction's begin
+	// RunEnd bounds the instructions from here that need no decision between them.
+	RunEnd     PC
+	Target     PC
+	Reconverge PC
+	Flow       Flow
+	Class      Class
+	// Ordered instructions can see or affect other blocks in a way that depends on who goes first.
+	Ordered bool
+	// Exclusive instructions change state that all SMs share, and cannot go through a context's Buffers.
+	// The timing engine executes them between epochs.
+	Exclusive bool
+	// Polls says that a loop around it may be waiting for another thread.
+	Polls      bool
+	ReadsClock bool
+	// Exchanges says that it passes values between lanes, which may be at another instruction of its kind.
+	Exchanges bool
+	// AmongLoads says that it follows the first load of a window, and is not beyond the last.
+	AmongLoads bool
+	// Composite says that its accesses are known only once it has run: see Context.Touches.
+	Composite bool
+	// Uncommon says that it is composite, sleeps, or has to do with asynchronous copies.
+	Uncommon bool
+	// Drains says that it waits for earlier accesses: a fence for all of them, and otherwise as Async says.
+	Drains bool
+	Async  Async
+	// Work is how long it holds its unit, where UsualWork is the interval of its class. It is 0 for most.
+	Work      uint16
+	Guarded   bool
+	GuardFlip uint32 // all ones for @!p
+	Guard     lanes.Ref
+
+	Reads, Writes []int32 // indices into Program.Registers
+	Mentions      uint64  // a bit for each of those, modulo 64
+	Access        *Access
+	Barrier       *Barrier
+	Table         *Table
+	Plan          *CallPlan
+	Members       *lanes.Ref // the lanes that a .sync instruction waits for
+	Syntax        *ptx.Instruction
+}
+
+// Async is an instruction's part in asynchronous copies. They happen at once, so this concerns only their time.
+type Async struct {
+	Copies, Commits bool
+	Age             uint8 // if it waits: for the copies that have seen this many commits
+}
+
+// Step is one operation over a gang. An instruction is zero or more steps.
+type Step struct {
+	lanes.Op // if it has no routine, Run does the work
+	Run      func(*Step, *Context)
+	Dst, Src []lanes.Ref // every operand; Op repeats the first few
+	PC       PC
+}
+
+// FunctionAt returns the function that holds an instruction.
+func (p *Program) FunctionAt(pc PC) *Function {
+	return &p.Functions[sort.Search(len(p.Functions), func(i int) bool { return p.Functions[i].End > pc })]
+}
+
+// FunctionNamed returns a function of the program, or nil.
+func (p *Program) FunctionNamed(name string) *Function {
+	for i := range p.Functions {
+		if p.Functions[i].Name == name {
+			return &p.Functions[i]
+		}
+	}
+	return nil
+}
+
+// LiveBefore lists the registers of the enclosing function that a thread at pc may yet read.
+func (p *Program) LiveBefore(pc PC) []int32 {
+	f := p.FunctionAt(pc)
+	live := f.liveness.Before(int(pc - f.Start))
+	for i := range live {
+		live[i] += f.firstRegister
+	}
+	return live
+}

@@ -1,0 +1,104 @@
+package exec
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/memory"
+)
+
+// Touch is one access of each of some lanes, as a part of a composite instruction.
+type Touch struct {
+	Space     ptx.Space
+	Size      uint64
+	Mask      uint32
+	Addresses [lanes.WarpSize]uint64
+}
+
+// record notes that a lane has made the access with an index among those of a composite instruction.
+func (c *Context) record(index int, space ptx.Space, size uint64, lane int, address uint64) {
+	if c.Recording {
+		c.note(index, space, size, lane, address)
+	}
+}
+
+func (c *Context) note(index int, space ptx.Space, size uint64, lane int, address uint64) {
+	for len(c.Touches) <= index {
+		c.Touches = append(c.Touches, Touch{})
+	}
+	t := &c.Touches[index]
+	t.Space, t.Size, t.Mask, t.Addresses[lane] = space, size, t.Mask|1<<lane, address
+}
+
+// reach returns the memory of one lane's access, or fails and returns nil.
+func (c *Context) reach(a *Access, at Site, address uint64) []byte {
+	space := a.Space
+	if space == ptx.Generic {
+		space, address = ResolveGeneric(address)
+	}
+	var whole []byte
+	switch {
+	case address&(a.Size-1) != 0:
+		c.Fail(ErrMisaligned, at, "%s is misaligned", a.describe(space, address))
+		return nil
+	case space == ptx.Shared:
+		whole = c.Shared
+	case space == ptx.Local:
+		whole = c.Local.of(at.thread())
+	case space == ptx.Param && a.Kind == Load:
+		whole = c.Launch.Params
+	case space != ptx.Param:
+		return c.reachGlobal(a, at, space, address)
+	}
+	if within(whole, address, a.Size) != nil {
+		return whole[address:][:a.Size]
+	}
+	c.Fail(ErrIllegalAddress, at, "%s %s", a.describe(space, address), map[ptx.Space]string{
+		ptx.Shared: fmt.Sprintf("is outside the block's %d bytes of shared memory", c.Launch.Program.SharedBytes+c.Launch.DynamicShared),
+		ptx.Local:  fmt.Sprintf("is outside the thread's %d bytes of local memory", len(whole)),
+		ptx.Param:  fmt.Sprintf("is not a read of the kernel's %d bytes of parameters", len(c.Launch.Params)),
+	}[space])
+	return nil
+}
+
+func (c *Context) reachGlobal(a *Access, at Site, space ptx.Space, address uint64) []byte {
+	arena := c.Launch.Memory
+	switch cause := func() string { return a.describe(space, address) + " " + relativeTo(arena.Nearest(address), address) }; {
+	case c.allocated(at.PC, address, a.Size):
+	case !arena.Mapped(address):
+		c.Fail(ErrIllegalAddress, at, "%s", cause())
+		return nil
+	case !slices.ContainsFunc(c.Strays, func(f Fault) bool { return f.PC == at.PC }):
+		c.Strays = append(c.Strays, Fault{PC: at.PC, Block: c.Block, Thread: at.thread(), Cause: cause()})
+	}
+	if a.Kind != Load && c.Buffers == nil {
+		arena.Touch(address, a.Size)
+	}
+	return arena.Bytes(address, a.Size)
+}
+
+// allocated reports whether a range is inside one allocation.
+func (c *Context) allocated(pc PC, address, size uint64) bool {
+	known := &c.allocation[pc&(knownPCs-1)]
+	if !known.Holds(address, size) {
+		*known = c.Launch.Memory.Nearest(address)
+	}
+	return known.Holds(address, size)
+}
+
+func (a *Access) describe(space ptx.Space, address uint64) string {
+	return fmt.Sprintf("the %d-byte %s %s at address %#x", a.Size, space, a.Kind, address)
+}
+
+func relativeTo(nearest memory.Allocation, address uint64) string {
+	if nearest.Size == 0 || address-nearest.Address > 2*nearest.Size+1<<32 {
+		return "is outside every allocation"
+	}
+	name := nearest.Name
+	if name == "" {
+		name = fmt.Sprintf("the allocation at %#x", nearest.Address)
+	}
+	return fmt.Sprintf("is at offset %d of %s, which has only %d bytes", address-nearest.Address, name, nearest.Size)
+}

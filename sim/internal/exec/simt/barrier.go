@@ -1,0 +1,127 @@
+package simt
+
+import (
+	"fmt"
+	"math/bits"
+	"strings"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// barrier is a named barrier that some warps have reached.
+type barrier struct {
+	Waiting  uint32 `cbor:"waiting"`  // a bit for each warp
+	Arrived  uint32 `cbor:"arrived"`  // threads, in whole warps
+	Expected uint32 `cbor:"expected"` // 0 for every warp that has not exited
+	Voters   uint32 `cbor:"voters"`
+	Ayes     uint32 `cbor:"ayes"`
+}
+
+// arrive counts in a warp whose every live lane waits at a barrier.
+func (b *Block) arrive(c *exec.Context, warp int) {
+	w, code := &b.Warps[warp], b.launch.Program.Code
+	operands, top := code[w.Top.PC].Barrier, b.Member(warp)
+	id := c.First(&operands.ID, top)
+	if id >= exec.Barriers {
+		c.Fail(exec.ErrIllegalInstruction, w.Top.site(warp), "there is no barrier %d; a block has %d", id, exec.Barriers)
+		return
+	}
+	bar := &b.barriers[id]
+	for e := range w.waiting(AtBarrier) {
+		own, m := code[e.PC].Barrier, b.launch.Member(warp, e.Mask)
+		if c.First(&own.ID, m) != id {
+			c.Fail(exec.ErrIllegalInstruction, e.site(warp), "lanes of one warp wait at different barriers")
+			return
+		}
+		if own.Kind >= exec.CountTrue {
+			bar.Voters += uint32(bits.OnesCount32(e.Mask))
+			bar.Ayes += uint32(bits.OnesCount32(*c.Bits(&own.Predicate, m) & e.Mask))
+		}
+	}
+	bar.Arrived += lanes.WarpSize
+	bar.Expected = uint32(c.First(&operands.Threads, top))
+	if operands.Kind == exec.Arrive {
+		b.release(c, bar)
+		b.pass(c, warp, barrier{})
+		return
+	}
+	bar.Waiting |= 1 << warp
+	b.Ready &^= 1 << warp
+	b.release(c, bar)
+}
+
+func (b *Block) expected(bar *barrier) uint32 {
+	if bar.Expected != 0 {
+		return bar.Expected
+	}
+	return uint32(b.LiveWarps()) * lanes.WarpSize
+}
+
+// release opens a barrier if it is complete.
+func (b *Block) release(c *exec.Context, bar *barrier) {
+	if bar.Arrived < b.expected(bar) {
+		return
+	}
+	complete := *bar
+	*bar = barrier{}
+	for warp := range lanes.Each(complete.Waiting) {
+		b.pass(c, warp, complete)
+	}
+}
+
+// pass moves a warp beyond its barrier.
+func (b *Block) pass(c *exec.Context, warp int, complete barrier) {
+	w := &b.Warps[warp]
+	for e := range w.waiting(AtBarrier) {
+		if operands := b.launch.Program.Code[e.PC].Barrier; operands.Kind >= exec.CountTrue {
+			for lane := range lanes.Each(e.Mask) {
+				c.Put(&operands.Result, b.launch.Member(warp, e.Mask), lane, complete.outcome(operands.Kind))
+			}
+		}
+		e.PC, e.Wait = e.PC+1, Running
+	}
+	b.Ready |= 1 << warp
+	if len(w.Below) > 0 {
+		b.settle(c, warp)
+	}
+}
+
+func (bar barrier) outcome(kind exec.BarrierKind) uint64 {
+	switch {
+	case kind == exec.CountTrue:
+		return uint64(bar.Ayes)
+	case kind == exec.AllTrue && bar.Ayes == bar.Voters, kind == exec.AnyTrue && bar.Ayes > 0:
+		return 1
+	}
+	return 0
+}
+
+// finish retires a warp, which the others then no longer wait for.
+func (b *Block) finish(c *exec.Context, warp int) {
+	b.Live &^= 1 << (warp & 31)
+	if b.Ready &^= 1 << (warp & 31); b.Ready != b.Live {
+		b.releaseAll(c)
+	}
+}
+
+func (b *Block) releaseAll(c *exec.Context) {
+	for id := range b.barriers {
+		if b.barriers[id].Waiting != 0 {
+			b.release(c, &b.barriers[id])
+		}
+	}
+}
+
+// deadlock reports a block whose every warp waits.
+func (b *Block) deadlock(c *exec.Context) {
+	var report strings.Builder
+	for id, bar := range b.barriers {
+		for warp := range lanes.Each(bar.Waiting) {
+			fmt.Fprintf(&report, "\n  warp %d waits on line %d at barrier %d, which %d of %d threads have reached",
+				warp, b.launch.Program.Code[b.Warps[warp].Top.PC].Syntax.Line, id, bar.Arrived, b.expected(&bar))
+		}
+	}
+	warp := bits.TrailingZeros32(b.Live)
+	c.Fail(exec.ErrDeadlock, b.Warps[warp].Top.site(warp), "deadlock: no warp of the block can go on%s", &report)
+}

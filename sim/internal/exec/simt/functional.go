@@ -1,0 +1,115 @@
+package simt
+
+import (
+	"math"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// The shape of a round. These decide the order of atomics, and so results: they must
+// never depend on the host or on the number of threads.
+const (
+	windowWarps  = 4096 // about what a large GPU holds at once
+	warpBudget   = 4096 // instructions for each warp of a block
+	parallelWork = 8192 // warp instructions, roughly, below which waking a thread costs more than it saves
+)
+
+// workPerCall is the warp instructions after which a thread takes on no further block
+// in one call of RunRound. It keeps a run responsive, and has no effect on results.
+const workPerCall = 1 << 20
+
+// Limit is where the functional engine must stop, in totals for the launch.
+type Limit struct{ ThreadInsts, Blocks int64 }
+
+// NoLimit lets a round run to its end.
+func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
+
+// RunRound goes on with a round functionally, on up to so many host threads, to its end or for a moment.
+//
+// First every block of the window runs, in parallel, until it ends, spends its budget
+// or reaches an instruction whose outcome depends on order. Then those that are left
+// take their turns, in block order. A round that may reach the limit runs on one
+// thread, and stops right there; going on from there changes nothing.
+func (g *Grid) RunRound(threads int, limit Limit) Stall {
+	if g.BetweenRounds() {
+		g.beginRound()
+	}
+	done := g.Done
+	g.continueRound(threads, limit)
+	if g.Done > done {
+		g.idleRounds = 0
+	}
+	if !g.BetweenRounds() {
+		return Stall{}
+	}
+	return g.stall()
+}
+
+func (g *Grid) continueRound(threads int, limit Limit) {
+	blocks, warps, code := int64(len(g.window))+max(g.roundEnd-g.Next, 0), int64(g.Launch.Warps()), int64(len(g.Launch.Program.Code))
+	mostInsts := blocks * warps * (warpBudget + code) * lanes.WarpSize
+	nearLimit := limit.Blocks-g.Done <= blocks || limit.ThreadInsts-g.Total().Threads <= mostInsts
+	worthwhile := blocks > 1 && (len(g.window) > 0 || blocks*warps*code >= parallelWork || g.Launch.Program.Loops)
+	g.pauseAt = g.Context().Profile.Total.Warps + workPerCall
+	if threads > 1 && worthwhile && !nearLimit {
+		if g.runTogether(min(threads, int(blocks))) {
+			g.runInOrder(true, limit)
+		}
+	} else if g.runInOrder(false, limit) && g.startInOrder(limit) {
+		g.runInOrder(true, limit)
+	}
+}
+
+// BetweenRounds reports whether the grid stands where it would on any number of threads, however it was stopped.
+func (g *Grid) BetweenRounds() bool {
+	return g.Next >= g.roundEnd && !slices.ContainsFunc(g.window, func(b *Block) bool { return b.budget > 0 })
+}
+
+// RoundBlocks is how many blocks a round works on.
+func (g *Grid) RoundBlocks() int64 { return int64(windowWarps / g.Launch.Warps()) }
+
+func (g *Grid) budget() int64 { return int64(g.Launch.Warps()) * warpBudget }
+
+// contextLimit restates a limit in the terms of the calling thread's context.
+func (g *Grid) contextLimit(limit Limit) int64 {
+	return limit.ThreadInsts - (g.Total().Threads - g.Context().Profile.Total.Threads)
+}
+
+func (g *Grid) mayGoOn(insts int64, limit Limit) bool {
+	c := g.Context()
+	return c.Fault == nil && c.Profile.Total.Threads < insts && g.Done < limit.Blocks && c.Profile.Total.Warps < g.pauseAt
+}
+
+// runInOrder runs the blocks in flight one by one, and reports whether the round may go on.
+func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
+	if g.Fault() != nil {
+		return false
+	}
+	insts, left := g.contextLimit(limit), g.window[:0]
+	for _, b := range g.window {
+		if g.mayGoOn(insts, limit) {
+			g.run(b, g.Context(), takingTurns, insts)
+		}
+		if b.Live == 0 {
+			g.RetireBlock(b)
+		} else {
+			left = append(left, b)
+		}
+	}
+	g.window = left
+	return g.mayGoOn(insts, limit)
+}
+
+// startInOrder starts the round's new blocks one by one, and reports whether the round may go on.
+func (g *Grid) startInOrder(limit Limit) bool {
+	insts := g.contextLimit(limit)
+	for ; g.Next < g.roundEnd && g.mayGoOn(insts, limit); g.Next++ {
+		if b := g.start(g.workers[0], g.Next, insts); b != nil {
+			g.window = append(g.window, b)
+		} else {
+			g.Done++
+		}
+	}
+	return g.mayGoOn(insts, limit)
+}

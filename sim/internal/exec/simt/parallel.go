@@ -1,0 +1,79 @@
+package simt
+
+import (
+	"math"
+	"slices"
+	"sync/atomic"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+)
+
+// worker is what one thread of the host keeps to itself.
+type worker struct {
+	context exec.Context
+	// spare is where it runs new blocks, in one set of buffers that stays in the host's cache.
+	spare *Block
+	// forgetful says that it must forget its allocations before it goes on.
+	forgetful bool
+}
+
+// start runs a new block as far as it can go out of turn, and returns it unless it finished.
+func (g *Grid) start(w *worker, index, limit int64) *Block {
+	if w.spare == nil {
+		w.spare = take(&g.pool.mutex, &g.pool.blocks)
+	}
+	b := w.spare
+	b.start(&w.context, index)
+	b.budget = g.budget()
+	if g.run(b, &w.context, false, limit); b.Live == 0 {
+		return nil
+	}
+	w.spare = nil
+	return b
+}
+
+// runTogether is the first half of a round on several threads. It reports whether that is complete.
+// The threads share only a counter, and the pool for blocks that do not finish at once.
+func (g *Grid) runTogether(threads int) bool {
+	for len(g.workers) < threads {
+		w := take(&g.pool.mutex, &g.pool.workers)
+		w.context.Reset(g.Launch)
+		g.workers = append(g.workers, w)
+	}
+	old, count := len(g.window), len(g.window)+int(max(g.roundEnd-g.Next, 0))
+	slots := append(g.window, make([]*Block, count-old)...) //nolint:gocritic // it becomes the window below
+	// Runs of neighbouring blocks keep threads off each other's cache lines.
+	batch := max(count/(16*threads), 1)
+	var taken atomic.Int64
+	g.pool.crew.share(threads, func(seat int) {
+		w := g.workers[seat]
+		c := &w.context
+		if w.forgetful {
+			w.forgetful = false
+			c.ForgetAllocations()
+		}
+		for pauseAt := c.Profile.Total.Warps + workPerCall; c.Fault == nil && c.Profile.Total.Warps < pauseAt; {
+			first := int(taken.Add(int64(batch))) - batch
+			if first >= count {
+				return
+			}
+			for i := first; i < min(first+batch, count); i++ {
+				if i < old {
+					g.run(slots[i], c, false, math.MaxInt64)
+				} else if b := g.start(w, g.Next+int64(i-old), math.MaxInt64); b != nil {
+					slots[i] = b
+				}
+			}
+		}
+	})
+
+	g.Next += max(min(taken.Load(), int64(count))-int64(old), 0)
+	g.window = slices.DeleteFunc(slots, func(b *Block) bool {
+		if b != nil && b.Live == 0 {
+			g.pool.putBlock(b)
+		}
+		return b == nil || b.Live == 0
+	})
+	g.Done = g.Next - int64(len(g.window))
+	return taken.Load() >= int64(count)
+}

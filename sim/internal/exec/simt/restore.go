@@ -1,0 +1,137 @@
+package simt
+
+import (
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// Restore puts a new grid into a saved state. Its blocks are then the functional
+// engine's, unless the timing engine calls TakeBlocks.
+func (g *Grid) Restore(saved *SavedGrid) error {
+	p := g.Launch.Program
+	if saved.NextBlock > g.Blocks || saved.RoundEnd > g.Blocks || int64(len(saved.Blocks)) > saved.NextBlock {
+		return errors.New("its block counts do not fit its grid")
+	}
+	g.Next, g.roundEnd, g.StartClock = saved.NextBlock, saved.RoundEnd, saved.StartClock
+	g.idleRounds, g.allResident = saved.IdleRounds, saved.AllResident
+	g.Done = g.Next - int64(len(saved.Blocks))
+	r := restorer{program: p, context: g.Context(), registers: map[[2]string]*exec.Register{}}
+	for i := range p.Registers {
+		r.registers[[2]string{p.Functions[p.Registers[i].Function].Name, p.Registers[i].Name}] = &p.Registers[i]
+	}
+	for _, f := range p.Functions {
+		if len(saved.Counts[f.Name]) != int(f.End-f.Start) {
+			return fmt.Errorf("its instruction counts do not fit %s", f.Name)
+		}
+		g.earlier = append(g.earlier, saved.Counts[f.Name]...)
+	}
+	for _, count := range g.earlier {
+		g.earlierTotal.Add(count)
+	}
+	for i := range saved.Blocks {
+		b, err := r.block(&saved.Blocks[i])
+		if err != nil {
+			return fmt.Errorf("block %d: %w", saved.Blocks[i].Index, err)
+		}
+		g.window = append(g.window, b)
+	}
+	return nil
+}
+
+type restorer struct {
+	program   *exec.Program
+	context   *exec.Context
+	registers map[[2]string]*exec.Register // by function and name
+}
+
+func (r *restorer) block(saved *SavedBlock) (*Block, error) {
+	l := r.context.Launch
+	perThread := len(saved.Local) / (l.Warps() * lanes.WarpSize)
+	if saved.Index < 0 || len(saved.Warps) != l.Warps() || len(saved.Shared) != l.SharedBytes() ||
+		len(saved.Local) != l.Warps()*lanes.WarpSize*perThread || perThread < l.Program.LocalBytes || perThread > exec.MaxLocalBytes {
+		return nil, errors.New("its sizes are not those of its launch")
+	}
+	b := &Block{}
+	b.start(r.context, saved.Index)
+	copy(b.shared, saved.Shared)
+	b.local = exec.LocalMemory{Bytes: slices.Clone(saved.Local), PerThread: perThread}
+	b.yielded, b.budget, b.executed, b.Live, b.Ready = saved.Yielded, saved.Budget, saved.Executed, 0, 0
+	for warp := range saved.Warps {
+		if err := r.warp(b, warp, &saved.Warps[warp]); err != nil {
+			return nil, fmt.Errorf("warp %d: %w", warp, err)
+		}
+	}
+	waiting := uint32(0)
+	for id, bar := range saved.Barriers {
+		if id < 0 || id >= exec.Barriers {
+			return nil, fmt.Errorf("there is no barrier %d", id)
+		}
+		b.barriers[id], waiting = bar, waiting|bar.Waiting
+	}
+	if waiting != b.Live&^b.Ready || b.Ready == 0 && b.Live != 0 {
+		return nil, errors.New("its barriers and its warps disagree")
+	}
+	return b, nil
+}
+
+func (r *restorer) warp(b *Block, warp int, saved *SavedWarp) error {
+	w := &b.Warps[warp]
+	existing := w.Alive
+	*w = Warp{Impatience: saved.Impatience}
+	for i, s := range saved.Stack {
+		e, ok := r.entry(s)
+		if !ok || e.Mask&^existing != 0 {
+			return fmt.Errorf("stack entry %d is not a possible one", i)
+		}
+		if w.Alive |= e.Mask; i == 0 {
+			w.Top = e
+		} else {
+			w.push(e)
+		}
+	}
+	if w.Alive != 0 {
+		b.Live |= 1 << warp
+		if w.Top.Wait == Running {
+			b.Ready |= 1 << warp
+		}
+	}
+	for function, registers := range saved.Registers {
+		for _, s := range registers {
+			register := r.registers[[2]string{function, s.Name}]
+			if register == nil || len(s.Values) != 1 && len(s.Values) != bits.OnesCount32(s.Lanes) {
+				return fmt.Errorf("the register %s of %s is unknown or malformed", s.Name, function)
+			}
+			if register.Fixed {
+				continue
+			}
+			next := 0
+			for lane := range lanes.Each(s.Lanes) {
+				r.context.Put(&register.Ref, b.Member(warp), lane, s.Values[next])
+				next = min(next+1, len(s.Values)-1)
+			}
+		}
+	}
+	return nil
+}
+
+func (r *restorer) entry(s SavedEntry) (Entry, bool) {
+	f, kind, wait := r.program.FunctionNamed(s.Function), slices.Index(kindNames[:], s.Type), slices.Index(waitNames[:], s.Wait)
+	if f == nil || kind < 0 || wait < 0 || s.Mask == 0 ||
+		s.PC < 0 || s.PC >= f.End-f.Start || s.Reconverge < exec.NoPC || s.Reconverge >= f.End-f.Start {
+		return Entry{}, false
+	}
+	e := Entry{
+		Mask: s.Mask, PC: f.Start + s.PC, Reconverge: s.Reconverge,
+		Depth: s.CallDepth, Kind: EntryKind(kind), Wait: Wait(wait), DivergedAt: s.DivergedAt,
+	}
+	if s.Reconverge != exec.NoPC {
+		e.Reconverge += f.Start
+	}
+	in := &r.program.Code[e.PC]
+	return e, e.Wait == Running || e.Wait == AtBarrier && in.Barrier != nil || e.Wait == ForLanes && in.Members != nil
+}
