@@ -2,7 +2,6 @@ package job
 
 import (
 	"bytes"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -10,10 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-
-	"codeberg.org/sbinet/npyio/npy"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
@@ -49,70 +45,40 @@ func (f *dataFile) readHeader() error {
 	if err != nil || !info.Mode().IsRegular() {
 		return errors.Join(errors.New("it is not a regular file"), err)
 	}
-	var start [12]byte
-	_, _ = f.ReadAt(start[:], 0) // a raw file may be shorter
-	if f.bytes = info.Size(); !strings.HasPrefix(string(start[:]), npyMagic) {
+	f.bytes = info.Size()
+	var magic [len(npyMagic)]byte
+	_, _ = f.ReadAt(magic[:], 0) // a raw file may be shorter
+	if string(magic[:]) != npyMagic {
 		if strings.EqualFold(filepath.Ext(f.Name()), ".npy") {
 			return errors.New("it does not start as a .npy file does; save it with numpy.save")
 		}
 		return nil
 	}
-	if version := start[len(npyMagic)]; version > 1 && int64(binary.LittleEndian.Uint32(start[8:])) > f.bytes {
-		return errors.New("its header is cut off")
-	}
-	// Version 3 differs from 2 only in allowing UTF-8 in the names of fields, and the library does not know it.
-	if start[len(npyMagic)] == 3 {
-		start[len(npyMagic)] = 2
-	}
-	if _, err := f.Seek(int64(len(npyMagic)+1), io.SeekStart); err != nil {
-		return err
-	}
-	header, err := parseNPY(io.MultiReader(bytes.NewReader(start[:len(npyMagic)+1]), f.File))
+	header, err := readNPYHeader(f.File)
 	if err != nil {
 		return fmt.Errorf("its header is not valid: %w", err)
 	}
-	offset, err := f.Seek(0, io.SeekCurrent)
-	if f.bytes -= offset; err != nil {
-		return err
-	}
+	f.bytes -= header.bytes
 	return f.describe(header)
 }
 
-// parseNPY contains the library's panics on headers that are cut off.
-func parseNPY(r io.Reader) (header npy.Header, err error) {
-	defer func() {
-		if recover() != nil {
-			err = errors.New("it is malformed")
-		}
-	}()
-	reader, err := npy.NewReader(r)
-	if err != nil {
-		return header, err
-	}
-	return reader.Header, nil
-}
-
-func (f *dataFile) describe(header npy.Header) error {
-	header.Descr.Type = strings.Trim(header.Descr.Type, `'"`)
-	code := strings.Replace(strings.TrimLeft(header.Descr.Type, "<>|="), "b1", "u1", 1)
-	size, err := strconv.Atoi(strings.TrimLeft(code, "uif"))
+func (f *dataFile) describe(header npyFields) error {
 	var known bool
-	if err == nil {
-		f.element, known = elementNamed(fmt.Sprint(code[:1], 8*size))
-	}
+	f.element, known = npyElement(header.descr)
 	if !known {
-		return fmt.Errorf("its type %q is not supported; convert it with astype to a plain integer or float", header.Descr.Type)
+		return fmt.Errorf("its type %q is not supported; convert it with astype to a plain integer or float", header.descr)
 	}
-	f.bigEndian = strings.HasPrefix(header.Descr.Type, ">")
-	f.shape = []int64{}
+	f.bigEndian = strings.HasPrefix(header.descr, ">")
+	f.shape = header.shape
 	long := 0
-	for _, n := range header.Descr.Shape {
-		if f.shape = append(f.shape, int64(n)); n > 1 {
+	for _, n := range f.shape {
+		if n > 1 {
 			long++
 		}
 	}
-	f.fortran = header.Descr.Fortran && long > 1
-	if count := volume(f.shape); count < 0 || count != f.bytes/int64(size) || f.bytes%int64(size) != 0 {
+	f.fortran = header.fortran && long > 1
+	size := int64(f.element.Size)
+	if count := volume(f.shape); count < 0 || count != f.bytes/size || f.bytes%size != 0 {
 		return fmt.Errorf("it has %d bytes of data, which is not what its shape %v of %v needs; is it cut off?", f.bytes, f.shape, f.element)
 	}
 	return nil

@@ -64,6 +64,35 @@ func TestNPYFilesAgreeWithAnotherImplementation(t *testing.T) {
 	}
 }
 
+// withHeader makes a file of twelve 16-bit elements, with no padding after the header.
+func withHeader(text string) []byte {
+	return slices.Concat([]byte(npyMagic+"\x01\x00"), []byte{byte(len(text)), 0}, []byte(text), make([]byte, 24))
+}
+
+func TestAnNPYHeaderIsAnyPythonDictionaryWithItsKeys(t *testing.T) {
+	for _, text := range []string{
+		"{'shape': (3, 4), 'fortran_order': False, 'descr': '<i2'}\n",
+		"{'descr': '<i2', 'fortran_order': False, 'shape': (3, 4)}",
+		`{"fortran_order":False,"descr":"<i2","shape":(3,4,),}`,
+		"{ u'descr' : u'=i2' ,\n 'shape' : ( 3L , 4L ) , 'fortran_order' : True }  \n",
+		"{'descr': 'int16', 'fortran_order': False, 'shape': (3, 4), }\x00\x00",
+		"{'descr': '<h', 'fortran_order': False, 'shape': (3, 4), }",
+	} {
+		if b, data, err := load(t, withHeader(text)); err != nil || b.Element != (Element{'i', 2}) || !slices.Equal(b.Shape, []int64{3, 4}) || len(data) != 24 {
+			t.Errorf("%q gives %+v, %v", text, b, err)
+		}
+	}
+	for text, want := range map[string]string{
+		"{'descr': '<i2', 'shape': (3, 4)}":                                 "it must be like",
+		"{'descr': '<i2', 'fortran_order': False, 'shape': (-3, 4)}":        "it must be like",
+		"{'descr': [('x', '<i2')], 'fortran_order': False, 'shape': (12,)}": "is not supported",
+	} {
+		if _, _, err := load(t, withHeader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q gives %v, want %s", text, err, want)
+		}
+	}
+}
+
 func TestBadNPYFilesAreExplained(t *testing.T) {
 	good := string(npyHeader(Element{'f', 4}, []int64{2, 2})) + strings.Repeat("\x00", 16)
 	for file, want := range map[string]string{
