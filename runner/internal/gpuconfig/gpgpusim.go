@@ -1,6 +1,7 @@
 package gpuconfig
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 
@@ -33,7 +34,9 @@ func readGPGPUSim(d input.Document) (*sim.Config, []string, error) {
 	o.core(g)
 	o.instructions(g)
 	o.sharedMemory(g)
-	o.caches(g)
+	o.dataCache(g)
+	o.readOnlyCaches(g)
+	o.l2(g)
 	o.interconnect(g)
 	o.dram(g)
 	notes := o.controlNotes()
@@ -45,18 +48,21 @@ func (o *options) device(g *sim.Config) {
 	clusters, perCluster := o.number("gpgpu_n_clusters", 10), o.number("gpgpu_n_cores_per_cluster", 3)
 	g.Core.Count = clusters * perCluster
 	o.approximate(perCluster > 1, "gpgpu_n_cores_per_cluster", "each core has a crossbar port of its own")
-	clocks := o.numbers("gpgpu_clock_domains", "500:2000:2000:2000", 4)
+	clocks := o.exactly("gpgpu_clock_domains", "500:2000:2000:2000", 4)
 	g.Core.ClockMHz, g.Interconnect.ClockMHz, g.L2.ClockMHz, g.DRAM.ClockMHz = clocks[0], clocks[1], clocks[2], clocks[3]
 
 	l := &g.Launch
 	l.Latency, l.BlockLatency, l.BlocksPerCycle = o.number("gpgpu_kernel_launch_latency", 0), 0, clusters
-	l.ConcurrentKernels, l.KernelsShareCores = min(o.number("gpgpu_max_concurrent_kernel", 32), 256), o.flag("gpgpu_concurrent_kernel_sm", 0)
+	const mostKernels = 256
+	kernels := o.number("gpgpu_max_concurrent_kernel", 32)
+	l.ConcurrentKernels, l.KernelsShareCores = min(kernels, mostKernels), o.flag("gpgpu_concurrent_kernel_sm", 0)
+	o.approximate(kernels > mostKernels, "gpgpu_max_concurrent_kernel", fmt.Sprintf("at most %d kernels run at once, not %d", mostKernels, kernels))
 	l.LatencyPerBlock = o.number("gpgpu_tb_launch_latency", 0)
 }
 
 func (o *options) core(g *sim.Config) {
 	c := &g.Core
-	threads := o.numbers("gpgpu_shader_core_pipeline", "1024:32", 2)
+	threads := o.exactly("gpgpu_shader_core_pipeline", "1024:32", 2)
 	if threads[1] != 32 {
 		o.fail("gpgpu_shader_core_pipeline", "a warp size of 32, the only one that warpsim has")
 	}
@@ -72,8 +78,12 @@ func (o *options) core(g *sim.Config) {
 	c.BranchLatency, c.BarrierLatency, c.HoistsLoads = 1, 0, false
 	c.PipelineOverhead, c.PipelineQueue, c.LoadStoreQueue = stageOverhead, stageQueue, stageQueue
 
-	share := func(total int) int { return max(total/max(c.SubCores, 1), 1) }
-	c.RegisterBanks, c.RegisterBankPorts = share(o.number("gpgpu_num_reg_banks", 8)), o.number("gpgpu_reg_file_port_throughput", 1)
+	share := func(name string, total int) int {
+		each := max(total/max(c.SubCores, 1), 1)
+		o.approximate(each*c.SubCores != total, name, fmt.Sprintf("%d do not divide among the schedulers, so each has %d", total, each))
+		return each
+	}
+	c.RegisterBanks, c.RegisterBankPorts = share("gpgpu_num_reg_banks", o.number("gpgpu_num_reg_banks", 8)), o.number("gpgpu_reg_file_port_throughput", 1)
 	o.approximate(!o.flag("gpgpu_sub_core_model", 0) && c.SubCores > 1, "gpgpu_sub_core_model", "banks, collectors and units are always divided among the schedulers")
 	collectors := o.number("gpgpu_operand_collector_num_units_gen", 0)
 	if o.flag("gpgpu_enable_specialized_operand_collector", 1) {
@@ -85,33 +95,38 @@ func (o *options) core(g *sim.Config) {
 		}
 		o.approximate(true, "gpgpu_enable_specialized_operand_collector", "the collectors form one pool")
 	}
-	c.Collectors = share(collectors)
+	c.Collectors = share("gpgpu_operand_collector_num_units_*", collectors)
 }
 
 func (o *options) scheduler(g *sim.Config) {
-	name, parameters, _ := strings.Cut(strings.ToLower(o.text("gpgpu_scheduler", "gto")), ":")
+	const option = "gpgpu_scheduler"
+	name, rest, _ := strings.Cut(strings.ToLower(o.text(option, "gto")), ":")
+	parameters := splitFields(rest)
 	g.Core.Scheduler, g.Core.SchedulerOptions = name, nil
 	switch name {
 	case "lrr", "gto":
 	case "two_level_active":
-		active, _, _ := strings.Cut(parameters, ":")
-		g.Core.Scheduler, g.Core.SchedulerOptions = "two_level", map[string]int{"active_warps": o.field("gpgpu_scheduler", active)}
+		active, _, _ := strings.Cut(rest, ":")
+		g.Core.Scheduler, g.Core.SchedulerOptions = "two_level", map[string]int{"active_warps": o.field(option, active)}
+		parameters = parameters[min(1, len(parameters)):]
 	case "rrr":
 		g.Core.Scheduler = "lrr"
-		o.approximate(true, "gpgpu_scheduler", "lrr is used")
+		o.approximate(true, option, "lrr is used for "+name)
 	case "old", "warp_limiting":
 		g.Core.Scheduler = "gto"
-		o.approximate(true, "gpgpu_scheduler", "gto is used")
+		o.approximate(true, option, "gto is used for "+name)
 	default:
-		o.fail("gpgpu_scheduler", "lrr, gto, two_level_active, rrr, old or warp_limiting")
+		o.fail(option, "lrr, gto, two_level_active, rrr, old or warp_limiting; choose any other with --set core.scheduler=NAME")
 	}
+	o.dropField(len(parameters) > 0, option, "parameters", strings.Join(parameters, ":"))
 }
 
 func (o *options) instructions(g *sim.Config) {
 	p, in := &g.Pipelines, &g.Instructions
 	p.FP32, p.Int, p.FP64 = o.number("gpgpu_num_sp_units", 1), o.number("gpgpu_num_int_units", 0), o.number("gpgpu_num_dp_units", 0)
-	if p.SFU, p.Tensor = o.number("gpgpu_num_sfu_units", 1), o.number("gpgpu_num_tensor_core_units", 0); !o.flag("gpgpu_tensor_core_avail", 0) {
-		p.Tensor = 0
+	p.SFU, p.Tensor = o.number("gpgpu_num_sfu_units", 1), 0
+	if o.flag("gpgpu_tensor_core_avail", 0) {
+		p.Tensor = o.number("gpgpu_num_tensor_core_units", 0)
 	}
 	integer, double := sim.Pipeline("int"), sim.Pipeline("fp64")
 	if p.Int == 0 {
@@ -123,8 +138,12 @@ func (o *options) instructions(g *sim.Config) {
 	// Each option lists add, max, mul, mad and div, and for integers perhaps shfl. Division goes to the SFU.
 	family := func(suffix, latencies, intervals string, pipeline sim.Pipeline, classes ...*sim.InstructionTiming) {
 		latency, interval := o.numbers("ptx_opcode_latency_"+suffix, latencies, 5), o.numbers("ptx_opcode_initiation_"+suffix, intervals, 5)
+		taken := min(len(latency), len(interval), len(classes))
+		o.dropAdded("ptx_opcode_latency_"+suffix, texts(latency[taken:]))
+		o.dropAdded("ptx_opcode_initiation_"+suffix, texts(interval[taken:]))
 		for i, class := range classes {
-			if *class = (sim.InstructionTiming{Pipeline: pipeline, Latency: 1, Interval: 1}); i < min(len(latency), len(interval)) {
+			*class = sim.InstructionTiming{Pipeline: pipeline, Latency: 1, Interval: 1}
+			if i < taken {
 				class.Latency, class.Interval = int(latency[i]), int(interval[i])
 			}
 		}
@@ -136,8 +155,7 @@ func (o *options) instructions(g *sim.Config) {
 
 	special := sim.InstructionTiming{Pipeline: "sfu", Latency: o.number("ptx_opcode_latency_sfu", 8), Interval: o.number("ptx_opcode_initiation_sfu", 8)}
 	in.Approximate, in.FP32Root, in.FP64Root = special, special, special
-	// The misspelling is the option's name.
-	in.Tensor = sim.InstructionTiming{Pipeline: "tensor", Latency: o.number("ptx_opcode_latency_tesnor", 64), Interval: o.number("ptx_opcode_initiation_tensor", 64)}
+	in.Tensor = sim.InstructionTiming{Pipeline: "tensor", Latency: o.number("ptx_opcode_latency_tensor", 64), Interval: o.number("ptx_opcode_initiation_tensor", 64)}
 	simple := sim.InstructionTiming{Pipeline: integer, Latency: 1, Interval: 1}
 	in.Move, in.Logic, in.Convert, in.Control = simple, simple, simple, simple
 	in.ParamLoad = sim.InstructionTiming{Pipeline: "load_store", Latency: 1, Interval: 1}

@@ -1,6 +1,7 @@
 package gpuconfig
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -18,6 +19,7 @@ type options struct {
 	document     input.Document
 	given        map[string]*option // by name in lower case, without the dash
 	approximated []string
+	dropped      map[string][]string // the fields that are left out of each option
 	err          error
 }
 
@@ -30,8 +32,32 @@ type option struct {
 // optionWord is a comment, a quoted value that may span lines, or a plain word.
 var optionWord = regexp.MustCompile(`#.*|"[^"]*"?|[^\s#"]+`)
 
+// formerNames maps the names that options have had in other versions of GPGPU-Sim to those used here.
+var formerNames = map[string]string{
+	"ptx_opcode_latency_tesnor":   "ptx_opcode_latency_tensor",
+	"rop_latency":                 "gpgpu_l2_rop_latency",
+	"adaptive_volta_cache_config": "gpgpu_adaptive_cache_config",
+	"adpative_volta_cache_config": "gpgpu_adaptive_cache_config",
+	"gpgpu_dram_sched_queue_size": "gpgpu_frfcfs_dram_sched_queue_size",
+	"inct_in_buffer_limit":        "icnt_in_buffer_limit",
+	"inct_out_buffer_limit":       "icnt_out_buffer_limit",
+}
+
+// laterPrefixed are the options that gained the prefix gpgpu_ in version 4.0.
+var laterPrefixed = strings.Fields(`adaptive_cache_config enable_specialized_operand_collector gmem_skip_l1d inst_fetch_throughput
+	kernel_launch_latency l1_banks l1_latency memory_partition_indexing perf_sim_memcpy perfect_inst_const_cache
+	reg_file_port_throughput smem_latency sub_core_model tb_launch_latency`)
+
+func currentName(word string) string {
+	name := strings.ToLower(word[1:])
+	if slices.Contains(laterPrefixed, name) {
+		return "gpgpu_" + name
+	}
+	return cmp.Or(formerNames[name], name)
+}
+
 func parseOptions(d input.Document) *options {
-	o := &options{document: d, given: map[string]*option{}}
+	o := &options{document: d, given: map[string]*option{}, dropped: map[string][]string{}}
 	var current *option
 	line, counted := 1, 0
 	for _, at := range optionWord.FindAllStringIndex(d.Text, -1) {
@@ -41,7 +67,7 @@ func parseOptions(d input.Document) *options {
 		case word[0] == '#':
 		case len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9'):
 			current = &option{name: word, line: line}
-			o.given[strings.ToLower(word[1:])] = current // the last one wins
+			o.given[currentName(word)] = current // the last one wins
 		case current == nil:
 			o.failAt(line, "%q follows no option; each line is like -gpgpu_n_clusters 80", word)
 		case word[0] == '"' && (len(word) == 1 || word[len(word)-1] != '"'):
@@ -80,7 +106,7 @@ func (o *options) text(name, fallback string) string {
 // numbers reads at least so many, separated by colons or commas.
 func (o *options) numbers(name, fallback string, least int) []float64 {
 	var list []float64
-	for _, field := range strings.FieldsFunc(o.text(name, fallback), func(r rune) bool { return r == ':' || r == ',' }) {
+	for _, field := range splitFields(o.text(name, fallback)) {
 		x, err := strconv.ParseFloat(field, 64)
 		if err != nil || !(x >= 0 && x <= math.MaxInt32) {
 			list = nil
@@ -95,9 +121,25 @@ func (o *options) numbers(name, fallback string, least int) []float64 {
 	return list
 }
 
+// exactly reads so many numbers, and notes any that a fork has put after them.
+func (o *options) exactly(name, fallback string, count int) []float64 {
+	list := o.numbers(name, fallback, count)
+	o.dropAdded(name, texts(list[count:]))
+	return list[:count]
+}
+
+func texts(numbers []float64) (list []string) {
+	for _, x := range numbers {
+		list = append(list, strconv.FormatFloat(x, 'f', -1, 64))
+	}
+	return list
+}
+
+func (o *options) has(name string) bool { return o.given[name] != nil }
+
 func (o *options) number(name string, fallback int) int {
-	x := o.numbers(name, strconv.Itoa(fallback), 1)
-	if len(x) > 1 || x[0] != math.Trunc(x[0]) {
+	x := o.exactly(name, strconv.Itoa(fallback), 1)
+	if x[0] != math.Trunc(x[0]) {
 		o.fail(name, "a whole number")
 	}
 	return int(x[0])
@@ -114,12 +156,26 @@ func (o *options) approximate(when bool, name, how string) {
 	}
 }
 
+// dropField notes a part of an option's value that changes nothing. It gives the value, so that two files that differ never read alike.
+func (o *options) dropField(when bool, name, field string, value any) {
+	if when && o.has(name) {
+		o.dropped[name] = append(o.dropped[name], fmt.Sprintf("%s %v", field, value))
+	}
+}
+
+func (o *options) dropAdded(name string, fields []string) {
+	o.dropField(len(fields) > 0, name, "further fields", strings.Join(fields, ","))
+}
+
 // notes lists, once, all that was not taken as it stands.
 func (o *options) notes() []string {
 	const width = 100
 	var text strings.Builder
 	for _, note := range o.approximated {
 		text.WriteString("\n  approximated " + note)
+	}
+	for _, name := range slices.Sorted(maps.Keys(o.dropped)) {
+		fmt.Fprintf(&text, "\n  ignored in %s: %s", o.given[name].name, strings.Join(o.dropped[name], "; "))
 	}
 	column := width
 	for _, name := range slices.Sorted(maps.Keys(o.given)) {
