@@ -56,7 +56,11 @@ func (r *Runner) Batch(ctx context.Context, path string, o *BatchOptions) (resul
 	if err != nil {
 		return Result{}, err
 	}
-	dir, err := o.settle(p)
+	dir, err := o.chooseDirAndBuild(p)
+	if errors.As(err, new(*OtherBuildError)) && !o.DryRun {
+		// The other build may be one that cannot find damage by itself.
+		return Result{}, cmp.Or(repair(ctx, dir, console), err)
+	}
 	if err != nil {
 		return Result{}, err
 	}
@@ -115,8 +119,8 @@ func (o *BatchOptions) check() error {
 	return nil
 }
 
-// settle chooses the directory, and the build that is to work in it.
-func (o *BatchOptions) settle(p *planner.Planner) (dir string, err error) {
+// chooseDirAndBuild chooses the directory, and the build that is to work in it.
+func (o *BatchOptions) chooseDirAndBuild(p *planner.Planner) (dir string, err error) {
 	name := strings.TrimSuffix(filepath.Base(p.Source), filepath.Ext(p.Source))
 	dir = cmp.Or(o.Out, p.Out(), filepath.Join("runs", name))
 	if p.Build, err = batch.BuildOf(o.Executable, Version()); err != nil || !batch.Is(dir) {
@@ -141,7 +145,19 @@ func (o *BatchOptions) settle(p *planner.Planner) (dir string, err error) {
 	if kept, err := batch.BuildOf(d.Binary(), earlier.Build.Version); err != nil || kept != earlier.Build {
 		return "", input.Errorf("%s, whose copy there is missing or has been changed.\n%s", message, offer)
 	}
-	return "", &OtherBuildError{d.Binary(), message + ", and goes on with its copy of that.\n" + offer}
+	return dir, &OtherBuildError{d.Binary(), message + ", and goes on with its copy of that.\n" + offer}
+}
+
+func repair(ctx context.Context, dir string, console *report.Console) error {
+	d, err := batch.At(dir)
+	if err != nil {
+		return err
+	}
+	plan, err := d.ReadPlan()
+	if err != nil {
+		return err
+	}
+	return d.Repair(ctx, plan, console)
 }
 
 func (r *Runner) listCells(dir string, plan *batch.Plan, console *report.Console) error {

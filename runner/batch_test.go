@@ -44,6 +44,8 @@ func TestABadBatchFileIsRefusedBeforeAnythingIsWritten(t *testing.T) {
 		"[[job]]\nprogram = './none'":                     "cannot run ./none",
 		"[[job]]\nprogram = 'sh'\ninputs = ['.']":         "holds the batch directory",
 		"[[job]]\nprogram = 'sh'\nargs = 3":               "write a list",
+		"[[job]]\nprogram = 'sh'\nsuccess_statuses = []":  "from 0 to 255",
+		job + "success_statuses = [1]":                    "only for a program",
 		"[sweep]\nl2.sise = [1]" + job:                    `did you mean "size"`,
 		"[sweep]\nl2.size = ['3 MiB', '1000']" + job:      "on v100, l2.size=1000: the GPU config v100 is not valid",
 		"[sweep]\nl2.size = ['3 MiB', '3mib']" + job:      ":2: l2.size has 3mib twice",

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	ossignal "os/signal"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -188,6 +189,30 @@ func TestCellsOfALocalBatchSurviveAKillAndACtrlC(t *testing.T) {
 	s.await("two stopped cells", func(tasks []taskStatus) bool { return all("stopped")(tasks[1:]) })
 	s.batch(0, "3 tasks to do")
 	s.checkResumed(s.await("the end", all("done")))
+}
+
+func TestAHangUpOrALimitStopsABatchAtACheckpoint(t *testing.T) {
+	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGXCPU} {
+		t.Run(signal.String(), func(t *testing.T) {
+			t.Parallel()
+			if signal == syscall.SIGHUP && ossignal.Ignored(signal) {
+				t.Skip("the tests are running under nohup")
+			}
+			s := newStudy(t, `job = [{ name = "a", program = "./sleep.sh", live = true }, { name = "b", program = "./sleep.sh", live = true }]`)
+			pool := s.command("warpsim", "batch", s.file, "--out", s.out, "--jobs", "2")
+			if err := pool.Start(); err != nil {
+				t.Fatal(err)
+			}
+			tasks := s.await("both cells to run", func(tasks []taskStatus) bool { return tasks[0].Activity != nil && tasks[1].Activity != nil })
+			s.signal(tasks[0], signal) // as a limit on one process would
+			s.await("one stopped cell", func(tasks []taskStatus) bool { return tasks[0].State != "running" && tasks[1].State == "running" })
+			_ = pool.Process.Signal(signal) // the status tells
+			if err := pool.Wait(); pool.ProcessState.ExitCode() != exitResumable {
+				t.Fatal(err)
+			}
+			s.await("two stopped cells", all("stopped"))
+		})
+	}
 }
 
 func TestALocalBatchCanBeCancelled(t *testing.T) {

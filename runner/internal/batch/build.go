@@ -1,11 +1,7 @@
 package batch
 
 import (
-	"encoding/hex"
-	"io"
 	"os"
-
-	"github.com/zeebo/blake3"
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
 )
@@ -20,12 +16,8 @@ func (b Build) String() string { return b.Version + " (" + b.Hash + ")" }
 
 // BuildOf hashes a binary.
 func BuildOf(path, version string) (Build, error) {
-	hash := blake3.New()
-	err := disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
-		_, err := io.CopyBuffer(hash, r, make([]byte, 1<<20))
-		return err
-	})
-	return Build{version, hex.EncodeToString(hash.Sum(nil)[:6])}, err
+	hash, err := hashFile(path, 6)
+	return Build{version, hash}, err
 }
 
 // Binary is the batch's own copy of warpsim, which does all of its tasks.

@@ -47,7 +47,7 @@ func (s *Session) Dir() Dir { return s.dir }
 // Close unlocks the directory.
 func (s *Session) Close() error { return s.lock.Release() }
 
-// Adopt makes a plan the batch's own, to be carried out by a copy of a binary. It sets aside results that no longer belong.
+// Adopt makes a plan the batch's own, to be carried out by a copy of a binary. It sets aside results that no longer belong or are damaged.
 func (s *Session) Adopt(ctx context.Context, plan *Plan, binary string, retry bool) error {
 	d := s.dir
 	if err := s.checkIdle(plan); err != nil {
@@ -61,7 +61,7 @@ func (s *Session) Adopt(ctx context.Context, plan *Plan, binary string, retry bo
 	}
 	s.plan = plan
 	changed := 0
-	for i, r := range d.records(plan.Tasks) {
+	for i, r := range d.records(plan.Tasks, notAtAll) {
 		t := plan.Tasks[i]
 		if r.Key == "" || r.Key == t.Key {
 			continue
@@ -70,12 +70,16 @@ func (s *Session) Adopt(ctx context.Context, plan *Plan, binary string, retry bo
 			_, err = d.settle(t.Name, t.Key)
 			return err
 		})
-		if changed++; err != nil {
+		if err != nil {
 			return err
 		}
+		changed++
 	}
 	if changed > 0 {
 		s.console.Printf("the inputs, config or build of %s changed; what they had is in %s", count(changed, "task"), report.ShellWord(d.Path(superseded)))
+	}
+	if err := d.Repair(ctx, plan, s.console); err != nil {
+		return err
 	}
 	if retry {
 		return s.clearFailures(ctx)
@@ -124,7 +128,7 @@ func (s *Session) clearFailures(ctx context.Context) (err error) {
 func (s *Status) left() (tasks []*Task) {
 	needed := map[string]bool{}
 	for _, t := range slices.Backward(s.Tasks) {
-		wanted := t.task.IsCell() || needed[t.Name]
+		wanted := t.task.IsCell() || needed[t.Name] || t.remake
 		if wanted && (t.State == Pending || t.State == Stopped || t.State == Dead) {
 			tasks, needed[t.task.After] = append(tasks, t.task), true
 		}

@@ -22,6 +22,9 @@ const (
 	logFile    = "task.log"
 )
 
+// OwnFiles lists them.
+func OwnFiles() []string { return []string{recordFile, logFile} }
+
 // State is where a task stands.
 type State string
 
@@ -30,6 +33,7 @@ const (
 	Pending State = "pending" // nothing is going to start it
 	Queued  State = "queued"  // Slurm or a local pool is
 	Blocked State = "blocked" // the shared work that it needs has failed
+	Damaged State = "damaged" // it was done, but its results are no longer as it left them
 	Running State = "running"
 	Stopped State = "stopped" // at a checkpoint
 	Dead    State = "dead"    // its process vanished; it goes on from its last checkpoint
@@ -53,6 +57,9 @@ type record struct {
 	Started     time.Time `json:"started"` // the last attempt
 	WallSeconds float64   `json:"wall_seconds"`
 	ThreadInsts int64     `json:"thread_insts,omitempty"` // once it is done
+	// Results are its files that matter once it is done. Remake says that it is to be done again, even if no cell needs it.
+	Results map[string]result `json:"results,omitempty"`
+	Remake  bool              `json:"remake,omitempty"`
 }
 
 // recordOf returns a zero record if there is none, or none that can be trusted.
@@ -149,7 +156,7 @@ func (d Dir) retry(name string) error {
 	switch r := d.recordOf(name); {
 	case r.State != Failed:
 		return nil
-	case r.Rejected:
+	case r.Rejected || d.holdsDamagedRun(name):
 		return d.setAside(name, "failed")
 	default:
 		r.State, r.Cause = Stopped, ""

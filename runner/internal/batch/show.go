@@ -20,7 +20,7 @@ const (
 func (s *Status) Summary() string {
 	var parts []string
 	cells := 0
-	for _, state := range []State{Done, Running, Queued, Stopped, Dead, Failed, Blocked, Pending} {
+	for _, state := range []State{Done, Running, Queued, Stopped, Dead, Damaged, Failed, Blocked, Pending} {
 		if n := s.Counts[state]; n > 0 {
 			parts, cells = append(parts, fmt.Sprintf("%d %s", n, state)), cells+n
 		}

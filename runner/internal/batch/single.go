@@ -27,6 +27,9 @@ func OfRun(dir string) *Status {
 		t.State, t.Cause, t.Host = Running, "", owner.Host
 		t.watch(dir, modified(rundir.LockOf(dir)))
 	case err != nil || !ending.Complete && modified(Dir(dir).Path(rundir.Progress)).After(modified(Dir(dir).Path(rundir.Stats))):
+	// A batch may count other exit statuses than 0 as success.
+	case ending.Complete && Dir(dir).recordOf("").State == Done:
+		t.State, t.Cause = Done, ""
 	case ending.Failure() != "":
 		t.State, t.Cause = Failed, ending.Failure()
 	case ending.Complete:

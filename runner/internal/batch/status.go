@@ -41,17 +41,28 @@ type TaskStatus struct {
 	Share       float64 `json:"share_done,omitempty"`
 	SecondsLeft float64 `json:"seconds_left,omitempty"`
 
-	task *Task
+	task   *Task
+	remake bool
+}
+
+// checkedRecord is a record and, if its task is done, those of its results that are damaged.
+type checkedRecord struct {
+	record
+	damaged []string
 }
 
 // records reads many at once, for the sake of network file systems.
-func (d Dir) records(tasks []*Task) []record {
-	records := make([]record, len(tasks))
+func (d Dir) records(tasks []*Task, how scrutiny) []checkedRecord {
+	records := make([]checkedRecord, len(tasks))
 	var readers errgroup.Group
 	readers.SetLimit(16)
 	for i, t := range tasks {
 		readers.Go(func() error {
-			records[i] = d.recordOf(t.Name)
+			r := &records[i]
+			r.record = d.recordOf(t.Name)
+			if r.State == Done && how != notAtAll {
+				r.damaged = d.damagedResults(t.Name, &r.record, how)
+			}
 			return nil
 		})
 	}
@@ -74,9 +85,12 @@ func (d Dir) Results(plan *Plan) *Status { return d.survey(plan, nil) }
 func (d Dir) survey(plan *Plan, queue queue) *Status {
 	s := &Status{}
 	byName, sizes := map[string]*TaskStatus{}, map[string]int64{}
-	for i, r := range d.records(plan.Tasks) {
+	for i, r := range d.records(plan.Tasks, quickly) {
 		t := plan.Tasks[i]
-		status := d.statusOf(t, r)
+		status := d.statusOf(t, r.record)
+		if status.State == Done && len(r.damaged) > 0 {
+			status.State, status.Cause = Damaged, damageTo(r.damaged)
+		}
 		if job, queued := queue[entry{t.Name, t.Key}]; queued {
 			status.learnFrom(job)
 		}
@@ -109,6 +123,7 @@ func (d Dir) statusOf(t *Task, r record) *TaskStatus {
 	if r.Key != t.Key {
 		return s
 	}
+	s.remake = r.Remake
 	if r.State == Running && rundir.OwnerOf(d.lockOf(t.Name)) == nil {
 		// It may have ended since its record was read.
 		if now := d.recordOf(t.Name); now.State != Running || now.Attempts != r.Attempts {
@@ -145,7 +160,7 @@ func (s *TaskStatus) watch(dir string, since time.Time) {
 func (s *TaskStatus) learnFrom(job slurm.Job) {
 	s.SlurmJob, s.SlurmCluster = job.ID(), job.Array.Cluster
 	switch {
-	case s.State == Done || s.State == Failed || s.State == Running:
+	case s.State == Done || s.State == Damaged || s.State == Failed || s.State == Running:
 	case job.State == "PENDING" && job.Reason != "None":
 		s.State, s.Cause = Queued, job.Reason
 	default:
@@ -155,7 +170,8 @@ func (s *TaskStatus) learnFrom(job slurm.Job) {
 
 func (s *TaskStatus) estimate(threadInsts int64) {
 	if a := s.Activity; a != nil && s.Helping == "" && a.SamplesWanted == 0 && a.ThreadInsts < threadInsts {
-		if s.Share = float64(a.ThreadInsts) / float64(threadInsts); a.Rate > 0 {
+		s.Share = float64(a.ThreadInsts) / float64(threadInsts)
+		if a.Rate > 0 {
 			s.SecondsLeft = float64(threadInsts-a.ThreadInsts) / a.Rate
 		}
 	}
@@ -192,5 +208,5 @@ func (s *Status) Failures() int { return s.Counts[Failed] + s.Counts[Blocked] }
 
 // Unfinished is the number of cells that have neither succeeded nor failed.
 func (s *Status) Unfinished() int {
-	return s.Counts[Pending] + s.Counts[Queued] + s.Counts[Running] + s.Counts[Stopped] + s.Counts[Dead]
+	return s.Counts[Pending] + s.Counts[Queued] + s.Counts[Running] + s.Counts[Stopped] + s.Counts[Dead] + s.Counts[Damaged]
 }

@@ -106,7 +106,8 @@ func (a *Attempt) run(work Work) error {
 	}
 	a.Log = log
 	fmt.Fprintf(log, "== attempt %d on %s at %s\n", r.Attempts, r.Host, r.Started.Format(time.RFC3339))
-	if err = work(a); err != nil && !errors.Is(err, ErrStopped) {
+	err = work(a)
+	if err != nil && !errors.Is(err, ErrStopped) {
 		report.NewConsole(log).Printf("%v", err)
 	}
 	return errors.Join(err, log.Close())
@@ -119,9 +120,12 @@ func (d Dir) openLog(name string) (*os.File, error) {
 func (a *Attempt) end(outcome error) error {
 	r := &a.record
 	r.WallSeconds += time.Since(r.Started).Seconds()
+	if outcome == nil {
+		r.Results, outcome = resultsIn(a.Dir)
+	}
 	switch {
 	case outcome == nil:
-		r.State, r.ThreadInsts = Done, a.ThreadInsts
+		r.State, r.ThreadInsts, r.Remake = Done, a.ThreadInsts, false
 	case errors.Is(outcome, ErrStopped):
 		r.State = Stopped
 	default:
@@ -138,7 +142,8 @@ func (a *Attempt) checkProgress() error {
 		mark += " " + progressMark(a.batch.Path(r.Helping))
 	}
 	restarts, _ := strconv.Atoi(os.Getenv("SLURM_RESTART_COUNT")) // 0 if it is not set
-	if r.Stalls++; restarts == 0 || mark != r.Mark {
+	r.Stalls++
+	if restarts == 0 || mark != r.Mark {
 		r.Stalls, r.Mark = 0, mark
 	}
 	if r.Stalls < maxStalls {

@@ -101,7 +101,7 @@ func (p *Planner) workloads(j *batchJob) ([]*workload, error) {
 	w.spec.Options.GPU, w.spec.Options.Out = "", ""
 	if j.Program == "" {
 		if j.HasProgramKeys() {
-			return nil, errors.New("args, env, inputs, stdin, expect, check and live are only for a program")
+			return nil, errors.New("args, env, inputs, stdin, expect, check, success_statuses and live are only for a program")
 		}
 		return []*workload{w}, nil
 	}

@@ -103,7 +103,8 @@ func (p *Planner) addJob(j *batchJob) error {
 			if err != nil {
 				return err
 			}
-			if p.considered += len(p.space.Points); p.considered > study.MaxCells {
+			p.considered += len(p.space.Points)
+			if p.considered > study.MaxCells {
 				return fmt.Errorf("the batch has more than %d cells", study.MaxCells)
 			}
 			identity := w.label + "\x00" + base.label

@@ -30,19 +30,20 @@ type Job struct {
 	Memory sim.Bytes      `toml:"memory"`
 	Time   input.Duration `toml:"time"`
 
-	Program string            `toml:"program"`
-	Args    argumentSets      `toml:"args"`
-	Env     map[string]string `toml:"env"`
-	Inputs  []string          `toml:"inputs"`
-	Stdin   string            `toml:"stdin"`
-	Expect  string            `toml:"expect"`
-	Check   []string          `toml:"check"`
-	Live    bool              `toml:"live"`
+	Program         string            `toml:"program"`
+	Args            argumentSets      `toml:"args"`
+	Env             map[string]string `toml:"env"`
+	Inputs          []string          `toml:"inputs"`
+	Stdin           string            `toml:"stdin"`
+	Expect          string            `toml:"expect"`
+	Check           []string          `toml:"check"`
+	SuccessStatuses []int             `toml:"success_statuses"`
+	Live            bool              `toml:"live"`
 }
 
 // HasProgramKeys reports whether the table has keys that only a program can use.
 func (j *Job) HasProgramKeys() bool {
-	return len(j.Args)+len(j.Env)+len(j.Inputs)+len(j.Check) > 0 || j.Stdin != "" || j.Expect != "" || j.Live
+	return len(j.Args)+len(j.Env)+len(j.Inputs)+len(j.Check) > 0 || j.Stdin != "" || j.Expect != "" || j.Live || j.SuccessStatuses != nil
 }
 
 // ArgumentSet is one way to run a program.

@@ -28,6 +28,8 @@ type Program struct {
 	// Expect is a pattern that its output must match, and Check a command that must succeed.
 	Expect string
 	Check  []string
+	// SuccessStatuses are the exit statuses that count as success, in order. With none, that is 0.
+	SuccessStatuses []int `cbor:",omitempty"`
 }
 
 // Input is a file or a directory, and its name in the working directory.
@@ -42,6 +44,9 @@ func (j *Job) FindProgram(base string) (*Program, error) {
 	p := &Program{Path: found.Path, Expect: j.Expect, Check: slices.Clone(j.Check)}
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
 		p.Environment = append(p.Environment, name+"="+j.Env[name])
+	}
+	if p.SuccessStatuses, err = j.successStatuses(); err != nil {
+		return nil, err
 	}
 	if j.Stdin != "" {
 		p.Stdin = input.Within(base, j.Stdin)
@@ -63,6 +68,18 @@ func (j *Job) FindProgram(base string) (*Program, error) {
 		}
 	}
 	return p, nil
+}
+
+// successStatuses gives one form to the ways of writing the same list, so that they do not change a cell's key.
+func (j *Job) successStatuses() ([]int, error) {
+	statuses := slices.Compact(slices.Sorted(slices.Values(j.SuccessStatuses)))
+	switch {
+	case j.SuccessStatuses == nil || slices.Equal(statuses, []int{0}):
+		return nil, nil
+	case len(statuses) == 0 || slices.Min(statuses) < 0 || slices.Max(statuses) > 255:
+		return nil, errors.New("success_statuses needs one or more exit statuses from 0 to 255, such as [0, 1]")
+	}
+	return statuses, nil
 }
 
 var globSpecial = regexp.MustCompile(`[*?[\\]`)

@@ -47,7 +47,8 @@ func (w worker) prepare(ctx context.Context, a *batch.Attempt, task *batch.Task,
 		if variant, err = w.recordingFor(ctx, a, recording, &spec.Options, gpu); err != nil {
 			return err
 		}
-		if spec.Path = w.dir.Path(recording + variant); beforeSpec.Kind == Recording {
+		spec.Path = w.dir.Path(recording + variant)
+		if beforeSpec.Kind == Recording {
 			return nil
 		}
 		beforeSpec.replay(spec.Path)
@@ -59,6 +60,11 @@ func (w worker) prepare(ctx context.Context, a *batch.Attempt, task *batch.Task,
 	dir := w.dir.Path(before.Name + variant)
 	if beforeSpec.Kind == Samples {
 		spec.Path = dir
+		if ranOn(dir, gpu) {
+			// The samples were chosen by timing them, on this very GPU and with this cell's options.
+			fmt.Fprintf(a.Log, "warpsim: this is a copy of %s, which has timed the samples on this GPU\n", before.Name+variant)
+			return cloneRun(dir, a.Dir)
+		}
 		return nil
 	}
 	// Where little came before it, what copies have left in the caches still matters.

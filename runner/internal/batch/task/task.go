@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fxamacker/cbor/v2"
 
@@ -69,7 +70,11 @@ func (s *Spec) Identity() string {
 
 // Checks stands for how a program's output is judged.
 func (s *Spec) Checks() string {
-	return study.Key(append([]string{s.Program.Expect}, s.Program.Check...)...)
+	key := study.Key(append([]string{s.Program.Expect}, s.Program.Check...)...)
+	if len(s.Program.SuccessStatuses) == 0 {
+		return key // as in the batches that were planned without them
+	}
+	return study.Key(key, fmt.Sprint(s.Program.SuccessStatuses))
 }
 
 // Do does the task that the arguments after batch.Verb name.
@@ -134,11 +139,14 @@ func (s *Spec) perform(ctx context.Context, a *batch.Attempt) error {
 	if err != nil {
 		return err
 	}
-	switch a.ThreadInsts = ending.Total.ThreadInsts; {
+	a.ThreadInsts = ending.Total.ThreadInsts
+	switch {
 	case !ending.Complete:
 		return fmt.Errorf("the program was killed: %s", ending.Failure())
-	case ending.Failure() != "":
-		return fmt.Errorf("%w: %s", batch.ErrRejected, ending.Failure())
+	case ending.Fault != "":
+		return fmt.Errorf("%w: %s", batch.ErrRejected, ending.Fault)
+	case !s.succeedsWith(ending.Status):
+		return fmt.Errorf("%w: it ended with status %d", batch.ErrRejected, ending.Status)
 	case s.Program == nil:
 		return nil
 	}
@@ -150,6 +158,13 @@ func (s *Spec) perform(ctx context.Context, a *batch.Attempt) error {
 	default:
 		return fmt.Errorf("%w: %w", batch.ErrRejected, err)
 	}
+}
+
+func (s *Spec) succeedsWith(status int) bool {
+	if s.Program == nil || len(s.Program.SuccessStatuses) == 0 {
+		return status == 0
+	}
+	return slices.Contains(s.Program.SuccessStatuses, status)
 }
 
 func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result run.Result, err error) {
@@ -171,7 +186,8 @@ func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result 
 		r.Stdin = stdin
 	}
 	options := s.Options
-	switch options.Out = dir; {
+	options.Out = dir
+	switch {
 	case begun:
 		return r.Resume(ctx, dir, 0, &option.Options{CheckpointEvery: options.CheckpointEvery, Threads: options.Threads})
 	case s.forkOf != "":
