@@ -30,6 +30,7 @@ type Block struct {
 	witness  Witness
 
 	barriers [exec.Barriers]barrier
+	probe    Probe // while the functional engine runs it for a profile
 }
 
 func zeroed(buffer []byte, size int) []byte {
@@ -100,8 +101,9 @@ func (b *Block) StepTo(c *exec.Context, warp int, end exec.PC) {
 func (b *Block) execute(c *exec.Context, pc, end exec.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
 	c.Changed, c.Slept = 0, 0
-	if b.witness != nil {
-		b.executeWatched(c, pc, end)
+	looking := b.probe != nil && b.probe.Run(pc, end)
+	if looking || b.witness != nil {
+		b.executeWatched(c, pc, end, looking)
 	} else {
 		c.ExecuteRun(pc, end)
 	}

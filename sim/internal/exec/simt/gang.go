@@ -14,6 +14,13 @@ import (
 //
 // The next gang is a function of the block's state alone, so stopping changes nothing.
 func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
+	if g.Profiler != nil {
+		b.probe = g.Profiler.Begin(b, c)
+		defer func() {
+			b.probe.End()
+			b.probe = nil
+		}()
+	}
 	if g.Watcher != nil {
 		if b.witness = g.Watcher.Watch(b); b.witness != nil {
 			defer func() {

@@ -41,8 +41,9 @@ type Grid struct {
 	StartClock uint64
 	// Resident is how many of its blocks the GPU holds at once.
 	Resident int64
-	// Watcher may be nil.
-	Watcher Watcher
+	// Watcher and Profiler may be nil.
+	Watcher  Watcher
+	Profiler Profiler
 
 	pool         *Pool
 	workers      []*worker    // one for each host thread that has worked on it

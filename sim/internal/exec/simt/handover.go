@@ -37,6 +37,9 @@ func (g *Grid) RunBlock(b *Block, warpInsts int64) (unused int64) {
 	return b.budget
 }
 
+// Held is how many warp instructions a block has yet to sit out.
+func (b *Block) Held() int64 { return -b.budget }
+
 // Hold makes a block sit out its next so many warp instructions in RunBlock, whatever it was owed before.
 func (b *Block) Hold(warpInsts int64) { b.budget = -warpInsts }
 

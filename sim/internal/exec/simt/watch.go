@@ -15,17 +15,44 @@ type Witness interface {
 	Done()
 }
 
-// executeWatched is Context.Execute, with a pause at each access that may go through a cache.
-func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC) {
+// Profiler follows every block of functional execution, and looks closely at a sample of its work. It cannot change a result.
+type Profiler interface {
+	// Begin is called each time that a block is about to run, on the thread whose context is given.
+	Begin(b *Block, c *exec.Context) Probe
+}
+
+// Probe follows one block until it ends or has to give way.
+type Probe interface {
+	// Run is told that the context's gang is about to execute from pc up to end. It reports whether it wants to see the accesses.
+	Run(pc, end exec.PC) bool
+	// Access is called just before the gang executes a memory instruction, and Touched after a warp has executed a composite one.
+	Access(pc exec.PC)
+	Touched(pc exec.PC, touches []exec.Touch)
+	End()
+}
+
+// executeWatched is Context.Execute, with a pause at each access that the witness or, if it is looking, the probe is to see.
+func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC, looking bool) {
 	for next := pc; next < end; next++ {
 		in := &b.launch.Program.Code[next]
-		if in.Class != exec.Memory || !in.Access.LeavesCore() {
+		if in.Class != exec.Memory {
+			continue
+		}
+		witnessed := b.witness != nil && in.Access.LeavesCore()
+		if !witnessed && !looking {
 			continue
 		}
 		c.Execute(pc, next)
-		if pc = next; in.Composite {
-			b.executeRecorded(c, pc)
+		pc = next
+		if in.Composite {
+			b.executeRecorded(c, pc, witnessed, looking)
 			pc++
+			continue
+		}
+		if looking {
+			b.probe.Access(pc)
+		}
+		if !witnessed {
 			continue
 		}
 		c.Touches = append(c.Touches[:0], exec.Touch{Space: in.Access.Space, Size: in.Access.Size})
@@ -41,7 +68,7 @@ func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC) {
 }
 
 // executeRecorded executes an instruction whose addresses are known only afterwards, a warp at a time.
-func (b *Block) executeRecorded(c *exec.Context, pc exec.PC) {
+func (b *Block) executeRecorded(c *exec.Context, pc exec.PC, witnessed, looking bool) {
 	whole := c.WarpSet
 	for _, m := range whole.Active() {
 		c.N, c.Members[0] = 1, m
@@ -50,7 +77,12 @@ func (b *Block) executeRecorded(c *exec.Context, pc exec.PC) {
 		if c.Recording = false; c.Fault != nil {
 			return
 		}
-		b.witness.Access(int(m.Warp), pc, c.Touches)
+		if witnessed {
+			b.witness.Access(int(m.Warp), pc, c.Touches)
+		}
+		if looking {
+			b.probe.Touched(pc, c.Touches)
+		}
 	}
 	c.WarpSet = whole
 }
