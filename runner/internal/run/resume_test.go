@@ -18,6 +18,7 @@ import (
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/rundir"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -116,6 +117,9 @@ func recoverRun(t *testing.T, dir string) map[string]string {
 	if err != nil || strings.Contains(log.String(), "cannot be used") {
 		t.Fatalf("%v\n%s", err, &log)
 	}
+	if _, err := Verify(dir); err != nil {
+		t.Fatalf("%v\n%s", err, &log)
+	}
 	return outcomeOf(dir)
 }
 
@@ -140,6 +144,10 @@ func TestFailingOrLosingPowerAtEveryWriteLosesNothing(t *testing.T) {
 			}
 			if powerLoss {
 				files.losePower(random)
+			}
+			// The checksum of stats.json is written a moment before the file.
+			if _, err := Verify(o.Out); err != nil && rundir.IsRun(o.Out) && !strings.Contains(err.Error(), "stats.json is missing") {
+				t.Errorf("operation %d, with power loss %v, looks like damage: %v", at, powerLoss, err)
 			}
 			if diff := cmp.Diff(want, recoverRun(t, o.Out)); diff != "" {
 				t.Fatalf("after operation %d, with power loss %v: %s", at, powerLoss, diff)
