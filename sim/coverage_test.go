@@ -37,7 +37,7 @@ func TestCoverageTablesAreTrue(t *testing.T) {
 	t.Parallel()
 	opcodes, registers := quoted(t, "Instructions"), quoted(t, "Special registers")
 	candidates := slices.Concat(opcodes, registers)
-	for _, file := range must(filepath.Glob("internal/exec/*.go")) {
+	for _, file := range slices.Concat(must(filepath.Glob("internal/frontend/ptx/isa/*/*.go")), must(filepath.Glob("internal/frontend/ptx/decode/*.go"))) {
 		for _, match := range regexp.MustCompile(`"(%?[a-z]\w*)"`).FindAllStringSubmatch(string(must(os.ReadFile(file))), -1) {
 			candidates = append(candidates, match[1], match[1]+"2", match[1]+"4")
 		}

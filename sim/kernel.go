@@ -8,6 +8,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/lower"
 )
 
 // kernel is a lowered kernel.
@@ -26,7 +27,7 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 	if !found {
 		return nil, fmt.Errorf("%w: %s has no kernel %s", ErrBadArgument, m.syntax.Name, symbol)
 	}
-	program, err := exec.Lower(m.syntax, m.syntax.Function(symbol), m, vector)
+	program, err := lower.Kernel(m.syntax, m.syntax.Function(symbol), m, vector)
 	if err != nil {
 		return nil, ptxError{err}
 	}

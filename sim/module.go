@@ -3,9 +3,9 @@ package sim
 import (
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/link"
 )
 
 // Module is parsed PTX. Only one goroutine may use it, and the devices that have loaded it, at a time.
@@ -74,7 +74,7 @@ func (m *Module) Kernel(symbol string) (Signature, bool) {
 	if f == nil || !f.Kernel || !f.Defined {
 		return Signature{}, false
 	}
-	offsets, size := exec.ParamOffsets(f)
+	offsets, size := link.ParamOffsets(f)
 	s := Signature{Symbol: symbol, Name: demangle.Filter(symbol, demangle.NoParams), ParamBytes: int(size)}
 	for i, v := range f.Params {
 		s.Params = append(s.Params, Param{Type: v.Type.String(), Array: v.Size != int64(v.Type.Bytes()), Offset: int(offsets[i]), Size: int(v.Size)})

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/model"
@@ -14,18 +15,19 @@ import (
 // Constant variables live in global memory.
 const (
 	sharedWindow = 0x1000_0000_0000
-	localWindow  = sharedWindow + windowSize
-	paramWindow  = localWindow + windowSize
-	windowSize   = 1 << 32
+	localWindow  = sharedWindow + WindowSize
+	paramWindow  = localWindow + WindowSize
+	WindowSize   = 1 << 32
 )
 
-func windowOf(space ptx.Space) uint64 {
+// WindowOf is where a space starts among generic addresses, or 0 if it has no window.
+func WindowOf(space ptx.Space) uint64 {
 	return [ptx.Param + 1]uint64{ptx.Shared: sharedWindow, ptx.Local: localWindow, ptx.Param: paramWindow}[space]
 }
 
 // ResolveGeneric returns the space that a generic address points into, and the address there.
 func ResolveGeneric(address uint64) (ptx.Space, uint64) {
-	switch address &^ (windowSize - 1) {
+	switch address &^ (WindowSize - 1) {
 	case sharedWindow:
 		return ptx.Shared, address - sharedWindow
 	case localWindow:
@@ -46,8 +48,8 @@ const (
 	Atomic = model.Atomic
 )
 
-// widestAccess is the most bytes that a lane moves at once through sm_89, and so the alignment of frames.
-const widestAccess = 16
+// WidestAccess is the most bytes that a lane moves at once through sm_89, and so the alignment of frames.
+const WidestAccess = 16
 
 // Access describes an instruction's use of memory.
 type Access struct {
@@ -60,16 +62,27 @@ type Access struct {
 	ReadOnly bool // .nc
 	Texture  bool // or a surface
 
+	narrow          bool // its address has 32 bits
 	resolve         lanes.Resolver
 	transfer        transfer
-	update          scalar // of an atomic, in global memory
+	update          scalar.Func // of an atomic, in global memory
 	direct, byIndex lanes.Direct
 }
 
-// transfer does an access for the whole gang, whose lowest address is at low.
+// transfer does an access for all the active warps, whose lowest address is at low.
 type transfer func(s *Step, c *Context, low unsafe.Pointer)
 
-func (c *Context) addressOf(a *Access, m lanes.Member, lane int) uint64 {
+// SetAddressWidth must be called before the access can run.
+func (a *Access) SetAddressWidth(routines *lanes.Set, width lanes.Width) {
+	a.narrow = width == lanes.Word
+	a.resolve = routines.Resolve64
+	if a.narrow {
+		a.resolve = routines.Resolve32
+	}
+}
+
+// AddressOf returns one lane's address.
+func (c *Context) AddressOf(a *Access, m lanes.Member, lane int) uint64 {
 	if a.Address.Width == lanes.Word {
 		return uint64(c.Words(&a.Address, m)[lane] + uint32(a.Offset))
 	}
@@ -92,9 +105,9 @@ func (c *Context) Addresses(a *Access, m lanes.Member, out *[lanes.WarpSize]uint
 	}
 }
 
-// run does the access for the whole gang at once if it lies within one allocation,
+// Run does the access for all the active warps at once if it lies within one allocation,
 // as it nearly always does, and otherwise in ever smaller parts.
-func (a *Access) run(s *Step, c *Context) {
+func (a *Access) Run(s *Step, c *Context) {
 	if c.N == 0 {
 		return
 	}
@@ -113,11 +126,13 @@ func (a *Access) run(s *Step, c *Context) {
 	whole := c.WarpSet
 	for _, m := range whole.Active() {
 		for rest := m.Mask; rest != 0; rest &^= m.Mask {
-			if m.Mask = rest; whole.N == 1 {
+			m.Mask = rest
+			if whole.N == 1 {
 				m.Mask &= -rest
 			}
 			c.N, c.Members[0] = 1, m
-			if a.run(s, c); c.Fault != nil {
+			a.Run(s, c)
+			if c.Fault != nil {
 				return
 			}
 		}
@@ -130,7 +145,8 @@ func (a *Access) run(s *Step, c *Context) {
 // For an access that has to go through the context's buffers, it returns that address instead.
 func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64) {
 	x, origin := &c.spread, uint64(0)
-	if x.Delta = a.Offset; a.Address.Width == lanes.Double {
+	x.Delta = a.Offset
+	if a.Address.Width == lanes.Double {
 		// Centring on one lane leaves 2 GiB on either side for the others.
 		x.Delta = 1<<31 - c.First(&a.Address, c.Members[0])
 		origin = a.Offset - x.Delta
@@ -145,17 +161,17 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	}
 	switch space {
 	case ptx.Shared:
-		return within(c.Shared, low, size), 0
+		return Within(c.Shared, low, size), 0
 	case ptx.Local:
 		return c.locateLocal(low, size), 0
 	case ptx.Param:
 		if a.Kind != Load {
 			return nil, 0
 		}
-		return within(c.Launch.Params, low, size), 0
+		return Within(c.Launch.Params, low, size), 0
 	default:
 	}
-	if !c.allocated(s.PC, low, size) {
+	if !c.Allocated(s.PC, low, size) {
 		return nil, 0
 	}
 	if c.Buffers != nil {
@@ -167,7 +183,8 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0]), 0
 }
 
-func within(space []byte, address, size uint64) unsafe.Pointer {
+// Within returns a pointer to a range of some memory, or nil if that is not all inside it.
+func Within(space []byte, address, size uint64) unsafe.Pointer {
 	if address >= uint64(len(space)) || size > uint64(len(space))-address {
 		return nil
 	}
@@ -177,7 +194,7 @@ func within(space []byte, address, size uint64) unsafe.Pointer {
 // locateLocal moves each lane's offset into its own thread's frame.
 func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
 	frame := uint32(c.Local.PerThread)
-	start := within(c.Local.of(0), low, size)
+	start := Within(c.Local.of(0), low, size)
 	for i, m := range c.Active() {
 		shift := m.Warp*lanes.WarpSize*frame - c.spread.Low
 		for lane := range c.spread.Offsets[i] {
@@ -188,7 +205,7 @@ func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
 	return start
 }
 
-// touch marks what the gang will write: lane by lane if that is scattered, so that checkpoints stay small.
+// touch marks what the active warps will write: lane by lane if that is scattered, so that checkpoints stay small.
 // It reports whether the whole range is known to be marked.
 func (c *Context) touch(low, size uint64) bool {
 	if size <= memory.ChunkSize {
@@ -210,8 +227,8 @@ func (c *Context) touch(low, size uint64) bool {
 func (a *Access) stray(s *Step, c *Context) {
 	m := c.Members[0]
 	lane := bits.TrailingZeros32(m.Mask)
-	address := c.addressOf(a, m, lane)
-	switch bytes := c.reach(a, s.site(m, lane), address); {
+	address := c.AddressOf(a, m, lane)
+	switch bytes := c.Reach(a, s.Site(m, lane), address); {
 	case bytes == nil:
 	case c.Buffers != nil && c.Launch.Memory.Mapped(address):
 		a.runBuffered(s, c, address-uint64(c.spread.Offsets[0][lane]))

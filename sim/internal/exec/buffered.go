@@ -4,12 +4,13 @@ import (
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
 
 // Buffers are where a timed SM's changes to global memory wait for the end of the epoch.
-// While a Context has them, its gang is one warp, and it never writes global memory itself.
+// While a Context has them, it has one active warp, and it never writes global memory itself.
 type Buffers struct {
 	Stores  memory.StoreBuffer `cbor:"stores"`
 	Atomics []LaneAtomic       `cbor:"atomics"`
@@ -38,7 +39,7 @@ func (a *Access) Perform(lane *LaneAtomic, arena *memory.Arena) {
 	}
 }
 
-func perform[Cell uint16 | uint32 | uint64](cell *Cell, lane *LaneAtomic, update scalar) {
+func perform[Cell uint16 | uint32 | uint64](cell *Cell, lane *LaneAtomic, update scalar.Func) {
 	old := *cell
 	*cell = Cell(update(uint64(old), uint64(Cell(lane.A)), lane.B))
 	lane.A, lane.B = uint64(old), uint64(old^*cell)
@@ -65,7 +66,7 @@ func (a *Access) runBuffered(s *Step, c *Context, origin uint64) {
 	}
 	stage, stores := &c.staging, &c.Buffers.Stores
 	stage.offsets = c.spread.Offsets[0]
-	follows, _ := c.Launch.Program.vector.Steps32(&stage.offsets, uint32(a.Size))
+	follows, _ := c.Launch.Program.Routines.Steps32(&stage.offsets, uint32(a.Size))
 	for lane := range c.spread.Offsets[0] {
 		c.spread.Offsets[0][lane] = uint32(lane) * uint32(a.Size)
 	}
@@ -105,15 +106,15 @@ func (a *Access) logAtomic(s *Step, c *Context, origin uint64) {
 	c.Changed |= 1 << (m.Warp & 31)
 }
 
-// overlay brings bytes that have been read from global memory up to date with the SM's own stores.
-func (c *Context) overlay(address uint64, bytes []byte) {
+// Overlay brings bytes that have been read from global memory up to date with the SM's own stores.
+func (c *Context) Overlay(address uint64, bytes []byte) {
 	if c.Buffers != nil {
 		c.Buffers.Stores.Overlay(address, bytes)
 	}
 }
 
-// storeGlobal writes bytes that are known to be valid.
-func (c *Context) storeGlobal(address uint64, bytes []byte) {
+// StoreGlobal writes bytes that are known to be valid.
+func (c *Context) StoreGlobal(address uint64, bytes []byte) {
 	if c.Buffers != nil {
 		c.Buffers.Stores.Write(address, bytes)
 		return
@@ -122,8 +123,8 @@ func (c *Context) storeGlobal(address uint64, bytes []byte) {
 	copy(c.Launch.Memory.Bytes(address, uint64(len(bytes))), bytes)
 }
 
-// loadGlobal reads bytes that are known to be valid.
-func (c *Context) loadGlobal(address uint64, into []byte) {
+// LoadGlobal reads bytes that are known to be valid.
+func (c *Context) LoadGlobal(address uint64, into []byte) {
 	copy(into, c.Launch.Memory.Bytes(address, uint64(len(into))))
-	c.overlay(address, into)
+	c.Overlay(address, into)
 }

@@ -29,7 +29,7 @@ type Context struct {
 	Changed uint32
 	// Slept is the cycles for which the latest instruction put its warps to sleep.
 	Slept int64
-	// Touches gets the accesses of a composite instruction, if Recording. The gang must then be one warp.
+	// Touches gets the accesses of a composite instruction, if Recording. There must then be only one active warp.
 	Recording bool
 	Touches   []Touch
 	Profile   Profile
@@ -37,24 +37,27 @@ type Context struct {
 	// Strays are accesses that missed every allocation but did not fault: the first of each instruction.
 	Strays []Fault
 
-	unguarded  lanes.WarpSet
-	spread     lanes.Spread
-	meeting    meeting
-	scratch    []byte
-	sampler    texture.Sampler
-	sampled    uint64 // its handle
-	row        [lanes.WarpSize]uint64
-	allocation [knownPCs]memory.Allocation // the last that each instruction used
-	stretches  [Store + 1][knownPCs]stretch
-	offsets    [lanes.WarpSize]uint32
-	place      place
-	noStretch  stretch
-	staging    staging
+	unguarded   lanes.WarpSet
+	spread      lanes.Spread
+	meeting     meeting
+	scratch     []byte
+	sampler     texture.Sampler
+	sampled     uint64 // its handle
+	Row         [lanes.WarpSize]uint64
+	allocation  [knownPCs]memory.Allocation // the last that each instruction used
+	knownRanges [Store + 1][knownPCs]knownRange
+	offsets     [lanes.WarpSize]uint32
+	position    Position
+	noRange     knownRange
+	staging     staging
 }
 
 // Reset readies the context for a launch.
 func (c *Context) Reset(l *Launch) {
-	c.Launch, c.place.launch, c.Fault, c.Strays = l, l, nil, nil
+	c.Launch = l
+	c.position.Launch = l
+	c.Fault = nil
+	c.Strays = nil
 	c.Files[lanes.LaunchFile] = l.file
 	c.Profile.reset(len(l.Program.Code))
 	c.ForgetAllocations()
@@ -63,25 +66,25 @@ func (c *Context) Reset(l *Launch) {
 // ForgetAllocations must be called after memory has been freed, cleared or frozen.
 func (c *Context) ForgetAllocations() {
 	clear(c.allocation[:])
-	clear(c.stretches[:])
+	clear(c.knownRanges[:])
 }
 
-// Execute runs the steps of the instructions from pc up to end, for the gang.
+// Execute runs the steps of the instructions from pc up to end, for the active warps.
 func (c *Context) Execute(pc, end PC) {
 	p := c.Launch.Program
-	c.run(p.Steps[p.Code[pc].FirstStep:p.Code[end].FirstStep])
+	c.runSteps(p.Steps[p.Code[pc].FirstStep:p.Code[end].FirstStep])
 }
 
 // ExecuteRun is Execute, but faster for a whole run.
 func (c *Context) ExecuteRun(pc, end PC) {
-	if p := c.Launch.Program; p.runs[pc] != nil && end == p.Code[pc].RunEnd {
-		c.run(p.runs[pc])
+	if p := c.Launch.Program; p.Runs[pc] != nil && end == p.Code[pc].RunEnd {
+		c.runSteps(p.Runs[pc])
 	} else {
 		c.Execute(pc, end)
 	}
 }
 
-func (c *Context) run(steps []Step) {
+func (c *Context) runSteps(steps []Step) {
 	for left := len(steps); left > 0; {
 		if s := &steps[len(steps)-left]; s.Routine != nil {
 			left = lanes.Run(&s.Op, &c.WarpSet, unsafe.Sizeof(*s), left)
@@ -105,7 +108,8 @@ func (c *Context) First(r *lanes.Ref, m lanes.Member) uint64 {
 	return c.Get(r, m, bits.TrailingZeros32(m.Mask))
 }
 
-func enterGuard(s *Step, c *Context) {
+// EnterGuard is the first step of a guarded instruction. It leaves only the enabled lanes active.
+func EnterGuard(s *Step, c *Context) {
 	in := &c.Launch.Program.Code[s.PC]
 	c.unguarded.N = copy(c.unguarded.Members[:], c.Active())
 	c.N = 0
@@ -113,7 +117,8 @@ func enterGuard(s *Step, c *Context) {
 	for _, m := range c.unguarded.Active() {
 		enabled := c.Enabled(in, m)
 		skipped += bits.OnesCount32(m.Mask &^ enabled)
-		if m.Mask = enabled; enabled != 0 {
+		m.Mask = enabled
+		if enabled != 0 {
 			c.Members[c.N] = m
 			c.N++
 		}
@@ -121,7 +126,8 @@ func enterGuard(s *Step, c *Context) {
 	c.Profile.Add(s.PC, s.PC+1, 0, -skipped)
 }
 
-func leaveGuard(_ *Step, c *Context) {
+// LeaveGuard is the last step of a guarded instruction.
+func LeaveGuard(_ *Step, c *Context) {
 	if c.Fault == nil {
 		c.N = copy(c.Members[:], c.unguarded.Active())
 	}

@@ -28,6 +28,8 @@ type Driver struct {
 // Clone returns a copy that later changes do not reach.
 func (d *Driver) Clone() Driver {
 	c := *d
-	c.Textures, c.Heap, c.Parameters = maps.Clone(d.Textures), d.Heap.Clone(), d.Parameters.Clone()
+	c.Textures = maps.Clone(d.Textures)
+	c.Heap = d.Heap.Clone()
+	c.Parameters = d.Parameters.Clone()
 	return c
 }

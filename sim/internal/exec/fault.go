@@ -29,19 +29,22 @@ type Fault struct {
 }
 
 // Site is a lane at an instruction.
+
+// Site is a lane of a member at the step's instruction.
 type Site struct {
 	PC         PC
 	Warp, Lane int
 }
 
-func (at Site) thread() int { return at.Warp*lanes.WarpSize + at.Lane }
+// Thread is the lane's index in its block.
+func (at Site) Thread() int { return at.Warp*lanes.WarpSize + at.Lane }
 
-func (s *Step) site(m lanes.Member, lane int) Site { return Site{s.PC, int(m.Warp), lane} }
+func (s *Step) Site(m lanes.Member, lane int) Site { return Site{s.PC, int(m.Warp), lane} }
 
-// Fail records a fault and empties the gang, so that the remaining steps do nothing.
+// Fail records a fault and leaves no warp active, so that the remaining steps do nothing.
 func (c *Context) Fail(kind error, at Site, format string, args ...any) {
 	if c.Fault == nil {
-		c.Fault = &Fault{Kind: kind, PC: at.PC, Block: c.Block, Thread: at.thread(), Cause: fmt.Sprintf(format, args...)}
+		c.Fault = &Fault{Kind: kind, PC: at.PC, Block: c.Block, Thread: at.Thread(), Cause: fmt.Sprintf(format, args...)}
 	}
 	c.N = 0
 }

@@ -5,107 +5,87 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 )
 
 // A call of a framed function takes, from the thread's stack: the caller's saved
 // registers, a word that says where the stack ended before, and the frame.
 const linkBytes = 4
 
-// lane is one thread of the attached block, at an instruction.
-type lane struct {
-	*Context
-	member lanes.Member
-	at     Site
-}
+// FrameShape is the size and the alignment of a function's frame.
+type FrameShape struct{ Bytes, Align int64 }
 
-func (c *Context) laneAt(pc PC, m lanes.Member, index int) lane {
-	return lane{c, m, Site{pc, int(m.Warp), index}}
-}
-
-func (t lane) get(r *lanes.Ref) uint64        { return t.Get(r, t.member, t.at.Lane) }
-func (t lane) put(r *lanes.Ref, value uint64) { t.Put(r, t.member, t.at.Lane, value) }
-
-func (t lane) fail(kind error, format string, args ...any) { t.Fail(kind, t.at, format, args...) }
-
-// local returns a range of the thread's local memory. If the program has corrupted its stack, it fails and returns nil.
-func (t lane) local(address uint64, size int) []byte {
-	whole := t.Local.of(t.at.thread())
-	if address > uint64(len(whole)) || uint64(size) > uint64(len(whole))-address {
-		t.fail(ErrIllegalAddress, "the thread's stack has been overwritten")
-		return nil
+func (t Thread) memoryOf(l *Location) []byte {
+	if l.Ref == nil {
+		return t.localRange(l.Address, l.Bytes)
 	}
-	return whole[address:][:size]
+	return t.localRange(t.Read(l.Ref)+l.Address, l.Bytes)
 }
 
-func (t lane) memoryOf(l *location) []byte {
-	if l.ref == nil {
-		return t.local(l.address, l.bytes)
-	}
-	return t.local(t.get(l.ref)+l.address, l.bytes)
-}
-
-// collect copies the bytes at some locations, one after another, to the context's scratch space.
-func (t lane) collect(from []location) []byte {
+// Collect copies the bytes at some locations, one after another, to the context's scratch space.
+func (t Thread) Collect(from []Location) []byte {
 	t.scratch = t.appendAll(t.scratch[:0], from)
 	return t.scratch
 }
 
-func (t lane) appendAll(bytes []byte, from []location) []byte {
+func (t Thread) appendAll(bytes []byte, from []Location) []byte {
 	for i := range from {
 		l, start := &from[i], len(bytes)
-		switch bytes = slices.Grow(bytes, l.bytes)[:start+l.bytes]; {
-		case l.inLocal:
+		bytes = slices.Grow(bytes, l.Bytes)[:start+l.Bytes]
+		switch {
+		case l.InLocal:
 			copy(bytes[start:], t.memoryOf(l))
-		case l.ref != nil:
-			putNumber(bytes[start:], t.get(l.ref))
+		case l.Ref != nil:
+			scalar.PutNumber(bytes[start:], t.Read(l.Ref))
 		default:
-			bytes = t.appendAll(bytes[:start], l.parts)
+			bytes = t.appendAll(bytes[:start], l.Parts)
 		}
 	}
 	return bytes
 }
 
-func (t lane) store(to *location, bytes []byte) {
+// Store puts bytes in a location.
+func (t Thread) Store(to *Location, bytes []byte) {
 	switch {
-	case to.inLocal:
+	case to.InLocal:
 		copy(t.memoryOf(to), bytes)
-	case to.ref != nil:
-		t.put(to.ref, numberIn(bytes))
-	case len(bytes) >= to.bytes:
-		t.deliver(to.parts, to.parts, bytes)
+	case to.Ref != nil:
+		t.Write(to.Ref, scalar.NumberIn(bytes))
+	case len(bytes) >= to.Bytes:
+		t.deliver(to.Parts, to.Parts, bytes)
 	}
 }
 
 // deliver stores what collect gave for other locations. A variadic call may have given one fewer.
-func (t lane) deliver(to, from []location, bytes []byte) {
+func (t Thread) deliver(to, from []Location, bytes []byte) {
 	for i := range min(len(to), len(from)) {
-		t.store(&to[i], bytes[:from[i].bytes])
-		bytes = bytes[from[i].bytes:]
+		t.Store(&to[i], bytes[:from[i].Bytes])
+		bytes = bytes[from[i].Bytes:]
 	}
 }
 
 // Callee returns the function that a lane's call goes to, or fails and returns nil.
 func (c *Context) Callee(pc PC, m lanes.Member, index int) *Function {
 	plan := c.Launch.Program.Code[pc].Plan
-	if plan.pointer == nil {
-		return plan.targets[0]
+	if plan.Pointer == nil {
+		return plan.Targets[0]
 	}
-	t := c.laneAt(pc, m, index)
-	address := t.get(plan.pointer)
-	for _, f := range plan.targets {
-		if f.address == address {
+	t := c.ThreadAt(pc, m, index)
+	address := t.Read(plan.Pointer)
+	for _, f := range plan.Targets {
+		if f.Address == address {
 			return f
 		}
 	}
-	t.fail(ErrIllegalInstruction, "%#x is not the address of a function of this module with such parameters", address)
+	t.Raise(ErrIllegalInstruction, "%#x is not the address of a function of this module with such parameters", address)
 	return nil
 }
 
 // Begin zeroes the registers that a function may read before it writes them.
 func (c *Context) Begin(f *Function, m lanes.Member) {
-	for i := range f.undefined {
+	for i := range f.Undefined {
 		for index := range lanes.Each(m.Mask) {
-			c.Put(&f.undefined[i], m, index, 0)
+			c.Put(&f.Undefined[i], m, index, 0)
 		}
 	}
 }
@@ -114,15 +94,16 @@ func (c *Context) Begin(f *Function, m lanes.Member) {
 func (c *Context) Enter(pc PC, f *Function, m lanes.Member) {
 	plan := c.Launch.Program.Code[pc].Plan
 	for index := range lanes.Each(m.Mask) {
-		t, frame := c.laneAt(pc, m, index), uint64(0)
-		arguments := t.collect(plan.arguments)
-		if f.frame != nil {
-			frame = t.pushFrame(plan.saved, f.frameSize)
+		t, frame := c.ThreadAt(pc, m, index), uint64(0)
+		arguments := t.Collect(plan.Arguments)
+		if f.Frame != nil {
+			frame = t.pushFrame(plan.Saved, f.FrameSize)
 		}
-		if c.Begin(f, lanes.Member{Offset: m.Offset, Warp: m.Warp, Mask: 1 << index}); f.frame != nil {
-			t.put(f.frame, frame)
+		c.Begin(f, lanes.Member{Offset: m.Offset, Warp: m.Warp, Mask: 1 << index})
+		if f.Frame != nil {
+			t.Write(f.Frame, frame)
 		}
-		t.deliver(f.params, plan.arguments, arguments)
+		t.deliver(f.Params, plan.Arguments, arguments)
 	}
 }
 
@@ -130,40 +111,40 @@ func (c *Context) Enter(pc PC, f *Function, m lanes.Member) {
 func (c *Context) Leave(pc PC, f *Function, m lanes.Member) {
 	plan := c.Launch.Program.Code[pc].Plan
 	for index := range lanes.Each(m.Mask) {
-		t := c.laneAt(pc, m, index)
-		results := t.collect(f.results)
-		if f.frame != nil {
-			t.popFrame(plan.saved, t.get(f.frame))
+		t := c.ThreadAt(pc, m, index)
+		results := t.Collect(f.Results)
+		if f.Frame != nil {
+			t.popFrame(plan.Saved, t.Read(f.Frame))
 		}
-		t.deliver(plan.results, f.results, results)
+		t.deliver(plan.Results, f.Results, results)
 	}
 }
 
-func (t lane) pushFrame(saved []int32, size extent) uint64 {
-	registers, before := t.Launch.Program.Registers, t.stackTop()
+func (t Thread) pushFrame(saved []int32, size FrameShape) uint64 {
+	registers, before := t.Launch.Program.Registers, t.StackTop()
 	end := before
 	for _, r := range saved {
 		end += uint64(registers[r].Type.Bytes())
 	}
-	frame := config.RoundUp(end+linkBytes, uint64(max(size.align, widestAccess)))
-	if !t.moveStackTop(frame + uint64(size.bytes)) {
+	frame := config.RoundUp(end+linkBytes, uint64(max(size.Align, WidestAccess)))
+	if !t.MoveStackTop(frame + uint64(size.Bytes)) {
 		return 0
 	}
-	putNumber(t.local(frame-linkBytes, linkBytes), before)
+	scalar.PutNumber(t.localRange(frame-linkBytes, linkBytes), before)
 	for _, r := range saved {
-		putNumber(t.local(before, registers[r].Type.Bytes()), t.get(&registers[r].Ref))
+		scalar.PutNumber(t.localRange(before, registers[r].Type.Bytes()), t.Read(&registers[r].Ref))
 		before += uint64(registers[r].Type.Bytes())
 	}
 	return frame
 }
 
-func (t lane) popFrame(saved []int32, frame uint64) {
-	at := numberIn(t.local(frame-linkBytes, linkBytes))
-	t.moveStackTop(at)
+func (t Thread) popFrame(saved []int32, frame uint64) {
+	at := scalar.NumberIn(t.localRange(frame-linkBytes, linkBytes))
+	t.MoveStackTop(at)
 	for _, index := range saved {
 		r := &t.Launch.Program.Registers[index]
 		if !r.Fixed {
-			t.put(&r.Ref, numberIn(t.local(at, r.Type.Bytes())))
+			t.Write(&r.Ref, scalar.NumberIn(t.localRange(at, r.Type.Bytes())))
 		}
 		at += uint64(r.Type.Bytes())
 	}

@@ -26,10 +26,11 @@ func (d Dim3) At(index int64) Dim3 {
 
 func (d Dim3) String() string { return fmt.Sprintf("(%d,%d,%d)", d[0], d[1], d[2]) }
 
-// sharedGranule is the unit in which shared memory is mapped; as on hardware, only an access beyond it faults.
-const sharedGranule = 256
+// SharedGranule is the unit in which shared memory is mapped; as on hardware, only an access beyond it faults.
+const SharedGranule = 256
 
-const reservedSharedBytes = 1024
+// ReservedSharedBytes is the shared memory that the driver keeps in each block, for cooperative groups.
+const ReservedSharedBytes = 1024
 
 // Launch is what all the blocks of a kernel launch share. It is read-only once prepared.
 type Launch struct {
@@ -59,54 +60,56 @@ func (l *Launch) Threads() int { return int(l.Block.Volume()) }
 // Warps is the size of a block in warps.
 func (l *Launch) Warps() int { return (l.Threads() + lanes.WarpSize - 1) / lanes.WarpSize }
 
-// ownSharedBytes is the shared memory of a block, without the driver's, which follows it.
-func (l *Launch) ownSharedBytes() int {
-	return config.RoundUp(l.Program.SharedBytes+l.DynamicShared, sharedGranule)
+// OwnSharedBytes is the shared memory of a block, without the driver's, which follows it.
+func (l *Launch) OwnSharedBytes() int {
+	return config.RoundUp(l.Program.SharedBytes+l.DynamicShared, SharedGranule)
 }
 
 // SharedBytes is the shared memory that a block may address.
 func (l *Launch) SharedBytes() int {
 	if l.Program.ReservesShared {
-		return l.ownSharedBytes() + reservedSharedBytes
+		return l.OwnSharedBytes() + ReservedSharedBytes
 	}
-	return l.ownSharedBytes()
+	return l.OwnSharedBytes()
 }
 
 // BlockFileBytes is the size of a block's register file.
 func (l *Launch) BlockFileBytes() int {
-	return l.Program.files.bytes(lanes.BlockFile, l.Warps())
+	return l.Program.Files.fileBytes(lanes.BlockFile, l.Warps())
 }
 
-// Member describes a warp of a block to a gang.
+// Member describes a warp of a block to a WarpSet.
 func (l *Launch) Member(warp int, mask uint32) lanes.Member {
-	return lanes.Member{Offset: uint32(warp) * l.Program.files.warpStride, Mask: mask, Warp: uint32(warp)}
+	return lanes.Member{Offset: uint32(warp) * l.Program.Files.warpStride, Mask: mask, Warp: uint32(warp)}
 }
 
 // Prepare computes the values that are the same in every block, using c as scratch space.
 func (l *Launch) Prepare(c *Context) {
-	files := &l.Program.files
-	l.file = lanes.NewFile(files.bytes(lanes.LaunchFile, l.Warps()))
+	files := &l.Program.Files
+	l.file = lanes.NewFile(files.fileBytes(lanes.LaunchFile, l.Warps()))
 	c.Reset(l)
-	c.N, c.Members[0] = 1, l.Member(0, lanes.AllLanes)
+	c.N = 1
+	c.Members[0] = l.Member(0, lanes.AllLanes)
 	for i := range files.constants {
 		c.Fill(&files.constants[i].ref, c.Members[0], files.constants[i].bits)
 	}
-	c.prepare(perLaunch)
+	c.prepare(PerLaunch)
 
 	c.N = l.Warps()
 	for warp := range c.N {
 		c.Members[warp] = l.Member(warp, lanes.AllLanes)
 	}
-	c.prepare(perThread)
+	c.prepare(PerThread)
 }
 
 // PrepareBlock computes the values that all of a block's threads share, in the context's block file,
 // and clears the registers that the kernel may read before it writes them.
 func (c *Context) PrepareBlock() {
-	c.N, c.Members[0] = 1, c.Launch.Member(0, lanes.AllLanes)
-	c.place.block = c.Launch.Grid.At(c.Block)
-	c.prepare(perBlock)
-	undefined := c.Launch.Program.Functions[0].undefined
+	c.N = 1
+	c.Members[0] = c.Launch.Member(0, lanes.AllLanes)
+	c.position.Block = c.Launch.Grid.At(c.Block)
+	c.prepare(PerBlock)
+	undefined := c.Launch.Program.Functions[0].Undefined
 	for i := range undefined {
 		for warp := range c.Launch.Warps() {
 			c.Fill(&undefined[i], c.Launch.Member(warp, lanes.AllLanes), 0)
@@ -114,18 +117,19 @@ func (c *Context) PrepareBlock() {
 	}
 }
 
-func (c *Context) prepare(s scope) {
+func (c *Context) prepare(s Scope) {
 	l := c.Launch
-	setup, at := &l.Program.files.setup[s], &c.place
+	setup, at := &l.Program.Files.setups[s], &c.position
 	for i := range setup.specials {
 		special := &setup.specials[i]
-		if s != perThread {
+		if s != PerThread {
 			c.Fill(&special.ref, c.Members[0], special.read(at))
 			continue
 		}
-		for at.thread, at.index = (Dim3{}), 0; at.index < c.N*lanes.WarpSize; at.advance() {
-			c.Put(&special.ref, c.Members[at.index/lanes.WarpSize], at.lane(), special.read(at))
+		at.Thread, at.Index = Dim3{}, 0
+		for ; at.Index < c.N*lanes.WarpSize; at.advance() {
+			c.Put(&special.ref, c.Members[at.Index/lanes.WarpSize], at.Lane(), special.read(at))
 		}
 	}
-	c.run(setup.steps)
+	c.runSteps(setup.steps)
 }

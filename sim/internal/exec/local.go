@@ -2,8 +2,7 @@ package exec
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
-	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 )
 
 // stackSlack multiplies the limit on a thread's stack. Frames here also hold parameters and
@@ -30,69 +29,48 @@ func (l *LocalMemory) grow(perThread int) {
 
 // MostLocalBytes bounds a thread's local memory.
 func (l *Launch) MostLocalBytes() int {
-	if _, stacked := l.Program.threadWords[stackTopWord]; !stacked {
+	if _, stacked := l.Program.ThreadWords[StackTopWord]; !stacked {
 		return l.Program.LocalBytes
 	}
-	return int(min(uint64(l.Program.LocalBytes)+config.RoundUp(stackSlack*l.Driver.StackBytes, widestAccess), MaxLocalBytes))
+	return int(min(uint64(l.Program.LocalBytes)+config.RoundUp(stackSlack*l.Driver.StackBytes, WidestAccess), MaxLocalBytes))
 }
 
-// threadWord is state of a thread that has no register. It is kept in local memory, if the program needs it.
-type threadWord uint8
+// ThreadWord is state of a thread that has no register. It is kept in local memory, if the program needs it.
+type ThreadWord uint8
 
 const (
-	stackTopWord threadWord = iota
-	lastErrorWord
+	StackTopWord ThreadWord = iota
+	LastErrorWord
 )
 
-func (l *lowering) provide(w threadWord) {
-	if _, known := l.program.threadWords[w]; !known {
-		l.program.threadWords[w] = l.used[ptx.Local].take(4, 4)
-	}
+// StateWord returns the memory of one of the thread's words.
+func (t Thread) StateWord(w ThreadWord) []byte {
+	return t.localRange(t.Launch.Program.ThreadWords[w], 4)
 }
 
-func (t lane) word(w threadWord) []byte { return t.local(t.Launch.Program.threadWords[w], 4) }
-
-func (t lane) stackTop() uint64 {
-	return max(numberIn(t.word(stackTopWord)), uint64(t.Launch.Program.LocalBytes))
+// StackTop is the local address at which the thread's stack ends.
+func (t Thread) StackTop() uint64 {
+	return max(scalar.NumberIn(t.StateWord(StackTopWord)), uint64(t.Launch.Program.LocalBytes))
 }
 
-// moveStackTop reports whether there is room.
-func (t lane) moveStackTop(top uint64) bool {
+// MoveStackTop reports whether there is room.
+func (t Thread) MoveStackTop(top uint64) bool {
 	if top > uint64(t.Local.PerThread) {
 		most := t.Launch.MostLocalBytes()
 		if top > uint64(most) {
-			t.fail(ErrStackOverflow, "stack overflow: the thread needs local memory up to address %#x, and its limit of %d bytes gives it %#x; cudaLimitStackSize raises that",
+			t.Raise(ErrStackOverflow, "stack overflow: the thread needs local memory up to address %#x, and its limit of %d bytes gives it %#x; cudaLimitStackSize raises that",
 				top, t.Launch.Driver.StackBytes, most)
 			return false
 		}
-		t.Local.grow(min(config.RoundUp(2*int(top), widestAccess), most))
+		t.Local.grow(min(config.RoundUp(2*int(top), WidestAccess), most))
 	}
-	putNumber(t.word(stackTopWord), top)
+	scalar.PutNumber(t.StateWord(StackTopWord), top)
 	return true
 }
 
-// stackOperation is alloca, stacksave and stackrestore.
-func (d *decoder) stackOperation(opcode string) {
-	d.provide(stackTopWord)
-	d.impure = true
-	t := d.takeType(ptx.U32, ptx.U64)
-	if opcode == "stackrestore" {
-		d.emit(nil, []value{d.source(0, t)}, perLane(func(s *Step, c *Context, m lanes.Member, index int) {
-			c.laneAt(s.PC, m, index).moveStackTop(c.Get(&s.A, m, index))
-		}))
-		return
-	}
-	size, align, address := d.word(0), uint64(1), d.temporary(widthOf(t))
-	if opcode == "alloca" {
-		if size, align = d.source(1, t), widestAccess; len(d.syntax.Operands) > 2 {
-			align = max(align, d.immediate(2, MaxLocalBytes))
-		}
-	}
-	d.emit([]value{address}, []value{size}, perLane(func(s *Step, c *Context, m lanes.Member, index int) {
-		thread := c.laneAt(s.PC, m, index)
-		start := config.RoundUp(thread.stackTop(), align)
-		thread.moveStackTop(start + min(thread.get(&s.A), windowSize))
-		thread.put(&s.D, start)
-	}))
-	d.result(t, address)
-}
+// Limits that CUDA sets.
+const (
+	MaxLocalBytes  = 512 << 10
+	MaxParamBytes  = 32764
+	MaxSharedBytes = 1 << 24 // far above any GPU's; the launch checks the real limit
+)

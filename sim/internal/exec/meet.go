@@ -28,11 +28,13 @@ func (in *Inst) Pairs(other *Inst) bool {
 
 // Meet executes instructions that pair as if they were one: once to collect what each lane offers, and again for the results.
 func (c *Context) Meet(warp int, paths []Path) {
-	gang := c.WarpSet
-	for _, c.meeting.collecting = range []bool{true, false} {
+	active := c.WarpSet
+	for _, collecting := range []bool{true, false} {
+		c.meeting.collecting = collecting
 		for _, p := range paths {
 			m := c.Launch.Member(warp, p.Mask)
-			if m.Mask = c.Enabled(&c.Launch.Program.Code[p.PC], m); c.meeting.collecting {
+			m.Mask = c.Enabled(&c.Launch.Program.Code[p.PC], m)
+			if collecting {
 				c.Profile.Add(p.PC, p.PC+1, 1, bits.OnesCount32(m.Mask))
 			}
 			if m.Mask != 0 {
@@ -41,13 +43,16 @@ func (c *Context) Meet(warp int, paths []Path) {
 			}
 		}
 	}
-	c.WarpSet, c.meeting.present = gang, 0
+	c.WarpSet = active
+	c.meeting.present = 0
 }
 
-// exchange adds a step whose first source goes from lane to lane.
-func (d *decoder) exchange(dst, src []value, run func(*Step, *Context)) {
-	d.inst.Exchanges = true
-	d.emit(dst, src, func(s *Step, c *Context) {
+// IsMeeting reports whether lanes at different instructions are exchanging values.
+func (c *Context) IsMeeting() bool { return c.meeting.present != 0 }
+
+// Exchanging wraps a step whose first source goes from lane to lane, so that it can take part in Meet.
+func Exchanging(run StepFunc) StepFunc {
+	return func(s *Step, c *Context) {
 		if !c.meeting.collecting {
 			run(s, c)
 			return
@@ -57,26 +62,26 @@ func (d *decoder) exchange(dst, src []value, run func(*Step, *Context)) {
 		}
 		c.meeting.present |= c.Members[0].Mask
 		c.N = 0
-	})
+	}
 }
 
-// offered returns the first source of an exchange in the lanes that take part, and which those are.
-func (c *Context) offered(s *Step, m lanes.Member) (*[lanes.WarpSize]uint64, uint32) {
+// Offered returns the first source of an exchange in the lanes that take part, and which those are.
+func (c *Context) Offered(s *Step, m lanes.Member) (*[lanes.WarpSize]uint64, uint32) {
 	if c.meeting.present != 0 {
 		return &c.meeting.values, c.meeting.present
 	}
 	if s.A.Width == lanes.Word {
 		for lane, word := range c.Words(&s.A, m) {
-			c.row[lane] = uint64(word)
+			c.Row[lane] = uint64(word)
 		}
 	} else {
-		c.row = *c.Doubles(&s.A, m)
+		c.Row = *c.Doubles(&s.A, m)
 	}
-	return &c.row, m.Mask
+	return &c.Row, m.Mask
 }
 
-// votes is offered for a predicate.
-func (c *Context) votes(s *Step, m lanes.Member) (yes, present uint32) {
+// Votes is offered for a predicate.
+func (c *Context) Votes(s *Step, m lanes.Member) (yes, present uint32) {
 	if c.meeting.present == 0 {
 		return *c.Bits(&s.A, m), m.Mask
 	}

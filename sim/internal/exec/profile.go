@@ -22,7 +22,8 @@ type Profile struct {
 }
 
 func (p *Profile) reset(instructions int) {
-	p.Total, p.steps = Count{}, slices.Grow(p.steps[:0], instructions)[:instructions]
+	p.Total = Count{}
+	p.steps = slices.Grow(p.steps[:0], instructions)[:instructions]
 	clear(p.steps)
 }
 

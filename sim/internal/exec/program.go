@@ -1,8 +1,3 @@
-// Package exec lowers PTX to executable programs, and defines what each
-// instruction computes. Both engines run the same steps: the functional engine
-// over many warps at once, the timing engine over one.
-//
-// Each family of instructions has a file, and opcodes.go finds them by name.
 package exec
 
 import (
@@ -10,14 +5,13 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
-	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/flow"
 )
 
 // PC is an index into Program.Code.
 type PC = int32
 
 // NoPC is the reconvergence point of paths that never meet.
-const NoPC PC = flow.None
+const NoPC PC = -1
 
 // Program is a kernel linked with every function that it can call.
 type Program struct {
@@ -42,10 +36,10 @@ type Program struct {
 	// EstimatedRegisters stands in for the assembler's count when that is unknown.
 	EstimatedRegisters int
 
-	files       layout
-	vector      *lanes.Set
-	runs        [][]Step              // by the first PC of each run: its steps, some of them fused
-	threadWords map[threadWord]uint64 // their local addresses
+	Files       Layout
+	Routines    *lanes.Set
+	Runs        [][]Step              // by the first PC of each run: its steps, some of them fused
+	ThreadWords map[ThreadWord]uint64 // their local addresses
 }
 
 // Function is a range of the code.
@@ -54,14 +48,15 @@ type Function struct {
 	Start, End PC
 	Unit       *ptx.Unit
 
-	address                    uint64
-	cycle                      int // the same for functions that can call each other
-	results, params            []location
-	frame                      *lanes.Ref // if it is framed
-	frameSize                  extent
-	undefined                  []lanes.Ref // the registers that it may read before writing
-	firstRegister, endRegister int32
-	liveness                   *flow.Liveness
+	Address                    uint64
+	Cycle                      int // the same for functions that can call each other
+	Results, Params            []Location
+	Frame                      *lanes.Ref // if it is framed
+	FrameSize                  FrameShape
+	Undefined                  []lanes.Ref // the registers that it may read before writing
+	FirstRegister, EndRegister int32
+	// Liveness lists the registers, counted from its first, that are live before its instruction with an index.
+	Liveness func(instruction int) []int32
 }
 
 // Register is a PTX register and its storage, which it may share with others that
@@ -112,7 +107,7 @@ type Inst struct {
 	ReadsClock bool
 	// Exchanges says that it passes values between lanes, which may be at another instruction of its kind.
 	Exchanges bool
-	// AmongLoads says that it follows the first load of a window, and is not beyond the last.
+	// AmongLoads says that it follows the first load of a group, and is not beyond the last.
 	AmongLoads bool
 	// Composite says that its accesses are known only once it has run: see Context.Touches.
 	Composite bool
@@ -143,13 +138,16 @@ type Async struct {
 	Age             uint8 // if it waits: for the copies that have seen this many commits
 }
 
-// Step is one operation over a gang. An instruction is zero or more steps.
+// Step is one operation over a set of warps. An instruction is zero or more steps.
 type Step struct {
 	lanes.Op // if it has no routine, Run does the work
-	Run      func(*Step, *Context)
+	Run      StepFunc
 	Dst, Src []lanes.Ref // every operand; Op repeats the first few
 	PC       PC
 }
+
+// End is the PC after the last instruction.
+func (p *Program) End() PC { return PC(len(p.Code) - 1) }
 
 // FunctionAt returns the function that holds an instruction.
 func (p *Program) FunctionAt(pc PC) *Function {
@@ -169,9 +167,9 @@ func (p *Program) FunctionNamed(name string) *Function {
 // LiveBefore lists the registers of the enclosing function that a thread at pc may yet read.
 func (p *Program) LiveBefore(pc PC) []int32 {
 	f := p.FunctionAt(pc)
-	live := f.liveness.Before(int(pc - f.Start))
+	live := f.Liveness(int(pc - f.Start))
 	for i := range live {
-		live[i] += f.firstRegister
+		live[i] += f.FirstRegister
 	}
 	return live
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
+// Wide is the widest access, in a form that the compiler moves without a call.
+type Wide struct{ low, high uint64 }
+
 // Touch is one access of each of some lanes, as a part of a composite instruction.
 type Touch struct {
 	Space     ptx.Space
@@ -17,23 +20,26 @@ type Touch struct {
 	Addresses [lanes.WarpSize]uint64
 }
 
-// record notes that a lane has made the access with an index among those of a composite instruction.
-func (c *Context) record(index int, space ptx.Space, size uint64, lane int, address uint64) {
+// Record notes that a lane has made the access with an index among those of a composite instruction.
+func (c *Context) Record(index int, space ptx.Space, size uint64, lane int, address uint64) {
 	if c.Recording {
-		c.note(index, space, size, lane, address)
+		c.recordTouch(index, space, size, lane, address)
 	}
 }
 
-func (c *Context) note(index int, space ptx.Space, size uint64, lane int, address uint64) {
+func (c *Context) recordTouch(index int, space ptx.Space, size uint64, lane int, address uint64) {
 	for len(c.Touches) <= index {
 		c.Touches = append(c.Touches, Touch{})
 	}
 	t := &c.Touches[index]
-	t.Space, t.Size, t.Mask, t.Addresses[lane] = space, size, t.Mask|1<<lane, address
+	t.Space = space
+	t.Size = size
+	t.Mask = t.Mask | 1<<lane
+	t.Addresses[lane] = address
 }
 
-// reach returns the memory of one lane's access, or fails and returns nil.
-func (c *Context) reach(a *Access, at Site, address uint64) []byte {
+// Reach returns the memory of one lane's access, or fails and returns nil.
+func (c *Context) Reach(a *Access, at Site, address uint64) []byte {
 	space := a.Space
 	if space == ptx.Generic {
 		space, address = ResolveGeneric(address)
@@ -46,13 +52,13 @@ func (c *Context) reach(a *Access, at Site, address uint64) []byte {
 	case space == ptx.Shared:
 		whole = c.Shared
 	case space == ptx.Local:
-		whole = c.Local.of(at.thread())
+		whole = c.Local.of(at.Thread())
 	case space == ptx.Param && a.Kind == Load:
 		whole = c.Launch.Params
 	case space != ptx.Param:
 		return c.reachGlobal(a, at, space, address)
 	}
-	if within(whole, address, a.Size) != nil {
+	if Within(whole, address, a.Size) != nil {
 		return whole[address:][:a.Size]
 	}
 	c.Fail(ErrIllegalAddress, at, "%s %s", a.describe(space, address), map[ptx.Space]string{
@@ -66,12 +72,12 @@ func (c *Context) reach(a *Access, at Site, address uint64) []byte {
 func (c *Context) reachGlobal(a *Access, at Site, space ptx.Space, address uint64) []byte {
 	arena := c.Launch.Memory
 	switch cause := func() string { return a.describe(space, address) + " " + relativeTo(arena.Nearest(address), address) }; {
-	case c.allocated(at.PC, address, a.Size):
+	case c.Allocated(at.PC, address, a.Size):
 	case !arena.Mapped(address):
 		c.Fail(ErrIllegalAddress, at, "%s", cause())
 		return nil
 	case !slices.ContainsFunc(c.Strays, func(f Fault) bool { return f.PC == at.PC }):
-		c.Strays = append(c.Strays, Fault{PC: at.PC, Block: c.Block, Thread: at.thread(), Cause: cause()})
+		c.Strays = append(c.Strays, Fault{PC: at.PC, Block: c.Block, Thread: at.Thread(), Cause: cause()})
 	}
 	if a.Kind != Load && c.Buffers == nil {
 		arena.Touch(address, a.Size)
@@ -79,8 +85,8 @@ func (c *Context) reachGlobal(a *Access, at Site, space ptx.Space, address uint6
 	return arena.Bytes(address, a.Size)
 }
 
-// allocated reports whether a range is inside one allocation.
-func (c *Context) allocated(pc PC, address, size uint64) bool {
+// Allocated reports whether a range is inside one allocation.
+func (c *Context) Allocated(pc PC, address, size uint64) bool {
 	known := &c.allocation[pc&(knownPCs-1)]
 	if !known.Holds(address, size) {
 		*known = c.Launch.Memory.Nearest(address)
@@ -101,4 +107,15 @@ func relativeTo(nearest memory.Allocation, address uint64) string {
 		name = fmt.Sprintf("the allocation at %#x", nearest.Address)
 	}
 	return fmt.Sprintf("is at offset %d of %s, which has only %d bytes", address-nearest.Address, name, nearest.Size)
+}
+
+// Recorded makes the step of an access a part of a composite instruction.
+func (a *Access) Recorded(run StepFunc) StepFunc {
+	return func(s *Step, c *Context) {
+		if c.Recording && c.N > 0 {
+			c.Touches = append(c.Touches, Touch{Space: a.Space, Size: a.Size, Mask: c.Members[0].Mask})
+			c.Addresses(a, c.Members[0], &c.Touches[len(c.Touches)-1].Addresses)
+		}
+		run(s, c)
+	}
 }

@@ -7,17 +7,18 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
-// moving returns the step of a load to each of its destinations, or of a store from each of its sources.
+// Moving returns the step of a load to each of its destinations, or of a store from each of its sources.
 // The address is the last source.
-func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Context) {
-	v, size := d.vector, t.Bytes()
+func (a *Access) Moving(v *lanes.Set, t ptx.Type) StepFunc {
+	size := t.Bytes()
 	primitives := map[int]lanes.Transfer{1: v.Store8, 2: v.Store16, 4: v.Store32, 8: v.Store64}[size]
 	if a.Kind == Load {
-		primitives = map[int][2]lanes.Transfer{1: {v.LoadU8, v.LoadS8}, 2: {v.LoadU16, v.LoadS16}, 4: {v.Load32, v.Load32}, 8: {v.Load64, v.Load64}}[size][truth(t.Signed())]
+		primitives = map[int][2]lanes.Transfer{1: {v.LoadU8, v.LoadS8}, 2: {v.LoadU16, v.LoadS16}, 4: {v.Load32, v.Load32}, 8: {v.Load64, v.Load64}}[size][scalar.Truth(t.Signed())]
 	}
 	a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
 		registers := s.Dst
@@ -28,12 +29,13 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 			primitives.Move(&registers[i], &c.WarpSet, &c.spread, unsafe.Add(low, i*size))
 		}
 	}
-	if a.direct = primitives.At64; d.width(address) == lanes.Word {
+	a.direct = primitives.At64
+	if a.narrow {
 		a.direct = primitives.At32
 	}
-	if a.direct == nil || a.Size != uint64(size) || a.Space == ptx.Local || a.Space == ptx.Param || a.Space != ptx.Shared && d.width(address) == lanes.Word {
+	if a.direct == nil || a.Size != uint64(size) || a.Space == ptx.Local || a.Space == ptx.Param || a.Space != ptx.Shared && a.narrow {
 		a.direct = nil
-		return a.run
+		return a.Run
 	}
 	if a.Space != ptx.Shared {
 		a.byIndex = primitives.AtIndex
@@ -42,7 +44,7 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 	return func(s *Step, c *Context) {
 		address, bytes, left := uint64(0), c.Shared, c.N
 		if a.Space != ptx.Shared {
-			known := c.stretchOf(a.Kind, s.PC)
+			known := c.knownRangeOf(a.Kind, s.PC)
 			address, bytes = known.address, known.bytes
 		}
 		if size := uint64(len(bytes)); size >= a.Size {
@@ -54,9 +56,9 @@ func (d *decoder) moving(a *Access, t ptx.Type, address value) func(*Step, *Cont
 	}
 }
 
-// indexing returns what replaces the step of an access whose address is an earlier step's sum: a base that the block
+// Indexing returns what replaces the step of an access whose address is an earlier step's sum: a base that the block
 // shares, plus an index times the size of an element. Unless the shortcut fails, that address is never computed.
-func (a *Access) indexing(sum, access Step) Step {
+func (a *Access) Indexing(sum, access Step) Step {
 	const mostElements, mostIndex = 1 << 29, 1 << 31
 	shift, fused := bits.TrailingZeros64(a.Size)&63, access
 	if a.Kind == Load {
@@ -65,8 +67,8 @@ func (a *Access) indexing(sum, access Step) Step {
 		fused.B = sum.A
 	}
 	fused.Run = func(s *Step, c *Context) {
-		known, left := c.stretchOf(a.Kind, s.PC), c.N
-		// The window is the part of the stretch that indices from 0 to mostIndex reach, which mean the same with a sign and without.
+		known, left := c.knownRangeOf(a.Kind, s.PC), c.N
+		// The shortcut may use the part of the known range that indices from 0 to mostIndex reach, which mean the same with a sign and without.
 		ahead := int64(known.address - c.Doubles(&sum.C, lanes.Member{})[0] - a.Offset)
 		first, skipped := max(ahead, 0)>>shift, max(-ahead, 0)
 		count := min((int64(len(known.bytes))-skipped)>>shift, mostElements, mostIndex-first)
@@ -81,43 +83,48 @@ func (a *Access) indexing(sum, access Step) Step {
 	return fused
 }
 
-// runLast runs so many members from the end of the gang.
+// runLast runs so many members from the end of the active warps.
 func (a *Access) runLast(s *Step, c *Context, count int) {
 	if count == c.N {
-		a.run(s, c)
+		a.Run(s, c)
 		return
 	}
 	whole := c.WarpSet
 	c.N = copy(c.Members[:], whole.Active()[whole.N-count:])
-	if a.run(s, c); c.Fault == nil {
+	a.Run(s, c)
+	if c.Fault == nil {
 		c.WarpSet = whole
 	}
 }
 
-// stretch is a part of one allocation. One for stores is already marked as written.
-type stretch struct {
+// knownRange is a part of one allocation. One for stores is already marked as written.
+type knownRange struct {
 	address uint64
 	bytes   []byte
 }
 
-func (c *Context) stretchOf(kind AccessKind, pc PC) *stretch {
+func (c *Context) knownRangeOf(kind AccessKind, pc PC) *knownRange {
 	if c.Buffers != nil {
-		return &c.noStretch // since the shortcuts go straight to memory
+		return &c.noRange // since the shortcuts go straight to memory
 	}
-	return &c.stretches[kind&1][pc&(knownPCs-1)]
+	return &c.knownRanges[kind&1][pc&(knownPCs-1)]
 }
 
-// remember moves an instruction's stretch to a range of its allocation that it has just used.
+// remember moves an instruction's known range to a range of its allocation that it has just used.
 func (c *Context) remember(kind AccessKind, pc PC, low, size uint64) {
 	const reach = 1 << 30
-	in, known := c.allocation[pc&(knownPCs-1)], c.stretchOf(kind, pc)
+	in, known := c.allocation[pc&(knownPCs-1)], c.knownRangeOf(kind, pc)
 	start, end := low/reach*reach-reach, low/reach*reach+2*reach
 	if kind != Load {
-		start, end = low/memory.ChunkSize*memory.ChunkSize, config.RoundUp(low+size, memory.ChunkSize)
+		start = low / memory.ChunkSize * memory.ChunkSize
+		end = config.RoundUp(low+size, memory.ChunkSize)
 		if before := known.address + uint64(len(known.bytes)); start <= before && known.address <= end && len(known.bytes) < reach {
 			start, end = min(start, known.address), max(end, before)
 		}
 	}
 	start, end = max(start, in.Address), min(end, in.Address+in.Size)
-	*known = stretch{start, c.Launch.Memory.Bytes(start, end-start)}
+	*known = knownRange{start, c.Launch.Memory.Bytes(start, end-start)}
 }
+
+// CanIndex reports whether indexing applies to the access.
+func (a *Access) CanIndex() bool { return a.byIndex != nil }

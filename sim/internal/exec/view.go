@@ -1,8 +1,6 @@
 package exec
 
-import (
-	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
-)
+import "github.com/warpsim/warpsim/sim/internal/exec/lanes"
 
 // AddressView is the addresses of one access in every lane of a warp, active or not.
 type AddressView struct {
@@ -25,8 +23,9 @@ func (a *AddressView) At(lane int) uint64 {
 
 // ViewAccess views the addresses of a member that has not yet made an access.
 func (c *Context) ViewAccess(a *Access, m lanes.Member, view *AddressView) {
-	vector := c.Launch.Program.vector
-	if view.Size, view.offset = a.Size, a.Offset; a.Address.Width == lanes.Word {
+	vector := c.Launch.Program.Routines
+	view.Size, view.offset = a.Size, a.Offset
+	if a.Address.Width == lanes.Word {
 		row := c.Words(&a.Address, m)
 		view.words, view.doubles = row, nil
 		view.Follows, view.Repeats = vector.Steps32(row, uint32(a.Size))
@@ -39,6 +38,9 @@ func (c *Context) ViewAccess(a *Access, m lanes.Member, view *AddressView) {
 
 // ViewTouch views addresses that have been recorded.
 func (c *Context) ViewTouch(t *Touch, view *AddressView) {
-	view.Size, view.offset, view.words, view.doubles = t.Size, 0, nil, &t.Addresses
-	view.Follows, view.Repeats = c.Launch.Program.vector.Steps64(&t.Addresses, t.Size)
+	view.Size = t.Size
+	view.offset = 0
+	view.words = nil
+	view.doubles = &t.Addresses
+	view.Follows, view.Repeats = c.Launch.Program.Routines.Steps64(&t.Addresses, t.Size)
 }

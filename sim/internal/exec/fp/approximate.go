@@ -30,7 +30,8 @@ func exp2(x float64) float64 {
 		return x
 	}
 	x = max(min(x, Exp2Limit), -Exp2Limit)
-	whole, series := math.RoundToEven(x), Exp2Series()
+	whole := math.RoundToEven(x)
+	series := Exp2Series()
 	return horner(x-whole, series[:]) * powerOfTwo(int(whole))
 }
 

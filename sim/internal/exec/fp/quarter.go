@@ -53,7 +53,8 @@ func TF32(bits uint32, saturate bool) uint32 {
 	if bits&infinity != infinity {
 		bits += step / 2
 	}
-	if bits &= TF32Mask; saturate && bits&infinity == infinity {
+	bits &= TF32Mask
+	if saturate && bits&infinity == infinity {
 		bits -= step
 	}
 	return bits

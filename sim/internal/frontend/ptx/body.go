@@ -151,7 +151,8 @@ func (p *bodyParser) declare() {
 			}
 			continue
 		}
-		name, register := p.take(nameToken, "a register's name"), registerDeclaration{typ: d.Type, vector: d.vector}
+		name := p.take(nameToken, "a register's name")
+		register := registerDeclaration{typ: d.Type, vector: d.vector}
 		if p.accept("<") {
 			register.count = p.count("a register count", math.MaxInt32)
 			p.scope.families[name] = register

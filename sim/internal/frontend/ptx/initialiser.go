@@ -38,7 +38,8 @@ func (l *lexer) initialValue(v *Variable, at int64) int64 {
 	if l.accept("(") { // 0xFF00(x) picks one byte of an address or of a number
 		shift := bits.TrailingZeros64(value.Bits)
 		if l.atName() {
-			v.Pointers, value.Bits = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: 1, Shift: shift})), 0
+			v.Pointers = append(v.Pointers, l.pointer(Pointer{At: at, Bytes: 1, Shift: shift}))
+			value.Bits = 0
 		} else {
 			value.Bits = uint64(l.integer()) & value.Bits >> shift
 		}

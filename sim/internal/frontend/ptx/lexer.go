@@ -71,7 +71,8 @@ func (l *lexer) expected(what string) { l.fail("expected %s, found %s", what, l.
 
 // nest guards a recursive rule; the caller defers the result.
 func (l *lexer) nest() func() {
-	if l.depth++; l.depth > maxNesting {
+	l.depth++
+	if l.depth > maxNesting {
 		l.fail("nested more than %d deep", maxNesting)
 	}
 	return func() { l.depth-- }
@@ -112,7 +113,9 @@ func (l *lexer) advance() token {
 			l.at += 2
 		}
 	case c == '"':
-		next.kind, from, trailing = stringToken, from+1, 1
+		next.kind = stringToken
+		from = from + 1
+		trailing = 1
 		l.skipString()
 	case strings.IndexByte("<>&|", c) >= 0 && l.peekByte(1) == c || strings.IndexByte("<>=!", c) >= 0 && l.peekByte(1) == '=':
 		next.kind = markToken

@@ -50,12 +50,15 @@ func (m *Module) link(units []*Unit) (err error) {
 	var variables []map[string]*Variable
 	var functions []map[string]*Function
 	for _, u := range units {
-		variables, functions = append(variables, u.variables), append(functions, u.functions)
+		variables = append(variables, u.variables)
+		functions = append(functions, u.functions)
 	}
-	if m.Variables, m.variables, err = link(m.Variables, variables); err != nil {
+	m.Variables, m.variables, err = link(m.Variables, variables)
+	if err != nil {
 		return err
 	}
-	if m.Functions, m.functions, err = link(m.Functions, functions); err != nil {
+	m.Functions, m.functions, err = link(m.Functions, functions)
+	if err != nil {
 		return err
 	}
 	for i, f := range m.Functions {
@@ -70,7 +73,8 @@ func (m *Module) link(units []*Unit) (err error) {
 func (v *Variable) resolvePointers(find func(name string) *Variable) {
 	for i := range v.Pointers {
 		p := &v.Pointers[i]
-		p.Variable, p.Function = find(p.Symbol), v.Unit.functions[p.Symbol]
+		p.Variable = find(p.Symbol)
+		p.Function = v.Unit.functions[p.Symbol]
 	}
 }
 

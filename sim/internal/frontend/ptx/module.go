@@ -47,7 +47,8 @@ func (l *lexer) unitHeading() {
 	if l.atUnitHeading() {
 		l.advance()
 		name, _ := unitName(l.advance().text)
-		l.unit, l.line = newUnit(l.unit.module, name), 0
+		l.unit = newUnit(l.unit.module, name)
+		l.line = 0
 		l.expect(";")
 	}
 }
@@ -126,7 +127,8 @@ func (l *lexer) moduleStatement(m *Module) {
 	case l.acceptDirective("alias"):
 		alias := l.take(nameToken, "a function's name")
 		l.expect(",")
-		if l.unit.functions[alias] = l.unit.functions[l.take(nameToken, "a function's name")]; l.unit.functions[alias] == nil {
+		l.unit.functions[alias] = l.unit.functions[l.take(nameToken, "a function's name")]
+		if l.unit.functions[alias] == nil {
 			l.failAt(line, "%s is an alias of an undeclared function", alias)
 		}
 		l.expect(";")

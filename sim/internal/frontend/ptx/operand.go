@@ -183,7 +183,8 @@ func (p *bodyParser) mention(s *scope, d registerDeclaration, name, selector str
 }
 
 func (p *bodyParser) unique(name string) string {
-	if p.nameUses[name]++; p.nameUses[name] > 1 {
+	p.nameUses[name]++
+	if p.nameUses[name] > 1 {
 		return fmt.Sprintf("%s#%d", name, p.nameUses[name])
 	}
 	return name

@@ -75,7 +75,9 @@ func (s *scope) resolveLabels(operands []Operand, withTables bool) {
 		o := &operands[i]
 		for at := s; at != nil && o.Kind == NameOperand; at = at.parent {
 			if index, ok := at.labels[o.Name]; ok {
-				o.Kind, o.Index, o.Function = LabelOperand, index, at.prototypes[o.Name]
+				o.Kind = LabelOperand
+				o.Index = index
+				o.Function = at.prototypes[o.Name]
 			} else if table, ok := at.tables[o.Name]; ok && withTables {
 				o.Kind, o.Elements = ListOperand, table
 				at.resolveLabels(table, false)

@@ -49,7 +49,8 @@ func (l *lexer) declaration() declaration {
 			l.attributes()
 		default:
 			var known bool
-			if d.Type, known = TypeNamed(word.text); !known {
+			d.Type, known = TypeNamed(word.text)
+			if !known {
 				l.failAt(word.line, "%s is not a type", word)
 			}
 		}

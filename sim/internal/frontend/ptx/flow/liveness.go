@@ -31,24 +31,24 @@ func (g *Graph) Liveness(registers int) *Liveness {
 	l := &Liveness{graph: g, liveIn: make([][]int32, len(g.blocks)), liveOut: make([][]int32, len(g.blocks))}
 	kills := slices.Repeat([]int32{None}, len(g.blocks))
 	for r := range int32(registers) {
-		add := func(list *[]int32) bool {
-			if n := len(*list); n > 0 && (*list)[n-1] == r {
-				return false
-			}
-			*list = append(*list, r)
-			return true
-		}
+		// Registers are added in order, so a list that has this one ends with it.
+		has := func(list []int32) bool { return len(list) > 0 && list[len(list)-1] == r }
 		for _, b := range killedIn[r] {
 			kills[b] = r
 		}
 		for work := exposedIn[r]; len(work) > 0; {
 			b := work[len(work)-1]
 			work = work[:len(work)-1]
-			if !add(&l.liveIn[b]) {
+			if has(l.liveIn[b]) {
 				continue
 			}
+			l.liveIn[b] = append(l.liveIn[b], r)
 			for _, p := range g.blocks[b].predecessors {
-				if add(&l.liveOut[p]) && kills[p] != r {
+				if has(l.liveOut[p]) {
+					continue
+				}
+				l.liveOut[p] = append(l.liveOut[p], r)
+				if kills[p] != r {
 					work = append(work, p)
 				}
 			}

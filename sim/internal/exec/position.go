@@ -1,0 +1,32 @@
+package exec
+
+import "github.com/warpsim/warpsim/sim/internal/exec/lanes"
+
+// Position is a thread's position in a launch.
+type Position struct {
+	Launch        *Launch
+	Block, Thread Dim3
+	Index         int // of the thread in its block
+}
+
+// Lane is the thread's index in its warp.
+func (p *Position) Lane() int { return p.Index % lanes.WarpSize }
+
+func (p *Position) advance() {
+	p.Index++
+	for axis := range p.Thread {
+		p.Thread[axis]++
+		if p.Thread[axis] < p.Launch.Block[axis] {
+			return
+		}
+		p.Thread[axis] = 0
+	}
+}
+
+// Environment is a register that the driver sets. Cooperative groups find their barrier in the second and third.
+func (l *Launch) Environment(number int) uint32 {
+	if !l.Cooperative || number != 1 && number != 2 {
+		return 0
+	}
+	return uint32(l.Driver.GridBarrier >> (64 - 32*number))
+}

@@ -1,0 +1,2 @@
+// Package scalar has the arithmetic on one lane's bits that the definitions of instructions share.
+package scalar

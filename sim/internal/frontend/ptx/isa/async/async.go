@@ -1,0 +1,98 @@
+package async
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/ir"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/loadstore"
+)
+
+// asynchronous decodes the cp.async family. A copy happens at once, which is one of the
+// orders that PTX allows; the timing engine makes the waits last as long as it would take.
+func asynchronous(d *decode.Decoder) {
+	d.Need("async")
+	d.Inst.Class, d.Impure = exec.Control, true
+	switch d.TakeOneOf("commit_group", "wait_group", "wait_all", "mbarrier") {
+	case "commit_group":
+		d.Inst.Async.Commits = true
+	case "wait_group":
+		d.Inst.Drains = true
+		d.Inst.Async.Age = uint8(min(d.Immediate(0, math.MaxInt32)+1, math.MaxUint8))
+	case "wait_all":
+		d.Inst.Drains = true
+	case "mbarrier":
+		d.Need("arrive")
+		d.Inst.Async.Commits = true
+		// Without .noinc, it first adds the one arrival that it then makes.
+		count := scalar.Truth(d.Take("noinc"))
+		updateBarrier(d, 0, func(state, _, _ uint64) uint64 { return arrive(state, count) }, d.Word(0))
+	default:
+		copyAsynchronously(d)
+	}
+}
+
+func copyAsynchronously(d *decode.Decoder) {
+	size := d.Immediate(2, exec.WidestAccess)
+	to := &exec.Access{Kind: exec.Store, Space: d.TakeSpace(), Size: size}
+	from := &exec.Access{Kind: exec.Load, Space: d.TakeSpace(), Size: size}
+	if to.Space != ptx.Shared || from.Space != ptx.Global || !slices.Contains([]uint64{4, 8, 16}, size) {
+		d.Fail("only copies of 4, 8 or 16 bytes from global to shared memory are supported")
+		return
+	}
+	given := len(d.Syntax.Operands) - int(scalar.Truth(d.Mentions("L2::cache_hint")))
+	from.SkipsL1 = loadstore.TakeCacheHints(d)
+	loadstore.DecodeAddress(d, to, 0)
+	loadstore.DecodeAddress(d, from, 1)
+	d.Inst.Access = from
+	d.Inst.Class = exec.Memory
+	d.Inst.Composite = true
+	d.Inst.Async.Copies = true
+	wanted := d.Word(size)
+	if given > 3 {
+		if o := d.Operand(3); o.Kind == ptx.RegisterOperand && d.Linked.Body.Registers[o.Index].Type == ptx.Pred {
+			wanted = d.Select(d.Read(o, ptx.Pred), d.Word(0), wanted)
+		} else {
+			wanted = d.Read(o, ptx.U32)
+		}
+	}
+	d.Emit(nil, []ir.Value{wanted}, func(s *exec.Step, c *exec.Context) {
+		for _, m := range c.Active() {
+			wanted := c.Words(&s.A, m)
+			for lane := range lanes.Each(m.Mask) {
+				target := c.AddressOf(to, m, lane)
+				source := c.AddressOf(from, m, lane)
+				c.Record(0, ptx.Shared, size, lane, target)
+				if wanted[lane] > 0 {
+					c.Record(1, ptx.Global, size, lane, source)
+				}
+				if into := exec.Within(c.Shared, target, size); size == exec.WidestAccess && wanted[lane] == exec.WidestAccess &&
+					into != nil && (target|source)%exec.WidestAccess == 0 && c.Allocated(s.PC, source, size) {
+					*(*exec.Wide)(into) = *(*exec.Wide)(unsafe.Pointer(&c.Launch.Memory.Bytes(source, size)[0]))
+					c.Overlay(source, c.Shared[target:][:size])
+				} else {
+					copyPart(c, c.Reach(to, s.Site(m, lane), target), from, s.Site(m, lane), source, min(uint64(wanted[lane]), size))
+				}
+			}
+		}
+	})
+}
+
+// copyPart copies so many bytes, and then zeros. The bytes of the source beyond those need not exist.
+func copyPart(c *exec.Context, into []byte, from *exec.Access, at exec.Site, source, bytes uint64) {
+	clear(into)
+	switch {
+	case bytes == 0 || into == nil:
+	case source&(from.Size-1) == 0 && c.Allocated(at.PC, source, bytes):
+		c.LoadGlobal(source, into[:bytes])
+	default:
+		copy(into[:bytes], c.Reach(from, at, source))
+		c.Overlay(source, into[:bytes])
+	}
+}

@@ -1,0 +1,60 @@
+// Package isa finds a PTX instruction's definition by its opcode. Each family of instructions has a package below this
+// one, whose table of opcodes is the place to start reading.
+//
+// An instruction is defined once, for one lane. A vector routine may stand in for that, and the tests hold both to the same bits.
+package isa
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/async"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/bitwise"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/compare"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/control"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/convert"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/float"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/integer"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/loadstore"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/move"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/tensor"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/textures"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/video"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/warp"
+)
+
+// families holds every opcode, except the floating-point forms of those that also take integers.
+var families = []decode.Opcodes{
+	integer.Opcodes, bitwise.Opcodes, compare.Opcodes, move.Opcodes, convert.Opcodes, loadstore.Opcodes, async.Opcodes,
+	control.Opcodes, warp.Opcodes, tensor.Opcodes, textures.Opcodes, video.Opcodes,
+}
+
+// Decode gives an instruction its steps, or notes a problem in the decoder.
+func Decode(d *decode.Decoder) {
+	if d.Mentions("cluster", "shared::cluster") {
+		d.Fail("clusters are not supported")
+	}
+	if definition := find(d.Syntax.Opcode, d.NextType()); definition != nil {
+		definition(d)
+	} else {
+		d.Fail("the instruction %s is not supported", d.Syntax.Opcode)
+	}
+	d.RefuseLeftovers()
+	in := d.Inst
+	in.Uncommon = in.Uncommon || in.Composite || in.Async.Commits
+	d.Guard()
+}
+
+func find(opcode string, t ptx.Type) func(*decode.Decoder) {
+	if definition := float.HalfOpcodes[opcode]; definition != nil && float.IsHalf(t) {
+		return definition
+	}
+	if definition := float.Opcodes[opcode]; definition != nil && t.Float() {
+		return definition
+	}
+	for _, family := range families {
+		if definition := family[opcode]; definition != nil {
+			return definition
+		}
+	}
+	return nil
+}

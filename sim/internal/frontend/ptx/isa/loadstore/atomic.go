@@ -1,0 +1,67 @@
+package loadstore
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/fp"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/ir"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/float"
+)
+
+// atomic applies its operation lane by lane, lowest warp and lane first.
+func atomic(d *decode.Decoder) {
+	returns := d.Syntax.Opcode == "atom"
+	operation := d.Need("add", "min", "max", "inc", "dec", "and", "or", "xor", "exch", "cas")
+	t := d.TakeType(ptx.B32, ptx.B64, ptx.U32, ptx.U64, ptx.S32, ptx.S64, ptx.F32, ptx.F64, ptx.B16, ptx.F16, ptx.F16x2, ptx.BF16, ptx.BF16x2)
+	if t.Float() && operation != "add" || t == ptx.B16 && operation != "cas" {
+		d.Fail("there is no atomic .%s of .%s", operation, t)
+	}
+	if float.IsHalf(t) {
+		d.Need("noftz")
+	}
+	first := int(scalar.Truth(returns))
+	a, _ := DecodeAccess(d, exec.Atomic, first, t.Bytes())
+	operands := []ir.Value{d.Source(first+1, t)}
+	if operation == "cas" {
+		operands = append(operands, d.Source(first+2, t))
+	}
+	a.SetUpdate(d.Routines, exec.Update{
+		InShared: atomicUpdate(operation, t, ptx.Shared), InGlobal: atomicUpdate(operation, t, ptx.Global),
+		AddsWords: operation == "add" && (t == ptx.U32 || t == ptx.S32),
+	})
+	old := d.Temporary(ir.WidthOf(t))
+	d.Emit([]ir.Value{old}, operands, a.Run)
+	if returns {
+		d.WriteResult(t, old)
+	}
+}
+
+// atomicUpdate returns the new value as a function of the old one and the operands.
+func atomicUpdate(operation string, t ptx.Type, space ptx.Space) scalar.Func {
+	switch {
+	case float.IsHalf(t):
+		return float.HalfForm{Format: float.FormatOf(t)}.Lanewise(t, float.HalfSum)
+	case t == ptx.F64:
+		return func(old, b, _ uint64) uint64 { return fp.Bits64(scalar.Double(old)+scalar.Double(b), old, b, b) }
+	case t == ptx.F32 && space == ptx.Shared:
+		return func(old, b, _ uint64) uint64 { return scalar.SingleBits(scalar.Single(old) + scalar.Single(b)) }
+	case t == ptx.F32: // the manual: in global memory, subnormals are flushed
+		flush := func(x uint64) uint64 { return uint64(fp.Flush32(uint32(x))) }
+		return func(old, b, _ uint64) uint64 {
+			return flush(scalar.SingleBits(scalar.Single(flush(old)) + scalar.Single(flush(b))))
+		}
+	case operation == "inc":
+		return func(old, b, _ uint64) uint64 { return (old + 1) * scalar.Truth(old < b) }
+	case operation == "dec":
+		return func(old, b, _ uint64) uint64 { return min(old-1, b) }
+	case operation == "exch":
+		return func(_, b, _ uint64) uint64 { return b }
+	case operation == "cas":
+		return func(old, expected, replacement uint64) uint64 {
+			return old ^ (old^replacement)&-scalar.Truth(old == expected)
+		}
+	}
+	return scalar.Reduction(operation, t)
+}
