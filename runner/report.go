@@ -31,7 +31,9 @@ type ReportOptions struct {
 }
 
 // ReportFormats lists the formats of Report.
-func ReportFormats() []string { return []string{"text", "csv", "json", "html", "gpgpusim"} }
+func ReportFormats() []string {
+	return []string{"text", "csv", "json", "html", "gpgpusim", "svg", "pdf"}
+}
 
 // Report writes the statistics of runs and batches.
 func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
@@ -53,6 +55,9 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	}
 	if err == nil && o.Baseline != "" {
 		baseline, err = parseBaseline(table, o.Baseline)
+	}
+	if figure := page.FigureFormat(format); err == nil && (figure == page.SVG || figure == page.PDF) {
+		return r.writeFigure(out, table, baseline, o.Stats, figure)
 	}
 	if err == nil {
 		err = table.Fill(o.Stats)

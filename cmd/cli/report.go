@@ -12,11 +12,12 @@ func (a *app) reportCommand() *cobra.Command {
 	var options runner.ReportOptions
 	verb := &cobra.Command{
 		Use:   "report DIR... [--format FORMAT]",
-		Short: "Write the statistics of runs or batches as a table, or as a page with charts",
+		Short: "Write the statistics of runs or batches as a table, a page with charts, or a figure",
 		Example: `  warpsim report runs/study
   warpsim report runs/study --format csv --stats cycles,l2.*,stalls.* --baseline gpu=v100
   warpsim report runs/a runs/b --per kernel --baseline runs/a
-  warpsim report runs/a --format html > a.html`,
+  warpsim report runs/a --format html > a.html
+  warpsim report runs/study --format pdf > speedup.pdf`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(verb *cobra.Command, args []string) error {
 			return a.runner.Report(verb.OutOrStdout(), args, &options)

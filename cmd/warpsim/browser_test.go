@@ -37,7 +37,7 @@ func newBrowser(t *testing.T) *browser {
 		t.Skip("this needs chromium on the path")
 	}
 	ctx, expire := context.WithTimeout(context.Background(), patience)
-	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(patience),
+	ctx, stop := chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WSURLReadTimeout(patience), chromedp.WindowSize(1300, 900),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"))...)
 	ctx, closeTab := chromedp.NewContext(ctx)
 	var mutex sync.Mutex
@@ -105,6 +105,14 @@ func (b *browser) charts() []string {
 	return b.each("figure", `Array.from(e.querySelectorAll('svg path[style*="#0072B2"]')).some(p => p.getBoundingClientRect().width > 0) && e.querySelector("figcaption").textContent`)
 }
 
+func (b *browser) checkNothingIsCutOff() {
+	b.Helper()
+	cut := b.each("html, .table, th, td", `e.scrollWidth > e.clientWidth + 1 && e.textContent.slice(0, 80)`)
+	if cut = slices.DeleteFunc(cut, func(text string) bool { return text == "false" }); len(cut) > 0 {
+		b.Errorf("in a window of 1,300 pixels, these are cut off: %q", cut)
+	}
+}
+
 func TestReportsInABrowser(t *testing.T) {
 	b := newBrowser(t)
 	jobs, err := filepath.Abs("../../configs/jobs")
@@ -120,7 +128,7 @@ job = [{ name = %q, file = %q, kernels = "3", checkpoint_at = "kernel=3,block=8"
 	s.batch(0, "8 done")
 
 	b.open(s.run(0, "warpsim", "report", "--format", "html", s.out))
-	if got, want := b.charts(), slices.Repeat([]string{"geometric mean", hostile, "gather"}, 2); !slices.Equal(got, want) {
+	if got, want := b.charts(), slices.Repeat([]string{"geometric mean", hostile, "gather"}, 2); !slices.Equal(got, append([]string{"All workloads"}, want...)) {
 		t.Errorf("the batch has the charts %q, not %q", got, want)
 	}
 	column := slices.Index(b.each("th", "e.textContent"), "cycles") + 1
@@ -136,6 +144,9 @@ job = [{ name = %q, file = %q, kernels = "3", checkpoint_at = "kernel=3,block=8"
 		}
 	}
 
+	b.open(s.run(0, "warpsim", "report", "--format", "html", "--stats", "l1.*,l2.*,stalls.*,memory_digest", s.out))
+	b.checkNothingIsCutOff()
+
 	tasks := s.await("the end", all("done"))
 	cell := tasks[slices.IndexFunc(tasks, func(t taskStatus) bool { return strings.HasPrefix(t.Name, "cells/") })].Name
 	b.open(s.run(0, "warpsim", "report", "--format", "html", filepath.Join(s.out, cell)))
@@ -146,6 +157,7 @@ job = [{ name = %q, file = %q, kernels = "3", checkpoint_at = "kernel=3,block=8"
 	if got := b.charts(); !slices.Equal(got, want) {
 		t.Errorf("the run has the charts %q, not %q", got, want)
 	}
+	b.checkNothingIsCutOff()
 	if tips := b.each("svg title", "e.textContent"); !slices.Contains(tips, "checkpoint 1 (kernel=3,block=8)") {
 		t.Errorf("the timeline lacks the checkpoint: %q", tips)
 	}

@@ -20,7 +20,7 @@ type Mean struct {
 	// Count of the rows, Of them all, had a speed-up.
 	Count, Of int
 
-	logs, lowVariance, highVariance float64
+	speedups []Interval
 }
 
 // CheckBaseline reports labels that pick out no baseline among some sets of labels.
@@ -95,7 +95,7 @@ func (t *Table) Compare(baseline map[string]string) error {
 	}
 	for _, r := range t.Rows {
 		if base := bases[key(r)]; base != nil && base.Time.Value > 0 && r.Time.Value > 0 {
-			r.Speedup = speedup(base, r)
+			r.Speedup, r.base = speedup(base, r), base
 		}
 	}
 	t.average()
@@ -157,14 +157,12 @@ func (t *Table) average() {
 			means[r.Identity(labels)], t.Means = m, append(t.Means, m)
 		}
 		if r.Mean, m.Of = m, m.Of+1; r.Speedup.Value > 0 {
-			below, above := r.Speedup.errors()
-			m.Count, m.logs = m.Count+1, m.logs+math.Log(r.Speedup.Value)
-			m.lowVariance, m.highVariance = m.lowVariance+below*below, m.highVariance+above*above
+			m.Count, m.speedups = m.Count+1, append(m.speedups, r.Speedup)
 		}
 	}
 	for _, m := range t.Means {
-		if n := float64(m.Count); n > 0 {
-			m.Speedup = around(math.Exp(m.logs/n), math.Sqrt(m.lowVariance)/n, math.Sqrt(m.highVariance)/n)
+		if m.Count > 0 {
+			m.Speedup = GeometricMean(m.speedups)
 		}
 	}
 }

@@ -65,6 +65,7 @@ type Row struct {
 
 	stats    []stat
 	diverged bool
+	base     *Row
 	estimate *sample.Estimate
 }
 
@@ -95,7 +96,10 @@ func usualStats() []string {
 }
 
 // Fill reads the sources. The statistics are chosen by sim.NamePatterns; with none there is a usual set.
-func (t *Table) Fill(patterns []string) error {
+func (t *Table) Fill(patterns []string) error { return t.FillOptional(patterns, patterns) }
+
+// FillOptional is Fill, except that only the required ones among the patterns have to match.
+func (t *Table) FillOptional(patterns, required []string) error {
 	chosen := patterns
 	if len(chosen) == 0 {
 		chosen = usualStats()
@@ -125,7 +129,7 @@ func (t *Table) Fill(patterns []string) error {
 	}
 	t.Rows = slices.Concat(rows...)
 	t.note(rows)
-	return t.chooseColumns(chosen, patterns, known)
+	return t.chooseColumns(chosen, required, known)
 }
 
 // chooseColumns keeps the statistics that some row has. Those that were asked for by name must be among them.

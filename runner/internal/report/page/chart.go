@@ -38,7 +38,10 @@ const (
 // shadeOf returns the colour of a series. They are Okabe and Ito's, which the colour-blind can tell apart.
 func shadeOf(series int) shade {
 	palette := [maxSeries]shade{0x0072b2, 0xe69f00, 0x009e73, 0xd55e00, 0x56b4e9, 0xcc79a7, 0xd9c520, 0x555555}
-	return palette[series%maxSeries]
+	base := palette[series%maxSeries]
+	// Further series get the same hues, first paler and then darker.
+	const halves, white = 0x7f7f7f, 0x808080
+	return [...]shade{base, base>>1&halves + white, base >> 1 & halves}[series/maxSeries%3]
 }
 
 const maxSeries = 8

@@ -34,52 +34,6 @@ type section struct {
 
 type tile struct{ Name, Value string }
 
-type grid struct {
-	Headings []heading
-	Rows     [][]cell
-}
-
-type heading struct {
-	Name     string
-	IsNumber bool
-}
-
-// cell has a Number if that, and not its Text, is what to sort by.
-type cell struct{ Text, Number, Tip string }
-
-func cellOf(key string, v report.Value) cell {
-	if v.IsNumber {
-		return cell{Text: report.Display(key, v), Number: v.Text}
-	}
-	return cell{Text: report.Display(key, v)}
-}
-
-func newGrid(names []string, rows [][]cell) *grid {
-	g := &grid{Rows: rows}
-	for i, name := range names {
-		g.Headings = append(g.Headings, heading{name, slices.ContainsFunc(rows, func(row []cell) bool { return row[i].Number != "" })})
-	}
-	return g
-}
-
-func gridOf(t *report.Table) *grid {
-	var names []string
-	columns := t.ReadableColumns()
-	for _, c := range columns {
-		names = append(names, c.Name)
-	}
-	rows := make([][]cell, len(t.Rows))
-	for i, r := range t.Rows {
-		for _, c := range columns {
-			rows[i] = append(rows[i], cellOf(c.Name, c.Value(r)))
-			if c.Name == "state" {
-				rows[i][len(rows[i])-1].Tip = r.Cause
-			}
-		}
-	}
-	return newGrid(names, rows)
-}
-
 // Write writes a page with a title. For each run that it shows in detail, it asks for the checkpoints.
 func Write(out io.Writer, title string, t *report.Table, checkpoints func(dir string) []report.Checkpoint, version string) error {
 	page, err := template.New("page").Parse(layout)
@@ -89,7 +43,7 @@ func Write(out io.Writer, title string, t *report.Table, checkpoints func(dir st
 	d := document{Title: title, Version: version, Notes: t.Notes}
 	isBatch := slices.Contains(t.Labels(), report.JobLabel)
 	if isBatch || len(t.Sources) > 1 || t.Grain != report.PerRun {
-		d.Sections = append(comparisons(t), section{Title: "Statistics", Remark: "Click a heading to sort.", Table: gridOf(t)})
+		d.Sections = slices.Concat(barSection(t), comparisons(t), []section{{Title: "Statistics", Remark: "Click a heading to sort.", Table: gridOf(t)}})
 	}
 	switch {
 	case isBatch:

@@ -116,5 +116,5 @@ func (r *run) hotLines() *grid {
 			})
 		}
 	}
-	return newGrid([]string{"kernel", "line", "instruction", "source", "warp instructions", "warp cycles", "of all"}, rows)
+	return newGrid([]string{"kernel", "line", "instruction", "source", "warp instructions", "warp cycles", "of all"}, rows, 3)
 }
