@@ -4,42 +4,56 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
+// leastDriverVersion is that of a driver which can run every runtime that there is a stand-in for.
+const leastDriverVersion = 13000
+
 // entryCalls are those by which a program finds its way to the others.
-func entryCalls() calls {
-	return calls{
-		"cuInit": func(s *server, a arguments) error {
-			if uint32(a[0]) != 0 {
-				return errInvalidValue
-			}
-			s.initialized = true
-			return nil
+func (s *server) entryCalls() api.Calls {
+	return api.Calls{
+		"cuInit": s.Device.Initialize,
+		"cuDriverGetVersion cudaDriverGetVersion": func(a api.Args) error {
+			toolkit, err := s.Modules.ToolkitVersion()
+			return cmp.Or(err, s.Caller.Put32(a[0], max(toolkit, leastDriverVersion)))
 		},
-		"cuDriverGetVersion cudaDriverGetVersion": func(s *server, a arguments) error {
-			toolkit, err := s.toolkitVersion()
-			return cmp.Or(err, s.put32(a[0], max(toolkit, leastDriverVersion)))
-		},
-		"cuGetProcAddress": withZero(4, (*server).findFunction),
-		"cuGetProcAddress_v2 cudaGetDriverEntryPointByVersion": (*server).findFunction,
-		"cudaGetDriverEntryPoint": func(s *server, a arguments) error {
-			version, err := s.runtimeVersion()
+		"cuGetProcAddress": api.WithZero(4, s.findFunction),
+		"cuGetProcAddress_v2 cudaGetDriverEntryPointByVersion": s.findFunction,
+		"cudaGetDriverEntryPoint": func(a api.Args) error {
+			version, err := s.Modules.RuntimeVersion()
 			a[2], a[3], a[4] = uint64(version), a[2], a[3]
 			return cmp.Or(err, s.findFunction(a))
 		},
-		"cuGetExportTable cudaGetExportTable": (*server).refusePrivateUse,
-		"time": func(s *server, a arguments) (err error) {
-			s.result, err = journalledTime(a[0], s.do)
+		"cuGetExportTable cudaGetExportTable": s.refusePrivateUse,
+		"time": func(a api.Args) (err error) {
+			s.Caller.Result, err = journalledTime(a[0], s.GPU.Do)
 			return err
 		},
 	}
 }
 
+func (s *server) runtimeVersion(a api.Args) error {
+	version, err := s.Modules.RuntimeVersion()
+	return cmp.Or(err, s.Caller.Put32(a[0], version))
+}
+
+// journalledTime returns the time that the program is to be told, given the real one.
+func journalledTime(seconds uint64, do func(*command.Command) (command.Reply, error)) (uint64, error) {
+	reply, err := do(&command.Command{Op: command.HostTime, Nanoseconds: int64(seconds) * int64(time.Second)})
+	if err != nil {
+		return seconds, api.WithoutStatus(err)
+	}
+	return uint64(reply.Nanoseconds / int64(time.Second)), nil
+}
+
 // findFunction gives the newest form of a driver function that a version of CUDA has.
-func (s *server) findFunction(a arguments) error {
+func (s *server) findFunction(a api.Args) error {
 	const perThreadFlag = 2
 	name, err := s.link.ReadString(a[0])
 	if err != nil {
@@ -50,26 +64,26 @@ func (s *server) findFunction(a arguments) error {
 		"cuStreamGetCaptureInfo_v3": 12030, "cuStreamGetCtx_v2": 12050, "cuCtxGetDevice_v2": 13000, "cuCtxSynchronize_v2": 13000,
 		"cuMulticastBindAddr_v2": 13010, "cuMulticastBindMem_v2": 13010, "cuLaunchHostFunc_v2": 13020,
 	}
-	perThread := a[3] == perThreadFlag || a[3] == 0 && s.function.perThread
+	perThread := a[3] == perThreadFlag || a[3] == 0 && s.Caller.Function.PerThread
 	found := -1
 	for i, f := range s.functions {
-		if base, _, _ := strings.Cut(f.name, "_v"); f.driver && base == name && shim.IsKnown(f.name) && since[f.name] <= uint32(a[2]) && (perThread || !f.perThread) {
+		if base, _, _ := strings.Cut(f.Name, "_v"); f.Driver && base == name && shim.IsKnown(f.Name) && since[f.Name] <= uint32(a[2]) && (perThread || !f.PerThread) {
 			found = i // later versions, and the forms for per-thread streams, sort later
 		}
 	}
 	var address uint64
 	if found >= 0 {
 		address, err = s.link.DriverFunction(found)
-	} else if s.function.name == "cuGetProcAddress" {
-		err = errNotFound
+	} else if s.Caller.Function.Name == "cuGetProcAddress" {
+		err = api.ErrNotFound
 	}
-	return cmp.Or(put(s, a[1], address), offer(s, a[4], asInt(found < 0)), err)
+	return cmp.Or(api.Put(s.Caller, a[1], address), api.Offer(s.Caller, a[4], api.AsInt(found < 0)), err)
 }
 
 // refusePrivateUse ends the run, since what asks for the driver's private functions can seldom work without them.
-func (s *server) refusePrivateUse(a arguments) error {
-	if !s.function.driver {
-		return s.unsupported("")
+func (s *server) refusePrivateUse(a api.Args) error {
+	if !s.Caller.Function.Driver {
+		return s.GPU.Unsupported("")
 	}
 	caller, err := s.link.ReadString(a[0])
 	if err != nil {
@@ -78,7 +92,7 @@ func (s *server) refusePrivateUse(a arguments) error {
 	closed := []string{"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcutensor", "libcupti", "libnccl", "libnpp", "libnvjpeg", "libnvinfer"}
 	switch base := caller[strings.LastIndexByte(caller, '/')+1:]; {
 	case strings.HasPrefix(base, "libnvrtc"), strings.HasPrefix(base, "libnvJitLink"): // the compilers only look for a cache
-		return errNotFound
+		return api.ErrNotFound
 	case slices.ContainsFunc(closed, func(prefix string) bool { return strings.HasPrefix(base, prefix) }):
 		return input.Errorf("the program uses %s, a closed library that needs the private functions of NVIDIA's driver, so warpsim cannot run it; "+
 			"replace its calls with kernels that you build from source, such as those of CUTLASS, CUB or Thrust", base)

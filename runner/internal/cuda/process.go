@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/stdin"
@@ -60,12 +61,12 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 	err = errors.Join(err, listener.Close())
 	<-exited
 	if p.server != nil {
-		if len(p.server.output) > 0 {
-			_, writeErr := p.Stdout.Write(p.server.output)
+		if len(p.server.GPU.Output) > 0 {
+			_, writeErr := p.Stdout.Write(p.server.GPU.Output)
 			err = errors.Join(err, writeErr)
 		}
-		if p.server.fault != nil {
-			return 0, p.server.fault
+		if p.server.GPU.Fault != nil {
+			return 0, p.server.GPU.Fault
 		}
 	}
 	return status, err
@@ -147,7 +148,7 @@ func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, 
 		return state.ExitCode(), nil
 	}
 	// A program that was interrupted would have done other things first, so only now is this known to come next.
-	if err := withoutStatus(p.server.release(nil)); !errors.Is(err, shim.ErrGone) {
+	if err := api.WithoutStatus(p.server.Streams.Release(nil)); !errors.Is(err, shim.ErrGone) {
 		return state.ExitCode(), err
 	}
 	return state.ExitCode(), nil

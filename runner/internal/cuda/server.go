@@ -4,73 +4,76 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 )
 
-// server is the CUDA runtime and driver, as one process sees them.
+// server answers the calls of one CUDA process, by handing each to the part that knows its subject.
 type server struct {
-	link       *shim.Link
-	device     command.Device
-	program    *Process
-	functions  []function
-	executable string // of the CUDA process
-
-	// These are about the call in progress.
-	call     shim.Call
-	function *function
-	thread   *thread
-	params   []byte // of a posted launch
-	result   uint64 // if the call returns something other than a status
-
-	threads map[uint32]*thread
-	texts   map[string]uint64 // where the program has been given them
-	refused map[string]bool
-	output  []byte // of kernels, which the program prints when it can take orders
-	// launchesChanged says that a launch which has succeeded might not do so again.
-	launchesChanged bool
-	launchesBlock   bool
-
-	faults
-	settings
-	contexts
-	modules
-	memory
-	textures
-	streams
-	queue
-	graphs
-	ranges
+	*parts
+	link      *shim.Link
+	functions []function // in the shim's order
+	progress  progress
+	arguments shim.Arguments // the copy that the handler has
 }
 
-type thread struct {
-	lastError   status
-	stream      *stream // its own default stream
-	contexts    []uint64
-	captureMode captureMode
+// progress is how far the server has got with the program's calls.
+type progress struct {
+	Call  shim.Call
+	Stage stage
+	// Threads is how many of the program's threads have called CUDA.
+	Threads uint32
 }
 
-func newServer(link *shim.Link, device command.Device, program *Process, names []string) *server {
-	return &server{
-		link: link, device: device, program: program, functions: functionsNamed(names), executable: cmp.Or(link.Executable(), program.Path),
-		threads: map[uint32]*thread{}, texts: map[string]uint64{}, refused: map[string]bool{},
-		settings: newSettings(), modules: newModules(), textures: textures{objects: map[uint64]*textureObject{}},
-		streams: newStreams(), ranges: newRanges(), launchesBlock: link.StartedWith("CUDA_LAUNCH_BLOCKING=1"),
+// stage is a step in answering a call. A checkpoint can fall in any, and a resume takes that step again.
+type stage uint8
+
+const (
+	awaitingCall stage = iota
+	handling
+	startingWork // that the handler has submitted
+)
+
+func newServer(link *shim.Link, simulator command.Device, program *Process, names []string) *server {
+	caller := &api.Caller{Link: link, Executable: cmp.Or(link.Executable(), program.Path)}
+	s := &server{parts: newParts(caller, simulator, program.ComputeCapability), link: link}
+	s.Launcher.Blocking = link.StartedWith("CUDA_LAUNCH_BLOCKING=1")
+
+	known := s.supported()
+	addCalls(known, s.entryCalls(), needsNothing)
+	addCalls(known, api.Calls{"cudaRuntimeGetVersion": s.runtimeVersion}, needsInit)
+	unsupported := function{needs: needsNothing, handle: func(api.Args) error { return s.GPU.Unsupported("") }}
+	for _, full := range names {
+		name := strings.TrimSuffix(strings.TrimSuffix(full, "_ptds"), "_ptsz")
+		f, found := known[name]
+		if !found {
+			f = unsupported
+		}
+		f.Function = api.Function{Name: name, Driver: shim.IsDriverFunction(name), PerThread: name != full}
+		s.functions = append(s.functions, f)
 	}
+	return s
 }
 
-// serve answers calls until the program has gone, or the run must end.
+// serve answers calls until the program has gone, or the run must end. It calls idle between calls, now and then.
 func (s *server) serve(idle func() error) (err error) {
 	const callsPerIdle = 1 << 12 // for a program that never pauses
-	between := func() error {
+	whileQuiet := func() error {
 		if err := idle(); err != nil {
 			return err
 		}
 		return s.runInBackground()
 	}
+	if s.progress.Stage != awaitingCall {
+		s.Streams.BeginCall(true)
+		err = s.answer()
+	}
 	for calls := 1; err == nil; calls++ {
-		if s.params, err = s.link.Next(&s.call, between); err == nil {
+		err = s.receive(whileQuiet)
+		if err == nil {
 			err = s.answer()
 		}
 		if err == nil && calls%callsPerIdle == 0 {
@@ -80,68 +83,103 @@ func (s *server) serve(idle func() error) (err error) {
 	if errors.Is(err, shim.ErrGone) {
 		return nil
 	}
-	if errors.Is(err, command.ErrDiverged) && len(s.threads) > 1 {
-		err = fmt.Errorf("%w.\nIt has called CUDA from %d threads, and those that race make their calls in another order each time", err, len(s.threads))
+	if threads := s.progress.Threads; errors.Is(err, command.ErrDiverged) && threads > 1 {
+		err = fmt.Errorf("%w.\nIt has called CUDA from %d threads, and those that race make their calls in another order each time", err, threads)
 	}
 	return err
 }
 
-func (s *server) answer() error {
-	if int(s.call.Function) >= len(s.functions) {
-		return errors.New("the program has called a function that warpsim did not give it")
+// runInBackground is for a program that waits for a callback by its own means.
+func (s *server) runInBackground() error {
+	if s.Memory.HasMirrors() {
+		return nil
 	}
-	if s.thread = s.threads[s.call.Thread]; s.thread == nil {
-		s.thread = &thread{}
-		if s.call.Thread != 0 { // registrations come from no thread
-			s.threads[s.call.Thread] = s.thread
-		}
-	}
-	s.function, s.result = &s.functions[s.call.Function], 0
-	err := s.admit()
-	if err == nil {
-		err = s.function.handle(s, &s.call.Args)
-	}
-	if code, ok := errors.AsType[status](err); ok {
-		err = s.fail(code)
-	}
-	if s.call.Posted {
+	s.Memory.WarnOfPolling()
+	return s.Streams.Drain(0)
+}
+
+// receive waits for the next call, and makes it the one in progress.
+func (s *server) receive(whileQuiet func() error) error {
+	call := &s.progress.Call
+	params, err := s.link.Next(call, whileQuiet)
+	if err != nil {
 		return err
 	}
-	if len(s.output) > 0 && !errors.Is(err, shim.ErrGone) {
-		printErr := s.link.Print(s.output)
-		if s.output = nil; err == nil {
-			err = printErr
-		}
+	if int(call.Function) >= len(s.functions) {
+		return errors.New("the program has called a function that warpsim did not give it")
 	}
-	if err == nil {
-		s.updatePosting()
-		s.link.Return(s.result)
+	c := s.Caller
+	c.Function, c.Version, c.Thread = s.functions[call.Function].Function, int(call.Version), call.Thread
+	c.Posted, c.Params, c.Result = call.Posted, params, 0
+	s.progress.Stage, s.progress.Threads = handling, max(s.progress.Threads, call.Thread)
+	s.Streams.BeginCall(false)
+	return nil
+}
+
+// answer takes the call in progress from its stage to its end.
+func (s *server) answer() (err error) {
+	if s.progress.Stage == handling {
+		err = s.handle()
 	}
-	return err
+	if api.WithoutStatus(err) == nil {
+		s.progress.Stage = startingWork
+		flushErr := s.Streams.Flush()
+		err = cmp.Or(api.WithoutStatus(flushErr), err, flushErr)
+	}
+	if code, isStatus := errors.AsType[api.Status](err); isStatus {
+		err = s.Errors.fail(code)
+	}
+	s.progress.Stage = awaitingCall
+	if s.Caller.Posted {
+		return err
+	}
+	if len(s.GPU.Output) > 0 && !errors.Is(err, shim.ErrGone) {
+		err = cmp.Or(err, s.link.Print(s.GPU.Output))
+		s.GPU.Output = nil
+	}
+	if err != nil {
+		return err
+	}
+	s.updatePosting()
+	s.link.Return(s.Caller.Result)
+	return nil
+}
+
+func (s *server) handle() error {
+	f := &s.functions[s.progress.Call.Function]
+	if err := s.admit(f); err != nil {
+		return err
+	}
+	// Handlers change their arguments, and a resume needs them as they came.
+	s.arguments = s.progress.Call.Args
+	return f.handle(&s.arguments)
 }
 
 // admit says why a call cannot be made now.
-func (s *server) admit() error {
-	switch f := s.function; {
+func (s *server) admit(f *function) error {
+	switch {
 	case f.needs == needsNothing:
 		return nil
-	case s.sticky != 0:
-		return s.sticky
-	case f.driver:
-		return s.checkContext(f.needs)
-	default:
-		s.usePrimaryContext()
+	case s.GPU.Sticky != 0:
+		return s.GPU.Sticky
+	case !f.Driver:
+		s.Device.UsePrimaryContext()
 		return nil
+	case f.needs == needsInit:
+		return s.Device.CheckInitialized()
+	default:
+		return s.Device.CheckContext()
 	}
 }
 
 // updatePosting lets launches go without an answer, unless warpsim has to look at the program's memory at each.
 func (s *server) updatePosting() {
-	allowed := len(s.exposed) == 0 && len(s.captures) == 0 && s.sticky == 0 && !s.launchesBlock
-	if s.launchesChanged || !allowed {
+	allowed := len(s.Memory.Exposed) == 0 && len(s.Graphs.Captures) == 0 && s.GPU.Sticky == 0 && !s.Launcher.Blocking
+	if s.Caller.LaunchesChanged || !allowed {
 		s.link.ForgetLaunches()
 	}
-	if s.launchesChanged = false; allowed {
-		s.link.AllowPosting(s.hidden)
+	s.Caller.LaunchesChanged = false
+	if allowed {
+		s.link.AllowPosting(s.Memory.Hidden)
 	}
 }

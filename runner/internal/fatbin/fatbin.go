@@ -154,7 +154,7 @@ func (c *Code) UseCubinOf(container []byte, capability int) error {
 	if cubin := best(list, kindCubin, capability); cubin != nil {
 		var image []byte
 		image, err = cubin.contents()
-		c.counts, c.countsFrom = registerCounts(image), "cubin"
+		c.Counts, c.CountsFrom = registerCounts(image), "cubin"
 	}
 	return err
 }

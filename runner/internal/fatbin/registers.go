@@ -17,8 +17,9 @@ type Code struct {
 	// HasAlternatives says that another GPU might have been given other PTX.
 	HasAlternatives bool
 
-	counts     map[string]int
-	countsFrom string
+	// Counts has the registers of kernels, as far as they are known, and CountsFrom says where they were found.
+	Counts     map[string]int
+	CountsFrom string
 }
 
 // Registers is a kernel's registers per thread, and where that figure comes from. It is zero if unknown.
@@ -29,14 +30,14 @@ type Registers struct {
 
 // Registers looks in the module's cubin or, without one, asks ptxas if that is on the path.
 func (c *Code) Registers(kernel string) Registers {
-	if c.countsFrom == "" {
-		c.counts, c.countsFrom = map[string]int{}, "ptxas"
+	if c.CountsFrom == "" {
+		c.Counts, c.CountsFrom = map[string]int{}, "ptxas"
 	}
-	if _, asked := c.counts[kernel]; !asked && c.countsFrom == "ptxas" {
-		c.counts[kernel] = registerCounts(assemble(c.PTX, c.Architecture, kernel))[kernel]
+	if _, asked := c.Counts[kernel]; !asked && c.CountsFrom == "ptxas" {
+		c.Counts[kernel] = registerCounts(assemble(c.PTX, c.Architecture, kernel))[kernel]
 	}
-	if count := c.counts[kernel]; count > 0 {
-		return Registers{count, c.countsFrom}
+	if count := c.Counts[kernel]; count > 0 {
+		return Registers{count, c.CountsFrom}
 	}
 	return Registers{}
 }

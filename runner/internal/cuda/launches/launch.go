@@ -1,0 +1,204 @@
+// Package launches turns the calls that launch a kernel into work for a stream.
+package launches
+
+import (
+	"bytes"
+	"fmt"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
+	"github.com/warpsim/warpsim/runner/internal/cuda/modules"
+	"github.com/warpsim/warpsim/runner/internal/cuda/saved"
+	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
+	"github.com/warpsim/warpsim/sim"
+)
+
+// Launcher makes launches.
+type Launcher struct {
+	caller  *api.Caller
+	gpu     *api.GPU
+	streams *streams.Streams
+	memory  *memory.Memory
+	modules *modules.Modules
+
+	// Blocking says that the host waits for each launch, as CUDA_LAUNCH_BLOCKING asks.
+	Blocking bool
+}
+
+// New returns a Launcher that does not block.
+func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, m *memory.Memory, code *modules.Modules) *Launcher {
+	return &Launcher{caller: caller, gpu: gpu, streams: s, memory: m, modules: code}
+}
+
+// Request is a launch as a call gives it.
+type Request struct {
+	modules.Shape
+	Kernel uint64
+	// Arguments points to a pointer to each argument. Without it, Extra may name arguments that the program has packed.
+	Arguments, Extra uint64
+	Cooperative      bool
+}
+
+// Calls are those that launch a kernel.
+func (l *Launcher) Calls() api.Calls {
+	return api.Calls{
+		"cudaLaunchKernel __cudaLaunchKernel cuLaunchKernel":    l.streams.InStream(8, l.plain(false)),
+		"cudaLaunchCooperativeKernel cuLaunchCooperativeKernel": api.WithZero(10, l.streams.InStream(8, l.plain(true))),
+		"cudaLaunchKernelExC": api.WithZero(3, l.withConfig),
+		"cuLaunchKernelEx":    l.withConfig,
+	}
+}
+
+func (l *Launcher) plain(cooperative bool) streams.Maker {
+	return func(a api.Args) (streams.Work, error) {
+		size := modules.Shape{
+			Grid:   [3]uint32{uint32(a[1]), uint32(a[2]), uint32(a[3])},
+			Block:  [3]uint32{uint32(a[4]), uint32(a[5]), uint32(a[6])},
+			Shared: l.sharedSize(a[7]),
+		}
+		return l.Prepare(&Request{Shape: size, Kernel: a[0], Arguments: a[9], Extra: a[10], Cooperative: cooperative})
+	}
+}
+
+// sharedSize is for an argument that has 32 bits in the driver.
+func (l *Launcher) sharedSize(argument uint64) uint64 {
+	if l.caller.Function.Driver {
+		return uint64(uint32(argument))
+	}
+	return argument
+}
+
+// launchConfig is a cudaLaunchConfig_t.
+type launchConfig struct {
+	Shape                     modules.Shape
+	Stream, Attributes, Count uint64
+}
+
+// launchAttribute is a cudaLaunchAttribute.
+type launchAttribute struct {
+	ID, _ uint32
+	Value [16]uint32
+}
+
+func (l *Launcher) withConfig(a api.Args) error {
+	// These attributes would change a result. The others are hints, or allow an overlap that is never promised.
+	const cooperative, clusterSize, programmaticEvent, completionEvent, deviceUpdatable = 2, 4, 7, 12, 13
+	config, err := api.Read[launchConfig](l.caller, a[0])
+	if err != nil {
+		return err
+	}
+	config.Shape.Shared = l.sharedSize(config.Shape.Shared)
+	request := &Request{Shape: config.Shape, Kernel: a[1], Arguments: a[2], Extra: a[3]}
+	attributes, err := api.ReadList[launchAttribute](l.caller, config.Attributes, uint64(uint32(config.Count)))
+	if err != nil {
+		return err
+	}
+	for _, attribute := range attributes {
+		switch id, value := attribute.ID, attribute.Value; {
+		case id == cooperative:
+			request.Cooperative = value[0] != 0
+		case id == clusterSize && value[0]*value[1]*value[2] > 1:
+			return l.gpu.Unsupported("with clusters")
+		case id == programmaticEvent, id == completionEvent, id == deviceUpdatable:
+			return l.gpu.Unsupported(fmt.Sprintf("with attribute %d", id))
+		}
+	}
+	in, err := l.streams.Stream(config.Stream)
+	if err != nil {
+		return err
+	}
+	w, err := l.Prepare(request)
+	if err != nil {
+		return err
+	}
+	return l.streams.Submit(w, in)
+}
+
+// Prepare checks a launch, and reads its arguments.
+func (l *Launcher) Prepare(r *Request) (streams.Work, error) {
+	k, err := l.modules.Kernel(r.Kernel)
+	if err != nil {
+		return nil, err
+	}
+	if r.Shared > uint64(k.MostDynamicShared()) {
+		return nil, l.gpu.Refuse(api.ErrInvalidValue, "%s may have %d bytes of dynamic shared memory, not %d; as on a GPU, "+
+			"more needs cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize", k.Name, k.MostDynamicShared(), r.Shared)
+	}
+	w := &Work{Launcher: l, Launch: *k.Launch(r.Shape), Kernel: k, Handle: r.Kernel}
+	w.Launch.Cooperative = r.Cooperative
+	switch {
+	case l.caller.Posted:
+		w.Launch.Params = bytes.Clone(l.caller.Params)
+		return w, nil
+	case r.Arguments == 0 && r.Extra != 0:
+		w.Launch.Params, err = l.readPacked(r.Extra, k.Resources.ParamBytes)
+	case r.Arguments == 0 && len(k.Resources.Params) > 0:
+		err = api.ErrInvalidValue
+	default:
+		w.Launch.Params, err = l.caller.Link.Gather(r.Arguments, k.Resources.Params, k.Resources.ParamBytes)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, l.memory.ExposeArguments(w.Launch.Params)
+}
+
+// readPacked reads arguments that the program has packed itself, and names in a list of keys and values.
+func (l *Launcher) readPacked(list uint64, size int) ([]byte, error) {
+	const end, bufferKey, sizeKey = 0, 1, 2
+	values := map[uint64]uint64{}
+	for ; ; list += 16 {
+		key, err := api.Read[uint64](l.caller, list)
+		if err != nil {
+			return nil, err
+		}
+		if key == end {
+			break
+		}
+		if key > sizeKey {
+			return nil, api.ErrInvalidValue
+		}
+		values[key], err = api.Read[uint64](l.caller, list+8)
+		if err != nil {
+			return nil, err
+		}
+	}
+	given, err := api.Read[uint64](l.caller, values[sizeKey])
+	if err != nil {
+		return nil, err
+	}
+	if given < uint64(size) {
+		return nil, api.ErrInvalidValue
+	}
+	params, err := api.ReadList[byte](l.caller, values[bufferKey], uint64(size))
+	return append([]byte{}, params...), err
+}
+
+// Work is a launch with its arguments.
+type Work struct {
+	Launcher *Launcher
+	Launch   sim.Launch
+	Kernel   *modules.Kernel
+	Handle   uint64 // of the kernel
+}
+
+func init() { saved.Register[Work]("launch") }
+
+// Run gives the device the launch, which it queues.
+func (w *Work) Run(in *streams.Stream) error {
+	l := w.Launcher
+	if err := l.memory.Push(); err != nil {
+		return err
+	}
+	launch := w.Launch
+	launch.Stream = in.Stream
+	if err := l.gpu.Tell(&command.Command{Op: command.Launch, Launch: &launch, Structs: w.Kernel.Structs}); err != nil {
+		return err
+	}
+	l.streams.MarkBusy(in)
+	return nil
+}
+
+// Blocks is part of streams.Blocker.
+func (w *Work) Blocks() bool { return w.Launcher.Blocking }

@@ -1,0 +1,68 @@
+package memory
+
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+)
+
+// freeable returns the device or managed memory that starts at an address, or nil if there is nothing to do.
+func (m *Memory) freeable(address uint64) (*Region, error) {
+	switch r := m.RegionAt(address); {
+	case address == 0 || r != nil && r.Owner == OfGraph:
+		return nil, nil //nolint:nilnil // as described
+	case r == nil || r.Address != address || r.Owner != OfProgram || r.Kind != Device && r.Kind != Managed:
+		return nil, m.gpu.Refuse(api.ErrInvalidValue, "its pointer is not the start of an allocation of device memory")
+	default:
+		return r, nil
+	}
+}
+
+func (m *Memory) free(a api.Args) error {
+	r, err := m.freeable(a[0])
+	if r == nil {
+		return err
+	}
+	return m.Free(r)
+}
+
+// Free waits for the whole device first, as CUDA does.
+func (m *Memory) Free(r *Region) error {
+	if err := m.streams.WaitForAll(&command.Command{Op: command.Sync}); err != nil {
+		return err
+	}
+	if err := m.drop(r); err != nil {
+		return err
+	}
+	if r.Kind != Registered {
+		return m.gpu.Tell(&command.Command{Op: command.Free, Address: r.Address})
+	}
+	if r.Mirror != nil {
+		if err := m.Free(r.Mirror); err != nil {
+			return err
+		}
+	}
+	if r.Borrowed {
+		return m.caller.Link.Free(r.Address)
+	}
+	return nil
+}
+
+// Reset frees everything but the variables of modules.
+func (m *Memory) Reset() error {
+	m.Arrays.Items = nil
+	for _, r := range slices.Clone(m.Regions) {
+		var err error
+		switch {
+		case r.Kind == Registered: // Its mirror goes in its own turn, since host addresses have no fixed order.
+			err = m.drop(r)
+		case r.Owner != OfModule:
+			err = m.Free(r)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,80 @@
+package modules
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+)
+
+// funcAttributes is a cudaFuncAttributes.
+type funcAttributes struct {
+	SharedBytes, ConstBytes, LocalBytes              uint64
+	MaxThreads, Registers, PTXVersion, BinaryVersion int32
+	CachesAll, MaxDynamic, CarveOut                  int32
+	_                                                [23]int32 // about clusters, and reserved
+}
+
+func (m *Modules) kernelAttributes(k *Kernel) (*funcAttributes, error) {
+	r := k.Resources
+	all := &funcAttributes{
+		SharedBytes: uint64(r.SharedBytes), ConstBytes: uint64(r.ConstBytes), LocalBytes: uint64(r.LocalBytes),
+		Registers: int32(cmp.Or(k.Registers.Count, r.EstimatedRegisters)), PTXVersion: int32(r.Target), BinaryVersion: int32(r.Target),
+		MaxDynamic: int32(k.MostDynamicShared()), CarveOut: int32(k.CarveOut),
+	}
+	for threads := r.MaxThreads; threads > 0; threads = lessByAWarp(threads) {
+		blocks, err := m.occupancy(k, threads, 0)
+		if err != nil || blocks > 0 {
+			all.MaxThreads = int32(threads)
+			return all, err
+		}
+	}
+	return all, nil
+}
+
+func (m *Modules) kernelAttribute(k *Kernel, a api.Args) error {
+	const clusterAttributes = 6
+	all, err := m.kernelAttributes(k)
+	if err != nil {
+		return err
+	}
+	values := append([]int32{
+		all.MaxThreads, int32(all.SharedBytes), int32(all.ConstBytes), int32(all.LocalBytes), all.Registers,
+		all.PTXVersion, all.BinaryVersion, all.CachesAll, all.MaxDynamic, all.CarveOut,
+	}, make([]int32, clusterAttributes)...)
+	which := int(uint32(a[1]))
+	if which >= len(values) {
+		return api.ErrInvalidValue
+	}
+	return api.Put(m.caller, a[0], values[which])
+}
+
+func (m *Modules) setKernelAttribute(k *Kernel, a api.Args) error {
+	const maxDynamicShared, carveOut, last = 8, 9, 15
+	switch which, value := uint32(a[1]), int(int32(a[2])); {
+	case which == maxDynamicShared:
+		return m.setDynamicShared(k, value)
+	case which == carveOut && value >= unset && value <= 100:
+		k.CarveOut = value
+		return nil
+	case which > carveOut && which <= last:
+		return m.gpu.Unsupported(fmt.Sprintf("of attribute %d, which is about clusters,", which))
+	default:
+		return api.ErrInvalidValue
+	}
+}
+
+func (m *Modules) setDynamicShared(k *Kernel, size int) error {
+	most, err := m.gpu.Property(command.SharedPerBlock)
+	if err != nil {
+		return err
+	}
+	if size < 0 || size+k.Resources.SharedBytes > most {
+		return m.gpu.Refuse(api.ErrInvalidValue, "%d bytes of dynamic and %d of static shared memory are more than shared.per_block, %d",
+			size, k.Resources.SharedBytes, most)
+	}
+	k.DynamicShared = size
+	m.caller.LaunchesChanged = true
+	return nil
+}

@@ -1,0 +1,106 @@
+package cuda
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+	"github.com/warpsim/warpsim/runner/internal/cuda/device"
+	"github.com/warpsim/warpsim/runner/internal/cuda/graphs"
+	"github.com/warpsim/warpsim/runner/internal/cuda/launches"
+	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
+	"github.com/warpsim/warpsim/runner/internal/cuda/modules"
+	"github.com/warpsim/warpsim/runner/internal/cuda/ranges"
+	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
+	"github.com/warpsim/warpsim/runner/internal/cuda/textures"
+	"github.com/warpsim/warpsim/runner/internal/cuda/transfers"
+)
+
+// parts is the CUDA runtime and driver, by subject. A checkpoint saves each under the name of its field; see package saved.
+type parts struct {
+	Caller   *api.Caller
+	GPU      *api.GPU
+	Errors   *lastErrors
+	Streams  *streams.Streams
+	Memory   *memory.Memory
+	Modules  *modules.Modules
+	Launcher *launches.Launcher
+	Copier   *transfers.Copier
+	Textures *textures.Textures
+	Graphs   *graphs.Graphs
+	Ranges   *ranges.Ranges
+	Device   *device.Device
+}
+
+func newParts(caller *api.Caller, simulator command.Device, computeCapability int) *parts {
+	gpu := api.NewGPU(caller, simulator)
+	p := &parts{Caller: caller, GPU: gpu}
+	p.Errors = newLastErrors(caller, gpu)
+	p.Streams = streams.New(caller, gpu)
+	p.Memory = memory.New(caller, gpu, p.Streams)
+	p.Modules = modules.New(caller, gpu, p.Memory, computeCapability)
+	p.Launcher = launches.New(caller, gpu, p.Streams, p.Memory, p.Modules)
+	p.Copier = transfers.New(caller, gpu, p.Streams, p.Memory, p.Modules)
+	p.Textures = textures.New(caller, gpu, p.Streams, p.Memory)
+	p.Graphs = graphs.New(caller, gpu, p.Streams, p.Launcher, p.Copier)
+	p.Ranges = ranges.New(caller, gpu)
+	p.Device = device.New(caller, gpu, p.Streams, p.destroyAll)
+	return p
+}
+
+// destroyAll is each part's share of cudaDeviceReset.
+func (p *parts) destroyAll() error {
+	p.Streams.Reset()
+	p.Modules.Reset()
+	return cmp.Or(p.Textures.Reset(), p.Memory.Reset())
+}
+
+// need is what must have happened before a call.
+type need uint8
+
+const (
+	needsContext need = iota // which the runtime makes for itself
+	needsInit
+	needsNothing // it works after a fault too
+)
+
+// function is one that the shim defines, with its handler.
+type function struct {
+	api.Function
+	handle api.Handler
+	needs  need
+}
+
+// supported has the functions that some part handles, by name.
+func (p *parts) supported() map[string]function {
+	byNeed := map[need][]api.Calls{
+		needsNothing: {p.Errors.calls(), p.Ranges.Calls(), p.Modules.RegistrationCalls()},
+		needsInit:    {p.Device.Calls(), p.Device.ContextCalls(), p.Modules.LibraryCalls()},
+		needsContext: {
+			p.Device.SettingCalls(), p.Device.StreamContextCalls(),
+			p.Streams.Calls(), p.Streams.EventCalls(),
+			p.Memory.Calls(), p.Memory.PoolCalls(), p.Memory.PinnedCalls(), p.Memory.ArrayCalls(), p.Memory.PointerCalls(p.Device.CurrentContext),
+			p.Modules.Calls(), p.Modules.LinkCalls(), p.Modules.KernelCalls(), p.Modules.OccupancyCalls(), p.Modules.SymbolCalls(),
+			p.Launcher.Calls(),
+			p.Copier.CopyCalls(), p.Copier.ArrayCalls(), p.Copier.FillCalls(),
+			p.Textures.Calls(),
+			p.Graphs.Calls(), p.Graphs.EdgeCalls(), p.Graphs.NodeCalls(), p.Graphs.ExecutableCalls(), p.Graphs.CaptureCalls(),
+		},
+	}
+	all := map[string]function{}
+	for needs, groups := range byNeed {
+		for _, group := range groups {
+			addCalls(all, group, needs)
+		}
+	}
+	return all
+}
+
+func addCalls(to map[string]function, group api.Calls, needs need) {
+	for names, handle := range group {
+		for name := range strings.FieldsSeq(names) {
+			to[name] = function{handle: handle, needs: needs}
+		}
+	}
+}
