@@ -111,7 +111,8 @@ func (a *Access) Run(s *Step, c *Context) {
 	if c.N == 0 {
 		return
 	}
-	switch low, global := a.locate(s, c); {
+	low, global := a.locate(s, c)
+	switch {
 	case global != 0:
 		a.runBuffered(s, c, global-uint64(c.spread.Low))
 		return
@@ -130,7 +131,7 @@ func (a *Access) Run(s *Step, c *Context) {
 			if whole.N == 1 {
 				m.Mask &= -rest
 			}
-			c.N, c.Members[0] = 1, m
+			c.RunOnly(m)
 			a.Run(s, c)
 			if c.Fault != nil {
 				return
@@ -155,7 +156,9 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	if x.Overflow != 0 || (uint64(x.Union)|origin)&(a.Size-1) != 0 {
 		return nil, 0
 	}
-	space, low, size := a.Space, origin+uint64(x.Low), uint64(x.High-x.Low)+a.Size
+	space := a.Space
+	low := origin + uint64(x.Low)
+	size := uint64(x.High-x.Low) + a.Size
 	if space == ptx.Generic {
 		space, low = ResolveGeneric(low)
 	}
@@ -177,7 +180,11 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	if c.Buffers != nil {
 		return nil, low
 	}
-	if whole := a.Kind == Load || c.touch(low, size); whole && a.direct != nil {
+	allMarked := true
+	if a.Kind != Load {
+		allMarked = c.touch(low, size)
+	}
+	if allMarked && a.direct != nil {
 		c.remember(a.Kind, s.PC, low, size)
 	}
 	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0]), 0
@@ -201,7 +208,8 @@ func (c *Context) locateLocal(low, size uint64) unsafe.Pointer {
 			c.spread.Offsets[i][lane] += shift + uint32(lane)*frame
 		}
 	}
-	c.spread.Low, c.spread.High = 0, uint32(len(c.Local.Bytes))
+	c.spread.Low = 0
+	c.spread.High = uint32(len(c.Local.Bytes))
 	return start
 }
 
@@ -228,7 +236,8 @@ func (a *Access) stray(s *Step, c *Context) {
 	m := c.Members[0]
 	lane := bits.TrailingZeros32(m.Mask)
 	address := c.AddressOf(a, m, lane)
-	switch bytes := c.Reach(a, s.Site(m, lane), address); {
+	bytes := c.Reach(a, s.Site(m, lane), address)
+	switch {
 	case bytes == nil:
 	case c.Buffers != nil && c.Launch.Memory.Mapped(address):
 		a.runBuffered(s, c, address-uint64(c.spread.Offsets[0][lane]))

@@ -78,7 +78,7 @@ func atomicTransfer[Cell uint16 | uint32 | uint64, L uint32 | uint64](update sca
 				updated := Cell(update(uint64(old), uint64(Cell(first[lane])), uint64(second[lane])))
 				*cell = updated
 				result[lane] = L(old)
-				changes = changes | (old ^ updated)
+				changes |= old ^ updated
 			}
 			c.Changed |= uint32(scalar.Truth(changes != 0)) << (m.Warp & 31)
 		}
@@ -88,7 +88,8 @@ func atomicTransfer[Cell uint16 | uint32 | uint64, L uint32 | uint64](update sca
 // addWords is atomicTransfer for the commonest operation, without a call for each lane.
 func addWords(s *Step, c *Context, low unsafe.Pointer) {
 	for i, m := range c.Active() {
-		c.Changed |= uint32(scalar.Truth(addLanes(m.Mask, c.Words(&s.D, m), c.Words(&s.A, m), &c.spread.Offsets[i], low, c.spread.Low) != 0)) << (m.Warp & 31)
+		changes := addLanes(m.Mask, c.Words(&s.D, m), c.Words(&s.A, m), &c.spread.Offsets[i], low, c.spread.Low)
+		c.Changed |= uint32(scalar.Truth(changes != 0)) << (m.Warp & 31)
 	}
 }
 
@@ -99,14 +100,19 @@ func addLanes(mask uint32, result, addends, offsets *[lanes.WarpSize]uint32, low
 	if mask == lanes.AllLanes {
 		for lane, addend := range addends {
 			cell := (*uint32)(unsafe.Add(low, offsets[lane]-lowest))
-			*cell, result[lane], changes = *cell+addend, *cell, changes|addend
+			result[lane] = *cell
+			*cell += addend
+			changes |= addend
 		}
 		return changes
 	}
 	for ; mask != 0; mask &= mask - 1 {
 		lane := bits.TrailingZeros32(mask) & 31
-		cell, addend := (*uint32)(unsafe.Add(low, offsets[lane]-lowest)), addends[lane]
-		*cell, result[lane], changes = *cell+addend, *cell, changes|addend
+		cell := (*uint32)(unsafe.Add(low, offsets[lane]-lowest))
+		addend := addends[lane]
+		result[lane] = *cell
+		*cell += addend
+		changes |= addend
 	}
 	return changes
 }

@@ -29,8 +29,6 @@ type Fault struct {
 }
 
 // Site is a lane at an instruction.
-
-// Site is a lane of a member at the step's instruction.
 type Site struct {
 	PC         PC
 	Warp, Lane int
@@ -39,6 +37,7 @@ type Site struct {
 // Thread is the lane's index in its block.
 func (at Site) Thread() int { return at.Warp*lanes.WarpSize + at.Lane }
 
+// Site is a lane of a member at the step's instruction.
 func (s *Step) Site(m lanes.Member, lane int) Site { return Site{s.PC, int(m.Warp), lane} }
 
 // Fail records a fault and leaves no warp active, so that the remaining steps do nothing.

@@ -56,7 +56,7 @@ func (t Thread) Store(to *Location, bytes []byte) {
 	}
 }
 
-// deliver stores what collect gave for other locations. A variadic call may have given one fewer.
+// deliver stores what Collect gave for other locations. A variadic call may have given one fewer.
 func (t Thread) deliver(to, from []Location, bytes []byte) {
 	for i := range min(len(to), len(from)) {
 		t.Store(&to[i], bytes[:from[i].Bytes])
@@ -94,7 +94,8 @@ func (c *Context) Begin(f *Function, m lanes.Member) {
 func (c *Context) Enter(pc PC, f *Function, m lanes.Member) {
 	plan := c.Launch.Program.Code[pc].Plan
 	for index := range lanes.Each(m.Mask) {
-		t, frame := c.ThreadAt(pc, m, index), uint64(0)
+		t := c.ThreadAt(pc, m, index)
+		frame := uint64(0)
 		arguments := t.Collect(plan.Arguments)
 		if f.Frame != nil {
 			frame = t.pushFrame(plan.Saved, f.FrameSize)
@@ -121,13 +122,15 @@ func (c *Context) Leave(pc PC, f *Function, m lanes.Member) {
 }
 
 func (t Thread) pushFrame(saved []int32, size FrameShape) uint64 {
-	registers, before := t.Launch.Program.Registers, t.StackTop()
+	registers := t.Launch.Program.Registers
+	before := t.StackTop()
 	end := before
 	for _, r := range saved {
 		end += uint64(registers[r].Type.Bytes())
 	}
 	frame := config.RoundUp(end+linkBytes, uint64(max(size.Align, WidestAccess)))
-	if !t.MoveStackTop(frame + uint64(size.Bytes)) {
+	fits := t.MoveStackTop(frame + uint64(size.Bytes))
+	if !fits {
 		return 0
 	}
 	scalar.PutNumber(t.localRange(frame-linkBytes, linkBytes), before)

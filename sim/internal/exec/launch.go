@@ -119,7 +119,8 @@ func (c *Context) PrepareBlock() {
 
 func (c *Context) prepare(s Scope) {
 	l := c.Launch
-	setup, at := &l.Program.Files.setups[s], &c.position
+	setup := &l.Program.Files.setups[s]
+	at := &c.position
 	for i := range setup.specials {
 		special := &setup.specials[i]
 		if s != PerThread {

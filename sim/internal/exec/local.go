@@ -24,7 +24,8 @@ func (l *LocalMemory) grow(perThread int) {
 	for thread := range threads {
 		copy(bytes[thread*perThread:], l.of(thread))
 	}
-	l.Bytes, l.PerThread = bytes, perThread
+	l.Bytes = bytes
+	l.PerThread = perThread
 }
 
 // MostLocalBytes bounds a thread's local memory.
@@ -38,6 +39,7 @@ func (l *Launch) MostLocalBytes() int {
 // ThreadWord is state of a thread that has no register. It is kept in local memory, if the program needs it.
 type ThreadWord uint8
 
+// The words: where the stack ends, and what cudaGetLastError returns.
 const (
 	StackTopWord ThreadWord = iota
 	LastErrorWord

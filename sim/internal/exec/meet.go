@@ -38,7 +38,7 @@ func (c *Context) Meet(warp int, paths []Path) {
 				c.Profile.Add(p.PC, p.PC+1, 1, bits.OnesCount32(m.Mask))
 			}
 			if m.Mask != 0 {
-				c.N, c.Members[0] = 1, m
+				c.RunOnly(m)
 				c.Execute(p.PC, p.PC+1)
 			}
 		}

@@ -34,7 +34,7 @@ func (c *Context) recordTouch(index int, space ptx.Space, size uint64, lane int,
 	t := &c.Touches[index]
 	t.Space = space
 	t.Size = size
-	t.Mask = t.Mask | 1<<lane
+	t.Mask |= 1 << lane
 	t.Addresses[lane] = address
 }
 
@@ -71,7 +71,8 @@ func (c *Context) Reach(a *Access, at Site, address uint64) []byte {
 
 func (c *Context) reachGlobal(a *Access, at Site, space ptx.Space, address uint64) []byte {
 	arena := c.Launch.Memory
-	switch cause := func() string { return a.describe(space, address) + " " + relativeTo(arena.Nearest(address), address) }; {
+	cause := func() string { return a.describe(space, address) + " " + relativeTo(arena.Nearest(address), address) }
+	switch {
 	case c.Allocated(at.PC, address, a.Size):
 	case !arena.Mapped(address):
 		c.Fail(ErrIllegalAddress, at, "%s", cause())

@@ -42,10 +42,13 @@ func (a *Access) Moving(v *lanes.Set, t ptx.Type) StepFunc {
 	}
 	// The shortcut serves the warps that stay within shared memory, or near where the instruction last went.
 	return func(s *Step, c *Context) {
-		address, bytes, left := uint64(0), c.Shared, c.N
+		address := uint64(0)
+		bytes := c.Shared
+		left := c.N
 		if a.Space != ptx.Shared {
 			known := c.knownRangeOf(a.Kind, s.PC)
-			address, bytes = known.address, known.bytes
+			address = known.address
+			bytes = known.bytes
 		}
 		if size := uint64(len(bytes)); size >= a.Size {
 			left = a.direct(&s.Op, &c.WarpSet, &c.offsets, unsafe.Pointer(unsafe.SliceData(bytes)), a.Offset-address, size-a.Size)
@@ -60,17 +63,20 @@ func (a *Access) Moving(v *lanes.Set, t ptx.Type) StepFunc {
 // shares, plus an index times the size of an element. Unless the shortcut fails, that address is never computed.
 func (a *Access) Indexing(sum, access Step) Step {
 	const mostElements, mostIndex = 1 << 29, 1 << 31
-	shift, fused := bits.TrailingZeros64(a.Size)&63, access
+	shift := bits.TrailingZeros64(a.Size) & 63
+	fused := access
 	if a.Kind == Load {
 		fused.A = sum.A
 	} else {
 		fused.B = sum.A
 	}
 	fused.Run = func(s *Step, c *Context) {
-		known, left := c.knownRangeOf(a.Kind, s.PC), c.N
+		known := c.knownRangeOf(a.Kind, s.PC)
+		left := c.N
 		// The shortcut may use the part of the known range that indices from 0 to mostIndex reach, which mean the same with a sign and without.
 		ahead := int64(known.address - c.Doubles(&sum.C, lanes.Member{})[0] - a.Offset)
-		first, skipped := max(ahead, 0)>>shift, max(-ahead, 0)
+		first := max(ahead, 0) >> shift
+		skipped := max(-ahead, 0)
 		count := min((int64(len(known.bytes))-skipped)>>shift, mostElements, mostIndex-first)
 		if count > 0 && ahead != math.MinInt64 && uint64(ahead)&(a.Size-1) == 0 {
 			left = a.byIndex(&s.Op, &c.WarpSet, &c.offsets, unsafe.Pointer(&known.bytes[skipped]), uint64(-first), uint64(count-1))
@@ -113,16 +119,20 @@ func (c *Context) knownRangeOf(kind AccessKind, pc PC) *knownRange {
 // remember moves an instruction's known range to a range of its allocation that it has just used.
 func (c *Context) remember(kind AccessKind, pc PC, low, size uint64) {
 	const reach = 1 << 30
-	in, known := c.allocation[pc&(knownPCs-1)], c.knownRangeOf(kind, pc)
-	start, end := low/reach*reach-reach, low/reach*reach+2*reach
+	in := c.allocation[pc&(knownPCs-1)]
+	known := c.knownRangeOf(kind, pc)
+	start := low/reach*reach - reach
+	end := low/reach*reach + 2*reach
 	if kind != Load {
 		start = low / memory.ChunkSize * memory.ChunkSize
 		end = config.RoundUp(low+size, memory.ChunkSize)
 		if before := known.address + uint64(len(known.bytes)); start <= before && known.address <= end && len(known.bytes) < reach {
-			start, end = min(start, known.address), max(end, before)
+			start = min(start, known.address)
+			end = max(end, before)
 		}
 	}
-	start, end = max(start, in.Address), min(end, in.Address+in.Size)
+	start = max(start, in.Address)
+	end = min(end, in.Address+in.Size)
 	*known = knownRange{start, c.Launch.Memory.Bytes(start, end-start)}
 }
 

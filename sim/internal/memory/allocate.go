@@ -41,12 +41,14 @@ func (a *Arena) Used() uint64 { return a.used }
 
 // Allocate takes the lowest gap that fits, so addresses depend on the sequence of calls alone.
 func (a *Arena) Allocate(size, alignment uint64, name string) (Allocation, error) {
-	size, alignment = max(size, 1), max(alignment, Alignment)
+	size = max(size, 1)
+	alignment = max(alignment, Alignment)
 	for a.packed < len(a.allocations) && a.allocations[a.packed].Address == a.gapStart(a.packed) {
 		a.packed++
 	}
 	for i := a.packed; i <= len(a.allocations); i++ {
-		start, end := config.RoundUp(a.gapStart(i), alignment), Base+a.Size()
+		start := config.RoundUp(a.gapStart(i), alignment)
+		end := Base + a.Size()
 		if i < len(a.allocations) {
 			end = a.allocations[i].Address
 		}
@@ -106,11 +108,13 @@ func (a *Arena) Nearest(address uint64) Allocation {
 func (a *Arena) Free(al Allocation) {
 	i := a.after(al.Address) - 1
 	a.allocations = slices.Delete(a.allocations, i, i+1)
-	a.packed, a.used = min(a.packed, i), a.used-al.Size
+	a.packed = min(a.packed, i)
+	a.used -= al.Size
 	a.Fill(al.Address, al.paddedEnd()-al.Address, 0)
 	first, last := al.pages()
 	for page := first; page <= last; page++ {
-		if a.pageUsers[page]--; a.pageUsers[page] == 0 {
+		a.pageUsers[page]--
+		if a.pageUsers[page] == 0 {
 			a.Fill(origin+page*PageSize, PageSize, 0)
 		}
 	}

@@ -129,7 +129,8 @@ func (a *Arena) Fill(address, size uint64, value byte) {
 		switch {
 		case value == 0 && a.untouched(address, length):
 		case value == 0 && length == ChunkSize:
-			if a.change((address-origin)/ChunkSize, 0); unix.Madvise(piece, unix.MADV_DONTNEED) != nil {
+			a.change((address-origin)/ChunkSize, 0)
+			if unix.Madvise(piece, unix.MADV_DONTNEED) != nil {
 				clear(piece)
 			}
 		default:

@@ -39,7 +39,8 @@ func (a *Arena) Freeze() *Frozen {
 		a.frozen.Release()
 	}
 	f := &Frozen{arena: a, chunks: a.writtenChunks(), copies: map[int][]byte{}}
-	f.room.L, f.states = &f.mutex, make([]chunkState, len(f.chunks))
+	f.room.L = &f.mutex
+	f.states = make([]chunkState, len(f.chunks))
 	a.frozen = f
 	a.epoch++ // so that the first write to any chunk comes by preserve
 	return f
@@ -62,9 +63,11 @@ func (f *Frozen) preserve(address uint64) {
 		}
 		var buffer []byte
 		if last := len(f.spare) - 1; last >= 0 {
-			buffer, f.spare = f.spare[last], f.spare[:last]
+			buffer = f.spare[last]
+			f.spare = f.spare[:last]
 		}
-		f.copies[i], f.urgent = append(buffer[:0], f.arena.Bytes(address, ChunkSize)...), append(f.urgent, i)
+		f.copies[i] = append(buffer[:0], f.arena.Bytes(address, ChunkSize)...)
+		f.urgent = append(f.urgent, i)
 	}
 }
 
@@ -125,6 +128,8 @@ func (f *Frozen) Release() {
 	for i := range f.states {
 		f.states[i] = done
 	}
-	f.copies, f.spare, f.urgent = nil, nil, nil
+	f.copies = nil
+	f.spare = nil
+	f.urgent = nil
 	f.room.Broadcast()
 }

@@ -50,7 +50,8 @@ func Log2(x float32) float32 {
 	}
 	fraction, exponent := math.Frexp(float64(x))
 	if fraction < math.Sqrt2/2 {
-		fraction, exponent = fraction+fraction, exponent-1
+		fraction += fraction
+		exponent -= 1
 	}
 	s := (fraction - 1) / (fraction + 1) // ln(fraction) = 2 atanh(s)
 	series := horner(s*s, []float64{1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1})

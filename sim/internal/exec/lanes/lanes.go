@@ -78,6 +78,12 @@ type Routine *byte
 // Active returns the members in use.
 func (g *WarpSet) Active() []Member { return g.Members[:g.N] }
 
+// RunOnly makes one warp the only member.
+func (g *WarpSet) RunOnly(m Member) {
+	g.N = 1
+	g.Members[0] = m
+}
+
 func (g *WarpSet) row(r *Ref, m Member) unsafe.Pointer {
 	return unsafe.Add(g.Files[r.File&1], r.Offset+m.Offset&r.PerWarp)
 }
@@ -134,7 +140,8 @@ func (g *WarpSet) Put(r *Ref, m Member, lane int, value uint64) {
 func (g *WarpSet) Fill(r *Ref, m Member, value uint64) {
 	switch r.Width {
 	case Word:
-		pairs, pair := (*[WarpSize / 2]uint64)(g.row(r, m)), value<<32|uint64(uint32(value))
+		pairs := (*[WarpSize / 2]uint64)(g.row(r, m))
+		pair := value<<32 | uint64(uint32(value))
 		for i := 0; i < len(pairs); i += 4 {
 			pairs[i], pairs[i+1], pairs[i+2], pairs[i+3] = pair, pair, pair, pair
 		}

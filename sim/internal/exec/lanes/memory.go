@@ -78,17 +78,24 @@ type element interface {
 }
 
 func resolve[L lane](address *Ref, g *WarpSet, s *Spread) {
-	low, high, union := uint32(math.MaxUint32), uint32(0), uint64(0)
+	low := uint32(math.MaxUint32)
+	high := uint32(0)
+	union := uint64(0)
 	for i, m := range g.Active() {
 		row := (*[WarpSize]L)(g.row(address, m))
 		for rest := m.Mask; rest != 0; rest &= rest - 1 {
 			l := bits.TrailingZeros32(rest) & 31
 			offset := row[l] + L(s.Delta)
 			s.Offsets[i][l] = uint32(offset)
-			low, high, union = min(low, uint32(offset)), max(high, uint32(offset)), union|uint64(offset)
+			low = min(low, uint32(offset))
+			high = max(high, uint32(offset))
+			union |= uint64(offset)
 		}
 	}
-	s.Low, s.High, s.Union, s.Overflow = low, high, uint32(union), uint32(union>>32)
+	s.Low = low
+	s.High = high
+	s.Union = uint32(union)
+	s.Overflow = uint32(union >> 32)
 }
 
 func steps[L lane](row *[WarpSize]L, size L) (follows, repeats uint32) {

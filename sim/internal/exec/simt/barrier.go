@@ -14,14 +14,17 @@ type barrier struct {
 	Waiting  uint32 `cbor:"waiting"`  // a bit for each warp
 	Arrived  uint32 `cbor:"arrived"`  // threads, in whole warps
 	Expected uint32 `cbor:"expected"` // 0 for every warp that has not exited
-	Voters   uint32 `cbor:"voters"`
-	Ayes     uint32 `cbor:"ayes"`
+	// A reduction counts the threads that give a predicate, and those for which it is true.
+	Voters uint32 `cbor:"voters"`
+	True   uint32 `cbor:"ayes"`
 }
 
 // arrive counts in a warp whose every live lane waits at a barrier.
 func (b *Block) arrive(c *exec.Context, warp int) {
-	w, code := &b.Warps[warp], b.launch.Program.Code
-	operands, top := code[w.Top.PC].Barrier, b.Member(warp)
+	w := &b.Warps[warp]
+	code := b.launch.Program.Code
+	operands := code[w.Top.PC].Barrier
+	top := b.Member(warp)
 	id := c.First(&operands.ID, top)
 	if id >= exec.Barriers {
 		c.Fail(exec.ErrIllegalInstruction, w.Top.site(warp), "there is no barrier %d; a block has %d", id, exec.Barriers)
@@ -29,14 +32,15 @@ func (b *Block) arrive(c *exec.Context, warp int) {
 	}
 	bar := &b.barriers[id]
 	for e := range w.waiting(AtBarrier) {
-		own, m := code[e.PC].Barrier, b.launch.Member(warp, e.Mask)
+		own := code[e.PC].Barrier
+		m := b.launch.Member(warp, e.Mask)
 		if c.First(&own.ID, m) != id {
 			c.Fail(exec.ErrIllegalInstruction, e.site(warp), "lanes of one warp wait at different barriers")
 			return
 		}
 		if own.Kind >= exec.CountTrue {
 			bar.Voters += uint32(bits.OnesCount32(e.Mask))
-			bar.Ayes += uint32(bits.OnesCount32(*c.Bits(&own.Predicate, m) & e.Mask))
+			bar.True += uint32(bits.OnesCount32(*c.Bits(&own.Predicate, m) & e.Mask))
 		}
 	}
 	bar.Arrived += lanes.WarpSize
@@ -79,28 +83,30 @@ func (b *Block) pass(c *exec.Context, warp int, complete barrier) {
 				c.Put(&operands.Result, b.launch.Member(warp, e.Mask), lane, complete.outcome(operands.Kind))
 			}
 		}
-		e.PC, e.Wait = e.PC+1, Running
+		e.PC++
+		e.Wait = Running
 	}
 	b.Ready |= 1 << warp
 	if len(w.Below) > 0 {
-		b.settle(c, warp)
+		b.selectPath(c, warp)
 	}
 }
 
 func (bar barrier) outcome(kind exec.BarrierKind) uint64 {
 	switch {
 	case kind == exec.CountTrue:
-		return uint64(bar.Ayes)
-	case kind == exec.AllTrue && bar.Ayes == bar.Voters, kind == exec.AnyTrue && bar.Ayes > 0:
+		return uint64(bar.True)
+	case kind == exec.AllTrue && bar.True == bar.Voters, kind == exec.AnyTrue && bar.True > 0:
 		return 1
 	}
 	return 0
 }
 
-// finish retires a warp, which the others then no longer wait for.
-func (b *Block) finish(c *exec.Context, warp int) {
+// retireWarp follows the exit of all its lanes. Barriers then no longer wait for it.
+func (b *Block) retireWarp(c *exec.Context, warp int) {
 	b.Live &^= 1 << (warp & 31)
-	if b.Ready &^= 1 << (warp & 31); b.Ready != b.Live {
+	b.Ready &^= 1 << (warp & 31)
+	if b.Ready != b.Live {
 		b.releaseAll(c)
 	}
 }

@@ -24,10 +24,10 @@ type Block struct {
 	executed  int64 // warp instructions so far, and cycles of functional sleep
 
 	// These belong to the functional engine.
-	yielded  uint32 // warps that have given way to the others
+	yielded  uint32 // warps that let the others go first
 	budget   int64  // warp instructions left in this round
 	pollCost int64  // what it loses of that when all of its warps have polled in vain
-	witness  Witness
+	observer Witness
 
 	barriers [exec.Barriers]barrier
 	probe    Probe // while the functional engine runs it for a profile
@@ -48,7 +48,10 @@ func (b *Block) start(c *exec.Context, index int64) {
 	b.allocateRegisters()
 	b.shared = zeroed(b.shared, l.SharedBytes())
 	b.local = exec.LocalMemory{Bytes: zeroed(b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes), PerThread: l.Program.LocalBytes}
-	b.barriers, b.yielded, b.budget, b.executed = [exec.Barriers]barrier{}, 0, 0, 0
+	b.barriers = [exec.Barriers]barrier{}
+	b.yielded = 0
+	b.budget = 0
+	b.executed = 0
 	b.Live = uint32(1<<warps - 1)
 	b.Ready = b.Live
 
@@ -56,104 +59,60 @@ func (b *Block) start(c *exec.Context, index int64) {
 	c.PrepareBlock()
 	b.Warps = slices.Grow(b.Warps[:0], warps)[:warps]
 	for i := range b.Warps {
-		w := &b.Warps[i]
-		w.Alive = uint32(uint64(1)<<(min(threads-i*lanes.WarpSize, lanes.WarpSize)&63) - 1)
-		w.Top, w.Below, w.Impatience = Entry{}, w.Below[:0], 0
-		w.Top.Mask, w.Top.Reconverge = w.Alive, exec.NoPC
+		b.Warps[i].reset(min(threads-i*lanes.WarpSize, lanes.WarpSize))
 	}
 }
 
 func (b *Block) allocateRegisters() {
 	need := b.launch.BlockFileBytes()
 	if need > b.fileBytes || b.file == nil {
-		b.file, b.fileBytes = lanes.NewFile(need), need
+		b.file = lanes.NewFile(need)
+		b.fileBytes = need
 	}
 }
 
 // Attach points a context of the block's launch at the block.
 func (b *Block) Attach(c *exec.Context) {
-	c.Files[lanes.BlockFile], c.Shared, c.Local, c.Block = b.file, b.shared, &b.local, b.Index
+	c.Files[lanes.BlockFile] = b.file
+	c.Shared = b.shared
+	c.Local = &b.local
+	c.Block = b.Index
 }
 
 // LiveWarps counts the warps that have not finished.
 func (b *Block) LiveWarps() int { return bits.OnesCount32(b.Live) }
 
-// Member describes a warp's running path to a gang.
+// Member describes a warp's running path to a WarpSet.
 func (b *Block) Member(warp int) lanes.Member { return b.launch.Member(warp, b.Warps[warp].Top.Mask) }
 
 // StepTo executes a ready warp's instructions up to end, which is at most the end of their run. The block must be attached.
 func (b *Block) StepTo(c *exec.Context, warp int, end exec.PC) {
 	top := &b.Warps[warp].Top
-	pc, threads := top.PC, bits.OnesCount32(top.Mask)
-	c.N, c.Members[0] = 1, b.launch.Member(warp, top.Mask)
-	if b.executed += int64(end - pc); end == b.launch.Program.Code[pc].RunEnd {
+	pc := top.PC
+	threads := bits.OnesCount32(top.Mask)
+	c.RunOnly(b.launch.Member(warp, top.Mask))
+	b.executed += int64(end - pc)
+	if end == b.launch.Program.Code[pc].RunEnd {
 		b.execute(c, pc, end, threads)
 		b.advance(c, end-1)
 		return
 	}
 	// Within a run there is nothing to decide.
 	c.Profile.Add(pc, end, 1, threads)
-	top.PC, c.Slept = end, 0
+	top.PC = end
+	c.Slept = 0
 	c.Execute(pc, end)
 }
 
-// execute runs the context's gang from pc up to end, which is at most the end of its run.
+// execute runs the context's warps from pc up to end, which is at most the end of its run.
 func (b *Block) execute(c *exec.Context, pc, end exec.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
-	c.Changed, c.Slept = 0, 0
-	looking := b.probe != nil && b.probe.Run(pc, end)
-	if looking || b.witness != nil {
-		b.executeWatched(c, pc, end, looking)
+	c.Changed = 0
+	c.Slept = 0
+	probed := b.probe != nil && b.probe.Run(pc, end)
+	if probed || b.observer != nil {
+		b.executeWatched(c, pc, end, probed)
 	} else {
 		c.ExecuteRun(pc, end)
-	}
-}
-
-// A poll adds fruitful or fruitless to a warp's impatience, and the warp gives way when that reaches patience.
-const fruitful, fruitless, patience = 1, 16, 1024
-
-// poll gives forward progress to a warp that may be spinning on memory: before long
-// it gives way to its other paths and to the block's other warps. An atomic that
-// changed something is probably plain work, and counts for much less. It reports whether the warp gave way.
-func (b *Block) poll(c *exec.Context, warp uint32) bool {
-	w := &b.Warps[warp]
-	if c.Changed>>warp&1 != 0 {
-		w.Impatience += fruitful
-	} else {
-		w.Impatience += fruitless
-	}
-	if w.Impatience < patience {
-		return false
-	}
-	w.Impatience = 0
-	b.yielded |= 1 << warp
-	w.pop()
-	// A block that waits for the rest of its grid would otherwise spin away its whole round.
-	if !w.yield(true) && b.pollCost > 0 && b.Ready&^b.yielded == 0 {
-		b.budget = max(b.budget-b.pollCost, 0)
-	}
-	return true
-}
-
-// settle leaves a warp finished, waiting at a barrier, or with a top entry that can issue.
-func (b *Block) settle(c *exec.Context, warp int) {
-	w := &b.Warps[warp]
-	for c.Fault == nil {
-		switch w.pop(); {
-		case w.Alive == 0:
-			b.finish(c, warp)
-			return
-		case w.Top.Wait == Running && !b.mustGather(c, warp):
-			return
-		case w.Top.Wait == Running:
-			w.wait(ForLanes)
-		case len(w.Below) == 0 && w.Top.Wait == AtBarrier: // the usual case, with no other path to try
-			b.arrive(c, warp)
-			return
-		case b.join(c, warp, false), w.yield(false), b.join(c, warp, true):
-		default:
-			b.arrive(c, warp)
-			return
-		}
 	}
 }

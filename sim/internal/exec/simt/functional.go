@@ -10,7 +10,7 @@ import (
 // The shape of a round. These decide the order of atomics, and so results: they must
 // never depend on the host or on the number of threads.
 const (
-	windowWarps  = 4096 // about what a large GPU holds at once
+	roundWarps   = 4096 // about what a large GPU holds at once
 	warpBudget   = 4096 // instructions for each warp of a block
 	parallelWork = 8192 // warp instructions, roughly, below which waking a thread costs more than it saves
 )
@@ -27,7 +27,7 @@ func NoLimit() Limit { return Limit{math.MaxInt64, math.MaxInt64} }
 
 // RunRound goes on with a round functionally, on up to so many host threads, to its end or for a moment.
 //
-// First every block of the window runs, in parallel, until it ends, spends its budget
+// First every block of the round runs, in parallel, until it ends, spends its budget
 // or reaches an instruction whose outcome depends on order. Then those that are left
 // take their turns, in block order. A round that may reach the limit runs on one
 // thread, and stops right there; going on from there changes nothing.
@@ -47,27 +47,41 @@ func (g *Grid) RunRound(threads int, limit Limit) Stall {
 }
 
 func (g *Grid) continueRound(threads int, limit Limit) {
-	blocks, warps, code := int64(len(g.window))+max(g.roundEnd-g.Next, 0), int64(g.Launch.Warps()), int64(len(g.Launch.Program.Code))
+	blocks := int64(len(g.inFlight)) + max(g.roundEnd-g.Next, 0)
+	warps := int64(g.Launch.Warps())
+	code := int64(len(g.Launch.Program.Code))
 	mostInsts := blocks * warps * (warpBudget + code) * lanes.WarpSize
 	nearLimit := limit.Blocks-g.Done <= blocks || limit.ThreadInsts-g.Total().Threads <= mostInsts
-	worthwhile := blocks > 1 && (len(g.window) > 0 || blocks*warps*code >= parallelWork || g.Launch.Program.Loops)
+	worthwhile := blocks > 1 && (len(g.inFlight) > 0 || blocks*warps*code >= parallelWork || g.Launch.Program.Loops)
 	g.pauseAt = g.Context().Profile.Total.Warps + workPerCall
+
+	var firstHalfDone bool
 	if threads > 1 && worthwhile && !nearLimit {
-		if g.runTogether(min(threads, int(blocks))) {
-			g.runInOrder(true, limit)
-		}
-	} else if g.runInOrder(false, limit) && g.startInOrder(limit) {
+		firstHalfDone = g.runTogether(min(threads, int(blocks)))
+	} else {
+		firstHalfDone = g.runAlone(limit)
+	}
+	if firstHalfDone {
 		g.runInOrder(true, limit)
 	}
 }
 
+// runAlone is the first half of a round on one thread. It reports whether that is complete.
+func (g *Grid) runAlone(limit Limit) bool {
+	mayGoOn := g.runInOrder(false, limit)
+	if !mayGoOn {
+		return false
+	}
+	return g.startInOrder(limit)
+}
+
 // BetweenRounds reports whether the grid stands where it would on any number of threads, however it was stopped.
 func (g *Grid) BetweenRounds() bool {
-	return g.Next >= g.roundEnd && !slices.ContainsFunc(g.window, func(b *Block) bool { return b.budget > 0 })
+	return g.Next >= g.roundEnd && !slices.ContainsFunc(g.inFlight, func(b *Block) bool { return b.budget > 0 })
 }
 
 // RoundBlocks is how many blocks a round works on.
-func (g *Grid) RoundBlocks() int64 { return int64(windowWarps / g.Launch.Warps()) }
+func (g *Grid) RoundBlocks() int64 { return int64(roundWarps / g.Launch.Warps()) }
 
 func (g *Grid) budget() int64 { return int64(g.Launch.Warps()) * warpBudget }
 
@@ -86,8 +100,9 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 	if g.Fault() != nil {
 		return false
 	}
-	insts, left := g.contextLimit(limit), g.window[:0]
-	for _, b := range g.window {
+	insts := g.contextLimit(limit)
+	left := g.inFlight[:0]
+	for _, b := range g.inFlight {
 		if g.mayGoOn(insts, limit) {
 			g.run(b, g.Context(), takingTurns, insts)
 		}
@@ -97,7 +112,7 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 			left = append(left, b)
 		}
 	}
-	g.window = left
+	g.inFlight = left
 	return g.mayGoOn(insts, limit)
 }
 
@@ -105,8 +120,9 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 func (g *Grid) startInOrder(limit Limit) bool {
 	insts := g.contextLimit(limit)
 	for ; g.Next < g.roundEnd && g.mayGoOn(insts, limit); g.Next++ {
-		if b := g.start(g.workers[0], g.Next, insts); b != nil {
-			g.window = append(g.window, b)
+		b := g.start(g.workers[0], g.Next, insts)
+		if b != nil {
+			g.inFlight = append(g.inFlight, b)
 		} else {
 			g.Done++
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/workers"
 )
 
 // Pool keeps blocks and workers for reuse, so that a launch allocates next to nothing.
@@ -12,7 +13,7 @@ type Pool struct {
 	mutex   sync.Mutex
 	blocks  []*Block
 	workers []*worker
-	crew    crew
+	threads workers.Pool
 }
 
 func take[T any](mutex *sync.Mutex, list *[]*T) *T {
@@ -51,7 +52,7 @@ type Grid struct {
 	earlierTotal exec.Count
 
 	// These belong to the functional engine.
-	window      []*Block // in flight, by index
+	inFlight    []*Block // by index
 	pauseAt     int64    // the calling thread's count of warp instructions at which RunRound returns
 	roundEnd    int64    // blocks below this start in the current round
 	idleRounds  int64    // the rounds that have begun since a block last finished
@@ -68,7 +69,10 @@ func NewGrid(l *exec.Launch, pool *Pool, clock uint64) *Grid {
 }
 
 // Close returns the grid's workers to the pool.
-func (g *Grid) Close() { g.pool.workers, g.workers = append(g.pool.workers, g.workers...), nil }
+func (g *Grid) Close() {
+	g.pool.workers = append(g.pool.workers, g.workers...)
+	g.workers = nil
+}
 
 // Context is the one for work on the calling thread.
 func (g *Grid) Context() *exec.Context { return &g.workers[0].context }

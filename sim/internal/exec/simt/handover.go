@@ -9,8 +9,9 @@ import (
 
 // TakeBlocks hands over the blocks in flight, by index.
 func (g *Grid) TakeBlocks() []*Block {
-	blocks := g.window
-	g.window, g.roundEnd = nil, 0
+	blocks := g.inFlight
+	g.inFlight = nil
+	g.roundEnd = 0
 	return blocks
 }
 
@@ -19,8 +20,8 @@ func (g *Grid) GiveBack(blocks []*Block) {
 	for _, b := range blocks {
 		b.budget = 0
 	}
-	g.window = append(g.window, blocks...)
-	slices.SortFunc(g.window, func(a, b *Block) int { return int(a.Index - b.Index) })
+	g.inFlight = append(g.inFlight, blocks...)
+	slices.SortFunc(g.inFlight, func(a, b *Block) int { return int(a.Index - b.Index) })
 }
 
 // Executed counts the block's warp instructions so far.
@@ -29,9 +30,11 @@ func (b *Block) Executed() int64 { return b.executed }
 // RunBlock runs a block that has been taken from the grid for so many more warp instructions. Whatever
 // it overshoots by is taken from its next turn. If it finishes, RunBlock returns what it had left.
 func (g *Grid) RunBlock(b *Block, warpInsts int64) (unused int64) {
-	b.budget, g.exact = b.budget+warpInsts, true
+	b.budget += warpInsts
+	g.exact = true
 	g.run(b, g.Context(), true, NoLimit().ThreadInsts)
-	if g.exact = false; b.Live != 0 {
+	g.exact = false
+	if b.Live != 0 {
 		return 0
 	}
 	return b.budget
@@ -43,7 +46,7 @@ func (b *Block) Held() int64 { return -b.budget }
 // Hold makes a block sit out its next so many warp instructions in RunBlock, whatever it was owed before.
 func (b *Block) Hold(warpInsts int64) { b.budget = -warpInsts }
 
-// exactEnd cuts a gang's run short where the block's budget ends, or where the timing engine has left
+// exactEnd cuts a run of so many warps short where the block's budget ends, or where the timing engine has left
 // another warp. That one would otherwise be passed by in every trip of a loop, and fall behind.
 func (b *Block) exactEnd(pc, end exec.PC, warps int) exec.PC {
 	for warp := range lanes.Each(b.Ready) {
@@ -55,4 +58,4 @@ func (b *Block) exactEnd(pc, end exec.PC, warps int) exec.PC {
 }
 
 // InFlight returns the blocks that the functional engine holds, by index.
-func (g *Grid) InFlight() []*Block { return g.window }
+func (g *Grid) InFlight() []*Block { return g.inFlight }

@@ -11,27 +11,29 @@ func (b *Block) awaited(c *exec.Context, warp int, e *Entry) uint32 {
 	if in.Members == nil {
 		return 0
 	}
-	m, named := b.launch.Member(warp, e.Mask), uint32(0)
+	m := b.launch.Member(warp, e.Mask)
+	named := uint32(0)
 	for lane := range lanes.Each(c.Enabled(in, m)) {
 		named |= c.Words(in.Members, m)[lane]
 	}
 	return named & b.Warps[warp].Alive
 }
 
-// mustGather reports whether the top path stands at a .sync instruction without all of its lanes.
-func (b *Block) mustGather(c *exec.Context, warp int) bool {
+// lacksLanes reports whether the top path stands at a .sync instruction without all of its lanes.
+func (b *Block) lacksLanes(c *exec.Context, warp int) bool {
 	w := &b.Warps[warp]
 	return b.launch.Program.Code[w.Top.PC].Members != nil && w.Top.Kind != Joined && b.awaited(c, warp, &w.Top)&^w.Top.Mask != 0
 }
 
-// party returns the waiting paths that one of them needs, directly or through another, and the lanes that are still missing.
-func (b *Block) party(c *exec.Context, warp int, first *Entry) (here, missing uint32) {
+// syncGroup returns the waiting paths that one of them needs, directly or through another, and the lanes that are still missing.
+func (b *Block) syncGroup(c *exec.Context, warp int, first *Entry) (here, missing uint32) {
 	code := b.launch.Program.Code
 	for wanted := first.Mask; ; {
 		before := here
 		for e := range b.Warps[warp].waiting(ForLanes) {
 			if e.Mask&wanted&^here != 0 && code[first.PC].Pairs(&code[e.PC]) {
-				here, wanted = here|e.Mask, wanted|b.awaited(c, warp, e)
+				here |= e.Mask
+				wanted |= b.awaited(c, warp, e)
 			}
 		}
 		if here == before {
@@ -40,25 +42,35 @@ func (b *Block) party(c *exec.Context, warp int, first *Entry) (here, missing ui
 	}
 }
 
-// join lets waiting paths execute their .sync instruction together, once all its
-// lanes have come. When nothing else can run, force does so with those that are
-// there: programs often name a full warp where only a part of it ever comes.
-func (b *Block) join(c *exec.Context, warp int, force bool) bool {
+// quorum says which lanes a .sync instruction needs in order to go ahead.
+type quorum uint8
+
+const (
+	allLanes quorum = iota
+	// whicheverLanes is for when nothing else can run. Programs often name a full warp where only a part of it ever comes.
+	whicheverLanes
+)
+
+// join lets waiting paths execute their .sync instruction together, and reports whether any could.
+func (b *Block) join(c *exec.Context, warp int, needs quorum) bool {
 	w := &b.Warps[warp]
 	for e := range w.waiting(ForLanes) {
-		here, missing := b.party(c, warp, e)
-		if missing != 0 && !force {
+		here, missing := b.syncGroup(c, warp, e)
+		if missing != 0 && needs == allLanes {
 			continue
 		}
 		joined := Entry{Mask: here, PC: e.PC, Reconverge: e.PC + 1, Depth: e.Depth, Kind: Joined, DivergedAt: c.Clock}
 		var room [lanes.WarpSize]exec.Path
-		paths, apart := room[:0], false
+		paths := room[:0]
+		apart := false // the paths stand at different instructions
 		for other := range w.waiting(ForLanes) {
 			if other.Mask&missing != 0 {
 				c.Fail(exec.ErrDeadlock, joined.site(warp), "deadlock: lanes %#08x wait at a .sync instruction of another kind", other.Mask&missing)
 			} else if other.Mask&here != 0 {
-				paths, apart = append(paths, exec.Path{PC: other.PC, Mask: other.Mask}), apart || other.PC != joined.PC
-				other.PC, other.Wait = other.PC+1, Running
+				paths = append(paths, exec.Path{PC: other.PC, Mask: other.Mask})
+				apart = apart || other.PC != joined.PC
+				other.PC++
+				other.Wait = Running
 			}
 		}
 		if apart && b.launch.Program.Code[joined.PC].Exchanges {

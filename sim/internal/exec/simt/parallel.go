@@ -25,7 +25,8 @@ func (g *Grid) start(w *worker, index, limit int64) *Block {
 	b := w.spare
 	b.start(&w.context, index)
 	b.budget = g.budget()
-	if g.run(b, &w.context, false, limit); b.Live == 0 {
+	g.run(b, &w.context, false, limit)
+	if b.Live == 0 {
 		return nil
 	}
 	w.spare = nil
@@ -35,23 +36,16 @@ func (g *Grid) start(w *worker, index, limit int64) *Block {
 // runTogether is the first half of a round on several threads. It reports whether that is complete.
 // The threads share only a counter, and the pool for blocks that do not finish at once.
 func (g *Grid) runTogether(threads int) bool {
-	for len(g.workers) < threads {
-		w := take(&g.pool.mutex, &g.pool.workers)
-		w.context.Reset(g.Launch)
-		g.workers = append(g.workers, w)
-	}
-	old, count := len(g.window), len(g.window)+int(max(g.roundEnd-g.Next, 0))
-	slots := append(g.window, make([]*Block, count-old)...) //nolint:gocritic // it becomes the window below
+	g.ProvideContexts(threads)
+	old := len(g.inFlight)
+	count := len(g.inFlight) + int(max(g.roundEnd-g.Next, 0))
+	slots := append(g.inFlight, make([]*Block, count-old)...) //nolint:gocritic // it becomes g.inFlight below
 	// Runs of neighbouring blocks keep threads off each other's cache lines.
 	batch := max(count/(16*threads), 1)
 	var taken atomic.Int64
-	g.pool.crew.share(threads, func(seat int) {
-		w := g.workers[seat]
+	g.pool.threads.Run(threads, threads, func(thread, _ int) {
+		w := g.workers[thread]
 		c := &w.context
-		if w.forgetful {
-			w.forgetful = false
-			c.ForgetAllocations()
-		}
 		for pauseAt := c.Profile.Total.Warps + workPerCall; c.Fault == nil && c.Profile.Total.Warps < pauseAt; {
 			first := int(taken.Add(int64(batch))) - batch
 			if first >= count {
@@ -60,20 +54,20 @@ func (g *Grid) runTogether(threads int) bool {
 			for i := first; i < min(first+batch, count); i++ {
 				if i < old {
 					g.run(slots[i], c, false, math.MaxInt64)
-				} else if b := g.start(w, g.Next+int64(i-old), math.MaxInt64); b != nil {
-					slots[i] = b
+				} else {
+					slots[i] = g.start(w, g.Next+int64(i-old), math.MaxInt64)
 				}
 			}
 		}
 	})
 
 	g.Next += max(min(taken.Load(), int64(count))-int64(old), 0)
-	g.window = slices.DeleteFunc(slots, func(b *Block) bool {
+	g.inFlight = slices.DeleteFunc(slots, func(b *Block) bool {
 		if b != nil && b.Live == 0 {
 			g.pool.putBlock(b)
 		}
 		return b == nil || b.Live == 0
 	})
-	g.Done = g.Next - int64(len(g.window))
+	g.Done = g.Next - int64(len(g.inFlight))
 	return taken.Load() >= int64(count)
 }

@@ -45,13 +45,13 @@ func (g *Grid) beginRound() {
 		g.allResident = true
 	}
 	rotate := g.idleRounds > 0 && g.idleRounds%rotationRounds == 0
-	for _, b := range g.window {
+	for _, b := range g.inFlight {
 		b.budget = g.budget()
 		if rotate {
 			b.rotateWarps()
 		}
 	}
-	room := max(g.roundWidth()-int64(len(g.window)), 0)
+	room := max(g.roundWidth()-int64(len(g.inFlight)), 0)
 	g.roundEnd = min(g.Blocks, g.Next+room)
 	g.idleRounds++
 }
@@ -84,10 +84,10 @@ func (g *Grid) stall() Stall {
 	}
 	var s Stall
 	if bits.OnesCount64(uint64(g.idleRounds)) == 1 || g.idleRounds%sliceRounds == 0 && g.Launch.Program.Polls {
-		s.Spin = FindSpin(g.window)
+		s.Spin = FindSpin(g.inFlight)
 	}
 	s.Waiting = s.Spin != nil || g.idleRounds%sliceRounds == 0 && g.Launch.Program.Polls
-	if s.Spin != nil && g.Next < g.Blocks && int64(len(g.window)) < g.Resident {
+	if s.Spin != nil && g.Next < g.Blocks && int64(len(g.inFlight)) < g.Resident {
 		return Stall{} // the next round starts more blocks
 	}
 	return s

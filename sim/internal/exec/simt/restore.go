@@ -17,8 +17,11 @@ func (g *Grid) Restore(saved *SavedGrid) error {
 	if saved.NextBlock > g.Blocks || saved.RoundEnd > g.Blocks || int64(len(saved.Blocks)) > saved.NextBlock {
 		return errors.New("its block counts do not fit its grid")
 	}
-	g.Next, g.roundEnd, g.StartClock = saved.NextBlock, saved.RoundEnd, saved.StartClock
-	g.idleRounds, g.allResident = saved.IdleRounds, saved.AllResident
+	g.Next = saved.NextBlock
+	g.roundEnd = saved.RoundEnd
+	g.StartClock = saved.StartClock
+	g.idleRounds = saved.IdleRounds
+	g.allResident = saved.AllResident
 	g.Done = g.Next - int64(len(saved.Blocks))
 	r := restorer{program: p, context: g.Context(), registers: map[[2]string]*exec.Register{}}
 	for i := range p.Registers {
@@ -38,7 +41,7 @@ func (g *Grid) Restore(saved *SavedGrid) error {
 		if err != nil {
 			return fmt.Errorf("block %d: %w", saved.Blocks[i].Index, err)
 		}
-		g.window = append(g.window, b)
+		g.inFlight = append(g.inFlight, b)
 	}
 	return nil
 }
@@ -60,7 +63,11 @@ func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 	b.start(r.context, saved.Index)
 	copy(b.shared, saved.Shared)
 	b.local = exec.LocalMemory{Bytes: slices.Clone(saved.Local), PerThread: perThread}
-	b.yielded, b.budget, b.executed, b.Live, b.Ready = saved.Yielded, saved.Budget, saved.Executed, 0, 0
+	b.yielded = saved.Yielded
+	b.budget = saved.Budget
+	b.executed = saved.Executed
+	b.Live = 0
+	b.Ready = 0
 	for warp := range saved.Warps {
 		if err := r.warp(b, warp, &saved.Warps[warp]); err != nil {
 			return nil, fmt.Errorf("warp %d: %w", warp, err)
@@ -71,7 +78,8 @@ func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 		if id < 0 || id >= exec.Barriers {
 			return nil, fmt.Errorf("there is no barrier %d", id)
 		}
-		b.barriers[id], waiting = bar, waiting|bar.Waiting
+		b.barriers[id] = bar
+		waiting |= bar.Waiting
 	}
 	if waiting != b.Live&^b.Ready || b.Ready == 0 && b.Live != 0 {
 		return nil, errors.New("its barriers and its warps disagree")
@@ -88,7 +96,8 @@ func (r *restorer) warp(b *Block, warp int, saved *SavedWarp) error {
 		if !ok || e.Mask&^existing != 0 {
 			return fmt.Errorf("stack entry %d is not a possible one", i)
 		}
-		if w.Alive |= e.Mask; i == 0 {
+		w.Alive |= e.Mask
+		if i == 0 {
 			w.Top = e
 		} else {
 			w.push(e)
@@ -120,7 +129,9 @@ func (r *restorer) warp(b *Block, warp int, saved *SavedWarp) error {
 }
 
 func (r *restorer) entry(s SavedEntry) (Entry, bool) {
-	f, kind, wait := r.program.FunctionNamed(s.Function), slices.Index(kindNames[:], s.Type), slices.Index(waitNames[:], s.Wait)
+	f := r.program.FunctionNamed(s.Function)
+	kind := slices.Index(kindNames[:], s.Type)
+	wait := slices.Index(waitNames[:], s.Wait)
 	if f == nil || kind < 0 || wait < 0 || s.Mask == 0 ||
 		s.PC < 0 || s.PC >= f.End-f.Start || s.Reconverge < exec.NoPC || s.Reconverge >= f.End-f.Start {
 		return Entry{}, false

@@ -13,13 +13,14 @@ import (
 func (g *Grid) Save(resident []*Block) *SavedGrid {
 	p := g.Launch.Program
 	saved := &SavedGrid{NextBlock: g.Next, RoundEnd: g.roundEnd, StartClock: g.StartClock, Counts: map[string][]exec.Count{}}
-	saved.IdleRounds, saved.AllResident = g.idleRounds, g.allResident
+	saved.IdleRounds = g.idleRounds
+	saved.AllResident = g.allResident
 	counts := g.Counts()
 	for _, f := range p.Functions {
 		saved.Counts[f.Name] = counts[f.Start:f.End]
 	}
 	s := saver{program: p, context: g.Context(), live: map[exec.PC][]int32{}, liveLanes: make([]uint32, len(p.Registers))}
-	for _, b := range slices.Concat(g.window, resident) {
+	for _, b := range slices.Concat(g.inFlight, resident) {
 		saved.Blocks = append(saved.Blocks, s.block(b))
 	}
 	slices.SortFunc(saved.Blocks, func(a, b SavedBlock) int { return cmp.Compare(a.Index, b.Index) })
@@ -75,7 +76,8 @@ func (s *saver) registers(stack []Entry, m lanes.Member) map[string][]SavedRegis
 	for _, e := range slices.Backward(stack) {
 		f := s.program.FunctionAt(e.PC)
 		here := e.Mask &^ placed[f]
-		if placed[f] |= e.Mask; here == 0 {
+		placed[f] |= e.Mask
+		if here == 0 {
 			continue
 		}
 		if _, known := s.live[e.PC]; !known {
@@ -100,7 +102,8 @@ func (s *saver) registers(stack []Entry, m lanes.Member) map[string][]SavedRegis
 }
 
 func (s *saver) register(r *exec.Register, m lanes.Member, live uint32) SavedRegister {
-	values, agree := make([]uint64, 0, bits.OnesCount32(live)), true
+	values := make([]uint64, 0, bits.OnesCount32(live))
+	agree := true
 	for lane := range lanes.Each(live) {
 		values = append(values, s.context.Get(&r.Ref, m, lane)&(1<<r.Type.Bits()-1))
 		agree = agree && values[0] == values[len(values)-1]

@@ -53,7 +53,8 @@ func (p *spinProbe) findCycle(b *Block) *exec.Fault {
 		p.earlier.copyFrom(&p.running)
 		p.polled = false
 		for range length {
-			if progress := p.sweep(); progress {
+			progress := p.sweep()
+			if progress {
 				return nil
 			}
 			if p.running.sameState(&p.earlier) {
@@ -72,9 +73,10 @@ func (p *spinProbe) sweep() (progress bool) {
 			w := &b.Warps[warp]
 			pc := w.Top.PC
 			runEnded = b.launch.Program.Code[pc].RunEnd == pc+1
-			// Giving way at every poll tries all of the warp's paths, and keeps the cycle short.
-			w.Impatience = patience
-			if progress := p.step(warp, pc); progress {
+			// Yielding at every poll tries all of the warp's paths, and keeps the cycle short.
+			w.Impatience = pollLimit
+			progress = p.step(warp, pc)
+			if progress {
 				return true
 			}
 			w.Impatience = 0
@@ -134,7 +136,8 @@ func (b *Block) registerBytes() []byte {
 
 // copyFrom makes b a copy of another block that shares nothing with it.
 func (b *Block) copyFrom(other *Block) {
-	b.Index, b.launch = other.Index, other.launch
+	b.Index = other.Index
+	b.launch = other.launch
 	b.Live, b.Ready = other.Live, other.Ready
 	b.barriers = other.barriers
 	b.allocateRegisters()

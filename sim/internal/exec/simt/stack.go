@@ -51,55 +51,93 @@ type Warp struct {
 	Top   Entry
 	Below []Entry
 	Alive uint32 // lanes that have not exited
-	// Impatience grows as the warp polls memory, until it gives way to others.
+	// Impatience grows as the warp polls memory, until it yields to others.
 	Impatience uint16
 }
 
-func (w *Warp) push(e Entry) { w.Below, w.Top = append(w.Below, w.Top), e }
+// reset starts a warp of so many threads at the kernel's first instruction.
+func (w *Warp) reset(threads int) {
+	w.Alive = uint32(uint64(1)<<(threads&63) - 1)
+	w.Top = Entry{}
+	w.Top.Mask = w.Alive
+	w.Top.Reconverge = exec.NoPC
+	w.Below = w.Below[:0]
+	w.Impatience = 0
+}
+
+// diverged reports whether the stack has more than one entry, as it also does within a call.
+func (w *Warp) diverged() bool { return len(w.Below) > 0 }
+
+func (w *Warp) push(e Entry) {
+	w.Below = append(w.Below, w.Top)
+	w.Top = e
+}
 
 // pop drops the top entries that are empty or have reached their reconvergence point.
 func (w *Warp) pop() {
 	for len(w.Below) > 0 && (w.Top.Mask == 0 || w.Top.PC == w.Top.Reconverge) {
-		w.Top, w.Below = w.Below[len(w.Below)-1], w.Below[:len(w.Below)-1]
+		w.Top = w.Below[len(w.Below)-1]
+		w.Below = w.Below[:len(w.Below)-1]
 	}
 }
 
 // diverge sends some lanes to target and the rest to next. The lower address runs first.
 func (w *Warp) diverge(taken uint32, target, next, reconverge exec.PC, clock uint64) {
-	later, sooner := exec.Path{Mask: w.Top.Mask &^ taken, PC: next}, exec.Path{Mask: taken, PC: target}
+	takenPlace := 1
 	if next < target {
-		later, sooner = sooner, later
+		takenPlace = 0
 	}
-	var paths [2]exec.Path // filled field by field, as in fork
-	paths[0].Mask, paths[0].PC, paths[1].Mask, paths[1].PC = later.Mask, later.PC, sooner.Mask, sooner.PC
+	var paths [2]exec.Path
+	paths[takenPlace].Mask = taken
+	paths[takenPlace].PC = target
+	paths[1-takenPlace].Mask = w.Top.Mask &^ taken
+	paths[1-takenPlace].PC = next
 	w.fork(paths[:], reconverge, clock)
 }
 
 // fork divides the top entry among paths. The last runs first.
 func (w *Warp) fork(paths []exec.Path, reconverge exec.PC, clock uint64) {
-	top, kind := &w.Top, Normal
-	if reconverge == exec.NoPC || reconverge == w.Top.Reconverge {
-		// The top entry would have nothing to do on their return, so a loop does not grow the stack.
-		reconverge, kind, top.Mask = w.Top.Reconverge, w.Top.Kind, 0
+	top := &w.Top
+	kind := Normal
+	if reconverge == exec.NoPC || reconverge == top.Reconverge {
+		// The top entry would have nothing to do on their return. Replacing it keeps a loop from growing the stack.
+		reconverge = top.Reconverge
+		kind = top.Kind
+		top.Mask = 0
 	}
-	w.Top.PC = reconverge
+	top.PC = reconverge
 	for _, path := range paths {
 		if path.PC != reconverge {
 			if top.Mask != 0 {
-				// Field by field, since the host stalls on copying whole what it has just written in parts.
-				w.Below = append(w.Below, Entry{})
-				e := &w.Below[len(w.Below)-1]
-				e.Mask, e.PC, e.Reconverge, e.Depth, e.Kind, e.Wait, e.DivergedAt = top.Mask, top.PC, top.Reconverge, top.Depth, top.Kind, top.Wait, top.DivergedAt
+				w.pushCopyOfTop()
 			}
-			top.Mask, top.PC, top.Reconverge, top.Kind, top.DivergedAt = path.Mask, path.PC, reconverge, kind, clock
+			top.Mask = path.Mask
+			top.PC = path.PC
+			top.Reconverge = reconverge
+			top.Kind = kind
+			top.DivergedAt = clock
 		}
 		kind = Normal
 	}
 }
 
+// pushCopyOfTop copies field by field, because the host stalls on reading whole what it has just written in parts.
+func (w *Warp) pushCopyOfTop() {
+	w.Below = append(w.Below, Entry{})
+	e := &w.Below[len(w.Below)-1]
+	e.Mask = w.Top.Mask
+	e.PC = w.Top.PC
+	e.Reconverge = w.Top.Reconverge
+	e.Depth = w.Top.Depth
+	e.Kind = w.Top.Kind
+	e.Wait = w.Top.Wait
+	e.DivergedAt = w.Top.DivergedAt
+}
+
 // remove takes lanes out of every entry at or beyond a call depth.
 func (w *Warp) remove(lanes uint32, depth uint16) {
-	if w.Top.Mask &^= lanes; len(w.Below) == 0 {
+	w.Top.Mask &^= lanes
+	if len(w.Below) == 0 {
 		return
 	}
 	for i := range w.Below {
@@ -114,14 +152,24 @@ func (w *Warp) dropEmpty() {
 	w.Below = slices.DeleteFunc(w.Below, func(e Entry) bool { return e.Mask == 0 })
 }
 
+// pathChoice says which path a warp prefers when it yields.
+type pathChoice uint8
+
+const (
+	nearestPath  pathChoice = iota // to the top of the stack, which disturbs reconvergence least
+	farthestPath                   // which has waited longest
+)
+
 // yield brings another path that can run to the top, and reports whether there was one.
 // Lanes that are waiting to reconverge count: they go on without the others.
-// The nearest path disturbs reconvergence least; the farthest has waited longest.
-func (w *Warp) yield(farthest bool) bool {
-	chosen, lanes, above := -1, uint32(0), w.Top.Mask
+func (w *Warp) yield(choice pathChoice) bool {
+	chosen := -1
+	lanes := uint32(0)
+	above := w.Top.Mask
 	for i, e := range slices.Backward(w.Below) {
-		if free := e.Mask &^ above; free != 0 && e.Wait == Running && (chosen < 0 || farthest) {
-			chosen, lanes = i, free
+		if free := e.Mask &^ above; free != 0 && e.Wait == Running && (chosen < 0 || choice == farthestPath) {
+			chosen = i
+			lanes = free
 		}
 		above |= e.Mask
 	}
@@ -136,12 +184,13 @@ func (w *Warp) yield(farthest bool) bool {
 	return true
 }
 
-// wait stops the top path, and merges it with any twin that already waits there.
+// wait stops the top path, and merges it with any other that already waits there.
 func (w *Warp) wait(reason Wait) {
 	w.Top.Wait = reason
 	for i := range w.Below {
 		if e := &w.Below[i]; e.Wait == reason && e.PC == w.Top.PC && e.Reconverge == w.Top.Reconverge && e.Depth == w.Top.Depth {
-			w.Top.Mask, e.Mask = w.Top.Mask|e.Mask, 0
+			w.Top.Mask |= e.Mask
+			e.Mask = 0
 		}
 	}
 	w.dropEmpty()

@@ -11,11 +11,13 @@ import (
 
 // transfer applies a control instruction other than a branch to a warp's stack.
 func (b *Block) transfer(c *exec.Context, m lanes.Member, in *exec.Inst, pc exec.PC) {
-	w, enabled := &b.Warps[m.Warp], c.Enabled(in, m)
+	w := &b.Warps[m.Warp]
+	enabled := c.Enabled(in, m)
 	if enabled != m.Mask {
 		c.Profile.Add(pc, pc+1, 0, -bits.OnesCount32(m.Mask&^enabled))
 	}
-	if w.Top.PC = pc + 1; enabled == 0 {
+	w.Top.PC = pc + 1
+	if enabled == 0 {
 		return
 	}
 	switch in.Flow {
@@ -25,7 +27,8 @@ func (b *Block) transfer(c *exec.Context, m lanes.Member, in *exec.Inst, pc exec
 		m.Mask = enabled
 		b.call(c, m, in, pc)
 	case exec.Return:
-		if m.Mask = enabled; b.launch.Program.PlansCalls {
+		m.Mask = enabled
+		if b.launch.Program.PlansCalls {
 			b.leave(c, m, pc)
 		}
 		w.remove(enabled, w.Top.Depth)
@@ -33,7 +36,8 @@ func (b *Block) transfer(c *exec.Context, m lanes.Member, in *exec.Inst, pc exec
 		w.remove(enabled, 0)
 		w.Alive &^= enabled
 	case exec.Wait:
-		if w.Top.PC = pc; enabled != m.Mask {
+		w.Top.PC = pc
+		if enabled != m.Mask {
 			w.diverge(enabled, pc, pc+1, pc+1, c.Clock)
 		}
 		w.wait(AtBarrier)
@@ -66,7 +70,8 @@ func sortLanes(paths []exec.Path, mask uint32, destination func(lane int) exec.P
 
 func (b *Block) switchByIndex(c *exec.Context, m lanes.Member, enabled uint32, pc exec.PC) {
 	var room [lanes.WarpSize]exec.Path
-	w, in := &b.Warps[m.Warp], &b.launch.Program.Code[pc]
+	w := &b.Warps[m.Warp]
+	in := &b.launch.Program.Code[pc]
 	paths := sortLanes(room[:0], m.Mask, func(lane int) exec.PC {
 		switch index := c.Words(&in.Table.Index, m)[lane]; {
 		case enabled>>lane&1 == 0:
@@ -77,13 +82,15 @@ func (b *Block) switchByIndex(c *exec.Context, m lanes.Member, enabled uint32, p
 		}
 		return pc + 1
 	})
-	if w.Top.PC = paths[0].PC; len(paths) > 1 {
+	w.Top.PC = paths[0].PC
+	if len(paths) > 1 {
 		w.fork(paths, in.Reconverge, c.Clock)
 	}
 }
 
 func (b *Block) call(c *exec.Context, m lanes.Member, in *exec.Inst, pc exec.PC) {
-	w, p := &b.Warps[m.Warp], b.launch.Program
+	w := &b.Warps[m.Warp]
+	p := b.launch.Program
 	callee := Entry{Mask: m.Mask, PC: in.Target, Reconverge: exec.NoPC, Depth: w.Top.Depth + 1, Kind: Call, DivergedAt: c.Clock}
 	if in.Plan == nil {
 		w.push(callee)
@@ -101,10 +108,14 @@ func (b *Block) call(c *exec.Context, m lanes.Member, in *exec.Inst, pc exec.PC)
 
 // leave ends the calls of some lanes, each of which stands just after its own in the entry that it goes back to.
 func (b *Block) leave(c *exec.Context, m lanes.Member, pc exec.PC) {
-	w, p, rest := &b.Warps[m.Warp], b.launch.Program, m.Mask
+	w := &b.Warps[m.Warp]
+	p := b.launch.Program
+	rest := m.Mask
 	for i := len(w.Below) - 1; i >= 0 && rest != 0; i-- {
 		if e := &w.Below[i]; e.Depth < w.Top.Depth && e.Mask&rest != 0 {
-			if m.Mask, rest = e.Mask&rest, rest&^e.Mask; p.Code[e.PC-1].Plan != nil {
+			m.Mask = e.Mask & rest
+			rest &^= e.Mask
+			if p.Code[e.PC-1].Plan != nil {
 				c.Leave(e.PC-1, p.FunctionAt(pc), m)
 			}
 		}

@@ -8,7 +8,7 @@ type Watcher interface {
 	Watch(b *Block) Witness
 }
 
-// Witness sees one stretch of one block.
+// Witness sees one block until it ends or has to yield.
 type Witness interface {
 	// Access is told what one warp's instruction touches.
 	Access(warp int, pc exec.PC, touches []exec.Touch)
@@ -23,44 +23,66 @@ type Profiler interface {
 
 // Probe follows one block until it ends or has to give way.
 type Probe interface {
-	// Run is told that the context's gang is about to execute from pc up to end. It reports whether it wants to see the accesses.
+	// Run is told that the context's warps are about to execute from pc up to end. It reports whether it wants to see the accesses.
 	Run(pc, end exec.PC) bool
-	// Access is called just before the gang executes a memory instruction, and Touched after a warp has executed a composite one.
+	// Access is called just before they execute a memory instruction, and Touched after a warp has executed a composite one.
 	Access(pc exec.PC)
 	Touched(pc exec.PC, touches []exec.Touch)
 	End()
 }
 
-// executeWatched is Context.Execute, with a pause at each access that the witness or, if it is looking, the probe is to see.
-func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC, looking bool) {
+// beginWatching tells the grid's profiler and watcher that a block is about to run.
+func (g *Grid) beginWatching(b *Block, c *exec.Context) {
+	if g.Profiler != nil {
+		b.probe = g.Profiler.Begin(b, c)
+	}
+	if g.Watcher != nil {
+		b.observer = g.Watcher.Watch(b)
+	}
+}
+
+func (b *Block) endWatching() {
+	if b.observer != nil {
+		b.observer.Done()
+		b.observer = nil
+	}
+	if b.probe != nil {
+		b.probe.End()
+		b.probe = nil
+	}
+}
+
+// executeWatched is Context.Execute, with a pause at each access that the observer or, if the run is probed, the probe is to see.
+func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC, probed bool) {
 	for next := pc; next < end; next++ {
 		in := &b.launch.Program.Code[next]
 		if in.Class != exec.Memory {
 			continue
 		}
-		witnessed := b.witness != nil && in.Access.LeavesCore()
-		if !witnessed && !looking {
+		observed := b.observer != nil && in.Access.LeavesCore()
+		if !observed && !probed {
 			continue
 		}
 		c.Execute(pc, next)
 		pc = next
 		if in.Composite {
-			b.executeRecorded(c, pc, witnessed, looking)
+			b.executeRecorded(c, pc, observed, probed)
 			pc++
 			continue
 		}
-		if looking {
+		if probed {
 			b.probe.Access(pc)
 		}
-		if !witnessed {
+		if !observed {
 			continue
 		}
 		c.Touches = append(c.Touches[:0], exec.Touch{Space: in.Access.Space, Size: in.Access.Size})
 		for _, m := range c.Active() {
 			t := &c.Touches[0]
-			if t.Mask = c.Enabled(in, m); t.Mask != 0 {
+			t.Mask = c.Enabled(in, m)
+			if t.Mask != 0 {
 				c.Addresses(in.Access, m, &t.Addresses)
-				b.witness.Access(int(m.Warp), pc, c.Touches)
+				b.observer.Access(int(m.Warp), pc, c.Touches)
 			}
 		}
 	}
@@ -68,19 +90,21 @@ func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC, looking bool) {
 }
 
 // executeRecorded executes an instruction whose addresses are known only afterwards, a warp at a time.
-func (b *Block) executeRecorded(c *exec.Context, pc exec.PC, witnessed, looking bool) {
+func (b *Block) executeRecorded(c *exec.Context, pc exec.PC, observed, probed bool) {
 	whole := c.WarpSet
 	for _, m := range whole.Active() {
-		c.N, c.Members[0] = 1, m
-		c.Recording, c.Touches = true, c.Touches[:0]
+		c.RunOnly(m)
+		c.Recording = true
+		c.Touches = c.Touches[:0]
 		c.Execute(pc, pc+1)
-		if c.Recording = false; c.Fault != nil {
+		c.Recording = false
+		if c.Fault != nil {
 			return
 		}
-		if witnessed {
-			b.witness.Access(int(m.Warp), pc, c.Touches)
+		if observed {
+			b.observer.Access(int(m.Warp), pc, c.Touches)
 		}
-		if looking {
+		if probed {
 			b.probe.Touched(pc, c.Touches)
 		}
 	}

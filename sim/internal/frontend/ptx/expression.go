@@ -68,7 +68,9 @@ func (l *lexer) onDoubles(operator string, a, b float64) Operand {
 
 // onIntegers follows ptxas where the manual is unclear: a remainder is unsigned, and a shift counts modulo 64.
 func (l *lexer) onIntegers(operator string, left, right Operand) Operand {
-	a, b, unsigned := left.Bits, right.Bits, left.unsigned || right.unsigned
+	a := left.Bits
+	b := right.Bits
+	unsigned := left.unsigned || right.unsigned
 	if b == 0 && (operator == "/" || operator == "%") {
 		l.fail("division by zero in a constant")
 		return left
@@ -115,7 +117,8 @@ func (l *lexer) unary() Operand {
 		return zeroOrOne(l.unary().Bits == 0)
 	case l.accept("~"):
 		value := l.unary()
-		value.Bits, value.unsigned = ^value.Bits, true
+		value.Bits = ^value.Bits
+		value.unsigned = true
 		return value
 	case l.accept("("):
 		return l.parenthesised()

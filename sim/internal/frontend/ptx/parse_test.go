@@ -37,7 +37,8 @@ func TestWhatCompilersEmit(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	k, in := m.Function("k"), body.Instructions
+	k := m.Function("k")
+	in := body.Instructions
 	minus150, _ := in[4].Operands[1].Constant(ptx.F32)
 	for what, holds := range map[string]bool{
 		"target":          m.Target == 75,

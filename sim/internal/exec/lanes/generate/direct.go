@@ -25,9 +25,11 @@ type direct struct {
 
 func (g *generator) direct(suffix string, m mover, address width, scale int) {
 	begin(m.name+suffix, "func(op, warpSet *byte, scratch *[32]uint32, start *byte, delta, last uint64) int")
-	op, warpSet := pointerArgument("op"), pointerArgument("warpSet")
+	op := pointerArgument("op")
+	warpSet := pointerArgument("warpSet")
 	d := direct{generator: g, mover: m, address: address, scale: scale, offsets: Mem{Base: pointerArgument("scratch")}, origin: pointerArgument("start")}
-	d.scalarDelta, d.last = argument("delta"), argument("last")
+	d.scalarDelta = argument("delta")
+	d.last = argument("last")
 	if address == word {
 		d.wordDelta = GP64()
 		MOVQ(d.scalarDelta, d.wordDelta)
@@ -36,8 +38,10 @@ func (g *generator) direct(suffix string, m mover, address width, scale int) {
 	if m.read == nil {
 		refs.Disp = refSize
 	}
-	data, addresses := locate(refs, warpSet), locate(refs.Offset(refSize), warpSet)
-	d.delta, d.limit = apply(d.address.broadcast(), d.scalarDelta), apply(VPBROADCASTD, d.last)
+	data := locate(refs, warpSet)
+	addresses := locate(refs.Offset(refSize), warpSet)
+	d.delta = apply(d.address.broadcast(), d.scalarDelta)
+	d.limit = apply(VPBROADCASTD, d.last)
 
 	left := eachMember(warpSet, func(member Register, mask Mem) {
 		row := addresses.row(member)
@@ -132,7 +136,8 @@ func (d *direct) checkOne(address Mem, further int) GPVirtual {
 // the same. Otherwise it falls through. Halves also serve the many blocks that are 16 threads wide.
 func (d *direct) wholeWarp(row Mem, data func() Mem) {
 	const half = 16
-	span, halfBytes := GP32(), half*int(d.address)
+	span := GP32()
+	halfBytes := half * int(d.address)
 	MOVL(row.Offset(halfBytes-int(d.address)), span)
 	SUBL(row, span)
 	pattern := func(stride int, move func(memory, lanes Mem, count int)) {
@@ -144,7 +149,8 @@ func (d *direct) wholeWarp(row Mem, data func() Mem) {
 			add = VPADDQ
 		}
 		steps := d.table(fmt.Sprintf("strides%dof%d", stride, d.address), half*words, func(i int) uint32 { return uint32(i / words * stride * (1 - i%words)) })
-		firsts, differences := [...]vec{apply(d.address.broadcast(), row), apply(d.address.broadcast(), row.Offset(halfBytes))}, zero()
+		firsts := [...]vec{apply(d.address.broadcast(), row), apply(d.address.broadcast(), row.Offset(halfBytes))}
+		differences := zero()
 		for at := 0; at < 2*halfBytes; at += 32 {
 			expected := firsts[at/halfBytes]
 			if stride != 0 {
@@ -176,8 +182,10 @@ func (d *direct) checkAll(row, mask Mem) {
 		if d.address == word {
 			offsets = apply(VPADDD, row.Offset(4*first), d.delta)
 		} else {
-			a, b := apply(VPADDQ, row.Offset(8*first), d.delta), apply(VPADDQ, row.Offset(8*first+32), d.delta)
-			offsets, wrong = packWords(lowWords, a, b), packWords(highWords, a, b)
+			a := apply(VPADDQ, row.Offset(8*first), d.delta)
+			b := apply(VPADDQ, row.Offset(8*first+32), d.delta)
+			offsets = packWords(lowWords, a, b)
+			wrong = packWords(highWords, a, b)
 		}
 		inBytes, aligned := offsets, offsets
 		if d.scale > 1 {
@@ -189,9 +197,11 @@ func (d *direct) checkAll(row, mask Mem) {
 		// An offset that is right is not changed by aligning it or by limiting it.
 		right := apply(VPMINUD, d.limit, aligned)
 		if wrong != nil {
-			right, offsets = or(wrong, xor(right, offsets)), zero()
+			right = or(wrong, xor(right, offsets))
+			offsets = zero()
 		}
-		if right = apply(VPCMPEQD, right, offsets); first == 0 {
+		right = apply(VPCMPEQD, right, offsets)
+		if first == 0 {
 			VMOVMSKPS(right, good)
 			continue
 		}

@@ -73,7 +73,8 @@ func high32(v vec) vec { return apply(VPSRLQ, Imm(32), v) }
 
 func multiplyHigh(multiply func(...Op)) body {
 	return func(s []vec) vec {
-		even, odd := apply(multiply, s[1], s[0]), apply(multiply, high32(s[1]), high32(s[0]))
+		even := apply(multiply, s[1], s[0])
+		odd := apply(multiply, high32(s[1]), high32(s[0]))
 		return apply(four(VPBLENDD), Imm(0xaa), odd, high32(even))
 	}
 }

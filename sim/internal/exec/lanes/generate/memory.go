@@ -35,12 +35,16 @@ func (g *generator) memory() {
 
 func (g *generator) resolver(name string, w width) {
 	begin(name, "func(ref, warpSet, spread *byte)")
-	warpSet, spread := pointerArgument("warpSet"), Mem{Base: pointerArgument("spread")}
+	warpSet := pointerArgument("warpSet")
+	spread := Mem{Base: pointerArgument("spread")}
 	address := locate(Mem{Base: pointerArgument("ref")}, warpSet)
 	out := GP64()
 	LEAQ(spread.Offset(spreadOffsets), out)
 	delta := apply(w.broadcast(), spread.Offset(spreadDelta))
-	low, high, union, overflow := fetch(g.splat32(math.MaxUint32)), zero(), zero(), zero()
+	low := fetch(g.splat32(math.MaxUint32))
+	high := zero()
+	union := zero()
+	overflow := zero()
 
 	warp := func(row Mem, active vec) {
 		for first := 0; first < 32; first += 8 {
@@ -48,9 +52,12 @@ func (g *generator) resolver(name string, w width) {
 			if w == word {
 				offsets = apply(VPADDD, row.Offset(4*first), delta)
 			} else {
-				a, b := apply(VPADDQ, row.Offset(8*first), delta), apply(VPADDQ, row.Offset(8*first+32), delta)
+				a := apply(VPADDQ, row.Offset(8*first), delta)
+				b := apply(VPADDQ, row.Offset(8*first+32), delta)
 				// Unless it is to be masked, the order of the upper words does not matter.
-				if offsets, upper = packWords(lowWords, a, b), apply(VSHUFPS, Imm(highWords), b, a); active != nil {
+				offsets = packWords(lowWords, a, b)
+				upper = apply(VSHUFPS, Imm(highWords), b, a)
+				if active != nil {
 					upper = apply(VPERMQ, Imm(inLaneOrder), upper)
 				}
 			}
@@ -58,7 +65,8 @@ func (g *generator) resolver(name string, w width) {
 			forLow := offsets
 			if active != nil {
 				keep := apply(VPSRAD, Imm(31), g.laneSigns(active, first, 4))
-				forLow, offsets = or(g.not(keep), offsets), and(keep, offsets)
+				forLow = or(g.not(keep), offsets)
+				offsets = and(keep, offsets)
 				if upper != nil {
 					upper = and(keep, upper)
 				}
@@ -167,7 +175,9 @@ func (w width) broadcast() func(...Op) {
 // faster on AMD processors, and far slower on Intel's since their microcode fixes.
 func (g *generator) mover(m mover) {
 	begin(m.name, "func(ref, warpSet, spread, low *byte)")
-	warpSet, offsets, origin := pointerArgument("warpSet"), pointerArgument("spread"), pointerArgument("low")
+	warpSet := pointerArgument("warpSet")
+	offsets := pointerArgument("spread")
+	origin := pointerArgument("low")
 	data := locate(Mem{Base: pointerArgument("ref")}, warpSet)
 	lowest := GP64()
 	MOVL(Mem{Base: offsets, Disp: spreadLow}, lowest.As32())

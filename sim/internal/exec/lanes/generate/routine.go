@@ -160,16 +160,19 @@ func (g *generator) computeFew(s shape, operands []register, member Register, ma
 			values[i] = g.source(s, w, row.Idx(first, uint8(w)))
 		}
 	}
-	result, row := compute(values), operands[0].row(member)
+	result := compute(values)
+	row := operands[0].row(member)
 	if s[0] != pred {
-		old, at := YMM(), row.Idx(first, uint8(s[0]))
+		old := YMM()
+		at := row.Idx(first, uint8(s[0]))
 		VMOVDQU(at, s.part(old, s[0]))
 		VMOVDQU(s.part(blend(signs(rest, s[0]), result, old), s[0]), at)
 	}
 	here := GP32()
 	MOVL(U32(1<<lanes-1), here)
 	SHLXL(first.As32(), here, here)
-	if ANDL(rest, here); s[0] == pred {
+	ANDL(rest, here)
+	if s[0] == pred {
 		bits := GP32()
 		s.moveSigns()(result, bits)
 		SHLXL(first.As32(), bits, bits)

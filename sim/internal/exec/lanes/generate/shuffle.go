@@ -11,7 +11,9 @@ func (g *generator) permute() {
 	operands, warpSet := g.beginRoutine("Permute32", 3)
 	eachMember(warpSet, func(member Register, mask Mem) {
 		var data [4]vec
-		active, values, indices := apply(VPBROADCASTD, mask), operands[1].row(member), operands[2].row(member)
+		active := apply(VPBROADCASTD, mask)
+		values := operands[1].row(member)
+		indices := operands[2].row(member)
 		for i := range data {
 			data[i] = and(values.Offset(32*i), apply(VPSRAD, Imm(31), g.laneSigns(active, 8*i, 4)))
 		}

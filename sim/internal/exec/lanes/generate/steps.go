@@ -11,7 +11,9 @@ import (
 // stepper writes a lanes.Stepper.
 func stepper(w width) {
 	begin(fmt.Sprint("steps", 8*w), fmt.Sprintf("func(row *[32]uint%d, size uint%[1]d) (follows, repeats uint32)", 8*w))
-	row, scalar, lanes := Mem{Base: pointerArgument("row")}, XMM(), 32/int(w)
+	row := Mem{Base: pointerArgument("row")}
+	scalar := XMM()
+	lanes := 32 / int(w)
 	subtract, equal := VPSUBD, VPCMPEQD
 	if w == double {
 		subtract, equal = VPSUBQ, VPCMPEQQ
@@ -19,7 +21,8 @@ func stepper(w width) {
 	} else {
 		VMOVD(Load(Param("size"), GP32()), scalar)
 	}
-	steps, found := [...]vec{apply(w.broadcast(), scalar), zero()}, [...]Register{GP32(), GP32()}
+	steps := [...]vec{apply(w.broadcast(), scalar), zero()}
+	found := [...]Register{GP32(), GP32()}
 	for i := range found {
 		XORL(found[i], found[i])
 	}

@@ -18,7 +18,9 @@ func (g *generator) tileProduct(name string, firstColumn int) {
 			columns[i] = fetch(b.Offset((2*i + firstColumn) * rowBytes))
 		}
 		rows := transposed(columns)
-		d, a, c := operands[0].row(member), operands[1].row(member), operands[3].row(member)
+		d := operands[0].row(member)
+		a := operands[1].row(member)
+		c := operands[3].row(member)
 		for row := range 8 {
 			sum := fetch(c.Offset(row * rowBytes))
 			for k := range rows {
@@ -33,7 +35,8 @@ func (g *generator) tileProduct(name string, firstColumn int) {
 func transposed(v [4]vec) (t [4]vec) {
 	const lowerHalves, upperHalves = 0x20, 0x31
 	for i, interleave := range []func(...Op){VUNPCKLPD, VUNPCKHPD} {
-		top, bottom := apply(interleave, v[1], v[0]), apply(interleave, v[3], v[2])
+		top := apply(interleave, v[1], v[0])
+		bottom := apply(interleave, v[3], v[2])
 		t[i], t[i+2] = apply(four(VPERM2F128), Imm(lowerHalves), bottom, top), apply(four(VPERM2F128), Imm(upperHalves), bottom, top)
 	}
 	return t

@@ -19,7 +19,8 @@ func (d *Decoder) LocateAll(operands []ptx.Operand, written bool) (list []exec.L
 
 // LocateArguments is LocateAll for a call's arguments. It converts each constant to the type of its parameter.
 func (d *Decoder) LocateArguments(site *link.CallSite) []exec.Location {
-	arguments, params := slices.Clone(site.Arguments), site.Declared()
+	arguments := slices.Clone(site.Arguments)
+	params := site.Declared()
 	for i := range min(len(arguments), len(params)) {
 		if bits, ok := arguments[i].Constant(params[i].Type); ok {
 			arguments[i].Bits = bits

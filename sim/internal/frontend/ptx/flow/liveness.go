@@ -14,7 +14,8 @@ type Liveness struct {
 // Liveness walks back from each register's uses, so its cost follows the size of
 // the answer, not registers times blocks.
 func (g *Graph) Liveness(registers int) *Liveness {
-	exposedIn, killedIn := make([][]int, registers), make([][]int, registers)
+	exposedIn := make([][]int, registers)
+	killedIn := make([][]int, registers)
 	latest := func(blocks []int, b int) bool { return len(blocks) > 0 && blocks[len(blocks)-1] == b }
 	for i, n := range g.nodes {
 		b := g.blockOf[i]

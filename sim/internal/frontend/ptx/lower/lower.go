@@ -44,7 +44,8 @@ func Kernel(module *ptx.Module, kernel *ptx.Function, loader link.Loader, routin
 
 // decodeFunction turns an instruction that cannot be simulated into a trap that says so, unless every launch would reach it.
 func decodeFunction(k *ir.Kernel, function int) error {
-	f, linked := &k.Program.Functions[function], k.Link.Functions[function]
+	f := &k.Program.Functions[function]
+	linked := k.Link.Functions[function]
 	if linked.Unsupported != nil {
 		return linked.Unsupported
 	}

@@ -26,7 +26,8 @@ func PlanSaves(p *exec.Program, function int) {
 // CheckModuleRegisters refuses a register of the module that carries a value from one function to another. Each
 // function has its own copy here, which serves old compilers: they used such registers only for a call's operands.
 func CheckModuleRegisters(p *exec.Program) error {
-	owners, shared := map[*ptx.Variable]int{}, map[*ptx.Variable]bool{}
+	owners := map[*ptx.Variable]int{}
+	shared := map[*ptx.Variable]bool{}
 	for _, r := range p.Registers {
 		if r.Of == nil {
 			continue

@@ -48,7 +48,8 @@ func Fuse(k *ir.Kernel) {
 }
 
 func (f fuser) fuseRun(steps []exec.Step) []exec.Step {
-	removed, isSum := map[exec.PC]bool{}, map[exec.PC]bool{}
+	removed := map[exec.PC]bool{}
+	isSum := map[exec.PC]bool{}
 	for i := range steps {
 		if f.isWide(&steps[i], "mul") {
 			sums, all := f.sumsOf(&steps[i], steps[i+1:])
@@ -88,7 +89,8 @@ func (f fuser) uses(s *exec.Step) int { return f.mentions[f.code[s.PC].Writes[0]
 
 // sumsOf returns the adds that use a product, if those are all its uses and its factors last that long.
 func (f fuser) sumsOf(product *exec.Step, later []exec.Step) (sums []*exec.Step, all bool) {
-	uses, register := f.uses(product), f.code[product.PC].Writes[0]
+	uses := f.uses(product)
+	register := f.code[product.PC].Writes[0]
 	for i := 0; i < min(len(later), farthestSum) && len(sums) < uses; i++ {
 		s := &later[i]
 		if slices.Contains(f.code[s.PC].Reads, register) {

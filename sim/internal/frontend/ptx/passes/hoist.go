@@ -21,7 +21,8 @@ func Hoist(k *ir.Kernel) (order []exec.PC) {
 	// A definition nearly always precedes its uses in the text. A second pass finds most of the rest.
 	for range 2 {
 		for pc := range k.Program.End() {
-			draft, in := &k.Drafts[pc], &k.Program.Code[pc]
+			draft := &k.Drafts[pc]
+			in := &k.Program.Code[pc]
 			if draft.Hoisted || draft.Impure || len(draft.Steps) == 0 || in.Guarded || in.Flow != exec.Next {
 				continue
 			}

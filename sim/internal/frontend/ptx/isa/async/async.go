@@ -18,7 +18,8 @@ import (
 // orders that PTX allows; the timing engine makes the waits last as long as it would take.
 func asynchronous(d *decode.Decoder) {
 	d.Need("async")
-	d.Inst.Class, d.Impure = exec.Control, true
+	d.Inst.Class = exec.Control
+	d.Impure = true
 	switch d.TakeOneOf("commit_group", "wait_group", "wait_all", "mbarrier") {
 	case "commit_group":
 		d.Inst.Async.Commits = true

@@ -62,7 +62,8 @@ func funnelShift(d *decode.Decoder) {
 	} else {
 		count = d.And(count, d.Word(31))
 	}
-	up, down := count, d.Subtract(d.Word(32), count)
+	up := count
+	down := d.Subtract(d.Word(32), count)
 	if !left {
 		up, down = down, up
 	}

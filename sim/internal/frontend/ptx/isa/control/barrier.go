@@ -17,7 +17,9 @@ func barrier(d *decode.Decoder) {
 	d.Control(exec.Wait)
 	d.Take("cta")
 	d.Take("aligned")
-	b, first, end := &exec.Barrier{}, 0, len(d.Syntax.Operands)
+	b := &exec.Barrier{}
+	first := 0
+	end := len(d.Syntax.Operands)
 	d.Inst.Barrier = b
 	switch d.Need("sync", "arrive", "red") {
 	case "arrive":

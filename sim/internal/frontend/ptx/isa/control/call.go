@@ -9,7 +9,8 @@ import (
 
 // DeclareFormals notes where a function's parameters and results are, as of its first instruction.
 func DeclareFormals(d *decode.Decoder) {
-	f, formals := d.Function, d.Linked.Body.Formals
+	f := d.Function
+	formals := d.Linked.Body.Formals
 	f.Results = d.LocateAll(formals[:len(d.Linked.Results)], false)
 	f.Params = d.LocateAll(formals[len(d.Linked.Results):], false)
 	if d.Linked.Framed {
@@ -59,5 +60,6 @@ func callFunction(d *decode.Decoder) {
 	for _, target := range site.Targets {
 		plan.Targets = append(plan.Targets, &d.Program.Functions[target.Index])
 	}
-	d.Inst.Plan, d.Program.PlansCalls = plan, true
+	d.Inst.Plan = plan
+	d.Program.PlansCalls = true
 }

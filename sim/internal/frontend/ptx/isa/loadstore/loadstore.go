@@ -99,7 +99,8 @@ func WidenConstantAddress(d *decode.Decoder, address ir.Value) ir.Value {
 
 // accessVariable adapts an access that names a variable, and returns the type of its address.
 func accessVariable(d *decode.Decoder, a *exec.Access, base *ptx.Operand) ptx.Type {
-	v, at := base.Variable, d.Slot(base.Variable)
+	v := base.Variable
+	at := d.Slot(base.Variable)
 	if a.Space != ptx.Generic && a.Space != v.Space && a.Space != at.Space {
 		d.Fail("%s is in the %s space", v.Name, v.Space)
 	}
@@ -110,7 +111,8 @@ func accessVariable(d *decode.Decoder, a *exec.Access, base *ptx.Operand) ptx.Ty
 			d.Fail("the access is misaligned, or outside the %d bytes of %s", d.Link.SizeOf(v), v.Name)
 		}
 		// A device function's parameters travel in registers on hardware.
-		d.Inst.Class, d.Impure = exec.Move, at.Space != ptx.Param
+		d.Inst.Class = exec.Move
+		d.Impure = at.Space != ptx.Param
 	}
 	if exec.WindowOf(at.Space) != 0 {
 		return ptx.U32

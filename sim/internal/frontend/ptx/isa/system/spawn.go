@@ -118,7 +118,8 @@ func shapedBuffer(t exec.Thread, a []uint64) uint64 {
 
 func spawn(t exec.Thread, shape exec.ChildShape, buffer, stream uint64) uint64 {
 	paramBytes, status := judge(t, &shape)
-	child, start := exec.Child{ChildShape: shape, Stream: stream}, buffer-shapeBytes
+	child := exec.Child{ChildShape: shape, Stream: stream}
+	start := buffer - shapeBytes
 	size := t.Launch.Driver.Parameters.Release(start)
 	if size > 0 && t.Allocated(t.At.PC, start, size) {
 		child.Params = slices.Clone(t.Launch.Memory.Bytes(start, size)[min(shapeBytes, size):])

@@ -59,7 +59,8 @@ func CallSystem(d *decode.Decoder, name string, site *link.CallSite) {
 		d.Fail("%s is not declared as the driver has it", name)
 	}
 	d.Emit(nil, nil, exec.PerLane(func(s *exec.Step, c *exec.Context, m lanes.Member, index int) {
-		t, values := c.ThreadAt(s.PC, m, index), make([]uint64, len(sizes))
+		t := c.ThreadAt(s.PC, m, index)
+		values := make([]uint64, len(sizes))
 		rest := t.Collect(arguments)
 		for i, size := range sizes {
 			values[i] = scalar.NumberIn(rest[:size])

@@ -25,7 +25,8 @@ type sparsity struct {
 
 // column returns where in a row its stored element e lies.
 func (s sparsity) column(metadata *[lanes.WarpSize]uint32, row, e int) int {
-	unit, lower := e*s.bits/s.unitBits, row/tileRows
+	unit := e * s.bits / s.unitBits
+	lower := row / tileRows
 	// A lane has eight indices of both of its rows; or, for narrow elements, sixteen of one.
 	lane, place := unit/8, lower*8+unit%8
 	if s.unitBits == 8 {
@@ -51,9 +52,12 @@ func sparseProduct(d *decode.Decoder, p *product) {
 	a := widenOperand(d, 1, 2*depth, p.a)
 	b := widenOperand(d, 2, 2*depth, p.b)
 	sums := widenAccumulator(d, p.c, p.m*p.n)
-	results, perRegister := d.Temporaries(lanes.Double, len(sums)), 32/layout.bits
+	results := d.Temporaries(lanes.Double, len(sums))
+	perRegister := 32 / layout.bits
 	d.Emit(slices.Clone(results), slices.Concat([]ir.Value{d.Source(4, ptx.B32)}, a, b, sums), func(s *exec.Step, c *exec.Context) {
-		left, right, addends := s.Src[1:], s.Src[1+len(a):], s.Src[1+len(a)+len(b):]
+		left := s.Src[1:]
+		right := s.Src[1+len(a):]
+		addends := s.Src[1+len(a)+len(b):]
 		for _, m := range c.Active() {
 			// element finds number e along a row of a tile, or of those that follow it at a stride.
 			element := func(rows []lanes.Ref, stride, row, e int) float64 {

@@ -106,10 +106,12 @@ func matrixMultiply(d *decode.Decoder) {
 // accumulate reads C, adds A times B, and writes D. The manual leaves the order of the sums and
 // their rounding open. These are done in double precision, in which each product is exact.
 func accumulate(d *decode.Decoder, p *product, a, b []ir.Value) {
-	down, across := p.m/tileRows, p.n/tileRows
+	down := p.m / tileRows
+	across := p.n / tileRows
 	depth := len(a) / down
 	sums := widenAccumulator(d, p.c, p.m*p.n)
-	left, right := make([][]ir.Value, len(a)), make([][]ir.Value, len(b))
+	left := make([][]ir.Value, len(a))
+	right := make([][]ir.Value, len(b))
 	for i := range a {
 		left[i] = widenMultiplicand(d, p.a, a[i])
 	}
@@ -137,7 +139,8 @@ func tileProduct(d *decode.Decoder, p *product, column int, sum, a, b, c ir.Valu
 	multiplyAdd := math.FMA
 	plain := p.logic == "" && p.rounding == fp.Nearest
 	if !plain {
-		vector, multiplyAdd = nil, p.rounding.Fma64
+		vector = nil
+		multiplyAdd = p.rounding.Fma64
 	}
 	if combine := scalar.Reduction(p.logic, ptx.B64); p.logic != "" {
 		multiplyAdd = func(a, b, c float64) float64 {

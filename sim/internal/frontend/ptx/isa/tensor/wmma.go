@@ -137,12 +137,16 @@ func (f *fragment) locate(kind exec.AccessKind, i int) {
 
 // part returns an access to so many bits from a lane's element with an index, and its address.
 func (f *fragment) part(index, bits int) (*exec.Access, ir.Value) {
-	tile, width := index/f.perLane, f.perLane*tileLanes
-	down, across := tile%(f.rows/tileRows), tile/(f.rows/tileRows)
+	tile := index / f.perLane
+	width := f.perLane * tileLanes
+	down := tile % (f.rows / tileRows)
+	across := tile / (f.rows / tileRows)
 	if !f.downFirst {
-		down, across = tile/(f.columns/width), tile%(f.columns/width)
+		down = tile / (f.columns / width)
+		across = tile % (f.columns / width)
 	}
-	line, along := down*tileRows, across*width+index%f.perLane
+	line := down * tileRows
+	along := across*width + index%f.perLane
 	if !f.byRows {
 		line, along = along, line
 	}

@@ -152,7 +152,8 @@ func queryTexture(d *decode.Decoder) {
 	}[d.Need("width", "height", "depth", "array_size", "normalized_coords", "filter_mode")]
 	t := d.TakeType(ptx.B32)
 	result := d.Temporary(lanes.Word)
-	d.Inst.Class, d.Impure = exec.Shuffle, true
+	d.Inst.Class = exec.Shuffle
+	d.Impure = true
 	base, _ := d.Bracketed(1)
 	d.Emit([]ir.Value{result}, []ir.Value{d.Read(base, ptx.B64)}, exec.PerTexture(func(s *exec.Step, c *exec.Context, m lanes.Member, lane int, t *texture.Sampler) {
 		c.Put(&s.D, m, lane, query(t))

@@ -77,7 +77,8 @@ func (v *instruction) operands(signs bool) (sources []ir.Value, write func(ir.Va
 			plain[i] = *v.Operand(i)
 		}
 		if i < 3 && plain[i].Kind == ptx.RegisterOperand {
-			v.selectors[i], plain[i].Name = plain[i].Name, ""
+			v.selectors[i] = plain[i].Name
+			plain[i].Name = ""
 		}
 		plain[i].Minus = plain[i].Minus && !signs
 		if i > 0 {

@@ -1,0 +1,180 @@
+package simt
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// The functional engine runs all the warps of a block that stand at one PC in lockstep. Each instruction is then
+// looked up once for all of them, and its vector routine loops over their registers.
+
+// run executes a block functionally until it ends, faults or spends its budget, or the context has counted limit
+// thread instructions. Unless it is the block's turn, it also stops before an ordered instruction.
+//
+// The warps that run next follow from the block's state alone, so stopping changes nothing.
+func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
+	g.beginWatching(b, c)
+	b.Attach(c)
+	b.pollCost = g.pollCost()
+	c.Core = int(b.Index % int64(b.launch.Cores))
+
+	code := b.launch.Program.Code
+	var warps lockstep
+	for b.Ready != 0 && b.budget > 0 && c.Fault == nil && c.Profile.Total.Threads < limit {
+		// While the same warps stay together and behind all the others, choosing again would find them again.
+		if warps.pc >= warps.othersPC {
+			warps.updateStacks(b)
+			warps.choose(b, c)
+		}
+		pc := warps.pc
+		if code[pc].Ordered && !itsTurn {
+			break
+		}
+		end := code[pc].RunEnd
+		if g.exact {
+			end = b.exactEnd(pc, end, c.N)
+		}
+
+		cost := int64(c.N) * int64(end-pc)
+		c.Clock = g.StartClock + uint64(b.executed)
+		b.execute(c, pc, end, warps.threads)
+		b.budget -= cost
+		b.executed += cost + c.Slept
+
+		if c.Fault != nil {
+			warps.updateStacks(b)
+		} else if !g.exact {
+			advanced := warps.advanceUniformly(c, code, end-1)
+			if advanced {
+				continue
+			}
+		}
+		warps.advance(b, c, end-1)
+	}
+	warps.updateStacks(b)
+	b.endWatching()
+}
+
+// lockstep is the warps that run together. They are the context's members.
+type lockstep struct {
+	pc exec.PC
+	// othersPC is the lowest PC of the other warps that could run.
+	othersPC exec.PC
+	warps    uint32
+	threads  int
+	// reconvergence has a bit, modulo 64, for each PC at which one of the warps that has diverged reconverges.
+	reconvergence uint64
+	// stacksStale says that pc has moved on, and the warps' SIMT stacks have not.
+	stacksStale bool
+}
+
+// lowestWarps returns the ready warps with the lowest PC among those that have not yielded, that PC, and the next
+// lowest. If all have yielded, they all get another chance.
+func (b *Block) lowestWarps() (members uint32, pc, nextLowest exec.PC) {
+	if b.Ready&^b.yielded == 0 {
+		b.yielded = 0
+	}
+	pc, nextLowest = math.MaxInt32, math.MaxInt32
+	warps := b.Warps
+	for rest := b.Ready &^ b.yielded; rest != 0; rest &= rest - 1 {
+		warp := rest & -rest
+		switch at := warps[bits.TrailingZeros32(rest)].Top.PC; {
+		case at == pc:
+			members |= warp
+		case at < pc:
+			nextLowest = pc
+			pc = at
+			members = warp
+		default:
+			nextLowest = min(nextLowest, at)
+		}
+	}
+	return members, pc, nextLowest
+}
+
+// choose takes the ready warps with the lowest PC. Those that are behind catch up with the others that way, so that
+// many run together.
+func (l *lockstep) choose(b *Block, c *exec.Context) {
+	l.warps, l.pc, l.othersPC = b.lowestWarps()
+	stride := b.launch.Member(1, 0).Offset
+	count, threads := 0, 0
+	reconvergence := uint64(0)
+	for rest := l.warps; rest != 0; rest &= rest - 1 {
+		index := uint32(bits.TrailingZeros32(rest))
+		w := &b.Warps[index]
+		m := &c.Members[count&31]
+		m.Offset = index * stride
+		m.Mask = w.Top.Mask
+		m.Warp = index
+		count++
+		threads += bits.OnesCount32(m.Mask)
+		if w.diverged() {
+			reconvergence |= 1 << (w.Top.Reconverge & 63)
+		}
+	}
+	c.N = count
+	l.threads = threads
+	l.reconvergence = reconvergence
+}
+
+// advance moves the warps beyond the instruction at pc, through their SIMT stacks.
+func (l *lockstep) advance(b *Block, c *exec.Context, pc exec.PC) {
+	l.stacksStale = false
+	together := b.advance(c, pc)
+	if together {
+		l.pc = b.Warps[c.Members[0].Warp].Top.PC
+	} else {
+		l.pc = l.othersPC // so that the warps are chosen again
+	}
+}
+
+// advanceUniformly is a fast path for advance, which leaves the stacks alone. It applies if all lanes go one way and
+// meet no others there, and reports whether they do.
+func (l *lockstep) advanceUniformly(c *exec.Context, code []exec.Inst, pc exec.PC) bool {
+	in := &code[pc]
+	next := pc + 1
+	predicatedOff := false
+	switch {
+	case in.Flow == exec.Branch && !in.Guarded:
+		next = in.Target
+	case in.Flow == exec.Branch:
+		var taken, notTaken uint32
+		guard := c.Rows(&in.Guard)
+		for _, m := range c.Active() {
+			enabled := *guard.Bits(m) ^ in.GuardFlip
+			taken |= m.Mask & enabled
+			notTaken |= m.Mask &^ enabled
+		}
+		if taken != 0 && notTaken != 0 {
+			return false
+		}
+		predicatedOff = taken == 0
+		if notTaken == 0 {
+			next = in.Target
+		}
+	case in.Flow != exec.Next || in.Polls:
+		return false
+	}
+	if l.reconvergence != 0 && (l.reconvergence>>(next&63)&1 != 0 || code[next].Members != nil) {
+		return false
+	}
+	if predicatedOff {
+		c.Profile.Add(pc, pc+1, 0, -l.threads)
+	}
+	l.pc = next
+	l.stacksStale = true
+	return true
+}
+
+// updateStacks makes up for advanceUniformly.
+func (l *lockstep) updateStacks(b *Block) {
+	if l.stacksStale {
+		for warp := range lanes.Each(l.warps) {
+			b.Warps[warp].Top.PC = l.pc
+		}
+		l.stacksStale = false
+	}
+}
