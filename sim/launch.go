@@ -6,7 +6,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -51,7 +50,7 @@ type launch struct {
 
 	grid    *simt.Grid     // once it has started
 	timed   *timing.Kernel // if the timing engine has it
-	profile *profile.Watcher
+	profile *launchProfile
 
 	warnedOfSpin bool
 }

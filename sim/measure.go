@@ -2,7 +2,6 @@ package sim
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -105,10 +104,7 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 		k.Mode = stats.Mixed
 	}
 	k.Derive(d.gpu.WarpsPerCore())
-	if l.profile != nil {
-		k.Profile = l.profile.Profile(counts)
-		k.Profile.Ranges = maps.Clone(l.Passes)
-	}
+	k.Profile = l.profileSoFar(counts)
 	if timed.WarpCycles == nil {
 		return k, nil
 	}

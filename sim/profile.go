@@ -1,47 +1,85 @@
 package sim
 
 import (
+	"maps"
+
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/profile"
+	"github.com/warpsim/warpsim/sim/internal/stats"
 )
+
+// Profile is what functional execution shows of a launch, if Options.Profile is set.
+type Profile = stats.Profile
+
+// launchProfile is the profile of a launch in flight.
+type launchProfile struct {
+	profiler     *profile.Profiler
+	overlapsUpTo int
+}
 
 // savedSightings is what has been seen of a launch that is being profiled.
 type savedSightings struct {
-	ByInstruction map[string]map[int32]profile.Sighting `cbor:"by_instruction"` // by function, and index in it
+	// These two are by function, and by index in it.
+	ByInstruction map[string]map[int32]profile.Sighting `cbor:"by_instruction"`
+	Samples       map[string]map[int32]profile.Sample   `cbor:"samples,omitempty"`
+	OfLaunch      *profile.Sightings                    `cbor:"of_launch,omitempty"`
 	OverlapsUpTo  int                                   `cbor:"overlaps_up_to,omitempty"`
 }
 
 func (l *launch) saveSightings() *savedSightings {
-	seen := l.profile.Sightings()
-	saved := &savedSightings{ByInstruction: map[string]map[int32]profile.Sighting{}, OverlapsUpTo: seen.OverlapsUpTo}
-	for pc, sighting := range seen.ByPC {
+	seen := l.profile.profiler.Sightings()
+	saved := &savedSightings{
+		ByInstruction: map[string]map[int32]profile.Sighting{}, Samples: map[string]map[int32]profile.Sample{},
+		OfLaunch: seen, OverlapsUpTo: l.profile.overlapsUpTo,
+	}
+	for i, pc := range profile.MemoryInstructions(l.kernel.program) {
 		f := l.kernel.program.FunctionAt(pc)
 		if saved.ByInstruction[f.Name] == nil {
-			saved.ByInstruction[f.Name] = map[int32]profile.Sighting{}
+			saved.ByInstruction[f.Name], saved.Samples[f.Name] = map[int32]profile.Sighting{}, map[int32]profile.Sample{}
 		}
-		saved.ByInstruction[f.Name][pc-f.Start] = sighting
+		saved.ByInstruction[f.Name][pc-f.Start] = seen.ByInstruction[i].Close
+		saved.Samples[f.Name][pc-f.Start] = seen.ByInstruction[i].Sample
 	}
 	return saved
 }
 
+func (saved *savedSightings) restore(p *exec.Program) *profile.Sightings {
+	var seen profile.Sightings
+	if saved.OfLaunch != nil {
+		seen = *saved.OfLaunch
+	}
+	seen.ByInstruction = nil
+	for _, pc := range profile.MemoryInstructions(p) {
+		f := p.FunctionAt(pc)
+		seen.ByInstruction = append(seen.ByInstruction, profile.Instruction{Close: saved.ByInstruction[f.Name][pc-f.Start], Sample: saved.Samples[f.Name][pc-f.Start]})
+	}
+	return &seen
+}
+
 // startProfile has a launch that has just started, or been restored with its sightings, watched.
 func (d *Device) startProfile(l *launch, earlier *savedSightings) {
-	if !d.options.Profile {
+	switch {
+	case !d.options.Profile:
 		return
+	case earlier == nil:
+		l.profile = &launchProfile{profile.New(l.grid, nil), d.overlapsUpTo(l)}
+	default:
+		l.profile = &launchProfile{profile.New(l.grid, earlier.restore(l.kernel.program)), earlier.OverlapsUpTo}
 	}
-	if earlier == nil {
-		earlier = &savedSightings{OverlapsUpTo: d.overlapsUpTo(l)}
+	l.grid.Profiler = l.profile.profiler
+}
+
+// profileSoFar returns nil for a launch that is not profiled. That of a finished launch can be taken only once.
+func (l *launch) profileSoFar(counts []exec.Count) *Profile {
+	if l.profile == nil {
+		return nil
 	}
-	seen := profile.Sightings{ByPC: map[exec.PC]profile.Sighting{}, OverlapsUpTo: earlier.OverlapsUpTo}
-	for _, f := range l.kernel.program.Functions {
-		for index, sighting := range earlier.ByInstruction[f.Name] {
-			if index >= 0 && index < f.End-f.Start {
-				seen.ByPC[f.Start+index] = sighting
-			}
-		}
+	p := l.profile.profiler.Profile(counts)
+	p.Ranges, p.OverlapsUpTo = maps.Clone(l.Passes), l.profile.overlapsUpTo
+	if l.grid.Finished() {
+		l.profile.profiler.Forget()
 	}
-	l.profile = profile.New(l.grid, seen)
-	l.grid.Watcher = l.profile
+	return p
 }
 
 // overlapsUpTo returns the last queued launch that need not wait for the first, or 0.
