@@ -142,3 +142,6 @@ func (d *Device) engineCycle() int64 {
 
 // clock is what programs and events see: timed cycles, and a nominal time for functional work.
 func (d *Device) clock() uint64 { return uint64(d.engineCycle()) + d.history.FunctionalClock }
+
+// SetThreads changes Options.Threads, for a caller that shares the host's cores among several devices.
+func (d *Device) SetThreads(threads int) { d.options.Threads = threads }

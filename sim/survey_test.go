@@ -1,8 +1,8 @@
 package sim_test
 
 import (
-	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -46,40 +46,63 @@ func TestASurveyIsCloseToTimingTheWholeLaunch(t *testing.T) {
 	}
 }
 
-func TestAProfileScalesUpTheBlocksThatItWatches(t *testing.T) {
-	t.Parallel()
-	const blocks, warps = 2048, 2048 * 8
-	// Each warp loads a line twice, and stores one word in each of 32 sectors of its own.
-	ptx := kernelOf(fmt.Sprintf("ld.global.u32 r0, [mine]; ld.global.u32 r1, [mine]; mad.wide.u32 d0, id, 32, data; st.global.u32 [d0+%d], r0;", warps*128))
-	for threads := 1; threads <= 3; threads += 2 {
-		r := newRig(t, smallGPU(), sim.Options{Profile: true, Threads: threads}, ptx, warps*(128+1024)).launch(blocks, 256)
-		check(t, r.runTo(sim.Point{ID: 1, Unit: sim.Blocks, Count: blocks / 3}))
-		r.restore()
-		p := r.finish()[0].Profile
-		if span := float64(p.FootprintBytes) / (warps * (128 + 1024)); p.Accesses != 3*warps || p.Sectors != 40*warps || p.Written != 32*warps ||
-			p.BlockSectors != 36*warps || span < 0.9 || span > 1 || !slices.Equal(p.BasicBlocks, []int64{warps}) {
-			t.Errorf("got %+v", p)
-		}
+// scatteredShare tells the phases of a launch apart by their sectors for each instruction.
+func scatteredShare(_, warpInsts int64, p *sim.Profile) sim.WorkSignature {
+	sectors := float64(p.Sectors) / float64(max(warpInsts, 1))
+	return sim.WorkSignature{Cost: 1 + sectors, Features: []float64{math.Log1p(sectors)}}
+}
+
+// rarePhase has 120 of its 3,000 blocks scatter their loads. All run the same instructions.
+var rarePhase = kernelOf(`sub.u32 r3, block, 1900; setp.lt.u32 p1, r3, 120; selp.u32 r3, 1031, 1, p1; mov.u32 r1, 4;
+	L: mad.lo.u32 r4, r1, 77777, id; mul.lo.u32 r4, r4, r3; and.b32 r4, r4, 0xfffff; mad.wide.u32 d0, r4, 4, data; ld.global.u32 r0, [d0];
+	add.u32 r2, r2, r0; sub.u32 r1, r1, 1; setp.gt.s32 p0, r1, 0; @p0 bra L;`)
+
+func rarePhasePlan(warpInsts int64) *sim.SurveyPlan {
+	return &sim.SurveyPlan{
+		At: []int64{warpInsts * 32 / 8, warpInsts * 32 * 3 / 8, warpInsts * 32 * 7 / 8}, Length: 64, WarmUp: warpInsts, WarpInsts: warpInsts,
+		Tolerance: 0.02, Describe: scatteredShare, Usual: scatteredShare(0, 11, &sim.Profile{Sectors: 4}),
 	}
 }
 
-func TestAProfileSaysWhichLaunchesMayOverlap(t *testing.T) {
+func TestASurveyFindsARarePhaseBetweenItsPlannedWindows(t *testing.T) {
 	t.Parallel()
-	r := newRig(t, smallGPU(), sim.Options{Profile: true}, reread, 4096)
-	for i, stream := range []int{1, 1, 2, 0, 1, 2} {
-		if i == 5 {
-			r.RecordEvent(1, sim.Stream{ID: 1})
-			r.WaitForEvent(sim.Stream{ID: 2}, 1)
+	want := newRig(t, smallGPU(), timing(), rarePhase, 4<<20).launch(3000, 256).finish()[0]
+	survey := func(plan *sim.SurveyPlan) *sim.SurveyResult {
+		return must(newRig(t, smallGPU(), sim.Options{}, rarePhase, 4<<20).launch(3000, 256).Survey(plan, func(bool) error { return nil }))
+	}
+	plan := rarePhasePlan(want.WarpInsts)
+	got := survey(plan)
+	if off := math.Abs(got.Cycles - float64(want.Cycles)); off > 0.05*got.Cycles || math.Abs(float64(got.Counters.L1.Accesses)/float64(want.L1.Accesses)-1) > 0.1 {
+		t.Errorf("got %v cycles and %d accesses to L1, want %d and %d", got.Cycles, got.Counters.L1.Accesses, want.Cycles, want.L1.Accesses)
+	}
+	plan.Describe = nil
+	if blind := survey(plan); blind.Cycles > 0.9*float64(want.Cycles) {
+		t.Errorf("the planned windows alone give %v of %d cycles, so this kernel tests nothing", blind.Cycles, want.Cycles)
+	}
+}
+
+func TestASurveyGoesOnExactlyFromASnapshot(t *testing.T) {
+	t.Parallel()
+	// A region that is never reached keeps the caches in snapshots, and times nothing.
+	options := sim.Options{Timed: true, Regions: []sim.Region{{From: sim.Point{ID: 9}}}}
+	plan := rarePhasePlan(newRig(t, smallGPU(), sim.Options{}, rarePhase, 4<<20).launch(3000, 256).finish()[0].WarpInsts)
+	want := must(newRig(t, smallGPU(), options, rarePhase, 4<<20).launch(3000, 256).Survey(plan, func(bool) error { return nil }))
+
+	r := newRig(t, smallGPU(), options, rarePhase, 4<<20).launch(3000, 256)
+	surveyor, chances := must(r.BeginSurvey(plan, nil)), 0
+	got := must(surveyor.Step())
+	for ; got == nil; got = must(surveyor.Step()) {
+		if !surveyor.CanSuspend() {
+			continue
 		}
-		l := r.launchOf(1, 32)
-		l.Stream.ID = stream
-		must(r.Launch(l))
+		chances++
+		if chances%7 == 0 {
+			state := must(surveyor.Suspend())
+			r.restore()
+			surveyor = must(r.BeginSurvey(plan, state))
+		}
 	}
-	var got []int
-	for _, k := range r.finish() {
-		got = append(got, k.Profile.OverlapsUpTo)
-	}
-	if want := []int{3, 3, 0, 0, 0, 0}; !slices.Equal(got, want) {
-		t.Errorf("got %v, want %v", got, want)
+	if chances < 21 || !reflect.DeepEqual(got, want) {
+		t.Errorf("with %d chances to stop, got %+v, want %+v", chances, got, want)
 	}
 }

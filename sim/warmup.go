@@ -8,6 +8,9 @@ func (d *Device) WarmFromHere() error {
 	return d.needEngine()
 }
 
+// StopWarming undoes WarmFromHere.
+func (d *Device) StopWarming() { d.warmsAll = false }
+
 // warms reports whether the functional work of a launch is to go through the caches now.
 // It decides only at places that do not depend on the host or on where the run is stopped.
 func (d *Device) warms(l *launch) bool {

@@ -19,22 +19,12 @@ const (
 // seating is the launch's blocks in flight, between windows.
 type seating struct {
 	seats     [][]*simt.Block // by core, oldest first
-	spare     []float64       // by core: the work that it could not do in the last step
 	perCore   int
 	blockWork float64 // warp instructions
 	long      bool    // so that their age matters
-	pace      pace
-	fullRate  float64
-	turn      int // the core whose blocks are running
+	turn      int     // the core whose blocks are running
+	warming   bool    // the last step went through the caches
 }
-
-// leap is the functional work between two windows.
-type leap struct {
-	// fullWork was done while there were blocks left to dispatch, and thinWork after that, in thinCycles.
-	fullWork, thinWork, thinCycles float64
-}
-
-func (l *leap) work() float64 { return l.fullWork + l.thinWork }
 
 func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
 
@@ -83,19 +73,24 @@ func (s *Survey) seatStaggered() {
 	s.refill()
 	for core, blocks := range s.seats {
 		for age, b := range blocks {
-			if b.Hold(0); !s.exhausted() && len(inFlight) == 0 {
+			b.Hold(0)
+			if !s.exhausted() && len(inFlight) == 0 {
 				b.Hold(int64(s.blockWork * float64(age*len(s.seats)+core) / float64(s.perCore*len(s.seats))))
 			}
 		}
 	}
-	s.leap.fullWork = float64(s.grid.Total().Warps - s.began)
+	if work := s.grid.Total().Warps - s.Began; work > 0 {
+		s.Legs = append(s.Legs, leg{FullWork: float64(work)})
+	}
 }
 
 // stepLeap moves every core on by the same few cycles.
 func (s *Survey) stepLeap() {
+	s.beginLeg()
 	before, thin := s.grid.Total(), s.exhausted()
 	cycles, warm := s.stepCycles()
-	if s.grid.Watcher = nil; warm {
+	s.warming = warm
+	if warm {
 		s.grid.Watcher = s.warmer
 	} else {
 		s.engine.Forget()
@@ -105,9 +100,13 @@ func (s *Survey) stepLeap() {
 	}
 	s.grid.Watcher = nil
 	if work := float64(s.grid.Total().Warps - before.Warps); thin {
-		s.leap.thinWork, s.leap.thinCycles = s.leap.thinWork+work, s.leap.thinCycles+cycles
+		s.leg.ThinWork += work
+		s.leg.ThinCycles += cycles
 	} else {
-		s.leap.fullWork += work
+		s.leg.FullWork += work
+	}
+	if s.leg.work() >= s.legWork {
+		s.endLeg()
 	}
 }
 
@@ -115,9 +114,9 @@ func (s *Survey) stepLeap() {
 // block's warps are live depends more on how it is run than on how busy the core is.
 func (s *Survey) rate(blocks []*simt.Block) float64 {
 	if !s.exhausted() {
-		return s.fullRate
+		return s.FullRate
 	}
-	return s.pace.rate(warpsOf(blocks))
+	return s.Pace.rate(warpsOf(blocks))
 }
 
 func (s *Survey) totalRate() (rate float64) {
@@ -137,30 +136,29 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 		}
 	}
 	// The work before the next window is due, or may be.
-	done := s.grid.Total()
-	lanes := float64(done.Threads+1) / float64(done.Warps+1)
+	done, lanes := s.grid.Total(), s.lanes()
 	ahead := float64(s.grid.Blocks-s.grid.Next) * s.blockWork
 	if s.exhausted() {
 		ahead = float64(s.plan.WarpInsts-done.Warps) / 2
 	}
-	for _, at := range slices.Concat(s.plan.At[:min(len(s.plan.At), 1)], []int64{s.plan.Until}) {
+	for _, at := range [...]int64{s.nextWindow(), s.plan.Until} {
 		if at > 0 {
 			ahead = min(ahead, float64(at-done.Threads)/lanes)
 		}
 	}
 	rate, warmWork := s.totalRate(), float64(s.plan.WarmUp)/lanes
-	if !s.long && done.Warps > s.began {
+	if !s.long && done.Warps > s.Began {
 		// Blocks may be much larger further on than usual, or much smaller; so go only a part of the way.
 		cycles *= min(max((ahead-max(warmWork, s.wave()))/4/(cycles*rate), 1), maxHaste)
 	}
 	least := float64(s.plan.Length) * float64(s.liveWarps()) / 8
-	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate)
+	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate, max(s.legWork, least)/rate)
 	return cycles, ahead-cycles*rate <= warmWork
 }
 
 func (s *Survey) weights(blocks []*simt.Block) (sum, heaviest float64) {
 	for age, b := range blocks {
-		weight := s.pace.weight(age) * float64(b.LiveWarps())
+		weight := s.Pace.weight(age) * float64(b.LiveWarps())
 		sum, heaviest = sum+weight, max(heaviest, weight)
 	}
 	return sum, heaviest
@@ -173,18 +171,20 @@ func (s *Survey) runCore(core int, cycles float64) {
 		return
 	}
 	weights, _ := s.weights(blocks)
-	work := s.rate(blocks)*cycles + s.spare[core]
-	s.turn, s.spare[core] = core, 0
+	work := s.rate(blocks)*cycles + s.Spare[core]
+	s.turn, s.Spare[core] = core, 0
 	for age := range blocks {
-		exact := work * s.pace.weight(age) * float64(blocks[age].LiveWarps()) / weights
+		exact := work * s.Pace.weight(age) * float64(blocks[age].LiveWarps()) / weights
 		share := int64(exact)
-		for s.spare[core] += exact - float64(share); blocks[age] != nil && s.grid.Fault() == nil; {
-			if share = s.grid.RunBlock(blocks[age], share); blocks[age].Live != 0 {
+		s.Spare[core] += exact - float64(share)
+		for blocks[age] != nil && s.grid.Fault() == nil {
+			share = s.grid.RunBlock(blocks[age], share)
+			if blocks[age].Live != 0 {
 				break
 			}
 			s.grid.RetireBlock(blocks[age])
 			if s.exhausted() {
-				blocks[age], s.spare[core] = nil, s.spare[core]+float64(share)
+				blocks[age], s.Spare[core] = nil, s.Spare[core]+float64(share)
 			} else {
 				blocks[age] = s.grid.StartBlock()
 			}

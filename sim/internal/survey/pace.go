@@ -38,24 +38,24 @@ func (s *Survey) takeCensus() census {
 
 // pace is how fast cores and their blocks ran in a window. Its zero value runs every core at one instruction a cycle.
 type pace struct {
-	// loads has, at index n, what cores did while they held n live warps.
-	loads []stretch
-	// shares has what each warp of a core's oldest block did, of its second oldest, and so on.
-	shares []stretch
-	rates  []float64 // by load, once the window has ended
+	// Loads has, at index n, what cores did while they held n live warps.
+	Loads []stretch
+	// Shares has what each warp of a core's oldest block did, of its second oldest, and so on.
+	Shares []stretch
+	Rates  []float64 // by load, once the window has ended
 }
 
 // add takes in a short part of a window.
 func (p *pace) add(before, after census, cycles int64) {
 	for i, c := range before {
 		n := c.warps
-		p.loads = append(p.loads, make([]stretch, max(n+1-len(p.loads), 0))...)
-		p.shares = append(p.shares, make([]stretch, max(len(c.blocks)-len(p.shares), 0))...)
-		p.loads[n] = p.loads[n].plus(stretch{cycles, after[i].issued - c.issued})
+		p.Loads = append(p.Loads, make([]stretch, max(n+1-len(p.Loads), 0))...)
+		p.Shares = append(p.Shares, make([]stretch, max(len(c.blocks)-len(p.Shares), 0))...)
+		p.Loads[n] = p.Loads[n].plus(stretch{cycles, after[i].issued - c.issued})
 		// Where a block has come or gone, the others have changed places.
 		if slices.EqualFunc(c.blocks, after[i].blocks, func(a, b blockCensus) bool { return a.index == b.index }) {
 			for age, b := range c.blocks {
-				p.shares[age] = p.shares[age].plus(stretch{cycles * int64(b.warps), after[i].blocks[age].executed - b.executed})
+				p.Shares[age] = p.Shares[age].plus(stretch{cycles * int64(b.warps), after[i].blocks[age].executed - b.executed})
 			}
 		}
 	}
@@ -70,9 +70,9 @@ func (p *pace) conclude(blockWarps int) {
 	}
 	var pools []pool
 	lightest := 0
-	for n := 1; n < len(p.loads); n++ {
-		next := pool{p.loads[n], n}
-		if next.warpInsts == 0 {
+	for n := 1; n < len(p.Loads); n++ {
+		next := pool{p.Loads[n], n}
+		if next.WarpInsts == 0 {
 			continue
 		}
 		lightest = cmp.Or(lightest, n)
@@ -82,8 +82,8 @@ func (p *pace) conclude(blockWarps int) {
 		pools = append(pools, next)
 	}
 	for _, pool := range pools {
-		for len(p.rates) <= pool.last {
-			p.rates = append(p.rates, pool.rate())
+		for len(p.Rates) <= pool.last {
+			p.Rates = append(p.Rates, pool.rate())
 		}
 	}
 	p.extend(lightest, blockWarps)
@@ -97,16 +97,16 @@ func (p *pace) extend(lightest, blockWarps int) {
 		oldest[warps+1] = oldest[warps] + p.weight(warps/blockWarps)
 	}
 	for warps := range lightest {
-		p.rates[warps] *= math.Sqrt(oldest[warps] / oldest[lightest])
+		p.Rates[warps] *= math.Sqrt(oldest[warps] / oldest[lightest])
 	}
 }
 
 // rate is that of a core with so many live warps. A load that was not seen goes at the rate of the nearest heavier one.
 func (p *pace) rate(warps int) float64 {
-	if len(p.rates) == 0 {
+	if len(p.Rates) == 0 {
 		return float64(min(warps, 1))
 	}
-	return p.rates[min(warps, len(p.rates)-1)]
+	return p.Rates[min(warps, len(p.Rates)-1)]
 }
 
 // total is the rate of all the cores.
@@ -119,9 +119,9 @@ func (p *pace) total(cores census) (rate float64) {
 
 // weight is the claim on its core of each warp of a block. None is so small that it could keep the others waiting for ever.
 func (p *pace) weight(age int) float64 {
-	for age = min(age, len(p.shares)-1); age >= 0; age-- {
-		if p.shares[age].cycles > 0 {
-			return p.shares[age].rate() + p.shares[0].rate()/1000
+	for age = min(age, len(p.Shares)-1); age >= 0; age-- {
+		if p.Shares[age].Cycles > 0 {
+			return p.Shares[age].rate() + p.Shares[0].rate()/1000
 		}
 	}
 	return 1

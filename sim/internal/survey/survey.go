@@ -3,12 +3,20 @@
 // Between windows it leaps: it runs the blocks functionally, but seated on cores and at the
 // rates that the last window measured. So each window finds a full set of part-run blocks, as far
 // apart as the warp scheduler would have let them drift, and the launch thins out at its end as
-// it would if timed. A leap's cycles follow from the rates on either side of it.
+// it would if timed.
+//
+// A leap is cut into legs, and each leg is profiled. Its cycles follow from the windows that are most like it,
+// and legs that are like none get a window of their own.
 package survey
 
 import (
+	"math"
+	"slices"
+
 	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
@@ -25,23 +33,11 @@ type Plan struct {
 	WarmUp int64
 	// WarpInsts is the size of the whole launch.
 	WarpInsts int64
-}
-
-// Result is what a survey found.
-type Result struct {
-	Cycles, LaunchCycles float64
-	// Variance is that of Cycles, judged by how Freedom pairs of neighbouring windows differ.
-	Variance float64
-	Freedom  int
-	// Unsettled is by what share the fills were faster than the stretches that were measured after them.
-	Unsettled float64
-	Traffic   stats.Traffic
-	// Windows may be 0 if the launch's work was far from even, and there is then no estimate.
-	Windows int
-	// Rates has the warp instructions a cycle of the planned ones.
-	Rates []float64
-	// WarpInsts were run, and TimedThreadInsts of that work on the timing engine.
-	WarpInsts, TimedThreadInsts int64
+	// Tolerance is the half-width of the interval to aim for, as a share. If it is 0, no windows are added to meet it.
+	Tolerance float64
+	// Describe gives the signature of some work, and Usual is that of the whole launch. If it is nil, all work counts as alike.
+	Describe func(threadInsts, warpInsts int64, p *stats.Profile) Signature
+	Usual    Signature
 }
 
 // Survey is one pass over a launch.
@@ -53,27 +49,56 @@ type Survey struct {
 	warmer    *timing.Warmer
 
 	seating
-	open    *window // that is being timed
-	windows []*window
-	leap    leap // since the last window
-	began   int64
-	result  Result
+	open *openWindow // that is being timed
+
+	sampler   *profile.Profiler // of the present leg
+	legCounts []exec.Count      // at its start
+	legStart  exec.Count
+	legWork   float64 // that it is to have
+	leg       leg
+
+	progress
+}
+
+// progress is what a survey keeps from one leg or window to the next.
+type progress struct {
+	// Planned and Added are where the windows to come go, each in order.
+	Planned, Added []int64
+	Began          int64 // the launch's warp instructions before the survey
+
+	Spare    []float64 // by core: the work that it could not do in the last step
+	Pace     pace
+	FullRate float64 // of a core, while there are blocks to dispatch
+
+	Windows []*window
+	Legs    []leg
+	// Doubt is how far off the rough cost may be of the legs since the last window that were like none.
+	Doubt float64
+
+	LaunchCycles     float64
+	TimedThreadInsts int64
+}
+
+func newSurvey(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
+	s := &Survey{plan: *plan, engine: e, grid: grid, footprint: f, warmer: e.Warmer(grid, f)}
+	s.perCore, _ = gpu.BlocksPerCore(f)
+	s.seats = make([][]*simt.Block, gpu.Core.Count)
+	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
+	s.long = s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps()))
+	s.warmer.Core = func(*simt.Block) int { return s.turn }
+	return s
 }
 
 // New begins a survey on an engine that times nothing. The grid may have begun.
-func New(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan Plan) *Survey {
-	s := &Survey{plan: plan, engine: e, grid: grid, footprint: f, warmer: e.Warmer(grid, f), began: grid.Total().Warps}
-	s.perCore, _ = gpu.BlocksPerCore(f)
-	s.seats, s.spare = make([][]*simt.Block, len(e.Cores)), make([]float64, len(e.Cores))
-	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
-	s.fullRate = 1
-	s.warmer.Core = func(*simt.Block) int { return s.turn }
+func New(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
+	s := newSurvey(e, gpu, grid, f, plan)
+	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.seats)), FullRate: 1}
 	if grid.Next == 0 {
-		s.result.LaunchCycles = float64(e.LaunchLatency(grid))
+		s.LaunchCycles = float64(e.LaunchLatency(grid))
 	}
 	// How long blocks drift apart depends on how they start, so their start is timed.
 	// Short ones soon forget it, and the last window, which starts from rest, stands in for their ramp.
-	if s.long = s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps())); s.long && grid.Next == 0 {
+	if s.long && grid.Next == 0 {
 		s.openWindow(atStart)
 	} else {
 		s.seatStaggered()
@@ -90,87 +115,44 @@ func (s *Survey) Step(clockOffset uint64) (done bool, err error) {
 	} else {
 		s.stepLeap()
 	}
-	return s.open == nil && s.ended(), err
+	if s.open != nil || !s.ended() {
+		return false, err
+	}
+	s.endLeg()
+	return true, err
 }
 
 // InWindow reports whether the next step is timed.
 func (s *Survey) InWindow() bool { return s.open != nil }
 
 func (s *Survey) ended() bool {
-	return s.grid.Finished() || s.plan.Until > 0 && s.grid.Total().Threads >= s.plan.Until && len(s.windows) > 0
+	return s.grid.Finished() || s.plan.Until > 0 && s.grid.Total().Threads >= s.plan.Until && len(s.Windows) > 0
+}
+
+// nextWindow is where the next of those that have a place goes.
+func (s *Survey) nextWindow() int64 {
+	next := int64(math.MaxInt64)
+	for _, places := range [...][]int64{s.Planned, s.Added} {
+		if len(places) > 0 {
+			next = min(next, places[0])
+		}
+	}
+	return next
 }
 
 func (s *Survey) windowDue() (reason, bool) {
-	switch live := s.liveWarps(); {
-	case !s.long && !s.exhausted() && float64(s.grid.Total().Warps) < s.wave() && s.plan.Until == 0:
+	done := s.grid.Total()
+	switch {
+	case !s.long && !s.exhausted() && float64(done.Warps) < s.wave() && s.plan.Until == 0:
 		return planned, false // the first short blocks are unlike all the others, and too few to speak for them
-	case len(s.plan.At) > 0 && s.grid.Total().Threads >= s.plan.At[0]:
+	case done.Threads >= s.nextWindow():
 		return planned, true
 	case !s.exhausted():
 		return planned, false
-	case len(s.windows) == 0:
+	case len(s.Windows) == 0:
 		return planned, true
 	default:
-		last := s.windows[len(s.windows)-1]
-		return thinnedOut, last.unsteady || float64(live) <= thinning*float64(last.warpsAtEnd)
+		last := s.Windows[len(s.Windows)-1]
+		return thinnedOut, last.Unsteady || float64(s.liveWarps()) <= thinning*float64(last.WarpsAtEnd)
 	}
-}
-
-// Result adds up the windows and the leaps between them, once the survey has ended.
-func (s *Survey) Result() Result {
-	r := s.result
-	r.Windows, r.WarpInsts = len(s.windows), s.grid.Total().Warps-s.began
-	if r.Windows == 0 {
-		return r
-	}
-	stands := make([]float64, len(s.windows)) // the warp instructions that each window speaks for
-	var noise, compared float64
-	for i, w := range s.windows {
-		r.Cycles, stands[i] = r.Cycles+w.cycles(), stands[i]+float64(w.warpInsts())
-		if w.reason == planned {
-			r.Rates = append(r.Rates, w.rate())
-		}
-		before := &w.leapBefore
-		if i == 0 {
-			r.Cycles, stands[0] = r.Cycles+before.work()/w.rate(), stands[0]+before.work()
-			continue
-		}
-		last := s.windows[i-1]
-		// The leap's clock ran at the earlier rates. The error of those at its end is known, and is taken to have grown evenly.
-		slowing := 0.0
-		if w.expected > 0 {
-			slowing = w.expected/float64(max(w.measured.warpInsts, 1)) - 1
-		}
-		full, thin := before.fullWork/last.rate(), before.thinCycles
-		if w.real {
-			slowing = min(slowing, 1) // more than that is a collapse at the leap's very end
-		}
-		if last.reason == atStart && w.reason == planned { // the start is no fair sample of the blocks that follow
-			r.Cycles, stands[i], full = r.Cycles+full*(1+slowing), stands[i]+before.fullWork, 0
-			before.fullWork = 0
-		}
-		if w.reason == planned {
-			r.Cycles += (full + thin) * (1 + slowing/2)
-			stands[i-1], stands[i] = stands[i-1]+before.work()/2, stands[i]+before.work()/2
-			// Each difference counts by the length of its leap.
-			noise, compared, r.Freedom = noise+(full+thin)*slowing*slowing/2, compared+full+thin, r.Freedom+min(int(full+thin), 1)
-		} else {
-			r.Cycles += full + thin*(1+slowing/2)
-			stands[i-1] += before.work()
-			r.Variance += thin * slowing * thin * slowing / 12
-		}
-	}
-	last := len(s.windows) - 1
-	r.Cycles += s.leap.fullWork/s.windows[last].rate() + s.leap.thinCycles
-	stands[last] += s.leap.work()
-	for i, w := range s.windows {
-		if untimed := (stands[i] - float64(w.warpInsts())) / w.rate(); w.reason != thinnedOut {
-			r.Variance += noise / max(compared, 1) * untimed * untimed
-		}
-		if !w.real {
-			r.Unsettled += (w.fill.rate()/w.rate() - 1) * stands[i] / w.rate() / r.Cycles
-		}
-		r.Traffic.Add(&w.traffic, stands[i]/float64(max(w.trafficInsts, 1)))
-	}
-	return r
 }

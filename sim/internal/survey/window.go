@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
@@ -30,62 +32,111 @@ const (
 )
 
 // stretch is a part of a window.
-type stretch struct{ cycles, warpInsts int64 }
+type stretch struct{ Cycles, WarpInsts int64 }
 
 func (s stretch) minus(o stretch) stretch {
-	return stretch{s.cycles - o.cycles, s.warpInsts - o.warpInsts}
+	return stretch{s.Cycles - o.Cycles, s.WarpInsts - o.WarpInsts}
 }
 
 func (s stretch) plus(o stretch) stretch {
-	return stretch{s.cycles + o.cycles, s.warpInsts + o.warpInsts}
+	return stretch{s.Cycles + o.Cycles, s.WarpInsts + o.WarpInsts}
 }
 
 // rate is in warp instructions a cycle.
-func (s stretch) rate() float64 { return float64(max(s.warpInsts, 1)) / float64(max(s.cycles, 1)) }
+func (s stretch) rate() float64 { return float64(max(s.WarpInsts, 1)) / float64(max(s.Cycles, 1)) }
 
 // window is two equal stretches: a fill, and one that is measured.
 type window struct {
-	reason     reason
-	leapBefore leap
-	kernel     *timing.Kernel
-	warps      int64     // resident at its start
-	marks      []stretch // the totals at its start, and at the end of each stretch
-	before     census    // at the last look, once measuring has begun
-	threads    int64     // the launch's thread instructions at its start
+	Reason         reason
+	Fill, Measured stretch
+	// Real says that the fill took as long as it would have anyway: it was the launch's ramp, or part of its tail.
+	Real bool
+	// Slowness is the logarithm of the time that its instructions took, against the first window's at the same load.
+	Slowness float64
+	// Before and After are the signatures of the legs on either side. The timing engine makes none.
+	Before, After Signature
 
-	fill, measured stretch
-	pace           pace
-	// expected is what the last window's pace would have issued in the measured stretch.
-	expected float64
-	// real says that the fill took as long as it would have anyway: it was the launch's ramp, or part of its tail.
-	real         bool
-	warpsAtEnd   int
-	unsteady     bool
-	traffic      stats.Traffic
-	trafficInsts int64
+	WarpsAtEnd int
+	Unsteady   bool
+	// Counters are those of CountedInsts warp instructions.
+	Counters     stats.Counters
+	CountedInsts int64
 }
 
-func (w *window) warpInsts() int64 { return w.fill.warpInsts + w.measured.warpInsts }
+func (w *window) warpInsts() int64 { return w.Fill.WarpInsts + w.Measured.WarpInsts }
 
 func (w *window) rate() float64 {
-	if w.measured.warpInsts == 0 {
-		return w.fill.rate()
+	if w.Measured.WarpInsts == 0 {
+		return w.Fill.rate()
 	}
-	return w.measured.rate()
+	return w.Measured.rate()
 }
 
 func (w *window) cycles() float64 {
-	if w.real {
-		return float64(w.fill.cycles + w.measured.cycles)
+	if w.Real || w.straddles() {
+		return float64(w.Fill.Cycles + w.Measured.Cycles)
 	}
 	return float64(w.warpInsts()) / w.rate()
+}
+
+// signature is halfway between those on either side.
+func (w *window) signature() Signature {
+	switch {
+	case !w.After.known():
+		return w.Before
+	case !w.Before.known() || len(w.Before.Features) != len(w.After.Features):
+		return w.After
+	}
+	middle := Signature{Cost: (w.Before.Cost + w.After.Cost) / 2, Features: slices.Clone(w.Before.Features)}
+	floats.Add(middle.Features, w.After.Features)
+	floats.Scale(0.5, middle.Features)
+	return middle
+}
+
+// straddles reports whether the kind of work changed during the window.
+func (w *window) straddles() bool { return w.Before.distance(&w.After) > 2*(alike+sameKind) }
+
+// unlikeness is how far, beyond noise, some work may be from the window's.
+func (w *window) unlikeness(work *Signature) float64 {
+	own := w.signature()
+	return max(math.Hypot(own.distance(work), w.Before.distance(&w.After)/2)-alike, 0)
+}
+
+// costAgainst is the logarithm of how much more some work should cost than the window's.
+// Between work that is alike, the rough costs differ mostly by the noise of their samples, so they count for little.
+func (w *window) costAgainst(work *Signature) float64 {
+	own := w.signature()
+	distance := own.distance(work)
+	if distance == 0 {
+		return 0
+	}
+	return math.Log(work.Cost/own.Cost) * distance * distance / (distance*distance + alike*alike)
+}
+
+// openWindow is a window that is being timed.
+type openWindow struct {
+	window
+	kernel  *timing.Kernel
+	warps   int64     // resident at its start
+	marks   []stretch // the totals at its start, and at the end of each stretch
+	census  census    // at the last look, once measuring has begun
+	threads int64     // the launch's thread instructions at its start
+	pace    pace
+	// expected is what the last window's pace would have issued in the measured stretch.
+	expected float64
 }
 
 func (s *Survey) now() stretch { return stretch{s.engine.Cycle, s.grid.Total().Warps} }
 
 func (s *Survey) openWindow(why reason) {
-	s.plan.At = slices.DeleteFunc(s.plan.At, func(at int64) bool { return at <= s.grid.Total().Threads })
-	w := &window{reason: why, leapBefore: s.leap, warps: int64(s.liveWarps()), real: why == atStart || s.exhausted(), threads: s.grid.Total().Threads}
+	s.endLeg()
+	w := &openWindow{warps: int64(s.liveWarps()), threads: s.grid.Total().Threads}
+	w.Reason, w.Real = why, why == atStart || s.exhausted()
+	if last := len(s.Legs) - 1; last >= 0 && s.Legs[last].WindowsBefore == len(s.Windows) {
+		w.Before = s.Legs[last].Signature
+	}
+	passed := func(at int64) bool { return at <= w.threads }
+	s.Planned, s.Added, s.Doubt = slices.DeleteFunc(s.Planned, passed), slices.DeleteFunc(s.Added, passed), 0
 	w.kernel = s.engine.Start(s.grid, s.footprint)
 	for core, blocks := range s.seats {
 		for _, b := range blocks {
@@ -96,37 +147,38 @@ func (s *Survey) openWindow(why reason) {
 		w.warps = min(s.grid.Blocks, int64(s.perCore*len(s.seats))) * int64(s.grid.Launch.Warps())
 	}
 	w.marks = []stretch{{w.kernel.ReadyAt, s.grid.Total().Warps}}
-	s.open, s.leap = w, leap{}
+	s.open = w
 }
 
 func (s *Survey) stepWindow(clockOffset uint64) error {
 	w, began := s.open, s.engine.Cycle
-	limit := timing.Limit{Cycle: max(s.engine.Cycle, w.marks[0].cycles) + slice, ThreadInsts: math.MaxInt64, Ticks: math.MaxInt}
+	limit := timing.Limit{Cycle: max(s.engine.Cycle, w.marks[0].Cycles) + slice, ThreadInsts: math.MaxInt64, Ticks: math.MaxInt}
 	if err := s.engine.Run(limit, clockOffset); err != nil {
 		return err
 	}
-	if w.before != nil {
+	if w.census != nil {
 		after := s.takeCensus()
-		w.pace.add(w.before, after, s.engine.Cycle-began)
-		rate := s.fullRate * float64(len(s.seats))
-		if w.real {
-			rate = s.pace.total(w.before)
+		w.pace.add(w.census, after, s.engine.Cycle-began)
+		rate := s.FullRate * float64(len(s.seats))
+		if w.Real {
+			rate = s.Pace.total(w.census)
 		}
 		w.expected += rate * float64(s.engine.Cycle-began)
-		w.before = after
+		w.census = after
 	}
 	passed := s.now().minus(w.marks[len(w.marks)-1])
 	// Warps that have left, or that sleep, would otherwise make the others do their share.
-	long := passed.warpInsts >= s.plan.Length*min(w.warps, s.residentWarps()) && passed.cycles >= s.plan.Length*cyclesPerInst
+	long := passed.WarpInsts >= s.plan.Length*min(w.warps, s.residentWarps()) && passed.Cycles >= s.plan.Length*cyclesPerInst
 	switch {
 	case s.grid.Finished():
-		w.real = true
+		w.Real = true
 	case !long:
 		return nil
 	}
-	if w.marks = append(w.marks, s.now()); len(w.marks) == 2 && !s.grid.Finished() {
+	w.marks = append(w.marks, s.now())
+	if len(w.marks) == 2 && !s.grid.Finished() {
 		s.engine.MeasureFromNow()
-		w.before = s.takeCensus()
+		w.census = s.takeCensus()
 	}
 	if len(w.marks) == 3 || s.grid.Finished() {
 		s.closeWindow()
@@ -147,21 +199,51 @@ func (s *Survey) residentWarps() (warps int64) {
 
 func (s *Survey) closeWindow() {
 	w, end := s.open, s.now()
-	w.fill, w.measured = w.marks[1].minus(w.marks[0]), end.minus(w.marks[1])
-	if w.traffic, w.trafficInsts = stats.TrafficOf(s.engine.Measure(w.kernel)), w.measured.warpInsts; len(w.marks) == 2 {
-		w.trafficInsts = w.fill.warpInsts
+	w.Fill, w.Measured = w.marks[1].minus(w.marks[0]), end.minus(w.marks[1])
+	stats.CountersLayout.Add(&w.Counters, &s.engine.Measure(w.kernel).Counters)
+	w.CountedInsts = w.Measured.WarpInsts
+	if len(w.marks) == 2 {
+		w.CountedInsts = w.Fill.WarpInsts
 	}
-	s.result.TimedThreadInsts += s.grid.Total().Threads - w.threads
+	s.TimedThreadInsts += s.grid.Total().Threads - w.threads
 
-	after := s.takeCensus()
-	s.pace, w.pace, s.fullRate = w.pace, pace{}, w.rate()/float64(len(s.seats))
-	if s.grid.Finished() { // its last few warps say nothing of the leap before
-		w.expected = 0
-	}
+	s.Pace, s.FullRate = w.pace, w.rate()/float64(len(s.seats))
 	if !s.long {
-		s.pace.shares = nil
+		s.Pace.Shares = nil
 	}
-	s.pace.conclude(s.grid.Launch.Warps())
+	s.Pace.conclude(s.grid.Launch.Warps())
+	s.withdraw()
+	w.WarpsAtEnd = s.liveWarps()
+	w.Unsteady = s.exhausted() && float64(w.WarpsAtEnd) < steadiness*float64(w.warps)
+	// The launch's last few warps say nothing of the leap before, and nor does a window in which its tail began.
+	compares := !s.grid.Finished() && w.expected > 0
+	if w.Unsteady && !w.Real {
+		w.Real, compares = true, false
+		if len(s.Windows) > 0 {
+			w.Reason = thinnedOut
+		}
+	}
+	if len(s.Windows) > 0 {
+		w.Slowness = s.Windows[len(s.Windows)-1].Slowness
+		if compares {
+			w.Slowness += math.Log(w.slowing())
+		}
+	}
+	s.open, s.Windows = nil, append(s.Windows, new(w.window))
+}
+
+// slowing is by what factor the window was slower than the last one's pace.
+func (w *openWindow) slowing() float64 {
+	factor := w.expected / float64(max(w.Measured.WarpInsts, 1))
+	if w.Reason == thinnedOut {
+		return min(factor, 2) // more than that is a collapse at the leap's very end
+	}
+	return factor
+}
+
+// withdraw takes the blocks back from the timing engine, each to the seat that it had there.
+func (s *Survey) withdraw() {
+	after := s.takeCensus()
 	s.engine.Withdraw()
 	for _, b := range s.grid.TakeBlocks() {
 		if b.Live == 0 {
@@ -169,7 +251,7 @@ func (s *Survey) closeWindow() {
 		}
 	}
 	for core := range s.seats {
-		s.seats[core], s.spare[core] = s.seats[core][:0], 0
+		s.seats[core], s.Spare[core] = s.seats[core][:0], 0
 		for _, seen := range after[core].blocks {
 			if seen.warps > 0 {
 				seen.block.Hold(0)
@@ -178,12 +260,5 @@ func (s *Survey) closeWindow() {
 		}
 	}
 	s.refill()
-	w.warpsAtEnd, w.kernel, w.before = s.liveWarps(), nil, nil
-	if w.unsteady = s.exhausted() && float64(w.warpsAtEnd) < steadiness*float64(w.warps); w.unsteady && !w.real {
-		w.real, w.expected = true, 0
-		if len(s.windows) > 0 {
-			w.reason = thinnedOut
-		}
-	}
-	s.open, s.windows = nil, append(s.windows, w)
+	s.warming = true
 }
