@@ -1,0 +1,124 @@
+// Package emit writes PTX kernels from Go. A Value is a register or a constant, and its methods append instructions,
+// so a generator reads like the kernel that it makes. Go's own loops and conditions unroll and specialise it.
+package emit
+
+import (
+	"fmt"
+	"strings"
+)
+
+// Builder collects the text of one kernel.
+type Builder struct {
+	args      *Args
+	body      strings.Builder
+	registers [typeCount]int
+	labels    int
+	guard     string
+}
+
+// Kernel returns a module with one kernel, for a compute capability.
+func Kernel(name string, capability, threads int, args *Args, write func(*Builder)) string {
+	b := &Builder{args: args}
+	write(b)
+	var text strings.Builder
+	fmt.Fprintf(&text, ".version 8.4\n.target sm_%d\n.address_size 64\n.extern .shared .align 128 .b8 tiles[];\n", capability)
+	fmt.Fprintf(&text, ".visible .entry %s(%s)\n.maxntid %d\n{\n", name, args.Declaration(), threads)
+	for t, count := range b.registers {
+		if count > 0 {
+			fmt.Fprintf(&text, ".reg .%s %%%s_<%d>;\n", Type(t).register(), Type(t), count)
+		}
+	}
+	return text.String() + b.body.String() + "ret;\n}\n"
+}
+
+// Op appends an instruction.
+func (b *Builder) Op(opcode string, operands ...fmt.Stringer) {
+	texts := make([]string, len(operands))
+	for i, operand := range operands {
+		texts[i] = operand.String()
+	}
+	fmt.Fprintf(&b.body, "%s%s %s;\n", b.guard, opcode, strings.Join(texts, ", "))
+}
+
+// Register returns a new register, which holds nothing yet.
+func (b *Builder) Register(t Type) Value {
+	b.registers[t]++
+	return Value{b, t, fmt.Sprintf("%%%s_%d", t, b.registers[t]-1)}
+}
+
+// Registers returns some new ones.
+func (b *Builder) Registers(t Type, count int) Vector {
+	list := make(Vector, count)
+	for i := range list {
+		list[i] = b.Register(t)
+	}
+	return list
+}
+
+// Result appends an instruction that writes a new register.
+func (b *Builder) Result(t Type, opcode string, operands ...fmt.Stringer) Value {
+	result := b.Register(t)
+	b.Op(opcode, append([]fmt.Stringer{result}, operands...)...)
+	return result
+}
+
+// Special reads a special register, such as tid.x.
+func (b *Builder) Special(name string) Value { return b.Result(S32, "mov.u32", Text("%"+name)) }
+
+// GlobalThread is the thread's index in the grid, along x.
+func (b *Builder) GlobalThread() Value {
+	return b.Special("ctaid.x").MulAdd(b.Special("ntid.x"), b.Special("tid.x"))
+}
+
+// Shared is the address of the block's dynamic shared memory.
+func (b *Builder) Shared() Value { return b.Result(S32, "mov.u32", Text("tiles")) }
+
+// Barrier waits for the whole block.
+func (b *Builder) Barrier() { b.Op("bar.sync", Text("0")) }
+
+// When predicates the instructions of a body, which must not branch or call When itself.
+func (b *Builder) When(condition Value, body func()) {
+	b.guard = "@" + condition.text + " "
+	body()
+	b.guard = ""
+}
+
+// If branches around a body.
+func (b *Builder) If(condition Value, body func()) {
+	end := b.newLabel()
+	fmt.Fprintf(&b.body, "@!%s bra %s;\n", condition, end)
+	body()
+	fmt.Fprintf(&b.body, "%s:\n", end)
+}
+
+// For runs a body for first, first+step and so on, while that is below end.
+func (b *Builder) For(first, end, step Value, body func(index Value)) {
+	index, top := first.Copy(), b.newLabel()
+	b.If(index.Less(end), func() {
+		fmt.Fprintf(&b.body, "%s:\n", top)
+		body(index)
+		index.Increase(step)
+		b.When(index.Less(end), func() { b.Op("bra", top) })
+	})
+}
+
+func (b *Builder) newLabel() Text {
+	b.labels++
+	return Text(fmt.Sprint("L", b.labels))
+}
+
+// Text is an operand that is written as it is.
+type Text string
+
+func (t Text) String() string { return string(t) }
+
+// Vector is a list of registers, as an operand.
+type Vector []Value
+
+func (v Vector) String() string {
+	texts := make([]string, len(v))
+	for i, value := range v {
+		texts[i] = value.text
+	}
+	return "{" + strings.Join(texts, ", ") + "}"
+}
