@@ -1,0 +1,127 @@
+// Package random stands in for cuRAND's host interface, with the generators XORWOW and Philox.
+// They give the numbers that cuRAND's do, in the same order, so a program's results can be compared with a GPU's.
+package random
+
+import (
+	"strings"
+
+	"github.com/warpsim/warpsim/runner/internal/standin"
+	"github.com/warpsim/warpsim/runner/internal/standin/emit"
+)
+
+// These are curandRngType_ts.
+const defaultType, xorwowType, philoxType = 100, 101, 161
+
+// generator is what a curandGenerator_t points to.
+type generator struct {
+	Magic        uint64
+	Type         int32
+	OnHost       bool
+	Seeded       bool // the states follow from the seed and the offset
+	_            [2]byte
+	Seed, Offset uint64
+	// Position is how far the sequence has got: in values for Philox, and in groups for XORWOW.
+	Position uint64
+	// States is the address of those of all lanes, in the memory that the numbers go to.
+	States uint64
+	Stream standin.Stream
+}
+
+const generatorMagic = 0x646e6172
+
+var errOddLength = standin.NewStatus("normal numbers come in pairs, and it asks for an odd number")
+
+// version is that of cuRAND in CUDA 12.
+var version = standin.Version{Major: 10, Minor: 3}
+
+// Library returns the stand-in.
+func Library() *standin.Library {
+	all := map[string]func(*standin.Call) error{
+		"curandCreateGenerator": create, "curandCreateGeneratorHost": create,
+		"curandGetProperty": version.PutProperty,
+		"curandGetVersion": func(c *standin.Call) error {
+			return standin.Put(c, c.Pointer(), int32(1000*version.Major+100*version.Minor))
+		},
+		"curandDestroyGenerator": destroy,
+		"curandGenerateSeeds":    changing((*generator).seed),
+		"curandSetStream": changing(func(g *generator, c *standin.Call) error {
+			g.Stream = standin.Stream(c.Pointer())
+			return nil
+		}),
+		"curandSetPseudoRandomGeneratorSeed": changing(func(g *generator, c *standin.Call) error {
+			g.Seed, g.Seeded = c.Pointer(), false
+			return nil
+		}),
+		"curandSetGeneratorOffset": changing(func(g *generator, c *standin.Call) error {
+			g.Offset, g.Seeded = c.Pointer(), false
+			return nil
+		}),
+		"curandSetGeneratorOrdering": changing(setOrdering),
+	}
+	for name, d := range map[string]distribution{
+		"": {bits, emit.Int32}, "Uniform": {uniform, emit.Single}, "Normal": {normal, emit.Single}, "LogNormal": {logNormal, emit.Single},
+		"UniformDouble": {uniform, emit.Double}, "NormalDouble": {normal, emit.Double}, "LogNormalDouble": {logNormal, emit.Double},
+	} {
+		all["curandGenerate"+name] = changing(d.generate)
+	}
+	return &standin.Library{Prefix: "curand", Functions: all, Codes: map[*standin.Status]uint64{
+		standin.ErrHandle: 101, standin.ErrMemory: 102, standin.ErrUnsupported: 103, standin.ErrValue: 104, errOddLength: 105, standin.ErrExecution: 201,
+	}}
+}
+
+func create(c *standin.Call) error {
+	result, kind := c.Pointer(), c.Enum()
+	if kind == defaultType {
+		kind = xorwowType
+	}
+	if kind != xorwowType && kind != philoxType {
+		return standin.Unsupported("of type %d, which is neither XORWOW nor Philox,", kind)
+	}
+	return standin.Create(c, result, generator{Magic: generatorMagic, Type: int32(kind), OnHost: strings.HasSuffix(c.Name, "Host")})
+}
+
+func readGenerator(c *standin.Call) (g generator, address uint64) {
+	address = c.Pointer()
+	if address != 0 {
+		standin.Get(c, address, &g)
+	}
+	if g.Magic != generatorMagic {
+		c.Fail(standin.ErrHandle)
+	}
+	return g, address
+}
+
+// changing is for a function whose first argument is a generator.
+func changing(change func(*generator, *standin.Call) error) func(*standin.Call) error {
+	return func(c *standin.Call) error {
+		g, address := readGenerator(c)
+		if c.Err() != nil {
+			return c.Err()
+		}
+		c.Fail(change(&g, c))
+		return standin.Put(c, address, g)
+	}
+}
+
+func destroy(c *standin.Call) error {
+	g, address := readGenerator(c)
+	if c.Err() != nil {
+		return c.Err()
+	}
+	c.Fail(g.freeStates(c))
+	if err := standin.Put(c, address, generator{}); err != nil {
+		return err
+	}
+	return c.Delete(address)
+}
+
+// setOrdering accepts the orderings that are the default one, or that cuRAND is free to make so.
+func setOrdering(_ *generator, c *standin.Call) error {
+	const best, standard, legacy, dynamic = 100, 101, 103, 104
+	switch ordering := c.Enum(); ordering {
+	case best, standard, legacy, dynamic:
+		return nil
+	default:
+		return standin.Unsupported("of ordering %d", ordering)
+	}
+}
