@@ -133,8 +133,7 @@ func Select(container []byte, capability int) (*Code, error) {
 	}
 	chosen := best(list, kindPTX, capability)
 	if chosen == nil {
-		return nil, errors.New("its kernels have no PTX, which is what warpsim runs; " +
-			"build with -arch=sm_XX, or add -gencode arch=compute_XX,code=compute_XX, and without -dlto")
+		return fromBestCubin(list, capability)
 	}
 	text, err := chosen.contents()
 	if err != nil {
@@ -145,6 +144,26 @@ func Select(container []byte, capability int) (*Code, error) {
 	if err := code.UseCubinOf(container, capability); err != nil {
 		return nil, err
 	}
+	return code, nil
+}
+
+// fromBestCubin is for a container that has only machine code.
+func fromBestCubin(list []entry, capability int) (*Code, error) {
+	errNone := errors.New("its kernels have no PTX, which is what warpsim runs; " +
+		"build with -arch=sm_XX, or add -gencode arch=compute_XX,code=compute_XX, and without -dlto")
+	chosen := best(list, kindCubin, capability)
+	if chosen == nil {
+		return nil, errNone
+	}
+	cubin, err := chosen.contents()
+	if err != nil {
+		return nil, err
+	}
+	code, err := FromCubin(cubin)
+	if err != nil {
+		return nil, errNone
+	}
+	code.HasAlternatives = len(list) > 1
 	return code, nil
 }
 

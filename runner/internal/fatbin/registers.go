@@ -1,8 +1,6 @@
 package fatbin
 
 import (
-	"bytes"
-	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -46,7 +44,7 @@ func (c *Code) Registers(kernel string) Registers {
 func assemble(ptx []byte, architecture int, kernel string) []byte {
 	const largest = 8 << 20
 	ptxas, err := exec.LookPath("ptxas")
-	if err != nil || len(ptx) > largest {
+	if err != nil || len(ptx) == 0 || len(ptx) > largest {
 		return nil
 	}
 	dir, err := os.MkdirTemp("", "warpsim-ptxas-")
@@ -65,12 +63,7 @@ func assemble(ptx []byte, architecture int, kernel string) []byte {
 // registerCounts reads the attributes in a cubin's .nv.info. What it cannot read it leaves out.
 func registerCounts(cubin []byte) map[string]int {
 	const sizedFormat, registerCount = 4, 0x2f
-	// CUDA 12 keeps its own version in e_version, which package elf will not have.
-	const versionOffset = 20
-	if cubin = bytes.Clone(cubin); len(cubin) >= versionOffset+4 {
-		binary.LittleEndian.PutUint32(cubin[versionOffset:], uint32(elf.EV_CURRENT))
-	}
-	file, err := elf.NewFile(bytes.NewReader(cubin))
+	file, err := openCubin(cubin)
 	if err != nil || file.Section(".nv.info") == nil {
 		return nil
 	}

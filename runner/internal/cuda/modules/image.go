@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"os"
-	"regexp"
-	"strconv"
 
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/fatbin"
@@ -28,8 +26,11 @@ func (m *Modules) readImage(address uint64) (*fatbin.Code, error) {
 	if bytes.HasPrefix(contents, binary.LittleEndian.AppendUint32(nil, wrapperMagic)) {
 		return m.readCode(address)
 	}
-	if fatbin.IsContainer(contents) {
+	switch {
+	case fatbin.IsContainer(contents):
 		contents, err = m.readContainer(address)
+	case fatbin.IsCubin(contents):
+		contents, err = m.readCubin(address)
 	}
 	if err != nil {
 		return nil, err
@@ -44,25 +45,39 @@ func (m *Modules) readImageFile(address uint64) (*fatbin.Code, error) {
 	}
 	contents, err := os.ReadFile(m.caller.Link.Resolve(path))
 	if err != nil {
-		return nil, m.gpu.Refuse(api.ErrFileNotFound, "%s cannot be read", path)
+		return nil, api.ErrFileNotFound // with no warning, since programs look in their caches this way
 	}
 	return m.codeIn(contents)
 }
 
-var target = regexp.MustCompile(`(?m)^\s*\.target\s+sm_(\d+)`)
+func (m *Modules) readCubin(address uint64) ([]byte, error) {
+	header, err := api.ReadList[byte](m.caller, address, fatbin.CubinHeaderBytes)
+	if err != nil {
+		return nil, err
+	}
+	size, err := fatbin.CubinSize(header)
+	if err != nil {
+		return nil, m.gpu.Refuse(api.ErrInvalidImage, "%v", err)
+	}
+	cubin := make([]byte, size)
+	return cubin, m.caller.Link.Read(address, cubin)
+}
 
 func (m *Modules) codeIn(contents []byte) (*fatbin.Code, error) {
 	if fatbin.IsContainer(contents) {
 		return m.selectCode(contents)
 	}
-	if bytes.HasPrefix(contents, []byte("\x7fELF")) {
-		return nil, input.Errorf("the program gives %s machine code, and warpsim runs PTX; build that module with `nvcc -ptx`, "+
-			"or with NVRTC use -arch=compute_XX and nvrtcGetPTX", m.caller.Function.Name)
+	if fatbin.IsCubin(contents) {
+		code, err := fatbin.FromCubin(contents)
+		if err != nil {
+			return nil, input.Errorf("the program gives %s machine code that does not carry its PTX, which is what warpsim runs; "+
+				"build that module with `nvcc -ptx` or with -lineinfo, and empty any cache of kernels that a run on a GPU has filled", m.caller.Function.Name)
+		}
+		return code, nil
 	}
-	found := target.FindSubmatch(contents)
-	if found == nil {
+	code := fatbin.FromText(contents)
+	if code == nil {
 		return nil, m.gpu.Refuse(api.ErrInvalidImage, "it is given neither PTX nor a fat binary")
 	}
-	architecture, _ := strconv.Atoi(string(found[1])) // The parser refuses an absurd one.
-	return &fatbin.Code{PTX: bytes.TrimRight(contents, "\x00"), Architecture: architecture}, nil
+	return code, nil
 }

@@ -38,13 +38,13 @@ func (m *Modules) LinkCalls() api.Calls {
 
 func (m *Modules) addToLink(readImage imageReader) api.Handler {
 	return func(a api.Args) error {
-		const ptxInput, fatbinInput = 1, 2
+		const fatbinInput = 2 // The kinds before it are cubins and PTX.
 		l, err := m.Linkers.Get(a[0], api.ErrInvalidHandle)
 		if err != nil {
 			return err
 		}
-		if kind := uint32(a[1]); kind != ptxInput && kind != fatbinInput {
-			return m.gpu.Unsupported("of anything but PTX or a fat binary")
+		if uint32(a[1]) > fatbinInput {
+			return m.gpu.Unsupported("of an object file, an archive or NVVM")
 		}
 		code, err := readImage(a[2])
 		if err != nil {
