@@ -14,7 +14,7 @@ func (r *Runner) Run(ctx context.Context, path string, o *Options) (Result, erro
 	return outcome(r.runs().Run(ctx, path, o.given()))
 }
 
-// RunProgram runs a CUDA program that is linked with the shared runtime. The command line starts with its name.
+// RunProgram runs a CUDA program. The command line starts with its name.
 func (r *Runner) RunProgram(ctx context.Context, commandLine []string, o *Options) (Result, error) {
 	if len(commandLine) == 0 {
 		return Result{}, errNoProgram

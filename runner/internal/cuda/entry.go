@@ -8,12 +8,10 @@ import (
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+	"github.com/warpsim/warpsim/runner/internal/cuda/device"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
-
-// leastDriverVersion is that of a driver which can run every runtime that there is a stand-in for.
-const leastDriverVersion = 13000
 
 // entryCalls are those by which a program finds its way to the others.
 func (s *server) entryCalls() api.Calls {
@@ -21,7 +19,7 @@ func (s *server) entryCalls() api.Calls {
 		"cuInit": s.Device.Initialize,
 		"cuDriverGetVersion cudaDriverGetVersion": func(a api.Args) error {
 			toolkit, err := s.Modules.ToolkitVersion()
-			return cmp.Or(err, s.Caller.Put32(a[0], max(toolkit, leastDriverVersion)))
+			return cmp.Or(err, s.Caller.Put32(a[0], max(toolkit, device.DriverVersion)))
 		},
 		"cuGetProcAddress": api.WithZero(4, s.findFunction),
 		"cuGetProcAddress_v2 cudaGetDriverEntryPointByVersion": s.findFunction,
@@ -89,10 +87,13 @@ func (s *server) refusePrivateUse(a api.Args) error {
 	if err != nil {
 		return err
 	}
-	closed := []string{"libcublas", "libcudnn", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcutensor", "libcupti", "libnccl", "libnpp", "libnvjpeg", "libnvinfer"}
+	closed := []string{"libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse", "libcutensor", "libcupti", "libnccl", "libnpp", "libnvjpeg", "libnvinfer"}
 	switch base := caller[strings.LastIndexByte(caller, '/')+1:]; {
 	case strings.HasPrefix(base, "libnvrtc"), strings.HasPrefix(base, "libnvJitLink"): // the compilers only look for a cache
 		return api.ErrNotFound
+	case strings.HasPrefix(base, "libcudnn"):
+		return input.Errorf("the program uses %s, a closed library that warpsim has no stand-in for; "+
+			"in PyTorch, set torch.backends.cudnn.enabled = False, and it uses kernels of its own", base)
 	case slices.ContainsFunc(closed, func(prefix string) bool { return strings.HasPrefix(base, prefix) }):
 		return input.Errorf("the program uses %s, a closed library that needs the private functions of NVIDIA's driver, so warpsim cannot run it; "+
 			"replace its calls with kernels that you build from source, such as those of CUTLASS, CUB or Thrust", base)

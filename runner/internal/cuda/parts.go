@@ -9,6 +9,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/device"
 	"github.com/warpsim/warpsim/runner/internal/cuda/graphs"
 	"github.com/warpsim/warpsim/runner/internal/cuda/launches"
+	"github.com/warpsim/warpsim/runner/internal/cuda/libraries"
 	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
 	"github.com/warpsim/warpsim/runner/internal/cuda/modules"
 	"github.com/warpsim/warpsim/runner/internal/cuda/ranges"
@@ -19,18 +20,19 @@ import (
 
 // parts is the CUDA runtime and driver, by subject. A checkpoint saves each under the name of its field; see package saved.
 type parts struct {
-	Caller   *api.Caller
-	GPU      *api.GPU
-	Errors   *lastErrors
-	Streams  *streams.Streams
-	Memory   *memory.Memory
-	Modules  *modules.Modules
-	Launcher *launches.Launcher
-	Copier   *transfers.Copier
-	Textures *textures.Textures
-	Graphs   *graphs.Graphs
-	Ranges   *ranges.Ranges
-	Device   *device.Device
+	Caller    *api.Caller
+	GPU       *api.GPU
+	Errors    *lastErrors
+	Streams   *streams.Streams
+	Memory    *memory.Memory
+	Modules   *modules.Modules
+	Launcher  *launches.Launcher
+	Copier    *transfers.Copier
+	Textures  *textures.Textures
+	Graphs    *graphs.Graphs
+	Ranges    *ranges.Ranges
+	Device    *device.Device
+	Libraries *libraries.Libraries
 }
 
 func newParts(caller *api.Caller, simulator command.Device, computeCapability int) *parts {
@@ -46,6 +48,7 @@ func newParts(caller *api.Caller, simulator command.Device, computeCapability in
 	p.Graphs = graphs.New(caller, gpu, p.Streams, p.Launcher, p.Copier)
 	p.Ranges = ranges.New(caller, gpu)
 	p.Device = device.New(caller, gpu, p.Streams, p.destroyAll)
+	p.Libraries = libraries.New(caller, gpu, p.Streams, p.Memory, p.Modules, p.Launcher, p.Copier)
 	return p
 }
 
@@ -53,6 +56,7 @@ func newParts(caller *api.Caller, simulator command.Device, computeCapability in
 func (p *parts) destroyAll() error {
 	p.Streams.Reset()
 	p.Modules.Reset()
+	p.Libraries.Reset()
 	return cmp.Or(p.Textures.Reset(), p.Memory.Reset())
 }
 
@@ -75,7 +79,7 @@ type function struct {
 // supported has the functions that some part handles, by name.
 func (p *parts) supported() map[string]function {
 	byNeed := map[need][]api.Calls{
-		needsNothing: {p.Errors.calls(), p.Ranges.Calls(), p.Modules.RegistrationCalls()},
+		needsNothing: {p.Errors.calls(), p.Ranges.Calls(), p.Modules.RegistrationCalls(), p.Libraries.Calls(p.Device.UsePrimaryContext)},
 		needsInit:    {p.Device.Calls(), p.Device.ContextCalls(), p.Modules.LibraryCalls()},
 		needsContext: {
 			p.Device.SettingCalls(), p.Device.StreamContextCalls(),

@@ -141,7 +141,7 @@ func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, 
 	}
 	if p.server == nil {
 		if state.ExitCode() == 0 {
-			return 0, input.Errorf("%s ended without making a CUDA call; if it is a CUDA program, or starts one, link that with `nvcc -cudart shared`", p.Arguments[0])
+			return 0, input.Errorf("%s ended without making a CUDA call; if it starts a CUDA program, it must pass its environment on to that", p.Arguments[0])
 		}
 		// It has most likely said why itself, or the dynamic loader has.
 		device.Warn(fmt.Sprintf("%s failed with status %d before it made any CUDA call", p.Arguments[0], state.ExitCode()))

@@ -51,7 +51,7 @@ func checkKind(path string) error {
 	switch word, extension := report.ShellWord(path), strings.ToLower(filepath.Ext(path)); {
 	case info == nil || extension == ".toml":
 	case extension == ".cu":
-		return input.Errorf("%s is CUDA source, not a job file; build it with `nvcc -cudart shared %s -o app`, and run that with `warpsim run -- ./app`", path, word)
+		return input.Errorf("%s is CUDA source, not a job file; build it with `nvcc %s -o app`, and run that with `warpsim run -- ./app`", path, word)
 	case extension == ".ptx":
 		return input.Errorf("%s is PTX, not a job file; make one for it with `warpsim init %s > job.toml`", path, word)
 	case info.Mode()&0o111 != 0 && isProgram(path):

@@ -38,14 +38,20 @@ func (g *GPU) Warn(message string) { g.device.Warn(message) }
 
 // Unsupported refuses the call in progress, or a way of using it, and has the run remember that.
 func (g *GPU) Unsupported(how string) error {
-	what := strings.TrimSpace(g.caller.Function.Name + " " + how)
+	err := g.NoteUnsupported(g.caller.Function.Name+" "+how, g.caller.statusName(ErrNotSupported))
+	return cmp.Or(err, error(ErrNotSupported))
+}
+
+// NoteUnsupported tells the user and the run of a refusal, the first time.
+func (g *GPU) NoteUnsupported(what, returned string) error {
+	what = strings.TrimSpace(what)
 	if g.Refused[what] {
-		return ErrNotSupported
+		return nil
 	}
-	g.Warn(fmt.Sprintf("%s is not supported; the call returns %s", what, g.caller.statusName(ErrNotSupported)))
+	g.Warn(fmt.Sprintf("%s is not supported; the call returns %s", what, returned))
 	_, err := g.Do(&command.Command{Op: command.Unsupported, Name: what})
 	g.Refused[what] = true
-	return cmp.Or(err, error(ErrNotSupported))
+	return err
 }
 
 // Refuse returns a status, and tells the user why.

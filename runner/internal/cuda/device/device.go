@@ -50,9 +50,9 @@ func (d *Device) Calls() api.Calls {
 		"cudaDeviceGetAttribute cuDeviceGetAttribute":            api.OnDevice(2, d.attribute),
 		"cuDeviceGetName":                                        api.OnDevice(2, d.name),
 		"cudaDeviceGetPCIBusId cuDeviceGetPCIBusId": api.OnDevice(2, func(a api.Args) error {
-			return d.caller.PutText(a[0], int32(a[1]), "0000:00:00.0")
+			return d.caller.PutText(a[0], int32(a[1]), BusID)
 		}),
-		"cuDeviceGetUuid cuDeviceGetUuid_v2": api.OnDevice(1, func(a api.Args) error { return api.Put(d.caller, a[0], uuid()) }),
+		"cuDeviceGetUuid cuDeviceGetUuid_v2": api.OnDevice(1, func(a api.Args) error { return api.Put(d.caller, a[0], UUID()) }),
 		"cuDeviceTotalMem_v2": api.OnDevice(1, func(a api.Args) error {
 			size, err := d.gpu.Property(command.MemoryBytes)
 			return cmp.Or(err, api.Put(d.caller, a[0], uint64(size)))
@@ -64,7 +64,14 @@ func (d *Device) Calls() api.Calls {
 	}
 }
 
-func uuid() []byte {
+// BusID is where the GPU claims to be on the PCI bus.
+const BusID = "0000:00:00.0"
+
+// DriverVersion is that of a driver which can run every runtime that there is a stand-in for.
+const DriverVersion = 13000
+
+// UUID is the same for every simulated GPU.
+func UUID() []byte {
 	sum := sha256.Sum256([]byte("warpsim"))
 	return sum[:16]
 }
@@ -87,7 +94,7 @@ func (d *Device) properties(a api.Args) error {
 	layout := slices.Index(shim.RuntimeVersions(), d.caller.Version)
 	record := make([]byte, [...]int{1032, 1008}[layout])
 	copy(record[:nameBytes-1], reply.Properties.Name)
-	copy(record[nameBytes:], uuid())
+	copy(record[nameBytes:], UUID())
 	for _, f := range attributes() {
 		value, err := f.value(reply.Properties.Value)
 		if err != nil {

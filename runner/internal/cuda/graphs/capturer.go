@@ -12,6 +12,14 @@ import (
 // IsCapturing is part of streams.Capturer.
 func (g *Graphs) IsCapturing(in *streams.Stream) bool { return g.StreamPlaces[in].Capture != nil }
 
+// CaptureID is part of streams.Capturer.
+func (g *Graphs) CaptureID(in *streams.Stream) uint64 {
+	if c := g.StreamPlaces[in].Capture; c != nil {
+		return c.Graph.Handle
+	}
+	return 0
+}
+
 // Record is part of streams.Capturer.
 func (g *Graphs) Record(w streams.Work, in *streams.Stream) error {
 	at := g.StreamPlaces[in]

@@ -144,6 +144,13 @@ func (l *Launcher) Prepare(r *Request) (streams.Work, error) {
 	return w, l.memory.ExposeArguments(w.Launch.Params)
 }
 
+// PrepareOwn is Prepare for a kernel that warpsim has generated, whose arguments are packed already.
+func (l *Launcher) PrepareOwn(k *modules.Kernel, size modules.Shape, params []byte) (streams.Work, error) {
+	w := &Work{Launcher: l, Launch: *k.Launch(size), Kernel: k, Handle: k.Module.Handles[k.Name]}
+	w.Launch.Params = bytes.Clone(params)
+	return w, l.memory.ExposeArguments(w.Launch.Params)
+}
+
 // readPacked reads arguments that the program has packed itself, and names in a list of keys and values.
 func (l *Launcher) readPacked(list uint64, size int) ([]byte, error) {
 	const end, bufferKey, sizeKey = 0, 1, 2

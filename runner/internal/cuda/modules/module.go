@@ -101,8 +101,8 @@ func (m *Modules) inModule(register func(*Module, api.Args)) api.Handler {
 // place puts code on the device. If that refuses it, there is a message and no instance.
 func (m *Modules) place(module *Module, code *fatbin.Code) (refusal string, err error) {
 	if code.Architecture > m.capability {
-		m.gpu.Warn(fmt.Sprintf("the program's PTX is for sm_%d, which a real sm_%d could not run; it is simulated all the same",
-			code.Architecture, m.capability))
+		m.gpu.Warn(fmt.Sprintf("the program or a library has PTX only for sm_%d, which a real sm_%d could not run; "+
+			"it is simulated all the same, though its code may have been chosen or tuned for that newer GPU", code.Architecture, m.capability))
 	}
 	// This is how `cuobjdump -xptx all` names it.
 	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(m.caller.Executable), module.Ordinal, code.Architecture)

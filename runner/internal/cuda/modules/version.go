@@ -1,6 +1,8 @@
 package modules
 
 import (
+	"cmp"
+
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/fatbin"
 )
@@ -23,9 +25,17 @@ func (m *Modules) ToolkitVersion() (int, error) {
 	return m.Toolkit, err
 }
 
+// newestOf12 is the last release of CUDA 12.
+const newestOf12 = 12090
+
+// LibraryVersion is that of the toolkit whose libraries the program would have been shipped with.
+func (m *Modules) LibraryVersion() (int, error) {
+	toolkit, err := m.ToolkitVersion()
+	return cmp.Or(toolkit, newestOf12), err
+}
+
 // RuntimeVersion is that of the libcudart that the program would have been shipped with.
 func (m *Modules) RuntimeVersion() (int, error) {
-	const newestOf12 = 12090
 	major := m.caller.Version
 	toolkit, err := m.ToolkitVersion()
 	switch {

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -73,19 +74,19 @@ func isOwn(info fs.FileInfo) bool {
 
 // checksums describes the libraries in a directory, under all their names.
 func checksums(dir string) (string, error) {
-	names := []string{driverName, "libcuda.so", "libcudart.so"}
+	names := append([]string{driverName, "libcuda.so", "libcudart.so", standInsName}, closedLibraries()...)
 	for _, version := range RuntimeVersions() {
 		names = append(names, RuntimeName(version))
 	}
-	var list string
+	var list strings.Builder
 	for _, name := range names {
 		contents, err := os.ReadFile(filepath.Join(dir, name))
 		if err != nil {
 			return "", err
 		}
-		list += fmt.Sprintf("%x  %s\n", sha256.Sum256(contents), name)
+		fmt.Fprintf(&list, "%x  %s\n", sha256.Sum256(contents), name)
 	}
-	return list, nil
+	return list.String(), nil
 }
 
 func writeChecksums(dir string) error {

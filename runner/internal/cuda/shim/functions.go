@@ -16,7 +16,7 @@ import (
 var publicFunctions string
 
 // hooks are what is forwarded besides those.
-const hooks = `time nvtxRangeStartEx nvtxRangeStartA nvtxRangeStartW nvtxRangeEnd nvtxRangePushEx nvtxRangePushA nvtxRangePushW
+const hooks = `time standIn nvtxRangeStartEx nvtxRangeStartA nvtxRangeStartW nvtxRangeEnd nvtxRangePushEx nvtxRangePushA nvtxRangePushW
 	nvtxRangePop nvtxDomainRangeStartEx nvtxDomainRangeEnd nvtxDomainRangePushEx nvtxDomainRangePop
 	nvtxDomainRegisterStringA nvtxDomainRegisterStringW nvtxDomainCreateA nvtxDomainCreateW`
 
@@ -71,5 +71,5 @@ func tables(names []string) string {
 	list("DRIVER_FORWARDED", func(name string) bool { return IsDriverFunction(name) && !speltOut.MatchString(name) })
 	list("DRIVER_FUNCTIONS", IsDriverFunction)
 	list("ANNOTATIONS", func(name string) bool { return strings.HasPrefix(name, "nvtx") })
-	return text.String()
+	return text.String() + standInTables()
 }

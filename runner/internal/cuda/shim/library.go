@@ -50,6 +50,9 @@ func Build(more []string) (*Library, error) {
 		files[RuntimeName(version)+".map"] = RuntimeName(version) + " { cuda*; __cuda*; };\n"
 		files[RuntimeName(version)+".c"] = fmt.Sprintf("const int version = %d;\n", version)
 	}
+	for _, name := range closedLibraries() {
+		files[name+".map"] = versionScript(name)
+	}
 	cache, cacheErr := cacheDir()
 	if err := errors.Join(err, cacheErr); err != nil {
 		return nil, err
@@ -62,9 +65,7 @@ func Build(more []string) (*Library, error) {
 	if err != nil {
 		return nil, err
 	}
-	// Programs that open a library themselves often leave out its version.
-	err = errors.Join(compile(scratch, files, steps()),
-		os.Symlink(driverName, filepath.Join(scratch, "libcuda.so")), os.Symlink(RuntimeName(RuntimeVersions()[0]), filepath.Join(scratch, "libcudart.so")))
+	err = errors.Join(compile(scratch, files, steps()), linkUnversioned(scratch))
 	if err == nil {
 		err = writeChecksums(scratch)
 	}
@@ -72,6 +73,18 @@ func Build(more []string) (*Library, error) {
 		err = install(scratch, l.Dir)
 	}
 	return l, errors.Join(err, os.RemoveAll(scratch))
+}
+
+// linkUnversioned serves programs that open a library themselves, and leave out its version. They get the oldest.
+func linkUnversioned(dir string) error {
+	for _, name := range append([]string{driverName, RuntimeName(RuntimeVersions()[0])}, closedLibraries()...) {
+		unversioned := strings.TrimSuffix(name, filepath.Ext(name))
+		err := os.Symlink(name, filepath.Join(dir, unversioned))
+		if err != nil && !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 // libraryDir makes a directory that LD_LIBRARY_PATH can name, and returns its absolute path.
@@ -93,12 +106,16 @@ func steps() [][]string {
 	}
 	list := [][]string{
 		{"-DDRIVER", "-O2", "-c", "calls.c", "channel.c", "orders.c"},
-		library(driverName, "-DDRIVER", "driver.c", "calls.o", "channel.o", "orders.o", "-ldl"),
+		library(driverName, "-DDRIVER", "driver.c", "redirect.c", "calls.o", "channel.o", "orders.o", "-ldl"),
 		{"-c", "runtime.c"},
 	}
 	for _, version := range RuntimeVersions() {
 		name := RuntimeName(version)
 		list = append(list, library(name, "runtime.o", name+".c", driverName, "-Wl,-rpath,$ORIGIN", "-Wl,--version-script,"+name+".map"))
+	}
+	list = append(list, library(standInsName, "standin.c", driverName, "-Wl,-rpath,$ORIGIN"))
+	for _, name := range closedLibraries() {
+		list = append(list, library(name, "-nostdlib", "-Wl,--no-as-needed", standInsName, "-Wl,-rpath,$ORIGIN", "-Wl,--version-script,"+name+".map"))
 	}
 	return list
 }
@@ -139,6 +156,9 @@ func (l *Library) Preload(environment []string) []string {
 	preloads := []string{filepath.Join(l.Dir, driverName)}
 	for _, version := range RuntimeVersions() {
 		preloads = append(preloads, filepath.Join(l.Dir, RuntimeName(version)))
+	}
+	for _, name := range closedLibraries() {
+		preloads = append(preloads, filepath.Join(l.Dir, name))
 	}
 	return prepend(prepend(environment, "LD_PRELOAD", strings.Join(preloads, ":")), "ASAN_OPTIONS", "verify_asan_link_order=0")
 }

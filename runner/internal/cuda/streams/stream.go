@@ -41,6 +41,8 @@ type Stream struct {
 type Capturer interface {
 	// IsCapturing reports whether a stream's work goes to Record, and not to the device.
 	IsCapturing(*Stream) bool
+	// CaptureID tells captures apart. It is 0 for a stream that is in none.
+	CaptureID(*Stream) uint64
 	Record(Work, *Stream) error
 	// CheckUncaptured refuses to run or wait for a stream that is being captured, or would wait for one that is.
 	CheckUncaptured(*Stream) error

@@ -81,6 +81,11 @@ func (c *Copier) peerCopy(a api.Args) (streams.Work, error) {
 	return c.prepareLinear(a[0], a[2], a[4], deviceToDevice)
 }
 
+// Rows copies a rectangle between any two kinds of memory.
+func (c *Copier) Rows(to, from memory.Box, size memory.Extent) (streams.Work, error) {
+	return c.prepare(to, from, size, inferred)
+}
+
 func (c *Copier) copy2D(a api.Args) (streams.Work, error) {
 	to, from := memory.Box{Address: a[0], Pitch: a[1]}, memory.Box{Address: a[2], Pitch: a[3]}
 	size := memory.Rectangle(a[4], a[5])

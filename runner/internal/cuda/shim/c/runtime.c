@@ -67,3 +67,6 @@ MEMSET_3D(cudaMemset3DAsync_ptsz)
 
 // Without a preload, only a library that the program names comes before the C library.
 time_t time(time_t *result) { return warpsim_time(result); }
+
+// This tells redirect.c that the library is not NVIDIA's runtime.
+HIDDEN void warpsim_runtime(void) {}
