@@ -55,7 +55,7 @@ func (a *Activity) String() string {
 	case !k.Started:
 		return fmt.Sprintf("on the host, after %d launches", a.Launches)
 	}
-	text := fmt.Sprintf("kernel %d/%d %s, %d/%d blocks", k.ID, a.Launches, shorten(k.Name, longestName), k.BlocksDone, k.Blocks)
+	text := fmt.Sprintf("kernel %d/%d %s, %d/%d blocks", k.ID, a.Launches, shortName(k.Name, longestName), k.BlocksDone, k.Blocks)
 	if a.Rate > 0 {
 		text += ", " + si(a.Rate) + "/s"
 	}

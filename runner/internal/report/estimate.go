@@ -16,7 +16,7 @@ import (
 
 // summariseEstimate writes a sampled run's groups, and its estimate.
 func (c *Console) summariseEstimate(s *Stats) {
-	const longestName = 40
+	const longestName = 56
 	e := s.Estimate
 	if e.TimedWhole != "" {
 		c.Printf("%s cycles on %s, exactly: everything was timed, because %s", humanize.Comma(e.Cycles), s.GPU, e.TimedWhole)
@@ -33,7 +33,7 @@ func (c *Console) summariseEstimate(s *Stats) {
 			how = strconv.Itoa(g.Sample.Windows) + " windows"
 		}
 		fmt.Fprintf(table, "%.1f%%\t%d\t%s\t%s\t%s\t%v\t%s\t\n",
-			100*g.Weight, g.Launches, shorten(g.Name, longestName), humanize.Comma(g.ThreadInsts), humanize.Comma(g.Cycles), g.Sample.From, how)
+			100*g.Weight, g.Launches, shortName(g.Name, longestName), humanize.Comma(g.ThreadInsts), humanize.Comma(g.Cycles), g.Sample.From, how)
 	}
 	if len(groups) > maxRows {
 		fmt.Fprintf(table, "\t\tand %d more\t\t\t\t\t\n", len(groups)-maxRows)

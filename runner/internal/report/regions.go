@@ -70,14 +70,14 @@ func (c *Console) Rank(s *Stats) {
 }
 
 func (c *Console) rank(kind, instance string, list []ranked, total int64) {
-	const longestName = 40
+	const longestName = 56
 	slices.SortStableFunc(list, func(a, b ranked) int { return cmp.Compare(b.threadInsts, a.threadInsts) })
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "  work\tlaunches\t%s\tto time its largest %s\n", kind, instance)
 	for _, r := range list[:min(len(list), maxRanked)] {
 		fmt.Fprintf(table, "  %s\t%d\t%s\t--from %v --to %v\n", percent(float64(r.threadInsts), float64(total)), r.launches,
-			shorten(strings.Join(strings.Fields(r.name), " "), longestName), sim.Point{ID: r.largest.First}, sim.Point{ID: r.largest.Last + 1})
+			shortName(strings.Join(strings.Fields(r.name), " "), longestName), sim.Point{ID: r.largest.First}, sim.Point{ID: r.largest.Last + 1})
 	}
 	_ = table.Flush() // a strings.Builder cannot fail
 	c.write(text.String())

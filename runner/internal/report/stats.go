@@ -35,6 +35,7 @@ type Stats struct {
 	Fault        string              `json:"fault,omitempty"`
 	Difference   *command.Difference `json:"first_difference,omitempty"`
 	Unsupported  []string            `json:"unsupported_calls,omitempty"`
+	StandIns     *StandIns           `json:"stand_ins,omitempty"` // WriteJSON works it out
 	Host         Host                `json:"host"`
 }
 
@@ -57,6 +58,7 @@ func (s *Stats) WriteJSON(to io.Writer) error {
 	if err != nil {
 		return err
 	}
+	s.StandIns = s.standIns()
 	var rest bytes.Buffer
 	encoder := json.NewEncoder(&rest)
 	encoder.SetEscapeHTML(false)

@@ -19,8 +19,9 @@ const maxRows = 24
 
 // Summarise writes a table of the launches.
 func (c *Console) Summarise(s *Stats) error {
+	defer c.summariseStandIns(s)
 	if len(s.Unsupported) > 0 {
-		defer c.Printf("these are not supported, and returned cudaErrorNotSupported to the program: %s", strings.Join(s.Unsupported, "; "))
+		defer c.Printf("these are not supported, and returned an error to the program: %s", strings.Join(s.Unsupported, "; "))
 	}
 	if s.Estimate != nil {
 		defer c.summariseEstimate(s)
@@ -106,8 +107,8 @@ func percent(part, whole float64) string {
 }
 
 func (s *Stats) row(table *tabwriter.Writer, number, name string, w *sim.Work) {
-	const longestName = 40
-	cells := []string{number, shorten(name, longestName)}
+	const longestName = 56
+	cells := []string{number, shortName(name, longestName)}
 	if w != nil {
 		cells = append(cells, string(w.Mode), humanize.Comma(w.ThreadInsts), percent(w.SIMTEfficiency, 1))
 	}
