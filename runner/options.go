@@ -23,6 +23,7 @@ import (
 //	CheckpointEvery, TimeLimit  *Duration // 0 for never
 //	Trace, TraceCycles          string
 //	TraceCore                   *int
+//	FindRaces                   bool
 //	Threads                     int
 //	Portable                    bool
 type Options option.Options

@@ -63,7 +63,7 @@ func (d *Device) runTimed(pauses []Point) {
 func (d *Device) runFunctional(l *launch, pauses []Point) {
 	limit := d.functionalLimit(l, pauses)
 	if !d.warms(l) {
-		d.giveWay(l, l.grid.RunRound(max(d.options.Threads, 1), limit))
+		d.giveWay(l, d.runRound(l, max(d.options.Threads, 1), limit))
 		if d.engine != nil {
 			d.engine.Forget()
 		}
@@ -71,7 +71,7 @@ func (d *Device) runFunctional(l *launch, pauses []Point) {
 	}
 	before, watcher := l.grid.Total().Threads, l.grid.Watcher
 	l.grid.Watcher = d.engine.Warmer(l.grid, l.footprint)
-	d.giveWay(l, l.grid.RunRound(1, limit))
+	d.giveWay(l, d.runRound(l, 1, limit))
 	l.grid.Watcher = watcher
 	d.history.Regions.WarmUp.FunctionalInsts += l.grid.Total().Threads - before
 }

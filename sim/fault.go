@@ -29,13 +29,18 @@ func (l *launch) failure(f *exec.Fault) error { return faultError{f.Kind, l.kern
 
 // describe says where in the program something happened.
 func (k *kernel) describe(l *launch, f *exec.Fault) string {
-	syntax := k.program.Code[f.PC].Syntax
-	where := fmt.Sprintf("%s:%d", k.program.FunctionAt(f.PC).Unit.Name, syntax.Line)
-	if source := sourceOf(k.program, f.PC); source != "" {
+	return fmt.Sprintf("kernel %d (%s), block %v, thread %v: %s\n  %s",
+		l.ID, k.Name, exec.Dim3(l.Grid).At(f.Block), exec.Dim3(l.Block).At(int64(f.Thread)), f.Cause, k.quote(f.PC))
+}
+
+// quote gives an instruction's place and its text.
+func (k *kernel) quote(pc exec.PC) string {
+	syntax := k.program.Code[pc].Syntax
+	where := fmt.Sprintf("%s:%d", k.program.FunctionAt(pc).Unit.Name, syntax.Line)
+	if source := sourceOf(k.program, pc); source != "" {
 		where += " (" + source + ")"
 	}
-	return fmt.Sprintf("kernel %d (%s), block %v, thread %v: %s\n  %s: %s",
-		l.ID, k.Name, exec.Dim3(l.Grid).At(f.Block), exec.Dim3(l.Block).At(int64(f.Thread)), f.Cause, where, syntax.Text)
+	return where + ": " + syntax.Text
 }
 
 func sourceOf(p *exec.Program, pc exec.PC) string {

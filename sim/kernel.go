@@ -17,6 +17,7 @@ type kernel struct {
 	program *exec.Program
 	mix     mix
 	warned  map[exec.PC]bool // of a stray access
+	races   raceHistory
 }
 
 func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error) {

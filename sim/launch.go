@@ -53,6 +53,7 @@ type launch struct {
 	profile *launchProfile
 
 	warnedOfSpin bool
+	races        raceCheck
 }
 
 // Launch queues a kernel, and returns the launch's number, from 1.

@@ -45,6 +45,8 @@ type Options struct {
 	TraceCore   *int   `toml:"trace_core"   cbor:"trace_core,omitempty"`
 	TraceCycles string `toml:"trace_cycles" cbor:"trace_cycles,omitempty"` // FROM-TO
 
+	FindRaces bool `toml:"find_races" cbor:"find_races,omitempty"`
+
 	Threads  int  `toml:"threads"  cbor:"threads,omitempty"`
 	Portable bool `toml:"portable" cbor:"portable,omitempty"`
 }
@@ -58,6 +60,7 @@ func (o *Options) Over(base *Options) Options {
 		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
 		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
 		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
+		FindRaces: o.FindRaces || base.FindRaces && cmp.Or(o.Mode, Functional) == Functional && !o.ChoosesTimedWork(),
 	}
 	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
 	chooser := base
@@ -80,8 +83,10 @@ func (o *Options) Over(base *Options) Options {
 
 // ForDevice checks the options, and turns them into those of a device.
 func (o *Options) ForDevice(gpu *sim.Config) (sim.Options, error) {
-	device := sim.Options{Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Portable: o.Portable}
+	device := sim.Options{Threads: cmp.Or(o.Threads, runtime.GOMAXPROCS(0)), Portable: o.Portable, FindRaces: o.FindRaces}
 	switch {
+	case o.FindRaces && o.Mode != Functional:
+		return device, input.Errorf("--find-races checks launches as they run functionally; add --mode functional")
 	case o.Threads < 0 || o.Threads > MaxThreads:
 		return device, input.Errorf("--threads %d is not from 1 to %d", o.Threads, MaxThreads)
 	case o.Mode == Functional && (o.ChoosesTimedWork() || o.EndAfterRegions):
