@@ -60,6 +60,10 @@ func (s *server) findFunction(a api.Args) error {
 	since := map[string]uint32{
 		"cuCtxCreate_v3": 11040, "cuCtxCreate_v4": 12050, "cuGetProcAddress_v2": 12000, "cuMemAdvise_v2": 12020, "cuMemPrefetchAsync_v2": 12020,
 		"cuStreamGetCaptureInfo_v3": 12030, "cuStreamGetCtx_v2": 12050, "cuCtxGetDevice_v2": 13000, "cuCtxSynchronize_v2": 13000,
+		"cuGraphAddNode_v2": 12030, "cuGraphAddDependencies_v2": 12030, "cuGraphRemoveDependencies_v2": 12030, "cuGraphGetEdges_v2": 12030,
+		"cuGraphNodeGetDependencies_v2": 12030, "cuGraphNodeGetDependentNodes_v2": 12030, "cuStreamUpdateCaptureDependencies_v2": 12030,
+		"cuGraphAddKernelNode_v2": 12000, "cuGraphKernelNodeGetParams_v2": 12000, "cuGraphKernelNodeSetParams_v2": 12000,
+		"cuGraphExecKernelNodeSetParams_v2": 12000, "cuGraphExecUpdate_v2": 12000,
 		"cuMulticastBindAddr_v2": 13010, "cuMulticastBindMem_v2": 13010, "cuLaunchHostFunc_v2": 13020,
 	}
 	perThread := a[3] == perThreadFlag || a[3] == 0 && s.Caller.Function.PerThread

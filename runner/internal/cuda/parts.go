@@ -16,6 +16,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
 	"github.com/warpsim/warpsim/runner/internal/cuda/textures"
 	"github.com/warpsim/warpsim/runner/internal/cuda/transfers"
+	"github.com/warpsim/warpsim/runner/internal/cuda/virtual"
 )
 
 // parts is the CUDA runtime and driver, by subject. A checkpoint saves each under the name of its field; see package saved.
@@ -25,6 +26,7 @@ type parts struct {
 	Errors    *lastErrors
 	Streams   *streams.Streams
 	Memory    *memory.Memory
+	Virtual   *virtual.Space
 	Modules   *modules.Modules
 	Launcher  *launches.Launcher
 	Copier    *transfers.Copier
@@ -41,11 +43,12 @@ func newParts(caller *api.Caller, simulator command.Device, computeCapability in
 	p.Errors = newLastErrors(caller, gpu)
 	p.Streams = streams.New(caller, gpu)
 	p.Memory = memory.New(caller, gpu, p.Streams)
+	p.Virtual = virtual.New(caller, gpu, p.Streams, p.Memory)
 	p.Modules = modules.New(caller, gpu, p.Memory, computeCapability)
 	p.Launcher = launches.New(caller, gpu, p.Streams, p.Memory, p.Modules)
 	p.Copier = transfers.New(caller, gpu, p.Streams, p.Memory, p.Modules)
 	p.Textures = textures.New(caller, gpu, p.Streams, p.Memory)
-	p.Graphs = graphs.New(caller, gpu, p.Streams, p.Launcher, p.Copier)
+	p.Graphs = graphs.New(caller, gpu, p.Streams, p.Memory, p.Launcher, p.Copier)
 	p.Ranges = ranges.New(caller, gpu)
 	p.Device = device.New(caller, gpu, p.Streams, p.destroyAll)
 	p.Libraries = libraries.New(caller, gpu, p.Streams, p.Memory, p.Modules, p.Launcher, p.Copier)
@@ -56,6 +59,7 @@ func newParts(caller *api.Caller, simulator command.Device, computeCapability in
 func (p *parts) destroyAll() error {
 	p.Streams.Reset()
 	p.Modules.Reset()
+	p.Virtual.Reset()
 	p.Libraries.Reset()
 	return cmp.Or(p.Textures.Reset(), p.Memory.Reset())
 }
@@ -80,16 +84,16 @@ type function struct {
 func (p *parts) supported() map[string]function {
 	byNeed := map[need][]api.Calls{
 		needsNothing: {p.Errors.calls(), p.Ranges.Calls(), p.Modules.RegistrationCalls(), p.Libraries.Calls(p.Device.UsePrimaryContext)},
-		needsInit:    {p.Device.Calls(), p.Device.ContextCalls(), p.Modules.LibraryCalls()},
+		needsInit:    {p.Device.Calls(), p.Device.ContextCalls(), p.Modules.LibraryCalls(), p.Virtual.Calls()},
 		needsContext: {
 			p.Device.SettingCalls(), p.Device.StreamContextCalls(),
-			p.Streams.Calls(), p.Streams.EventCalls(),
+			p.Streams.Calls(), p.Streams.EventCalls(), p.Streams.AttributeCalls(),
 			p.Memory.Calls(), p.Memory.PoolCalls(), p.Memory.PinnedCalls(), p.Memory.ArrayCalls(), p.Memory.PointerCalls(p.Device.CurrentContext),
 			p.Modules.Calls(), p.Modules.LinkCalls(), p.Modules.KernelCalls(), p.Modules.OccupancyCalls(), p.Modules.SymbolCalls(),
 			p.Launcher.Calls(),
 			p.Copier.CopyCalls(), p.Copier.ArrayCalls(), p.Copier.FillCalls(),
 			p.Textures.Calls(),
-			p.Graphs.Calls(), p.Graphs.EdgeCalls(), p.Graphs.NodeCalls(), p.Graphs.ExecutableCalls(), p.Graphs.CaptureCalls(),
+			p.Graphs.Calls(), p.Graphs.EdgeCalls(), p.Graphs.NodeCalls(), p.Graphs.AnyNodeCalls(), p.Graphs.ExecutableCalls(), p.Graphs.CaptureCalls(),
 		},
 	}
 	all := map[string]function{}

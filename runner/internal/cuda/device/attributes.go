@@ -76,6 +76,7 @@ func attributes() []attribute {
 		{106, at{712, 688}, 4, from(command.BlocksPerCore)},
 		{111, at{720, 696}, 8, from(command.SharedReserved)},
 		{99, at{728, 704}, 4, yes},  // hostRegisterSupported
+		{102, at{}, 4, yes},         // virtual memory management
 		{115, at{744, 720}, 4, yes}, // memoryPoolsSupported
 	}
 	// Arrays of sizes that are the same from compute capability 6.0 on, as the programming guide lists them.

@@ -25,6 +25,7 @@ type capture struct {
 	Thread        uint32
 	Mode          captureMode
 	Spoilt, Ended bool
+	Borrowed      bool // the graph is the program's, and outlives a failure
 }
 
 // spoil invalidates a capture, for a reason that it returns.
@@ -44,8 +45,9 @@ func (g *Graphs) CaptureCalls() api.Calls {
 	ofStream := g.streams.OfStream
 	info := ofStream(g.captureInfo)
 	return api.Calls{
-		"cudaStreamBeginCapture cuStreamBeginCapture_v2": ofStream(g.beginCapture),
-		"cudaStreamEndCapture cuStreamEndCapture":        ofStream(g.endCapture),
+		"cudaStreamBeginCapture cuStreamBeginCapture_v2":            ofStream(func(in *streams.Stream, a api.Args) error { return g.beginCapture(in, captureMode(a[1]), nil, nil) }),
+		"cudaStreamBeginCaptureToGraph cuStreamBeginCaptureToGraph": g.withoutEdgeData(3, ofStream(g.beginCaptureToGraph)),
+		"cudaStreamEndCapture cuStreamEndCapture":                   ofStream(g.endCapture),
 		"cudaStreamIsCapturing cuStreamIsCapturing": ofStream(func(in *streams.Stream, a api.Args) error {
 			return g.caller.Put32(a[1], g.captureStatus(in))
 		}),
@@ -70,8 +72,40 @@ func (g *Graphs) exchangeMode(a api.Args) error {
 	return api.Put(g.caller, a[0], before)
 }
 
-func (g *Graphs) beginCapture(in *streams.Stream, a api.Args) error {
-	mode := captureMode(a[1])
+func (g *Graphs) beginCaptureToGraph(in *streams.Stream, a api.Args) error {
+	to, err := g.Graphs.Get(a[1], api.ErrInvalidValue)
+	if err != nil {
+		return err
+	}
+	tails, err := g.readNodes(to, a[2], a[3])
+	if err != nil {
+		return err
+	}
+	return g.beginCapture(in, captureMode(a[4]), to, tails)
+}
+
+func (g *Graphs) updateCaptureTails(in *streams.Stream, a api.Args) error {
+	const add, set = 0, 1
+	at, how := g.StreamPlaces[in], uint32(a[3])
+	if at.Capture == nil {
+		return api.ErrIllegalState
+	}
+	tails, err := g.readNodes(at.Capture.Graph, a[1], a[2])
+	switch {
+	case err != nil:
+		return err
+	case how == add:
+		return g.join(in, place{at.Capture, tails})
+	case how == set:
+		g.StreamPlaces[in] = place{at.Capture, tails}
+		return nil
+	default:
+		return api.ErrInvalidValue
+	}
+}
+
+// beginCapture makes a new graph if it is given none.
+func (g *Graphs) beginCapture(in *streams.Stream, mode captureMode, to *graph, tails []*node) error {
 	switch {
 	case mode > relaxedCapture:
 		return api.ErrInvalidValue
@@ -80,8 +114,11 @@ func (g *Graphs) beginCapture(in *streams.Stream, a api.Args) error {
 	case g.IsCapturing(in):
 		return api.ErrIllegalState
 	}
-	c := &capture{Graph: g.newGraph(), Streams: []*streams.Stream{in}, Thread: g.caller.Thread, Mode: mode}
-	g.StreamPlaces[in] = place{Capture: c}
+	c := &capture{Graph: to, Borrowed: to != nil, Streams: []*streams.Stream{in}, Thread: g.caller.Thread, Mode: mode}
+	if to == nil {
+		c.Graph = g.newGraph()
+	}
+	g.StreamPlaces[in] = place{c, tails}
 	g.Captures = append(g.Captures, c)
 	return nil
 }
@@ -109,8 +146,10 @@ func (g *Graphs) endCapture(in *streams.Stream, a api.Args) error {
 	if c.Spoilt {
 		failure = api.ErrCaptureInvalidated
 	}
-	if failure != nil {
+	if failure != nil && !c.Borrowed {
 		g.destroyGraph(c.Graph)
+	}
+	if failure != nil {
 		return cmp.Or(api.Offer(g.caller, a[1], uint64(0)), failure)
 	}
 	return api.Offer(g.caller, a[1], c.Graph.Handle)

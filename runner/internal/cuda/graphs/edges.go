@@ -11,16 +11,17 @@ import (
 func (g *Graphs) EdgeCalls() api.Calls {
 	all := api.Calls{}
 	add := func(name string, edgeData int, plain api.Handler) {
-		all[name] = g.caller.ByVersion(plain, g.withoutEdgeData(edgeData, plain))
-		all[name+"_v2"] = g.withoutEdgeData(edgeData, plain)
+		all["cuda"+name+" cu"+name] = g.caller.ByVersion(plain, g.withoutEdgeData(edgeData, plain))
+		all["cuda"+name+"_v2 cu"+name+"_v2"] = g.withoutEdgeData(edgeData, plain)
 	}
-	add("cudaGraphAddDependencies", 3, g.changeEdges(addEdge))
-	add("cudaGraphRemoveDependencies", 3, g.changeEdges(removeEdge))
-	add("cudaGraphGetEdges", 3, g.ofGraph(0, g.listEdges))
-	add("cudaGraphNodeGetDependencies", 2, g.ofNode(func(n *node, a api.Args) error { return g.putNodes(a[1], a[2], n.After) }))
-	add("cudaGraphNodeGetDependentNodes", 2, g.ofNode(func(n *node, a api.Args) error {
+	add("GraphAddDependencies", 3, g.changeEdges(addEdge))
+	add("GraphRemoveDependencies", 3, g.changeEdges(removeEdge))
+	add("GraphGetEdges", 3, g.ofGraph(0, g.listEdges))
+	add("GraphNodeGetDependencies", 2, g.ofNode(func(n *node, a api.Args) error { return g.putNodes(a[1], a[2], n.After) }))
+	add("GraphNodeGetDependentNodes", 2, g.ofNode(func(n *node, a api.Args) error {
 		return g.putNodes(a[1], a[2], n.Graph.nodesWhere(func(other *node) bool { return slices.Contains(other.After, n) }))
 	}))
+	add("StreamUpdateCaptureDependencies", 2, g.streams.OfStream(g.updateCaptureTails))
 	return all
 }
 

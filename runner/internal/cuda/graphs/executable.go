@@ -41,18 +41,19 @@ func (g *Graphs) ExecutableCalls() api.Calls {
 		"cudaGraphInstantiate cudaGraphInstantiateWithFlags cuGraphInstantiateWithFlags": g.ofGraph(1, func(gr *graph, a api.Args) error {
 			return g.instantiate(gr, a[0], a[2])
 		}),
-		"cudaGraphInstantiateWithParams": g.ofGraph(1, g.instantiateWithParams),
+		"cuGraphInstantiate cuGraphInstantiate_v2":                    g.ofGraph(1, func(gr *graph, a api.Args) error { return g.instantiate(gr, a[0], 0) }),
+		"cudaGraphInstantiateWithParams cuGraphInstantiateWithParams": g.ofGraph(1, g.instantiateWithParams),
 		"cudaGraphExecDestroy cuGraphExecDestroy": func(a api.Args) error {
 			_, err := g.Executables.Take(a[0], api.ErrInvalidValue)
 			return err
 		},
-		"cudaGraphLaunch cuGraphLaunch":                        g.ofExecutable(g.launch),
-		"cudaGraphUpload cuGraphUpload cudaDeviceGraphMemTrim": api.Accept,
+		"cudaGraphLaunch cuGraphLaunch":                                             g.ofExecutable(g.launch),
+		"cudaGraphUpload cuGraphUpload cudaDeviceGraphMemTrim cuDeviceGraphMemTrim": api.Accept,
 
-		"cudaGraphExecGetFlags":   g.ofExecutable(func(e *executable, a api.Args) error { return api.Put(g.caller, a[1], e.Flags) }),
-		"cudaGraphExecUpdate":     g.ofExecutable(g.update),
-		"cudaGraphNodeGetEnabled": g.ofStep(func(s *step, a api.Args) error { return api.Put(g.caller, a[2], api.AsInt(!s.Disabled)) }),
-		"cudaGraphNodeSetEnabled": g.ofStep(func(s *step, a api.Args) error {
+		"cudaGraphExecGetFlags cuGraphExecGetFlags":     g.ofExecutable(func(e *executable, a api.Args) error { return api.Put(g.caller, a[1], e.Flags) }),
+		"cudaGraphExecUpdate cuGraphExecUpdate_v2":      g.ofExecutable(g.update),
+		"cudaGraphNodeGetEnabled cuGraphNodeGetEnabled": g.ofStep(func(s *step, a api.Args) error { return api.Put(g.caller, a[2], api.AsInt(!s.Disabled)) }),
+		"cudaGraphNodeSetEnabled cuGraphNodeSetEnabled": g.ofStep(func(s *step, a api.Args) error {
 			s.Disabled = uint32(a[2]) == 0
 			return nil
 		}),
@@ -87,7 +88,7 @@ func (g *Graphs) launch(e *executable, a api.Args) error {
 		return err
 	}
 	if g.IsCapturing(in) { // The new graph must not see later changes to this one.
-		return g.streams.Submit(&plan{g.streams, slices.Clone(e.Plan.Steps), e.Plan.Branches}, in)
+		return g.streams.Submit(&plan{g.streams, slices.Clone(e.Plan.Steps), e.Plan.Branches, e.Plan.Defaults}, in)
 	}
 	if e.Last != nil && e.Last != in && !g.IsCapturing(e.Last) { // Launches of one graph never overlap.
 		err = g.streams.Order(e.Last, in)
@@ -119,6 +120,7 @@ func (g *Graphs) update(e *executable, a api.Args) error {
 	if outcome != 0 {
 		return api.ErrUpdateFailure
 	}
+	e.Plan.Defaults = fresh.Defaults
 	for i := range e.Plan.Steps {
 		e.Plan.Steps[i].Work = fresh.Steps[i].Work
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/cuda/launches"
+	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
 	"github.com/warpsim/warpsim/runner/internal/cuda/transfers"
 )
@@ -15,12 +16,14 @@ type Graphs struct {
 	caller   *api.Caller
 	gpu      *api.GPU
 	streams  *streams.Streams
+	memory   *memory.Memory
 	launcher *launches.Launcher
 	copier   *transfers.Copier
 
 	Graphs      api.Table[graph]
 	Nodes       api.Table[node]
 	Executables api.Table[executable]
+	Conditions  map[uint64]bool // the handles of conditional nodes
 
 	Captures []*capture
 	// StreamPlaces has the streams that are being captured, and EventPlaces the events that were last recorded in a capture.
@@ -30,9 +33,9 @@ type Graphs struct {
 }
 
 // New returns a Graphs with none, which captures the work of some streams when asked.
-func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, launcher *launches.Launcher, copier *transfers.Copier) *Graphs {
+func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, m *memory.Memory, launcher *launches.Launcher, copier *transfers.Copier) *Graphs {
 	g := &Graphs{
-		caller: caller, gpu: gpu, streams: s, launcher: launcher, copier: copier,
+		caller: caller, gpu: gpu, streams: s, memory: m, launcher: launcher, copier: copier, Conditions: map[uint64]bool{},
 		StreamPlaces: map[*streams.Stream]place{}, EventPlaces: map[*streams.Event]place{}, ThreadModes: map[uint32]captureMode{},
 	}
 	s.Capturer = g
@@ -42,6 +45,8 @@ func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, launcher *launche
 type graph struct {
 	Handle uint64
 	Nodes  []*node // in the order in which they were added
+	// Defaults set its conditions at the start of each launch.
+	Defaults []streams.Work
 }
 
 type node struct {
@@ -50,6 +55,7 @@ type node struct {
 	Work     streams.Work
 	After    []*node
 	Original *node // of which it is a clone
+	Hints    streams.Hints
 }
 
 func (g *Graphs) newGraph() *graph {
@@ -74,6 +80,11 @@ func (g *Graphs) destroyGraph(doomed *graph) {
 
 func (gr *graph) nodesWhere(wanted func(*node) bool) []*node {
 	return slices.DeleteFunc(slices.Clone(gr.Nodes), func(n *node) bool { return !wanted(n) })
+}
+
+// mayBeCopied is false for a graph that CUDA neither clones nor takes as a child.
+func (gr *graph) mayBeCopied() bool {
+	return !slices.ContainsFunc(gr.Nodes, func(n *node) bool { return typeOf(n.Work) >= allocateType })
 }
 
 // inOrder lists nodes and all that they come after, each after those, or fails for a cycle.
@@ -139,15 +150,21 @@ func (g *Graphs) Calls() api.Calls {
 			g.destroyGraph(doomed)
 			return nil
 		}),
-		"cudaGraphClone cuGraphClone": g.ofGraph(1, g.clone),
-		"cudaGraphNodeFindInClone":    g.ofGraph(2, g.findInClone),
+		"cudaGraphClone cuGraphClone":                     g.ofGraph(1, g.clone),
+		"cudaGraphNodeFindInClone cuGraphNodeFindInClone": g.ofGraph(2, g.findInClone),
 		"cudaGraphGetNodes cuGraphGetNodes": g.ofGraph(0, func(gr *graph, a api.Args) error {
 			return g.putNodes(a[1], a[2], gr.Nodes)
 		}),
-		"cudaGraphGetRootNodes": g.ofGraph(0, func(gr *graph, a api.Args) error {
+		"cudaGraphGetRootNodes cuGraphGetRootNodes": g.ofGraph(0, func(gr *graph, a api.Args) error {
 			return g.putNodes(a[1], a[2], gr.nodesWhere(func(n *node) bool { return len(n.After) == 0 }))
 		}),
-		"cudaGraphDestroyNode": g.ofNode(g.destroyNode),
+		"cudaGraphDestroyNode cuGraphDestroyNode": g.ofNode(g.destroyNode),
+
+		"cudaGraphConditionalHandleCreate":                            g.ofGraph(1, g.createCondition),
+		"cuGraphConditionalHandleCreate":                              api.Without(2, g.ofGraph(1, g.createCondition)),
+		"cudaDeviceGetGraphMemAttribute cuDeviceGetGraphMemAttribute": api.OnDevice(0, g.memoryAttribute),
+		// It would lower the highest figures to the present ones, which they equal.
+		"cudaDeviceSetGraphMemAttribute cuDeviceSetGraphMemAttribute": api.OnDevice(0, api.Accept),
 	}
 }
 
@@ -161,6 +178,9 @@ func (g *Graphs) destroyNode(n *node, _ api.Args) error {
 }
 
 func (g *Graphs) clone(original *graph, a api.Args) error {
+	if !original.mayBeCopied() {
+		return api.ErrNotSupported
+	}
 	clone, twins := g.newGraph(), map[*node]*node{}
 	for _, n := range original.Nodes {
 		twins[n] = g.addNode(clone, n.Work, n.After)

@@ -3,6 +3,7 @@ package graphs
 import (
 	"cmp"
 	"encoding/binary"
+	"strings"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
@@ -17,33 +18,62 @@ import (
 // NodeCalls has, for each kind of node, the calls that add one, change one, and change one in an executable graph.
 func (g *Graphs) NodeCalls() api.Calls {
 	all := api.Calls{
-		"cudaGraphAddEmptyNode":        g.addNodeOf(func(api.Args) (streams.Work, error) { return &streams.NoWork{}, nil }),
-		"cudaGraphNodeGetType":         g.ofNode(func(n *node, a api.Args) error { return api.Put(g.caller, a[1], typeOf(n.Work)) }),
-		"cudaGraphKernelNodeGetParams": g.ofNode(g.kernelNodeParams),
-		"cudaGraphHostNodeGetParams":   g.ofNode(g.hostNodeParams),
+		"cudaGraphAddEmptyNode cuGraphAddEmptyNode":                               g.addNodeOf(emptyNode),
+		"cudaGraphAddMemAllocNode cuGraphAddMemAllocNode":                         g.addNodeOf(g.allocationNode),
+		"cudaGraphAddMemFreeNode cuGraphAddMemFreeNode":                           g.addNodeOf(g.freeNode),
+		"cudaGraphAddChildGraphNode cuGraphAddChildGraphNode":                     g.addNodeOf(g.childNode),
+		"cudaGraphExecChildGraphNodeSetParams cuGraphExecChildGraphNodeSetParams": g.changeStep(g.childNode),
+
+		"cudaGraphNodeGetType cuGraphNodeGetType":                                               g.ofNode(func(n *node, a api.Args) error { return api.Put(g.caller, a[1], typeOf(n.Work)) }),
+		"cudaGraphKernelNodeGetParams cuGraphKernelNodeGetParams cuGraphKernelNodeGetParams_v2": g.ofNode(g.kernelNodeParams),
+		"cudaGraphHostNodeGetParams cuGraphHostNodeGetParams":                                   g.ofNode(g.hostNodeParams),
+		"cudaGraphMemAllocNodeGetParams cuGraphMemAllocNodeGetParams":                           g.allocationNodeParams(false),
+		"cudaGraphMemFreeNodeGetParams cuGraphMemFreeNodeGetParams":                             g.allocationNodeParams(true),
+
+		"cudaGraphKernelNodeSetAttribute cuGraphKernelNodeSetAttribute": g.ofNode(func(n *node, a api.Args) error { return n.Hints.Set(g.caller, g.gpu, a[1], a[2]) }),
+		"cudaGraphKernelNodeGetAttribute cuGraphKernelNodeGetAttribute": g.ofNode(func(n *node, a api.Args) error { return n.Hints.Get(g.caller, g.gpu, a[1], a[2]) }),
 	}
+	runtime, both := []string{"cuda"}, []string{"cuda", "cu"}
 	for _, kind := range []struct {
+		prefixes []string
 		add, set string
 		makeWork streams.Maker
 	}{
-		{"KernelNode", "KernelNodeSetParams", g.kernelNode},
-		{"MemcpyNode", "MemcpyNodeSetParams", g.copier.Copy3D},
-		{"MemcpyNode1D", "MemcpyNodeSetParams1D", g.copier.Linear},
-		{"MemcpyNodeToSymbol", "MemcpyNodeSetParamsToSymbol", g.copier.ToSymbol},
-		{"MemcpyNodeFromSymbol", "MemcpyNodeSetParamsFromSymbol", g.copier.FromSymbol},
-		{"MemsetNode", "MemsetNodeSetParams", g.memsetNode},
-		{"HostNode", "HostNodeSetParams", g.hostNode},
-		{"EventRecordNode", "EventRecordNodeSetEvent", g.eventNode(command.RecordEvent)},
-		{"EventWaitNode", "EventWaitNodeSetEvent", g.eventNode(command.WaitEvent)},
-		{"ChildGraphNode", "ChildGraphNodeSetParams", g.childNode},
+		{both, "KernelNode", "KernelNodeSetParams", g.kernelNode},
+		{[]string{"cu"}, "KernelNode_v2", "KernelNodeSetParams_v2", g.kernelNode},
+		{both, "MemcpyNode", "MemcpyNodeSetParams", g.copyNode},
+		{runtime, "MemcpyNode1D", "MemcpyNodeSetParams1D", g.copier.Linear},
+		{runtime, "MemcpyNodeToSymbol", "MemcpyNodeSetParamsToSymbol", g.copier.ToSymbol},
+		{runtime, "MemcpyNodeFromSymbol", "MemcpyNodeSetParamsFromSymbol", g.copier.FromSymbol},
+		{both, "MemsetNode", "MemsetNodeSetParams", g.memsetNode},
+		{both, "HostNode", "HostNodeSetParams", g.hostNode},
+		{both, "EventRecordNode", "EventRecordNodeSetEvent", g.eventNode(command.RecordEvent)},
+		{both, "EventWaitNode", "EventWaitNodeSetEvent", g.eventNode(command.WaitEvent)},
 	} {
-		all["cudaGraphAdd"+kind.add] = g.addNodeOf(kind.makeWork)
-		all["cudaGraphExec"+kind.set] = g.ofStep(func(s *step, a api.Args) error { return replace(&s.Work, kind.makeWork, a[2:]) })
-		if kind.add != "ChildGraphNode" {
-			all["cudaGraph"+kind.set] = g.ofNode(func(n *node, a api.Args) error { return replace(&n.Work, kind.makeWork, a[1:]) })
+		for _, prefix := range kind.prefixes {
+			all[prefix+"GraphAdd"+kind.add] = g.addNodeOf(kind.makeWork)
+			all[prefix+"Graph"+kind.set] = g.changeNode(kind.makeWork)
+			all[prefix+"GraphExec"+kind.set] = g.changeStep(kind.makeWork)
 		}
 	}
 	return all
+}
+
+func (g *Graphs) changeNode(makeWork streams.Maker) api.Handler {
+	return g.ofNode(func(n *node, a api.Args) error { return replace(&n.Work, makeWork, a[1:]) })
+}
+
+func (g *Graphs) changeStep(makeWork streams.Maker) api.Handler {
+	return g.ofStep(func(s *step, a api.Args) error { return replace(&s.Work, makeWork, a[2:]) })
+}
+
+func emptyNode(api.Args) (streams.Work, error) { return &streams.NoWork{}, nil }
+
+func (g *Graphs) copyNode(a api.Args) (streams.Work, error) {
+	if g.caller.Function.Driver {
+		return g.copier.DriverCopy3D(a)
+	}
+	return g.copier.Copy3D(a)
 }
 
 // nodeType is a cudaGraphNodeType.
@@ -58,6 +88,10 @@ const (
 	emptyType
 	waitEventType
 	recordEventType
+
+	allocateType    nodeType = 10
+	freeType        nodeType = 11
+	conditionalType nodeType = 13
 )
 
 func typeOf(w streams.Work) nodeType {
@@ -70,6 +104,13 @@ func typeOf(w streams.Work) nodeType {
 		return memsetType
 	case *streams.Callback:
 		return hostType
+	case *conditional:
+		return conditionalType
+	case *allocation:
+		if w.Frees {
+			return freeType
+		}
+		return allocateType
 	case *plan:
 		return childType
 	case *streams.EventWork:
@@ -105,6 +146,9 @@ func (g *Graphs) addNodeOf(makeWork streams.Maker) api.Handler {
 
 // replace gives a node other work of the same type.
 func replace(old *streams.Work, makeWork streams.Maker, rest []uint64) error {
+	if typeOf(*old) >= allocateType {
+		return api.ErrInvalidValue
+	}
 	w, err := makeFrom(makeWork, rest)
 	if err != nil {
 		return err
@@ -124,8 +168,20 @@ type kernelParams struct {
 	Arguments, Extra uint64
 }
 
+// hasLongKernelParams reports whether the call's kernelParams go on with a kernel and a context.
+func (g *Graphs) hasLongKernelParams() bool {
+	f := g.caller.Function
+	return f.Driver && (strings.HasSuffix(f.Name, "_v2") || !strings.Contains(f.Name, "Kernel"))
+}
+
 func (g *Graphs) kernelNode(a api.Args) (streams.Work, error) {
 	p, err := api.Read[kernelParams](g.caller, a[0])
+	if err != nil {
+		return nil, err
+	}
+	if p.Kernel == 0 && g.hasLongKernelParams() { // It names a library's kernel instead of a function.
+		p.Kernel, err = api.Read[uint64](g.caller, a[0]+uint64(binary.Size(p)))
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +213,11 @@ func (g *Graphs) kernelNodeParams(n *node, a api.Args) error {
 	described := kernelParams{
 		Kernel: w.Handle, Grid: w.Launch.Grid, Block: w.Launch.Block, Shared: uint32(w.Launch.DynamicShared), Arguments: address + uint64(size),
 	}
-	return cmp.Or(api.Put(g.caller, address, block), api.Put(g.caller, a[1], described))
+	err = cmp.Or(api.Put(g.caller, address, block), api.Put(g.caller, a[1], described))
+	if err != nil || !g.hasLongKernelParams() {
+		return err
+	}
+	return api.Put(g.caller, a[1]+uint64(binary.Size(described)), [2]uint64{})
 }
 
 // memsetParams is a cudaMemsetParams.
@@ -205,6 +265,9 @@ func (g *Graphs) childNode(a api.Args) (streams.Work, error) {
 	child, err := g.Graphs.Get(a[0], api.ErrInvalidValue)
 	if err != nil {
 		return nil, err
+	}
+	if !child.mayBeCopied() {
+		return nil, api.ErrNotSupported
 	}
 	return g.planOf(child)
 }

@@ -15,6 +15,7 @@ type plan struct {
 	Streams  *streams.Streams
 	Steps    []step
 	Branches int // the first is the stream that it is launched in
+	Defaults []streams.Work
 }
 
 type step struct {
@@ -34,10 +35,16 @@ func (g *Graphs) planOf(gr *graph) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &plan{Streams: g.streams}
+	p := &plan{Streams: g.streams, Defaults: slices.Clone(gr.Defaults)}
 	places, continued := map[*node]int{}, map[int]bool{}
 	for i, n := range nodes {
 		next := step{Node: n.Handle, Work: n.Work, Branch: p.Branches}
+		if c, is := n.Work.(*conditional); is {
+			next.Work, err = c.planned(p)
+		}
+		if err != nil {
+			return nil, err
+		}
 		for _, earlier := range n.After {
 			next.After = append(next.After, places[earlier])
 		}
@@ -72,7 +79,11 @@ func (p *plan) Run(in *streams.Stream) error {
 	branches := append([]*streams.Stream{in}, sides...)
 	signals := make([]*streams.Event, len(p.Steps))
 
-	err := s.Order(in, sides...)
+	var err error
+	for _, reset := range p.Defaults {
+		err = cmp.Or(err, s.Submit(reset, in))
+	}
+	err = cmp.Or(err, s.Order(in, sides...))
 	for i := 0; err == nil && i < len(p.Steps); i++ {
 		err = p.submitStep(i, branches[p.Steps[i].Branch%count], signals)
 	}

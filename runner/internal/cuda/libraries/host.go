@@ -90,8 +90,8 @@ func (h host) ToolkitVersion() (int, error) {
 }
 
 func (h host) FreeMemory() (int, error) {
-	reply, err := h.gpu.Do(&command.Command{Op: command.MemoryInfo})
-	return int(reply.Size + h.memory.PinnedBytes), translate(err)
+	free, err := h.memory.FreeBytes()
+	return int(free), translate(err)
 }
 
 func (h host) allocate(size int) (*memory.Region, error) {

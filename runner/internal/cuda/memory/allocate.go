@@ -114,6 +114,12 @@ func (m *Memory) info(a api.Args) error {
 	if err != nil {
 		return err
 	}
+	free, err := m.FreeBytes()
+	return cmp.Or(err, api.Offer(m.caller, a[0], free), api.Offer(m.caller, a[1], uint64(total)))
+}
+
+// FreeBytes counts as free what takes device memory only in the simulator.
+func (m *Memory) FreeBytes() (uint64, error) {
 	reply, err := m.gpu.Do(&command.Command{Op: command.MemoryInfo})
-	return cmp.Or(err, api.Offer(m.caller, a[0], reply.Size+m.PinnedBytes), api.Offer(m.caller, a[1], uint64(total)))
+	return reply.Size + m.PinnedBytes + m.UnmappedBytes, err
 }

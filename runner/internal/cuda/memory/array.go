@@ -26,6 +26,22 @@ func (c Channels) Texel() (count, size int, err error) {
 	return count, int(c.Bits[0] / 8), nil
 }
 
+// DriverFormat is a CUarray_format, and a number of channels.
+type DriverFormat struct{ Format, Count uint32 }
+
+// Channels is the same in the runtime's terms. Texel refuses it if the format is not a plain one.
+func (f DriverFormat) Channels() (c Channels) {
+	const signed, unsigned, float = 0, 1, 2
+	plain := map[uint32]struct{ kind, bits int32 }{
+		1: {unsigned, 8}, 2: {unsigned, 16}, 3: {unsigned, 32}, 8: {signed, 8}, 9: {signed, 16}, 10: {signed, 32}, 16: {float, 16}, 32: {float, 32},
+	}[f.Format]
+	for i := 0; i < int(f.Count) && f.Count <= 4; i++ {
+		c.Bits[i] = plain.bits
+	}
+	c.Kind = plain.kind
+	return c
+}
+
 // Array is a cudaArray. Its elements lie row by row in device memory.
 type Array struct {
 	Memory   *Region
@@ -56,9 +72,30 @@ func (a *Array) Box(x, y, z uint64, size Extent) (Box, error) {
 // ArrayCalls are those that make and describe arrays.
 func (m *Memory) ArrayCalls() api.Calls {
 	return api.Calls{
-		"cudaMalloc3DArray": func(a api.Args) error { return m.createArray(a[0], a[1], Extent{a[2], a[3], a[4]}, uint32(a[5])) },
-		"cudaMallocArray":   func(a api.Args) error { return m.createArray(a[0], a[1], Extent{a[2], a[3], 0}, uint32(a[4])) },
-		"cudaFreeArray":     m.freeArray,
+		"cudaMalloc3DArray": func(a api.Args) error { return m.mallocArray(a[0], a[1], Extent{a[2], a[3], a[4]}, uint32(a[5])) },
+		"cudaMallocArray":   func(a api.Args) error { return m.mallocArray(a[0], a[1], Extent{a[2], a[3], 0}, uint32(a[4])) },
+		"cuArrayCreate_v2": func(a api.Args) error {
+			d, err := api.Read[struct {
+				Width, Height uint64
+				Format        DriverFormat
+			}](m.caller, a[1])
+			if err != nil {
+				return err
+			}
+			return m.createArray(a[0], d.Format.Channels(), Extent{d.Width, d.Height, 0}, 0)
+		},
+		"cuArray3DCreate_v2": func(a api.Args) error {
+			d, err := api.Read[struct {
+				Size   Extent
+				Format DriverFormat
+				Flags  uint32
+			}](m.caller, a[1])
+			if err != nil {
+				return err
+			}
+			return m.createArray(a[0], d.Format.Channels(), d.Size, d.Flags)
+		},
+		"cudaFreeArray cuArrayDestroy": m.freeArray,
 		"cudaArrayGetInfo": func(a api.Args) error {
 			array, err := m.Arrays.Get(a[3], api.ErrInvalidHandle)
 			if err != nil {
@@ -76,12 +113,17 @@ func (m *Memory) ArrayCalls() api.Calls {
 	}
 }
 
-func (m *Memory) createArray(result, formatAt uint64, size Extent, flags uint32) error {
-	const layered, cubemap, plainFlags = 1, 4, 0xf
+func (m *Memory) mallocArray(result, formatAt uint64, size Extent, flags uint32) error {
 	format, err := api.Read[Channels](m.caller, formatAt)
-	if err == nil {
-		_, _, err = format.Texel()
+	if err != nil {
+		return err
 	}
+	return m.createArray(result, format, size, flags)
+}
+
+func (m *Memory) createArray(result uint64, format Channels, size Extent, flags uint32) error {
+	const layered, cubemap, plainFlags = 1, 4, 0xf
+	_, _, err := format.Texel()
 	switch {
 	case err != nil:
 		return err

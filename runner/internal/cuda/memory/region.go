@@ -29,14 +29,17 @@ type Memory struct {
 	// Stale says that kernels may have changed exposed memory since it was last pulled.
 	Stale       bool
 	PinnedBytes uint64
-	// ReleaseThreshold is that of the memory pool.
-	ReleaseThreshold uint64
-	Arrays           api.Table[Array]
+	// UnmappedBytes are allocated only to reserve their addresses.
+	UnmappedBytes uint64
+	Pools         api.Table[Pool]
+	CurrentPool   uint64
+	Arrays        api.Table[Array]
 }
 
 // New returns a Memory with nothing allocated.
 func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams) *Memory {
-	m := &Memory{caller: caller, gpu: gpu, streams: s}
+	m := &Memory{caller: caller, gpu: gpu, streams: s, CurrentPool: defaultPool}
+	m.Pools.Items = map[uint64]*Pool{defaultPool: {}}
 	s.SharedMemory = m
 	return m
 }
@@ -70,6 +73,7 @@ type Region struct {
 	Kind  Kind
 	Flags uint32
 	Owner Owner
+	Pool  *Pool // that counts it as used
 	// Borrowed says that warpsim took registered memory from the program's heap.
 	Borrowed         bool
 	Mirror, Original *Region
@@ -136,6 +140,7 @@ func (m *Memory) drop(r *Region) error {
 		return nil
 	}
 	m.Regions = slices.Delete(m.Regions, i, i+1)
+	r.leavePool()
 	if r.Kind == Device && !r.isMirror() {
 		return nil
 	}

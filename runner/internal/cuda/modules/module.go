@@ -106,7 +106,7 @@ func (m *Modules) place(module *Module, code *fatbin.Code) (refusal string, err 
 	}
 	// This is how `cuobjdump -xptx all` names it.
 	name := fmt.Sprintf("%s.%d.sm_%d.ptx", filepath.Base(m.caller.Executable), module.Ordinal, code.Architecture)
-	reply, err := m.gpu.Attempt(&command.Command{Op: command.LoadModule, Name: name, Bytes: code.PTX})
+	reply, err := m.gpu.Attempt(&command.Command{Op: command.LoadModule, Name: name, Bytes: withDriverFunctions(name, code)})
 	if err == nil && reply.Refusal == "" {
 		module.Instance = &Instance{Number: reply.Module, Code: code, Variables: map[string]*memory.Region{}}
 	}

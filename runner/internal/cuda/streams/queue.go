@@ -2,6 +2,7 @@ package streams
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 )
@@ -69,6 +70,16 @@ func (s *Streams) Submit(w Work, in *Stream) error {
 		q.Submitted = append(q.Submitted, Job{&WaitWork{s}, in})
 	}
 	return nil
+}
+
+// SubmitNext is for a job that decides, as Flush runs it, what work follows. What it submits goes before the other jobs.
+func (s *Streams) SubmitNext(submit func() error) error {
+	q := &s.Queue
+	later, counted, toSkip := slices.Clone(q.Submitted[1:]), q.Submissions, q.ToSkip
+	q.Submitted, q.ToSkip = q.Submitted[:1], 0
+	err := submit()
+	q.Submitted, q.Submissions, q.ToSkip = append(q.Submitted, later...), counted, toSkip // They are not the handler's.
+	return err
 }
 
 // Flush starts the jobs that have been submitted. After one has failed only events go on, which keep the streams in order.

@@ -35,6 +35,7 @@ type Stream struct {
 	Launches int // and other reasons to be busy, so far
 	// Branches are the streams on which the graphs that are launched in this one run their parallel parts.
 	Branches []*Stream
+	Hints    Hints
 }
 
 // Capturer turns the work of some streams into graphs.

@@ -57,9 +57,9 @@ type sampling struct {
 // Calls are those about texture and surface objects.
 func (t *Textures) Calls() api.Calls {
 	return api.Calls{
-		"cudaCreateTextureObject":                           t.createTexture,
-		"cudaCreateSurfaceObject":                           func(a api.Args) error { return t.create(a[0], a[1], sampling{}) },
-		"cudaDestroyTextureObject cudaDestroySurfaceObject": func(a api.Args) error { return t.destroy(a[0]) },
+		"cudaCreateTextureObject cuTexObjectCreate":                                                t.createTexture,
+		"cudaCreateSurfaceObject cuSurfObjectCreate":                                               func(a api.Args) error { return t.create(a[0], a[1], sampling{}) },
+		"cudaDestroyTextureObject cudaDestroySurfaceObject cuTexObjectDestroy cuSurfObjectDestroy": func(a api.Args) error { return t.destroy(a[0]) },
 		"cudaGetTextureObjectResourceDesc cudaGetSurfaceObjectResourceDesc": t.ofObject(func(o *object, a api.Args) error {
 			return api.Put(t.caller, a[0], o.Resource)
 		}),
@@ -80,7 +80,7 @@ func (t *Textures) createTexture(a api.Args) error {
 	if a[3] != 0 {
 		return t.gpu.Unsupported("with a resource view")
 	}
-	how, err := api.Read[sampling](t.caller, a[2])
+	how, err := t.readSampling(a[2])
 	if err != nil {
 		return err
 	}
@@ -126,7 +126,7 @@ func (t *Textures) layOut(r resource) (texture *sim.Texture, err error) {
 }
 
 func (t *Textures) create(result, resourceAt uint64, how sampling) error {
-	r, err := api.Read[resource](t.caller, resourceAt)
+	r, err := t.readResource(resourceAt)
 	if err != nil {
 		return err
 	}
@@ -137,6 +137,9 @@ func (t *Textures) create(result, resourceAt uint64, how sampling) error {
 	texture.Linear = how.Filter != 0 && !texture.Buffer
 	texture.NormalizedCoordinates = how.Normalized != 0
 	texture.NormalizedValues = how.ReadMode != 0 && texture.Kind != sim.TexelFloat
+	if t.caller.Function.Driver && texture.ChannelBytes == 4 { // The driver promotes only narrow integers.
+		texture.NormalizedValues = false
+	}
 	texture.SRGB, texture.Border = how.SRGB != 0, how.Border
 	for axis, mode := range how.Modes {
 		texture.Modes[axis] = sim.AddressMode(min(mode, math.MaxUint8))

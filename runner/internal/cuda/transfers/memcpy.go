@@ -36,6 +36,7 @@ func (c *Copier) CopyCalls() api.Calls {
 		"cuMemcpyDtoH_v2": blocking(c.directed(deviceToHost)), "cuMemcpyDtoHAsync_v2": inStream(3, c.directed(deviceToHost)),
 		"cuMemcpyDtoD_v2": blocking(c.directed(deviceToDevice)), "cuMemcpyDtoDAsync_v2": inStream(3, c.directed(deviceToDevice)),
 		"cuMemcpy2D_v2 cuMemcpy2DUnaligned_v2": blocking(c.driverCopy2D), "cuMemcpy2DAsync_v2": inStream(1, c.driverCopy2D),
+		"cuMemcpy3D_v2": blocking(c.DriverCopy3D), "cuMemcpy3DAsync_v2": inStream(1, c.DriverCopy3D),
 	}
 }
 
@@ -141,38 +142,6 @@ func (c *Copier) boxOf(end copyEnd, size memory.Extent) (memory.Box, error) {
 	default:
 		return array.Box(memory.Product(end.X, array.ElementBytes()), end.Y, end.Z, size)
 	}
-}
-
-// driverEnd is one end of a CUDA_MEMCPY2D.
-type driverEnd struct {
-	X, Y                       uint64
-	Type, _                    uint32
-	Host, Device, Array, Pitch uint64
-}
-
-// These are CUmemorytypes.
-const hostMemoryType, arrayMemoryType = 1, 3
-
-func (e driverEnd) box() memory.Box {
-	whole := memory.Box{Address: e.Device, Pitch: e.Pitch}
-	if e.Type == hostMemoryType {
-		whole.Address = e.Host
-	}
-	return whole.At(e.X, e.Y, 0)
-}
-
-func (c *Copier) driverCopy2D(a api.Args) (streams.Work, error) {
-	p, err := api.Read[struct {
-		From, To      driverEnd
-		Width, Height uint64
-	}](c.caller, a[0])
-	if err != nil {
-		return nil, err
-	}
-	if p.From.Type == arrayMemoryType || p.To.Type == arrayMemoryType {
-		return nil, c.gpu.Unsupported("with an array")
-	}
-	return c.prepare(p.To.box(), p.From.box(), memory.Rectangle(p.Width, p.Height), inferred)
 }
 
 func (c *Copier) insideSymbol(symbol, offset, size uint64) (uint64, error) {
