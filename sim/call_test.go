@@ -106,7 +106,7 @@ func TestFaultsHaveAKind(t *testing.T) {
 		"call free, (mine);":                        {sim.ErrIllegalAddress, "which malloc did not return"},
 		"ld.u32 r0, [mine+2];":                      {sim.ErrMisaligned, "is misaligned"},
 		"trap;":                                     {sim.ErrTrap, "trap"},
-		"setp.eq.u32 p0, id, 3; @p0 elect.sync r0;": {sim.ErrBadPTX, "thread (3,0,0): the instruction elect is not supported\n  test.ptx:11: @p0 elect.sync r0"},
+		"setp.eq.u32 p0, id, 3; @p0 multimem r0;": {sim.ErrBadPTX, "thread (3,0,0): the instruction multimem is not supported\n  test.ptx:11: @p0 multimem r0"},
 	} {
 		inEveryEngine(t, func(t *testing.T, o sim.Options) {
 			t.Helper()

@@ -46,7 +46,7 @@ func TestCoverageTablesAreTrue(t *testing.T) {
 	for _, name := range slices.Compact(candidates) {
 		listed, known := slices.Contains(opcodes, name), false
 		if name[0] == '%' {
-			listed, known = slices.Contains(registers, name) || strings.HasPrefix(name, "%envreg") && name != "%envreg", refusal("mov.u32 r0, "+name) == nil
+			listed, known = slices.Contains(registers, name) || strings.HasPrefix(name, "%envreg") && name != "%envreg", refusal("mov.u32 r0, "+name) == nil || refusal("mov.pred p0, "+name) == nil
 		} else if err := refusal(name + ".f32"); !strings.Contains(err.Error(), "the instruction "+name+" is not supported") {
 			known = true
 		}

@@ -31,6 +31,7 @@ var (
 	ErrBadGeometry   = errors.New("invalid launch")
 	ErrDoesNotFit    = errors.New("a block does not fit on a core")
 	ErrTooManyBlocks = errors.New("the blocks of a cooperative launch do not all fit on the GPU")
+	ErrBadCluster    = errors.New("invalid cluster size")
 	ErrOutOfMemory   = memory.ErrFull
 	errDeviceFailed  = errors.New("the device has failed")
 )

@@ -58,7 +58,7 @@ func (d *Device) spawner(parent *launch) exec.Spawner {
 		switch {
 		case errors.Is(err, ErrBadArgument):
 			return paramBytes, exec.InvalidFunction, nil
-		case errors.Is(err, ErrBadGeometry):
+		case errors.Is(err, ErrBadGeometry), errors.Is(err, ErrBadCluster):
 			return paramBytes, exec.InvalidConfiguration, nil
 		case errors.Is(err, ErrDoesNotFit):
 			return paramBytes, exec.OutOfResources, nil

@@ -30,7 +30,7 @@ func (l *launch) failure(f *exec.Fault) error { return faultError{f.Kind, l.kern
 // describe says where in the program something happened.
 func (k *kernel) describe(l *launch, f *exec.Fault) string {
 	return fmt.Sprintf("kernel %d (%s), block %v, thread %v: %s\n  %s",
-		l.ID, k.Name, exec.Dim3(l.Grid).At(f.Block), exec.Dim3(l.Block).At(int64(f.Thread)), f.Cause, k.quote(f.PC))
+		l.ID, k.Name, exec.BlockAt(l.Grid, l.kernel.clusterOf(&l.Launch), f.Block), exec.Dim3(l.Block).At(int64(f.Thread)), f.Cause, k.quote(f.PC))
 }
 
 // quote gives an instruction's place and its text.

@@ -72,6 +72,9 @@ func (k *kernel) footprint(gpu *config.GPU, l *Launch) (config.Footprint, error)
 	if err != nil {
 		return f, fmt.Errorf("%s: %w of %s: %w; make the block smaller, or raise that limit with --set", k.Name, ErrDoesNotFit, gpu.Name, err)
 	}
+	if err := k.checkClusters(gpu, l, f); err != nil {
+		return f, err
+	}
 	if each, limit := gpu.BlocksPerCore(f); l.Cooperative && exec.Dim3(l.Grid).Volume() > int64(each*gpu.Core.Count) {
 		return f, fmt.Errorf("%s: %w: it has %d, and each of %d cores has the %s for %d", k.Name, ErrTooManyBlocks, exec.Dim3(l.Grid).Volume(), gpu.Core.Count, limit, each)
 	}

@@ -19,6 +19,8 @@ type Launch struct {
 	DynamicShared int       `cbor:"dynamic_shared,omitempty"`
 	Params        []byte    `cbor:"params"`
 	Stream        Stream    `cbor:"stream"`
+	// Cluster is the size of a cluster in blocks. If it is zero, there are clusters only if the kernel requires them.
+	Cluster [3]uint32 `cbor:"cluster,omitzero"`
 	// Cooperative says that all its blocks run at once, so that they can wait for each other.
 	Cooperative bool `cbor:"cooperative,omitempty"`
 	// Registers per thread decide occupancy. If 0, they are estimated.
@@ -104,7 +106,7 @@ func (d *Device) enqueue(l *launch) {
 func (d *Device) newGrid(l *launch) *simt.Grid {
 	g := simt.NewGrid(&exec.Launch{
 		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
-		Grid: l.Grid, Block: l.Block, DynamicShared: l.DynamicShared, Params: l.Params,
+		Grid: l.Grid, Block: l.Block, Cluster: l.kernel.clusterOf(&l.Launch), DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
 		Offspring: &l.Offspring, Spawner: d.spawner(l),
 	}, &d.pool, d.clock())

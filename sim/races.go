@@ -75,7 +75,7 @@ func (d *Device) reportRace(l *launch, r race.Race, advice string) {
 	}
 	history.reported[pair] = true
 	side := func(a race.Access) string {
-		return fmt.Sprintf("block %v, %s", exec.Dim3(l.Grid).At(a.Block), l.kernel.quote(a.PC))
+		return fmt.Sprintf("block %v, %s", exec.BlockAt(l.Grid, l.kernel.clusterOf(&l.Launch), a.Block), l.kernel.quote(a.PC))
 	}
 	d.warn("kernel %d (%s) has a race between blocks at %#x:\n  first %s\n  then %s%s", l.ID, l.kernel.Name, r.Address, side(r.First), side(r.Second), advice)
 }

@@ -17,6 +17,9 @@ type Resources struct {
 	ConstBytes  int     `cbor:"const_bytes"`  // of its module
 	MaxThreads  int     `cbor:"max_threads"`  // in a block
 	Target      int     `cbor:"target"`       // 70 for sm_70
+	// Cluster is the size of cluster that it requires, or zero. NeedsCluster says that a launch must have some size.
+	Cluster      [3]uint32 `cbor:"cluster,omitzero"`
+	NeedsCluster bool      `cbor:"needs_cluster,omitempty"`
 	// EstimatedRegisters is used for a launch that gives no count, or fewer if its block would not fit.
 	EstimatedRegisters int `cbor:"estimated_registers"`
 }
@@ -38,6 +41,7 @@ func (d *Device) Resources(module int, symbol string) (*Resources, error) {
 	p, declared, m := k.program, k.program.Kernel, d.modules[module]
 	r := &Resources{
 		Params: k.Params, ParamBytes: k.ParamBytes, SharedBytes: p.SharedBytes, LocalBytes: p.LocalBytes, Target: m.Target(),
+		Cluster: k.clusterOf(&Launch{}), NeedsCluster: declared.Cluster.Explicit,
 		MaxThreads:         cmp.Or(declared.RequiredBlock[0]*declared.RequiredBlock[1]*declared.RequiredBlock[2], declared.MaxThreads, lanes.MaxWarps*lanes.WarpSize),
 		EstimatedRegisters: min(p.EstimatedRegisters, cmp.Or(declared.MaxRegisters, p.EstimatedRegisters)),
 	}

@@ -44,7 +44,7 @@ func FirstUnlikeAnswer(files disk.FS, dir string, gpu *sim.Config) (first *Diffe
 
 func (e *Executor) answersAlike(recorded *Record) (bool, error) {
 	switch c := &recorded.Command; c.Op {
-	case Describe, Attribute, Occupancy, MemoryInfo,
+	case Describe, Attribute, Occupancy, Clusters, MemoryInfo,
 		LoadModule, DescribeKernel, Allocate, Free, FreeInStream, SetLimits:
 		reply, err := e.Answer(c)
 		return sameReply(reply, recorded.Reply), err

@@ -47,6 +47,7 @@ const (
 	// Whatever a program learns of the GPU's config, it learns from these four.
 	Describe   Op = "describe"    // -> Properties
 	Attribute  Op = "attribute"   // Name, a Property -> Size
+	Clusters   Op = "clusters"    // Launch -> Size, in clusters on the GPU
 	Occupancy  Op = "occupancy"   // Launch -> Size, in blocks on a core
 	MemoryInfo Op = "memory_info" // -> Size that is free
 
@@ -150,7 +151,7 @@ func (c *Command) String() string {
 
 // wellFormed reports whether a command that was read from a file has what its Op needs.
 func (c *Command) wellFormed() bool {
-	return (c.Op == Launch || c.Op == Occupancy) == (c.Launch != nil) && (c.Op == SetMark) == (c.Mark != nil) &&
+	return (c.Op == Launch || c.Op == Occupancy || c.Op == Clusters) == (c.Launch != nil) && (c.Op == SetMark) == (c.Mark != nil) &&
 		(c.Op == CreateTexture) == (c.Texture != nil) && (c.Op == SetLimits) == (c.Limits != nil) &&
 		(c.Size <= MaxTransfer || c.Op != Read && c.Op != Refresh && c.Op != Patch)
 }

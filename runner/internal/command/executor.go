@@ -101,6 +101,8 @@ func (e *Executor) act(c *Command, reply *Reply) (err error) {
 		reply.Size, err = asSize(PropertiesOf(e.GPU).Value(Property(c.Name)))
 	case Occupancy:
 		reply.Size, err = asSize(d.BlocksPerCore(c.Launch))
+	case Clusters:
+		reply.Size, err = asSize(d.ClustersAtOnce(c.Launch))
 	case MemoryInfo:
 		reply.Size = uint64(e.GPU.DRAM.Size) - d.Allocated()
 	case SetLimits:

@@ -15,6 +15,7 @@ const (
 	BadArgument   Refusal = "bad_argument"
 	BadPTX        Refusal = "bad_ptx"
 	BadGeometry   Refusal = "bad_geometry"
+	BadCluster    Refusal = "bad_cluster"
 	DoesNotFit    Refusal = "does_not_fit"
 	OutOfMemory   Refusal = "out_of_memory"
 	TooManyBlocks Refusal = "too_many_blocks"
@@ -28,6 +29,7 @@ func refusalOf(err error) Refusal {
 	}{
 		{sim.ErrBadArgument, BadArgument}, {sim.ErrBadPTX, BadPTX}, {sim.ErrBadGeometry, BadGeometry},
 		{sim.ErrDoesNotFit, DoesNotFit}, {sim.ErrOutOfMemory, OutOfMemory}, {sim.ErrTooManyBlocks, TooManyBlocks},
+		{sim.ErrBadCluster, BadCluster},
 	} {
 		if errors.Is(err, kind.cause) {
 			return kind.refusal

@@ -14,6 +14,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/modules"
 	"github.com/warpsim/warpsim/runner/internal/cuda/ranges"
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
+	"github.com/warpsim/warpsim/runner/internal/cuda/tensormaps"
 	"github.com/warpsim/warpsim/runner/internal/cuda/textures"
 	"github.com/warpsim/warpsim/runner/internal/cuda/transfers"
 	"github.com/warpsim/warpsim/runner/internal/cuda/virtual"
@@ -92,7 +93,7 @@ func (p *parts) supported() map[string]function {
 			p.Modules.Calls(), p.Modules.LinkCalls(), p.Modules.KernelCalls(), p.Modules.OccupancyCalls(), p.Modules.SymbolCalls(),
 			p.Launcher.Calls(),
 			p.Copier.CopyCalls(), p.Copier.ArrayCalls(), p.Copier.FillCalls(),
-			p.Textures.Calls(),
+			p.Textures.Calls(), tensormaps.Calls(p.Caller, p.GPU),
 			p.Graphs.Calls(), p.Graphs.EdgeCalls(), p.Graphs.NodeCalls(), p.Graphs.AnyNodeCalls(), p.Graphs.ExecutableCalls(), p.Graphs.CaptureCalls(),
 		},
 	}

@@ -23,6 +23,8 @@ const (
 
 	kindPTX, kindCubin = 1, 2
 	flagLZ4, flagZstd  = 0x2000, 0x8000
+	// flagsSpecific mark code for one architecture or one family, such as sm_90a or sm_120f.
+	flagsSpecific = 0x300000
 )
 
 var errDamaged = errors.New("its fat binary is damaged")
@@ -115,7 +117,14 @@ func best(list []entry, kind uint16, capability int) (chosen *entry) {
 		if int(e.Architecture) > capability {
 			return -int(e.Architecture)
 		}
-		return int(e.Architecture)
+		// A GPU prefers the code that is specific to it, and cannot run that of another.
+		switch specific := e.Flags&flagsSpecific != 0; {
+		case specific && int(e.Architecture)/10 == capability/10:
+			return 2*int(e.Architecture) + 1
+		case specific:
+			return 0
+		}
+		return 2 * int(e.Architecture)
 	}
 	for i := range list {
 		if e := &list[i]; e.Kind == kind && (chosen == nil || rank(e) > rank(chosen)) {

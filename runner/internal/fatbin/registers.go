@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 )
 
 // Code is a module's PTX, and what is known of its machine code.
@@ -40,6 +41,8 @@ func (c *Code) Registers(kernel string) Registers {
 	return Registers{}
 }
 
+var specificTarget = regexp.MustCompile(`(?m)^\s*\.target\s+(sm_\d+[af])\b`)
+
 // assemble returns a kernel's cubin, or nil if ptxas is missing, is not of a version that takes this PTX, or would take too long.
 func assemble(ptx []byte, architecture int, kernel string) []byte {
 	const largest = 8 << 20
@@ -53,7 +56,11 @@ func assemble(ptx []byte, architecture int, kernel string) []byte {
 	}
 	defer func() { _ = os.RemoveAll(dir) }() // it is only scratch
 	source, output := filepath.Join(dir, "module.ptx"), filepath.Join(dir, "module.cubin")
-	if os.WriteFile(source, ptx, 0o600) != nil || exec.Command(ptxas, fmt.Sprintf("-arch=sm_%d", architecture), "--entry="+kernel, source, "-o", output).Run() != nil {
+	target := fmt.Sprintf("sm_%d", architecture)
+	if specific := specificTarget.FindSubmatch(ptx); specific != nil {
+		target = string(specific[1])
+	}
+	if os.WriteFile(source, ptx, 0o600) != nil || exec.Command(ptxas, "-arch="+target, "--entry="+kernel, source, "-o", output).Run() != nil {
 		return nil
 	}
 	cubin, _ := os.ReadFile(output)

@@ -49,6 +49,7 @@ type launchTable struct {
 	Module    string        `toml:"module"`
 	Grid      dimensions    `toml:"grid"`
 	Block     dimensions    `toml:"block"`
+	Cluster   dimensions    `toml:"cluster"`
 	Shared    sim.Bytes     `toml:"shared"`
 	Registers int           `toml:"registers"`
 	Stream    int           `toml:"stream"`

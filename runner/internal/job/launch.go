@@ -58,7 +58,7 @@ func (p *planner) steps(tables []launchTable) (steps []step, launches int64, err
 }
 
 func (t *launchTable) hasLaunchKeys() bool {
-	return t.Kernel != "" || t.Module != "" || t.Args != nil || t.Grid[0] != 0 || t.Block[0] != 0 || t.Shared != 0 || t.Registers != 0 || t.Stream != 0
+	return t.Kernel != "" || t.Module != "" || t.Args != nil || t.Grid[0] != 0 || t.Block[0] != 0 || t.Cluster[0] != 0 || t.Shared != 0 || t.Registers != 0 || t.Stream != 0
 }
 
 func (p *planner) launch(t *launchTable, s *step) error {
@@ -74,7 +74,7 @@ func (p *planner) launch(t *launchTable, s *step) error {
 	}
 	m := p.Modules[index]
 	s.Launch = &sim.Launch{
-		Module: index, Symbol: kernel.Symbol, Grid: t.Grid, Block: t.Block, DynamicShared: int(t.Shared),
+		Module: index, Symbol: kernel.Symbol, Grid: t.Grid, Block: t.Block, Cluster: t.Cluster, DynamicShared: int(t.Shared),
 		Stream: sim.Stream{ID: t.Stream}, Registers: t.Registers, RegistersFrom: "job",
 	}
 	if t.Registers == 0 {

@@ -13,6 +13,7 @@ type GPU struct {
 
 	Launch        Launch        `toml:"launch"`
 	Core          Core          `toml:"core"`
+	Cluster       Cluster       `toml:"cluster"`
 	Pipelines     Pipelines     `toml:"pipelines"`
 	Instructions  Instructions  `toml:"instructions"`
 	Shared        Shared        `toml:"shared"`
@@ -69,6 +70,12 @@ type Core struct {
 	PipelineQueue     int `toml:"pipeline_queue" range:"0,64"`
 	PipelineOverhead  int `toml:"pipeline_overhead" range:"0,1000"`
 	LoadStoreQueue    int `toml:"load_store_queue" range:"1,1024"`
+}
+
+// Cluster is how thread block clusters are placed.
+type Cluster struct {
+	// Groups is the number of groups of cores (GPCs). A cluster lies within one. With 0 the GPU has no clusters.
+	Groups int `toml:"groups" range:"0,1024"`
 }
 
 // Pipelines counts a core's execution units of each kind.

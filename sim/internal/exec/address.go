@@ -164,7 +164,8 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	}
 	switch space {
 	case ptx.Shared:
-		return Within(c.Shared, low, size), 0
+		shared, offset := c.sharedAt(low)
+		return Within(shared, offset, size), 0
 	case ptx.Local:
 		return c.locateLocal(low, size), 0
 	case ptx.Param:

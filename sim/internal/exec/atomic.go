@@ -27,7 +27,7 @@ func (a *Access) SetUpdate(routines *lanes.Set, u Update) {
 		a.transfer = shared
 	case ptx.Generic:
 		a.transfer = func(s *Step, c *Context, low unsafe.Pointer) {
-			if uintptr(low)-uintptr(unsafe.Pointer(unsafe.SliceData(c.Shared))) < uintptr(len(c.Shared)) {
+			if c.isShared(low) {
 				shared(s, c, low)
 			} else {
 				global(s, c, low)

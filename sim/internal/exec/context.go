@@ -18,15 +18,22 @@ type Context struct {
 	lanes.WarpSet
 	Launch *Launch
 	Shared []byte
-	Local  *LocalMemory
-	Block  int64  // index in the grid
-	Core   int    // what %smid reads
-	Clock  uint64 // what %clock64 reads
+	// ClusterShared has the shared memory of each block of the cluster, by rank. It is nil without clusters.
+	ClusterShared [][]byte
+	Local         *LocalMemory
+	Block         int64  // index in the grid
+	Core          int    // what %smid reads
+	Clock         uint64 // what %clock64 reads
 	// Buffers, unless nil, stand between the context and global memory.
 	Buffers *Buffers
 
 	// Changed has a bit for each warp whose latest atomic altered memory.
 	Changed uint32
+	// Suspended has a bit for each warp whose latest mbarrier.try_wait found the phase incomplete.
+	Suspended uint32
+	// Signals gets those of the latest instruction, if DefersSignals.
+	DefersSignals bool
+	Signals       []Signal
 	// Slept is the cycles for which the latest instruction put its warps to sleep.
 	Slept int64
 	// Touches gets the accesses of a composite instruction, if Recording. There must then be only one active warp.
@@ -37,19 +44,20 @@ type Context struct {
 	// Strays are accesses that missed every allocation but did not fault: the first of each instruction.
 	Strays []Fault
 
-	unguarded   lanes.WarpSet
-	spread      lanes.Spread
-	meeting     meeting
-	scratch     []byte
-	sampler     texture.Sampler
-	sampled     uint64 // its handle
-	Row         [lanes.WarpSize]uint64
-	allocation  [knownPCs]memory.Allocation // the last that each instruction used
-	knownRanges [Store + 1][knownPCs]knownRange
-	offsets     [lanes.WarpSize]uint32
-	position    Position
-	noRange     knownRange
-	staging     staging
+	unguarded     lanes.WarpSet
+	spread        lanes.Spread
+	meeting       meeting
+	scratch       []byte
+	scratchFloats []float64
+	sampler       texture.Sampler
+	sampled       uint64 // its handle
+	Row           [lanes.WarpSize]uint64
+	allocation    [knownPCs]memory.Allocation // the last that each instruction used
+	knownRanges   [Store + 1][knownPCs]knownRange
+	offsets       [lanes.WarpSize]uint32
+	position      Position
+	noRange       knownRange
+	staging       staging
 }
 
 // Reset readies the context for a launch.

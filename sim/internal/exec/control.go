@@ -10,14 +10,24 @@ const Barriers = 16
 // BarrierKind is what a warp does at a barrier.
 type BarrierKind uint8
 
-// The kinds of barrier. The last three also reduce a predicate over the arriving threads.
+// The kinds of barrier.
 const (
 	Sync BarrierKind = iota
 	Arrive
 	CountTrue
 	AllTrue
 	AnyTrue
+	// WarpgroupSync waits for the four warps that share a wgmma.
+	WarpgroupSync
+	ClusterArrive
+	ClusterWait
 )
+
+// Reduces reports whether the barrier also reduces a predicate over the arriving threads.
+func (k BarrierKind) Reduces() bool { return k >= CountTrue && k <= AnyTrue }
+
+// WarpgroupWarps is the size of a warpgroup.
+const WarpgroupWarps = 4
 
 // Barrier holds the operands of a barrier instruction.
 type Barrier struct {

@@ -40,6 +40,7 @@ type Launch struct {
 	ID            int
 	Cooperative   bool
 	Grid, Block   Dim3
+	Cluster       Dim3 // in blocks; zero if the launch has none
 	DynamicShared int
 	Params        []byte
 	Cores         int
@@ -107,7 +108,8 @@ func (l *Launch) Prepare(c *Context) {
 func (c *Context) PrepareBlock() {
 	c.N = 1
 	c.Members[0] = c.Launch.Member(0, lanes.AllLanes)
-	c.position.Block = c.Launch.Grid.At(c.Block)
+	c.position.Block = BlockAt(c.Launch.Grid, c.Launch.Cluster, c.Block)
+	c.position.BlockIndex = c.Block
 	c.prepare(PerBlock)
 	undefined := c.Launch.Program.Functions[0].Undefined
 	for i := range undefined {

@@ -6,11 +6,15 @@ import "github.com/warpsim/warpsim/sim/internal/exec/lanes"
 type Position struct {
 	Launch        *Launch
 	Block, Thread Dim3
+	BlockIndex    int64
 	Index         int // of the thread in its block
 }
 
 // Lane is the thread's index in its warp.
 func (p *Position) Lane() int { return p.Index % lanes.WarpSize }
+
+// Rank is the index of the block in its cluster.
+func (p *Position) Rank() int64 { return p.BlockIndex % p.Launch.ClusterBlocks() }
 
 func (p *Position) advance() {
 	p.Index++

@@ -29,7 +29,9 @@ type Program struct {
 	PlansCalls     bool // some call has a Plan
 	ReservesShared bool // it uses the shared memory that the driver keeps for cooperative groups
 	UsesHeap       bool
-	Spawns         bool // it can launch kernels
+	// Untimed names an instruction that the timing model cannot time, if there is one.
+	Untimed string
+	Spawns  bool // it can launch kernels
 	// Unsupported says what is wrong with each instruction that has become a trap because it cannot be simulated.
 	Unsupported map[PC]string
 
@@ -103,7 +105,9 @@ type Inst struct {
 	// The timing engine executes them between epochs.
 	Exclusive bool
 	// Polls says that a loop around it may be waiting for another thread.
-	Polls      bool
+	Polls bool
+	// Suspends says that it polls an mbarrier, and that its warp stands aside if it is in Context.Suspended.
+	Suspends   bool
 	ReadsClock bool
 	// Exchanges says that it passes values between lanes, which may be at another instruction of its kind.
 	Exchanges bool
@@ -136,7 +140,20 @@ type Inst struct {
 type Async struct {
 	Copies, Commits bool
 	Age             uint8 // if it waits: for the copies that have seen this many commits
+	Kind            AsyncKind
+	// SharedBytes is what each warp of a wgmma reads from shared memory, on average.
+	SharedBytes uint16
 }
+
+// AsyncKind says which engine does the work, and so whose groups are committed or waited for.
+type AsyncKind uint8
+
+// The kinds of asynchronous work.
+const (
+	ThreadCopy AsyncKind = iota // cp.async
+	BulkCopy                    // cp.async.bulk, in all its forms
+	Product                     // wgmma
+)
 
 // Step is one operation over a set of warps. An instruction is zero or more steps.
 type Step struct {

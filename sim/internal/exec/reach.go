@@ -10,7 +10,7 @@ import (
 )
 
 // Wide is the widest access, in a form that the compiler moves without a call.
-type Wide struct{ low, high uint64 }
+type Wide [2]uint64
 
 // Touch is one access of each of some lanes, as a part of a composite instruction.
 type Touch struct {
@@ -45,12 +45,17 @@ func (c *Context) Reach(a *Access, at Site, address uint64) []byte {
 		space, address = ResolveGeneric(address)
 	}
 	var whole []byte
+	offset := address
 	switch {
 	case address&(a.Size-1) != 0:
 		c.Fail(ErrMisaligned, at, "%s is misaligned", a.describe(space, address))
 		return nil
 	case space == ptx.Shared:
-		whole = c.Shared
+		whole, offset = c.sharedAt(address)
+		if whole == nil && IsRemote(address) && c.ClusterShared != nil {
+			c.Fail(ErrIllegalAddress, at, "%s is in no block of the cluster, which has %d", a.describe(space, address), len(c.ClusterShared))
+			return nil
+		}
 	case space == ptx.Local:
 		whole = c.Local.of(at.Thread())
 	case space == ptx.Param && a.Kind == Load:
@@ -58,8 +63,8 @@ func (c *Context) Reach(a *Access, at Site, address uint64) []byte {
 	case space != ptx.Param:
 		return c.reachGlobal(a, at, space, address)
 	}
-	if Within(whole, address, a.Size) != nil {
-		return whole[address:][:a.Size]
+	if Within(whole, offset, a.Size) != nil {
+		return whole[offset:][:a.Size]
 	}
 	c.Fail(ErrIllegalAddress, at, "%s %s", a.describe(space, address), map[ptx.Space]string{
 		ptx.Shared: fmt.Sprintf("is outside the block's %d bytes of shared memory", c.Launch.Program.SharedBytes+c.Launch.DynamicShared),

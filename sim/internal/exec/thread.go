@@ -26,6 +26,9 @@ func (t Thread) Read(r *lanes.Ref) uint64 { return t.Get(r, t.member, t.At.Lane)
 // Write sets the thread's value of a register.
 func (t Thread) Write(r *lanes.Ref, value uint64) { t.Put(r, t.member, t.At.Lane, value) }
 
+// Address returns the thread's address of an access.
+func (t Thread) Address(a *Access) uint64 { return t.AddressOf(a, t.member, t.At.Lane) }
+
 // Raise records a fault of the thread.
 func (t Thread) Raise(kind error, format string, args ...any) { t.Fail(kind, t.At, format, args...) }
 
@@ -45,7 +48,7 @@ func (t Thread) View(generic uint64) []byte {
 	space, offset := ResolveGeneric(generic)
 	switch space {
 	case ptx.Shared:
-		whole = t.Shared
+		whole, offset = t.sharedAt(offset)
 	case ptx.Local:
 		whole = t.Local.of(t.At.Thread())
 	case ptx.Param:

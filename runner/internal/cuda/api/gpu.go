@@ -80,6 +80,7 @@ func (g *GPU) Attempt(c *command.Command) (command.Reply, error) {
 var ordinaryRefusals = map[command.Refusal]Status{
 	command.BadArgument:   ErrInvalidValue,
 	command.BadGeometry:   ErrInvalidConfiguration,
+	command.BadCluster:    ErrInvalidClusterSize,
 	command.DoesNotFit:    ErrLaunchOutOfResources,
 	command.OutOfMemory:   ErrMemoryAllocation,
 	command.TooManyBlocks: ErrCooperativeLaunchTooLarge,

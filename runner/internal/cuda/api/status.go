@@ -46,6 +46,7 @@ const (
 	ErrMisalignedAddress         Status = 716
 	ErrLaunchFailure             Status = 719
 	ErrCooperativeLaunchTooLarge Status = 720
+	ErrNotPermitted              Status = 800
 	ErrNotSupported              Status = 801
 	ErrCaptureUnsupported        Status = 900
 	ErrCaptureInvalidated        Status = 901
@@ -57,6 +58,7 @@ const (
 	ErrCapturedEvent             Status = 907
 	ErrCaptureWrongThread        Status = 908
 	ErrUpdateFailure             Status = 910
+	ErrInvalidClusterSize        Status = 912
 )
 
 // statuses has a line for each: its number, its names in the runtime and in the driver or "-",

@@ -41,6 +41,7 @@ func from(name command.Property) source { return derived(name, func(n int) int {
 func attributes() []attribute {
 	type at = [2]int
 	yes := fixed(1)
+	sinceHopper := derived(command.ComputeCapability, func(n int) int { return min(n/90, 1) })
 	list := []attribute{
 		{0, at{288, 288}, 8, from(command.MemoryBytes)},
 		{8, at{296, 296}, 8, derived(command.SharedPerBlock, func(n int) int { return min(n, modules.PlainShared) })},
@@ -75,9 +76,11 @@ func attributes() []attribute {
 		{97, at{696, 672}, 8, from(command.SharedPerBlock)},
 		{106, at{712, 688}, 4, from(command.BlocksPerCore)},
 		{111, at{720, 696}, 8, from(command.SharedReserved)},
-		{99, at{728, 704}, 4, yes},  // hostRegisterSupported
-		{102, at{}, 4, yes},         // virtual memory management
-		{115, at{744, 720}, 4, yes}, // memoryPoolsSupported
+		{99, at{728, 704}, 4, yes},          // hostRegisterSupported
+		{102, at{}, 4, yes},                 // virtual memory management
+		{115, at{744, 720}, 4, yes},         // memoryPoolsSupported
+		{120, at{772, 748}, 4, sinceHopper}, // clusterLaunch
+		{127, at{}, 4, sinceHopper},         // tensor maps
 	}
 	// Arrays of sizes that are the same from compute capability 6.0 on, as the programming guide lists them.
 	for _, array := range []struct {

@@ -38,6 +38,7 @@ type Request struct {
 	// Arguments points to a pointer to each argument. Without it, Extra may name arguments that the program has packed.
 	Arguments, Extra uint64
 	Cooperative      bool
+	Cluster          [3]uint32
 }
 
 // Calls are those that launch a kernel.
@@ -47,6 +48,10 @@ func (l *Launcher) Calls() api.Calls {
 		"cudaLaunchCooperativeKernel cuLaunchCooperativeKernel": api.WithZero(10, l.streams.InStream(8, l.plain(true))),
 		"cudaLaunchKernelExC": api.WithZero(3, l.withConfig),
 		"cuLaunchKernelEx":    l.withConfig,
+		"cudaOccupancyMaxActiveClusters cuOccupancyMaxActiveClusters": l.aboutClusters(l.activeClusters),
+		"cudaOccupancyMaxPotentialClusterSize cuOccupancyMaxPotentialClusterSize": l.aboutClusters(func(k *modules.Kernel, r *Request) (int, error) {
+			return l.modules.LargestCluster(k, r.Shape)
+		}),
 	}
 }
 
@@ -81,30 +86,40 @@ type launchAttribute struct {
 	Value [16]uint32
 }
 
-func (l *Launcher) withConfig(a api.Args) error {
+// readConfig returns what a cudaLaunchConfig_t asks for, and its stream.
+func (l *Launcher) readConfig(pointer uint64) (request *Request, stream uint64, err error) {
 	// These attributes would change a result. The others are hints, or allow an overlap that is never promised.
 	const cooperative, clusterSize, programmaticEvent, completionEvent, deviceUpdatable = 2, 4, 7, 12, 13
-	config, err := api.Read[launchConfig](l.caller, a[0])
+	config, err := api.Read[launchConfig](l.caller, pointer)
 	if err != nil {
-		return err
+		return nil, 0, err
 	}
 	config.Shape.Shared = l.sharedSize(config.Shape.Shared)
-	request := &Request{Shape: config.Shape, Kernel: a[1], Arguments: a[2], Extra: a[3]}
+	request = &Request{Shape: config.Shape}
 	attributes, err := api.ReadList[launchAttribute](l.caller, config.Attributes, uint64(uint32(config.Count)))
+	if err != nil {
+		return nil, 0, err
+	}
+	for _, attribute := range attributes {
+		switch attribute.ID {
+		case cooperative:
+			request.Cooperative = attribute.Value[0] != 0
+		case clusterSize:
+			request.Cluster = [3]uint32(attribute.Value[:])
+		case programmaticEvent, completionEvent, deviceUpdatable:
+			return nil, 0, l.gpu.Unsupported(fmt.Sprintf("with attribute %d", attribute.ID))
+		}
+	}
+	return request, config.Stream, nil
+}
+
+func (l *Launcher) withConfig(a api.Args) error {
+	request, stream, err := l.readConfig(a[0])
 	if err != nil {
 		return err
 	}
-	for _, attribute := range attributes {
-		switch id, value := attribute.ID, attribute.Value; {
-		case id == cooperative:
-			request.Cooperative = value[0] != 0
-		case id == clusterSize && value[0]*value[1]*value[2] > 1:
-			return l.gpu.Unsupported("with clusters")
-		case id == programmaticEvent, id == completionEvent, id == deviceUpdatable:
-			return l.gpu.Unsupported(fmt.Sprintf("with attribute %d", id))
-		}
-	}
-	in, err := l.streams.Stream(config.Stream)
+	request.Kernel, request.Arguments, request.Extra = a[1], a[2], a[3]
+	in, err := l.streams.Stream(stream)
 	if err != nil {
 		return err
 	}
@@ -113,6 +128,36 @@ func (l *Launcher) withConfig(a api.Args) error {
 		return err
 	}
 	return l.streams.Submit(w, in)
+}
+
+// aboutClusters makes a call of the occupancy calculator, which takes a place for its answer, a kernel and a config.
+func (l *Launcher) aboutClusters(answer func(*modules.Kernel, *Request) (int, error)) api.Handler {
+	return func(a api.Args) error {
+		k, err := l.modules.Kernel(a[1])
+		if err != nil {
+			return err
+		}
+		request, _, err := l.readConfig(a[2])
+		if err != nil {
+			return err
+		}
+		number, err := answer(k, request)
+		if err != nil {
+			return err
+		}
+		return l.caller.Put32(a[0], number)
+	}
+}
+
+func (l *Launcher) activeClusters(k *modules.Kernel, r *Request) (int, error) {
+	size, err := l.modules.ClusterOf(k, r.Cluster)
+	if err != nil {
+		return 0, err
+	}
+	if size == [3]uint32{} {
+		return 0, l.gpu.Refuse(api.ErrInvalidClusterSize, "neither the config nor %s gives a size of cluster", k.Name)
+	}
+	return l.modules.ClustersAtOnce(k, r.Shape, size)
 }
 
 // Prepare checks a launch, and reads its arguments.
@@ -127,6 +172,10 @@ func (l *Launcher) Prepare(r *Request) (streams.Work, error) {
 	}
 	w := &Work{Launcher: l, Launch: *k.Launch(r.Shape), Kernel: k, Handle: r.Kernel}
 	w.Launch.Cooperative = r.Cooperative
+	w.Launch.Cluster, err = l.modules.ClusterOf(k, r.Cluster)
+	if err != nil {
+		return nil, err
+	}
 	switch {
 	case l.caller.Posted:
 		w.Launch.Params = bytes.Clone(l.caller.Params)

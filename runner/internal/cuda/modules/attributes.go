@@ -2,7 +2,6 @@ package modules
 
 import (
 	"cmp"
-	"fmt"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
@@ -13,7 +12,10 @@ type funcAttributes struct {
 	SharedBytes, ConstBytes, LocalBytes              uint64
 	MaxThreads, Registers, PTXVersion, BinaryVersion int32
 	CachesAll, MaxDynamic, CarveOut                  int32
-	_                                                [23]int32 // about clusters, and reserved
+	NeedsCluster                                     int32
+	Cluster                                          [3]uint32
+	ClusterPolicy, NonPortableClusters               int32
+	_                                                [17]int32
 }
 
 func (m *Modules) kernelAttributes(k *Kernel) (*funcAttributes, error) {
@@ -22,6 +24,7 @@ func (m *Modules) kernelAttributes(k *Kernel) (*funcAttributes, error) {
 		SharedBytes: uint64(r.SharedBytes), ConstBytes: uint64(r.ConstBytes), LocalBytes: uint64(r.LocalBytes),
 		Registers: int32(cmp.Or(k.Registers.Count, r.EstimatedRegisters)), PTXVersion: int32(r.Target), BinaryVersion: int32(r.Target),
 		MaxDynamic: int32(k.MostDynamicShared()), CarveOut: int32(k.CarveOut),
+		NeedsCluster: api.AsInt(r.NeedsCluster), Cluster: k.requiredCluster(), ClusterPolicy: int32(k.Cluster.Policy), NonPortableClusters: int32(k.Cluster.NonPortable),
 	}
 	for threads := r.MaxThreads; threads > 0; threads = lessByAWarp(threads) {
 		blocks, err := m.occupancy(k, threads, 0)
@@ -34,15 +37,15 @@ func (m *Modules) kernelAttributes(k *Kernel) (*funcAttributes, error) {
 }
 
 func (m *Modules) kernelAttribute(k *Kernel, a api.Args) error {
-	const clusterAttributes = 6
 	all, err := m.kernelAttributes(k)
 	if err != nil {
 		return err
 	}
-	values := append([]int32{
+	values := []int32{
 		all.MaxThreads, int32(all.SharedBytes), int32(all.ConstBytes), int32(all.LocalBytes), all.Registers,
 		all.PTXVersion, all.BinaryVersion, all.CachesAll, all.MaxDynamic, all.CarveOut,
-	}, make([]int32, clusterAttributes)...)
+		all.NeedsCluster, int32(all.Cluster[0]), int32(all.Cluster[1]), int32(all.Cluster[2]), all.NonPortableClusters, all.ClusterPolicy,
+	}
 	which := int(uint32(a[1]))
 	if which >= len(values) {
 		return api.ErrInvalidValue
@@ -51,17 +54,16 @@ func (m *Modules) kernelAttribute(k *Kernel, a api.Args) error {
 }
 
 func (m *Modules) setKernelAttribute(k *Kernel, a api.Args) error {
-	const maxDynamicShared, carveOut, last = 8, 9, 15
+	const maxDynamicShared, carveOut = 8, 9
 	switch which, value := uint32(a[1]), int(int32(a[2])); {
 	case which == maxDynamicShared:
 		return m.setDynamicShared(k, value)
 	case which == carveOut && value >= unset && value <= 100:
 		k.CarveOut = value
 		return nil
-	case which > carveOut && which <= last:
-		return m.gpu.Unsupported(fmt.Sprintf("of attribute %d, which is about clusters,", which))
 	default:
-		return api.ErrInvalidValue
+		m.caller.LaunchesChanged = true
+		return k.setClusterAttribute(which, a[2])
 	}
 }
 

@@ -33,6 +33,7 @@ type Kernel struct {
 	Registers fatbin.Registers
 
 	DynamicShared, CarveOut int // as the program has set them
+	Cluster                 ClusterSettings
 }
 
 func newKernel(module *Module, nameAddress uint64, name string) *Kernel {

@@ -24,7 +24,7 @@ var (
 	runtimeFunction = regexp.MustCompile(`^(__)?cuda[A-Z]\w*$`)
 	driverFunction  = regexp.MustCompile(`^cu[A-Z]\w*$`)
 	// speltOut matches the functions that the C sources define themselves.
-	speltOut = regexp.MustCompile(`^(cu(da)?LaunchKernel|cudaLaunchCooperativeKernel|cuGetExportTable|cudaCreateChannelDesc|cudaMalloc3D(Array)?|` +
+	speltOut = regexp.MustCompile(`^(cu(da)?LaunchKernel|cudaLaunchCooperativeKernel|cuGetExportTable|cuTensorMapEncodeIm2col|cudaCreateChannelDesc|cudaMalloc3D(Array)?|` +
 		`cudaMemset3D(Async)?|__cuda(LaunchKernel|GetKernel|(Push|Pop)CallConfiguration|UnregisterFatBinary|` +
 		`Register(FatBinary|FatBinaryEnd|Function|Var|ManagedVar)))(_pt..)?$`)
 )

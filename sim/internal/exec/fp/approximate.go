@@ -51,7 +51,7 @@ func Log2(x float32) float32 {
 	fraction, exponent := math.Frexp(float64(x))
 	if fraction < math.Sqrt2/2 {
 		fraction += fraction
-		exponent -= 1
+		exponent--
 	}
 	s := (fraction - 1) / (fraction + 1) // ln(fraction) = 2 atanh(s)
 	series := horner(s*s, []float64{1. / 11, 1. / 9, 1. / 7, 1. / 5, 1. / 3, 1})

@@ -59,3 +59,15 @@ func TF32(bits uint32, saturate bool) uint32 {
 	}
 	return bits
 }
+
+// RoundToTF32 rounds a single to nearest even, or towards zero.
+func RoundToTF32(bits uint32, r Rounding) uint32 {
+	const infinity, step = 0x7f800000, 0x2000
+	switch {
+	case bits&^(1<<31) > infinity:
+		return NaN32 & TF32Mask
+	case r == Nearest:
+		bits += step/2 - 1 + bits/step&1
+	}
+	return bits & TF32Mask
+}

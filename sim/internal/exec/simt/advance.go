@@ -25,8 +25,8 @@ func (b *Block) advance(c *exec.Context, pc exec.PC) (together bool) {
 			b.control(c, m, in, pc)
 		}
 	}
-	if b.Ready == 0 && b.Live != 0 {
-		b.deadlock(c)
+	if b.Ready == 0 {
+		b.checkForDeadlock(c)
 	}
 	return together
 }
@@ -41,7 +41,7 @@ func (b *Block) fallThrough(c *exec.Context, in *exec.Inst, pc exec.PC) (togethe
 		w.Top.PC = pc + 1
 		yielded := false
 		if in.Polls {
-			yielded = b.poll(c, warp)
+			yielded = b.poll(c, in, warp)
 		}
 		if yielded || w.diverged() && (nextSyncs || w.Top.Reconverge == pc+1) {
 			b.selectPathIfNeeded(c, warp)

@@ -3,6 +3,7 @@ package simt
 import (
 	"fmt"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -19,8 +20,36 @@ type barrier struct {
 	True   uint32 `cbor:"ayes"`
 }
 
+// barriers has a block's named barriers, and then one for each of its warpgroups.
+type barriers [exec.Barriers + lanes.MaxWarps/exec.WarpgroupWarps]barrier
+
 // arrive counts in a warp whose every live lane waits at a barrier.
 func (b *Block) arrive(c *exec.Context, warp int) {
+	w := &b.Warps[warp]
+	code := b.launch.Program.Code
+	kind := code[w.Top.PC].Barrier.Kind
+	for e := range w.waiting(AtBarrier) {
+		if other := code[e.PC].Barrier.Kind; other != kind && max(other, kind) >= exec.WarpgroupSync {
+			c.Fail(exec.ErrIllegalInstruction, e.site(warp), "lanes of one warp wait at different barriers")
+			return
+		}
+	}
+	switch kind {
+	case exec.WarpgroupSync:
+		bar := &b.barriers[exec.Barriers+warp/exec.WarpgroupWarps]
+		bar.Arrived += lanes.WarpSize
+		bar.Expected = exec.WarpgroupWarps * lanes.WarpSize
+		b.waitAt(c, bar, warp)
+	case exec.ClusterArrive:
+		b.arriveAtCluster(c, warp)
+	case exec.ClusterWait:
+		b.waitForCluster(c, warp)
+	default:
+		b.arriveAtNamed(c, warp)
+	}
+}
+
+func (b *Block) arriveAtNamed(c *exec.Context, warp int) {
 	w := &b.Warps[warp]
 	code := b.launch.Program.Code
 	operands := code[w.Top.PC].Barrier
@@ -38,7 +67,7 @@ func (b *Block) arrive(c *exec.Context, warp int) {
 			c.Fail(exec.ErrIllegalInstruction, e.site(warp), "lanes of one warp wait at different barriers")
 			return
 		}
-		if own.Kind >= exec.CountTrue {
+		if own.Kind.Reduces() {
 			bar.Voters += uint32(bits.OnesCount32(e.Mask))
 			bar.True += uint32(bits.OnesCount32(*c.Bits(&own.Predicate, m) & e.Mask))
 		}
@@ -50,6 +79,10 @@ func (b *Block) arrive(c *exec.Context, warp int) {
 		b.pass(c, warp, barrier{})
 		return
 	}
+	b.waitAt(c, bar, warp)
+}
+
+func (b *Block) waitAt(c *exec.Context, bar *barrier, warp int) {
 	bar.Waiting |= 1 << warp
 	b.Ready &^= 1 << warp
 	b.release(c, bar)
@@ -78,7 +111,7 @@ func (b *Block) release(c *exec.Context, bar *barrier) {
 func (b *Block) pass(c *exec.Context, warp int, complete barrier) {
 	w := &b.Warps[warp]
 	for e := range w.waiting(AtBarrier) {
-		if operands := b.launch.Program.Code[e.PC].Barrier; operands.Kind >= exec.CountTrue {
+		if operands := b.launch.Program.Code[e.PC].Barrier; operands.Kind.Reduces() {
 			for lane := range lanes.Each(e.Mask) {
 				c.Put(&operands.Result, b.launch.Member(warp, e.Mask), lane, complete.outcome(operands.Kind))
 			}
@@ -109,6 +142,9 @@ func (b *Block) retireWarp(c *exec.Context, warp int) {
 	if b.Ready != b.Live {
 		b.releaseAll(c)
 	}
+	if b.cluster != nil || b.clusterBarrier.Arrived != 0 {
+		b.releaseCluster(c)
+	}
 }
 
 func (b *Block) releaseAll(c *exec.Context) {
@@ -119,15 +155,47 @@ func (b *Block) releaseAll(c *exec.Context) {
 	}
 }
 
-// deadlock reports a block whose every warp waits.
-func (b *Block) deadlock(c *exec.Context) {
+// checkForDeadlock is for a block that has no ready warp. It fails unless its cluster has one, or has finished.
+func (b *Block) checkForDeadlock(c *exec.Context) {
+	if b.cluster == nil {
+		if b.Live != 0 {
+			b.failWithDeadlock(c, "block", b.describeWaits(""))
+		}
+		return
+	}
+	blocks := b.cluster.blocks
+	stuck := slices.IndexFunc(blocks, func(other *Block) bool { return other.Live != 0 })
+	if stuck < 0 || slices.ContainsFunc(blocks, func(other *Block) bool { return other.Ready != 0 }) {
+		return
+	}
 	var report strings.Builder
-	for id, bar := range b.barriers {
-		for warp := range lanes.Each(bar.Waiting) {
-			fmt.Fprintf(&report, "\n  warp %d waits on line %d at barrier %d, which %d of %d threads have reached",
-				warp, b.launch.Program.Code[b.Warps[warp].Top.PC].Syntax.Line, id, bar.Arrived, b.expected(&bar))
+	for rank, other := range blocks {
+		report.WriteString(other.describeWaits(fmt.Sprintf(" of rank %d", rank)))
+	}
+	blocks[stuck].Attach(c)
+	blocks[stuck].failWithDeadlock(c, "cluster", report.String())
+}
+
+func (b *Block) failWithDeadlock(c *exec.Context, scope, waits string) {
+	warp := bits.TrailingZeros32(b.Live)
+	c.Fail(exec.ErrDeadlock, b.Warps[warp].Top.site(warp), "deadlock: no warp of the %s can go on%s", scope, waits)
+}
+
+// describeWaits has a line for each warp that waits at a barrier.
+func (b *Block) describeWaits(ofBlock string) string {
+	var report strings.Builder
+	describe := func(warps uint32, barrier string) {
+		for warp := range lanes.Each(warps) {
+			fmt.Fprintf(&report, "\n  warp %d%s waits on line %d at %s", warp, ofBlock, b.launch.Program.Code[b.Warps[warp].Top.PC].Syntax.Line, barrier)
 		}
 	}
-	warp := bits.TrailingZeros32(b.Live)
-	c.Fail(exec.ErrDeadlock, b.Warps[warp].Top.site(warp), "deadlock: no warp of the block can go on%s", &report)
+	for id, bar := range b.barriers {
+		name := fmt.Sprintf("barrier %d", id)
+		if id >= exec.Barriers {
+			name = "its warpgroup's barrier"
+		}
+		describe(bar.Waiting, fmt.Sprintf("%s, which %d of %d threads have reached", name, bar.Arrived, b.expected(&bar)))
+	}
+	describe(b.clusterBarrier.Waiting, "the cluster's barrier")
+	return report.String()
 }

@@ -29,8 +29,13 @@ type Block struct {
 	pollCost int64  // what it loses of that when all of its warps have polled in vain
 	observer Witness
 
-	barriers [exec.Barriers]barrier
-	probe    Probe // while the functional engine runs it for a profile
+	// waitsForCluster says that all its warps have polled in vain, so that another block of its cluster should run.
+	waitsForCluster bool
+
+	barriers       barriers
+	clusterBarrier clusterBarrier
+	cluster        *cluster // or nil
+	probe          Probe    // while the functional engine runs it for a profile
 }
 
 func zeroed(buffer []byte, size int) []byte {
@@ -48,7 +53,9 @@ func (b *Block) start(c *exec.Context, index int64) {
 	b.allocateRegisters()
 	b.shared = zeroed(b.shared, l.SharedBytes())
 	b.local = exec.LocalMemory{Bytes: zeroed(b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes), PerThread: l.Program.LocalBytes}
-	b.barriers = [exec.Barriers]barrier{}
+	b.barriers = barriers{}
+	b.clusterBarrier = clusterBarrier{}
+	b.cluster = nil
 	b.yielded = 0
 	b.budget = 0
 	b.executed = 0
@@ -75,6 +82,10 @@ func (b *Block) allocateRegisters() {
 func (b *Block) Attach(c *exec.Context) {
 	c.Files[lanes.BlockFile] = b.file
 	c.Shared = b.shared
+	c.ClusterShared = nil
+	if b.cluster != nil {
+		c.ClusterShared = b.cluster.shared
+	}
 	c.Local = &b.local
 	c.Block = b.Index
 }
@@ -108,6 +119,7 @@ func (b *Block) StepTo(c *exec.Context, warp int, end exec.PC) {
 func (b *Block) execute(c *exec.Context, pc, end exec.PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
 	c.Changed = 0
+	c.Suspended = 0
 	c.Slept = 0
 	probed := b.probe != nil && b.probe.Run(pc, end)
 	if probed || b.observer != nil {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
@@ -103,10 +104,10 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 	insts := g.contextLimit(limit)
 	left := g.inFlight[:0]
 	for _, b := range g.inFlight {
-		if g.mayGoOn(insts, limit) {
-			g.run(b, g.Context(), takingTurns, insts)
+		if b.leads() && g.mayGoOn(insts, limit) {
+			g.runCluster(b, g.Context(), takingTurns, insts)
 		}
-		if b.Live == 0 {
+		if b.Finished() {
 			g.RetireBlock(b)
 		} else {
 			left = append(left, b)
@@ -116,15 +117,18 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 	return g.mayGoOn(insts, limit)
 }
 
-// startInOrder starts the round's new blocks one by one, and reports whether the round may go on.
+// startInOrder starts the round's new blocks one cluster at a time, and reports whether the round may go on.
 func (g *Grid) startInOrder(limit Limit) bool {
 	insts := g.contextLimit(limit)
-	for ; g.Next < g.roundEnd && g.mayGoOn(insts, limit); g.Next++ {
-		b := g.start(g.workers[0], g.Next, insts)
-		if b != nil {
-			g.inFlight = append(g.inFlight, b)
+	var room [exec.MaxClusterBlocks]*Block
+	blocks := room[:g.Launch.ClusterBlocks()]
+	for g.Next < g.roundEnd && g.mayGoOn(insts, limit) {
+		g.start(g.workers[0], g.Next, insts, blocks)
+		g.Next += int64(len(blocks))
+		if blocks[0] == nil {
+			g.Done += int64(len(blocks))
 		} else {
-			g.Done++
+			g.inFlight = append(g.inFlight, blocks...)
 		}
 	}
 	return g.mayGoOn(insts, limit)

@@ -23,7 +23,8 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 
 	code := b.launch.Program.Code
 	var warps lockstep
-	for b.Ready != 0 && b.budget > 0 && c.Fault == nil && c.Profile.Total.Threads < limit {
+	b.waitsForCluster = false
+	for b.canRun() && !b.waitsForCluster && c.Fault == nil && c.Profile.Total.Threads < limit {
 		// While the same warps stay together and behind all the others, choosing again would find them again.
 		if warps.pc >= warps.othersPC {
 			warps.updateStacks(b)

@@ -2,7 +2,6 @@ package simt
 
 import (
 	"math"
-	"slices"
 	"sync/atomic"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -11,26 +10,33 @@ import (
 // worker is what one thread of the host keeps to itself.
 type worker struct {
 	context exec.Context
-	// spare is where it runs new blocks, in one set of buffers that stays in the host's cache.
-	spare *Block
+	// spares are where it runs new blocks, in buffers that stay in the host's cache.
+	spares []*Block
 	// forgetful says that it must forget its allocations before it goes on.
 	forgetful bool
 }
 
-// start runs a new block as far as it can go out of turn, and returns it unless it finished.
-func (g *Grid) start(w *worker, index, limit int64) *Block {
-	if w.spare == nil {
-		w.spare = take(&g.pool.mutex, &g.pool.blocks)
+// start runs a new cluster, or a block that is in none, as far as it can go out of turn.
+// It fills in the blocks, or leaves them nil if they have finished.
+func (g *Grid) start(w *worker, index, limit int64, blocks []*Block) {
+	for len(w.spares) < len(blocks) {
+		w.spares = append(w.spares, take(&g.pool.mutex, &g.pool.blocks))
 	}
-	b := w.spare
-	b.start(&w.context, index)
-	b.budget = g.budget()
-	g.run(b, &w.context, false, limit)
-	if b.Live == 0 {
-		return nil
+	started := w.spares[len(w.spares)-len(blocks):]
+	for rank, b := range started {
+		b.start(&w.context, index+int64(rank))
+		b.budget = g.budget()
 	}
-	w.spare = nil
-	return b
+	if len(started) > 1 {
+		formCluster(started)
+	}
+	g.runCluster(started[0], &w.context, false, limit)
+	if started[0].Finished() {
+		clear(blocks)
+		return
+	}
+	copy(blocks, started)
+	w.spares = w.spares[:len(w.spares)-len(blocks)]
 }
 
 // runTogether is the first half of a round on several threads. It reports whether that is complete.
@@ -41,7 +47,8 @@ func (g *Grid) runTogether(threads int) bool {
 	count := len(g.inFlight) + int(max(g.roundEnd-g.Next, 0))
 	slots := append(g.inFlight, make([]*Block, count-old)...) //nolint:gocritic // it becomes g.inFlight below
 	// Runs of neighbouring blocks keep threads off each other's cache lines.
-	batch := max(count/(16*threads), 1)
+	perCluster := int(g.Launch.ClusterBlocks())
+	batch := max(count/(16*threads*perCluster), 1) * perCluster
 	var taken atomic.Int64
 	g.pool.threads.Run(threads, threads, func(thread, _ int) {
 		w := g.workers[thread]
@@ -51,23 +58,27 @@ func (g *Grid) runTogether(threads int) bool {
 			if first >= count {
 				return
 			}
-			for i := first; i < min(first+batch, count); i++ {
+			for i := first; i < min(first+batch, count); i += perCluster {
 				if i < old {
-					g.run(slots[i], c, false, math.MaxInt64)
+					g.runCluster(slots[i], c, false, math.MaxInt64)
 				} else {
-					slots[i] = g.start(w, g.Next+int64(i-old), math.MaxInt64)
+					g.start(w, g.Next+int64(i-old), math.MaxInt64, slots[i:][:perCluster])
 				}
 			}
 		}
 	})
 
 	g.Next += max(min(taken.Load(), int64(count))-int64(old), 0)
-	g.inFlight = slices.DeleteFunc(slots, func(b *Block) bool {
-		if b != nil && b.Live == 0 {
+	g.inFlight = slots[:0]
+	for _, b := range slots {
+		switch {
+		case b == nil:
+		case b.Finished():
 			g.pool.putBlock(b)
+		default:
+			g.inFlight = append(g.inFlight, b)
 		}
-		return b == nil || b.Live == 0
-	})
+	}
 	g.Done = g.Next - int64(len(g.inFlight))
 	return taken.Load() >= int64(count)
 }

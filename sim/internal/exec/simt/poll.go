@@ -11,24 +11,47 @@ const (
 	pollLimit  = 1024
 )
 
+// suspensionsPerRound is how often all of a block's warps may find their mbarriers incomplete before its round ends.
+const suspensionsPerRound = 256
+
 // poll scores a warp's latest instruction, and reports whether the warp has yielded.
-func (b *Block) poll(c *exec.Context, warp uint32) bool {
+func (b *Block) poll(c *exec.Context, in *exec.Inst, warp uint32) bool {
 	w := &b.Warps[warp]
-	if c.Changed>>warp&1 != 0 {
+	suspended := in.Suspends && c.Suspended>>warp&1 != 0
+	switch {
+	case in.Suspends && !suspended:
+		w.Impatience = 0
+	case c.Changed>>warp&1 != 0:
 		w.Impatience += usefulPoll
-	} else {
+	default:
 		w.Impatience += vainPoll
 	}
-	if w.Impatience < pollLimit {
+	if w.Impatience < pollLimit && !suspended {
 		return false
 	}
-	w.Impatience = 0
+
 	b.yielded |= 1 << warp
-	w.pop()
-	hasOtherPath := w.yield(farthestPath)
-	// A block that waits for the rest of its grid would otherwise spin away its whole round.
-	if !hasOtherPath && b.pollCost > 0 && b.Ready&^b.yielded == 0 {
-		b.budget = max(b.budget-b.pollCost, 0)
+	hasOtherPath := false
+	if w.Impatience >= pollLimit {
+		w.Impatience = 0
+		w.pop()
+		hasOtherPath = w.yield(farthestPath)
+	}
+	if !hasOtherPath && b.Ready&^b.yielded == 0 {
+		b.standAside(suspended)
 	}
 	return true
+}
+
+// standAside keeps a block whose every warp has yielded from spinning away its whole round. One that waits for an
+// mbarrier loses little, since only its own cluster can be what it waits for.
+func (b *Block) standAside(suspended bool) {
+	b.waitsForCluster = b.cluster != nil
+	cost := b.pollCost
+	if suspended {
+		cost = min(cost, int64(len(b.Warps))*warpBudget/suspensionsPerRound)
+	}
+	if cost > 0 {
+		b.budget = max(b.budget-cost, 0)
+	}
 }

@@ -52,6 +52,7 @@ func (g *Grid) beginRound() {
 		}
 	}
 	room := max(g.roundWidth()-int64(len(g.inFlight)), 0)
+	room -= room % g.Launch.ClusterBlocks()
 	g.roundEnd = min(g.Blocks, g.Next+room)
 	g.idleRounds++
 }

@@ -43,6 +43,31 @@ func (g *Grid) Restore(saved *SavedGrid) error {
 		}
 		g.inFlight = append(g.inFlight, b)
 	}
+	return g.restoreClusters(saved.Blocks)
+}
+
+func (g *Grid) restoreClusters(saved []SavedBlock) error {
+	size := g.Launch.ClusterBlocks()
+	if g.Next%size != 0 || g.roundEnd%size != 0 {
+		return errors.New("its block counts do not fit its clusters")
+	}
+	for blocks := range slices.Chunk(g.inFlight, int(size)) {
+		first := blocks[0]
+		if int64(len(blocks)) != size || first.Index%size != 0 || blocks[size-1].Index != first.Index+size-1 {
+			return fmt.Errorf("the cluster of block %d is not whole", first.Index)
+		}
+		if size > 1 {
+			formCluster(blocks)
+		}
+		if !first.Finished() && !slices.ContainsFunc(blocks, func(b *Block) bool { return b.Ready != 0 }) {
+			return fmt.Errorf("block %d: its barriers and its warps disagree", first.Index)
+		}
+	}
+	for i, b := range g.inFlight {
+		if saved[i].HasTurn && b.cluster != nil {
+			b.cluster.turn = int(b.Index % size)
+		}
+	}
 	return nil
 }
 
@@ -73,15 +98,16 @@ func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 			return nil, fmt.Errorf("warp %d: %w", warp, err)
 		}
 	}
-	waiting := uint32(0)
+	b.clusterBarrier = saved.ClusterBarrier
+	waiting := b.clusterBarrier.Waiting
 	for id, bar := range saved.Barriers {
-		if id < 0 || id >= exec.Barriers {
+		if id < 0 || id >= len(b.barriers) {
 			return nil, fmt.Errorf("there is no barrier %d", id)
 		}
 		b.barriers[id] = bar
 		waiting |= bar.Waiting
 	}
-	if waiting != b.Live&^b.Ready || b.Ready == 0 && b.Live != 0 {
+	if waiting != b.Live&^b.Ready {
 		return nil, errors.New("its barriers and its warps disagree")
 	}
 	return b, nil

@@ -39,6 +39,7 @@ func (s *saver) block(b *Block) SavedBlock {
 		Index: b.Index, Shared: slices.Clone(b.shared), Local: slices.Clone(b.local.Bytes),
 		Barriers: map[int]barrier{}, Warps: make([]SavedWarp, len(b.Warps)),
 		Yielded: b.yielded, Budget: b.budget, Executed: b.executed,
+		ClusterBarrier: b.clusterBarrier, HasTurn: b.cluster != nil && b.cluster.blocks[b.cluster.turn] == b,
 	}
 	for id, bar := range b.barriers {
 		if bar.Arrived > 0 {

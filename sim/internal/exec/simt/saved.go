@@ -27,6 +27,10 @@ type SavedBlock struct {
 	Yielded  uint32          `cbor:"yielded"`
 	Budget   int64           `cbor:"budget"`
 	Executed int64           `cbor:"executed"`
+
+	ClusterBarrier clusterBarrier `cbor:"cluster_barrier,omitzero"`
+	// HasTurn says that the functional engine runs it before the others of its cluster.
+	HasTurn bool `cbor:"has_turn,omitempty"`
 }
 
 // SavedWarp is a warp. One that has finished has no stack.

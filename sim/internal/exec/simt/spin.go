@@ -22,8 +22,11 @@ func FindSpin(blocks []*Block) *exec.Fault {
 	var first *exec.Fault
 	p := &spinProbe{}
 	for _, b := range blocks {
-		if b.Live == 0 {
+		if b.Finished() {
 			return nil
+		}
+		if b.Ready == 0 { // only the others of its cluster can change that
+			continue
 		}
 		spin := p.findCycle(b)
 		if spin == nil {
@@ -91,7 +94,9 @@ func (p *spinProbe) step(warp int, pc exec.PC) (progress bool) {
 	in := &b.launch.Program.Code[pc]
 	writes := in.Access != nil && in.Access.Kind != exec.Load && in.Access.LeavesCore()
 	isSystemCall := in.Ordered && in.Access == nil
-	if in.ReadsClock || isSystemCall || writes && in.Composite {
+	// The copy has no cluster, so an access to another block faults, and that too ends the search.
+	isClusterWide := in.Barrier != nil && in.Barrier.Kind >= exec.ClusterArrive || in.Async.Kind == exec.BulkCopy
+	if in.ReadsClock || isSystemCall || isClusterWide || writes && in.Composite {
 		return true
 	}
 	if reads := in.Class == exec.Memory && in.Access.Kind != exec.Store; reads || !p.polled {
@@ -140,6 +145,7 @@ func (b *Block) copyFrom(other *Block) {
 	b.launch = other.launch
 	b.Live, b.Ready = other.Live, other.Ready
 	b.barriers = other.barriers
+	b.clusterBarrier = other.clusterBarrier
 	b.allocateRegisters()
 	copy(b.registerBytes(), other.registerBytes())
 	b.shared = append(b.shared[:0], other.shared...)

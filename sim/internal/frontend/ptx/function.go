@@ -66,8 +66,14 @@ func (l *lexer) performanceDirectives(f *Function) {
 			f.MaxRegisters = int(l.count("a register count", math.MaxUint16))
 		case "minnctapersm", "maxnctapersm": // hints to the register allocator
 			l.integer()
-		case "abi_preserve", "abi_preserve_control", "maxclusterrank": // nor do these change what it does
+		case "abi_preserve", "abi_preserve_control": // nor do these change what it does
 			l.integer()
+		case "reqnctapercluster":
+			f.Cluster.Required = l.blockSize()
+		case "maxclusterrank":
+			f.Cluster.MaxBlocks = int(l.count("a number of blocks", math.MaxUint16))
+		case "explicitcluster":
+			f.Cluster.Explicit = true
 		case "noreturn":
 		case "pragma":
 			l.skipStatement()

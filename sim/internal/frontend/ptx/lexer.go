@@ -114,7 +114,7 @@ func (l *lexer) advance() token {
 		}
 	case c == '"':
 		next.kind = stringToken
-		from = from + 1
+		from++
 		trailing = 1
 		l.skipString()
 	case strings.IndexByte("<>&|", c) >= 0 && l.peekByte(1) == c || strings.IndexByte("<>=!", c) >= 0 && l.peekByte(1) == '=':

@@ -59,6 +59,7 @@ func (l *lexer) header(m *Module) {
 	}
 	line := l.tok.line
 	version, _ := strconv.ParseFloat(l.take(numberToken, "a version number"), 64)
+	l.unit.Version = version
 	if version < oldestVersion {
 		l.failAt(line, "PTX older than version %v is not supported", oldestVersion)
 	}

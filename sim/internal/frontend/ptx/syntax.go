@@ -54,11 +54,19 @@ type Function struct {
 	MaxThreads      int    // .maxntid, as a product; 0 if absent
 	RequiredBlock   [3]int // .reqntid; zero if absent
 	MaxRegisters    int    // .maxnreg; 0 if absent
+	Cluster         ClusterDirectives
 	// Unsupported is why it cannot be run, if its heading says so.
 	Unsupported error
 
 	text     string
 	textLine int
+}
+
+// ClusterDirectives is what a kernel's heading says of its clusters.
+type ClusterDirectives struct {
+	Required  [3]int // .reqnctapercluster; zero if absent
+	MaxBlocks int    // .maxclusterrank; 0 if absent
+	Explicit  bool   // .explicitcluster
 }
 
 // Variadic reports whether the last parameter is an array of unstated length, which a call may leave out.

@@ -22,7 +22,7 @@ func (s Space) String() string { return spaceNames[s] }
 // SpaceNamed returns the space that a modifier or directive names.
 func SpaceNamed(name string) (Space, bool) {
 	switch name {
-	case "shared::cta":
+	case "shared::cta", "shared::cluster":
 		return Shared, true
 	case "param::entry", "param::func":
 		return Param, true
@@ -71,6 +71,17 @@ const (
 	E5M2
 	E4M3x2
 	E5M2x2
+	E2M3
+	E3M2
+	E2M1
+	E2M1InByte // as mma holds it beside wider types
+	UE8M0
+	UE4M3
+	E2M3x2
+	E3M2x2
+	E2M1x2
+	UE8M0x2
+	F32x2
 	Opaque
 )
 
@@ -85,6 +96,8 @@ var typeInfo = [...]struct {
 	F16: {"f16", 16}, F16x2: {"f16x2", 32}, BF16: {"bf16", 16}, BF16x2: {"bf16x2", 32},
 	B1: {"b1", 1}, U2: {"u2", 2}, U4: {"u4", 4}, S2: {"s2", 2}, S4: {"s4", 4},
 	TF32: {"tf32", 32}, E4M3: {"e4m3", 8}, E5M2: {"e5m2", 8}, E4M3x2: {"e4m3x2", 16}, E5M2x2: {"e5m2x2", 16},
+	E2M3: {"e2m3", 8}, E3M2: {"e3m2", 8}, E2M1: {"e2m1", 4}, E2M1InByte: {"e2m1", 8}, UE8M0: {"ue8m0", 8}, UE4M3: {"ue4m3", 8},
+	E2M3x2: {"e2m3x2", 16}, E3M2x2: {"e3m2x2", 16}, E2M1x2: {"e2m1x2", 8}, UE8M0x2: {"ue8m0x2", 16}, F32x2: {"f32x2", 64},
 	F32: {"f32", 32}, F64: {"f64", 64}, Opaque: {"texref", 64},
 }
 

@@ -13,6 +13,7 @@ const unitPragma = "unit "
 type Unit struct {
 	Name        string
 	SourceFiles map[int]string // from .file, for .loc
+	Version     float64        // of PTX
 	Target      int            // 70 for sm_70
 
 	module    *Module

@@ -15,6 +15,13 @@ DRIVER_FORWARDED(FORWARD)
 LAUNCH(cuLaunchKernel)
 LAUNCH(cuLaunchKernel_ptsz)
 
+// A call carries twelve arguments, so the last seven of these go by address.
+word cuTensorMapEncodeIm2col(word map, word type, word rank, word address, word sizes, word strides, word lower, word upper,
+                             word channels, word pixels, word steps, word interleave, word swizzle, word promotion, word fill) {
+  word rest[] = {channels, pixels, steps, interleave, swizzle, promotion, fill};
+  return warpsim_forward(CALL(id_cuTensorMapEncodeIm2col, map, type, rank, address, sizes, strides, lower, upper, (word)rest));
+}
+
 // Only NVIDIA's own code asks for the driver's private functions. warpsim wants to say whose it is.
 word cuGetExportTable(void) {
   Dl_info caller = {""};

@@ -4,6 +4,7 @@ package decode
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -153,4 +154,10 @@ func (d *Decoder) WholeWarp() {
 			}
 		}
 	})
+}
+
+// WaitForGroups decodes the operand of a wait_group: how many of the latest groups may still be pending.
+func (d *Decoder) WaitForGroups() {
+	d.Inst.Drains = true
+	d.Inst.Async.Age = uint8(min(d.Immediate(0, math.MaxInt32)+1, math.MaxUint8))
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/ir"
 )
 
@@ -29,6 +30,11 @@ var vectorSpecials = map[string]struct {
 	"%ntid":   {exec.PerLaunch, func(p *exec.Position) exec.Dim3 { return p.Launch.Block }},
 	"%ctaid":  {exec.PerBlock, func(p *exec.Position) exec.Dim3 { return p.Block }},
 	"%nctaid": {exec.PerLaunch, func(p *exec.Position) exec.Dim3 { return p.Launch.Grid }},
+
+	"%clusterid":      {exec.PerBlock, func(p *exec.Position) exec.Dim3 { return p.Block.Over(p.Launch.ClusterShape()) }},
+	"%nclusterid":     {exec.PerLaunch, func(p *exec.Position) exec.Dim3 { return p.Launch.Grid.Over(p.Launch.ClusterShape()) }},
+	"%cluster_ctaid":  {exec.PerBlock, func(p *exec.Position) exec.Dim3 { return p.Launch.ClusterShape().At(p.Rank()) }},
+	"%cluster_nctaid": {exec.PerLaunch, func(p *exec.Position) exec.Dim3 { return p.Launch.ClusterShape() }},
 }
 
 func isVectorSpecial(name string) bool { return vectorSpecials[name].read != nil }
@@ -52,6 +58,11 @@ var scalarSpecials = map[string]positional{
 	"%lanemask_ge": word(exec.PerThread, func(p *exec.Position) int { return -1 << p.Lane() }),
 	"%lanemask_gt": word(exec.PerThread, func(p *exec.Position) int { return -2 << p.Lane() }),
 
+	"%cluster_ctarank":     word(exec.PerBlock, func(p *exec.Position) int { return int(p.Rank()) }),
+	"%cluster_nctarank":    word(exec.PerLaunch, func(p *exec.Position) int { return int(p.Launch.ClusterBlocks()) }),
+	"%is_explicit_cluster": {exec.PerLaunch, lanes.Bit, func(p *exec.Position) uint64 { return scalar.Truth(p.Launch.Cluster != exec.Dim3{}) }},
+
+	"%aggr_smem_size":        word(exec.PerLaunch, func(p *exec.Position) int { return p.Launch.OwnSharedBytes() + exec.ReservedSharedBytes }),
 	"%dynamic_smem_size":     word(exec.PerLaunch, func(p *exec.Position) int { return p.Launch.DynamicShared }),
 	"%total_smem_size":       word(exec.PerLaunch, func(p *exec.Position) int { return p.Launch.OwnSharedBytes() }),
 	reservedPrefix + "begin": reservedAt(0),

@@ -5,6 +5,9 @@
 package isa
 
 import (
+	"cmp"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/async"
@@ -30,10 +33,7 @@ var families = []decode.Opcodes{
 
 // Decode gives an instruction its steps, or notes a problem in the decoder.
 func Decode(d *decode.Decoder) {
-	if d.Mentions("cluster", "shared::cluster") {
-		d.Fail("clusters are not supported")
-	}
-	if definition := find(d.Syntax.Opcode, d.NextType()); definition != nil {
+	if definition := find(d); definition != nil {
 		definition(d)
 	} else {
 		d.Fail("the instruction %s is not supported", d.Syntax.Opcode)
@@ -41,14 +41,25 @@ func Decode(d *decode.Decoder) {
 	d.RefuseLeftovers()
 	in := d.Inst
 	in.Uncommon = in.Uncommon || in.Composite || in.Async.Commits
+	if in.Async.Kind != exec.ThreadCopy || in.Suspends {
+		d.Program.Untimed = cmp.Or(d.Program.Untimed, d.Syntax.Text)
+	}
 	d.Guard()
 }
 
-func find(opcode string, t ptx.Type) func(*decode.Decoder) {
+func find(d *decode.Decoder) func(*decode.Decoder) {
+	opcode := d.Syntax.Opcode
+	t := d.NextType()
+	if definition := async.StoreOpcodes[opcode]; definition != nil && d.Mentions("async", "bulk") {
+		return definition
+	}
 	if definition := float.HalfOpcodes[opcode]; definition != nil && float.IsHalf(t) {
 		return definition
 	}
 	if definition := float.Opcodes[opcode]; definition != nil && t.Float() {
+		return definition
+	}
+	if definition := float.PackedOpcodes[opcode]; definition != nil && t == ptx.F32x2 {
 		return definition
 	}
 	for _, family := range families {

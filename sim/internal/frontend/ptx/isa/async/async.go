@@ -1,12 +1,12 @@
 package async
 
 import (
-	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/mbarrier"
 	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
@@ -14,18 +14,20 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/loadstore"
 )
 
-// asynchronous decodes the cp.async family. A copy happens at once, which is one of the
-// orders that PTX allows; the timing engine makes the waits last as long as it would take.
+// asynchronous decodes the cp.async family.
 func asynchronous(d *decode.Decoder) {
 	d.Need("async")
 	d.Inst.Class = exec.Control
 	d.Impure = true
+	if d.Take("bulk") {
+		bulk(d)
+		return
+	}
 	switch d.TakeOneOf("commit_group", "wait_group", "wait_all", "mbarrier") {
 	case "commit_group":
 		d.Inst.Async.Commits = true
 	case "wait_group":
-		d.Inst.Drains = true
-		d.Inst.Async.Age = uint8(min(d.Immediate(0, math.MaxInt32)+1, math.MaxUint8))
+		d.WaitForGroups()
 	case "wait_all":
 		d.Inst.Drains = true
 	case "mbarrier":
@@ -33,7 +35,7 @@ func asynchronous(d *decode.Decoder) {
 		d.Inst.Async.Commits = true
 		// Without .noinc, it first adds the one arrival that it then makes.
 		count := scalar.Truth(d.Take("noinc"))
-		updateBarrier(d, 0, func(state, _, _ uint64) uint64 { return arrive(state, count) }, d.Word(0))
+		updateBarrier(d, 0, func(s mbarrier.State, _ uint64) mbarrier.State { return s.Arrive(count) }, d.Word(0))
 	default:
 		copyAsynchronously(d)
 	}

@@ -15,8 +15,12 @@ func barrier(d *decode.Decoder) {
 		return
 	}
 	d.Control(exec.Wait)
-	d.Take("cta")
 	d.Take("aligned")
+	if d.Take("cluster") {
+		clusterBarrier(d)
+		return
+	}
+	d.Take("cta")
 	b := &exec.Barrier{}
 	first := 0
 	end := len(d.Syntax.Operands)
@@ -47,4 +51,14 @@ func barrier(d *decode.Decoder) {
 	d.Bind(&b.ID, id)
 	d.Bind(&b.Threads, threads)
 	b.Plain = b.Kind == exec.Sync && id == d.Word(0) && threads == id
+}
+
+func clusterBarrier(d *decode.Decoder) {
+	if d.Need("arrive", "wait") == "arrive" {
+		d.TakeOneOf("release", "relaxed")
+		d.Inst.Barrier = &exec.Barrier{Kind: exec.ClusterArrive}
+	} else {
+		d.Take("acquire")
+		d.Inst.Barrier = &exec.Barrier{Kind: exec.ClusterWait}
+	}
 }

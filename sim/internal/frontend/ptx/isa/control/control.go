@@ -64,3 +64,23 @@ func profilerEvent(d *decode.Decoder) {
 func exit(d *decode.Decoder) { d.Control(exec.Exit) }
 
 func trap(d *decode.Decoder) { d.Control(exec.Trap) }
+
+// setRegisterLimit is setmaxnreg. It moves registers between the warps of a block, which holds the same number in all,
+// so it changes neither a result nor occupancy.
+func setRegisterLimit(d *decode.Decoder) {
+	const fewest, most, step = 24, 256, 8
+	d.Need("inc", "dec")
+	d.WholeWarp()
+	d.TakeType(ptx.U32)
+	if count := d.Immediate(0, most); count < fewest || count%step != 0 {
+		d.Invalid("the count must be a multiple of %d from %d to %d", step, fewest, most)
+	}
+	d.Inst.Class = exec.Control
+}
+
+// gridDependency is griddepcontrol. A launch never starts before those that it depends on have ended, as CUDA allows,
+// so there is nothing to wait for.
+func gridDependency(d *decode.Decoder) {
+	d.Need("launch_dependents", "wait")
+	d.Inst.Class = exec.Control
+}

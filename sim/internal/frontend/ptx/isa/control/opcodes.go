@@ -7,5 +7,6 @@ import "github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 var Opcodes = decode.Opcodes{
 	"bra": branch, "brx": branchByIndex, "call": callFunction, "ret": returns, "exit": exit, "trap": trap, "brkpt": trap,
 	"bar": barrier, "barrier": barrier, "nanosleep": sleep, "pmevent": profilerEvent,
+	"setmaxnreg": setRegisterLimit, "griddepcontrol": gridDependency,
 	"alloca": stackOperation, "stacksave": stackOperation, "stackrestore": stackOperation,
 }

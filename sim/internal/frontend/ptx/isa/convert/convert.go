@@ -14,7 +14,8 @@ import (
 )
 
 func decodeConvert(d *decode.Decoder) {
-	if convertNarrow(d) {
+	wasNarrow := convertNarrow(d)
+	if wasNarrow {
 		return
 	}
 	types := append(decode.IntegerTypes(), ptx.U8, ptx.S8, ptx.F32, ptx.F64, ptx.F16, ptx.BF16)

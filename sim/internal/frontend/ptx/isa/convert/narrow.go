@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"slices"
+
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/fp"
 	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
@@ -10,32 +12,34 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/float"
 )
 
-// QuarterOf is the format of an 8-bit type, or of each half of a pair.
-func QuarterOf(t ptx.Type) fp.Quarter {
-	if t == ptx.E4M3 || t == ptx.E4M3x2 {
-		return fp.E4M3
-	}
-	return fp.E5M2
+// NarrowFormat is a floating-point format of up to 8 bits.
+type NarrowFormat interface {
+	Value(bits uint8) float64
+	// Saturate encodes the nearest finite number.
+	Saturate(x float64) uint8
 }
 
-// convertNarrow reports whether a cvt is to or from one of the formats that only tensor cores compute with.
+// NarrowFormats has the format of each narrow type, or of each half of a pair.
+var NarrowFormats = map[ptx.Type]NarrowFormat{
+	ptx.E4M3: fp.E4M3, ptx.E4M3x2: fp.E4M3, ptx.E5M2: fp.E5M2, ptx.E5M2x2: fp.E5M2,
+	ptx.E2M3: fp.E2M3, ptx.E2M3x2: fp.E2M3, ptx.E3M2: fp.E3M2, ptx.E3M2x2: fp.E3M2, ptx.E2M1: fp.E2M1, ptx.E2M1x2: fp.E2M1,
+}
+
+var narrowPairs = []ptx.Type{ptx.E4M3x2, ptx.E5M2x2, ptx.E2M3x2, ptx.E3M2x2, ptx.E2M1x2}
+
+// convertNarrow decodes a cvt to or from one of the formats that only tensor cores compute with, and reports whether it was one.
 func convertNarrow(d *decode.Decoder) bool {
 	switch to := d.NextType(); {
-	case d.Take("pack"):
+	case d.Mentions("pack"):
 		packIntegers(d)
 	case to == ptx.TF32:
 		convertToTF32(d)
-	case to == ptx.E4M3x2 || to == ptx.E5M2x2:
-		convertToQuarters(d)
-	case to == ptx.F16x2 && d.Mentions("e4m3x2", "e5m2x2"):
-		d.Need("rn")
-		to := d.TakeType(to)
-		from := d.TakeType(ptx.E4M3x2, ptx.E5M2x2)
-		form := float.HalfForm{Format: fp.Binary16, Relu: d.Take("relu")}
-		q := QuarterOf(from)
-		d.WriteResult(to, d.ComputeLike(nil, nil, func(a, _, _ uint64) uint64 {
-			return form.Bits(q.Value(uint8(a>>8)))<<16 | form.Bits(q.Value(uint8(a)))
-		}, d.Source(1, from)))
+	case to == ptx.UE8M0x2:
+		convertToScales(d)
+	case slices.Contains(narrowPairs, to):
+		convertToNarrowPair(d)
+	case to == ptx.F16x2 && d.Mentions("e4m3x2", "e5m2x2", "e2m3x2", "e3m2x2", "e2m1x2"), to == ptx.BF16x2 && d.Mentions("ue8m0x2"):
+		widenNarrowPair(d)
 	default:
 		return false
 	}
@@ -43,20 +47,49 @@ func convertNarrow(d *decode.Decoder) bool {
 	return true
 }
 
+func widenNarrowPair(d *decode.Decoder) {
+	d.Need("rn")
+	to := d.TakeType(ptx.F16x2, ptx.BF16x2)
+	from := d.TakeType(append([]ptx.Type{ptx.UE8M0x2}, narrowPairs...)...)
+	form := float.HalfForm{Format: float.FormatOf(to), Relu: d.Take("relu")}
+	valueOf := fp.ScaleValue
+	if from != ptx.UE8M0x2 {
+		valueOf = NarrowFormats[from].Value
+	}
+	d.WriteResult(to, d.ComputeLike(nil, nil, func(a, _, _ uint64) uint64 {
+		return form.Bits(valueOf(uint8(a>>(from.Bits()/2))))<<16 | form.Bits(valueOf(uint8(a)))
+	}, d.Source(1, from)))
+}
+
 func convertToTF32(d *decode.Decoder) {
-	d.Need("rna")
+	const signBit, infinity, step = 1 << 31, 0x7f800000, 0x2000
+	tiesAway := d.Take("rna")
+	rounding := fp.Nearest
+	if !tiesAway && d.Need("rn", "rz") == "rz" {
+		rounding = fp.TowardZero
+	}
 	to := d.TakeType(ptx.TF32)
 	from := d.TakeType(ptx.F32)
 	finite := d.Take("satfinite")
-	d.WriteResult(to, d.ComputeLike(nil, nil, func(a, _, _ uint64) uint64 { return uint64(fp.TF32(uint32(a), finite)) }, d.Source(1, from)))
+	relu := !tiesAway && d.Take("relu")
+	d.WriteResult(to, d.ComputeLike(nil, nil, func(a, _, _ uint64) uint64 {
+		if tiesAway {
+			return uint64(fp.TF32(uint32(a), finite))
+		}
+		bits := fp.RoundToTF32(uint32(a), rounding)
+		switch {
+		case relu && bits&signBit != 0:
+			return 0
+		case finite && bits&^signBit == infinity:
+			bits -= step
+		}
+		return uint64(bits)
+	}, d.Source(1, from)))
 }
 
-func convertToQuarters(d *decode.Decoder) {
-	d.Need("rn")
-	d.Need("satfinite")
-	to := d.TakeType(ptx.E4M3x2, ptx.E5M2x2)
-	from := d.TakeType(ptx.F32, ptx.F16x2)
-	relu := d.Take("relu")
+// convertPair writes a pair of narrow numbers, from two singles or a pair of halves.
+func convertPair(d *decode.Decoder, to ptx.Type, convert func(x float32) uint8) {
+	from := d.TakeType(ptx.F32, ptx.F16x2, ptx.BF16x2)
 	var high, low ir.Value
 	if from == ptx.F32 {
 		high = d.Source(1, from)
@@ -66,17 +99,37 @@ func convertToQuarters(d *decode.Decoder) {
 		high = float.WidenHalf(d, d.UpperHalf(pair), from)
 		low = float.WidenHalf(d, pair, from)
 	}
-	convert := func(a uint64) uint64 {
-		if relu && scalar.Single(a) <= 0 {
+	d.WriteResult(to, d.ComputeLike(nil, nil, func(a, b, _ uint64) uint64 {
+		return uint64(convert(scalar.Single(a)))<<(to.Bits()/2) | uint64(convert(scalar.Single(b)))
+	}, high, low))
+}
+
+func convertToNarrowPair(d *decode.Decoder) {
+	d.Need("rn")
+	d.Need("satfinite")
+	to := d.TakeType(narrowPairs...)
+	format := NarrowFormats[to]
+	relu := d.Take("relu")
+	convertPair(d, to, func(x float32) uint8 {
+		if relu && x <= 0 {
 			return 0
 		}
-		return uint64(QuarterOf(to).Saturate(float64(scalar.Single(a))))
+		return format.Saturate(float64(x))
+	})
+}
+
+func convertToScales(d *decode.Decoder) {
+	rounding := fp.TowardZero
+	if d.Need("rz", "rp") == "rp" {
+		rounding = fp.Up
 	}
-	d.WriteResult(to, d.ComputeLike(nil, nil, func(a, b, _ uint64) uint64 { return convert(a)<<8 | convert(b) }, high, low))
+	finite := d.Take("satfinite")
+	convertPair(d, d.TakeType(ptx.UE8M0x2), func(x float32) uint8 { return fp.RoundToScale(x, rounding, finite) })
 }
 
 // packIntegers is cvt.pack: two saturated numbers, below what is left of a third.
 func packIntegers(d *decode.Decoder) {
+	d.Need("pack")
 	d.Need("sat")
 	to := d.TakeType(ptx.U16, ptx.S16, ptx.U8, ptx.S8, ptx.U4, ptx.S4, ptx.U2, ptx.S2)
 	from := d.TakeType(ptx.S32)

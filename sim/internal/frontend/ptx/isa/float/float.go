@@ -13,18 +13,19 @@ import (
 )
 
 func add(d *decode.Decoder) {
-	subtract := d.Syntax.Opcode == "sub"
 	f := takeForm(d, exec.FloatAdd, exec.DoubleAdd)
+	f.Output(f.sum(f.Input(1), f.Input(2)))
+}
+
+// sum is a + b, or a - b if the opcode is sub.
+func (f Form) sum(a, b ir.Value) ir.Value {
 	r := f.rounding
-	a := f.Input(1)
-	b := f.Input(2)
-	if subtract {
-		f.Output(f.apply(f.nearest(d.Routines.SubF32), f.nearest(d.Routines.SubF64),
-			func(a, b, _ float32) float32 { return r.Add32(a, -b) }, func(a, b, _ float64) float64 { return r.Add64(a, -b) }, a, b))
-		return
+	if f.Syntax.Opcode == "sub" {
+		return f.apply(f.nearest(f.Routines.SubF32), f.nearest(f.Routines.SubF64),
+			func(a, b, _ float32) float32 { return r.Add32(a, -b) }, func(a, b, _ float64) float64 { return r.Add64(a, -b) }, a, b)
 	}
-	f.Output(f.apply(f.nearest(d.Routines.AddF32), f.nearest(d.Routines.AddF64),
-		func(a, b, _ float32) float32 { return r.Add32(a, b) }, func(a, b, _ float64) float64 { return r.Add64(a, b) }, a, b))
+	return f.apply(f.nearest(f.Routines.AddF32), f.nearest(f.Routines.AddF64),
+		func(a, b, _ float32) float32 { return r.Add32(a, b) }, func(a, b, _ float64) float64 { return r.Add64(a, b) }, a, b)
 }
 
 func multiply(d *decode.Decoder) {
@@ -34,10 +35,47 @@ func multiply(d *decode.Decoder) {
 
 func fusedMultiplyAdd(d *decode.Decoder) {
 	f := takeForm(d, exec.FloatFma, exec.DoubleFma)
+	f.Output(f.fused(f.Input(1), f.Input(2), f.Input(3)))
+}
+
+func (f Form) fused(a, b, c ir.Value) ir.Value {
 	word := [...]lanes.Routine{
-		fp.Nearest: d.Routines.FmaF32, fp.TowardZero: d.Routines.FmaTowardZeroF32, fp.Down: d.Routines.FmaDownF32, fp.Up: d.Routines.FmaUpF32,
+		fp.Nearest: f.Routines.FmaF32, fp.TowardZero: f.Routines.FmaTowardZeroF32, fp.Down: f.Routines.FmaDownF32, fp.Up: f.Routines.FmaUpF32,
 	}[f.rounding]
-	f.Output(f.apply(word, f.nearest(d.Routines.FmaF64), f.rounding.Fma32, f.rounding.Fma64, f.Input(1), f.Input(2), f.Input(3)))
+	return f.apply(word, f.nearest(f.Routines.FmaF64), f.rounding.Fma32, f.rounding.Fma64, a, b, c)
+}
+
+// packed is arithmetic on each single of a pair. It holds its unit for as long as two instructions would.
+func packed(d *decode.Decoder) {
+	t := d.TakeType(ptx.F32x2)
+	f := Form{Decoder: d, T: ptx.F32, Flush: TakeFlush(d)}
+	f.rounding, _ = TakeRounding(d, "")
+	d.Inst.Work = 2 * exec.UsualWork
+	flushIfAsked := func(v ir.Value) ir.Value {
+		if f.Flush {
+			return flushed(d, v)
+		}
+		return v
+	}
+	var results [2]ir.Value
+	for half := range results {
+		input := func(i int) ir.Value {
+			return flushIfAsked(d.Resize(d.ShiftRight(d.Source(i, ptx.B64), d.Word(uint64(32*half)), false), lanes.Word, false))
+		}
+		switch d.Syntax.Opcode {
+		case "mul":
+			d.Inst.Class = exec.FloatMul
+			results[half] = f.Times(input(1), input(2))
+		case "fma":
+			d.Inst.Class = exec.FloatFma
+			results[half] = f.fused(input(1), input(2), input(3))
+		default:
+			d.Inst.Class = exec.FloatAdd
+			results[half] = f.sum(input(1), input(2))
+		}
+		results[half] = flushIfAsked(results[half])
+	}
+	d.WriteResult(t, d.Compute(lanes.Double, d.Routines.Pack32, func(a, b, _ uint64) uint64 { return a | b<<32 }, results[0], results[1]))
 }
 
 func divide(d *decode.Decoder) {
@@ -129,7 +167,19 @@ func extreme(d *decode.Decoder) {
 	if special := specialExtreme(d, greatest); special != nil {
 		vector, function = nil, special
 	}
-	f.Output(f.apply(vector, nil, func(a, b, _ float32) float32 { return float32(function(float64(a), float64(b), 0)) }, function, f.Input(1), f.Input(2)))
+	ofTwo := func(a, b ir.Value) ir.Value {
+		return f.apply(vector, nil, func(a, b, _ float32) float32 { return float32(function(float64(a), float64(b), 0)) }, function, a, b)
+	}
+	if len(d.Syntax.Operands) < 4 || f.T != ptx.F32 {
+		f.Output(ofTwo(f.Input(1), f.Input(2)))
+		return
+	}
+	keptBits := d.Word(scalar.Ones(32))
+	if d.Take("abs") {
+		keptBits = d.Word(scalar.Ones(31))
+	}
+	input := func(i int) ir.Value { return d.And(f.Input(i), keptBits) }
+	f.Output(ofTwo(ofTwo(input(1), input(2)), input(3)))
 }
 
 // specialExtreme is min or max with .NaN or .xorsign.abs, or nil if it has neither.

@@ -17,3 +17,6 @@ var HalfOpcodes = decode.Opcodes{
 	"min": halfArithmetic, "max": halfArithmetic, "abs": halfArithmetic, "neg": halfArithmetic,
 	"ex2": halfArithmetic, "tanh": halfArithmetic,
 }
+
+// PackedOpcodes has those on pairs of singles.
+var PackedOpcodes = decode.Opcodes{"add": packed, "sub": packed, "mul": packed, "fma": packed}

@@ -27,9 +27,16 @@ func TakeCacheHints(d *decode.Decoder) (skipsL1 bool) {
 
 // prefetch is a load that has no result, and does nothing at an address that is not allocated global memory.
 func prefetch(d *decode.Decoder) {
+	if d.Take("tensormap") { // the model has no cache of tensor maps
+		DecodeAddress(d, &exec.Access{Space: d.TakeSpace(), Size: 1}, 0)
+		d.Inst.Class = exec.Control
+		d.Impure = true
+		return
+	}
 	toL1 := d.TakeOneOf("L1", "L2") == "L1"
 	a, _ := DecodeAccess(d, exec.Load, 0, 1)
-	a.SkipsL1, d.Inst.Composite = !toL1, true
+	a.SkipsL1 = !toL1
+	d.Inst.Composite = true
 	d.Emit(nil, nil, exec.PerLane(func(s *exec.Step, c *exec.Context, m lanes.Member, lane int) {
 		if address := c.AddressOf(a, m, lane); c.Recording && c.Allocated(s.PC, address, 1) {
 			c.Record(0, ptx.Global, 1, lane, address)

@@ -6,6 +6,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
+	"github.com/warpsim/warpsim/sim/internal/exec/tensormap"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/ir"
@@ -16,7 +17,7 @@ func memoryTypes() []ptx.Type { return append(decode.RegisterTypes(), ptx.B8, pt
 // takeOrdering takes the memory-model qualifiers, and reports whether there were any.
 // Both engines are sequentially consistent, which satisfies them all.
 func takeOrdering(d *decode.Decoder) bool {
-	d.TakeOneOf("cta", "gpu", "sys")
+	d.TakeOneOf("cta", "cluster", "gpu", "sys")
 	d.Take("mmio")
 	return d.TakeOneOf("volatile", "relaxed", "acquire", "release", "acq_rel", "sc") != ""
 }
@@ -51,7 +52,7 @@ func DecodeAddress(d *decode.Decoder, a *exec.Access, i int) (address ir.Value) 
 		t := accessVariable(d, a, base)
 		if at := d.Link.Slots[base.Variable]; at.Framed && len(base.Elements) == 0 {
 			address = d.FrameRegister()
-			a.Offset = a.Offset + at.Address + uint64(base.Offset)
+			a.Offset += at.Address + uint64(base.Offset)
 		} else {
 			address = d.Read(base, t)
 		}
@@ -146,13 +147,27 @@ func store(d *decode.Decoder) {
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.
 // Older programs spin on a plain load, with a fence to make the compiler repeat it.
 func fence(d *decode.Decoder) {
+	d.Impure = true
+	acquires := d.Mentions("acquire")
 	takeOrdering(d)
 	d.Take("gl")
+	restricted := d.TakeOneOf("mbarrier_init", "sync_restrict::shared::cta", "sync_restrict::shared::cluster") != ""
 	if d.Take("proxy") {
-		d.Need("alias")
+		switch d.Need("alias", "async", "async::generic", "tensormap::generic") {
+		case "async", "async::generic":
+			restricted = d.TakeSpace() == ptx.Shared || restricted
+		case "tensormap::generic":
+			if acquires {
+				DecodeAddress(d, &exec.Access{Size: 1}, 0)
+				d.Immediate(1, tensormap.Bytes)
+			}
+		}
+	}
+	if restricted { // to shared memory, whose accesses are in order anyway
+		d.Inst.Class = exec.Control
+		return
 	}
 	d.Inst.Class = exec.Fence
 	d.Inst.Drains = true
 	d.Inst.Polls = true
-	d.Impure = true
 }

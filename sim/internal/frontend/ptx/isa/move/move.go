@@ -100,16 +100,35 @@ func convertAddress(d *decode.Decoder) {
 }
 
 func testSpace(d *decode.Decoder) {
+	clusterWide := d.Mentions("shared::cluster")
 	space := d.TakeSpace()
 	if space == ptx.Generic {
 		d.Fail("the state space is missing")
 	}
 	loader := d.Link.Loader
 	d.WriteResult(ptx.Pred, d.Compute(lanes.Bit, nil, func(a, _, _ uint64) uint64 {
-		actual, _ := exec.ResolveGeneric(a)
+		actual, offset := exec.ResolveGeneric(a)
+		if actual == ptx.Shared && exec.IsRemote(offset) && !clusterWide {
+			return 0
+		}
 		if actual == ptx.Global && (space == ptx.Global || space == ptx.Const) && loader.IsConstant(a) {
 			actual = ptx.Const
 		}
 		return scalar.Truth(actual == space)
 	}, d.Source(1, ptx.U64)))
+}
+
+// mapToBlock is mapa.
+func mapToBlock(d *decode.Decoder) {
+	d.Take("shared::cluster")
+	t := d.TakeType(ptx.U32, ptx.U64)
+	d.WriteResult(t, d.Compute(ir.WidthOf(t), nil, exec.MapToRank, d.Source(1, t), d.Source(2, ptx.U32), d.SpecialRegister("%cluster_ctarank")))
+}
+
+// rankOfAddress is getctarank.
+func rankOfAddress(d *decode.Decoder) {
+	d.Take("shared::cluster")
+	t := d.TakeType(ptx.U32, ptx.U64)
+	rankOf := func(address, own, _ uint64) uint64 { return uint64(exec.RankOf(address, int(own))) }
+	d.WriteResult(ptx.U32, d.Compute(lanes.Word, nil, rankOf, d.Source(1, t), d.SpecialRegister("%cluster_ctarank")))
 }

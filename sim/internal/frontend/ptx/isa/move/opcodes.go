@@ -4,4 +4,4 @@ package move
 import "github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 
 // Opcodes has the family's instructions.
-var Opcodes = decode.Opcodes{"mov": decodeMove, "cvta": convertAddress, "isspacep": testSpace}
+var Opcodes = decode.Opcodes{"mov": decodeMove, "cvta": convertAddress, "isspacep": testSpace, "mapa": mapToBlock, "getctarank": rankOfAddress}

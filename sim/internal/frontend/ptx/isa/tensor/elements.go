@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"math"
+	"sync"
 
 	"github.com/warpsim/warpsim/sim/internal/exec/fp"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
@@ -30,8 +31,9 @@ func widenMultiplicand(d *decode.Decoder, t ptx.Type, register ir.Value) (rows [
 		case ptx.F16:
 			vector := [...]lanes.Routine{d.Routines.LowF16ToF64, d.Routines.HighF16ToF64}[shift/16]
 			row = d.Compute(lanes.Double, vector, func(a, _, _ uint64) uint64 { return math.Float64bits(fp.Binary16.Value(uint16(a >> shift))) }, register)
-		case ptx.E4M3, ptx.E5M2:
-			row = d.Compute(lanes.Double, nil, func(a, _, _ uint64) uint64 { return math.Float64bits(convert.QuarterOf(t).Value(uint8(a >> shift))) }, register)
+		case ptx.E4M3, ptx.E5M2, ptx.E2M3, ptx.E3M2, ptx.E2M1, ptx.E2M1InByte:
+			values := byteValues(t)
+			row = d.Compute(lanes.Double, nil, func(a, _, _ uint64) uint64 { return math.Float64bits(values[uint8(a>>shift)]) }, register)
 		default:
 			row = integerToDouble(d, d.Extend(d.ShiftRight(register, d.Word(uint64(shift)), false), t))
 		}
@@ -39,6 +41,30 @@ func widenMultiplicand(d *decode.Decoder, t ptx.Type, register ir.Value) (rows [
 	}
 	return rows
 }
+
+// byteValues has the value of each byte as an element of up to 8 bits.
+func byteValues(t ptx.Type) *[256]float64 { return byteTables()[t] }
+
+var byteTables = sync.OnceValue(func() map[ptx.Type]*[256]float64 {
+	decoders := map[ptx.Type]func(bits uint8) float64{
+		ptx.U8:         func(bits uint8) float64 { return float64(bits) },
+		ptx.S8:         func(bits uint8) float64 { return float64(int8(bits)) },
+		ptx.E2M1InByte: func(bits uint8) float64 { return fp.E2M1.Value(bits >> 2) },
+		ptx.UE4M3:      func(bits uint8) float64 { return math.Abs(fp.E4M3.Value(bits)) },
+		ptx.UE8M0:      fp.ScaleValue,
+	}
+	for t, format := range convert.NarrowFormats {
+		decoders[t] = format.Value
+	}
+	tables := map[ptx.Type]*[256]float64{}
+	for t, valueOf := range decoders {
+		tables[t] = new([256]float64)
+		for bits := range tables[t] {
+			tables[t][bits] = valueOf(uint8(bits))
+		}
+	}
+	return tables
+})
 
 func integerToDouble(d *decode.Decoder, v ir.Value) ir.Value {
 	return d.Compute(lanes.Double, d.Routines.S32ToF64, func(a, _, _ uint64) uint64 { return math.Float64bits(float64(int32(a))) }, v)

@@ -1,11 +1,13 @@
 package tensor
 
 import (
+	"encoding/binary"
 	"slices"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/ir"
@@ -24,7 +26,8 @@ func (t *halfTile) transpose() {
 	w := (*[2 * tileRows]uint64)(unsafe.Pointer(t))
 	swap := func(upper, lower *uint64, shift int, mask uint64) {
 		differ := (*upper>>shift ^ *lower) & mask
-		*upper, *lower = *upper^differ<<shift, *lower^differ
+		*upper ^= differ << shift
+		*lower ^= differ
 	}
 	for _, first := range [...]int{0, 1, 8, 9} {
 		a, b, c, d := w[first], w[first+2], w[first+4], w[first+6]
@@ -42,7 +45,10 @@ func (t *halfTile) transpose() {
 // loadMatrices is ldmatrix: each eight lanes give the addresses of the rows of a tile.
 func loadMatrices(d *decode.Decoder) {
 	d.WholeWarp()
-	d.Need("m8n8")
+	if !d.Take("m8n8") {
+		loadByteMatrices(d)
+		return
+	}
 	d.TakeType(ptx.B16)
 	count := int(d.Need("x1", "x2", "x4")[1] - '0')
 	transposed := d.Take("trans")
@@ -69,6 +75,108 @@ func loadMatrices(d *decode.Decoder) {
 		}
 	})
 	d.WriteAll(d.Elements(0, count), ptx.B32, tiles)
+}
+
+// matrixRow is the 16 bytes at the address that one lane gives.
+type matrixRow [exec.WidestAccess]byte
+
+// unpacked gives a byte to each of the sixteen elements that are packed at the start of a row.
+func (r *matrixRow) unpacked(bits int) (wide matrixRow) {
+	for i := range wide {
+		wide[i] = byte(scalar.NumberIn(r[i*bits/8:]) >> (i * bits % 8) & scalar.Ones(bits))
+	}
+	return wide
+}
+
+// loadByteMatrices is ldmatrix for elements of 8 bits or fewer. Of an m16n16, which is transposed, a lane gets four
+// neighbours in each of two columns.
+func loadByteMatrices(d *decode.Decoder) {
+	tiles := int(d.Need("x1", "x2", "x4")[1] - '0')
+	transposed := d.Need("m8n16", "m16n16") == "m16n16"
+	if transposed {
+		d.Need("trans")
+		tiles *= 2
+	}
+	bits := 8
+	if d.Need("b8x16", "b8") == "b8x16" {
+		bits = int(d.Need("b6x16_p32", "b4x16_p64")[1] - '0')
+	}
+	if tiles*tileRows > lanes.WarpSize {
+		d.Fail("there are at most two matrices of that shape")
+	}
+	a, address := loadstore.DecodeAccess(d, exec.Load, 1, exec.WidestAccess)
+	d.Inst.Composite = true
+	registers := d.Temporaries(lanes.Word, tiles)
+	d.Emit(slices.Clone(registers), []ir.Value{address}, func(s *exec.Step, c *exec.Context) {
+		for _, m := range c.Active() {
+			var rows [lanes.WarpSize]matrixRow
+			eachRow(s, c, m, a, tiles, func(lane int, row *matrixRow) { rows[lane] = row.unpacked(bits) })
+			for tile := range tiles {
+				for lane := range lanes.WarpSize {
+					line, first := lane/tileLanes, lane%tileLanes*4
+					word := [4]byte(rows[tile*tileRows+line][first:])
+					for i := 0; transposed && i < len(word); i++ {
+						word[i] = rows[tile/2*2*tileRows+first+i][tile%2*tileRows+line]
+					}
+					c.Words(&s.Dst[tile], m)[lane] = binary.LittleEndian.Uint32(word[:])
+				}
+			}
+		}
+	})
+	d.WriteAll(d.Elements(0, tiles), ptx.B32, registers)
+}
+
+// eachRow visits the rows of so many tiles in memory, unless one faults.
+func eachRow(s *exec.Step, c *exec.Context, m lanes.Member, a *exec.Access, tiles int, visit func(lane int, row *matrixRow)) {
+	for lane := range tiles * tileRows {
+		address := c.AddressOf(a, m, lane)
+		if space, _ := exec.ResolveGeneric(address); a.Space != ptx.Shared && space != ptx.Shared {
+			c.Fail(exec.ErrIllegalAddress, s.Site(m, lane), "%#x is not an address in shared memory", address)
+			return
+		}
+		row := c.Reach(a, s.Site(m, lane), address)
+		if row == nil {
+			return
+		}
+		c.Record(lane/tileRows, a.Space, a.Size, lane, address)
+		visit(lane, (*matrixRow)(row))
+	}
+}
+
+// storeMatrices is stmatrix.
+func storeMatrices(d *decode.Decoder) {
+	d.WholeWarp()
+	count := int(d.Need("x1", "x2", "x4")[1] - '0')
+	ofBytes := d.Need("m8n8", "m16n8") == "m16n8"
+	transposed := d.Take("trans")
+	if t := d.TakeType(ptx.B16, ptx.B8); ofBytes != (t == ptx.B8) || ofBytes && !transposed {
+		d.Fail("that shape, type and layout do not go together")
+	}
+	a, _ := loadstore.DecodeAccess(d, exec.Store, 0, exec.WidestAccess)
+	d.Inst.Composite = true
+	d.Emit(nil, d.ReadAll(1, count, ptx.B32), func(s *exec.Step, c *exec.Context) {
+		for _, m := range c.Active() {
+			var tiles [4]halfTile
+			for i := range count {
+				tiles[i] = *halfTileOf(c, &s.Src[i], m)
+				if transposed && !ofBytes {
+					tiles[i].transpose()
+				}
+			}
+			eachRow(s, c, m, a, count, func(lane int, row *matrixRow) {
+				line := lane % tileRows
+				if !ofBytes {
+					*row = *(*matrixRow)(unsafe.Pointer(&tiles[lane/tileRows][line]))
+					return
+				}
+				// A lane's bytes are neighbours in one column, and then in the column eight further on.
+				words := c.Words(&s.Src[lane/tileRows], m)
+				for column := range row {
+					row[column] = byte(words[column%tileRows*tileLanes+line/2] >> (8 * (column/tileRows*2 + line%2)))
+				}
+			})
+		}
+	})
 }
 
 // transposeMatrix is movmatrix.

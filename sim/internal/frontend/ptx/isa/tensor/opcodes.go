@@ -4,4 +4,7 @@ package tensor
 import "github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 
 // Opcodes has the family's instructions.
-var Opcodes = decode.Opcodes{"mma": matrixMultiply, "wmma": warpMatrix, "ldmatrix": loadMatrices, "movmatrix": transposeMatrix}
+var Opcodes = decode.Opcodes{
+	"mma": matrixMultiply, "wmma": warpMatrix, "wgmma": warpgroupMatrix,
+	"ldmatrix": loadMatrices, "stmatrix": storeMatrices, "movmatrix": transposeMatrix,
+}

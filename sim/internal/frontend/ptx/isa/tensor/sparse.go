@@ -49,8 +49,8 @@ func sparseProduct(d *decode.Decoder, p *product) {
 	holders := depth * 16 / layout.unitBits
 	layout.firstLane = holders * int(d.Immediate(5, uint64(tileLanes/holders-1)))
 
-	a := widenOperand(d, 1, 2*depth, p.a)
-	b := widenOperand(d, 2, 2*depth, p.b)
+	a := slices.Concat(widenAll(d, p.a, d.ReadAll(1, 2*depth, ptx.B32), p.scaleA)...)
+	b := slices.Concat(widenAll(d, p.b, d.ReadAll(2, 2*depth, ptx.B32), p.scaleB)...)
 	sums := widenAccumulator(d, p.c, p.m*p.n)
 	results := d.Temporaries(lanes.Double, len(sums))
 	perRegister := 32 / layout.bits
@@ -87,12 +87,4 @@ func sparseProduct(d *decode.Decoder, p *product) {
 		}
 	})
 	writeAccumulator(d, p, results)
-}
-
-// widenOperand reads the registers of A or B, as a row of doubles for each of a lane's elements.
-func widenOperand(d *decode.Decoder, i, registers int, t ptx.Type) (rows []ir.Value) {
-	for _, register := range d.ReadAll(i, registers, registerOf(t)) {
-		rows = append(rows, widenMultiplicand(d, t, register)...)
-	}
-	return rows
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+	"strings"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/fp"
@@ -27,6 +28,8 @@ type product struct {
 	rounding   fp.Rounding // of doubles
 	logic      string      // of single bits: xor or and
 	saturate   bool        // integers
+	// scaleA and scaleB are nil unless the product is block-scaled.
+	scaleA, scaleB *blockScale
 }
 
 func takeShape(d *decode.Decoder, p *product) {
@@ -70,7 +73,7 @@ func beginProduct(d *decode.Decoder, p *product) bool {
 	weight := p.a.Bits() << (2 * scalar.Truth(p.a == ptx.F64))
 	d.Inst.Class = exec.Tensor
 	d.Inst.Work = uint16(p.m * p.n * p.k * weight * exec.UsualWork / (16 * 16 * 16 * 16))
-	integer := func(t ptx.Type) bool { return t == ptx.S32 || t.Bits() <= 8 && t != ptx.E4M3 && t != ptx.E5M2 }
+	integer := func(t ptx.Type) bool { return t == ptx.B1 || t >= ptx.U2 && t <= ptx.S64 }
 	for _, t := range []ptx.Type{p.b, p.c, p.d} {
 		if integer(t) != integer(p.a) || (t == ptx.F64) != (p.a == ptx.F64) || p.a.Bits() != p.b.Bits() {
 			d.Fail("those types do not go together")
@@ -87,11 +90,16 @@ func matrixMultiply(d *decode.Decoder) {
 	rowMajorA := d.Need("row", "col") == "row"
 	rowMajorB := d.Need("row", "col") == "row"
 	p.d = d.TakeType(accumulatorTypes()...)
-	p.a = d.TakeType(multiplicandTypes()...)
-	p.b = d.TakeType(multiplicandTypes()...)
+	kind := d.TakeOneOf("kind::f8f6f4", "kind::mxf8f6f4", "kind::mxf4", "kind::mxf4nvf4")
+	p.a = takeMultiplicand(d, kind)
+	p.b = takeMultiplicand(d, kind)
 	p.c = d.TakeType(accumulatorTypes()...)
+	if strings.HasPrefix(kind, "kind::mx") {
+		takeBlockScales(d, &p, kind, sparse)
+	}
+	typesSuit := beginProduct(d, &p)
 	switch depth := registersFor(tileRows*p.k, p.a); {
-	case !beginProduct(d, &p):
+	case !typesSuit:
 	case sparse && rowMajorA && !rowMajorB:
 		sparseProduct(d, &p)
 	case !sparse && p.a == ptx.F16 && p.m == 8 && p.n == 8 && p.k == 4:
@@ -110,14 +118,8 @@ func accumulate(d *decode.Decoder, p *product, a, b []ir.Value) {
 	across := p.n / tileRows
 	depth := len(a) / down
 	sums := widenAccumulator(d, p.c, p.m*p.n)
-	left := make([][]ir.Value, len(a))
-	right := make([][]ir.Value, len(b))
-	for i := range a {
-		left[i] = widenMultiplicand(d, p.a, a[i])
-	}
-	for i := range b {
-		right[i] = widenMultiplicand(d, p.b, b[i])
-	}
+	left := widenAll(d, p.a, a, p.scaleA)
+	right := widenAll(d, p.b, b, p.scaleB)
 	results := d.Temporaries(lanes.Double, len(sums))
 	for tile := range down * across {
 		for k := range depth {

@@ -44,7 +44,8 @@ func warpProduct(d *decode.Decoder, p *product) {
 		p.b = d.TakeType(multiplicandTypes()...)
 	}
 	p.c = d.TakeType(accumulatorTypes()...)
-	if !beginProduct(d, p) || !fillsTiles(d, p.k, p.a) {
+	typesSuit := beginProduct(d, p)
+	if !typesSuit || !fillsTiles(d, p.k, p.a) {
 		return
 	}
 	read := func(i, rows int, t ptx.Type) []ir.Value {
@@ -155,7 +156,7 @@ func (f *fragment) part(index, bits int) (*exec.Access, ir.Value) {
 	}
 	a := *f.whole
 	a.Size = uint64(bits / 8)
-	a.Offset = a.Offset + uint64(along*f.t.Bits()/8)
+	a.Offset += uint64(along * f.t.Bits() / 8)
 	f.Bind(&a.Address, f.lines[line])
 	return &a, f.lines[line]
 }

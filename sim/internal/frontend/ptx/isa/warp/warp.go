@@ -1,6 +1,8 @@
 package warp
 
 import (
+	"math/bits"
+
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
@@ -147,4 +149,14 @@ func activeMask(d *decode.Decoder) {
 	d.Impure = true
 	d.Emit([]ir.Value{result}, nil, exec.PerLane(func(s *exec.Step, c *exec.Context, m lanes.Member, lane int) { c.Put(&s.D, m, lane, uint64(m.Mask)) }))
 	d.WriteResult(t, result)
+}
+
+// elect chooses the lowest of the member lanes.
+func elect(d *decode.Decoder) {
+	d.Need("sync")
+	members := d.MemberMask(1)
+	leader := collective(d, lanes.Word, members, members, func(_ *[lanes.WarpSize]uint64, group uint32, _ int) uint64 {
+		return uint64(bits.TrailingZeros32(group))
+	})
+	d.WritePair(ptx.U32, leader, d.CompareIntegers("eq", ptx.U32, leader, d.SpecialRegister("%laneid")))
 }
