@@ -49,6 +49,10 @@ func TestAProfileFindsTheLongestWarpAndTheHeaviestBlock(t *testing.T) {
 	if got.Heaviest != 77 || got.LongestWarpLoads != rare || got.LongestWarp/100 != rare*instsPerTrip/100 || math.Abs(got.Spread-spread) > 0.001 {
 		t.Errorf("got %+v, want a spread of %v", got, spread)
 	}
+	usualInsts := float64(blocks * (got.HeaviestInsts - extra))
+	if want := (usualInsts + 8*extra) / (usualInsts + extra); math.Abs(got.Imbalance-want) > 0.001 {
+		t.Errorf("got an imbalance of %v, want %v", got.Imbalance, want)
+	}
 }
 
 func TestAProfileDependsOnNeitherThreadsNorStops(t *testing.T) {
@@ -95,5 +99,24 @@ func TestAProfileSaysWhichLaunchesMayOverlap(t *testing.T) {
 	}
 	if want := []int{3, 3, 0, 0, 0, 0}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAProfileCountsLocalMemoryApartFromGlobal(t *testing.T) {
+	t.Parallel()
+	const blocks, warps = 256, 256 * 8
+	p := profileOf(t, kernelOf(".local .b32 frame[4]; st.volatile.local.u32 [frame], id; st.global.u32 [mine], id;"), blocks)
+	if p.LocalSectors != 4*warps || p.Written != 8*warps || len(p.Extents) != 1 || p.Extents[0].Bytes != 128*warps {
+		t.Errorf("got %+v", p)
+	}
+}
+
+func TestAProfileSeesALateAccessOfASmallGrid(t *testing.T) {
+	t.Parallel()
+	ptx := kernelOf("mov.u32 r1, 300; L: sub.u32 r1, r1, 1; setp.gt.s32 p0, r1, 0; @p0 bra L; mad.wide.u32 d0, id, 32, data; st.global.u32 [d0], id;")
+	for blocks := 1; blocks < 10; blocks++ {
+		if p := profileOf(t, ptx, blocks); p.Sectors != int64(256*blocks) || len(p.Extents) != 1 || p.Extents[0].Bytes != uint64(32*256*blocks) {
+			t.Errorf("with %d blocks, got %+v", blocks, p)
+		}
 	}
 }

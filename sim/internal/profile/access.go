@@ -79,10 +79,11 @@ func (p *probe) look(pc exec.PC, space ptx.Space, a *program.Addresses, weight i
 func (p *probe) lookAtGlobal(seen *Sighting, a *program.Addresses, atomic bool, weight int64) (found Sample) {
 	co, closely := &p.coalescer, p.closely
 	lines := co.coalesce(a)
-	low, high := lines[0].number, lines[0].number
+	first, last := ^uint64(0), uint64(0) // sectors
 	for _, l := range lines {
 		found.Sectors += int64(bits.OnesCount8(l.sectors))
-		low, high = min(low, l.number), max(high, l.number)
+		first = min(first, l.number*sectorsPerLine+uint64(bits.TrailingZeros8(l.sectors)))
+		last = max(last, l.number*sectorsPerLine+uint64(bits.Len8(l.sectors)-1))
 		if p.picked {
 			p.seen.Lines.add(l.number, p.choice>>16, p.gap)
 		}
@@ -101,8 +102,8 @@ func (p *probe) lookAtGlobal(seen *Sighting, a *program.Addresses, atomic bool, 
 	if atomic {
 		found.Repeats = repeatedLanes(a)
 	}
-	seen.cover(low*sectorsPerLine, (high+1)*sectorsPerLine-1)
-	p.seen.SectorsByReach[co.reach(low, high)] += weight * found.Sectors
+	seen.cover(first, last)
+	p.seen.SectorsByReach[co.reach(first/sectorsPerLine, last/sectorsPerLine)] += weight * found.Sectors
 	return found
 }
 

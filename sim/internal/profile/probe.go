@@ -95,11 +95,14 @@ func (p *probe) Run(pc, end exec.PC) bool {
 		p.gap *= 2
 	}
 	p.picked, p.closely = p.choice&uint64(p.gap-1) == 0, executed < p.closeUntil
+	// In a small grid the hash may never pick an instruction, so a watched block shows each one that it comes to for the first time.
+	certain := p.closely || p.closeUntil > 0 && end > p.work.Furthest
+	p.work.Furthest = max(p.work.Furthest, end)
 	p.weight = p.gap
-	if p.closely {
+	if certain {
 		p.weight = 1
 	}
-	return p.picked || p.closely
+	return p.picked || certain
 }
 
 func (p *probe) runApart(insts, loads int64) {

@@ -188,6 +188,9 @@ func addInstruction(profile *stats.Profile, in *exec.Inst, seen *Instruction, co
 	if in.Access.Kind != exec.Load {
 		profile.Written += sectors
 	}
+	if in.Access.Kind != exec.Load && seen.Close.Last == 0 && seen.Sample.Accesses > 0 { // it was looked at, and never went to global memory
+		profile.LocalSectors += sectors
+	}
 	if in.Access.Kind != exec.Atomic {
 		return
 	}

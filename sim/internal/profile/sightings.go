@@ -110,6 +110,8 @@ type BlockWork struct {
 	Together Path      `cbor:"together"`
 	Apart    *[32]Path `cbor:"apart,omitempty"`
 	Passes   int64     `cbor:"passes"`
+	// Furthest is the end of the last run of memory instructions that it has come to, in the order of the code.
+	Furthest exec.PC `cbor:"furthest"`
 }
 
 // FinishedBlocks sums those of a launch.
@@ -119,6 +121,8 @@ type FinishedBlocks struct {
 	// Squares is the sum of the squares of their instructions, with its high word first. Floats would depend on the order of adding.
 	Squares [2]uint64 `cbor:"squares"`
 	Longest Path      `cbor:"longest"`
+	// HeldInsts is what Insts would be if every warp were as long as the longest of its block.
+	HeldInsts int64 `cbor:"held_insts"`
 
 	Heaviest       int64 `cbor:"heaviest"`
 	HeaviestInsts  int64 `cbor:"heaviest_insts"`
@@ -137,7 +141,7 @@ func (f *FinishedBlocks) add(index int64, warps int, work *BlockWork) {
 	}
 	block.Longest.Insts += work.Together.Insts
 	block.Longest.Loads += work.Together.Loads
-	block.HeaviestInsts = block.Insts
+	block.HeaviestInsts, block.HeldInsts = block.Insts, int64(warps)*block.Longest.Insts
 	block.Squares[0], block.Squares[1] = bits.Mul64(uint64(block.Insts), uint64(block.Insts))
 	f.merge(&block)
 }
@@ -152,6 +156,7 @@ func (f *FinishedBlocks) merge(other *FinishedBlocks) {
 	}
 	f.Count += other.Count
 	f.Insts += other.Insts
+	f.HeldInsts += other.HeldInsts
 	low, carry := bits.Add64(f.Squares[1], other.Squares[1], 0)
 	f.Squares = [2]uint64{f.Squares[0] + other.Squares[0] + carry, low}
 }
@@ -165,6 +170,7 @@ func (f *FinishedBlocks) profile() *stats.BlockProfile {
 		squares := math.Ldexp(float64(f.Squares[0]), 64) + float64(f.Squares[1])
 		spread := math.Sqrt(max(squares*float64(f.Count)/(float64(f.Insts)*float64(f.Insts))-1, 0))
 		profile.Spread = math.Round(spread*1000) / 1000
+		profile.Imbalance = math.Round(float64(f.HeldInsts)/float64(f.Insts)*1000) / 1000
 	}
 	return profile
 }

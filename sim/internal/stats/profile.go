@@ -17,6 +17,8 @@ type Profile struct {
 	// FootprintBytes is how much different global memory it touches, and Extents is where.
 	FootprintBytes int64    `json:"footprint_bytes"`
 	Extents        []Extent `json:"extents,omitempty"`
+	// LocalSectors are those of Written that lie in local memory, which has no extents.
+	LocalSectors int64 `json:"local_sectors,omitempty"`
 	// SharedPasses is the cycles that 32 banks need for its accesses to shared memory, and for those to constant memory.
 	SharedPasses int64 `json:"shared_passes,omitempty"`
 	// AtomicRequests counts the sectors of global atomics, once more for each lane that repeats an address.
@@ -47,6 +49,8 @@ type BlockProfile struct {
 	LongestWarpLoads int64 `json:"longest_warp_loads"`
 	// Spread is the standard deviation of the blocks' warp instructions, over their mean.
 	Spread float64 `json:"spread"`
+	// Imbalance is the instructions of a block's longest warp over those of its mean one, for all blocks together.
+	Imbalance float64 `json:"imbalance"`
 	// Heaviest is the index of the block with the most work. That is the sum of its HeaviestInsts warp instructions
 	// and its HeaviestPasses, which are passes through shared memory, sectors and repeated atomics.
 	Heaviest       int64 `json:"heaviest"`
