@@ -44,7 +44,26 @@ func (c *Console) summariseEstimate(s *Stats) {
 		s.GPU, humanize.Comma(e.Cycles), 50*float64(e.High-e.Low)/float64(e.Cycles), humanize.Comma(e.Low), humanize.Comma(e.High))
 	c.Printf("estimated IPC %.1f, L1 hits %s, L2 hits %s, DRAM %s", e.IPC, percent(float64(e.L1.Hits), float64(e.L1.Accesses)),
 		percent(float64(e.L2.Hits), float64(e.L2.Accesses)), humanize.IBytes(uint64(sectorBytes*(e.DRAM.Reads+e.DRAM.Writes))))
+	c.Printf("estimated occupancy %s; stats.json has the stalls and every other counter, each with its interval", percent(e.Occupancy, 1))
+	c.warnOfRaces(e.Races)
 	c.Printf("timed %s%% of %s thread instructions, %s", twoDigits(100*float64(e.TimedThreadInsts)/float64(e.ThreadInsts)), si(float64(e.ThreadInsts)), saving(&s.Host))
+}
+
+// warnOfRaces names each kernel once.
+func (c *Console) warnOfRaces(races []sample.Race) {
+	named := map[string]bool{}
+	for _, r := range races {
+		if named[r.Kernel] {
+			continue
+		}
+		named[r.Kernel] = true
+		cause := "a data race, or reads the clock or an SM's number"
+		if r.HasAtomics {
+			cause = "a race, which may be only the order of its atomics"
+		}
+		c.Warn(fmt.Sprintf("kernel %s has %s: in launch %d, timing and the profile computed %s different words, the first at %#x. "+
+			"The estimate is for the work that the profile did.", Printable(r.Kernel), cause, r.Launch, humanize.Comma(r.Words), r.Address))
+	}
 }
 
 // saving compares the time that sampling took with that of a full run.

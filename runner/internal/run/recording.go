@@ -60,6 +60,10 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 	if err != nil {
 		return Result{}, err
 	}
+	if profile != nil && profile.Profiler < profilerVersion {
+		s.Warn("an earlier release made the profile, and saw less than this one does, so the recording is profiled again")
+		profile = nil
+	}
 	if !theirs.hasChecksums() {
 		s.compareWithCheckpoints(from, original)
 	}

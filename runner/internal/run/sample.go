@@ -8,9 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
+	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/host"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/option"
@@ -30,6 +32,8 @@ type sampler struct {
 	stats   *report.Stats
 	plan    *sample.Plan
 	bench   sample.Bench
+	// jobsLock guards state and the console while jobs are under way.
+	jobsLock sync.Mutex
 	// deviceBytes is the most memory that a checkpoint of the profile has.
 	deviceBytes int64
 }
@@ -47,7 +51,7 @@ func (s *session) beginSampling(end *ending) (Result, error) {
 	if err := s.files.Remove(s.path(rundir.Sampling)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return Result{Dir: s.dir}, err
 	}
-	if err := errors.Join(s.files.SyncDir(s.dir), s.checksums.Write(s.files, s.dir)); err != nil {
+	if err := errors.Join(rundir.RemoveAll(s.files, s.path(rundir.Trials)), s.files.SyncDir(s.dir), s.checksums.Write(s.files, s.dir)); err != nil {
 		return Result{Dir: s.dir}, err
 	}
 	profile, err := json.Marshal(s.statistics(end))
@@ -73,8 +77,12 @@ func (s *session) sample(state *sampling) (Result, error) {
 			return Result{Dir: s.dir}, err
 		}
 	}
-	if obsolete := state.dropObsolete(); obsolete != "" {
+	obsolete := state.dropObsolete(sample.BasisOf(s.gpu))
+	if obsolete != "" {
 		s.Warn(obsolete)
+		if err := rundir.RemoveAll(s.files, s.path(rundir.Trials)); err != nil {
+			return Result{Dir: s.dir}, err
+		}
 	}
 	m := &sampler{session: s, state: state, earlier: state.Seconds, stats: &report.Stats{GPU: s.gpu.Name}}
 	if err := m.takeLaunchesFrom(s.dir); err != nil {
@@ -111,12 +119,8 @@ func (m *sampler) prepare() error {
 	if err := m.options.ChooseTimedWork(m.gpu, &choice); err != nil {
 		return err
 	}
-	profile := sample.NewProfile(m.state.Design.Basis, &choice)
-	err := report.ReadLog(m.stats.Finished(), func(k *sim.KernelStats) {
-		if profile.Add(k); report.Restate(k, m.gpu) {
-			m.stats.RestateOn = m.gpu
-		}
-	})
+	profile := sample.NewProfile(m.state.Design.Basis, sample.BasisOf(m.gpu), &choice)
+	err := m.readProfile(profile)
 	if err == nil {
 		m.plan, err = sample.NewPlan(profile, &m.state.Design, m.state.Measured)
 	}
@@ -124,6 +128,31 @@ func (m *sampler) prepare() error {
 		return fmt.Errorf("%s: %w", m.dir, err)
 	}
 	return m.setUpBench()
+}
+
+// readProfile takes the launches from their log, and what the host did between them from the journal.
+func (m *sampler) readProfile(profile *sample.Profile) error {
+	journal, err := m.openToRead(m.path(rundir.Journal))
+	if err != nil {
+		return err
+	}
+	commands := sample.NewHost(command.NewReader(m.path(rundir.Journal), journal))
+	var journalErr error
+	err = report.ReadLog(m.stats.Finished(), func(k *sim.KernelStats) {
+		if journalErr == nil {
+			journalErr = profile.Add(k, commands.Next)
+		}
+		restated := report.Restate(k, m.gpu)
+		if restated {
+			m.stats.RestateOn = m.gpu
+		}
+	})
+	if profile.Dated {
+		m.state.Profiler = 0
+		m.Warn("an earlier release made this profile, which cannot show rare slow launches; " +
+			"for an interval that allows for them, run `warpsim sample " + report.ShellWord(m.dir) + "` afterwards")
+	}
+	return errors.Join(err, journalErr)
 }
 
 func (m *sampler) save() error {
@@ -139,6 +168,9 @@ func (m *sampler) estimate() error {
 		if err := m.measureAll(jobs); err != nil {
 			return err
 		}
+	}
+	if err := rundir.RemoveAll(m.files, m.path(rundir.Trials)); err != nil {
+		return err
 	}
 	took := &m.stats.Host
 	if m.plan.TimeAll == "" {

@@ -15,10 +15,15 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
+// profilerVersion rises when a profile comes to see something that samples are chosen by.
+const profilerVersion = 1
+
 // sampling is what a sampled run keeps once its profile, which is an ordinary functional run, has ended.
 type sampling struct {
 	// Profile is that run's stats.json, without its kernels.
 	Profile []byte `cbor:"profile"`
+	// Profiler is the profilerVersion that made it.
+	Profiler int `cbor:"profiler,omitempty"`
 	// Design means something only to the Method that made it, and Measured belongs to one Model of timing.
 	Method   int                            `cbor:"method"`
 	Design   sample.Design                  `cbor:"design"`
@@ -31,7 +36,7 @@ type sampling struct {
 
 func newSampling(profile []byte, d sample.Design, profileTook time.Duration) *sampling {
 	return &sampling{
-		Profile: profile, Method: sample.Method, Design: d, Model: sim.ModelVersion(),
+		Profile: profile, Profiler: profilerVersion, Method: sample.Method, Design: d, Model: sim.ModelVersion(),
 		Measured: map[string]*sample.Measurement{}, ProfileSeconds: profileTook.Seconds(),
 	}
 }
@@ -69,10 +74,10 @@ func (s *session) samplingToResume() (*sampling, error) {
 }
 
 // dropObsolete forgets what another release chose or measured, since no interval would hold for a mix, and says what that was.
-func (s *sampling) dropObsolete() (message string) {
+func (s *sampling) dropObsolete(gpu sample.Basis) (message string) {
 	switch d := s.Design; {
 	case s.Method != sample.Method:
-		s.Design = sample.Design{Basis: d.Basis, Error: d.Error, Seed: d.Seed}
+		s.Design = sample.Design{Basis: gpu, Error: d.Error, Seed: d.Seed}
 		message = fmt.Sprintf("the samples were chosen by version %d of the method and this is version %d, so they are chosen again", s.Method, sample.Method)
 	case s.Model != sim.ModelVersion():
 		message = fmt.Sprintf("the samples were timed by version %d of the timing model and this is version %d, so they are timed again", s.Model, sim.ModelVersion())

@@ -120,3 +120,30 @@ func TestAnAdoptedProfileCanBeRunAgainFromACheckpoint(t *testing.T) {
 		}
 	}
 }
+
+func TestSamplingNamesTheKernelThatHasARace(t *testing.T) {
+	t.Parallel()
+	var log strings.Builder
+	dir := must((&Runner{Log: &log}).Run(t.Context(), "testdata/racy.toml", &option.Options{Mode: option.Sampled, Threads: 1, Out: t.TempDir()})).Dir
+	races := statsOf(dir).Estimate.Races
+	for _, r := range races {
+		if r.Kernel != "careless" || r.Name != "b" || r.Words != 1 {
+			t.Errorf("got the race %+v", r)
+		}
+	}
+	if len(races) == 0 || strings.Count(log.String(), "kernel careless has a data race") != 1 {
+		t.Errorf("with %d races, the summary is:\n%s", len(races), &log)
+	}
+}
+
+func TestJobsNeverHaveMoreThreadsThanTheirRun(t *testing.T) {
+	t.Parallel()
+	const total, workers, jobs = 8, 3, 5
+	shares := newThreadShares(total, workers, jobs)
+	for _, want := range []int{2, 2, 2, 4, 8} {
+		if got := shares.each(); got != want {
+			t.Errorf("with %d jobs left, each has %d threads, want %d", shares.jobsLeft.Load(), got, want)
+		}
+		shares.jobEnded()
+	}
+}

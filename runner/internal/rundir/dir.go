@@ -28,6 +28,7 @@ const (
 	Stats     = "stats.json"
 	Sampling  = "sample.cbor" // the samples of a run whose profile has ended
 	FullRun   = "full"        // the run that times everything, where sampling cannot pay
+	Trials    = "trials"      // the samples that were being timed when the run was last saved
 	Progress  = "progress.json"
 	Timeline  = "timeline.jsonl"
 	Stdin     = "stdin.log"

@@ -1,7 +1,9 @@
 package sample
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
 	"github.com/warpsim/warpsim/sim"
 )
@@ -16,7 +18,11 @@ type Estimate struct {
 	ThreadInsts      int64   `json:"thread_insts"`
 	TimedThreadInsts int64   `json:"timed_thread_insts"`
 	IPC              float64 `json:"ipc"`
-	sim.Traffic
+	Occupancy        float64 `json:"occupancy"`
+	// Counters has an estimate of every counter of a timed run. CountersLow and CountersHigh bound each as Low and High do.
+	sim.Counters
+	CountersLow  *sim.Counters `json:"counters_low,omitempty"`
+	CountersHigh *sim.Counters `json:"counters_high,omitempty"`
 	// SamplingError and BiasAllowance are the parts of the interval's half-width, as shares of Cycles. They add as squares.
 	SamplingError float64 `json:"sampling_error"`
 	BiasAllowance float64 `json:"bias_allowance"`
@@ -25,6 +31,7 @@ type Estimate struct {
 	// TimedWhole says why nothing was left out, if nothing was. The figures are then exact.
 	TimedWhole string  `json:"timed_whole,omitempty"`
 	Groups     []Group `json:"groups,omitempty"`
+	Races      []Race  `json:"races,omitempty"`
 }
 
 // Group is similar launches, and the one of them that was timed.
@@ -51,6 +58,15 @@ type Timed struct {
 	WindowRates []float64 `json:"window_rates,omitempty"`
 }
 
+// Race is a sample after which the timing engine and the functional one had different memory.
+type Race struct {
+	Kernel string `json:"kernel"`
+	Launch int    `json:"launch"`
+	// HasAtomics says that their order may be the cause. Otherwise it is a data race, or a use of the clock or of an SM's number.
+	HasAtomics bool `json:"has_atomics"`
+	sim.MemoryDifference
+}
+
 // Estimate returns that of a plan whose jobs are done, and the host's seconds that a full run would take.
 func (p *Plan) Estimate() (e *Estimate, fullSeconds float64) {
 	m := p.fit()
@@ -61,52 +77,55 @@ func (p *Plan) Estimate() (e *Estimate, fullSeconds float64) {
 		SamplingError: i.statistical() / i.cycles, BiasAllowance: i.bias / i.cycles, TargetError: p.Error, Seed: p.Seed,
 	}
 	for _, g := range p.groups {
-		r, _ := p.read(g)
-		whole, weight := Job{Unit: g.timed}, g.cost/g.timed.cost
-		out := Group{
-			Name: g.timed.Name, Cycles: round(r.cycles * weight), Weight: r.cycles * weight / i.cycles,
-			Sample: Timed{From: whole.Region().From, To: whole.Region().To, Cycles: round(r.cycles), Weight: weight, Windows: r.windows, Error: math.Sqrt(r.variance)},
-		}
-		sectors := 0.0
+		done := p.Measured[g.sample.Key()]
+		out := p.report(g, p.share(m, g).cycles, i.cycles)
+		e.Groups = append(e.Groups, out)
+		e.ThreadInsts += out.ThreadInsts
+		e.TimedThreadInsts += done.TimedThreadInsts
 		for _, u := range g.units {
-			out.Launches, out.ThreadInsts, sectors = out.Launches+u.Last-u.First+1, out.ThreadInsts+u.insts(), sectors+float64(u.Sectors)*u.part()
-			if u.Name != out.Name {
-				out.Name = severalKernels
-			}
+			fullSeconds += done.FullSeconds * u.effort.timed * u.part() / (g.timed.effort.timed * g.timed.part())
 		}
-		// Traffic follows accesses better than it follows cycles.
-		byInsts := float64(out.ThreadInsts) / float64(g.timed.insts())
-		byAccesses := (sectors + byInsts) / (float64(g.timed.Sectors)*g.timed.part() + 1)
-		for pass := range g.passes {
-			j, _ := p.job(g, pass)
-			done := p.Measured[j.Key()]
-			e.Add(&done.Traffic, byAccesses/float64(g.passes))
-			fullSeconds += done.FullSeconds * byInsts / float64(g.passes)
-			if done.Survey != nil && r.windows > 0 {
-				out.Sample.WindowRates = append(out.Sample.WindowRates, done.Survey.Rates...)
-			}
+		if done.Difference != nil {
+			e.Races = append(e.Races, Race{g.timed.Name, g.timed.First, g.timed.Atomics > 0, *done.Difference})
 		}
-		e.ThreadInsts, e.Groups = e.ThreadInsts+out.ThreadInsts, append(e.Groups, out)
 	}
-	e.IPC, e.TimedThreadInsts = float64(e.ThreadInsts)/i.cycles, p.timedInsts()
+	slices.SortFunc(e.Races, func(a, b Race) int { return cmp.Compare(a.Launch, b.Launch) })
+	var counters *sim.Counters
+	counters, e.CountersLow, e.CountersHigh = p.counters()
+	e.Counters, e.IPC = *counters, float64(e.ThreadInsts)/i.cycles
+	e.Occupancy = float64(e.WarpCycles) / max(float64(e.CoreCycles)*p.profile.GPU.WarpsPerCore, 1)
 	return e, fullSeconds
+}
+
+func (p *Plan) report(g *group, cycles, allCycles float64) Group {
+	done, region := p.Measured[g.sample.Key()], g.timed.Region()
+	out := Group{
+		Name: g.timed.Name, Cycles: round(cycles), Weight: cycles / allCycles,
+		Sample: Timed{From: region.From, To: region.To, Cycles: round(done.Cycles), Weight: g.cost / g.timed.cost},
+	}
+	if s := done.Survey; s != nil {
+		out.Sample.Windows, out.Sample.Error, out.Sample.WindowRates = s.Windows, math.Sqrt(s.Variance)/done.Cycles, s.Rates
+	}
+	for _, u := range g.units {
+		out.Launches += u.Last - u.First + 1
+		out.ThreadInsts += u.insts()
+		if u.Name != out.Name {
+			out.Name = severalKernels
+		}
+	}
+	return out
 }
 
 // Exact returns the estimate for a plan that timed everything, which has those totals.
 func (p *Plan) Exact(t *sim.Totals) *Estimate {
-	e := &Estimate{TargetError: p.Error, Seed: p.Seed, TimedWhole: p.TimeAll, TimedThreadInsts: p.timedInsts() + t.WarmUp.FillInsts}
+	e := &Estimate{TargetError: p.Error, Seed: p.Seed, TimedWhole: p.TimeAll, TimedThreadInsts: t.WarmUp.FillInsts}
 	if w := t.Total.Timed; w != nil {
-		e.Cycles, e.Low, e.High, e.ThreadInsts, e.IPC = w.Cycles, w.Cycles, w.Cycles, w.TimedThreadInsts, w.IPC
-		e.Traffic, e.TimedThreadInsts = sim.Traffic{L1: w.L1, L2: w.L2, DRAM: w.DRAM}, e.TimedThreadInsts+w.TimedThreadInsts
+		e.Cycles, e.Low, e.High, e.ThreadInsts = w.Cycles, w.Cycles, w.Cycles, w.TimedThreadInsts
+		e.IPC, e.Occupancy, e.Counters = w.IPC, w.Occupancy, w.Counters
+		e.CountersLow, e.CountersHigh = &w.Counters, &w.Counters
+		e.TimedThreadInsts += w.TimedThreadInsts
 	}
 	return e
-}
-
-func (p *Plan) timedInsts() (sum int64) {
-	for _, done := range p.Measured {
-		sum += done.TimedThreadInsts
-	}
-	return sum
 }
 
 func round(x float64) int64 { return int64(math.Round(x)) }

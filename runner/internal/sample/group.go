@@ -7,29 +7,32 @@ import (
 	"slices"
 )
 
-// effort is how often the steps have raised the limit on a sample's warm-up, and lengthened its windows.
-type effort struct{ warmth, patience int }
+// standingOut is the distance from its group's centre at which a unit needs a group of its own.
+const standingOut = 0.6
 
 // group is similar units, one of which is timed.
 type group struct {
 	units []*Unit
-	cost  float64
+	// cost and latency are its units', and outlying is the cost of those that stand out.
+	cost, latency, outlying float64
 	// spread is the mean squared distance of its units from their centre, and mixture the chance that two are of different kernels.
 	spread, mixture float64
 	widest          int // the feature that varies most
 	centre          features
 
-	timed  *Unit
-	passes int // over that unit, if it is surveyed
-	effort
+	// formerlyTimed is the unit that spoke for it before the present round's splits.
+	timed, formerlyTimed *Unit
+	// sample is nil until the round in which that unit was drawn has been settled.
+	sample *Sample
 
 	halves *[2]*group // that it would be split into
 }
 
 func newGroup(units []*Unit) *group {
-	g := &group{units: units, passes: 1}
+	g := &group{units: units}
 	for _, u := range units {
 		g.cost += u.cost
+		g.latency += u.latency
 	}
 	var variances features
 	for _, u := range units {
@@ -38,12 +41,16 @@ func newGroup(units []*Unit) *group {
 		}
 	}
 	for _, u := range units {
+		if u.features.squaredDistance(&g.centre) > standingOut*standingOut {
+			g.outlying += u.cost
+		}
 		for i, x := range u.features {
 			variances[i] += (x - g.centre[i]) * (x - g.centre[i]) * u.cost / g.cost
 		}
 	}
 	for i, v := range variances {
-		if g.spread += v; v > variances[g.widest] {
+		g.spread += v
+		if v > variances[g.widest] {
 			g.widest = i
 		}
 	}
@@ -69,7 +76,8 @@ func (g *group) kernels() (symbols []string, costs map[string]float64) {
 func (g *group) draw(seed uint64) {
 	left := g.cost * rand.New(rand.NewPCG(seed, uint64(g.units[0].Start)*0x9e3779b97f4a7c15+uint64(len(g.units)))).Float64()
 	for _, g.timed = range g.units {
-		if left -= g.timed.cost; left < 0 {
+		left -= g.timed.cost
+		if left < 0 {
 			return
 		}
 	}
@@ -94,7 +102,8 @@ func (g *group) split(seed uint64) *[2]*group {
 	}
 	g.halves = &[2]*group{newGroup(parts[0]), newGroup(parts[1])}
 	for _, half := range g.halves {
-		if half.timed = g.timed; !slices.Contains(half.units, g.timed) {
+		half.timed = g.timed
+		if !slices.Contains(half.units, g.timed) {
 			half.draw(seed)
 		}
 	}
@@ -104,7 +113,7 @@ func (g *group) split(seed uint64) *[2]*group {
 // divider tells apart kernels, or else the units on either side of the feature that varies most.
 // If none varies to speak of, it tells nothing apart, and the group is split into earlier and later.
 func (g *group) divider() func(*Unit) bool {
-	const negligibleSpread = usualNoise * usualNoise / (2 * usualSlope * usualSlope)
+	const negligibleSpread = leastNoise * leastNoise / (usualSlope * usualSlope)
 	symbols, costs := g.kernels()
 	if len(symbols) == 1 {
 		return func(u *Unit) bool { return g.spread > negligibleSpread && u.features[g.widest] > g.centre[g.widest] }

@@ -1,9 +1,11 @@
 package sample
 
 import (
-	"fmt"
+	"cmp"
 	"math"
 	"math/rand/v2"
+	"slices"
+	"strconv"
 
 	"github.com/warpsim/warpsim/sim"
 )
@@ -12,98 +14,127 @@ const (
 	// Each resident warp issues between so many instructions in a window, at an error of usualError or more.
 	shortestWindow, longestWindow = 64, 256
 	usualError                    = 0.02
-	// A launch's first survey has between so many windows, by its share of the run. Each later one has twice those of the last.
-	fewestWindows, mostWindows = 2, 6
+	// A survey plans between so many windows, by the share of the run that it speaks for.
+	fewestWindows, mostWindows = 2, 5
 	// A survey's start and end cost about so many windows more, and it must time at most a third.
 	extraWindows, surveyGain = 1, 3
-	// Each step of warmth multiplies the limit on warm-up by two to this power.
-	warmthShift, mostWarmth = 3, 3
-	// Each step of patience does so for the length of windows.
-	patienceShift = 2
 )
 
-// Job is one thing to time. It is the same for every GPU that has the same Basis.
-type Job struct {
+// Sample is a unit that has been drawn, and how it is to be timed. It is the same for every GPU that shares a design.
+type Sample struct {
 	*Unit
-	Pass int
-	effort
+	round int
 	// Survey is nil if the unit is to be timed whole. Its WarmUp is left to the GPU.
-	Survey *sim.SurveyPlan
+	Survey     *sim.SurveyPlan
+	timedShare float64 // that the survey is expected to have
 }
 
-// Key names the job among those of its run.
-func (j *Job) Key() string { return fmt.Sprintf("%d/%d/%d/%d", j.Start, j.Pass, j.warmth, j.patience) }
+// Key names the sample among those of its run.
+func (s *Sample) Key() string { return strconv.FormatInt(s.Start, 10) + "/" + strconv.Itoa(s.First) }
 
-// whole is the job without its survey.
-func (j *Job) whole() *Job { return &Job{Unit: j.Unit, effort: j.effort} }
+// Job is samples that one device times in turn, which saves restoring and warming for each. A survey is alone in its job.
+type Job struct{ Samples []*Sample }
 
-// Region is the unit, for a device.
-func (j *Job) Region() sim.Region {
-	r := sim.Region{From: sim.Point{ID: j.First}, To: sim.Point{ID: j.Last + 1}}
-	if j.Start > j.LaunchStart {
-		r.From.Unit, r.From.Count = sim.Insts, j.Start-j.LaunchStart
-	}
-	if j.End < j.LaunchEnd {
-		r.To = sim.Point{ID: j.First, Unit: sim.Insts, Count: j.End - j.LaunchStart}
-	}
-	return r
+// Name is different for each job of a run.
+func (j *Job) Name() string {
+	return strconv.Itoa(j.Samples[0].First) + "-" + strconv.FormatInt(j.Samples[0].Start, 10)
 }
 
-// Measurement is the outcome of a job.
+// Size ranks jobs by how long they take.
+func (j *Job) Size() (effort float64) {
+	for _, s := range j.Samples {
+		effort += s.effort.timed * s.part() * cmp.Or(s.timedShare, 1)
+	}
+	return effort
+}
+
+// jobsOf puts the samples of one round together that lie in one stretch of the run. Which others are left to do has no bearing on that.
+func (p *Plan) jobsOf(samples []*Sample) (jobs []Job) {
+	length := p.profile.setUpEffort() + p.profile.checkpointGap()
+	stretch := func(s *Sample) int { return int(s.before.functional / length) }
+	slices.SortFunc(samples, func(a, b *Sample) int {
+		return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.Start, b.Start), cmp.Compare(a.First, b.First))
+	})
+	open := -1 // the last job of samples that are timed whole
+	for _, s := range samples {
+		switch {
+		case s.Survey != nil || s.isCut():
+			jobs = append(jobs, Job{[]*Sample{s}})
+		case open >= 0 && jobs[open].Samples[0].round == s.round && stretch(jobs[open].Samples[0]) == stretch(s):
+			jobs[open].Samples = append(jobs[open].Samples, s)
+		default:
+			jobs, open = append(jobs, Job{[]*Sample{s}}), len(jobs)
+		}
+	}
+	return jobs
+}
+
+// Measurement is what timing a sample showed.
 type Measurement struct {
-	Cycles           float64     `cbor:"cycles"` // launch latency included
-	TimedThreadInsts int64       `cbor:"timed_thread_insts"`
-	Traffic          sim.Traffic `cbor:"traffic"`
-	// Survey is nil if the unit was timed whole.
-	Survey *sim.SurveyResult `cbor:"survey,omitempty"`
+	Cycles           float64 `cbor:"cycles"` // launch latency included
+	TimedThreadInsts int64   `cbor:"timed_thread_insts"`
+	// Traffic is all that the first method kept of the counters.
+	Traffic  sim.Traffic  `cbor:"traffic,omitzero"`
+	Counters sim.Counters `cbor:"counters"`
+	// Survey is nil if the unit was timed whole, and so is CountersError.
+	Survey        *sim.SurveyResult `cbor:"survey,omitempty"`
+	CountersError *sim.Counters     `cbor:"counters_error,omitempty"`
 	// ColdCycles is the most by which lines that warming did not reach may have changed Cycles.
 	ColdCycles float64 `cbor:"cold_cycles"`
 	// FullSeconds is the host's time that timing the whole unit took, or would take.
 	FullSeconds float64 `cbor:"full_seconds"`
-}
-
-func (p *Plan) windowInsts(g *group) float64 {
-	u := g.timed
-	lanes := float64(u.LaunchEnd-u.LaunchStart) / float64(u.WarpInsts)
-	return 2 * float64(p.windowLength(g)) * p.profile.Basis.residentWarps(u) * lanes
+	// Difference is how its results differed from those of the functional engine, if they did.
+	Difference *sim.MemoryDifference `cbor:"difference,omitempty"`
 }
 
 // care lengthens windows as the error shrinks, since their bias falls with their length.
 func (p *Plan) care() float64 { return max(usualError/p.Error, 1) }
 
 // windowLength is the life of a unit's warps, if that is short: it takes about so long for them to fall into their usual order.
-func (p *Plan) windowLength(g *group) int64 {
-	life := float64(g.timed.WarpInsts) / float64(g.timed.Warps)
-	if life > longestWindow {
+// Where a few warps keep each block resident, the mix of young and old blocks sets the pace, and only timing whole blocks gives that mix.
+func (p *Plan) windowLength(u *Unit) int64 {
+	const unbalanced, lives = 1.5, 2
+	life := float64(u.WarpInsts) / float64(u.Warps)
+	switch {
+	case u.imbalance > unbalanced:
+		life *= lives
+	case life > longestWindow:
 		life = 0
 	}
-	return int64(max(shortestWindow*p.care(), life)) << (patienceShift * g.patience)
+	return int64(max(shortestWindow*p.care(), life))
 }
 
-// job returns a pass over a group's timed unit, and the thread instructions that it is expected to time.
-func (p *Plan) job(g *group, pass int) (Job, float64) {
-	u := g.timed
-	windows := max(int(math.Round(mostWindows*math.Sqrt(u.cost/p.root.cost))), fewestWindows) << pass
-	timed := float64(windows+extraWindows) * p.windowInsts(g)
-	if u.First != u.Last || surveyGain*timed > float64(u.insts()) {
-		return Job{Unit: u, Pass: pass, effort: g.effort}, float64(u.insts())
+// sampleOf says how a group's unit is timed, or would be if it were drawn now.
+func (p *Plan) sampleOf(g *group) *Sample {
+	if g.sample != nil {
+		return g.sample
 	}
-	plan := &sim.SurveyPlan{Length: p.windowLength(g), WarpInsts: u.WarpInsts}
+	u, weight := g.timed, g.cost/p.root.cost
+	s := &Sample{Unit: u, round: p.round}
+	if u.shape == nil {
+		return s
+	}
+	windows := max(int(math.Round(mostWindows*math.Sqrt(weight))), fewestWindows)
+	lanes := float64(u.LaunchEnd-u.LaunchStart) / float64(u.WarpInsts)
+	windowInsts := 2 * float64(p.windowLength(u)) * u.shape.warps * lanes
+	// A launch that only just pays for a survey gets fewer windows.
+	windows = min(windows, int(float64(u.insts())/surveyGain/windowInsts)-extraWindows)
+	if windows < fewestWindows {
+		return s
+	}
+	s.timedShare = float64(windows+extraWindows) * windowInsts / float64(u.insts())
+	s.Survey = &sim.SurveyPlan{
+		Length: p.windowLength(u), WarpInsts: u.WarpInsts, Describe: u.shape.describe, Usual: u.shape.usual,
+		Tolerance: surveyTolerance * p.Error / math.Sqrt(weight),
+	}
 	if u.End < u.LaunchEnd {
-		plan.Until = u.End - u.LaunchStart
+		s.Survey.Until = u.End - u.LaunchStart
 	}
 	// One at a random place in each stretch: even spacing could keep step with the rows of a grid.
-	random, stretch := rand.New(rand.NewPCG(p.Seed, uint64(u.Start)+uint64(pass))), float64(u.insts())/float64(windows)
+	random, stretch := rand.New(rand.NewPCG(p.Seed, uint64(u.Start))), float64(u.insts())/float64(windows)
 	for i := range windows {
 		at := (float64(i) + random.Float64()) * stretch
-		plan.At = append(plan.At, u.Start-u.LaunchStart+int64(max(at-p.windowInsts(g)*3/4, 1)))
+		s.Survey.At = append(s.Survey.At, u.Start-u.LaunchStart+int64(max(at-windowInsts*3/4, 1)))
 	}
-	return Job{Unit: u, Pass: pass, effort: g.effort, Survey: plan}, timed
-}
-
-// warmUp returns the thread instructions to warm a GPU with before a job, and before each of its windows.
-func (p *Plan) warmUp(j *Job, gpu *Basis, limit int64) (before, windows int64) {
-	limit <<= warmthShift * j.warmth
-	perInst := float64(j.FootprintBytes) / float64(max(j.LaunchEnd-j.LaunchStart, 1))
-	return p.profile.warmUp(j.Unit, gpu.L2Bytes, limit), int64(min(2*gpu.L2Bytes/max(perInst, 1e-12), float64(limit)))
+	return s
 }

@@ -4,28 +4,39 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/warpsim/warpsim/sim"
 )
 
+const (
+	// negligibleCold is the share of a launch's cost that missing lines may be left to add.
+	negligibleCold = 0.002
+	// longestWarmUp, times the size of L2, bounds a warm-up in thread instructions.
+	longestWarmUp = 256
+)
+
 // Profile is a run's launches, and which parts of them are to be estimated.
 type Profile struct {
-	Basis Basis
+	// Basis is the design's, and GPU is that of the GPU which is being timed.
+	Basis, GPU Basis
 	// Obstacle says why the run cannot be sampled, if it cannot.
 	Obstacle string
+	// Dated says that the first release made it, which saw less.
+	Dated bool
 
-	choice     sim.Options // what a run with the same options would time
-	all        []Unit      // whole, in order
-	chosen     []bool
-	launches   map[string]int // so far, by name
-	overlapsTo int
-	positions  map[sim.Point]int64 // of the points inside launches
+	choice    sim.Options // what a run with the same options would time
+	all       []Unit      // whole, in order
+	chosen    []bool
+	launches  map[string]int      // so far, by name
+	positions map[sim.Point]int64 // of the points inside launches
+	// designVisits and visits are for the two GPUs, of which only one may let copies fill L2.
+	designVisits, visits residency
+	mostBytes            float64 // about the most that a device has to hold
 }
 
 // NewProfile returns an empty profile. The choice must have no point in cycles.
-func NewProfile(b Basis, choice *sim.Options) *Profile {
-	return &Profile{Basis: b, choice: *choice, launches: map[string]int{}, positions: map[sim.Point]int64{}}
+func NewProfile(design, gpu Basis, choice *sim.Options) *Profile {
+	return &Profile{Basis: design, GPU: gpu, choice: *choice, launches: map[string]int{}, positions: map[sim.Point]int64{}}
 }
 
 func (p *Profile) end() int64 {
@@ -35,28 +46,86 @@ func (p *Profile) end() int64 {
 	return p.all[len(p.all)-1].End
 }
 
-// Add takes the next launch, in the order in which they ran.
-func (p *Profile) Add(k *sim.KernelStats) {
+// Add takes the next launch, in the order in which they ended. The host is asked for its prelude.
+func (p *Profile) Add(k *sim.KernelStats, prelude func() (Prelude, error)) error {
 	switch {
+	case p.Obstacle != "":
 	case k.Profile == nil:
 		p.Obstacle = fmt.Sprintf("launch %d was not profiled", k.ID)
-		return
 	case k.Parent != 0:
 		p.Obstacle = "its kernels launch others"
+	case len(p.all) == 0 && k.ID != 1 || len(p.all) > 0 && k.ID != p.all[len(p.all)-1].Last+1:
+		p.Obstacle = "its kernels wait for each other, or launch others"
+	default:
+		before, err := prelude()
+		if err != nil {
+			return err
+		}
+		p.add(k, &before)
 	}
+	return nil
+}
+
+func (p *Profile) add(k *sim.KernelStats, before *Prelude) {
 	p.launches[k.Name]++
 	nth, start := p.launches[k.Name], p.end()
 	for _, r := range p.choice.Regions {
 		p.place(r.From, k, nth, start)
 		p.place(r.To, k, nth, start)
 	}
-	chosen := p.choice.Kernels.Includes(k.ID, k.Name, nth) && p.choice.Ranges.IncludesAny(k.Profile.Ranges)
-	if u, last := p.Basis.describe(k, start, nth == 1), len(p.all)-1; k.ID <= p.overlapsTo && chosen == p.chosen[last] {
-		p.all[last].join(&u)
-	} else {
-		p.all, p.chosen = append(p.all, u), append(p.chosen, chosen)
+	p.Dated = p.Dated || k.Profile.Blocks == nil
+	p.all = append(p.all, p.unitOf(k, before))
+	p.chosen = append(p.chosen, p.choice.Kernels.Includes(k.ID, k.Name, nth) && p.choice.Ranges.IncludesAny(k.Profile.Ranges))
+	for last := len(p.all) - 1; last > 0 && before.OverlapsFrom != 0 && before.OverlapsFrom < p.all[last].First; last-- {
+		if p.chosen[last] != p.chosen[last-1] {
+			break // only one of them would be timed
+		}
+		p.all[last-1].join(&p.all[last])
+		p.all, p.chosen = p.all[:last], p.chosen[:last]
 	}
-	p.overlapsTo = max(p.overlapsTo, k.Profile.OverlapsUpTo)
+}
+
+func (p *Profile) unitOf(k *sim.KernelStats, before *Prelude) Unit {
+	start, seen := p.end(), k.Profile
+	u := Unit{
+		First: k.ID, Last: k.ID, Name: k.Name, symbol: k.Symbol,
+		Start: start, End: start + k.ThreadInsts, LaunchStart: start, LaunchEnd: start + k.ThreadInsts,
+		WarpInsts: k.WarpInsts, Sectors: seen.Sectors, Written: seen.Written, SharedPasses: seen.SharedPasses, Atomics: k.Atomics, FootprintBytes: seen.FootprintBytes,
+		Warps:   int64(blocksOf(k) * math.Ceil(float64(k.Block[0]*k.Block[1]*k.Block[2])/warpSize)),
+		latency: p.GPU.LaunchLatency + p.GPU.BlockLatency*blocksOf(k), floatAtomics: seen.FloatAtomicBytes, effort: effortOf(k),
+	}
+	if last := len(p.all) - 1; last >= 0 {
+		u.before = p.all[last].before.plus(p.all[last].effort, 1)
+	}
+	// The least that it can take decides how little of its data is negligible.
+	least := float64(k.WarpInsts)/(p.Basis.Cores*p.Basis.Schedulers) + p.Basis.LaunchLatency
+	follow := func(visits *residency, gpu *Basis) (float64, warmUp) {
+		for _, copied := range before.Copies {
+			if gpu.CopiesFillL2 {
+				visits.add(newVisit([]sim.Extent{copied}, float64(copied.Bytes), start, start))
+			}
+		}
+		next := visitOf(&u, seen, gpu)
+		resident, need := visits.trace(&next, gpu.L2Bytes, gpu.bytesWorth(negligibleCold*least, u.Warps))
+		visits.add(next)
+		if earliest := start - int64(longestWarmUp*gpu.L2Bytes); need.from < earliest {
+			need = warmUp{from: earliest, copies: need.copies}
+		}
+		return resident, need
+	}
+	resident, need := follow(&p.designVisits, &p.Basis)
+	u.warmUp, u.designWarmFrom = need, need.from
+	if p.GPU != p.Basis {
+		_, u.warmUp = follow(&p.visits, &p.GPU)
+	}
+	p.Basis.describe(&u, k, resident)
+	u.chains = []chain{{k.Stream, u.cost + p.Basis.LaunchLatency}}
+	held := 0.0
+	for i := range p.designVisits {
+		held += p.designVisits[i].bytes * p.designVisits[i].density
+	}
+	p.mostBytes = max(p.mostBytes, held, float64(before.FilledBytes))
+	return u
 }
 
 // place notes where a point is, if it is in a launch. Blocks are taken to be alike.
@@ -69,7 +138,7 @@ func (p *Profile) place(point sim.Point, k *sim.KernelStats, nth int, start int6
 	}
 	offset := float64(point.Count)
 	if point.Unit == sim.Blocks {
-		offset *= float64(k.ThreadInsts) / (float64(k.Grid[0]) * float64(k.Grid[1]) * float64(k.Grid[2]))
+		offset *= float64(k.ThreadInsts) / blocksOf(k)
 	}
 	p.positions[point] = start + int64(min(offset, float64(k.ThreadInsts)))
 }
@@ -104,7 +173,7 @@ func (p *Profile) units() (units []*Unit) {
 			case u.Start >= from && u.End <= to:
 				units = append(units, u)
 			case u.First == u.Last:
-				units = append(units, p.Basis.cut(*u, from, to))
+				units = append(units, p.cut(*u, from, to))
 			case from <= (u.Start+u.End)/2 && (u.Start+u.End)/2 < to:
 				units = append(units, u)
 			}
@@ -113,28 +182,14 @@ func (p *Profile) units() (units []*Unit) {
 	return units
 }
 
-func (b *Basis) cut(u Unit, from, to int64) *Unit {
+func (p *Profile) cut(u Unit, from, to int64) *Unit {
 	u.Start, u.End = max(u.Start, from), min(u.End, to)
-	u.cost = cmp.Or((u.cost-b.LaunchLatency)*u.part(), 1)
-	if u.symbol += fmt.Sprint(" from ", u.Start); u.Start == u.LaunchStart {
-		u.cost += b.LaunchLatency
+	u.cost = cmp.Or(u.cost*u.part(), 1)
+	u.symbol += fmt.Sprint(" from ", u.Start)
+	if u.Start > u.LaunchStart {
+		u.latency = 0
+		u.warmUp = warmUp{from: max(u.warmUp.from, u.Start-int64(longestWarmUp*p.GPU.L2Bytes))}
+		u.designWarmFrom = max(u.designWarmFrom, u.Start-int64(longestWarmUp*p.Basis.L2Bytes))
 	}
 	return &u
-}
-
-// index is the place in the run of a unit's launches.
-func (p *Profile) index(u *Unit) int {
-	i, _ := slices.BinarySearchFunc(p.all, u.First, func(other Unit, first int) int { return other.First - first })
-	return i
-}
-
-// warmUp is how many thread instructions before a unit should warm a cache: enough to have filled it twice, but at most a limit.
-func (p *Profile) warmUp(u *Unit, cacheBytes float64, limit int64) int64 {
-	wanted, at := 2*cacheBytes, u.Start
-	for i := p.index(u); i >= 0 && wanted > 0 && u.Start-at < limit; i-- {
-		perInst := float64(p.all[i].FootprintBytes) / float64(max(p.all[i].insts(), 1))
-		taken := min(float64(at-p.all[i].Start), math.Ceil(wanted/max(perInst, 1e-12)))
-		wanted, at = wanted-taken*perInst, at-int64(taken)
-	}
-	return min(u.Start-at, limit)
 }

@@ -1,69 +1,108 @@
 package sample
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
-// price is the thread instructions that timing some groups takes, or its equivalent.
-func (p *Plan) price(groups ...*group) (insts float64) {
-	for _, g := range groups {
-		for pass := range g.passes {
-			_, timed := p.job(g, pass)
-			insts += timed + float64(jobOverhead)
-		}
-	}
-	return insts
-}
+const (
+	// fewestGroups lets the timed units show how much they differ. So few may be close by chance, though hardly
+	// ever within leastNoise; if they are further apart than that, there must be confirmingGroups.
+	fewestGroups, confirmingGroups = 3, 7
+	// Sampling is begun only if its first round takes at most firstShare of a full run's effort. All rounds take at most lastShare.
+	firstShare, lastShare = 0.6, 0.8
+	// outlyingShare, times the error, is the share of the cost that units which stand out may have in another's group.
+	outlyingShare = 0.125
+)
 
-// refine takes the steps that look like meeting the error. It at most doubles the jobs, since each round shows more of how units differ.
+// refine chooses the next round's steps. Only the first round can decide to time everything instead.
 func (p *Plan) refine() {
-	m, measured := p.fit(), len(p.Measured)
-	for range max(measured, fewestGroups-1) {
-		i := p.interval(m)
-		wide := i.halfWidth() > p.Error*i.cycles && measured > 0
-		best, found := p.bestStep(m, i, wide)
-		if !wide && (!found || len(p.groups) >= fewestGroups) {
+	first := p.round == 0
+	m, groups, steps := p.fit(), p.groups, p.Steps
+	// Each round shows more of how units differ, so a later one at most doubles the samples.
+	most := len(p.groups)
+	if first {
+		m, most = hopefulModel(), math.MaxInt
+	}
+	for {
+		taken := p.takeSteps(m, most)
+		share := p.priceShare()
+		if first && share > firstShare {
+			p.Steps = steps
+			p.timeAll(p.whyNothingIsSaved())
+			return
+		}
+		if taken == 0 || share <= lastShare {
 			break
 		}
-		// More samples cannot narrow what is mostly bias.
-		if wide && (!found || !best.lessensBias() && i.statistical() < p.Error*i.cycles/4) {
-			p.timeAll("warming leaves too much in doubt to meet the error")
-			break
-		}
-		p.Steps, p.groups = append(p.Steps, best), p.after(best)
+		p.groups, p.Steps, most = groups, steps, taken/2
 	}
-	whole := 0.0
-	for _, u := range p.root.units {
-		whole += float64(u.insts())
-	}
-	if p.price(p.groups...) > largestShare*whole {
-		p.timeAll("meeting the error would take too large a share of the run for sampling to pay")
-	}
-	if p.TimeAll != "" {
-		p.groups = nil
+	if first || len(p.Steps) > len(steps) {
+		p.settleRound()
+		p.Rounds = p.round
 	}
 }
 
-// bestStep is the one that takes away the most of the interval's square for its price.
-func (p *Plan) bestStep(m *model, now *interval, ofAnyKind bool) (best Step, found bool) {
-	const usualQuantile = 2.2
-	most := math.Inf(-1)
+func (p *Plan) whyNothingIsSaved() string {
+	largest := slices.MaxFunc(p.root.units, func(a, b *Unit) int { return int(a.effort.timed - b.effort.timed) })
+	switch {
+	case p.profile.setUpEffort() > firstShare/2*p.fullPrice:
+		return "the run is too small for sampling to pay"
+	case largest.symbol == overlapping && largest.effort.timed > firstShare/fewestGroups*p.fullPrice:
+		return "its launches overlap for so long that sampling cannot pay"
+	default:
+		return "meeting the error would take too large a share of the run for sampling to pay"
+	}
+}
+
+// takeSteps splits groups until the error looks like being met, but at most so often.
+func (p *Plan) takeSteps(m *model, most int) (taken int) {
+	p.Steps = slices.Clip(p.Steps)
+	fewest := fewestGroups
+	if slices.ContainsFunc(p.pairs(), func(x pair) bool { return x.difference > x.known+leastNoise*leastNoise }) {
+		fewest = confirmingGroups
+	}
+	for ; taken < most; taken++ {
+		// A first round that has grown so large is going to be given up.
+		if p.round == 0 && taken%16 == 15 && p.priceShare() > firstShare {
+			break
+		}
+		place := slices.IndexFunc(p.groups, p.hidesOutliers)
+		if place < 0 && (len(p.groups) < fewest || p.interval(m).wantsMore(p.Error)) {
+			place = p.bestSplit(m)
+		}
+		if place < 0 {
+			break
+		}
+		p.Steps = append(p.Steps, Step{Group: place, Kind: split, Round: p.round})
+		p.split(place)
+	}
+	return taken
+}
+
+func (p *Plan) hidesOutliers(g *group) bool {
+	return len(g.units) > 1 && g.outlying > outlyingShare*p.Error*(p.root.cost+p.profile.Basis.LaunchLatency*float64(len(p.root.units)))
+}
+
+// bestSplit is the place of the group whose split takes away the most variance for its price, or -1.
+func (p *Plan) bestSplit(m *model) int {
+	best, most := -1, math.Inf(-1)
 	for i, g := range p.groups {
-		for _, s := range []Step{{Group: i, Kind: split}, {Group: i, Kind: surveyAgain}, {Group: i, Kind: warmLonger}, {Group: i, Kind: lookLonger}} {
-			if !p.allows(s) || s.Kind != split && !ofAnyKind {
-				continue
-			}
-			parts, was := p.replacement(s), p.share(m, g, g)
-			gain, price := was.variance(), p.price(parts...)-p.price(g)
-			for _, part := range parts {
-				gain -= p.share(m, part, g).variance()
-			}
-			if gain *= usualQuantile * usualQuantile; s.lessensBias() {
-				bias := now.bias - was.bias + p.share(m, parts[0], g).bias
-				gain, price = now.bias*now.bias-bias*bias, p.price(parts...)+float64(jobOverhead<<(warmthShift*parts[0].warmth))
-			}
-			if gain /= price; gain > most && (gain > 0 || s.Kind == split) {
-				best, most, found = s, gain, true
+		if len(g.units) == 1 {
+			continue
+		}
+		// The first split of many kernels or of outliers may gain little by itself, but opens the way for others.
+		was := p.share(m, g)
+		gain, price := was.variance(), p.profile.setUpEffort()/4
+		for _, half := range p.halves(g) {
+			gain -= p.share(m, half).variance()
+			if half.timed != g.timed {
+				price += p.priceOf(p.sampleOf(half), 0)
 			}
 		}
+		if worth := max(gain, was.variance()/4) / price; worth > most {
+			best, most = i, worth
+		}
 	}
-	return best, found
+	return best
 }

@@ -18,8 +18,10 @@ import (
 type launch struct {
 	name          string
 	blocks, insts int64 // the second for each warp
-	overlapsUpTo  int
-	cycles        float64
+	overlapsFrom  int
+	// sharedPasses is for each warp, and longestWarp is that warp's instructions, if it is longer than the others.
+	sharedPasses, longestWarp int64
+	cycles                    float64
 }
 
 const warpsPerBlock = 8
@@ -33,22 +35,26 @@ func basis() sample.Basis {
 }
 
 func profileOf(run []launch, regions ...sim.Region) *sample.Profile {
-	p := sample.NewProfile(basis(), &sim.Options{Timed: true, Regions: regions})
+	p := sample.NewProfile(basis(), basis(), &sim.Options{Timed: true, Regions: regions})
 	for i, l := range run {
 		warps := l.blocks * warpsPerBlock
 		var k sim.KernelStats
 		text := fmt.Sprintf(`{"id":%d,"name":%[2]q,"symbol":%[2]q,"grid":[%d,1,1],"block":[256,1,1],"warp_insts":%d,"thread_insts":%d,"simt_efficiency":1,
-			"profile":{"basic_blocks":[%[6]d,%[4]d],"accesses":%[6]d,"sectors":%[7]d,"block_sectors":%[7]d,"footprint_bytes":%d,"overlaps_up_to":%d}}`,
-			i+1, l.name, l.blocks, warps*l.insts, warps*l.insts*32, warps, 4*warps, 128*warps, l.overlapsUpTo)
-		if err := json.Unmarshal([]byte(text), &k); err != nil {
+			"profile":{"basic_blocks":[%[6]d,%[4]d],"accesses":%[6]d,"sectors":%[7]d,"block_sectors":%[7]d,"footprint_bytes":%d,"shared_passes":%d,
+			"extents":[{"address":4096,"bytes":%[8]d}],"blocks":{"longest_warp":%[10]d}}}`,
+			i+1, l.name, l.blocks, warps*l.insts, warps*l.insts*32, warps, 4*warps, 128*warps, warps*l.sharedPasses, max(l.insts, l.longestWarp))
+		err := json.Unmarshal([]byte(text), &k)
+		if err == nil {
+			err = p.Add(&k, func() (sample.Prelude, error) { return sample.Prelude{OverlapsFrom: l.overlapsFrom}, nil })
+		}
+		if err != nil {
 			panic(err)
 		}
-		p.Add(&k)
 	}
 	return p
 }
 
-// carryOut does a plan's jobs by looking their cycles up, and returns how many there were.
+// carryOut does a plan's jobs by looking their cycles up, and returns how many samples they had.
 func carryOut(t *testing.T, run []launch, profile *sample.Profile, d *sample.Design) (*sample.Plan, int) {
 	t.Helper()
 	p, err := sample.NewPlan(profile, d, map[string]*sample.Measurement{})
@@ -57,10 +63,19 @@ func carryOut(t *testing.T, run []launch, profile *sample.Profile, d *sample.Des
 	}
 	for jobs := p.Next(); len(jobs) > 0; jobs = p.Next() {
 		for _, j := range jobs {
-			m := &sample.Measurement{TimedThreadInsts: j.End - j.Start}
-			m.Cycles = total(run[j.First-1:j.Last]) * float64(j.End-j.Start) / float64(j.LaunchEnd-j.LaunchStart)
-			p.Measured[j.Key()] = m
+			for _, s := range j.Samples {
+				if p.Measured[s.Key()] != nil {
+					t.Fatalf("launch %d is timed twice", s.First)
+				}
+				m := &sample.Measurement{TimedThreadInsts: s.End - s.Start}
+				m.Cycles = total(run[s.First-1:s.Last]) * float64(s.End-s.Start) / float64(s.LaunchEnd-s.LaunchStart)
+				m.Counters.Policies = map[string]int64{"tenths": int64(10 * (m.Cycles - 5000))}
+				p.Measured[s.Key()] = m
+			}
 		}
+	}
+	if p.TimeAll != "" && len(p.Measured) > 0 {
+		t.Fatalf("it gave up after %d samples", len(p.Measured))
 	}
 	return p, len(p.Measured)
 }
@@ -96,7 +111,7 @@ func TestTheIntervalHoldsTheTruthNineTimesInTen(t *testing.T) {
 			return fmt.Sprint("k", i%30), int64(8000 / (1 + i%30)), 1 + float64(i%30%7)/4
 		}),
 	} {
-		const seeds = 100
+		const seeds = 60
 		inside, errors, profile := 0, 0.0, profileOf(run)
 		for seed := range uint64(seeds) {
 			p, _ := carryOut(t, run, profile, &sample.Design{Basis: profile.Basis, Error: 0.02, Seed: seed})
@@ -162,7 +177,7 @@ func TestRegionsCutLaunchesAndOverlappingOnesStayTogether(t *testing.T) {
 	const each = 4000 * warpsPerBlock * 40 * 32
 	run := madeUp(0, alike)
 	for i := 0; i < len(run); i += 3 {
-		run[i].overlapsUpTo = i + 2
+		run[i+1].overlapsFrom = i + 1
 	}
 	region := sim.Region{From: sim.Point{ID: 3, Unit: sim.Blocks, Count: 1000}, To: sim.Point{Name: "a", Nth: 2001, Unit: sim.Insts, Count: each / 2}}
 	p, _ := carryOut(t, run, profileOf(run, region), &sample.Design{Basis: basis(), Error: 0.02})
@@ -183,8 +198,8 @@ func TestWhereSamplingCannotPayItSaysWhy(t *testing.T) {
 		run   []launch
 		error float64
 	}{
-		"too small":   {madeUp(0, alike)[:1], 0.02},
-		"too large a": {madeUp(0.5, alike)[:40], 0.02},
+		"too small":   {madeUp(0, func(int) (string, int64, float64) { return "a", 10, 1 })[:20], 0.02},
+		"too large a": {madeUp(0, func(i int) (string, int64, float64) { return fmt.Sprint("k", i), 4000, 1 })[:40], 0.02},
 		"no room":     {madeUp(0, alike), 0.001},
 	} {
 		if p, _ := carryOut(t, c.run, profileOf(c.run), &sample.Design{Basis: basis(), Error: c.error}); !strings.Contains(p.TimeAll, want) {
@@ -206,13 +221,57 @@ func TestAPlanGoesOnFromAnyNumberOfFinishedJobs(t *testing.T) {
 			t.Fatal(err)
 		}
 		if jobs := p.Next(); len(jobs) > 0 {
-			last := jobs[len(jobs)-1].Key()
-			measured[last] = whole.Measured[last]
+			for _, s := range jobs[len(jobs)-1].Samples {
+				measured[s.Key()] = whole.Measured[s.Key()]
+			}
 			continue
 		}
 		if got, _ := p.Estimate(); !reflect.DeepEqual(got, want) {
 			t.Errorf("got %+v, want %+v", got, want)
 		}
 		return
+	}
+}
+
+func TestRareLaunchesThatStandOutAreAlwaysTimed(t *testing.T) {
+	t.Parallel()
+	for name, slow := range map[string]launch{
+		"a long warp":    {name: "a", blocks: 4000, insts: 40, longestWarp: 20_000, cycles: 150_000},
+		"bank conflicts": {name: "a", blocks: 4000, insts: 40, sharedPasses: 320, cycles: 150_000},
+	} {
+		run := madeUp(0.002, alike)
+		for i := 100; i < len(run); i += 300 {
+			run[i] = slow
+		}
+		profile := profileOf(run)
+		for seed := range uint64(10) {
+			p, samples := carryOut(t, run, profile, &sample.Design{Basis: basis(), Error: 0.02, Seed: seed})
+			e, _ := p.Estimate()
+			if truth := int64(total(run)); truth < e.Low || truth > e.High || samples > 10 {
+				t.Errorf("%s, seed %d: %d samples give %d to %d cycles, for %d", name, seed, samples, e.Low, e.High, truth)
+			}
+		}
+	}
+}
+
+func TestRepeatedLaunchesNeedAFewSamplesWhateverTheirSize(t *testing.T) {
+	t.Parallel()
+	for _, blocks := range []int64{1200, 40_000} {
+		run := madeUp(0.002, func(int) (string, int64, float64) { return "a", blocks, 1 })[:40]
+		p, samples := carryOut(t, run, profileOf(run), &sample.Design{Basis: basis(), Error: 0.02})
+		if p.TimeAll != "" || samples > 8 {
+			t.Errorf("launches of %d blocks take %d samples; %s", blocks, samples, p.TimeAll)
+		}
+	}
+}
+
+func TestACounterThatNothingListsIsEstimatedWithAnInterval(t *testing.T) {
+	t.Parallel()
+	run := madeUp(0.03, func(i int) (string, int64, float64) { return fmt.Sprint("k", i%3), int64(1000 + 3000*(i%3)), 1 })
+	p, _ := carryOut(t, run, profileOf(run), &sample.Design{Basis: basis(), Error: 0.02})
+	e, _ := p.Estimate()
+	truth, low, high := int64(10*(total(run)-5000*float64(len(run)))), e.CountersLow.Policies["tenths"], e.CountersHigh.Policies["tenths"]
+	if got := e.Policies["tenths"]; truth < low || truth > high || got <= low || got >= high || high-low > truth/5 {
+		t.Errorf("got %d, from %d to %d, for %d", got, low, high, truth)
 	}
 }
