@@ -17,7 +17,9 @@ type bench struct {
 	dir, warpsim     string
 	peer, peerConfig string
 	repeats, seeds   int
+	firstSeed        int
 	scaled           bool
+	list, args       string
 	workloads        []workload
 }
 
@@ -32,12 +34,16 @@ type stats struct {
 	Regions  []struct{ Cycles int64 }
 	Estimate struct {
 		Cycles, Low, High int64
-		TimedThreadInsts  int64 `json:"timed_thread_insts"`
+		TimedThreadInsts  int64  `json:"timed_thread_insts"`
+		CountersLow       counts `json:"counters_low"`
+		CountersHigh      counts `json:"counters_high"`
 	}
-	Host struct {
+	// Counts has every number of the total, for a full run that is compared with estimates.
+	Counts counts
+	Host   struct {
 		SimSeconds     float64 `json:"sim_seconds"`
 		SampleSeconds  float64 `json:"sample_seconds"`
-		FullRunSeconds float64 `json:"full_run_seconds"`
+		ProfileSeconds float64 `json:"profile_seconds"`
 	}
 	usage
 }

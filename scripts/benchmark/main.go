@@ -1,6 +1,6 @@
 // Command benchmark measures warpsim, and prints the tables of docs/performance.md and docs/sampling.md.
 //
-//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling [WORKLOAD...]
+//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling|hostile|programs|long [WORKLOAD...]
 //
 // It needs nvcc on the path, and nothing else should be running.
 package main
@@ -23,8 +23,11 @@ func main() {
 	flag.StringVar(&b.peer, "peer", "", "speed: also time the GPGPU-Sim whose libcudart is in this `DIR`; its setup_environment must have been sourced")
 	flag.StringVar(&b.peerConfig, "peer-config", "", "speed: the `DIR` with its gpgpusim.config")
 	flag.IntVar(&b.repeats, "repeats", 3, "speed, scaling: take the fastest of `N` runs of warpsim")
-	flag.IntVar(&b.seeds, "seeds", 3, "sampling: estimate with `N` seeds")
-	flag.BoolVar(&b.scaled, "scaled", false, "sampling: use a tenth of the GPU and smaller workloads, so as to afford many seeds")
+	flag.IntVar(&b.seeds, "seeds", 3, "sampling, programs: estimate with `N` seeds; hostile: generate so many workloads")
+	flag.IntVar(&b.firstSeed, "first-seed", 1, "sampling, programs, hostile: the `SEED` to begin with")
+	flag.StringVar(&b.list, "list", "", "programs: the `FILE` that has a command on each line")
+	flag.StringVar(&b.args, "args", "", "long: the `ARGUMENTS` of the workload, instead of its usual ones")
+	flag.BoolVar(&b.scaled, "scaled", false, "sampling, programs, long: use a tenth of the GPU and smaller workloads, so as to afford many seeds")
 	flag.Parse()
 	if err := b.measure(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)
@@ -33,9 +36,15 @@ func main() {
 }
 
 func (b *bench) measure(args []string) error {
-	tables := map[string]func() error{"speed": b.speed, "scaling": b.scaling, "regions": b.regions, "sampling": b.sampling}
+	tables := map[string]func() error{
+		"speed": b.speed, "scaling": b.scaling, "regions": b.regions,
+		"sampling": b.sampling, "hostile": b.hostile, "programs": b.programs, "long": b.long,
+	}
 	if len(args) == 0 || tables[args[0]] == nil {
-		return errors.New("say speed, scaling, regions or sampling, after any options; -help lists those")
+		return errors.New("say speed, scaling, regions, sampling, hostile, programs or long, after any options; -help lists those")
+	}
+	if b.firstSeed < 0 {
+		return errors.New("a seed cannot be negative")
 	}
 	for _, name := range args[1:] {
 		if !slices.ContainsFunc(workloads, func(w workload) bool { return w.name == name }) {
@@ -46,6 +55,12 @@ func (b *bench) measure(args []string) error {
 		if len(args) == 1 || slices.Contains(args[1:], w.name) {
 			b.workloads = append(b.workloads, w)
 		}
+	}
+	switch args[0] {
+	case "hostile":
+		b.workloads = []workload{hostileWorkload}
+	case "programs":
+		b.workloads = nil
 	}
 	if err := b.prepare(); err != nil {
 		return err

@@ -15,6 +15,9 @@ type workload struct {
 	native              bool     // workloads/native.c does the same work as large
 }
 
+// hostileWorkload takes a seed, and makes up a workload from it.
+var hostileWorkload = workload{name: "hostile"}
+
 var workloads = []workload{
 	{name: "bfs", large: "1500000 7", huge: "12000000 3", scaled: "1000000 3"},
 	{name: "bitonic", large: "17 4", huge: "19 10", scaled: "16 8"},
