@@ -19,8 +19,31 @@ const (
 	batchLabel = "batch"
 )
 
+// addPeers follows each run that has several processes with the others, as runs or jobs of their own.
+func addPeers(t *report.Table) {
+	var all []*report.Source
+	for _, main := range t.Sources {
+		all = append(all, main)
+		for _, name := range rundir.PeersOf(main.Dir) {
+			peer := *main
+			peer.Dir, peer.Labels = filepath.Join(main.Dir, rundir.Processes, name), maps.Clone(main.Labels)
+			if _, isRun := main.Labels[runLabel]; isRun {
+				peer.Labels[runLabel] = peer.Dir
+			} else {
+				peer.Labels[study.JobLabel] += "/" + name
+			}
+			all = append(all, &peer)
+		}
+	}
+	if len(all) > len(t.Sources) {
+		t.Notes = append(t.Notes, report.TimeBetweenProcesses)
+	}
+	t.Sources = all
+}
+
 // addSources returns the baseline of the first batch.
 func addSources(t *report.Table, dirs []string) (baseline map[string]string, err error) {
+	defer addPeers(t)
 	if len(dirs) == 0 {
 		return nil, input.Errorf("there is nothing to report on")
 	}

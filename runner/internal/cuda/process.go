@@ -30,7 +30,13 @@ type Process struct {
 	// Signalled says that a signal ended the program.
 	Signalled bool
 
-	server *server // once a process has called CUDA
+	// Peers takes on its other CUDA processes. If it is nil, they are refused.
+	Peers Peers
+	// Several says that it has, or that a launcher has announced, more than one.
+	Several bool
+
+	listener *shim.Listener // while it runs
+	server   *server        // once a process has called CUDA
 }
 
 // Drive starts the program and serves its calls until it ends. The program never outlives the call.
@@ -54,6 +60,7 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 	if err = p.attend(device, library, listener, exited); err == nil {
 		status, err = p.conclude(child.ProcessState, device)
 	}
+	err = p.finishPeers(err)
 	_ = child.Process.Kill() // it has usually ended already
 	if p.server != nil {
 		err = errors.Join(err, p.server.link.Close())
@@ -74,7 +81,7 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 
 // attend returns when both the child and the CUDA process, which it may have started, have ended.
 func (p *Process) attend(device command.Device, library *shim.Library, listener *shim.Listener, exited chan struct{}) error {
-	listener.Time = func(seconds uint64) (uint64, error) { return journalledTime(seconds, device.Do) }
+	p.receive(listener, library, device)
 	listener.Idle = func() error {
 		_, err := listener.Poll(0)
 		return cmp.Or(err, p.Stdin.Err(), device.Idle())
@@ -138,6 +145,9 @@ func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, 
 		device.Warn(fmt.Sprintf("%s was ended by a signal: %v", p.Arguments[0], wait.Signal()))
 		p.Signalled = true
 		return 128 + int(wait.Signal()), nil
+	}
+	if p.server == nil && p.Several {
+		return state.ExitCode(), nil
 	}
 	if p.server == nil {
 		if state.ExitCode() == 0 {

@@ -41,6 +41,10 @@ func newServer(link *shim.Link, simulator command.Device, program *Process, name
 	caller := &api.Caller{Link: link, Executable: cmp.Or(link.Executable(), program.Path)}
 	s := &server{parts: newParts(caller, simulator, program.ComputeCapability), link: link}
 	s.Launcher.Blocking = link.StartedWith("CUDA_LAUNCH_BLOCKING=1")
+	if link.Forked {
+		simulator.Warn("this process was forked from one that had used CUDA, so its calls fail, as they do on a GPU")
+		s.GPU.Sticky = api.ErrNotInitialized
+	}
 
 	known := s.supported()
 	addCalls(known, s.entryCalls(), needsNothing)

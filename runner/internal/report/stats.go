@@ -36,6 +36,7 @@ type Stats struct {
 	Difference   *command.Difference `json:"first_difference,omitempty"`
 	Unsupported  []string            `json:"unsupported_calls,omitempty"`
 	StandIns     *StandIns           `json:"stand_ins,omitempty"` // WriteJSON works it out
+	Processes    []Process           `json:"processes,omitempty"` // the others, if there are several
 	Host         Host                `json:"host"`
 }
 

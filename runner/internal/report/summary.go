@@ -19,6 +19,7 @@ const maxRows = 24
 
 // Summarise writes a table of the launches.
 func (c *Console) Summarise(s *Stats) error {
+	defer c.summariseProcesses(s)
 	defer c.summariseStandIns(s)
 	if len(s.Unsupported) > 0 {
 		defer c.Printf("these are not supported, and returned an error to the program: %s", strings.Join(s.Unsupported, "; "))

@@ -30,6 +30,8 @@ func (s *session) source() (command.Source, error) {
 			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
 			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout) || s.dropIn != nil,
 		}, err
+	case r.guest != nil:
+		return guestSource{s}, nil
 	case s.settings.Job != nil:
 		note := func(message string) { s.console.Printf("%s", message) }
 		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
@@ -57,8 +59,14 @@ func (s *session) run() (result Result, err error) {
 	process, live := source.(*cuda.Process)
 	if live {
 		device = s
+		err = s.welcomePeers(process)
+	} else {
+		err = s.finishPeers()
 	}
-	status, err := source.Drive(device)
+	var status int
+	if err == nil {
+		status, err = source.Drive(device)
+	}
 	if err == nil {
 		_, err = printing{s}.Do(&command.Command{Op: command.End, Status: status})
 	}

@@ -96,7 +96,10 @@ func (s *session) advance() error {
 		s.saveForSamples()
 	}
 	if s.options.EndAfterRegions && s.device.TimingOver() {
-		return errTimingOver
+		if !s.hasSeveralProcesses() {
+			return errTimingOver
+		}
+		s.Warn("the run goes on after its regions, since its other processes may need this one")
 	}
 	return s.Idle()
 }

@@ -37,7 +37,7 @@ func (s *session) statistics(end *ending) *report.Stats {
 	stats.InFlight, stats.Totals = s.device.Stats()
 	if stats.EndedEarly = end.early; end.fault != nil {
 		stats.Fault = end.fault.Error()
-	} else if !end.stopped && !end.early {
+	} else if !end.stopped && !end.early && s.settings.Peer == "" {
 		stats.Status = &end.status
 	}
 	stats.Host = report.Host{
@@ -51,6 +51,11 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 	if err := s.listInputs(); err != nil {
 		return err
 	}
+	processes, err := s.describePeers()
+	if err != nil {
+		return err
+	}
+	stats.Processes = processes
 	s.checksums.Finished = stats.Complete
 	if err := s.checksums.ReplaceStats(s.files, s.dir, stats.WriteJSON); err != nil {
 		return err

@@ -68,6 +68,9 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 		s.compareWithCheckpoints(from, original)
 	}
 	return s.create(from, func() error {
+		if err := s.adoptPeers(from, o); err != nil {
+			return err
+		}
 		if profile != nil {
 			return s.adoptProfile(from, original, &theirs.Options, profile)
 		}

@@ -24,6 +24,9 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 		return Result{}, err
 	}
 	saved.Options.GPU = filepath.Join(dir, rundir.GPU)
+	if o.Out != "" && (saved.Peer != "" || len(rundir.PeersOf(dir)) > 0) {
+		return Result{}, input.Errorf("a run of several processes cannot be forked; finish it, and simulate its recording with `warpsim run`")
+	}
 	if o.Out != "" {
 		return r.fork(ctx, dir, number, saved, o)
 	}
@@ -64,7 +67,7 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 
 // hasFinished reports, and tells the user, whether a run has finished and its results are whole.
 func (r *Runner) hasFinished(dir string, saved *settings, console *report.Console) bool {
-	if !rundir.IsComplete(r.fs(), dir) {
+	if r.guest != nil || !rundir.IsComplete(r.fs(), dir) { // A guest has been started again, and needs its answers.
 		return false
 	}
 	if damage := saved.checkFinished(r.fs(), dir); damage != nil {
@@ -101,8 +104,11 @@ func (s *session) resume(number int) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	if state != nil && number == 0 {
+	if state != nil && number == 0 && s.runner.guest == nil {
 		return s.sample(state)
+	}
+	if err := s.checkResumableAlone(); err != nil {
+		return Result{}, err
 	}
 	if err := s.settings.checkInputs(s.files, s.dir, s.checksums); err != nil {
 		return Result{}, err

@@ -27,6 +27,8 @@ type Runner struct {
 
 	// nested says that another run will report this one's results.
 	nested bool
+	// guest is the live process, if this runs one of another run's peers.
+	guest *guest
 
 	// These are for tests, which need the same writes in the same order every time.
 	files        disk.FS

@@ -85,10 +85,16 @@ func (s *session) sample(state *sampling) (Result, error) {
 		}
 	}
 	m := &sampler{session: s, state: state, earlier: state.Seconds, stats: &report.Stats{GPU: s.gpu.Name}}
+	if s.runner.guest != nil { // The main run takes its peers' samples, when all the processes have ended.
+		return Result{Dir: s.dir}, m.save()
+	}
 	if err := m.takeLaunchesFrom(s.dir); err != nil {
 		return Result{Dir: s.dir}, err
 	}
 	err := m.prepare()
+	if err == nil {
+		err = s.finishPeers()
+	}
 	if err == nil {
 		err = m.estimate()
 	}

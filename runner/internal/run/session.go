@@ -49,6 +49,7 @@ type session struct {
 	catchUp     catchUp
 	stops       stops
 	saving      *saving
+	peers       *peerGroup // nil unless a live program may have several processes
 	stdin       *stdin.Input
 	stdout      io.Writer
 	outputs     map[string]*rundir.Log // copies of what the program writes

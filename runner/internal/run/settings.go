@@ -22,13 +22,15 @@ type settings struct {
 	Options option.Options `cbor:"options"`
 	Program *cuda.Program  `cbor:"program,omitempty"`
 	Job     *job.Plan      `cbor:"job,omitempty"`
+	// Peer is the name of the process, if this is one of several in the run that holds it.
+	Peer string `cbor:"peer,omitempty"`
 	// ComputeCapability is that of the first GPU, so that a fork's program loads the same PTX.
 	ComputeCapability int `cbor:"compute_capability"`
 	// GPU is the text of gpu.toml, which people are tempted to edit.
 	GPU []byte `cbor:"gpu,omitempty"`
 }
 
-func (s *settings) repeatsRecording() bool { return s.Program == nil && s.Job == nil }
+func (s *settings) repeatsRecording() bool { return s.Program == nil && s.Job == nil && s.Peer == "" }
 
 // hasChecksums reports whether the run has had them from its start. The first release kept neither those nor the GPU's text.
 func (s *settings) hasChecksums() bool { return s.GPU != nil }

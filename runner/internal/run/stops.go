@@ -60,6 +60,9 @@ func (s *session) Idle() error {
 		return err
 	}
 	p, now := &s.stops, time.Now()
+	if err := s.peers.poll(now); err != nil {
+		return err
+	}
 	if reason := s.reasonToStop(now, s.stopAllowance()); reason != "" {
 		return s.stop(reason)
 	}

@@ -42,6 +42,14 @@ func Verify(dir string) (Verification, error) {
 		// The problems are only quoted, so that damage is never taken for bad input.
 		return Verification{}, fmt.Errorf("%s is damaged:\n%s", dir, errors.Join(v.problems...).Error())
 	}
+	for _, name := range rundir.PeersOf(dir) {
+		peer, err := Verify(filepath.Join(dir, rundir.Processes, name))
+		if err != nil {
+			return Verification{}, err
+		}
+		v.Checkpoints, v.Blobs, v.Files = v.Checkpoints+peer.Checkpoints, v.Blobs+peer.Blobs, v.Files+peer.Files
+		v.Unchecked = append(v.Unchecked, peer.Unchecked...)
+	}
 	return v.Verification, nil
 }
 

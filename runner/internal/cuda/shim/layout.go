@@ -65,7 +65,7 @@ type purpose uint64
 const (
 	toWatch purpose = iota // it ends when the connection does
 	toAskTime
-	toClaim // to be the run's CUDA process
+	toClaim // to be given a device; the value says whether it is a fork of a process that has one
 )
 
 // bell counts the messages to one side, which says when it needs the socket to wake it.

@@ -12,12 +12,15 @@ import (
 // ErrGone says that the program has ended.
 var ErrGone = errors.New("the program has gone")
 
-// Link is the connection to the run's CUDA process.
+// Link is the connection to a CUDA process.
 type Link struct {
 	// Window is where bytes pass. Between orders it is free for other uses.
 	Window []byte
 	// Host is the memory that both processes map.
 	Host HostMemory
+	Rank Rank
+	// Forked says that its parent had called CUDA before it forked.
+	Forked bool
 
 	socket, process int
 	mapping, queue  []byte
@@ -52,6 +55,9 @@ func newLink(socket, process int, idle func() error) (*Link, error) {
 	}
 	return l, nil
 }
+
+// SetIdle replaces the listener's Idle, for a link that another goroutine serves.
+func (l *Link) SetIdle(idle func() error) { l.idle = idle }
 
 // Close ends the process if it is still there.
 func (l *Link) Close() error {

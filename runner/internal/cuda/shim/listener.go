@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
 // IdleInterval is how often the run gets a look in while the program computes.
@@ -19,14 +17,15 @@ const IdleInterval = 50 * time.Millisecond
 
 // Listener is where a run's processes find warpsim. It is a socket with a name, since wrappers close the files that they inherit.
 type Listener struct {
-	// Time answers a call of time() from before the first CUDA call.
-	Time func(seconds uint64) (uint64, error)
+	// Time answers a call of time() from before a process's first CUDA call.
+	Time func(rank Rank, seconds uint64) (uint64, error)
+	// Divert is offered each process at its first CUDA call. Poll returns those that it does not take.
+	Divert func(*Link) (taken bool, err error)
 	// Idle is called while the link waits; an error ends the wait.
 	Idle func() error
 
 	name    string
 	sockets []unix.PollFd // the listening one first
-	claimed bool
 }
 
 // Listen makes a Listener, whose functions are yet to be set.
@@ -52,7 +51,7 @@ func (l *Listener) Close() (err error) {
 }
 
 // Poll deals with the processes that have connected, waiting for one if need be. It returns
-// a link if one has made the run's first CUDA call, and an error if another has made one too.
+// a link if one has made its first CUDA call, and has not been diverted.
 func (l *Listener) Poll(patience time.Duration) (link *Link, err error) {
 	if n, _ := unix.Poll(l.sockets, int(patience.Milliseconds())); n <= 0 { // after a signal, the caller polls again
 		return nil, nil //nolint:nilnil // nothing has happened
@@ -89,20 +88,27 @@ func (l *Listener) greet(socket int) (link *Link, done bool, err error) {
 	case h.Purpose == toWatch:
 		return nil, false, nil
 	case h.Purpose == toAskTime:
-		if !l.claimed {
-			h.Value, err = l.Time(h.Value)
-		}
+		h.Value, err = l.Time(rankOf(int(peer.Pid)), h.Value)
 		if err != nil { // it must not go on with another time, in the moment before it is ended
 			return nil, false, err
 		}
 		_ = unix.Send(socket, binary.LittleEndian.AppendUint64(nil, h.Value), unix.MSG_NOSIGNAL) // it may have ended
-	case l.claimed:
-		err = input.Errorf("a second process, %s, made a CUDA call; warpsim simulates one CUDA process in a run, "+
-			"so give each a run of its own, and MPI one rank", executableOf(int(peer.Pid)))
 	default:
-		l.claimed = true
-		link, err = newLink(socket, int(peer.Pid), l.Idle)
+		link, err = l.admit(socket, int(peer.Pid), h.Value != 0)
 		return link, true, err
 	}
 	return nil, true, errors.Join(err, unix.Close(socket))
+}
+
+func (l *Listener) admit(socket, process int, forked bool) (*Link, error) {
+	link, err := newLink(socket, process, l.Idle)
+	if err != nil {
+		return nil, err
+	}
+	link.Rank, link.Forked = rankOf(process), forked
+	taken, err := l.Divert(link)
+	if taken {
+		return nil, err
+	}
+	return link, err
 }

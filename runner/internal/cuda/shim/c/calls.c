@@ -12,7 +12,7 @@ static word queued, threads, joined, forked;
 static __thread uint32_t thread;
 static __thread volatile int inside;
 
-// A process that only registers its kernels is not yet the run's CUDA process, so they wait here.
+// A process that only registers its kernels needs no device yet, so they wait here.
 static struct call *early;
 static word early_count;
 
@@ -43,7 +43,7 @@ static int enter(struct call *call) {
   inside = 1;
   pthread_mutex_lock(&lock);
   if (!shared) {
-    claim();
+    claim(forked);
     for (word i = 0; i < early_count; i++) post(&early[i]);
     free(early), early = NULL, early_count = 0;
   }
@@ -141,6 +141,7 @@ time_t warpsim_time(time_t *result) {
 static void after_fork(void) {
   lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
   forked |= shared != NULL;
+  queued = 0;
   disown();
 }
 

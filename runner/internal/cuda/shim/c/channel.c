@@ -42,9 +42,9 @@ word ask_time(word now) {
   return now;
 }
 
-// Makes this the run's CUDA process. If there has been one already, warpsim hangs up and says so.
-void claim(void) {
-  if ((channel = dial(CLAIM, 0)) < 0)
+// Asks warpsim for a device.
+void claim(word forked) {
+  if ((channel = dial(CLAIM, forked)) < 0)
     fail("this process cannot reach the simulator; start it with `warpsim run -- PROGRAM`, and pass its environment on to it");
   int files[2];
   union { struct cmsghdr header; char bytes[CMSG_SPACE(sizeof files)]; } rights;
@@ -61,7 +61,7 @@ void claim(void) {
 // A forked child must not keep the socket open, or speak on it.
 void disown(void) {
   if (shared) close(channel), close(host_memory);
-  shared = NULL;
+  shared = NULL, orders_seen = 0;
 }
 
 static void wake(void) { send(channel, "", 1, MSG_DONTWAIT | MSG_NOSIGNAL); }

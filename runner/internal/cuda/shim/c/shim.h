@@ -53,7 +53,7 @@ void warpsim_join(void);
 HIDDEN extern struct shared *shared;
 HIDDEN extern int host_memory;
 HIDDEN _Noreturn void fail(const char *message);
-HIDDEN void claim(void);
+HIDDEN void claim(word forked);
 HIDDEN void disown(void);
 HIDDEN word ask_time(word now);
 HIDDEN void ring(void);
