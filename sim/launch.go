@@ -112,6 +112,7 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 	}, &d.pool, d.clock())
 	perCore, _ := d.gpu.BlocksPerCore(l.footprint)
 	g.Resident = int64(perCore * d.gpu.Core.Count)
+	g.LoadsFirst = g.Blocks > 1 && g.Blocks <= g.Resident && d.hasAliasedArguments(l)
 	return g
 }
 

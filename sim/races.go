@@ -41,7 +41,7 @@ func (d *Device) hasAliasedArguments(l *launch) bool {
 // newRaceFinder returns nil for a launch that is not to be checked.
 //
 // A kernel that is given one buffer as input and as output may work only because all its blocks load before any stores.
-// Functional blocks do not run at once, so the start of the first such launch of each shape is always checked.
+// Grid.LoadsFirst sees to that only up to a block's first store, so the start of the first such launch of each shape is always checked.
 func (d *Device) newRaceFinder(l *launch) *race.Finder {
 	if exec.Dim3(l.Grid).Volume() == 1 {
 		return nil

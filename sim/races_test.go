@@ -38,21 +38,40 @@ func TestRacesBetweenBlocks(t *testing.T) {
 	}
 }
 
-func TestAKernelThatWritesOverItsInputIsNamed(t *testing.T) {
-	// A barrier and a store of its own come before the load, so no order of blocks but a GPU's hides the race.
-	const rotate = header + `.visible .entry test(.param .u64 from, .param .u64 to) {
+// swapPairs has each block copy its neighbour's word, after a prelude. In place, that needs both to load before either stores.
+func swapPairs(prelude string) string {
+	return header + `.visible .entry test(.param .u64 from, .param .u64 to) {
 		.reg .b32 block, other, x; .reg .b64 input, output;
 		mov.u32 block, %ctaid.x; xor.b32 other, block, 1;
 		ld.param.u64 input, [from]; mad.wide.u32 input, other, 4, input;
 		ld.param.u64 output, [to]; mad.wide.u32 output, block, 4, output;
-		st.global.u32 [output+64], block;
-		bar.sync 0;
+		` + prelude + `
 		ld.global.u32 x, [input];
 		st.global.u32 [output], x;
 	}`
+}
+
+func TestBlocksThatFitAtOnceLoadBeforeAnyStores(t *testing.T) {
+	for _, stopAfter := range []int64{1, 7, 9, 20, 60, 1 << 30} {
+		r := newRig(t, smallGPU(), sim.Options{Threads: 2, Warn: func(text string) { t.Error(text) }}, swapPairs(""), 8)
+		check(t, r.Write(r.buffer, []byte{1, 0, 0, 0, 2, 0, 0, 0}))
+		l := r.launchOf(2, 3)
+		l.Params = binary.LittleEndian.AppendUint64(l.Params, r.buffer)
+		must(r.Launch(l))
+		check(t, r.runTo(sim.Point{Unit: sim.Insts, Count: stopAfter}))
+		check(t, r.runTo())
+		got := make([]byte, 8)
+		check(t, r.Read(r.buffer, got))
+		if got[0] != 2 || got[4] != 1 {
+			t.Errorf("with a stop after %d instructions, the words are %v", stopAfter, got)
+		}
+	}
+}
+
+func TestAKernelThatWritesOverItsInputIsNamed(t *testing.T) {
 	for distance, named := range map[uint64]bool{0: true, 256: false} {
 		var warnings string
-		r := newRig(t, smallGPU(), sim.Options{Warn: func(text string) { warnings += text }}, rotate, 4096)
+		r := newRig(t, smallGPU(), sim.Options{Warn: func(text string) { warnings += text }}, swapPairs("st.global.u32 [output+64], block;"), 4096)
 		l := r.launchOf(2, 1)
 		l.Params = binary.LittleEndian.AppendUint64(l.Params, r.buffer+distance)
 		must(r.Launch(l))

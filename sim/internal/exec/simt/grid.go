@@ -42,6 +42,8 @@ type Grid struct {
 	StartClock uint64
 	// Resident is how many of its blocks the GPU holds at once.
 	Resident int64
+	// LoadsFirst has all blocks run up to their first global stores before any goes on, as they nearly do on a GPU that holds them all.
+	LoadsFirst bool
 	// Watcher and Profiler may be nil.
 	Watcher  Watcher
 	Profiler Profiler

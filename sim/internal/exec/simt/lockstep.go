@@ -23,6 +23,7 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 
 	code := b.launch.Program.Code
 	var warps lockstep
+	holdsStores := g.holdsStores(b)
 	b.waitsForCluster = false
 	for b.canRun() && !b.waitsForCluster && c.Fault == nil && c.Profile.Total.Threads < limit {
 		// While the same warps stay together and behind all the others, choosing again would find them again.
@@ -37,6 +38,13 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 		end := code[pc].RunEnd
 		if g.exact {
 			end = b.exactEnd(pc, end, c.N)
+		}
+		if holdsStores {
+			end = firstStore(code, pc, end)
+		}
+		if end == pc {
+			b.budget = 0
+			break
 		}
 
 		cost := int64(c.N) * int64(end-pc)

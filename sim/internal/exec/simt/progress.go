@@ -30,7 +30,7 @@ type Stall struct {
 // roundWidth is how many blocks may be in flight.
 func (g *Grid) roundWidth() int64 {
 	switch {
-	case g.Launch.Cooperative:
+	case g.Launch.Cooperative, g.LoadsFirst:
 		return g.Blocks
 	case g.allResident:
 		return max(g.RoundBlocks(), g.Resident)
