@@ -216,3 +216,34 @@ func TestClustersLieWithinGroupsOfCores(t *testing.T) {
 		}
 	}
 }
+
+func TestReadsOfCopiesThatNothingWaitedForAreReported(t *testing.T) {
+	t.Parallel()
+	const (
+		start   = "setp.eq.u32 p0, tid, 0; @p0 mbarrier.init.shared.b64 [ready], 1; bar.sync 0;"
+		small   = "cp.async.ca.shared.global [cells+16], [data], 4; cp.async.commit_group;"
+		bulk    = "@p0 mbarrier.arrive.expect_tx.shared.b64 _, [ready], 32; @p0 cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [cells], [data], 32, [ready];"
+		wait    = "WAIT: mbarrier.try_wait.parity.shared.b64 p1, [ready], 0; @!p1 bra WAIT;"
+		read    = "ld.shared.u32 r0, [cells+16];"
+		product = "wgmma.mma_async.sync.aligned.m64n8k16.f16.f16.f16 {r0, r1}, {r2, r2, r2, r2}, 8, 0, 1, 1, 0;"
+	)
+	for body, races := range map[string]bool{
+		small + read:                                                            true,
+		small + "cp.async.wait_group 1;" + read:                                 true,
+		small + "cp.async.wait_group 0;" + read:                                 false,
+		small + "ld.shared.u32 r0, [cells+20];":                                 false,
+		small + "@p0 cp.async.mbarrier.arrive.noinc.shared.b64 [ready];" + read: true,
+		"@p0 " + small + "@p0 cp.async.mbarrier.arrive.noinc.shared.b64 [ready];" + wait + read: false,
+		bulk + "bar.sync 0;" + read:                                      true,
+		bulk + "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {r0}, [cells];": true,
+		bulk + product:               true,
+		bulk + wait + read + product: false,
+	} {
+		var warnings []string
+		o := sim.Options{FindRaces: true, Warn: func(message string) { warnings = append(warnings, message) }}
+		newRig(t, smallHopper(), o, hopperKernel("", start+body, ".shared .align 128 .u32 cells[64]; .shared .u64 ready;"), 256).launch(1, 128).finish()
+		if races != (len(warnings) == 1 && strings.Contains(warnings[0], "no thread has waited")) || !races && len(warnings) > 0 {
+			t.Errorf("%s gives %q", body, warnings)
+		}
+	}
+}

@@ -52,7 +52,8 @@ type Options struct {
 	// WarmUp is about how many thread instructions before timed work go through the caches.
 	// Functional work that does not do so leaves them empty.
 	WarmUp int64
-	// FindRaces has functional launches checked for data races between their blocks, which Warn is told of.
+	// FindRaces has functional launches checked for data races between their blocks, and with asynchronous
+	// copies. Warn is told of them.
 	FindRaces bool
 	// Profile adds a Profile to the statistics of functional launches.
 	Profile bool

@@ -65,15 +65,30 @@ func (d *Device) newRaceFinder(l *launch) *race.Finder {
 	})
 }
 
-func (d *Device) reportRace(l *launch, r race.Race, advice string) {
-	history, pair := &l.kernel.races, [2]exec.PC{r.First.PC, r.Second.PC}
-	if history.reported[pair] {
+func (h *raceHistory) noteReported(pair [2]exec.PC) {
+	if h.reported == nil {
+		h.reported = map[[2]exec.PC]bool{}
+	}
+	h.reported[pair] = true
+}
+
+// reportUnwaited names only the first read that races with each copy, since unrolled code has many alike.
+func (d *Device) reportUnwaited(l *launch, read *exec.Fault, copyPC exec.PC) {
+	key := [2]exec.PC{copyPC, exec.NoPC}
+	if l.kernel.races.reported[key] {
 		return
 	}
-	if history.reported == nil {
-		history.reported = map[[2]exec.PC]bool{}
+	l.kernel.races.noteReported(key)
+	read.Cause = "it reads shared memory that an asynchronous copy writes, and no thread has waited for that copy"
+	d.warn("%s\n  The copy is %s", l.kernel.describe(l, read), l.kernel.quote(copyPC))
+}
+
+func (d *Device) reportRace(l *launch, r race.Race, advice string) {
+	pair := [2]exec.PC{r.First.PC, r.Second.PC}
+	if l.kernel.races.reported[pair] {
+		return
 	}
-	history.reported[pair] = true
+	l.kernel.races.noteReported(pair)
 	side := func(a race.Access) string {
 		return fmt.Sprintf("block %v, %s", exec.BlockAt(l.Grid, l.kernel.clusterOf(&l.Launch), a.Block), l.kernel.quote(a.PC))
 	}
@@ -84,6 +99,10 @@ func (d *Device) reportRace(l *launch, r race.Race, advice string) {
 func (d *Device) runRound(l *launch, threads int, limit simt.Limit) simt.Stall {
 	if !l.races.begun {
 		l.races = raceCheck{begun: true, finder: d.newRaceFinder(l)}
+	}
+	if d.options.FindRaces {
+		l.grid.ReportUnwaited = func(read exec.Fault, copyPC exec.PC) { d.reportUnwaited(l, &read, copyPC) }
+		threads = 1
 	}
 	finder := l.races.finder
 	if finder == nil {

@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"slices"
 
@@ -11,14 +10,15 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
-// Signal is what an asynchronous operation does to an mbarrier when it is complete.
+// Signal is a change to an mbarrier that takes time to come: that of an asynchronous copy, or of a thread in another block.
 type Signal struct {
 	// Ranks has a bit for each block of the cluster whose barrier it is. They all have it at one offset.
 	Ranks  uint16 `cbor:"ranks"`
 	Offset uint32 `cbor:"offset"`
-	// Bytes have come, and then there are so many arrivals.
-	Bytes    uint32 `cbor:"bytes,omitempty"`
+	// Bytes have come or, if negative, are expected. Then there are so many arrivals, which with Drops are the last of their threads.
+	Bytes    int32  `cbor:"bytes,omitempty"`
 	Arrivals uint32 `cbor:"arrivals,omitempty"`
+	Drops    bool   `cbor:"drops,omitempty"`
 }
 
 // Signal completes an asynchronous operation, whose data has already been moved. While the context DefersSignals,
@@ -40,12 +40,31 @@ func (c *Context) Deliver(s Signal) {
 
 // ApplyTo changes the barrier in one block's shared memory.
 func (s Signal) ApplyTo(shared []byte) {
-	cell := shared[s.Offset:]
-	state := mbarrier.State(binary.LittleEndian.Uint64(cell))
-	if s.Bytes > 0 {
+	s.Applied(mbarrier.Load(shared[s.Offset:])).Store(shared[s.Offset:])
+}
+
+// Applied returns a barrier's state after the signal.
+func (s Signal) Applied(state mbarrier.State) mbarrier.State {
+	if s.Bytes != 0 {
 		state = state.Complete(uint64(s.Bytes))
 	}
-	binary.LittleEndian.PutUint64(cell, uint64(state.Arrive(uint64(s.Arrivals))))
+	if s.Drops {
+		state = state.Drop(uint64(s.Arrivals))
+	}
+	return state.Arrive(uint64(s.Arrivals))
+}
+
+// OwnMbarrier returns the mbarrier at a lane's address, and its offset, if that is in the block's own shared memory.
+func (c *Context) OwnMbarrier(a *Access, m lanes.Member, lane int) (state mbarrier.State, offset uint64, found bool) {
+	space := a.Space
+	offset = c.AddressOf(a, m, lane)
+	if space == ptx.Generic {
+		space, offset = ResolveGeneric(offset)
+	}
+	if space != ptx.Shared || Within(c.Shared, offset, mbarrier.Bytes) == nil {
+		return 0, 0, false
+	}
+	return mbarrier.Load(c.Shared[offset:]), offset, true
 }
 
 // SharedRange returns some bytes of the shared memory of a block of the cluster, or fails and returns nil.

@@ -34,6 +34,7 @@ type Context struct {
 	// Signals gets those of the latest instruction, if DefersSignals.
 	DefersSignals bool
 	Signals       []Signal
+	CopyCheck     *CopyCheck // or nil
 	// Slept is the cycles for which the latest instruction put its warps to sleep.
 	Slept int64
 	// Touches gets the accesses of a composite instruction, if Recording. There must then be only one active warp.

@@ -106,8 +106,9 @@ type Inst struct {
 	Exclusive bool
 	// Polls says that a loop around it may be waiting for another thread.
 	Polls bool
-	// Suspends says that it polls an mbarrier, and that its warp stands aside if it is in Context.Suspended.
-	Suspends   bool
+	// Suspends is set for mbarrier.try_wait. It reports whether a warp that stands at it would find the phase incomplete.
+	Suspends   func(c *Context, m lanes.Member) bool
+	Mbarrier   MbarrierUse
 	ReadsClock bool
 	// Exchanges says that it passes values between lanes, which may be at another instruction of its kind.
 	Exchanges bool
@@ -141,9 +142,23 @@ type Async struct {
 	Copies, Commits bool
 	Age             uint8 // if it waits: for the copies that have seen this many commits
 	Kind            AsyncKind
+	// OnlyReads says that it waits for copies to have read their sources.
+	OnlyReads bool
 	// SharedBytes is what each warp of a wgmma reads from shared memory, on average.
 	SharedBytes uint16
 }
+
+// MbarrierUse is what an instruction does with the mbarrier that its Access names.
+type MbarrierUse uint8
+
+// The uses.
+const (
+	NoMbarrier MbarrierUse = iota
+	TestsMbarrier
+	ChangesMbarrier
+	// ArrivesAfterCopies is cp.async.mbarrier.arrive.
+	ArrivesAfterCopies
+)
 
 // AsyncKind says which engine does the work, and so whose groups are committed or waited for.
 type AsyncKind uint8

@@ -1,6 +1,8 @@
 // Package mbarrier is the object in shared memory that counts arrivals and the bytes of asynchronous copies.
 package mbarrier
 
+import "encoding/binary"
+
 // State is an mbarrier's 64 bits, which PTX leaves opaque. From the top they are: the phase; 2 unused bits; the upper
 // 9 bits of the transaction count; the arrivals that are pending; the lower 12 bits of the transaction count; and the
 // arrivals of a whole phase. Checkpoints hold this layout, so the count had to go into the gaps.
@@ -24,6 +26,12 @@ func New(arrivals uint64) State {
 	arrivals &= countMask
 	return State(arrivals<<pendingShift | arrivals)
 }
+
+// Load reads a barrier from the start of some bytes.
+func Load(bytes []byte) State { return State(binary.LittleEndian.Uint64(bytes)) }
+
+// Store writes it there.
+func (s State) Store(bytes []byte) { binary.LittleEndian.PutUint64(bytes, uint64(s)) }
 
 // Phase is the parity of the phase that is under way.
 func (s State) Phase() uint64 { return uint64(s >> phaseShift) }
@@ -54,6 +62,9 @@ func (s State) Arrive(count uint64) State {
 	}
 	return (s - State(min(count, s.Pending()))<<pendingShift).advanced()
 }
+
+// AwaitOneMore makes this phase alone need another arrival.
+func (s State) AwaitOneMore() State { return s + 1<<pendingShift }
 
 // Drop makes every later phase need fewer arrivals.
 func (s State) Drop(count uint64) State { return s - State(min(count, uint64(s&countMask))) }

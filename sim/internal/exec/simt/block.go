@@ -34,8 +34,9 @@ type Block struct {
 
 	barriers       barriers
 	clusterBarrier clusterBarrier
-	cluster        *cluster // or nil
-	probe          Probe    // while the functional engine runs it for a profile
+	copyCheck      *exec.CopyCheck // or nil
+	cluster        *cluster        // or nil
+	probe          Probe           // while the functional engine runs it for a profile
 }
 
 func zeroed(buffer []byte, size int) []byte {
@@ -56,6 +57,7 @@ func (b *Block) start(c *exec.Context, index int64) {
 	b.barriers = barriers{}
 	b.clusterBarrier = clusterBarrier{}
 	b.cluster = nil
+	b.copyCheck = nil
 	b.yielded = 0
 	b.budget = 0
 	b.executed = 0
@@ -122,7 +124,7 @@ func (b *Block) execute(c *exec.Context, pc, end exec.PC, threads int) {
 	c.Suspended = 0
 	c.Slept = 0
 	probed := b.probe != nil && b.probe.Run(pc, end)
-	if probed || b.observer != nil {
+	if probed || b.observer != nil || c.CopyCheck != nil {
 		b.executeWatched(c, pc, end, probed)
 	} else {
 		c.ExecuteRun(pc, end)

@@ -47,6 +47,8 @@ type Grid struct {
 	// Watcher and Profiler may be nil.
 	Watcher  Watcher
 	Profiler Profiler
+	// ReportUnwaited, unless nil, is told of functional reads that race with an asynchronous copy. It needs one host thread.
+	ReportUnwaited func(read exec.Fault, copyPC exec.PC)
 
 	pool         *Pool
 	workers      []*worker    // one for each host thread that has worked on it

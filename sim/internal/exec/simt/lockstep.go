@@ -64,7 +64,7 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 		warps.advance(b, c, end-1)
 	}
 	warps.updateStacks(b)
-	b.endWatching()
+	b.endWatching(c)
 }
 
 // lockstep is the warps that run together. They are the context's members.

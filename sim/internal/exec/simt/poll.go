@@ -17,9 +17,9 @@ const suspensionsPerRound = 256
 // poll scores a warp's latest instruction, and reports whether the warp has yielded.
 func (b *Block) poll(c *exec.Context, in *exec.Inst, warp uint32) bool {
 	w := &b.Warps[warp]
-	suspended := in.Suspends && c.Suspended>>warp&1 != 0
+	suspended := in.Suspends != nil && c.Suspended>>warp&1 != 0
 	switch {
-	case in.Suspends && !suspended:
+	case in.Suspends != nil && !suspended:
 		w.Impatience = 0
 	case c.Changed>>warp&1 != 0:
 		w.Impatience += usefulPoll

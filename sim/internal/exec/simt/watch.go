@@ -33,6 +33,7 @@ type Probe interface {
 
 // beginWatching tells the grid's profiler and watcher that a block is about to run.
 func (g *Grid) beginWatching(b *Block, c *exec.Context) {
+	g.beginCopyCheck(b, c)
 	if g.Profiler != nil {
 		b.probe = g.Profiler.Begin(b, c)
 	}
@@ -41,7 +42,8 @@ func (g *Grid) beginWatching(b *Block, c *exec.Context) {
 	}
 }
 
-func (b *Block) endWatching() {
+func (b *Block) endWatching(c *exec.Context) {
+	c.CopyCheck = nil
 	if b.observer != nil {
 		b.observer.Done()
 		b.observer = nil
@@ -56,11 +58,17 @@ func (b *Block) endWatching() {
 func (b *Block) executeWatched(c *exec.Context, pc, end exec.PC, probed bool) {
 	for next := pc; next < end; next++ {
 		in := &b.launch.Program.Code[next]
+		checked := c.CopyCheck != nil
+		if checked {
+			c.Execute(pc, next)
+			pc = next
+			checkBefore(c, pc)
+		}
 		if in.Class != exec.Memory {
 			continue
 		}
 		observed := b.observer != nil && in.Access.LeavesCore()
-		if !observed && !probed {
+		if !observed && !probed && !checked {
 			continue
 		}
 		c.Execute(pc, next)
@@ -100,6 +108,9 @@ func (b *Block) executeRecorded(c *exec.Context, pc exec.PC, observed, probed bo
 		c.Recording = false
 		if c.Fault != nil {
 			return
+		}
+		if c.CopyCheck != nil {
+			checkTouches(c, pc, int(m.Warp))
 		}
 		if observed {
 			b.observer.Access(int(m.Warp), pc, c.Touches)

@@ -41,7 +41,7 @@ func Decode(d *decode.Decoder) {
 	d.RefuseLeftovers()
 	in := d.Inst
 	in.Uncommon = in.Uncommon || in.Composite || in.Async.Commits
-	if in.Async.Kind != exec.ThreadCopy || in.Suspends {
+	if in.Async.Kind != exec.ThreadCopy || in.Suspends != nil {
 		d.Program.Untimed = cmp.Or(d.Program.Untimed, d.Syntax.Text)
 	}
 	d.Guard()

@@ -6,7 +6,6 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
-	"github.com/warpsim/warpsim/sim/internal/exec/mbarrier"
 	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
@@ -32,10 +31,7 @@ func asynchronous(d *decode.Decoder) {
 		d.Inst.Drains = true
 	case "mbarrier":
 		d.Need("arrive")
-		d.Inst.Async.Commits = true
-		// Without .noinc, it first adds the one arrival that it then makes.
-		count := scalar.Truth(d.Take("noinc"))
-		updateBarrier(d, 0, func(s mbarrier.State, _ uint64) mbarrier.State { return s.Arrive(count) }, d.Word(0))
+		arriveAfterCopies(d)
 	default:
 		copyAsynchronously(d)
 	}

@@ -23,7 +23,7 @@ func bulk(d *decode.Decoder) {
 		d.Inst.Async.Commits = true
 		return
 	case d.Take("wait_group"):
-		d.Take("read")
+		d.Inst.Async.OnlyReads = d.Take("read")
 		d.WaitForGroups()
 		return
 	}
@@ -134,7 +134,7 @@ func storeBytes(d *decode.Decoder, reduces bool) {
 	forEachThread(d, func(t exec.Thread) {
 		target := t.Address(to)
 		source := placeOf(t, from)
-		data := t.SharedRange("the source", source.rank, source.offset, bulkSize(t, sizeOperand, target), bulkUnit)
+		data := readSource(t, source, bulkSize(t, sizeOperand, target), bulkUnit)
 		if t.Fault == nil {
 			r.toGlobal(t, target, data)
 		}
@@ -153,7 +153,7 @@ func copyBetweenBlocks(d *decode.Decoder) {
 	forEachThread(d, func(t exec.Thread) {
 		source := placeOf(t, from)
 		size := bulkSize(t, sizeOperand, 0)
-		data := t.SharedRange("the source", source.rank, source.offset, size, bulkUnit)
+		data := readSource(t, source, size, bulkUnit)
 		done.deliver(t, placeOf(t, to), size, bulkUnit, func(into []byte) { r.apply(into, data) })
 	})
 }

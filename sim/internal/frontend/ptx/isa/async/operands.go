@@ -49,6 +49,12 @@ func placeOf(t exec.Thread, a *exec.Access) sharedPlace {
 	return sharedPlace{exec.RankOf(address, t.Rank()), exec.OffsetInBlock(address)}
 }
 
+// readSource returns the bytes of shared memory that a copy reads, or fails and returns nil.
+func readSource(t exec.Thread, from sharedPlace, size, alignment uint64) []byte {
+	t.CheckRead(t.At, from.offset, size)
+	return t.SharedRange("the source", from.rank, from.offset, size, alignment)
+}
+
 // completion is the operands that say which mbarriers a copy to shared memory signals.
 type completion struct {
 	barrier *exec.Access
@@ -90,8 +96,9 @@ func (c completion) deliverCounting(t exec.Thread, to sharedPlace, size, counted
 			return
 		}
 		write(into)
+		t.NoteCopy(t.At.PC, rank, to.offset, size, barrier.offset)
 	}
-	t.Signal(exec.Signal{Ranks: uint16(ranks), Offset: uint32(barrier.offset), Bytes: uint32(counted)})
+	t.Signal(exec.Signal{Ranks: uint16(ranks), Offset: uint32(barrier.offset), Bytes: int32(counted)})
 }
 
 // reduction combines elements with those that are at the destination. The zero reduction replaces them.

@@ -276,7 +276,7 @@ func storeTensor(d *decode.Decoder, reduces bool) {
 			t.Raise(exec.ErrBadPTX, "storing a tensor of padded 4-bit or 6-bit elements is not supported")
 		}
 		place := placeOf(t, from)
-		source := t.SharedRange("the source", place.rank, place.offset, b.bytes, boxAlignment)
+		source := readSource(t, place, b.bytes, boxAlignment)
 		if t.Fault != nil {
 			return
 		}

@@ -117,6 +117,9 @@ func (s *sharedMatrix) read(t exec.Thread, d descriptor, firstLine, lines int, i
 			t.SharedRange("a part of "+s.name, t.Rank(), address, chunkBytes, chunkBytes)
 			return
 		}
+		if t.CopyCheck != nil {
+			t.CheckRead(t.At, address, chunkBytes)
+		}
 		s.unpack(t.Shared[address:][:chunkBytes], into, stride)
 	}
 	if s.transposed {
