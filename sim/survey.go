@@ -74,7 +74,7 @@ func (d *Device) Survey(plan *SurveyPlan, idle func(timed bool) error) (*SurveyR
 type Surveyor struct {
 	device *Device
 	launch *launch
-	survey *survey.Survey
+	survey *survey.Survey // nil for a launch in clusters, which gets no windows and so no estimate
 }
 
 var errSurveyed = errors.New("it has been used up by a survey")
@@ -98,6 +98,9 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 		Tolerance: plan.Tolerance, Describe: plan.Describe, Usual: plan.Usual,
 	}
 	s = &Surveyor{device: d, launch: l}
+	if l.grid.Launch.ClusterBlocks() > 1 { // A survey moves single blocks between the engines.
+		return s, nil
+	}
 	if suspended == nil {
 		s.survey = survey.New(d.engine, &d.gpu, l.grid, l.footprint, inner)
 		return s, nil
@@ -107,10 +110,13 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 }
 
 // Timing reports whether the next step is on the timing engine.
-func (s *Surveyor) Timing() bool { return s.survey.InWindow() }
+func (s *Surveyor) Timing() bool { return s.survey != nil && s.survey.InWindow() }
 
 // Step goes on for a moment. It returns nil until the survey has ended.
 func (s *Surveyor) Step() (result *SurveyResult, err error) {
+	if s.survey == nil {
+		return &SurveyResult{}, nil
+	}
 	defer s.device.distrust(&err)
 	done, err := s.survey.Step(s.device.history.FunctionalClock)
 	if fault := s.launch.grid.Fault(); fault != nil {
@@ -132,7 +138,7 @@ func (s *Surveyor) Step() (result *SurveyResult, err error) {
 }
 
 // CanSuspend reports whether the survey is at one of the moments, a few seconds apart at most, at which it can be suspended.
-func (s *Surveyor) CanSuspend() bool { return s.survey.CanSuspend() }
+func (s *Surveyor) CanSuspend() bool { return s.survey != nil && s.survey.CanSuspend() }
 
 // Suspend ends the surveyor, and leaves the device ready for a Snapshot. With the state that it returns, BeginSurvey goes on exactly:
 // on this device, or on one that is restored with Options.Timed, which keeps the caches.

@@ -13,7 +13,7 @@ func Fastest() *Set {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 || !cpu.X86.HasBMI2 {
 		return Portable()
 	}
-	return &Set{Arithmetic: avx2Arithmetic(), Memory: Memory{
+	return &Set{AccumulateTile: accumulateTile, Arithmetic: avx2Arithmetic(), Memory: Memory{
 		Prefetch: prefetch, Resolve32: resolve32, Resolve64: resolve64, Steps32: steps32, Steps64: steps64,
 		LoadU8:  Transfer{loadU8, loadU8At32, loadU8At64, nil},
 		LoadS8:  Transfer{loadS8, loadS8At32, loadS8At64, nil},

@@ -376,6 +376,9 @@ func evenColumnsF64(op *Op, warpSet *WarpSet)
 func oddColumnsF64(op *Op, warpSet *WarpSet)
 
 //go:noescape
+func accumulateTile(sums *[32]uint32, a *float64, b *float64, depth int, strideA int, strideB int)
+
+//go:noescape
 func permute32(op *Op, warpSet *WarpSet)
 
 //go:noescape

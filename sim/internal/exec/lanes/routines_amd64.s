@@ -14,7 +14,7 @@ DATA splat8000000080000000<>+24(SB)/4, $0x80000000
 DATA splat8000000080000000<>+28(SB)/4, $0x80000000
 GLOBL splat8000000080000000<>(SB), RODATA|NOPTR, $32
 
-// func move32(op *byte, warp set *byte)
+// func move32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·move32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -162,7 +162,7 @@ DATA signs4<>+152(SB)/4, $0x00000019
 DATA signs4<>+156(SB)/4, $0x00000018
 GLOBL signs4<>(SB), RODATA|NOPTR, $160
 
-// func and32(op *byte, warp set *byte)
+// func and32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·and32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -295,7 +295,7 @@ next:
 done:
 	RET
 
-// func or32(op *byte, warp set *byte)
+// func or32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·or32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -428,7 +428,7 @@ next:
 done:
 	RET
 
-// func xor32(op *byte, warp set *byte)
+// func xor32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·xor32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -561,7 +561,7 @@ next:
 done:
 	RET
 
-// func select32(op *byte, warp set *byte)
+// func select32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·select32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -723,7 +723,7 @@ next:
 done:
 	RET
 
-// func equal32(op *byte, warp set *byte)
+// func equal32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·equal32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -857,7 +857,7 @@ next:
 done:
 	RET
 
-// func notEqual32(op *byte, warp set *byte)
+// func notEqual32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·notEqual32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1010,7 +1010,7 @@ DATA splatffffffffffffffff<>+24(SB)/4, $0xffffffff
 DATA splatffffffffffffffff<>+28(SB)/4, $0xffffffff
 GLOBL splatffffffffffffffff<>(SB), RODATA|NOPTR, $32
 
-// func greaterS32(op *byte, warp set *byte)
+// func greaterS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1144,7 +1144,7 @@ next:
 done:
 	RET
 
-// func atMostS32(op *byte, warp set *byte)
+// func atMostS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1287,7 +1287,7 @@ next:
 done:
 	RET
 
-// func greaterU32(op *byte, warp set *byte)
+// func greaterU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1439,7 +1439,7 @@ next:
 done:
 	RET
 
-// func atMostU32(op *byte, warp set *byte)
+// func atMostU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1600,7 +1600,7 @@ next:
 done:
 	RET
 
-// func add32(op *byte, warp set *byte)
+// func add32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·add32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1733,7 +1733,7 @@ next:
 done:
 	RET
 
-// func sub32(op *byte, warp set *byte)
+// func sub32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sub32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1866,7 +1866,7 @@ next:
 done:
 	RET
 
-// func mul32(op *byte, warp set *byte)
+// func mul32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mul32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -1999,7 +1999,7 @@ next:
 done:
 	RET
 
-// func minS32(op *byte, warp set *byte)
+// func minS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2132,7 +2132,7 @@ next:
 done:
 	RET
 
-// func minU32(op *byte, warp set *byte)
+// func minU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2265,7 +2265,7 @@ next:
 done:
 	RET
 
-// func maxS32(op *byte, warp set *byte)
+// func maxS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2398,7 +2398,7 @@ next:
 done:
 	RET
 
-// func maxU32(op *byte, warp set *byte)
+// func maxU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2531,7 +2531,7 @@ next:
 done:
 	RET
 
-// func shiftLeft32(op *byte, warp set *byte)
+// func shiftLeft32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftLeft32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2664,7 +2664,7 @@ next:
 done:
 	RET
 
-// func shiftRightU32(op *byte, warp set *byte)
+// func shiftRightU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2797,7 +2797,7 @@ next:
 done:
 	RET
 
-// func shiftRightS32(op *byte, warp set *byte)
+// func shiftRightS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -2930,7 +2930,7 @@ next:
 done:
 	RET
 
-// func abs32(op *byte, warp set *byte)
+// func abs32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·abs32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -3045,7 +3045,7 @@ next:
 done:
 	RET
 
-// func mulAdd32(op *byte, warp set *byte)
+// func mulAdd32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulAdd32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -3205,7 +3205,7 @@ next:
 done:
 	RET
 
-// func mulHighS32(op *byte, warp set *byte)
+// func mulHighS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulHighS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -3383,7 +3383,7 @@ next:
 done:
 	RET
 
-// func mulHighU32(op *byte, warp set *byte)
+// func mulHighU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulHighU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -3561,7 +3561,7 @@ next:
 done:
 	RET
 
-// func divS32(op *byte, warp set *byte)
+// func divS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -3848,7 +3848,7 @@ DATA splat4338000000000000<>+24(SB)/4, $0x00000000
 DATA splat4338000000000000<>+28(SB)/4, $0x43380000
 GLOBL splat4338000000000000<>(SB), RODATA|NOPTR, $32
 
-// func divU32(op *byte, warp set *byte)
+// func divU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -4217,7 +4217,7 @@ DATA splat8000000000000000<>+24(SB)/4, $0x00000000
 DATA splat8000000000000000<>+28(SB)/4, $0x80000000
 GLOBL splat8000000000000000<>(SB), RODATA|NOPTR, $32
 
-// func move64(op *byte, warp set *byte)
+// func move64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·move64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -4425,7 +4425,7 @@ DATA signs8<>+280(SB)/4, $0x0000001c
 DATA signs8<>+284(SB)/4, $0x0000001c
 GLOBL signs8<>(SB), RODATA|NOPTR, $288
 
-// func and64(op *byte, warp set *byte)
+// func and64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·and64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -4602,7 +4602,7 @@ next:
 done:
 	RET
 
-// func or64(op *byte, warp set *byte)
+// func or64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·or64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -4779,7 +4779,7 @@ next:
 done:
 	RET
 
-// func xor64(op *byte, warp set *byte)
+// func xor64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·xor64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -4956,7 +4956,7 @@ next:
 done:
 	RET
 
-// func select64(op *byte, warp set *byte)
+// func select64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·select64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -5178,7 +5178,7 @@ next:
 done:
 	RET
 
-// func equal64(op *byte, warp set *byte)
+// func equal64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·equal64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -5360,7 +5360,7 @@ next:
 done:
 	RET
 
-// func notEqual64(op *byte, warp set *byte)
+// func notEqual64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·notEqual64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -5559,7 +5559,7 @@ next:
 done:
 	RET
 
-// func greaterS64(op *byte, warp set *byte)
+// func greaterS64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterS64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -5741,7 +5741,7 @@ next:
 done:
 	RET
 
-// func atMostS64(op *byte, warp set *byte)
+// func atMostS64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostS64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -5940,7 +5940,7 @@ next:
 done:
 	RET
 
-// func greaterU64(op *byte, warp set *byte)
+// func greaterU64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·greaterU64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -6156,7 +6156,7 @@ next:
 done:
 	RET
 
-// func atMostU64(op *byte, warp set *byte)
+// func atMostU64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·atMostU64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -6389,7 +6389,7 @@ next:
 done:
 	RET
 
-// func add64(op *byte, warp set *byte)
+// func add64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·add64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -6566,7 +6566,7 @@ next:
 done:
 	RET
 
-// func sub64(op *byte, warp set *byte)
+// func sub64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sub64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -6743,7 +6743,7 @@ next:
 done:
 	RET
 
-// func mul64(op *byte, warp set *byte)
+// func mul64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mul64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -7039,7 +7039,7 @@ next:
 done:
 	RET
 
-// func mulAdd64(op *byte, warp set *byte)
+// func mulAdd64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulAdd64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -7378,7 +7378,7 @@ next:
 done:
 	RET
 
-// func shiftLeft64(op *byte, warp set *byte)
+// func shiftLeft64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftLeft64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -7555,7 +7555,7 @@ next:
 done:
 	RET
 
-// func shiftRightU64(op *byte, warp set *byte)
+// func shiftRightU64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightU64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -7732,7 +7732,7 @@ next:
 done:
 	RET
 
-// func shiftRightS64(op *byte, warp set *byte)
+// func shiftRightS64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·shiftRightS64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -7977,7 +7977,7 @@ next:
 done:
 	RET
 
-// func mulWideS32(op *byte, warp set *byte)
+// func mulWideS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulWideS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -8154,7 +8154,7 @@ next:
 done:
 	RET
 
-// func mulWideU32(op *byte, warp set *byte)
+// func mulWideU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulWideU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -8331,7 +8331,7 @@ next:
 done:
 	RET
 
-// func mulAddWideS32(op *byte, warp set *byte)
+// func mulAddWideS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulAddWideS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -8551,7 +8551,7 @@ next:
 done:
 	RET
 
-// func mulAddWideU32(op *byte, warp set *byte)
+// func mulAddWideU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulAddWideU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -8771,7 +8771,7 @@ next:
 done:
 	RET
 
-// func extendS32(op *byte, warp set *byte)
+// func extendS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·extendS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -8905,7 +8905,7 @@ next:
 done:
 	RET
 
-// func extendU32(op *byte, warp set *byte)
+// func extendU32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·extendU32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -9039,7 +9039,7 @@ next:
 done:
 	RET
 
-// func pack32(op *byte, warp set *byte)
+// func pack32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·pack32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -9233,7 +9233,7 @@ next:
 done:
 	RET
 
-// func low32(op *byte, warp set *byte)
+// func low32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·low32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -9401,7 +9401,7 @@ next:
 done:
 	RET
 
-// func high32(op *byte, warp set *byte)
+// func high32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·high32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -9569,7 +9569,7 @@ next:
 done:
 	RET
 
-// func addF32(op *byte, warp set *byte)
+// func addF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·addF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -9730,7 +9730,7 @@ DATA splat7fffffff7fffffff<>+24(SB)/4, $0x7fffffff
 DATA splat7fffffff7fffffff<>+28(SB)/4, $0x7fffffff
 GLOBL splat7fffffff7fffffff<>(SB), RODATA|NOPTR, $32
 
-// func addF64(op *byte, warp set *byte)
+// func addF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·addF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -9907,7 +9907,7 @@ next:
 done:
 	RET
 
-// func subF32(op *byte, warp set *byte)
+// func subF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·subF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -10058,7 +10058,7 @@ next:
 done:
 	RET
 
-// func subF64(op *byte, warp set *byte)
+// func subF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·subF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -10235,7 +10235,7 @@ next:
 done:
 	RET
 
-// func mulF32(op *byte, warp set *byte)
+// func mulF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -10386,7 +10386,7 @@ next:
 done:
 	RET
 
-// func mulF64(op *byte, warp set *byte)
+// func mulF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -10563,7 +10563,7 @@ next:
 done:
 	RET
 
-// func divF32(op *byte, warp set *byte)
+// func divF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -10714,7 +10714,7 @@ next:
 done:
 	RET
 
-// func divF64(op *byte, warp set *byte)
+// func divF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·divF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -10891,7 +10891,7 @@ next:
 done:
 	RET
 
-// func sqrtF32(op *byte, warp set *byte)
+// func sqrtF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sqrtF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -11024,7 +11024,7 @@ next:
 done:
 	RET
 
-// func sqrtF64(op *byte, warp set *byte)
+// func sqrtF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·sqrtF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -11175,7 +11175,7 @@ next:
 done:
 	RET
 
-// func fmaF32(op *byte, warp set *byte)
+// func fmaF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -11344,7 +11344,7 @@ next:
 done:
 	RET
 
-// func fmaF64(op *byte, warp set *byte)
+// func fmaF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -11547,7 +11547,7 @@ next:
 done:
 	RET
 
-// func fmaDownF32(op *byte, warp set *byte)
+// func fmaDownF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaDownF32(SB), NOSPLIT, $0-16
 	MOVQ     op+0(FP), AX
@@ -11738,7 +11738,7 @@ DATA splat00001f8000001f80<>+24(SB)/4, $0x00001f80
 DATA splat00001f8000001f80<>+28(SB)/4, $0x00001f80
 GLOBL splat00001f8000001f80<>(SB), RODATA|NOPTR, $32
 
-// func fmaUpF32(op *byte, warp set *byte)
+// func fmaUpF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaUpF32(SB), NOSPLIT, $0-16
 	MOVQ     op+0(FP), AX
@@ -11919,7 +11919,7 @@ DATA splat00005f8000005f80<>+24(SB)/4, $0x00005f80
 DATA splat00005f8000005f80<>+28(SB)/4, $0x00005f80
 GLOBL splat00005f8000005f80<>(SB), RODATA|NOPTR, $32
 
-// func fmaTowardZeroF32(op *byte, warp set *byte)
+// func fmaTowardZeroF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·fmaTowardZeroF32(SB), NOSPLIT, $0-16
 	MOVQ     op+0(FP), AX
@@ -12100,7 +12100,7 @@ DATA splat00007f8000007f80<>+24(SB)/4, $0x00007f80
 DATA splat00007f8000007f80<>+28(SB)/4, $0x00007f80
 GLOBL splat00007f8000007f80<>(SB), RODATA|NOPTR, $32
 
-// func minF32(op *byte, warp set *byte)
+// func minF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -12305,7 +12305,7 @@ next:
 done:
 	RET
 
-// func maxF32(op *byte, warp set *byte)
+// func maxF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -12510,7 +12510,7 @@ next:
 done:
 	RET
 
-// func exp2F32(op *byte, warp set *byte)
+// func exp2F32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·exp2F32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -13096,7 +13096,7 @@ DATA splat43300000000003ff<>+24(SB)/4, $0x000003ff
 DATA splat43300000000003ff<>+28(SB)/4, $0x43300000
 GLOBL splat43300000000003ff<>(SB), RODATA|NOPTR, $32
 
-// func saturateF32(op *byte, warp set *byte)
+// func saturateF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·saturateF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -13239,7 +13239,7 @@ DATA splat3f8000003f800000<>+24(SB)/4, $0x3f800000
 DATA splat3f8000003f800000<>+28(SB)/4, $0x3f800000
 GLOBL splat3f8000003f800000<>(SB), RODATA|NOPTR, $32
 
-// func flushF32(op *byte, warp set *byte)
+// func flushF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·flushF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -13400,7 +13400,7 @@ DATA splat7f8000007f800000<>+24(SB)/4, $0x7f800000
 DATA splat7f8000007f800000<>+28(SB)/4, $0x7f800000
 GLOBL splat7f8000007f800000<>(SB), RODATA|NOPTR, $32
 
-// func equalF32(op *byte, warp set *byte)
+// func equalF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -13534,7 +13534,7 @@ next:
 done:
 	RET
 
-// func equalF64(op *byte, warp set *byte)
+// func equalF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -13716,7 +13716,7 @@ next:
 done:
 	RET
 
-// func notEqualF32(op *byte, warp set *byte)
+// func notEqualF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -13850,7 +13850,7 @@ next:
 done:
 	RET
 
-// func notEqualF64(op *byte, warp set *byte)
+// func notEqualF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14032,7 +14032,7 @@ next:
 done:
 	RET
 
-// func lessF32(op *byte, warp set *byte)
+// func lessF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14166,7 +14166,7 @@ next:
 done:
 	RET
 
-// func lessF64(op *byte, warp set *byte)
+// func lessF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14348,7 +14348,7 @@ next:
 done:
 	RET
 
-// func atMostF32(op *byte, warp set *byte)
+// func atMostF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14482,7 +14482,7 @@ next:
 done:
 	RET
 
-// func atMostF64(op *byte, warp set *byte)
+// func atMostF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14664,7 +14664,7 @@ next:
 done:
 	RET
 
-// func equalOrNaNF32(op *byte, warp set *byte)
+// func equalOrNaNF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14798,7 +14798,7 @@ next:
 done:
 	RET
 
-// func equalOrNaNF64(op *byte, warp set *byte)
+// func equalOrNaNF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·equalOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -14980,7 +14980,7 @@ next:
 done:
 	RET
 
-// func notEqualOrNaNF32(op *byte, warp set *byte)
+// func notEqualOrNaNF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -15114,7 +15114,7 @@ next:
 done:
 	RET
 
-// func notEqualOrNaNF64(op *byte, warp set *byte)
+// func notEqualOrNaNF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·notEqualOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -15296,7 +15296,7 @@ next:
 done:
 	RET
 
-// func lessOrNaNF32(op *byte, warp set *byte)
+// func lessOrNaNF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -15430,7 +15430,7 @@ next:
 done:
 	RET
 
-// func lessOrNaNF64(op *byte, warp set *byte)
+// func lessOrNaNF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·lessOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -15612,7 +15612,7 @@ next:
 done:
 	RET
 
-// func atMostOrNaNF32(op *byte, warp set *byte)
+// func atMostOrNaNF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostOrNaNF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -15746,7 +15746,7 @@ next:
 done:
 	RET
 
-// func atMostOrNaNF64(op *byte, warp set *byte)
+// func atMostOrNaNF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·atMostOrNaNF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -15928,7 +15928,7 @@ next:
 done:
 	RET
 
-// func orderedF32(op *byte, warp set *byte)
+// func orderedF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·orderedF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -16062,7 +16062,7 @@ next:
 done:
 	RET
 
-// func orderedF64(op *byte, warp set *byte)
+// func orderedF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·orderedF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -16244,7 +16244,7 @@ next:
 done:
 	RET
 
-// func unorderedF32(op *byte, warp set *byte)
+// func unorderedF32(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·unorderedF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -16378,7 +16378,7 @@ next:
 done:
 	RET
 
-// func unorderedF64(op *byte, warp set *byte)
+// func unorderedF64(op *byte, warpSet *byte)
 // Requires: AVX, BMI, BMI2, POPCNT
 TEXT ·unorderedF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -16560,7 +16560,7 @@ next:
 done:
 	RET
 
-// func s32ToF32(op *byte, warp set *byte)
+// func s32ToF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·s32ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -16675,7 +16675,7 @@ next:
 done:
 	RET
 
-// func u32ToF32(op *byte, warp set *byte)
+// func u32ToF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, FMA3, POPCNT
 TEXT ·u32ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -16846,7 +16846,7 @@ DATA splat4780000047800000<>+24(SB)/4, $0x47800000
 DATA splat4780000047800000<>+28(SB)/4, $0x47800000
 GLOBL splat4780000047800000<>(SB), RODATA|NOPTR, $32
 
-// func f32ToS32(op *byte, warp set *byte)
+// func f32ToS32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f32ToS32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17007,7 +17007,7 @@ DATA splat4f0000004f000000<>+24(SB)/4, $0x4f000000
 DATA splat4f0000004f000000<>+28(SB)/4, $0x4f000000
 GLOBL splat4f0000004f000000<>(SB), RODATA|NOPTR, $32
 
-// func s32ToF64(op *byte, warp set *byte)
+// func s32ToF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·s32ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17158,7 +17158,7 @@ next:
 done:
 	RET
 
-// func f32ToF64(op *byte, warp set *byte)
+// func f32ToF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f32ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17309,7 +17309,7 @@ next:
 done:
 	RET
 
-// func f64ToF32(op *byte, warp set *byte)
+// func f64ToF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f64ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17460,7 +17460,7 @@ next:
 done:
 	RET
 
-// func rintF32(op *byte, warp set *byte)
+// func rintF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·rintF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17593,7 +17593,7 @@ next:
 done:
 	RET
 
-// func floorF32(op *byte, warp set *byte)
+// func floorF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·floorF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17726,7 +17726,7 @@ next:
 done:
 	RET
 
-// func ceilF32(op *byte, warp set *byte)
+// func ceilF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·ceilF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17859,7 +17859,7 @@ next:
 done:
 	RET
 
-// func truncF32(op *byte, warp set *byte)
+// func truncF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·truncF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -17992,7 +17992,7 @@ next:
 done:
 	RET
 
-// func addF16x2(op *byte, warp set *byte)
+// func addF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·addF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -18269,7 +18269,7 @@ next:
 done:
 	RET
 
-// func addBF16x2(op *byte, warp set *byte)
+// func addBF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·addBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -18621,7 +18621,7 @@ DATA splatffff0000ffff0000<>+24(SB)/4, $0xffff0000
 DATA splatffff0000ffff0000<>+28(SB)/4, $0xffff0000
 GLOBL splatffff0000ffff0000<>(SB), RODATA|NOPTR, $32
 
-// func subF16x2(op *byte, warp set *byte)
+// func subF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·subF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -18898,7 +18898,7 @@ next:
 done:
 	RET
 
-// func subBF16x2(op *byte, warp set *byte)
+// func subBF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·subBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -19220,7 +19220,7 @@ next:
 done:
 	RET
 
-// func mulF16x2(op *byte, warp set *byte)
+// func mulF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·mulF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -19497,7 +19497,7 @@ next:
 done:
 	RET
 
-// func mulBF16x2(op *byte, warp set *byte)
+// func mulBF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·mulBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -19819,7 +19819,7 @@ next:
 done:
 	RET
 
-// func minF16x2(op *byte, warp set *byte)
+// func minF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·minF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -20204,7 +20204,7 @@ next:
 done:
 	RET
 
-// func minBF16x2(op *byte, warp set *byte)
+// func minBF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·minBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -20634,7 +20634,7 @@ next:
 done:
 	RET
 
-// func maxF16x2(op *byte, warp set *byte)
+// func maxF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·maxF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -21019,7 +21019,7 @@ next:
 done:
 	RET
 
-// func maxBF16x2(op *byte, warp set *byte)
+// func maxBF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·maxBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -21449,7 +21449,7 @@ next:
 done:
 	RET
 
-// func fmaF16x2(op *byte, warp set *byte)
+// func fmaF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·fmaF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -22032,7 +22032,7 @@ next:
 done:
 	RET
 
-// func fmaBF16x2(op *byte, warp set *byte)
+// func fmaBF16x2(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·fmaBF16x2(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -23246,7 +23246,7 @@ DATA splat4c70000000000000<>+24(SB)/4, $0x00000000
 DATA splat4c70000000000000<>+28(SB)/4, $0x4c700000
 GLOBL splat4c70000000000000<>(SB), RODATA|NOPTR, $32
 
-// func f16ToF32(op *byte, warp set *byte)
+// func f16ToF32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·f16ToF32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -23406,7 +23406,7 @@ next:
 done:
 	RET
 
-// func f32ToF16(op *byte, warp set *byte)
+// func f32ToF16(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·f32ToF16(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -23548,7 +23548,7 @@ next:
 done:
 	RET
 
-// func f32ToBF16(op *byte, warp set *byte)
+// func f32ToBF16(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, POPCNT
 TEXT ·f32ToBF16(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -23717,7 +23717,7 @@ next:
 done:
 	RET
 
-// func lowF16ToF64(op *byte, warp set *byte)
+// func lowF16ToF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·lowF16ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -23912,7 +23912,7 @@ DATA LowF16ToF64<>+24(SB)/4, $0x05040100
 DATA LowF16ToF64<>+28(SB)/4, $0x0d0c0908
 GLOBL LowF16ToF64<>(SB), RODATA|NOPTR, $32
 
-// func highF16ToF64(op *byte, warp set *byte)
+// func highF16ToF64(op *byte, warpSet *byte)
 // Requires: AVX, AVX2, BMI, BMI2, F16C, POPCNT
 TEXT ·highF16ToF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -24107,7 +24107,7 @@ DATA HighF16ToF64<>+24(SB)/4, $0x07060302
 DATA HighF16ToF64<>+28(SB)/4, $0x0f0e0b0a
 GLOBL HighF16ToF64<>(SB), RODATA|NOPTR, $32
 
-// func evenColumnsF64(op *byte, warp set *byte)
+// func evenColumnsF64(op *byte, warpSet *byte)
 // Requires: AVX, FMA3
 TEXT ·evenColumnsF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -24245,7 +24245,7 @@ member:
 done:
 	RET
 
-// func oddColumnsF64(op *byte, warp set *byte)
+// func oddColumnsF64(op *byte, warpSet *byte)
 // Requires: AVX, FMA3
 TEXT ·oddColumnsF64(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -24383,7 +24383,87 @@ member:
 done:
 	RET
 
-// func permute32(op *byte, warp set *byte)
+// func accumulateTile(sums *[32]uint32, a *float64, b *float64, depth int, strideA int, strideB int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·accumulateTile(SB), NOSPLIT, $0-48
+	MOVQ      sums+0(FP), AX
+	MOVQ      a+8(FP), CX
+	MOVQ      b+16(FP), DX
+	MOVQ      depth+24(FP), BX
+	MOVQ      strideA+32(FP), SI
+	MOVQ      strideB+40(FP), DI
+	VCVTPS2PD (AX), Y0
+	VCVTPS2PD 16(AX), Y1
+	VCVTPS2PD 32(AX), Y2
+	VCVTPS2PD 48(AX), Y3
+	VCVTPS2PD 64(AX), Y4
+	VCVTPS2PD 80(AX), Y5
+	VCVTPS2PD 96(AX), Y6
+	VCVTPS2PD 112(AX), Y7
+
+next:
+	VMOVDQU      (DX), Y8
+	VUNPCKLPD    32(DX), Y8, Y8
+	VPERMPD      $0xd8, Y8, Y8
+	VBROADCASTSD (CX), Y9
+	VFMADD231PD  Y9, Y8, Y0
+	VBROADCASTSD 8(CX), Y9
+	VFMADD231PD  Y9, Y8, Y1
+	VBROADCASTSD 16(CX), Y9
+	VFMADD231PD  Y9, Y8, Y2
+	VBROADCASTSD 24(CX), Y9
+	VFMADD231PD  Y9, Y8, Y3
+	VBROADCASTSD 32(CX), Y9
+	VFMADD231PD  Y9, Y8, Y4
+	VBROADCASTSD 40(CX), Y9
+	VFMADD231PD  Y9, Y8, Y5
+	VBROADCASTSD 48(CX), Y9
+	VFMADD231PD  Y9, Y8, Y6
+	VBROADCASTSD 56(CX), Y9
+	VFMADD231PD  Y9, Y8, Y7
+	LEAQ         (CX)(SI*8), CX
+	LEAQ         (DX)(DI*8), DX
+	DECQ         BX
+	JNZ          next
+	VPXOR        X8, X8, X8
+	VPCMPEQD     X8, X8, X8
+	VPSRLD       $0x01, X8, X8
+	VCVTPD2PSY   Y0, X0
+	VCMPPS       $0x03, X0, X0, X9
+	VBLENDVPS    X9, X8, X0, X0
+	VMOVUPS      X0, (AX)
+	VCVTPD2PSY   Y1, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 16(AX)
+	VCVTPD2PSY   Y2, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 32(AX)
+	VCVTPD2PSY   Y3, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 48(AX)
+	VCVTPD2PSY   Y4, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 64(AX)
+	VCVTPD2PSY   Y5, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 80(AX)
+	VCVTPD2PSY   Y6, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 96(AX)
+	VCVTPD2PSY   Y7, X0
+	VCMPPS       $0x03, X0, X0, X1
+	VBLENDVPS    X1, X8, X0, X0
+	VMOVUPS      X0, 112(AX)
+	VZEROUPPER
+	RET
+
+// func permute32(op *byte, warpSet *byte)
 // Requires: AVX, AVX2
 TEXT ·permute32(SB), NOSPLIT, $0-16
 	MOVQ  op+0(FP), AX
@@ -24503,7 +24583,7 @@ next:
 done:
 	RET
 
-// func resolve32(ref *byte, warp set *byte, spread *byte)
+// func resolve32(ref *byte, warpSet *byte, spread *byte)
 // Requires: AVX, AVX2
 TEXT ·resolve32(SB), NOSPLIT, $0-24
 	MOVQ         warpSet+8(FP), AX
@@ -24634,7 +24714,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func resolve64(ref *byte, warp set *byte, spread *byte)
+// func resolve64(ref *byte, warpSet *byte, spread *byte)
 // Requires: AVX, AVX2
 TEXT ·resolve64(SB), NOSPLIT, $0-24
 	MOVQ         warpSet+8(FP), AX
@@ -24963,7 +25043,7 @@ TEXT ·steps64(SB), NOSPLIT, $0-24
 	VZEROUPPER
 	RET
 
-// func prefetch(ref *byte, warp set *byte, spread *byte, low *byte)
+// func prefetch(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, BMI, MMX+
 TEXT ·prefetch(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -25076,7 +25156,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadU8(ref *byte, warp set *byte, spread *byte, low *byte)
+// func loadU8(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadU8(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -25288,7 +25368,7 @@ DATA steps1<>+24(SB)/4, $0x00000006
 DATA steps1<>+28(SB)/4, $0x00000007
 GLOBL steps1<>(SB), RODATA|NOPTR, $32
 
-// func loadU8At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadU8At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadU8At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -25643,7 +25723,7 @@ DATA strides1of4<>+56(SB)/4, $0x0000000e
 DATA strides1of4<>+60(SB)/4, $0x0000000f
 GLOBL strides1of4<>(SB), RODATA|NOPTR, $64
 
-// func loadU8At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadU8At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadU8At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -26091,7 +26171,7 @@ DATA strides1of8<>+120(SB)/4, $0x0000000f
 DATA strides1of8<>+124(SB)/4, $0x00000000
 GLOBL strides1of8<>(SB), RODATA|NOPTR, $128
 
-// func loadS8(ref *byte, warp set *byte, spread *byte, low *byte)
+// func loadS8(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadS8(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -26293,7 +26373,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadS8At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadS8At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadS8At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -26630,7 +26710,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadS8At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadS8At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadS8At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -27044,7 +27124,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadU16(ref *byte, warp set *byte, spread *byte, low *byte)
+// func loadU16(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadU16(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -27256,7 +27336,7 @@ DATA steps2<>+24(SB)/4, $0x0000000c
 DATA steps2<>+28(SB)/4, $0x0000000e
 GLOBL steps2<>(SB), RODATA|NOPTR, $32
 
-// func loadU16At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadU16At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadU16At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -27635,7 +27715,7 @@ DATA splatfffffffefffffffe<>+24(SB)/4, $0xfffffffe
 DATA splatfffffffefffffffe<>+28(SB)/4, $0xfffffffe
 GLOBL splatfffffffefffffffe<>(SB), RODATA|NOPTR, $32
 
-// func loadU16At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadU16At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadU16At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -28097,7 +28177,7 @@ DATA strides2of8<>+120(SB)/4, $0x0000001e
 DATA strides2of8<>+124(SB)/4, $0x00000000
 GLOBL strides2of8<>(SB), RODATA|NOPTR, $128
 
-// func loadS16(ref *byte, warp set *byte, spread *byte, low *byte)
+// func loadS16(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·loadS16(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -28299,7 +28379,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadS16At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadS16At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadS16At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -28650,7 +28730,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func loadS16At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func loadS16At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·loadS16At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -29078,7 +29158,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func load32(ref *byte, warp set *byte, spread *byte, low *byte)
+// func load32(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·load32(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -29333,7 +29413,7 @@ DATA steps4<>+24(SB)/4, $0x00000018
 DATA steps4<>+28(SB)/4, $0x0000001c
 GLOBL steps4<>(SB), RODATA|NOPTR, $32
 
-// func load32At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func load32At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·load32At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -29801,7 +29881,7 @@ DATA splatfffffffcfffffffc<>+24(SB)/4, $0xfffffffc
 DATA splatfffffffcfffffffc<>+28(SB)/4, $0xfffffffc
 GLOBL splatfffffffcfffffffc<>(SB), RODATA|NOPTR, $32
 
-// func load32At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func load32At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·load32At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -30376,7 +30456,7 @@ DATA strides0of8<>+120(SB)/4, $0x00000000
 DATA strides0of8<>+124(SB)/4, $0x00000000
 GLOBL strides0of8<>(SB), RODATA|NOPTR, $128
 
-// func load32AtIndex(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func load32AtIndex(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·load32AtIndex(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -30789,7 +30869,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func load64(ref *byte, warp set *byte, spread *byte, low *byte)
+// func load64(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·load64(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -31060,7 +31140,7 @@ DATA steps8<>+24(SB)/4, $0x00000030
 DATA steps8<>+28(SB)/4, $0x00000038
 GLOBL steps8<>(SB), RODATA|NOPTR, $32
 
-// func load64At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func load64At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·load64At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -31536,7 +31616,7 @@ DATA splatfffffff8fffffff8<>+24(SB)/4, $0xfffffff8
 DATA splatfffffff8fffffff8<>+28(SB)/4, $0xfffffff8
 GLOBL splatfffffff8fffffff8<>(SB), RODATA|NOPTR, $32
 
-// func load64At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func load64At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·load64At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -32099,7 +32179,7 @@ DATA strides8of8<>+120(SB)/4, $0x00000078
 DATA strides8of8<>+124(SB)/4, $0x00000000
 GLOBL strides8of8<>(SB), RODATA|NOPTR, $128
 
-// func load64AtIndex(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func load64AtIndex(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·load64AtIndex(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -32537,7 +32617,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store8(ref *byte, warp set *byte, spread *byte, low *byte)
+// func store8(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, BMI
 TEXT ·store8(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -32683,7 +32763,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store8At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store8At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store8At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -32917,7 +32997,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store8At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store8At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store8At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -33214,7 +33294,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store16(ref *byte, warp set *byte, spread *byte, low *byte)
+// func store16(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, BMI
 TEXT ·store16(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -33360,7 +33440,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store16At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store16At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store16At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -33604,7 +33684,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store16At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store16At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store16At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -33911,7 +33991,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store32(ref *byte, warp set *byte, spread *byte, low *byte)
+// func store32(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·store32(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -34113,7 +34193,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store32At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store32At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store32At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -34466,7 +34546,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store32At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store32At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store32At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -34894,7 +34974,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store32AtIndex(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store32AtIndex(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store32AtIndex(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -35241,7 +35321,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store64(ref *byte, warp set *byte, spread *byte, low *byte)
+// func store64(ref *byte, warpSet *byte, spread *byte, low *byte)
 // Requires: AVX, AVX2, BMI
 TEXT ·store64(SB), NOSPLIT, $0-32
 	MOVQ  warpSet+8(FP), AX
@@ -35451,7 +35531,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store64At32(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store64At32(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store64At32(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -35820,7 +35900,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store64At64(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store64At64(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store64At64(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX
@@ -36264,7 +36344,7 @@ done:
 	VZEROUPPER
 	RET
 
-// func store64AtIndex(op *byte, warp set *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
+// func store64AtIndex(op *byte, warpSet *byte, scratch *[32]uint32, start *byte, delta uint64, last uint64) int
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·store64AtIndex(SB), NOSPLIT, $0-56
 	MOVQ         op+0(FP), AX

@@ -22,6 +22,7 @@ func main() {
 	g.halfPrecision()
 	g.tileProduct("EvenColumnsF64", 0)
 	g.tileProduct("OddColumnsF64", 1)
+	accumulateTile()
 	g.permute()
 	g.memory()
 	g.entries()

@@ -41,3 +41,43 @@ func transposed(v [4]vec) (t [4]vec) {
 	}
 	return t
 }
+
+// accumulateTile writes a lanes.TileAccumulator.
+func accumulateTile() {
+	const rows, evenOrder = 8, 0xd8
+	begin("accumulateTile", "func(sums *[32]uint32, a, b *float64, depth, strideA, strideB int)")
+	sums := Mem{Base: pointerArgument("sums")}
+	a := Mem{Base: pointerArgument("a")}
+	b := Mem{Base: pointerArgument("b")}
+	left := Load(Param("depth"), GP64())
+	strideA := Load(Param("strideA"), GP64())
+	strideB := Load(Param("strideB"), GP64())
+
+	var totals [rows]vec
+	for row := range totals {
+		totals[row] = apply(VCVTPS2PD, sums.Offset(16*row))
+	}
+	Label("next")
+	columns := apply(VPERMPD, Imm(evenOrder), apply(VUNPCKLPD, b.Offset(32), fetch(b)))
+	for row, total := range totals {
+		VFMADD231PD(apply(VBROADCASTSD, a.Offset(8*row)), columns, total)
+	}
+	LEAQ(a.Idx(strideA, 8), a.Base)
+	LEAQ(b.Idx(strideB, 8), b.Base)
+	DECQ(left)
+	JNZ(LabelRef("next"))
+
+	const unordered = 3
+	canonicalNaN := XMM()
+	VPXOR(canonicalNaN, canonicalNaN, canonicalNaN)
+	VPCMPEQD(canonicalNaN, canonicalNaN, canonicalNaN)
+	VPSRLD(Imm(1), canonicalNaN, canonicalNaN)
+	for row, total := range totals {
+		rounded, isNaN := XMM(), XMM()
+		VCVTPD2PSY(total, rounded)
+		VCMPPS(Imm(unordered), rounded, rounded, isNaN)
+		VBLENDVPS(isNaN, canonicalNaN, rounded, rounded)
+		VMOVUPS(rounded, sums.Offset(16*row))
+	}
+	end()
+}

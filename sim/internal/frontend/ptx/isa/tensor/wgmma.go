@@ -174,7 +174,12 @@ func (w *warpgroupProduct) run(s *exec.Step, c *exec.Context) {
 		if c.Fault != nil {
 			return
 		}
-		if t.Read(w.accumulates) != 0 {
+		accumulates := t.Read(w.accumulates) != 0
+		if c.Launch.Program.Routines.AccumulateTile != nil && w.d == ptx.F32 && !w.sparse {
+			w.multiplyInPlace(s, c, m, a, b, accumulates)
+			continue
+		}
+		if accumulates {
 			w.readSums(s, c, m, sums)
 		} else {
 			clear(sums)
@@ -210,6 +215,18 @@ func (w *warpgroupProduct) multiply(c *exec.Context, m lanes.Member, a, b, sums 
 			}
 			floats.AddScaled(sums[row*w.n:][:w.n], a[e*warpRows+row], b[k*w.n:][:w.n])
 		}
+	}
+}
+
+// multiplyInPlace is a faster equal of readSums, multiply and writeSums, for a dense product into singles.
+func (w *warpgroupProduct) multiplyInPlace(s *exec.Step, c *exec.Context, m lanes.Member, a, b []float64, accumulates bool) {
+	for i := range s.Dst {
+		sums := c.Words(&s.Dst[i], m)
+		if !accumulates {
+			clear(sums[:])
+		}
+		// The odd columns of the last tile reach one double beyond b, where a lies.
+		c.Launch.Program.Routines.AccumulateTile(sums, &a[i/2%2*tileRows], &b[i/4*tileRows+i%2], w.k, warpRows, w.n)
 	}
 }
 
