@@ -34,6 +34,11 @@ linters:
             - { pkg: github.com/warpsim/warpsim/configs, desc: sim is given its config }
             - { pkg: os$, desc: the simulator reads no files }
             - { pkg: time$, desc: the simulator reads no clock }
+        timing:
+          files: ["**/sim/internal/timing/**", "**/sim/internal/program/**", "**/sim/internal/policies/**", "**/sim/model/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/warpsim/warpsim/sim/internal/frontend, desc: the timing model knows no instruction set }
+            - { pkg: github.com/warpsim/warpsim/sim/internal/exec, desc: the timing model computes no values }
         checkpoint:
           files: ["**/checkpoint/**", "!$test"]
           deny:

@@ -10,8 +10,8 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
-// ticksPerAdvance keeps a call of Advance in timing mode to a few milliseconds.
-const ticksPerAdvance = 1 << 15
+// ticksPerAdvance, for each host thread, keeps a call of Advance in timing mode to some tens of milliseconds.
+const ticksPerAdvance = 1 << 18
 
 // Advance runs queued work for a moment: until a launch ends, a point is reached, or a
 // fraction of a second has gone. It returns the indices of the points that the device
@@ -41,7 +41,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 			l.grid.ForgetAllocations() // the host may have taken a snapshot, or changed memory
 		}
 	}
-	if pauses := slices.Concat(points, d.regionPoints()); d.engine != nil && len(d.engine.Kernels) > 0 {
+	if pauses := slices.Concat(points, d.regionPoints()); d.engine != nil && !d.engine.Idle() {
 		d.runTimed(pauses)
 	} else {
 		d.runFunctional(d.queue[max(d.functionalPlace(), 0)], pauses)
@@ -51,7 +51,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 		d.reportStrays(l)
 		if f := l.grid.Fault(); f != nil {
 			d.failure = l.failure(f)
-		} else if l.grid.Finished() {
+		} else if l.hasEnded() {
 			d.retire(l)
 		}
 	}
@@ -63,8 +63,11 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 
 func (d *Device) runTimed(pauses []Point) {
 	cycle, insts := d.engine.Cycle, d.threadInsts()
-	d.failure = d.engine.Run(d.timingLimit(pauses), d.history.FunctionalClock)
+	limit := d.timingLimit(pauses)
+	limit.Cycle = min(limit.Cycle, d.nextSpinProbe())
+	d.failure = d.engine.Run(limit, d.history.FunctionalClock)
 	d.countFill(d.engine.Cycle-cycle, d.threadInsts()-insts)
+	d.probeTimedSpin()
 }
 
 func (d *Device) runFunctional(l *launch, pauses []Point) {
@@ -109,7 +112,7 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 			continue
 		}
 		timed := l.chosen && place < timedPlaces
-		if !timed && (place > turn || l.grid != nil) || timed && !d.engine.HasRoom() {
+		if !timed && (place > turn || l.grid != nil) || timed && !d.engine.Dispatcher.HasRoom() {
 			break
 		}
 		if l.timed != nil || l.grid == nil && !d.mayStart(place) {
@@ -136,7 +139,8 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 }
 
 func (d *Device) timingLimit(points []Point) timing.Limit {
-	limit := timing.Limit{Cycle: math.MaxInt64, ThreadInsts: math.MaxInt64, Ticks: ticksPerAdvance}
+	limit := timing.NoLimit()
+	limit.Ticks = ticksPerAdvance * max(d.options.Threads, 1)
 	for _, p := range points {
 		switch left, known := d.distance(p); {
 		case !known:
@@ -145,7 +149,7 @@ func (d *Device) timingLimit(points []Point) timing.Limit {
 		case p.Unit == Insts:
 			limit.ThreadInsts = min(limit.ThreadInsts, left)
 		case p.Unit == Blocks:
-			limit.EveryBlock = true
+			limit.Blocks = min(limit.Blocks, left)
 		}
 	}
 	return limit

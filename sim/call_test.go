@@ -99,13 +99,13 @@ func TestFaultsHaveAKind(t *testing.T) {
 		kind error
 		text string
 	}{
-		"call endless;":                             {sim.ErrStackOverflow, "thread (0,0,0): stack overflow"},
-		"alloca.u64 d0, 5000;":                      {sim.ErrStackOverflow, "its limit of 1024 bytes"},
-		"mov.u64 d0, other; call d0, (), shape;":    {sim.ErrIllegalInstruction, "is not the address of a function"},
-		"T: .branchtargets L; brx.idx id, T; L:":    {sim.ErrIllegalInstruction, "the index 1 is beyond the 1 targets"},
-		"call free, (mine);":                        {sim.ErrIllegalAddress, "which malloc did not return"},
-		"ld.u32 r0, [mine+2];":                      {sim.ErrMisaligned, "is misaligned"},
-		"trap;":                                     {sim.ErrTrap, "trap"},
+		"call endless;":                           {sim.ErrStackOverflow, "thread (0,0,0): stack overflow"},
+		"alloca.u64 d0, 5000;":                    {sim.ErrStackOverflow, "its limit of 1024 bytes"},
+		"mov.u64 d0, other; call d0, (), shape;":  {sim.ErrIllegalInstruction, "is not the address of a function"},
+		"T: .branchtargets L; brx.idx id, T; L:":  {sim.ErrIllegalInstruction, "the index 1 is beyond the 1 targets"},
+		"call free, (mine);":                      {sim.ErrIllegalAddress, "which malloc did not return"},
+		"ld.u32 r0, [mine+2];":                    {sim.ErrMisaligned, "is misaligned"},
+		"trap;":                                   {sim.ErrTrap, "trap"},
 		"setp.eq.u32 p0, id, 3; @p0 multimem r0;": {sim.ErrBadPTX, "thread (3,0,0): the instruction multimem is not supported\n  test.ptx:11: @p0 multimem r0"},
 	} {
 		inEveryEngine(t, func(t *testing.T, o sim.Options) {

@@ -29,10 +29,10 @@ func (c *Config) Validate() error {
 	if err := config.Validate(c.model()); err != nil {
 		return err
 	}
-	// One of each part is enough to check the policies.
+	// One of each part is enough to check the mechanisms.
 	small := *c.model()
 	small.Core.Count, small.DRAM.Channels, small.L2.Partitions = 1, 1, 1
-	_, err := timing.New(&small, trace.Tracer{})
+	_, err := timing.New(&small, nil, trace.Tracer{}, 1)
 	return err
 }
 

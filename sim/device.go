@@ -16,8 +16,8 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
 	"github.com/warpsim/warpsim/sim/internal/memory"
-	"github.com/warpsim/warpsim/sim/internal/timing"
 	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
@@ -39,7 +39,7 @@ var (
 // Options are the choices that are not part of the GPU.
 type Options struct {
 	_ struct{}
-	// Threads bounds the host threads of the functional engine. It never changes a race-free result.
+	// Threads bounds the host threads. It never changes a timed result, nor a functional one that is free of races.
 	Threads int
 	// Portable avoids the host's vector instructions. It never changes a result.
 	Portable bool
@@ -69,7 +69,7 @@ type Device struct {
 	vector   *lanes.Set
 	memory   *memory.Arena
 	tracer   trace.Tracer
-	engine   *timing.Engine // nil if nothing is to be timed
+	engine   *timed.Engine // nil if nothing is to be timed
 	pool     simt.Pool
 	modules  []*loadedModule
 	queue    []*launch // those that have not finished, in order
@@ -79,6 +79,7 @@ type Device struct {
 	restored bool
 	warmsAll bool
 	patterns namePatterns
+	spins    spinWatch
 
 	finished []KernelStats // since the last TakeFinished
 }
@@ -101,25 +102,31 @@ func New(gpu *Config, o Options) (*Device, error) {
 	if o.Portable {
 		d.vector = lanes.Portable()
 	}
-	if o.Timed {
-		if err := d.needEngine(); err != nil {
-			return nil, err
-		}
-		d.history.Regions.Plan = o.Regions
-	}
-	if d.memory, err = memory.New(uint64(gpu.DRAM.Size)); err != nil {
+	d.memory, err = memory.New(uint64(gpu.DRAM.Size))
+	if err != nil {
 		return nil, err
+	}
+	if !o.Timed {
+		return d, nil
+	}
+	d.history.Regions.Plan = o.Regions
+	if err := d.needEngine(); err != nil {
+		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-func (d *Device) needEngine() (err error) {
-	if d.engine == nil {
-		if d.engine, err = timing.New(&d.gpu, d.tracer); err == nil && d.history.Cycles > 0 {
-			d.engine.SkipTo(d.history.Cycles)
-		}
+func (d *Device) needEngine() error {
+	if d.engine != nil {
+		return nil
 	}
-	return err
+	engine, err := timed.New(&d.gpu, d.memory, d.tracer, d.options.Threads)
+	if err != nil {
+		return err
+	}
+	engine.SkipTo(d.history.Cycles)
+	d.engine = engine
+	return nil
 }
 
 // Close frees the device's memory.
@@ -148,4 +155,9 @@ func (d *Device) engineCycle() int64 {
 func (d *Device) clock() uint64 { return uint64(d.engineCycle()) + d.history.FunctionalClock }
 
 // SetThreads changes Options.Threads, for a caller that shares the host's cores among several devices.
-func (d *Device) SetThreads(threads int) { d.options.Threads = threads }
+func (d *Device) SetThreads(threads int) {
+	d.options.Threads = threads
+	if d.engine != nil {
+		d.engine.SetThreads(threads)
+	}
+}

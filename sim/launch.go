@@ -58,6 +58,14 @@ type launch struct {
 	races        raceCheck
 }
 
+// hasEnded reports whether a launch that has started is to be retired. The timing engine may hear of that late.
+func (l *launch) hasEnded() bool {
+	if l.timed != nil {
+		return l.timed.Ended
+	}
+	return l.grid.Finished()
+}
+
 // Launch queues a kernel, and returns the launch's number, from 1.
 func (d *Device) Launch(request *Launch) (int, error) {
 	l := &launch{queued: queued{Launch: *request, After: slices.Clone(d.history.Waits[request.Stream.ID])}}

@@ -1,7 +1,5 @@
 package sim
 
-import "github.com/warpsim/warpsim/sim/internal/timing"
-
 // Progress is where a device stands.
 type Progress struct {
 	_           struct{}
@@ -51,8 +49,8 @@ func (d *Device) threadInsts() int64 {
 
 func (d *Device) cyclesOf(l *launch) int64 {
 	cycles := l.Earlier.Elapsed() + l.Unmeasured
-	if l.timed != nil && l.timed.FirstBlockAt != timing.NotYet && !d.hidesCycles() {
-		cycles += d.engine.Cycle - l.timed.FirstBlockAt
+	if l.timed != nil && !d.hidesCycles() {
+		cycles += l.timed.Elapsed(d.engine.Cycle)
 	}
 	return cycles
 }

@@ -103,14 +103,14 @@ func (d *Device) bank() {
 			l.timedPart = d.timedSoFar(l, d.engine.Collect(l.timed))
 		}
 	}
-	if d.engine != nil && len(d.engine.Kernels) > 0 {
+	if d.engine != nil && !d.engine.Idle() {
 		d.engine.MeasureFromNow()
 	}
 }
 
 // stopTiming gives the launches in flight back to the functional engine.
 func (d *Device) stopTiming() {
-	if len(d.engine.Kernels) == 0 {
+	if d.engine.Idle() {
 		return
 	}
 	before := d.engine.Cycle

@@ -8,13 +8,11 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // Restore returns a device in the state of a snapshot. With the same GPU and the same
-// choice of timed launches, it goes on exactly as the saved one would have. Otherwise
-// its caches and pipelines start empty, and Options.Warn is told.
+// choice of timed launches, it goes on exactly as the saved one would have. Otherwise its pipelines start
+// empty, and so do its caches unless only the version of the model differs; Options.Warn is told.
 func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
 	d, err := New(gpu, o)
 	if err != nil {
@@ -115,60 +113,4 @@ func (d *Device) restoreLaunches(s *Snapshot) error {
 		}
 	}
 	return nil
-}
-
-func (d *Device) restoreTiming(s *Snapshot) error {
-	obstacle, err := d.timingObstacle(s)
-	if err != nil {
-		return err
-	}
-	if obstacle != "" || s.saved.Timing == nil || d.engine == nil {
-		for i, l := range d.queue {
-			l.timedPart = *cmp.Or(s.saved.Launches[i].Measured, &l.timedPart)
-		}
-		d.replan()
-		if d.engine != nil {
-			d.engine.SkipTo(d.history.Cycles)
-		}
-		if obstacle != "" {
-			d.warn("%s, so timing goes on with empty caches and pipelines", obstacle)
-		}
-		return nil
-	}
-	grids := map[int]*simt.Grid{}
-	for _, l := range d.running() {
-		grids[l.ID] = l.grid
-	}
-	if err := d.engine.Restore(s.saved.Timing.State, grids); err != nil {
-		return fmt.Errorf("the timing state: %w", err)
-	}
-	for _, k := range d.engine.Kernels { // each of which has one of those grids
-		d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.ID == k.ID })].timed = k
-	}
-	d.replan()
-	return nil
-}
-
-// timingObstacle says why a device that times cannot go on from the snapshot's timing state, if that is worth saying.
-func (d *Device) timingObstacle(s *Snapshot) (string, error) {
-	hash, err := d.configHash()
-	switch {
-	case d.engine == nil || err != nil:
-		return "", err
-	case s.saved.Timing == nil && len(d.options.Regions) == 0 && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.chosen }):
-		return "the checkpoint is from the middle of a functional launch", nil
-	case s.saved.Timing == nil:
-		return "", nil
-	case s.saved.Timing.Model != ModelVersion():
-		return fmt.Sprintf("the checkpoint is from version %d of the timing model and this is version %d; the statistics mix the two",
-			s.saved.Timing.Model, ModelVersion()), nil
-	case s.saved.Timing.GPU != hash:
-		return "the checkpoint is from another GPU", nil
-	}
-	for i, l := range d.queue {
-		if s.saved.Launches[i].Measured != nil && !l.chosen {
-			return fmt.Sprintf("launch %d is no longer timed", l.ID), nil
-		}
-	}
-	return "", nil
 }

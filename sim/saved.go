@@ -1,8 +1,6 @@
 package sim
 
 import (
-	"github.com/fxamacker/cbor/v2"
-
 	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
@@ -15,6 +13,8 @@ type savedDevice struct {
 	History   history             `cbor:"history"`
 	Driver    exec.Driver         `cbor:"driver"`
 	Timing    *savedTiming        `cbor:"timing,omitempty"`
+	// Epoch has the writes of timed launches that have not reached memory yet.
+	Epoch codec.Raw `cbor:"epoch,omitempty"`
 }
 
 // savedLaunch is a launch that is queued or, if it has a State, in flight.
@@ -28,9 +28,9 @@ type savedLaunch struct {
 
 // savedTiming is the state of the timing model. Its layout belongs to one version of the model.
 type savedTiming struct {
-	Model int             `cbor:"model"`
-	GPU   [32]byte        `cbor:"gpu"` // a hash of the config
-	State cbor.RawMessage `cbor:"state"`
+	Model int       `cbor:"model"`
+	GPU   [32]byte  `cbor:"gpu"` // a hash of the config
+	State codec.Raw `cbor:"state"`
 }
 
 // encodedSnapshot is the device of docs/checkpoints.md.

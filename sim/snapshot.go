@@ -55,11 +55,12 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 	}
 	if d.engine != nil {
 		hash, hashErr := d.configHash()
-		state, err := d.engine.Save()
+		state, epoch, err := d.engine.Save()
 		if err = errors.Join(hashErr, err); err != nil {
 			return nil, err
 		}
 		s.saved.Timing = &savedTiming{Model: ModelVersion(), GPU: hash, State: state}
+		s.saved.Epoch = epoch
 	}
 	s.frozen = d.memory.Freeze()
 	s.Chunks, s.ReadChunk = s.frozen.Chunks(), s.frozen.ReadChunk

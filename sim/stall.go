@@ -71,3 +71,43 @@ func (d *Device) warnOfSpin(l *launch, spin *exec.Fault) {
 	}
 	d.warn("%s\n  %s", l.kernel.describe(l, spin), advice)
 }
+
+// firstSpinProbe is the cycles without a finished block after which timed launches are first probed for a spin.
+const firstSpinProbe = 1 << 16
+
+// spinWatch says when that is next done. A probe changes nothing, so a checkpoint need not keep this.
+type spinWatch struct {
+	at, interval int64
+	// progress counts the launches and the blocks that had finished at the last look.
+	progress [2]int64
+}
+
+func (d *Device) nextSpinProbe() int64 {
+	if w := &d.spins; w.at <= d.engine.Cycle {
+		w.interval = max(w.interval, firstSpinProbe)
+		w.at = d.engine.EpochEnd(d.engine.Cycle + w.interval)
+	}
+	return d.spins.at
+}
+
+func (d *Device) probeTimedSpin() {
+	w := &d.spins
+	if d.engine.Cycle != w.at || d.failure != nil {
+		return
+	}
+	progress := [2]int64{int64(d.history.Launches - len(d.queue))}
+	for _, l := range d.running() {
+		if l.grid.Fault() != nil {
+			return
+		}
+		progress[1] += l.grid.Done
+	}
+	if progress != w.progress {
+		w.progress, w.interval = progress, firstSpinProbe
+		return
+	}
+	w.interval *= 2
+	if k, spin := d.engine.FindSpin(); spin != nil {
+		d.warnOfSpin(d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.timed == k })], spin)
+	}
+}

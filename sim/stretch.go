@@ -2,7 +2,6 @@ package sim
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/stats"
@@ -45,8 +44,13 @@ func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
 	if first := l.timed.FirstBlockAt; part.StartCycle == nil && first != timing.NotYet {
 		part.StartCycle = new(first - (d.engine.Cycle - d.measuredCycles()))
 	}
+	instructions := l.timed.Instructions()
 	for _, f := range l.kernel.program.Functions {
-		sums := slices.Clone(l.timed.WarpCycles[f.Start:f.End])
+		sums := make([]int64, f.End-f.Start)
+		for i := range sums {
+			counted := &instructions[int(f.Start)+i]
+			sums[i] = counted.IssueCycles + counted.Stalls.Total()
+		}
 		for i, cycles := range l.WarpCycles[f.Name] {
 			sums[i] += cycles
 		}

@@ -64,7 +64,7 @@ func TestTextureFetches(t *testing.T) {
 		},
 		"a surface, clamped": {"shl.b32 r0, id, 2; suld.b.2d.b32.clamp {r3}, [d0, {r0, 7}];", nil, func(id int) float64 { return float64(min(id, 3) + 20) }},
 		"a store out of range is dropped": {
-			"shl.b32 r0, id, 2; neg.f32 u, u; sust.b.3d.b32.zero [d0, {r0, 1, 1, 0}], {u}; tex.3d.v4.f32.s32 {r3, t1, t2, t3}, [d0, {id, 1, 1, 0}];",
+			"shl.b32 r0, id, 2; neg.f32 u, u; sust.b.3d.b32.zero [d0, {r0, 1, 1, 0}], {u}; suld.b.3d.b32.clamp {r3}, [d0, {r0, 1, 1, 0}];",
 			nil, func(id int) float64 { return -float64(min(id, 3)) },
 		},
 		"size": {"txq.height.b32 r0, [d0]; cvt.rn.f32.u32 r3, r0;", nil, func(int) float64 { return 3 }},

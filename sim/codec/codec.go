@@ -28,6 +28,9 @@ func must[Mode any](mode Mode, err error) Mode {
 	return mode
 }
 
+// Raw is an encoded value.
+type Raw = cbor.RawMessage
+
 // Marshal encodes a value.
 func Marshal[T any](value T) ([]byte, error) { return encoding.Marshal(value) }
 

@@ -112,8 +112,6 @@ type Inst struct {
 	ReadsClock bool
 	// Exchanges says that it passes values between lanes, which may be at another instruction of its kind.
 	Exchanges bool
-	// AmongLoads says that it follows the first load of a group, and is not beyond the last.
-	AmongLoads bool
 	// Composite says that its accesses are known only once it has run: see Context.Touches.
 	Composite bool
 	// Uncommon says that it is composite, sleeps, or has to do with asynchronous copies.

@@ -38,7 +38,7 @@ type Op struct {
 	// Plain says that the next operation follows it and that nothing outside its warp can tell when it was executed.
 	// The SM issues such an operation without asking the front end, which catches up later.
 	Plain bool
-	// Barrier says that its warp may have to wait at it, and then goes on with the next operation.
+	// Barrier says that its warp may have to wait at it for the block's other warps.
 	Barrier bool
 	// Access matters only for the class Memory.
 	Access Access
@@ -56,6 +56,10 @@ type Access struct {
 	SkipsL1, ReadOnly bool
 	// Texture marks a fetch from a texture or a surface.
 	Texture bool
+	// WholeWarp says that every lane counts as taking part, whichever give addresses, as in the load of a matrix.
+	WholeWarp bool
+	// CallParameter says that where it reaches local memory, it is to pass a parameter to a function.
+	CallParameter bool
 	// Acquires says that its warp issues nothing more until it has ended.
 	Acquires bool
 }

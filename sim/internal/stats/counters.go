@@ -36,6 +36,19 @@ type Stalls struct {
 	NotSelected int64 `json:"not_selected"`
 }
 
+// Total is all the cycles of waiting.
+func (s *Stalls) Total() int64 {
+	return s.Barrier + s.Fetch + s.Memory + s.Execution + s.Pipeline + s.LoadStore + s.NotSelected
+}
+
+// Instruction is where the time of warps went at one instruction.
+type Instruction struct {
+	_ struct{} `cbor:",toarray"`
+	// IssueCycles counts the cycles in which it was the first that its warp issued.
+	IssueCycles int64
+	Stalls      Stalls
+}
+
 // Histogram holds, at index n, how often n occurred.
 type Histogram []int64
 

@@ -19,10 +19,12 @@ type Layout[T any] struct {
 
 // The layouts of what the parts of the timing model count.
 var (
-	CountersLayout = layoutOf[Counters]()
-	CacheLayout    = layoutOf[Cache]()
-	DRAMLayout     = layoutOf[DRAM]()
-	trafficLayout  = layoutOf[Traffic]()
+	CountersLayout    = layoutOf[Counters]()
+	CacheLayout       = layoutOf[Cache]()
+	DRAMLayout        = layoutOf[DRAM]()
+	InstructionLayout = layoutOf[Instruction]()
+	StallsLayout      = layoutOf[Stalls]()
+	trafficLayout     = layoutOf[Traffic]()
 )
 
 func layoutOf[T any]() *Layout[T] {

@@ -24,10 +24,10 @@ type blockCensus struct {
 }
 
 func (s *Survey) takeCensus() census {
-	c := make(census, len(s.engine.Cores))
-	for i, core := range s.engine.Cores {
-		c[i].issued = core.Issued()
-		for _, b := range core.Resident(&s.open.kernel.Kernel, nil) {
+	c := make(census, len(s.engine.SMs))
+	for i, core := range s.engine.SMs {
+		c[i].issued = core.Issued
+		for _, b := range s.engine.BlocksOn(s.open.kernel, i) {
 			c[i].blocks = append(c[i].blocks, blockCensus{b, b.Index, b.Executed(), b.LiveWarps()})
 			c[i].warps += b.LiveWarps()
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/timing"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
 )
 
 // saved is a survey between two legs. Its layout belongs to one version of the sampling method.
@@ -37,7 +37,7 @@ func (s *Survey) Suspend() ([]byte, error) {
 var errMisfit = errors.New("the saved survey does not fit its launch")
 
 // Resume goes on with a suspended survey, exactly as that would have.
-func Resume(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan, data []byte) (*Survey, error) {
+func Resume(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan, data []byte) (*Survey, error) {
 	var state saved
 	if err := codec.Unmarshal(data, &state); err != nil {
 		return nil, err

@@ -16,9 +16,9 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
 	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/stats"
-	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
 // Plan says where the windows go. Positions are thread instructions into the launch.
@@ -43,10 +43,10 @@ type Plan struct {
 // Survey is one pass over a launch.
 type Survey struct {
 	plan      Plan
-	engine    *timing.Engine
+	engine    *timed.Engine
 	grid      *simt.Grid
 	footprint config.Footprint
-	warmer    *timing.Warmer
+	warmer    *timed.Warmer
 
 	seating
 	open *openWindow // that is being timed
@@ -79,22 +79,22 @@ type progress struct {
 	TimedThreadInsts int64
 }
 
-func newSurvey(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
+func newSurvey(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
 	s := &Survey{plan: *plan, engine: e, grid: grid, footprint: f, warmer: e.Warmer(grid, f)}
 	s.perCore, _ = gpu.BlocksPerCore(f)
 	s.seats = make([][]*simt.Block, gpu.Core.Count)
 	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
 	s.long = s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps()))
-	s.warmer.Core = func(*simt.Block) int { return s.turn }
+	s.warmer.SM = func(*simt.Block) int { return s.turn }
 	return s
 }
 
 // New begins a survey on an engine that times nothing. The grid may have begun.
-func New(e *timing.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
+func New(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
 	s := newSurvey(e, gpu, grid, f, plan)
 	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.seats)), FullRate: 1}
 	if grid.Next == 0 {
-		s.LaunchCycles = float64(e.LaunchLatency(grid))
+		s.LaunchCycles = float64(e.Dispatcher.LaunchLatency(grid.Blocks))
 	}
 	// How long blocks drift apart depends on how they start, so their start is timed.
 	// Short ones soon forget it, and the last window, which starts from rest, stands in for their ramp.

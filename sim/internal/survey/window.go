@@ -152,7 +152,8 @@ func (s *Survey) openWindow(why reason) {
 
 func (s *Survey) stepWindow(clockOffset uint64) error {
 	w, began := s.open, s.engine.Cycle
-	limit := timing.Limit{Cycle: max(s.engine.Cycle, w.marks[0].Cycles) + slice, ThreadInsts: math.MaxInt64, Ticks: math.MaxInt}
+	limit := timing.NoLimit()
+	limit.Cycle = max(s.engine.Cycle, w.marks[0].Cycles) + slice
 	if err := s.engine.Run(limit, clockOffset); err != nil {
 		return err
 	}

@@ -3,75 +3,60 @@ package timing
 import (
 	"errors"
 	"fmt"
+	"slices"
 
-	"github.com/fxamacker/cbor/v2"
-
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/timing/core"
-	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/codec"
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/timing/sm"
 )
 
-// Save encodes the engine's state. The blocks themselves are saved with their grids.
+// Save encodes the engine's state. The blocks, and their writes that are not yet published, are the front end's to save.
 func (e *Engine) Save() ([]byte, error) {
-	e.PolicyCounters = map[string]int64{}
-	for name, counter := range e.policies {
-		e.PolicyCounters[name] = *counter
+	for _, k := range e.Dispatcher.Kernels {
+		k.Instructions() // which gathers the host threads' counts
 	}
-	for _, k := range e.Kernels {
-		k.Waiting = nil
-		for _, b := range k.waiting {
-			k.Waiting = append(k.Waiting, b.Index)
-		}
+	for _, s := range e.SMs {
+		s.Tidy(e.Cycle)
 	}
-	mode, err := cbor.EncOptions{Sort: cbor.SortBytewiseLexical, NilContainers: cbor.NilContainerAsEmpty}.EncMode()
-	if err != nil {
-		return nil, err
-	}
-	return mode.Marshal(e)
+	return codec.Marshal(e)
 }
 
-// Restore puts a new engine, of the same config, into a saved state. It takes over
-// the blocks of the restored grids that it names by launch ID.
-func (e *Engine) Restore(saved []byte, grids map[int]*simt.Grid) error {
-	parts := func() [4]int { return [...]int{len(e.Channels), len(e.Slices), len(e.Cores), len(e.Counters)} }
-	built := parts()
-	if err := wire.Decode(saved, e); err != nil {
+// Restore puts a new engine, of the same config, into a saved state. launchOf returns nil for an ID that is not in flight.
+func (e *Engine) Restore(saved []byte, launchOf func(id int) program.Launch) error {
+	built := e.shape()
+	err := codec.Unmarshal(saved, e)
+	if err != nil {
 		return err
 	}
-	if parts() != built || e.Cycle < 0 {
+	if e.shape() != built || e.Cycle < 0 {
 		return errors.New("it is not that of this GPU")
 	}
-	for name, counter := range e.policies {
-		*counter = e.PolicyCounters[name]
-	}
-	kernels, blocks := map[uint8]*core.Kernel{}, map[uint8]map[int64]*simt.Block{}
-	for _, k := range e.Kernels {
-		if k == nil || grids[k.ID] == nil || int(k.Slot) >= len(e.Counters) {
+	bySlot := map[uint8]*sm.Kernel{}
+	for _, k := range e.Dispatcher.Kernels {
+		if k == nil || launchOf(k.ID) == nil || bySlot[k.Slot] != nil {
 			return errors.New("it times a launch that is not in flight")
 		}
-		k.Bind(&e.chip, grids[k.ID])
-		kernels[k.Slot], blocks[k.Slot] = &k.Kernel, map[int64]*simt.Block{}
-		for _, b := range k.Grid().TakeBlocks() {
-			blocks[k.Slot][b.Index] = b
+		launch := launchOf(k.ID)
+		k.Bind(launch, e.codeOf(launch))
+		if len(k.Earlier) != launch.Program().Instructions || slices.ContainsFunc(k.Waiting, func(index int64) bool { return launch.Find(index) == nil }) {
+			return fmt.Errorf("it does not fit launch %d", k.ID)
 		}
-		for _, index := range k.Waiting {
-			if k.waiting = append(k.waiting, blocks[k.Slot][index]); blocks[k.Slot][index] == nil {
-				return fmt.Errorf("block %d is not in flight", index)
-			}
-		}
+		bySlot[k.Slot] = &k.Kernel
 	}
-	e.moveTo(e.Cycle)
-	e.common.Agenda.StartOver()
-	for _, c := range e.Cores {
-		if err := c.Relink(e.Cycle, func(slot uint8, index int64) (*core.Kernel, *simt.Block) { return kernels[slot], blocks[slot][index] }); err != nil {
+	for id, s := range e.SMs {
+		err = s.Relink(bySlot)
+		if err != nil {
 			return err
 		}
+		e.smPhase.nextAt[id] = min(s.NextAt(), e.Ports[id].NextAt())
+	}
+	for id, p := range e.Partitions {
+		e.partitionPhase.nextAt[id] = p.NextAt()
 	}
 	return nil
 }
 
-// SkipTo sets the cycle of a new engine that takes over from another.
-func (e *Engine) SkipTo(cycle int64) {
-	e.Cycle = cycle
-	e.moveTo(cycle)
+// shape counts the parts.
+func (e *Engine) shape() [5]int {
+	return [...]int{len(e.SMs), len(e.Ports), len(e.Partitions), len(e.Dispatcher.Ledger), len(e.Dispatcher.Exits)}
 }

@@ -2,101 +2,128 @@ package timing
 
 import (
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/exec"
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/timing/core"
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/timing/memory/l2"
+	"github.com/warpsim/warpsim/sim/internal/timing/sm"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/model"
 )
 
-// Warmer passes a launch's functional accesses through the caches of an engine that times nothing. It needs one host thread.
-type Warmer struct {
-	// Core says where a block runs. If nil, blocks are dealt out by their index.
-	Core func(*simt.Block) int
-
-	engine              *Engine
-	kernel              core.Kernel
-	core                *core.Core
-	resident, firstSlot int // blocks on a core, and the first warp slot of the one that runs
-	storeLag            int64
-}
-
-// Warmer returns a watcher for a grid.
-func (e *Engine) Warmer(grid *simt.Grid, f config.Footprint) *Warmer {
-	w := &Warmer{engine: e, kernel: core.Kernel{ID: grid.Launch.ID, Footprint: f}}
-	w.kernel.Attach(grid)
-	w.resident, _ = e.gpu.BlocksPerCore(f)
-	w.storeLag = min(grid.Blocks, int64(w.resident*len(e.Cores))) * int64(f.Warps) * config.LineBytes / config.SectorBytes
-	if e.LateStores.Kernel != w.kernel.ID {
-		e.releaseStores(wire.Never)
-		e.LateStores.Kernel = w.kernel.ID
-	}
-	return w
-}
-
-// Watch is part of simt.Watcher.
-func (w *Warmer) Watch(b *simt.Block) simt.Witness {
-	e := w.engine
-	cores := int64(len(e.Cores))
-	if w.core = e.Cores[b.Index%cores]; w.Core != nil {
-		w.core = e.Cores[w.Core(b)]
-	}
-	w.firstSlot, e.cold = int(b.Index/cores%int64(w.resident))*len(b.Warps), false
-	return w
-}
-
-// Access is part of simt.Witness.
-func (w *Warmer) Access(warp int, pc exec.PC, touches []exec.Touch) {
-	w.core.Warm(&w.kernel, w.firstSlot+warp, pc, touches, w)
-}
-
-// Done is part of simt.Witness.
-func (*Warmer) Done() {}
-
-// Warm is part of core.Beyond.
-func (w *Warmer) Warm(address uint64, written uint32, by *wire.Origin) {
-	e, late := w.engine, &w.engine.LateStores
-	if late.Now++; by.Kind == exec.Store {
-		*late.Queue.Push() = lateStore{ReadyAt: late.Now + w.storeLag, Body: wire.Request{Address: address, Bytes: written, Origin: *by}}
-	} else {
-		e.warmL2(address, written, by)
-	}
-	e.releaseStores(late.Now)
-}
-
-// lateStores holds back a launch's stores while it warms the caches. When it is timed, a store follows the loads that it
-// depends on by a trip to memory, in which each other warp starts a load. That leaves L2 dirtier at the launch's end.
-type lateStores struct {
+// warming is the state of the engine while functional work goes through its caches.
+//
+// A launch's stores are held back. When it is timed, a store follows the loads that it depends on by a trip to memory,
+// in which each other warp starts a load. That leaves L2 dirtier at the launch's end.
+type warming struct {
 	Kernel int
-	Now    int64 // in sectors that have gone to L2
-	Queue  wire.Queue[lateStore]
+	// Now counts the sectors that have gone to L2.
+	Now    int64
+	Stores wire.Queue[lateStore]
+
+	active bool // the slices are connected for warming
+	cold   bool // the caches are known to be empty
 }
 
-type lateStore = wire.Packet[wire.Request]
+type lateStore struct {
+	_       struct{} `cbor:",toarray"`
+	At      int64
+	Request wire.Request
+}
+
+// Warmer passes the accesses of a launch that runs functionally through the caches of an idle engine. It needs one host thread.
+type Warmer struct {
+	engine   *Engine
+	kernel   sm.Kernel
+	resident int // blocks on an SM
+	storeLag int64
+
+	sm        *sm.SM
+	firstSlot int // of the warps of the block that runs
+}
+
+// NewWarmer returns the warmer of a launch.
+func (e *Engine) NewWarmer(launch program.Launch, f config.Footprint) *Warmer {
+	w := &Warmer{engine: e, kernel: sm.Kernel{ID: launch.Shape().ID, Footprint: f}}
+	w.kernel.Bind(launch, e.codeOf(launch))
+	w.resident, _ = e.gpu.BlocksPerCore(f)
+	residentWarps := min(launch.Shape().Blocks, int64(w.resident*len(e.SMs))) * int64(f.Warps)
+	w.storeLag = residentWarps * int64(wire.WholeLine.Count())
+	if e.Warming.Kernel != w.kernel.ID {
+		e.releaseStores(wire.Never)
+		e.Warming.Kernel = w.kernel.ID
+	}
+	return w
+}
+
+// BeginBlock says whose accesses come next: those of the block with an index, on an SM.
+func (w *Warmer) BeginBlock(index int64, on int) {
+	e := w.engine
+	w.sm = e.SMs[on]
+	w.firstSlot = int(index/int64(len(e.SMs))%int64(w.resident)) * w.kernel.Footprint.Warps
+	e.connectForWarming(true)
+	e.Warming.cold = false
+}
+
+// BeginAccess starts an access of one of that block's warps. The caller tells the sink its addresses, and then calls EndAccess.
+func (w *Warmer) BeginAccess(warp int, pc program.PC) program.AddressSink {
+	return w.sm.BeginWarming(&w.kernel, w.firstSlot+warp, pc)
+}
+
+// EndAccess passes that access through the caches.
+func (w *Warmer) EndAccess(pc program.PC) { w.sm.Warm(pc, w.engine.Cycle, w) }
+
+// Warm is sm.Beyond.
+func (w *Warmer) Warm(r *wire.Request) {
+	e, state := w.engine, &w.engine.Warming
+	state.Now += int64(r.Access.Sectors.Count())
+	if r.Access.Kind == model.Store {
+		*state.Stores.Push() = lateStore{At: state.Now + w.storeLag, Request: *r}
+	} else {
+		e.slice(int(r.Slice)).Warm(r)
+	}
+	e.releaseStores(state.Now)
+}
 
 func (e *Engine) releaseStores(upTo int64) {
-	for q := &e.LateStores.Queue; q.Len() > 0 && q.Front().ReadyAt <= upTo; q.Pop() {
-		p := &q.Front().Body
-		e.warmL2(p.Address, p.Bytes, &p.Origin)
+	for stores := &e.Warming.Stores; stores.Len() > 0 && stores.Front().At <= upTo; stores.Pop() {
+		e.connectForWarming(true)
+		r := &stores.Front().Request
+		e.slice(int(r.Slice)).Warm(r)
 	}
 }
 
-func (e *Engine) warmL2(address uint64, written uint32, by *wire.Origin) {
-	slice, within, _ := e.Addresses.Route(address, int(by.Core), by.Kind == exec.Load)
-	e.Slices[slice].Warm(within, written, by)
+// stopWarming readies the caches for timing.
+func (e *Engine) stopWarming() {
+	e.releaseStores(wire.Never)
+	e.connectForWarming(false)
+	e.Warming.cold = false
 }
 
-// Forget empties the caches of an engine that times nothing, because work has passed them by.
-func (e *Engine) Forget() {
-	if e.cold {
+func (e *Engine) connectForWarming(active bool) {
+	if e.Warming.active == active {
 		return
 	}
-	for _, c := range e.Cores {
-		c.Forget()
+	e.Warming.active = active
+	for id := range e.gpu.Slices() {
+		e.slice(id).SetWarming(active)
 	}
-	for _, s := range e.Slices {
-		s.Cache.Reset(s.Cache.Ways)
+}
+
+func (e *Engine) slice(id int) *l2.Slice { return e.Partitions[e.Network.PartitionOf(id)].Slice(id) }
+
+// Forget empties the caches of an idle engine, because work has passed them by.
+func (e *Engine) Forget() {
+	if e.Warming.cold {
+		return
 	}
-	e.cold, e.LateStores.Queue = true, wire.Queue[lateStore]{}
+	for _, s := range e.SMs {
+		s.Forget()
+	}
+	for id := range e.gpu.Slices() {
+		c := &e.slice(id).Cache
+		c.Reset(c.Ways)
+	}
+	e.Warming.Stores.Clear()
+	e.Warming.cold = true
 }
 
 // Copied tells the model that the host has written a range of memory.
@@ -104,15 +131,13 @@ func (e *Engine) Copied(address, size uint64) {
 	if !e.gpu.L2.FilledByCopies {
 		return
 	}
-	e.releaseStores(wire.Never)
-	e.cold = false
-	host := wire.Origin{Kind: exec.Store}
-	for at, end := address&^(config.SectorBytes-1), address+size; at < end; {
-		next := min(at&^(config.LineBytes-1)+config.LineBytes, end)
-		slice, within := e.Addresses.Locate(at)
-		into := &e.Slices[slice].Cache
-		into.Install(within, int(next-at+config.SectorBytes-1)/config.SectorBytes, &host)
-		into.Evicted.Dirty = 0 // copies take no time, and so neither do their write-backs
-		at = next
+	e.stopWarming()
+	addresses := e.Partitions[0].Addresses()
+	access := model.Access{Cycle: e.Cycle, Kind: model.Store}
+	for line, end := address&^(config.LineBytes-1), address+size; line < end; line += config.LineBytes {
+		written := wire.BytesBetween(max(address, line)-line, min(end-line, config.LineBytes))
+		access.Address, access.Sectors = line, written.Touched()
+		slice, inSlice := addresses.Home(line)
+		e.slice(slice).Install(inSlice, &access, 0)
 	}
 }

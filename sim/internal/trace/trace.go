@@ -3,6 +3,7 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"math"
@@ -47,7 +48,8 @@ type Tracer struct {
 	streams uint8
 	names   []string
 	options Options
-	line    []byte
+	logs    []*Log
+	merged  []event
 }
 
 // New returns a tracer, or an error that names an unknown stream.
@@ -69,13 +71,51 @@ func New(o Options) (Tracer, error) {
 // On reports whether a stream is selected.
 func (t *Tracer) On(s Stream) bool { return t.streams>>s&1 != 0 }
 
-// Printf writes an event that concerns a core, or AllCores, without naming it first.
-func (t *Tracer) Printf(s Stream, cycle int64, core int, format string, args ...any) {
-	o := &t.options
+// Log holds the events of one part of the GPU until the tracer is flushed, since parts run on different host threads.
+// The zero Log takes none.
+type Log struct {
+	streams uint8
+	tracer  *Tracer
+	events  []event
+}
+
+type event struct {
+	cycle int64
+	line  []byte
+}
+
+// NewLog adds a part. Within a cycle, events come out in the order in which their parts were added.
+func (t *Tracer) NewLog() *Log {
+	log := &Log{streams: t.streams, tracer: t}
+	if t.streams != 0 {
+		t.logs = append(t.logs, log)
+	}
+	return log
+}
+
+// On reports whether a stream is selected.
+func (l *Log) On(s Stream) bool { return l.streams>>s&1 != 0 }
+
+// Printf adds an event that concerns a core, or AllCores, without naming it first.
+func (l *Log) Printf(s Stream, cycle int64, core int, format string, args ...any) {
+	o := &l.tracer.options
 	if cycle < o.From || cycle > o.To || o.Core != AllCores && core != AllCores && core != o.Core {
 		return
 	}
-	t.line = fmt.Appendf(t.line[:0], "GPGPU-Sim Cycle %d: %s - ", cycle, t.names[s])
-	t.line = append(fmt.Appendf(t.line, format, args...), '\n')
-	_, _ = o.Output.Write(t.line) // see Options.Output
+	line := fmt.Appendf(nil, "GPGPU-Sim Cycle %d: %s - ", cycle, l.tracer.names[s])
+	line = append(fmt.Appendf(line, format, args...), '\n')
+	l.events = append(l.events, event{cycle: cycle, line: line})
+}
+
+// Flush writes the events of all the parts, which have reached the same cycle.
+func (t *Tracer) Flush() {
+	t.merged = t.merged[:0]
+	for _, log := range t.logs {
+		t.merged = append(t.merged, log.events...)
+		log.events = log.events[:0]
+	}
+	slices.SortStableFunc(t.merged, func(a, b event) int { return cmp.Compare(a.cycle, b.cycle) })
+	for _, e := range t.merged {
+		_, _ = t.options.Output.Write(e.line) // see Options.Output
+	}
 }

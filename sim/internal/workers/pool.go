@@ -2,6 +2,8 @@
 package workers
 
 import (
+	"fmt"
+	"runtime/debug"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +16,9 @@ const (
 	busyLooks   = 1 << 11
 	politeLooks = 1 << 9
 )
+
+// Observer, unless it is nil, is given every phase to run. A benchmark uses it to time each task alone.
+var Observer func(tasks int, work func(task int))
 
 // Pool is the goroutines that help the caller with phases. They stay while phases keep coming, and need no closing.
 // The zero Pool is ready for use, by one goroutine at a time.
@@ -28,7 +33,11 @@ type phase struct {
 	queues  []queue // one for each worker
 	pending atomic.Int64
 	done    chan struct{}
+	// failure is the first panic of a task, which Run passes on to its caller.
+	failure atomic.Pointer[failure]
 }
+
+type failure struct{ raise func() }
 
 // queue is a range of tasks. It fills a line of the host's cache, so that workers do not disturb each other.
 type queue struct {
@@ -44,8 +53,14 @@ type queue struct {
 // then takes over from those that are behind. So the caller never waits for a helper that has not been given a processor.
 func (p *Pool) Run(threads, tasks int, work func(worker, task int)) {
 	threads = min(threads, tasks)
-	if threads <= 1 || profiling {
-		runAlone(tasks, work)
+	if Observer != nil {
+		Observer(tasks, func(task int) { work(0, task) })
+		return
+	}
+	if threads <= 1 {
+		for task := range tasks {
+			work(0, task)
+		}
 		return
 	}
 	ph := &phase{work: work, queues: make([]queue, threads), done: make(chan struct{})}
@@ -62,6 +77,9 @@ func (p *Pool) Run(threads, tasks int, work func(worker, task int)) {
 		<-ph.done
 	}
 	p.phase.Store(nil)
+	if f := ph.failure.Load(); f != nil {
+		f.raise()
+	}
 }
 
 func (p *Pool) startHelpers(count int) {
@@ -97,7 +115,7 @@ func (ph *phase) join(worker int) {
 		for q.next.Load() < q.end {
 			task := q.next.Add(1) - 1
 			if task < q.end {
-				ph.work(worker, int(task))
+				ph.attempt(worker, int(task))
 				finished++
 			}
 		}
@@ -105,6 +123,16 @@ func (ph *phase) join(worker int) {
 	if finished > 0 && ph.pending.Add(-finished) == 0 {
 		close(ph.done)
 	}
+}
+
+func (ph *phase) attempt(worker, task int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			stack := debug.Stack()
+			ph.failure.CompareAndSwap(nil, &failure{raise: func() { panic(fmt.Sprintf("%v\n\n%s", cause, stack)) }})
+		}
+	}()
+	ph.work(worker, task)
 }
 
 // poll waits a moment for a condition, and reports whether it came.

@@ -17,9 +17,9 @@ func (b *Blockage) Begin(now int64) {
 }
 
 // End notes that the access went through.
-func (b *Blockage) End(now int64, n *stats.Cache) {
+func (b *Blockage) End(now int64, counters *stats.Cache) {
 	if b.Active {
 		b.Active = false
-		n.ReservationFailures += now - b.Since
+		counters.ReservationFailures += now - b.Since
 	}
 }

@@ -1,162 +1,138 @@
 package cache
 
 import (
+	"bytes"
 	"errors"
-	"math/bits"
 
-	"github.com/fxamacker/cbor/v2"
-
-	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/model"
 )
 
-const sectorsPerLine = config.LineBytes / config.SectorBytes
-
-// Line is a tag and the state of its sectors, with a bit for each.
-type Line struct {
-	_   struct{} `cbor:",toarray"`
-	Tag uint64   // the address over the line size
-	// Valid sectors can be read. Of Partial ones only some bytes have been written, and Fetching ones are on their way.
-	Valid, Partial, Fetching, Dirty uint8
-
-	next uint32 // in its bucket, plus one
-}
-
-// Evictable reports whether no fill is on its way to the line.
-func (l *Line) Evictable() bool { return l.Fetching == 0 }
-
-// SectorAddress is the address of one of the line's sectors.
-func (l *Line) SectorAddress(sector int) uint64 {
-	return l.Tag*config.LineBytes + uint64(sector)*config.SectorBytes
-}
+// place is where a line is kept: its set times the most ways, plus its way.
+type place int32
 
 // absent is the place of a line that the cache does not have.
-const absent = -1
+const absent place = -1
 
-// tags holds the lines, each at a place made of its set and its way. A hash table of the host's finds
-// them, so a lookup costs the same with hundreds of ways as with one. A set fills its ways in order.
-type tags struct {
-	lines   []Line   // nil until the first is added
-	buckets []uint32 // the place of each one's first line, plus one
-	used    []int32  // ways, by set
-	wayBits uint8
-	// What is seldom read is kept apart, by place: the bytes of Partial sectors, and the MSHRs of Fetching ones.
-	written [][sectorsPerLine]uint32
-	mshrs   [][sectorsPerLine]uint16
+// tagArray holds the lines. A set fills its ways in order.
+type tagArray struct {
+	mostWays int
+	used     []int32      // ways, by set
+	lines    []model.Line // by place; nil until the first is added, since many runs never use some of their caches
+	// prints has one byte of a hash of each line's address, so that the host can search hundreds of ways at once.
+	prints []byte
+	// What is seldom read is kept apart, by place: the bytes of Partial sectors, and the first MSHR of Fetching ones.
+	written []wire.ByteMask
+	mshrs   []MSHR
 }
 
-func newTags(s Shape) tags {
-	return tags{buckets: make([]uint32, 1), used: make([]int32, s.Sets), wayBits: uint8(bits.Len(uint(max(s.Ways, 1) - 1)))}
-}
+func fingerprint(address uint64) byte { return byte(address * 0xd6e8feb86659fd93 >> 56) }
 
-func (t *tags) place(set, way int) int { return set<<(t.wayBits&31) | way }
+func (t *tagArray) placeOf(set, way int) place { return place(set*t.mostWays + way) }
 
-func (t *tags) split(place int) (set, way int) {
-	return place >> (t.wayBits & 31), place & (1<<(t.wayBits&31) - 1)
-}
+func (t *tagArray) ofSet(set int) []model.Line { return t.lines[t.placeOf(set, 0):][:t.used[set]] }
 
-func (t *tags) ofSet(set int) []Line { return t.lines[t.place(set, 0):][:t.used[set]] }
-
-// bucket keeps neighbouring lines in neighbouring buckets, for the sake of the host's cache.
-func (t *tags) bucket(tag uint64) *uint32 {
-	return &t.buckets[(tag+tag>>3*0x9e3779b97f4a7c15>>32)&uint64(len(t.buckets)-1)]
-}
-
-// find returns an address's line and its place, or nil and absent.
-func (t *tags) find(address uint64) (*Line, int) {
-	tag := address / config.LineBytes
-	for at := *t.bucket(tag); at != 0; {
-		line := &t.lines[at-1]
-		if line.Tag == tag {
-			return line, int(at - 1)
-		}
-		at = line.next
+// find returns the way of a set that holds a line, or model.None.
+func (t *tagArray) find(set int, address uint64) int {
+	used := int(t.used[set])
+	if used == 0 {
+		return model.None
 	}
-	return nil, absent
+	first, wanted := int(t.placeOf(set, 0)), fingerprint(address)
+	for way := 0; ; way++ {
+		skipped := bytes.IndexByte(t.prints[first+way:first+used], wanted)
+		if skipped < 0 {
+			return model.None
+		}
+		way += skipped
+		if t.lines[first+way].Address == address {
+			return way
+		}
+	}
 }
 
-// grow brings another way of a set into use.
-func (t *tags) grow(set int) {
+// addWay brings another way of a set into use, and returns it.
+func (t *tagArray) addWay(set int) int {
 	if t.lines == nil {
-		t.lines = make([]Line, t.place(len(t.used), 0))
-		t.written, t.mshrs = make([][sectorsPerLine]uint32, len(t.lines)), make([][sectorsPerLine]uint16, len(t.lines))
-		t.buckets = make([]uint32, 2<<bits.Len(uint(len(t.lines)-1)))
+		places := len(t.used) * t.mostWays
+		t.lines, t.prints, t.mshrs = make([]model.Line, places), make([]byte, places), make([]MSHR, places)
 	}
 	t.used[set]++
+	return int(t.used[set]) - 1
 }
 
-// put starts an empty line at a place that is not in the table.
-func (t *tags) put(place int, tag uint64) *Line {
-	line, first := &t.lines[place], t.bucket(tag)
-	*line = Line{}
-	line.Tag, line.next, *first = tag, *first, uint32(place+1)
-	return line
+// put starts an empty line.
+func (t *tagArray) put(at place, address uint64) {
+	t.lines[at] = model.Line{Address: address}
+	t.prints[at] = fingerprint(address)
 }
 
-// remove takes a line out of the table.
-func (t *tags) remove(place int) {
-	link := t.bucket(t.lines[place].Tag)
-	for *link != uint32(place+1) {
-		link = &t.lines[*link-1].next
+// writtenAt is the bytes that have been written of a line's Partial sectors.
+func (t *tagArray) writtenAt(at place) wire.ByteMask {
+	if t.lines[at].Partial == 0 {
+		return wire.ByteMask{}
 	}
-	*link = t.lines[place].next
+	return t.written[at].Only(t.lines[at].Partial)
 }
 
-// clear empties a set.
-func (t *tags) clear(set int) {
-	for way := int(t.used[set]) - 1; way >= 0; way-- {
-		t.remove(t.place(set, way))
+func (t *tagArray) setWritten(at place, written wire.ByteMask) {
+	if t.written == nil {
+		t.written = make([]wire.ByteMask, len(t.lines))
 	}
-	t.used[set] = 0
+	t.written[at] = written
 }
 
-// savedLine is a line with its details.
-type savedLine struct {
-	_       struct{} `cbor:",toarray"`
-	Line    Line
-	Written [sectorsPerLine]uint32
-	MSHRs   [sectorsPerLine]uint16
+// SavedLine is a line in a checkpoint. Later versions of the model read this layout too, to keep a cache's contents.
+type SavedLine struct {
+	_                               struct{} `cbor:",toarray"`
+	Address                         uint64
+	Valid, Dirty, Partial, Fetching model.Sectors
+	Written                         wire.ByteMask
+	MSHR                            MSHR
 }
 
 // MarshalCBOR writes each set's lines.
-func (t *tags) MarshalCBOR() ([]byte, error) {
-	sets := make([][]savedLine, len(t.used))
+func (t *tagArray) MarshalCBOR() ([]byte, error) {
+	sets := make([][]SavedLine, len(t.used))
 	for set, used := range t.used {
-		sets[set] = make([]savedLine, used)
+		sets[set] = make([]SavedLine, used)
 		for way := range sets[set] {
-			saved, place := &sets[set][way], t.place(set, way)
-			saved.Line = t.lines[place]
-			for sector := range lanes.Each(uint32(saved.Line.Partial)) {
-				saved.Written[sector] = t.written[place][sector]
-			}
-			for sector := range lanes.Each(uint32(saved.Line.Fetching)) {
-				saved.MSHRs[sector] = t.mshrs[place][sector]
+			at := t.placeOf(set, way)
+			line, saved := &t.lines[at], &sets[set][way]
+			saved.Address, saved.Written = line.Address, t.writtenAt(at)
+			saved.Valid, saved.Dirty, saved.Partial, saved.Fetching = line.Valid, line.Dirty, line.Partial, line.Fetching
+			if line.Fetching != 0 {
+				saved.MSHR = t.mshrs[at]
 			}
 		}
 	}
-	return cbor.Marshal(sets)
+	return codec.Marshal(sets)
 }
 
-// UnmarshalCBOR reads what MarshalCBOR wrote into empty tags.
-func (t *tags) UnmarshalCBOR(data []byte) error {
-	var sets [][]savedLine
-	if err := wire.Decode(data, &sets); err != nil {
+// UnmarshalCBOR reads what MarshalCBOR wrote into an empty array.
+func (t *tagArray) UnmarshalCBOR(data []byte) error {
+	var sets [][]SavedLine
+	err := codec.Unmarshal(data, &sets)
+	if err != nil {
 		return err
 	}
 	for set, lines := range sets {
-		if set >= len(t.used) || len(lines) > t.place(1, 0) {
+		if set >= len(t.used) || len(lines)+int(t.used[set]) > t.mostWays {
 			return errors.New("a cache has more lines than fit in it")
 		}
-		for way, saved := range lines {
-			if l := &saved.Line; (l.Valid|l.Partial|l.Fetching|l.Dirty)>>sectorsPerLine != 0 {
+		for _, saved := range lines {
+			if (saved.Valid|saved.Dirty|saved.Partial|saved.Fetching)&^wire.WholeLine != 0 {
 				return errors.New("a cache line has more sectors than fit in it")
 			}
-			t.grow(set)
-			place := t.place(set, way)
-			line := t.put(place, saved.Line.Tag)
-			saved.Line.next = line.next
-			*line, t.written[place], t.mshrs[place] = saved.Line, saved.Written, saved.MSHRs
+			at := t.placeOf(set, t.addWay(set))
+			t.put(at, saved.Address)
+			line := &t.lines[at]
+			line.Valid, line.Dirty, line.Partial, line.Fetching = saved.Valid, saved.Dirty, saved.Partial, saved.Fetching
+			t.mshrs[at] = saved.MSHR
+			if saved.Partial != 0 {
+				t.setWritten(at, saved.Written)
+			}
 		}
 	}
 	return nil

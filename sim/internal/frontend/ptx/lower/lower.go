@@ -33,7 +33,6 @@ func Kernel(module *ptx.Module, kernel *ptx.Function, loader link.Loader, routin
 	}
 	k.Program.LocalBytes = int(config.RoundUp(linked.Used[ptx.Local].Bytes, exec.WidestAccess))
 	passes.MarkRuns(k.Program)
-	passes.MarkLoadGroups(k.Program)
 	hoisted := passes.Hoist(k)
 	if err := passes.Allocate(k, hoisted); err != nil {
 		return nil, err

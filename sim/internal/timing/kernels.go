@@ -1,0 +1,130 @@
+package timing
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing/dispatch"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// Kernel is a launch that is being timed.
+type Kernel = dispatch.Kernel
+
+// NotYet is the FirstBlockAt of a kernel that has none.
+const NotYet = dispatch.NotYet
+
+// Idle reports whether the engine has no kernel.
+func (e *Engine) Idle() bool { return len(e.Dispatcher.Kernels) == 0 }
+
+// Start begins to time a launch, if the dispatcher has room for it.
+func (e *Engine) Start(launch program.Launch, f config.Footprint) *Kernel {
+	e.stopWarming()
+	if e.Idle() { // warming may have set the SMs up for a kernel
+		for id, s := range e.SMs {
+			e.Dispatcher.Ledger[id] = s.Residents.Tenancy
+		}
+	}
+	return e.Dispatcher.Start(launch, e.codeOf(launch), f, e.Cycle)
+}
+
+// Measure returns a kernel's statistics so far. They share nothing with the live counters.
+func (e *Engine) Measure(k *Kernel) *stats.Timed {
+	first := k.FirstBlockAt
+	if first == NotYet {
+		first = e.Cycle
+	}
+	t := &stats.Timed{Cycles: k.Elapsed(e.Cycle), LaunchCycles: first - k.StartedAt, TimedThreadInsts: k.Launch().ThreadInsts() - k.EarlierInsts}
+	for _, s := range e.SMs {
+		s.Measure(&k.Kernel, e.Cycle, &t.Counters)
+	}
+	for _, p := range e.Partitions {
+		p.Counters.AddTo(&t.Counters, k.Slot)
+	}
+	instructions := k.Instructions()
+	for i := range instructions {
+		if instructions[i].IssueCycles > 0 {
+			stats.StallsLayout.Add(&t.Stalls, &instructions[i].Stalls)
+		}
+	}
+	return t
+}
+
+// Collect is Measure for a kernel whose timing ends. Mechanisms do not know
+// about kernels, so what they have counted goes to whichever ends next.
+func (e *Engine) Collect(k *Kernel) *stats.Timed {
+	t := e.Measure(k)
+	t.Policies = map[string]int64{}
+	for _, site := range e.sites {
+		site.AddCounters(t.Policies)
+		site.ClearCounters()
+	}
+	return t
+}
+
+// Retire removes a kernel that has ended.
+func (e *Engine) Retire(k *Kernel) {
+	e.clearCounters(k)
+	e.Dispatcher.Remove(k)
+}
+
+func (e *Engine) clearCounters(k *Kernel) {
+	for _, s := range e.SMs {
+		s.Counters.Clear(k.Slot)
+	}
+	for _, p := range e.Partitions {
+		p.Counters.Clear(k.Slot)
+	}
+}
+
+// MeasureFromNow forgets what has been counted of the kernels in flight.
+func (e *Engine) MeasureFromNow() {
+	for _, site := range e.sites {
+		site.ClearCounters()
+	}
+	for _, k := range e.Dispatcher.Kernels {
+		e.clearCounters(k)
+		clear(k.Instructions())
+		k.StartedAt, k.EarlierInsts = e.Cycle, k.Launch().ThreadInsts()
+		if k.FirstBlockAt != NotYet {
+			k.FirstBlockAt = e.Cycle
+		}
+	}
+	for _, s := range e.SMs {
+		s.MeasureFrom(e.Cycle)
+	}
+	for _, p := range e.Partitions {
+		for _, slice := range p.Slices {
+			slice.Blocked.Since = e.Cycle
+		}
+	}
+}
+
+// Withdraw stops timing. What is in flight in the memory system drains, and then the engine forgets its kernels.
+// Their blocks stay with the front end, with all their writes published.
+func (e *Engine) Withdraw() {
+	e.provided = 0
+	for id, s := range e.SMs {
+		s.StopIssuing()
+		e.smPhase.nextAt[id] = min(s.NextAt(), e.Ports[id].NextAt())
+	}
+	e.drain()
+	for _, s := range e.SMs {
+		s.Vacate()
+	}
+	e.MeasureFromNow()
+	e.Dispatcher.Clear()
+}
+
+// drain runs until nothing is left to happen. No block is dispatched meanwhile.
+func (e *Engine) drain() {
+	for {
+		e.Dispatcher.NextAt = wire.Never
+		start := e.nextActivity()
+		if start == wire.Never {
+			return
+		}
+		e.Cycle = start
+		e.step(e.EpochEnd(start))
+	}
+}

@@ -1,0 +1,99 @@
+package interconnect
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// packet is a request or a reply on its way.
+type packet[Body any] struct {
+	_ struct{} `cbor:",toarray"`
+	// At is the cycle in which it enters the crossbar.
+	At       int64
+	From, To uint16
+	Body     Body
+}
+
+// mail carries packets from parts that run in one phase of a step to parts that run in the other.
+// Each host thread posts into boxes of its own, and a receiver sorts what it collects, so that
+// nothing depends on which thread ran which part.
+type mail[Body any] struct {
+	workers   []*boxes[Body]
+	receivers int
+}
+
+// boxes belong to one host thread.
+type boxes[Body any] struct {
+	byReceiver [][]packet[Body]
+	// filled has a bit for each receiver whose box has been posted to since the last call of takeFilled.
+	filled []uint64
+	order  []uint64 // room for sorting
+	_      [64]byte // so that no two threads write one line of the host's cache
+}
+
+func (m *mail[Body]) setWorkers(count int) {
+	for len(m.workers) < count {
+		m.workers = append(m.workers, &boxes[Body]{
+			byReceiver: make([][]packet[Body], m.receivers),
+			filled:     make([]uint64, (m.receivers+63)/64, (m.receivers+63)/64+8),
+		})
+	}
+}
+
+// post adds a packet to a receiver's box, and returns it for the caller to fill in whole.
+func (b *boxes[Body]) post(to uint16) *packet[Body] {
+	box := &b.byReceiver[to]
+	count := len(*box)
+	if count == cap(*box) {
+		*box = slices.Grow(*box, 1)
+	}
+	*box = (*box)[:count+1]
+	b.filled[to/64] |= 1 << (to % 64)
+	return &(*box)[count]
+}
+
+// takeFilled marks the receivers that have been posted to since its last call.
+func (m *mail[Body]) takeFilled(hasMail []bool) {
+	for _, b := range m.workers {
+		for word, filled := range b.filled {
+			for ; filled != 0; filled &= filled - 1 {
+				hasMail[64*word+bits.TrailingZeros64(filled)] = true
+			}
+			b.filled[word] = 0
+		}
+	}
+}
+
+// The fields of a key that puts packets in order: by cycle, then by sender, then as they were sent.
+// Only the low bits of the cycle fit, which is enough since a receiver collects after every step.
+const (
+	indexBits  = 28
+	workerBits = 10
+	senderBits = 16
+)
+
+// MostWorkers bounds the host threads that can post.
+const MostWorkers = 1 << workerBits
+
+// collect empties a receiver's boxes into deliver, in order. No packet is from before the cycle since.
+func (m *mail[Body]) collect(to, worker int, since int64, deliver func(*packet[Body])) {
+	order := m.workers[worker].order[:0]
+	for poster, b := range m.workers {
+		box := b.byReceiver[to]
+		for i := range box {
+			sent := uint64(box[i].At-since)<<senderBits | uint64(box[i].From)
+			order = append(order, (sent<<workerBits|uint64(poster))<<indexBits|uint64(i))
+		}
+	}
+	slices.Sort(order)
+	for _, key := range order {
+		box := m.workers[key>>indexBits%MostWorkers].byReceiver[to]
+		deliver(&box[key%(1<<indexBits)])
+	}
+	for _, b := range m.workers {
+		if len(b.byReceiver[to]) > 0 {
+			b.byReceiver[to] = b.byReceiver[to][:0]
+		}
+	}
+	m.workers[worker].order = order
+}

@@ -1,0 +1,122 @@
+package sm
+
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// Code is a program with the timing of one GPU worked out for each of its operations.
+type Code struct {
+	program *program.Program
+	ops     []op
+}
+
+// op is what an SM needs of an operation at each issue. It fills one line of the host's cache.
+type op struct {
+	// needs has the first few scoreboard entries that it reads or writes, and result the first that it writes.
+	needs  [4]entry
+	result entry
+	// banks has those of its first few operands, for the warp in a sub-core's first slot.
+	banks    [4]uint8
+	operands uint8
+	// plain is program.Op.Plain. Special says that the fields here do not tell all that the scoreboard must do.
+	plain, special bool
+	timing
+	instruction int32
+	rest        *opRest
+	_           [12]byte
+}
+
+// opRest is what is seldom needed.
+type opRest struct {
+	*program.Op
+	moreNeeds, results []entry
+	moreBanks          []uint8
+	route              route
+}
+
+// Compile works out a program's timing on a GPU.
+func Compile(g *config.GPU, p *program.Program) *Code {
+	classes := timingsOf(g)
+	code := &Code{program: p, ops: make([]op, len(p.Ops))}
+	rests := make([]opRest, len(p.Ops))
+	for pc := range p.Ops {
+		source, o, rest := &p.Ops[pc], &code.ops[pc], &rests[pc]
+		*rest = opRest{Op: source, results: entriesOf(source.Writes), route: routeOf(g, &source.Access)}
+		*o = op{plain: source.Plain, timing: classes[source.Class], instruction: source.Source.Instruction, rest: rest}
+		if source.Work != 0 && o.pipeline != loadStorePipeline {
+			o.timing = o.scaled(source.Work)
+		}
+		if len(rest.results) > 0 {
+			o.result = rest.results[0]
+		}
+
+		needs := entriesOf(slices.Concat(source.Reads, source.Writes))
+		slices.Sort(needs)
+		needs = slices.Compact(needs)
+		rest.moreNeeds = needs[copy(o.needs[:], needs):]
+
+		var banks []uint8
+		for _, operand := range source.Operands {
+			banks = append(banks, uint8(int(operand)%g.Core.RegisterBanks))
+		}
+		o.operands = uint8(copy(o.banks[:], banks))
+		rest.moreBanks = banks[o.operands:]
+
+		o.special = len(rest.moreNeeds) > 0 || len(rest.results) > 1 || len(rest.moreBanks) > 0 || source.Fence || source.Copies.Waits
+	}
+	return code
+}
+
+type pipeline uint8
+
+const (
+	loadStorePipeline pipeline = 0
+	noPipeline        pipeline = 1
+	pipelineCount              = 8 // one is spare, so that an index needs no check
+)
+
+func pipelineNames() [pipelineCount - 1]config.Pipeline {
+	return [...]config.Pipeline{config.LoadStore, config.NoPipeline, config.Int, config.FP32, config.FP64, config.SFU, config.Tensor}
+}
+
+// timing is that of a class of operations.
+type timing struct {
+	pipeline pipeline
+	latency  int32
+	// interval is how long it holds a sub-core's share of the pipeline: several units act as one faster one.
+	interval wire.Time
+}
+
+func timingsOf(g *config.GPU) (timings [program.ClassCount]timing) {
+	in, names := &g.Instructions, pipelineNames()
+	for class, t := range [program.ClassCount]config.Timing{
+		program.Move: in.Move, program.Logic: in.Logic, program.Convert: in.Convert,
+		program.IntAdd: in.IntAdd, program.IntMinMax: in.IntMinMax, program.IntMul: in.IntMul, program.IntMad: in.IntMad, program.IntDiv: in.IntDiv,
+		program.FloatAdd: in.FP32Add, program.FloatMinMax: in.FP32MinMax, program.FloatMul: in.FP32Mul,
+		program.FloatFma: in.FP32Fma, program.FloatDiv: in.FP32Div, program.FloatRoot: in.FP32Root,
+		program.DoubleAdd: in.FP64Add, program.DoubleMinMax: in.FP64MinMax, program.DoubleMul: in.FP64Mul,
+		program.DoubleFma: in.FP64Fma, program.DoubleDiv: in.FP64Div, program.DoubleRoot: in.FP64Root,
+		program.Half: in.FP16, program.Approximate: in.Approximate, program.Tensor: in.Tensor, program.Shuffle: in.Shuffle,
+		program.Control: in.Control, program.Fence: in.Fence, program.ParamLoad: in.ParamLoad,
+		program.Memory: {Pipeline: config.LoadStore},
+	} {
+		units := max(g.Pipelines.Units(t.Pipeline), 1)
+		timings[class] = timing{
+			pipeline: pipeline(slices.Index(names[:], t.Pipeline)),
+			latency:  int32(t.Latency),
+			interval: wire.At(int64(t.Interval*min(units, g.Core.SubCores))) / wire.Time(units),
+		}
+	}
+	return timings
+}
+
+// scaled is the timing of an operation that does more or less than the class's usual work.
+func (t *timing) scaled(work uint16) timing {
+	interval := t.interval * wire.Time(work) / program.UsualWork
+	latency := max(t.latency+int32(interval.Cycle()-t.interval.Cycle()), 1)
+	return timing{pipeline: t.pipeline, latency: latency, interval: interval}
+}

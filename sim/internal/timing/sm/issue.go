@@ -1,0 +1,203 @@
+package sm
+
+import (
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// issueFrom issues a warp's next operation and, up to the issue width, those after it that go to other pipelines.
+func (c *subCore) issueFrom(w *warp, now int64) {
+	c.takeReady(w)
+	usedPipelines := uint8(0)
+	for left := c.sm.core.IssueWidth; ; left-- {
+		usedPipelines |= 1 << (w.Pipeline % pipelineCount)
+		if o := &w.ops[w.PC]; o.plain {
+			c.issuePlain(w, o, now)
+		} else if goesOn := c.issueThroughFrontEnd(w, o, now); !goesOn {
+			c.Parked |= w.bit()
+			return
+		}
+
+		w.consultScoreboard()
+		readyAt, p := w.readyAt(), w.Pipeline%pipelineCount
+		switch {
+		case readyAt == wire.Never:
+			w.AwaitsMemory = true
+			c.Parked |= w.bit()
+			return
+		case readyAt > now+1:
+			c.sleep(w, readyAt, now)
+			return
+		case left == 1 || usedPipelines>>p&1 != 0 || max(readyAt, c.Collectors.NextAt, c.Pipelines[p].Unit.AcceptAt) > now:
+			c.makeReady(w) // the sub-core has had its turn, so the warp need not sleep until the next
+			return
+		}
+	}
+}
+
+// issuePlain books the time of an operation that the front end executes later, along with others.
+func (c *subCore) issuePlain(w *warp, o *op, now int64) {
+	if c.sm.watchesIssues {
+		c.sm.tellIssue(w, c.sm.lanesForTrace(w), now)
+	}
+	c.book(w, o, now)
+	c.Behind |= w.bit()
+	w.PC++
+	c.sm.fetchNext(w, now)
+}
+
+// issueThroughFrontEnd has an operation executed, and books its time. It reports whether the warp can go straight on.
+func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) {
+	s := c.sm
+	var lanes uint32
+	if s.watchesIssues {
+		lanes = s.lanesForTrace(w)
+	}
+	if o.pipeline == loadStorePipeline {
+		s.coalescer.begin(s, w.kernel, int(w.index), o.rest)
+	}
+	outcome := w.block.Issue(int(w.InBlock), w.PC, uint64(now)+s.step.ClockOffset, &s.coalescer)
+	c.Behind &^= w.bit()
+	switch outcome.Event {
+	case program.Held:
+		w.LoadedAt = s.step.EpochEnd
+		c.sleep(w, w.LoadedAt, now)
+		return false
+	case program.Faulted:
+		s.noteFault(now)
+		return false
+	default:
+	}
+	if s.watchesIssues {
+		s.tellIssue(w, lanes, now)
+	}
+	c.book(w, o, now)
+	if o.rest.Copies.Commits {
+		w.commitCopies()
+	}
+	return s.follow(w, o.rest, outcome, now)
+}
+
+// book charges the warp's wait to its causes, and reserves all that an operation needs.
+func (c *subCore) book(w *warp, o *op, now int64) {
+	s := c.sm
+	s.Issued++
+	c.chargeWait(w, o, now)
+	operandsAt := c.readOperands(w, o, now)
+	if o.pipeline == loadStorePipeline {
+		c.Collectors.hold(operandsAt + 1)
+		s.enqueueAccess(w, o, operandsAt+1, now)
+		return
+	}
+	startsAt, leavesAt := c.startOnUnit(&o.timing, operandsAt)
+	c.Collectors.hold(leavesAt + 1)
+	readyAt := startsAt + int64(o.latency) + int64(s.core.PipelineOverhead)
+	w.reserve(o, computedAt(readyAt))
+	if s.tracesScoreboard {
+		s.traceScoreboard(w, o.rest, "reserves", readyAt, now)
+	}
+}
+
+// follow moves a warp to where an issue has led it, and reports whether it can go straight on from there.
+func (s *SM) follow(w *warp, o *opRest, outcome program.Outcome, now int64) (goesOn bool) {
+	self, block := uint32(1)<<(w.InBlock%program.WarpSize), &s.Residents.Blocks[w.Block]
+	w.PC = outcome.Next
+	switch {
+	case outcome.Live&self == 0:
+		s.finishWarp(w, now)
+	case outcome.Event == program.Jumped:
+		s.refillBuffer(w, now)
+		w.FetchedAt += int64(s.core.BranchLatency)
+	default:
+		s.fetchNext(w, now)
+	}
+	if outcome.Event > 0 {
+		w.BarrierAt = now + int64(outcome.Event)
+	}
+
+	released := block.AtBarrier & outcome.Ready
+	if o.Barrier || released != 0 {
+		w.BarrierAt = now + 1 + int64(s.core.BarrierLatency)
+		s.passBarrier(block, released, w.BarrierAt, now)
+	}
+	block.AtBarrier |= self & outcome.Live &^ outcome.Ready
+	if o.Access.Acquires && outcome.Live&self != 0 {
+		w.Acquiring = true
+	}
+	if w.Acquiring && outcome.Ready&self != 0 {
+		w.resume(now)
+		return false
+	}
+	return outcome.Ready&self != 0
+}
+
+// passBarrier wakes some of a block's warps, which have been let through a barrier.
+func (s *SM) passBarrier(block *blockSlot, released uint32, at, now int64) {
+	block.AtBarrier &^= released
+	for ; released != 0; released &= released - 1 {
+		index := bits.TrailingZeros32(released)
+		w := &s.Warps[block.Warps[index]]
+		w.PC = block.block.Next(index)
+		w.BarrierAt = at
+		w.resume(now)
+	}
+}
+
+// fetchNext takes an operation from a warp's instruction buffer, and refills that if it is then empty.
+func (s *SM) fetchNext(w *warp, now int64) {
+	w.Buffered--
+	if w.Buffered == 0 {
+		s.refillBuffer(w, now)
+	}
+}
+
+func (s *SM) refillBuffer(w *warp, now int64) {
+	start := max(s.FetchAt, wire.At(now))
+	s.FetchAt = start + s.fetchTime
+	w.Buffered = uint8(s.core.InstructionBuffer)
+	w.FetchedAt = start.Cycle() + 1
+}
+
+// chargeWait divides the time since a warp last issued among the obstacles, in the order in which they went.
+func (c *subCore) chargeWait(w *warp, o *op, now int64) {
+	from := w.Since
+	if from > now { // it has issued in this cycle already
+		return
+	}
+	w.Since = now + 1
+	counters := &w.kernel.byWorker[c.sm.step.Worker][o.instruction]
+	counters.IssueCycles++
+	if from == now {
+		return
+	}
+
+	stalls := &counters.Stalls
+	pastBarrier := max(from, w.BarrierAt)
+	fetched := max(pastBarrier, w.FetchedAt)
+	loaded := max(fetched, w.LoadedAt)
+	computed := max(loaded, w.ComputedAt)
+	accepted := max(computed, c.Pipelines[o.pipeline%pipelineCount].Unit.AcceptAt)
+	stalls.Barrier += pastBarrier - from
+	stalls.Fetch += fetched - pastBarrier
+	stalls.Memory += loaded - fetched
+	stalls.Execution += computed - loaded
+	if o.pipeline == loadStorePipeline {
+		stalls.LoadStore += accepted - computed
+	} else {
+		stalls.Pipeline += accepted - computed
+	}
+	stalls.NotSelected += now - accepted
+}
+
+// CatchUp has the front end execute every operation that has been issued.
+func (s *SM) CatchUp() {
+	for i := range s.SubCores {
+		c := &s.SubCores[i]
+		for ; c.Behind != 0; c.Behind &= c.Behind - 1 {
+			w := c.warps[bits.TrailingZeros64(uint64(c.Behind))]
+			w.block.CatchUp(int(w.InBlock), w.PC)
+		}
+	}
+}

@@ -1,0 +1,55 @@
+package sm
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+)
+
+// Kernel is a launch as the SMs see it. They only read it, apart from their own host thread's counters.
+type Kernel struct {
+	ID int
+	// Slot tells it from the other kernels that are running.
+	Slot      uint8
+	Footprint config.Footprint
+	// Earlier has, for each instruction, what was counted before the host threads' counters were last gathered.
+	Earlier []stats.Instruction
+
+	launch program.Launch
+	code   *Code
+	// warpLocalBytes is the local memory of a warp.
+	warpLocalBytes uint64
+	byWorker       [][]stats.Instruction
+}
+
+// Bind gives a new or restored kernel its launch, and that launch's code.
+func (k *Kernel) Bind(launch program.Launch, code *Code) {
+	k.launch, k.code = launch, code
+	k.warpLocalBytes = uint64(launch.Shape().LocalBytes) * program.WarpSize
+	if k.Earlier == nil {
+		k.Earlier = make([]stats.Instruction, code.program.Instructions)
+	}
+}
+
+// Launch returns the kernel's launch.
+func (k *Kernel) Launch() program.Launch { return k.launch }
+
+// SetWorkers gives the kernel counters for so many host threads.
+func (k *Kernel) SetWorkers(count int) {
+	for len(k.byWorker) < count {
+		k.byWorker = append(k.byWorker, make([]stats.Instruction, len(k.Earlier)))
+	}
+}
+
+// Instructions gathers what has been counted for each instruction. The result is the kernel's own.
+func (k *Kernel) Instructions() []stats.Instruction {
+	for _, counted := range k.byWorker {
+		for i := range counted {
+			if counted[i] != (stats.Instruction{}) {
+				stats.InstructionLayout.Add(&k.Earlier[i], &counted[i])
+				counted[i] = stats.Instruction{}
+			}
+		}
+	}
+	return k.Earlier
+}

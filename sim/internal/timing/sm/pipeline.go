@@ -1,0 +1,89 @@
+package sm
+
+import (
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// unit is an execution pipeline. Sub-cores that share one each keep a copy.
+type unit struct {
+	_        struct{}  `cbor:",toarray"`
+	AcceptAt int64     // when its queue has room; for loads and stores, wire.Never while it is full
+	FreeAt   wire.Time // when it can start another operation
+	StartAt  int64     // when its latest operation starts
+}
+
+// readOperands reserves the register banks for an operation, and returns the cycle of the last read.
+func (c *subCore) readOperands(w *warp, o *op, now int64) int64 {
+	last := c.readBanks(o.banks[:min(o.operands, uint8(len(o.banks)))], w.firstBank, wire.At(now))
+	if o.special {
+		last = max(last, c.readBanks(o.rest.moreBanks, w.firstBank, wire.At(now)))
+	}
+	return last.Cycle()
+}
+
+func (c *subCore) readBanks(offsets []uint8, firstBank uint8, start wire.Time) (last wire.Time) {
+	last = start
+	for _, offset := range offsets {
+		index := int(offset + firstBank)
+		if index >= len(c.Banks) {
+			index -= len(c.Banks)
+		}
+		read := max(c.Banks[index], start)
+		c.Banks[index] = read + c.sm.portTime
+		last = max(last, read)
+	}
+	return last
+}
+
+// collectors are a sub-core's operand collectors. An operation holds one from its issue until its unit takes it.
+type collectors struct {
+	_ struct{} `cbor:",toarray"`
+	// FreeAt is a ring in order of time. It starts at First, whose time NextAt repeats.
+	NextAt int64
+	First  int
+	FreeAt []int64
+}
+
+// hold takes the collector that is free, until a cycle.
+func (c *collectors) hold(until int64) {
+	ring, at := c.FreeAt, c.First
+	first := at + 1
+	if first == len(ring) {
+		first = 0
+	}
+	// The one that is taken becomes the last, and moves forward past any that are held for longer.
+	for at != first {
+		before := at - 1
+		if at == 0 {
+			before = len(ring) - 1
+		}
+		if ring[before] <= until {
+			break
+		}
+		ring[at] = ring[before]
+		at = before
+	}
+	ring[at] = until
+	c.First, c.NextAt = first, ring[first]
+}
+
+// startOnUnit puts an operation whose operands have been read into its unit. It returns the cycle in which
+// it starts, and that in which it leaves its collector: once the operation ahead of it has left the unit's input.
+func (c *subCore) startOnUnit(t *timing, operandsAt int64) (startsAt, leavesAt int64) {
+	p := t.pipeline % pipelineCount
+	if p == noPipeline {
+		return operandsAt, operandsAt
+	}
+	u := &c.Pipelines[p].Unit
+	leavesAt = max(operandsAt, u.StartAt)
+	start := max(wire.At(operandsAt), u.FreeAt)
+	u.StartAt = start.Cycle()
+	u.FreeAt = start + t.interval
+	u.AcceptAt = (u.FreeAt - wire.Time(c.sm.core.PipelineQueue)*t.interval).Cycle()
+	for sharers := c.sharers[p]; sharers != 0; sharers &= sharers - 1 {
+		c.sm.SubCores[bits.TrailingZeros16(sharers)].Pipelines[p].Unit = *u
+	}
+	return u.StartAt, leavesAt
+}

@@ -1,0 +1,129 @@
+package sm
+
+import (
+	"math"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+)
+
+// scoreboard says when each of a warp's registers is ready.
+type scoreboard []readiness
+
+// entry is a place in a scoreboard. Entry 0 stands for no register, and is always ready.
+type entry uint16
+
+func entriesOf(registers []program.Register) []entry {
+	entries := make([]entry, len(registers))
+	for i, r := range registers {
+		entries[i] = entry(r + 1)
+	}
+	return entries
+}
+
+// readiness is a cycle, above a bit that says whether the value comes from the load/store unit.
+// One word keeps the scoreboard small, and lets an issue find its latest operand without a branch.
+type readiness int64
+
+func computedAt(cycle int64) readiness { return readiness(cycle << 1) }
+func loadedAt(cycle int64) readiness   { return readiness(cycle<<1 | 1) }
+
+func (r readiness) cycle() int64 { return int64(r >> 1) }
+
+// ifLoaded is the readiness of a loaded value, and zero for a computed one.
+func (r readiness) ifLoaded() readiness { return r & -(r & 1) }
+
+// consultScoreboard finds when the registers of a warp's next operation are ready.
+func (w *warp) consultScoreboard() {
+	o, board := &w.ops[w.PC], w.Scoreboard
+	a, b, c, d := board[o.needs[0]], board[o.needs[1]], board[o.needs[2]], board[o.needs[3]]
+	w.Pipeline = o.pipeline
+	// A wait that loads and arithmetic both cause is charged to the loads first, so ComputedAt may include them.
+	w.ComputedAt = max(a, b, c, d).cycle()
+	w.LoadedAt = max(a.ifLoaded(), b.ifLoaded(), c.ifLoaded(), d.ifLoaded()).cycle()
+	if o.special {
+		w.consultRest(o.rest)
+	}
+}
+
+func (w *warp) consultRest(o *opRest) {
+	for _, e := range o.moreNeeds {
+		w.ComputedAt = max(w.ComputedAt, w.Scoreboard[e].cycle())
+		w.LoadedAt = max(w.LoadedAt, w.Scoreboard[e].ifLoaded().cycle())
+	}
+	if o.Fence {
+		w.LoadedAt = max(w.LoadedAt, w.accessesEndAt())
+	}
+	if o.Copies.Waits {
+		w.LoadedAt = max(w.LoadedAt, w.copiesEndAt(o.Copies.Age))
+	}
+}
+
+// reserve says when an operation's results are ready.
+func (w *warp) reserve(o *op, ready readiness) {
+	w.Scoreboard[o.result] = ready
+	w.Scoreboard[0] = 0
+	if o.special {
+		for _, e := range o.rest.results {
+			w.Scoreboard[e] = ready
+		}
+	}
+}
+
+// writtenAt is when the last of the results whose times are known is ready.
+func (board scoreboard) writtenAt() (cycle int64) {
+	for _, r := range board {
+		if r.cycle() != wire.Never {
+			cycle = max(cycle, r.cycle())
+		}
+	}
+	return cycle
+}
+
+// forgetBefore clears the entries that can no longer delay anything, which keeps checkpoints small.
+func (board scoreboard) forgetBefore(cycle int64) {
+	for e, r := range board {
+		if r.cycle() < cycle {
+			board[e] = 0
+		}
+	}
+}
+
+// asyncCopy is a copy from global to shared memory that its warp may yet wait for.
+type asyncCopy struct {
+	_      struct{} `cbor:",toarray"`
+	EndAt  int64    // wire.Never while that is not known
+	Access accessID
+	// Age counts the warp's commits since it began.
+	Age uint8
+}
+
+func (w *warp) startCopy(id accessID, now int64) {
+	w.Copies = slices.DeleteFunc(w.Copies, func(c asyncCopy) bool { return c.EndAt <= now })
+	w.Copies = append(w.Copies, asyncCopy{EndAt: wire.Never, Access: id})
+}
+
+func (w *warp) endCopy(id accessID, end int64) {
+	for i := range w.Copies {
+		if c := &w.Copies[i]; c.Access == id && c.EndAt == wire.Never {
+			c.EndAt = end
+		}
+	}
+}
+
+func (w *warp) commitCopies() {
+	for i := range w.Copies {
+		w.Copies[i].Age = min(w.Copies[i].Age, math.MaxUint8-1) + 1
+	}
+}
+
+// copiesEndAt is when the copies of at least some age have all ended, if that is known.
+func (w *warp) copiesEndAt(age uint8) (cycle int64) {
+	for _, c := range w.Copies {
+		if c.Age >= age {
+			cycle = max(cycle, c.EndAt)
+		}
+	}
+	return cycle
+}

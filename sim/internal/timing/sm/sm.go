@@ -1,0 +1,151 @@
+// Package sm models a streaming multiprocessor.
+//
+// An operation is executed by the front end when it issues, and the SM then only works out when its results are ready.
+// For arithmetic that is known at once, from when its register banks and its unit are next free. So a warp sleeps
+// until the very cycle in which it can issue again, and no pipeline is ever stepped.
+//
+// An SM touches nothing of any other, so each can run a whole epoch on any host thread.
+package sm
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/mechanism"
+	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/internal/trace"
+	"github.com/warpsim/warpsim/sim/model"
+)
+
+// Port is an SM's end of the interconnect. Replies come back through SM.Deliver.
+type Port interface {
+	// RoomAt is the cycle from which it takes requests. If that is wire.Never, SM.RoomFreed is called when it changes.
+	RoomAt() int64
+	// Route fills in where a request goes.
+	Route(r *wire.Request)
+	// Send takes a request, even if it has no room. Awaited says that a warp waits for the reply.
+	Send(now int64, r *wire.Request, awaited bool)
+}
+
+// SM is one streaming multiprocessor. Its exported fields are its state, which a checkpoint saves as it stands.
+type SM struct {
+	SubCores []subCore
+	Warps    []warp
+	// FetchAt is when the instruction cache can next refill a warp's buffer.
+	FetchAt   wire.Time
+	LoadStore loadStoreUnit
+	Caches    caches
+	Replies   wire.Queue[reply]
+	Residents residents
+
+	Counters   wire.Counters
+	Mechanisms *mechanism.Site
+	// Issued counts its operations.
+	Issued int64
+	// News is what has happened in the present step that the rest of the GPU needs to know.
+	News News `cbor:"-"`
+
+	id     int
+	gpu    *config.GPU
+	core   config.Core
+	log    *trace.Log
+	step   Step
+	halted bool // it has faulted, or become empty
+
+	coalescer                       coalescer
+	issue                           model.Issue // for the probes
+	instant                         instantPort
+	uncounted                       stats.Cache
+	watchesIssues, tracesScoreboard bool
+	fetchTime, portTime             wire.Time
+}
+
+// Step is what an SM is told before it runs some cycles.
+type Step struct {
+	// Worker is the host thread.
+	Worker int
+	// EpochEnd is the first cycle of the next epoch.
+	EpochEnd int64
+	// ClockOffset is added to the cycle to make the clock that programs read.
+	ClockOffset uint64
+}
+
+type reply struct {
+	_      struct{} `cbor:",toarray"`
+	At     int64
+	Ticket wire.Ticket
+}
+
+// New builds an idle SM. Mechanisms.Err says whether that worked.
+func New(g *config.GPU, id int, site *mechanism.Site, port Port, log *trace.Log) *SM {
+	s := &SM{
+		Warps:      make([]warp, g.WarpsPerCore()),
+		LoadStore:  loadStoreUnit{NextAt: wire.Never},
+		Caches:     newCaches(site, g, port),
+		Residents:  residents{Blocks: make([]blockSlot, g.Core.MaxBlocks), NextAt: wire.Never},
+		Mechanisms: site,
+		id:         id,
+		gpu:        g,
+		core:       g.Core,
+		log:        log,
+		fetchTime:  wire.At(1) / wire.Time(g.Core.FetchesPerCycle),
+		portTime:   wire.At(1) / wire.Time(g.Core.RegisterBankPorts),
+	}
+	s.buildSubCores()
+	s.watchesIssues = log.On(trace.WarpScheduler) || log.On(trace.Instructions) || len(site.Probes.Issues) > 0
+	s.tracesScoreboard = log.On(trace.Scoreboard)
+	return s
+}
+
+// Deliver queues a reply from L2 that arrives in a cycle, no earlier than the last did.
+func (s *SM) Deliver(at int64, ticket wire.Ticket) { *s.Replies.Push() = reply{At: at, Ticket: ticket} }
+
+// RoomFreed says that the port, which had no room, takes requests again from a cycle on.
+func (s *SM) RoomFreed(at int64) {
+	if s.LoadStore.Blocked.Active {
+		s.LoadStore.NextAt = min(s.LoadStore.NextAt, at)
+	}
+}
+
+// NextAt is the next cycle in which the SM has something to do, unless a reply or a block comes.
+func (s *SM) NextAt() int64 {
+	next := min(s.LoadStore.NextAt, s.Residents.NextAt)
+	if s.Replies.Len() > 0 {
+		next = min(next, s.Replies.Front().At)
+	}
+	for i := range s.SubCores {
+		next = min(next, s.SubCores[i].NextAt)
+	}
+	return next
+}
+
+// Run simulates the cycles before end, and returns the first that it has not simulated and how many had work.
+// It stops early after a cycle in which it faults or becomes empty, since the whole GPU may have to stop there.
+func (s *SM) Run(step Step, end int64) (reached int64, ticks int) {
+	s.step, s.halted = step, false
+	for now := s.NextAt(); now < end; now = s.NextAt() {
+		s.tick(now)
+		ticks++
+		if s.halted {
+			return now + 1, ticks
+		}
+	}
+	return end, ticks
+}
+
+// tick gives each stage its turn in a cycle, from the back of the pipeline to the front.
+func (s *SM) tick(now int64) {
+	if s.Replies.Len() > 0 && s.Replies.Front().At <= now {
+		s.receiveReplies(now)
+	}
+	if s.LoadStore.NextAt <= now {
+		s.LoadStore.NextAt = s.runLoadStore(now)
+	}
+	for i := range s.SubCores {
+		if c := &s.SubCores[i]; c.NextAt <= now {
+			c.tick(now)
+		}
+	}
+	if s.Residents.NextAt <= now {
+		s.turnOverBlocks(now)
+	}
+}

@@ -1,0 +1,153 @@
+package sm
+
+import (
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/mechanism"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/model"
+)
+
+// subCore is a warp scheduler with its own warps, register banks and operand collectors.
+//
+// Each of its live warps is in one of three places: ready, and waiting for a pipeline or for its turn;
+// asleep until a known cycle; or parked until an access ends or a barrier opens.
+type subCore struct {
+	// NextAt is the next cycle in which it may issue.
+	NextAt int64
+	// Wanted has a bit for each pipeline that some ready warp needs.
+	Wanted uint8
+	// Parked has the empty slots too.
+	Parked, Live model.WarpSet
+	// Behind has the warps that have issued plain operations that the front end has yet to execute.
+	Behind     model.WarpSet
+	Collectors collectors
+	Banks      []wire.Time // when each can next be read
+
+	sm        *SM
+	scheduler model.WarpScheduler
+	warps     []*warp // by slot
+	view      schedulerView
+
+	Pipelines [pipelineCount]pipelinePort
+	Sleepers  sleepers
+	// QueuedAccesses counts its operations in the load/store unit's queue.
+	QueuedAccesses int
+	// Born orders the warps in their slots by when they were dispatched.
+	Born []int64
+
+	index int
+	// sharers has, for each pipeline, the other sub-cores that use the same unit.
+	sharers [pipelineCount]uint16
+}
+
+// pipelinePort is a sub-core's way into a pipeline.
+type pipelinePort struct {
+	_     struct{}      `cbor:",toarray"`
+	Ready model.WarpSet // the warps that wait for it
+	Unit  unit
+}
+
+func (s *SM) buildSubCores() {
+	count := s.core.SubCores
+	shape := model.SubCoreShape{Slots: (len(s.Warps) + count - 1) / count, SMSlots: len(s.Warps)}
+	choice := mechanism.Choice{Key: "core.scheduler", Name: s.core.Scheduler, Options: s.core.SchedulerOptions}
+	s.SubCores = make([]subCore, count)
+	for i := range s.SubCores {
+		c := &s.SubCores[i]
+		*c = subCore{
+			NextAt:     wire.Never,
+			Parked:     ^model.WarpSet(0),
+			Collectors: collectors{FreeAt: make([]int64, s.core.Collectors)},
+			Banks:      make([]wire.Time, s.core.RegisterBanks),
+			Born:       make([]int64, shape.Slots),
+			sm:         s,
+			scheduler:  mechanism.Build[model.WarpScheduler](s.Mechanisms, choice, shape),
+			view:       schedulerView{subCore: c},
+			index:      i,
+			sharers:    s.sharersOf(i),
+		}
+	}
+	for i := range s.Warps {
+		w, c := &s.Warps[i], &s.SubCores[i%count]
+		w.index, w.subCore, w.slot = uint16(i), c, uint8(len(c.warps))
+		w.firstBank = w.slot % uint8(s.core.RegisterBanks)
+		c.warps = append(c.warps, w)
+	}
+}
+
+// sharersOf works out who shares a sub-core's units. With fewer units than sub-cores, neighbours share one.
+func (s *SM) sharersOf(subCore int) (sharers [pipelineCount]uint16) {
+	count := s.core.SubCores
+	for p, name := range pipelineNames() {
+		units := max(min(s.gpu.Pipelines.Units(name), count), 1)
+		for other := range count {
+			if other != subCore && other*units/count == subCore*units/count && pipeline(p) > noPipeline {
+				sharers[p] |= 1 << other
+			}
+		}
+	}
+	return sharers
+}
+
+// tick wakes the warps whose time has come, and issues from one warp if one can.
+func (c *subCore) tick(now int64) {
+	if c.Sleepers.hasAny(now) {
+		c.wakeSleepers(now)
+	}
+	if candidates := c.candidates(now); candidates != 0 && c.Collectors.NextAt <= now {
+		c.view.now = now
+		if slot := c.scheduler.Pick(candidates, &c.view); slot != model.None {
+			c.issueFrom(c.chosen(slot, candidates), now)
+		}
+	}
+	c.NextAt = min(c.nextChance(now), c.Sleepers.nextAfter(now))
+}
+
+// candidates are the ready warps whose pipelines accept an operation.
+func (c *subCore) candidates(now int64) (all model.WarpSet) {
+	for rest := c.Wanted; rest != 0; rest &= rest - 1 {
+		port := &c.Pipelines[bits.TrailingZeros8(rest)%pipelineCount]
+		ready := port.Ready
+		if port.Unit.AcceptAt > now {
+			ready = 0
+		}
+		all |= ready
+	}
+	return all
+}
+
+func (c *subCore) chosen(slot int, candidates model.WarpSet) *warp {
+	if !candidates.Has(slot) {
+		panic("the warp scheduler picked a warp that is not ready")
+	}
+	return c.warps[slot]
+}
+
+// nextChance is the first later cycle in which one of the ready warps could issue.
+func (c *subCore) nextChance(now int64) int64 {
+	next := int64(wire.Never)
+	for rest := c.Wanted; rest != 0; rest &= rest - 1 {
+		next = min(next, c.Pipelines[bits.TrailingZeros8(rest)%pipelineCount].Unit.AcceptAt)
+	}
+	return max(next, c.Collectors.NextAt, now+1)
+}
+
+func (w *warp) bit() model.WarpSet { return 1 << (w.slot & 63) }
+
+// makeReady puts a warp in line for the pipeline of its next operation.
+func (c *subCore) makeReady(w *warp) {
+	p := w.Pipeline % pipelineCount
+	c.Pipelines[p].Ready |= w.bit()
+	c.Wanted |= 1 << p
+	c.Parked &^= w.bit()
+}
+
+// takeReady takes a warp out of that line.
+func (c *subCore) takeReady(w *warp) {
+	p := w.Pipeline % pipelineCount
+	c.Pipelines[p].Ready &^= w.bit()
+	if c.Pipelines[p].Ready == 0 {
+		c.Wanted &^= 1 << p
+	}
+}
