@@ -124,7 +124,7 @@ func TestAnAdoptedProfileCanBeRunAgainFromACheckpoint(t *testing.T) {
 func TestSamplingNamesTheKernelThatHasARace(t *testing.T) {
 	t.Parallel()
 	var log strings.Builder
-	dir := must((&Runner{Log: &log}).Run(t.Context(), "testdata/racy.toml", &option.Options{Mode: option.Sampled, Threads: 1, Out: t.TempDir()})).Dir
+	dir := must((&Runner{Log: &log}).Run(t.Context(), "testdata/racy.toml", &option.Options{Mode: option.Sampled, Threads: 3, Out: t.TempDir()})).Dir
 	races := statsOf(dir).Estimate.Races
 	for _, r := range races {
 		if r.Kernel != "careless" || r.Name != "b" || r.Words != 1 {

@@ -48,11 +48,11 @@ func (p *Profile) checkpointGap() float64 {
 	return max(p.effortUpTo(p.end()).functional/perRun, least)
 }
 
-// priceOf is the effort of timing a sample, with its comparison, and with its warm-up unless that has come after a given position.
+// priceOf is the effort of timing a sample, with its two comparisons, and with its warm-up unless that has come after a given position.
 func (p *Plan) priceOf(s *Sample, warmSince int64) float64 {
 	warmUp := p.profile.effortBetween(min(max(s.designWarmFrom, warmSince), s.Start), s.Start).warmed
 	const comparedBytesPerUnit = 800
-	around := warmUp + p.profile.mostBytes/comparedBytesPerUnit
+	around := warmUp + 2*p.profile.mostBytes/comparedBytesPerUnit
 	if s.Survey == nil {
 		return around + s.effort.timed*s.part()
 	}

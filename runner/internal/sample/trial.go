@@ -36,6 +36,9 @@ type trialProgress struct {
 	Comparing bool           `cbor:"comparing"`
 	// Copied says that the copies of the present sample's warm-up have been repeated.
 	Copied bool `cbor:"copied"`
+	// Aligning says that the device has reached the present sample, and waits for the reference to. Aligned says that the two have the same memory since.
+	Aligning bool `cbor:"aligning"`
+	Aligned  bool `cbor:"aligned"`
 	// ReferenceAtEnd says that the reference has run the present sample.
 	ReferenceAtEnd bool `cbor:"reference_at_end"`
 	// Surveying says that the device has reached the sample that is to be surveyed. Survey is that survey, if it has been suspended.
@@ -116,13 +119,15 @@ func (t *trial) step() (err error) {
 		from := t.nextWarmFrom()
 		t.timed, err = t.bench.startReplay(t.journal, t.timedOptions(), func(s Start) bool { return s.ThreadInsts < from })
 		return err
+	case t.Aligning:
+		return t.align(t.job.Samples[len(t.Measured)])
 	case t.Comparing && t.ReferenceAtEnd:
 		return t.compare()
 	case t.Comparing:
-		return t.stepReference(t.job.Samples[len(t.Measured)-1])
+		return t.runReferenceThrough(t.job.Samples[len(t.Measured)-1])
 	case t.Surveying && t.job.Samples[0].canBeCompared() && !t.ReferenceAtEnd:
 		// The reference goes first, because a device cannot be saved once its survey has ended.
-		return t.stepReference(t.job.Samples[0])
+		return t.runReferenceThrough(t.job.Samples[0])
 	case t.surveyor != nil:
 		return t.stepSurvey()
 	case t.Surveying:
@@ -149,16 +154,21 @@ func (t *trial) advance() error {
 		device.StopWarming()
 		points = append(points, sim.Point{Unit: sim.Insts, Count: warmFrom})
 	}
-	if t.surveys() {
+	aligns := s.canBeCompared() && s.First > 1 && !t.Aligned
+	if t.surveys() || aligns {
 		points = append(points, s.Region().From)
 	}
 	device.SetThreads(t.threads())
 	began := time.Now()
 	reached, ended, err := t.timed.advance(points...)
+	atSample := reached && (warming || device.Progress().ThreadInsts < warmFrom)
 	switch {
 	case err != nil:
 		return err
-	case t.surveys() && reached && (warming || device.Progress().ThreadInsts < warmFrom):
+	case aligns:
+		t.Aligning = atSample
+		return nil
+	case t.surveys() && atSample:
 		t.Surveying = true
 		return nil
 	case t.surveys() || ended < s.First && !before.Current.Timed && !device.Progress().Current.Timed && !s.isCut():
@@ -244,38 +254,5 @@ func (t *trial) record(m *Measurement) {
 		t.basis.allowForCold(s.Unit, m)
 	}
 	t.Measured, t.Comparing = append(t.Measured, m), s.canBeCompared()
-	t.Timing, t.Copied = 0, false
-}
-
-// stepReference takes the reference towards the end of a sample, with the commands that the timed device has had.
-func (t *trial) stepReference(s *Sample) (err error) {
-	commands := t.timed.Commands
-	if t.reference == nil {
-		t.reference, err = t.bench.startReplay(t.journal, t.functionalOptions(), func(c Start) bool { return c.ThreadInsts <= s.End && c.Commands <= commands })
-		return err
-	}
-	if t.reference.Commands < commands {
-		fed, err := t.reference.feed()
-		if fed || err != nil {
-			return err
-		}
-	}
-	if t.reference.Device.Done() {
-		t.ReferenceAtEnd = true
-		return nil
-	}
-	t.reference.Device.SetThreads(t.threads())
-	t.ReferenceAtEnd, _, err = t.reference.advance(sim.Point{ID: s.Last + 1})
-	return err
-}
-
-// compare gives the timed device the reference's memory, so that each sample starts from the profile's, and notes how the two differed.
-func (t *trial) compare() (err error) {
-	last := len(t.Measured) - 1
-	t.Comparing, t.ReferenceAtEnd = false, false
-	// If it is at another command, a launch that was not chosen overlaps the sample, and the two cannot be compared.
-	if t.reference.Commands == t.timed.Commands {
-		t.Measured[last].Difference, err = t.timed.Device.Reconcile(t.reference.Device, t.job.Samples[last].floatAtomics)
-	}
-	return err
+	t.Timing, t.Copied, t.Aligned = 0, false, false
 }

@@ -54,8 +54,8 @@ func (u *Unit) part() float64 { return float64(u.insts()) / float64(max(u.Launch
 
 func (u *Unit) isCut() bool { return u.Start > u.LaunchStart || u.End < u.LaunchEnd }
 
-// canBeCompared is false in the middle of a launch, where the two engines have run different blocks.
-func (u *Unit) canBeCompared() bool { return u.End == u.LaunchEnd }
+// canBeCompared is false for a part of a launch, since the two engines run its blocks in different orders.
+func (u *Unit) canBeCompared() bool { return !u.isCut() }
 
 // Region is the unit, for a device.
 func (u *Unit) Region() sim.Region {
