@@ -76,7 +76,9 @@ type Task struct {
 	Job    string            `json:"job"`             // tasks of one job are taken to be of one size
 	Labels map[string]string `json:"labels,omitempty"`
 	Resources
-	Spec []byte `json:"spec"`
+	// TakesSpareThreads says that its results cannot depend on its threads, and that their number was left to warpsim.
+	TakesSpareThreads bool   `json:"takes_spare_threads,omitempty"`
+	Spec              []byte `json:"spec"`
 }
 
 // Resources is what a task needs. Memory and Time may be 0 for unknown.

@@ -30,15 +30,23 @@ func (c *capacity) add(o capacity, sign int) {
 
 // pool decides which tasks run on this machine, and when.
 type pool struct {
-	free    capacity
-	waiting []*Task
-	running map[*Task]capacity
-	done    map[string]bool
-	peaks   map[string]sim.Bytes // of cells, by job
+	free capacity
+	cpus int
+	// lendsThreads is false if the user has said how much of the machine to use.
+	lendsThreads bool
+	waiting      []*Task
+	running      map[*Task]capacity
+	done         map[string]bool
+	peaks        map[string]sim.Bytes // of cells, by job
 }
 
 func (p *pool) needs(t *Task) capacity {
-	return capacity{1, t.Threads, cmp.Or(t.Memory, p.peaks[t.Job], assumedMemory)}
+	threads := min(t.Threads, p.cpus)
+	if t.TakesSpareThreads && p.lendsThreads {
+		// Every task that is still waiting is left as many.
+		threads = max(threads, p.free.threads/len(p.waiting))
+	}
+	return capacity{1, threads, cmp.Or(t.Memory, p.peaks[t.Job], assumedMemory)}
 }
 
 // next takes the first task that is ready, if it fits. One that could never fit runs alone.
@@ -75,6 +83,7 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 	}
 	p := &pool{waiting: status.left(), running: map[*Task]capacity{}, done: map[string]bool{}, peaks: map[string]sim.Bytes{}}
 	p.free = capacity{processes, max(processes, runtime.GOMAXPROCS(0)), sim.Bytes(host.AvailableMemory())}
+	p.cpus, p.lendsThreads = runtime.GOMAXPROCS(0), processes == 0
 	if processes == 0 {
 		p.free.processes = p.free.threads
 	}
@@ -90,7 +99,8 @@ func (s *Session) RunHere(ctx context.Context, processes int) (*Status, error) {
 			if t == nil {
 				break
 			}
-			go func() { outcomes <- s.dir.supervise(ctx, t) }()
+			threads := p.running[t].threads
+			go func() { outcomes <- s.dir.supervise(ctx, t, threads) }()
 		}
 		if len(p.running) == 0 {
 			s.console.ClearProgress()

@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/warpsim/warpsim/sim"
@@ -21,7 +22,7 @@ func TestAPoolIsBoundedByCPUsAndMemory(t *testing.T) {
 		{"less than was assumed", Resources{Threads: 1}, gib / 10, [2]int{4, 6}},
 		{"more than was assumed", Resources{Threads: 1}, 2 * gib, [2]int{4, 3}},
 	} {
-		p := &pool{free: capacity{6, 8, 4 * gib}, running: map[*Task]capacity{}, done: map[string]bool{}, peaks: map[string]sim.Bytes{}}
+		p := &pool{cpus: 8, free: capacity{6, 8, 4 * gib}, running: map[*Task]capacity{}, done: map[string]bool{}, peaks: map[string]sim.Bytes{}}
 		p.waiting = []*Task{{Name: Cells + "/held back", After: "something"}}
 		for range 10 {
 			p.waiting = append(p.waiting, &Task{Name: Cells + "/", Resources: c.each})
@@ -39,6 +40,31 @@ func TestAPoolIsBoundedByCPUsAndMemory(t *testing.T) {
 		p.finish(&outcome{task: first, record: record{State: Done}, peak: c.peak})
 		if got := [2]int{before, fill()}; got != c.want {
 			t.Errorf("%s: %v run, not %v", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAPoolGivesOutEachCPUOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		cells, threads int
+		takesSpare     bool
+		want           []int
+	}{
+		"more cells than CPUs":   {20, 1, true, []int{1, 1, 1, 1, 1, 1, 1, 1}},
+		"CPUs to spare":          {3, 1, true, []int{2, 3, 3}},
+		"threads that were set":  {3, 2, false, []int{2, 2, 2}},
+		"more threads than CPUs": {3, 64, false, []int{8}},
+	} {
+		p := &pool{cpus: 8, lendsThreads: true, free: capacity{8, 8, 1 << 40}, running: map[*Task]capacity{}}
+		for range c.cells {
+			p.waiting = append(p.waiting, &Task{Resources: Resources{Threads: c.threads}, TakesSpareThreads: c.takesSpare})
+		}
+		var got []int
+		for task := p.next(); task != nil; task = p.next() {
+			got = append(got, p.running[task].threads)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: the cells get %v threads, want %v", name, got, c.want)
 		}
 	}
 }

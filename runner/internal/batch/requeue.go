@@ -48,7 +48,7 @@ func (d Dir) ServeArray(ctx context.Context, number string, console *report.Cons
 		attempt, cancel = context.WithTimeout(ctx, limit-margin)
 		defer cancel()
 	}
-	switch o := d.supervise(attempt, t); o.State {
+	switch o := d.supervise(attempt, t, t.Threads); o.State {
 	case Failed:
 		return errors.New(o.String())
 	case Stopped, Dead:

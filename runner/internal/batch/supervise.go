@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"os/exec"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 
@@ -19,6 +21,15 @@ import (
 // Verb is the verb of warpsim that does a task: `task DIR NAME KEY`, or under Slurm `task DIR SUBMISSION`.
 const Verb = "task"
 
+// threadsVariable tells a worker its threads. An argument would be refused by an earlier release, whose build a batch may have kept.
+const threadsVariable = "WARPSIM_TASK_THREADS"
+
+// TakeThreads returns the threads that this worker has been given, or 0, and keeps them out of its program's environment.
+func TakeThreads() (int, error) {
+	threads, _ := strconv.Atoi(os.Getenv(threadsVariable)) // 0 if it is not set
+	return threads, os.Unsetenv(threadsVariable)
+}
+
 // outcome is how a worker process ended.
 type outcome struct {
 	task *Task
@@ -28,13 +39,14 @@ type outcome struct {
 
 // supervise has a process of its own make an attempt at a task, so that nothing that
 // happens there harms the others. Ending the context makes it checkpoint and stop.
-func (d Dir) supervise(ctx context.Context, t *Task) outcome {
+func (d Dir) supervise(ctx context.Context, t *Task, threads int) outcome {
 	// Pdeathsig is tied to the thread that starts the process.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var said strings.Builder
 	worker := exec.CommandContext(ctx, d.Binary(), Verb, string(d), t.Name, t.Key)
 	worker.Stderr, worker.SysProcAttr = &said, &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGTERM}
+	worker.Env = append(os.Environ(), threadsVariable+"="+strconv.Itoa(threads))
 	worker.Cancel = func() error { return worker.Process.Signal(syscall.SIGTERM) }
 	before := d.recordOf(t.Name)
 	err := worker.Run()

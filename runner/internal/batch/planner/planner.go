@@ -149,6 +149,8 @@ func (p *Planner) addCells(w *workload, base *baseGPU) error {
 		cell := &batch.Task{
 			Name: path.Join(batch.Cells, p.names.New(append([]string{w.label, base.label}, overrides...)...)), Job: w.label, Labels: labels,
 			Resources: batch.Resources{Threads: spec.Options.Threads, Memory: w.Memory, Time: w.Time},
+			// The functional engine's threads may change the results of a program with races. The timing engine's never do.
+			TakesSpareThreads: options.Threads == 0 && cmp.Or(options.Mode, option.Timing) == option.Timing && !options.ChoosesTimedWork(),
 		}
 		if err := p.finishCell(cell, w, &spec, &gpu); err != nil {
 			return err

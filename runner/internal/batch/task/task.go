@@ -2,6 +2,7 @@
 package task
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -94,6 +95,11 @@ func Do(ctx context.Context, args []string, log io.Writer) error {
 	if task.Key != args[2] {
 		return batch.ErrNotPlanned
 	}
+	threads, err := batch.TakeThreads()
+	if err != nil {
+		return err
+	}
+	spec.Options.Threads = cmp.Or(threads, spec.Options.Threads)
 	return w.dir.Perform(ctx, task, func(a *batch.Attempt) error {
 		if err := w.prepare(ctx, a, task, spec); err != nil {
 			return err
