@@ -1,6 +1,6 @@
 // Command benchmark measures warpsim, and prints the tables of docs/performance.md and docs/sampling.md.
 //
-//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling|hostile|programs|long [WORKLOAD...]
+//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling|hostile|programs|long|profiling [WORKLOAD...]
 //
 // It needs nvcc on the path, and nothing else should be running.
 package main
@@ -22,7 +22,7 @@ func main() {
 	flag.StringVar(&b.warpsim, "warpsim", "", "measure this `BINARY` (default: build the one of this checkout)")
 	flag.StringVar(&b.peer, "peer", "", "speed: also time the GPGPU-Sim whose libcudart is in this `DIR`; its setup_environment must have been sourced")
 	flag.StringVar(&b.peerConfig, "peer-config", "", "speed: the `DIR` with its gpgpusim.config")
-	flag.IntVar(&b.repeats, "repeats", 3, "speed, scaling: take the fastest of `N` runs of warpsim")
+	flag.IntVar(&b.repeats, "repeats", 3, "speed, scaling, profiling: take the fastest of `N` runs of warpsim")
 	flag.IntVar(&b.seeds, "seeds", 3, "sampling, programs: estimate with `N` seeds; hostile: generate so many workloads")
 	flag.IntVar(&b.firstSeed, "first-seed", 1, "sampling, programs, hostile: the `SEED` to begin with")
 	flag.StringVar(&b.list, "list", "", "programs: the `FILE` that has a command on each line")
@@ -38,10 +38,10 @@ func main() {
 func (b *bench) measure(args []string) error {
 	tables := map[string]func() error{
 		"speed": b.speed, "scaling": b.scaling, "regions": b.regions,
-		"sampling": b.sampling, "hostile": b.hostile, "programs": b.programs, "long": b.long,
+		"sampling": b.sampling, "hostile": b.hostile, "programs": b.programs, "long": b.long, "profiling": b.profiling,
 	}
 	if len(args) == 0 || tables[args[0]] == nil {
-		return errors.New("say speed, scaling, regions, sampling, hostile, programs or long, after any options; -help lists those")
+		return errors.New("say speed, scaling, regions, sampling, hostile, programs, long or profiling, after any options; -help lists those")
 	}
 	if b.firstSeed < 0 {
 		return errors.New("a seed cannot be negative")
