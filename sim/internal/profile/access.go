@@ -15,12 +15,11 @@ const sectorsPerLine = config.LineBytes / config.SectorBytes
 // Access is part of simt.Probe.
 func (p *probe) Access(pc exec.PC) {
 	c, in := p.context, &p.profiler.code[pc]
-	members, weight := c.Active(), p.weight
-	if in.Access.Space == ptx.Shared {
-		// Shared memory is used so often that one warp has to speak for its gang.
-		weight *= int64(len(members))
-		members = members[p.choice>>8%uint64(len(members)):][:1]
-	}
+	members := c.Active()
+	speakers := p.speakersAmong(len(members), in.Access.Space)
+	p.gangShare = int64(len(members) / speakers)
+	members = members[int(p.choice>>8%uint64(p.gangShare))*speakers:][:speakers]
+	weight := p.weight * p.gangShare
 	p.coalescer.previous = 0
 	for _, m := range members {
 		addresses := program.Addresses{Size: in.Access.Size, Lanes: c.Enabled(in, m), Offset: in.Access.Offset}
@@ -34,9 +33,23 @@ func (p *probe) Access(pc exec.PC) {
 	}
 }
 
+// speakersAmong is how many neighbouring warps speak for a gang. It divides the gang's size. Shared memory is used so often
+// that one has to. A large grid has accesses enough for two to, which is the fewest that show how far neighbours reach.
+func (p *probe) speakersAmong(warps int, space ptx.Space) int {
+	const largeGrid = 256
+	switch {
+	case space == ptx.Shared:
+		return 1
+	case p.weight == 1 || !p.profiler.followsBlocks || p.profiler.grid.Blocks < largeGrid:
+		return warps
+	default:
+		return 2 - warps%2
+	}
+}
+
 // Touched is part of simt.Probe.
 func (p *probe) Touched(pc exec.PC, touches []exec.Touch) {
-	p.coalescer.previous = 0
+	p.coalescer.previous, p.gangShare = 0, 1
 	for i := range touches {
 		t := &touches[i]
 		p.look(pc, t.Space, &program.Addresses{Size: t.Size, Lanes: t.Mask, Wide: &t.Addresses}, p.weight)
@@ -85,10 +98,10 @@ func (p *probe) lookAtGlobal(seen *Sighting, a *program.Addresses, atomic bool, 
 		first = min(first, l.number*sectorsPerLine+uint64(bits.TrailingZeros8(l.sectors)))
 		last = max(last, l.number*sectorsPerLine+uint64(bits.Len8(l.sectors)-1))
 		if p.picked {
-			p.seen.Lines.add(l.number, p.choice>>16, p.gap)
+			p.seen.Lines.add(l.number, p.choice>>16, p.gap*p.gangShare)
 		}
 		if p.picked && atomic {
-			p.seen.AtomicLines.add(l.number, p.choice>>16, p.gap)
+			p.seen.AtomicLines.add(l.number, p.choice>>16, p.gap*p.gangShare)
 		}
 		if closely {
 			seen.Fresh += p.touched.add(l)

@@ -32,6 +32,8 @@ type probe struct {
 	choice          uint64
 	picked, closely bool
 	gap, weight     int64
+	// gangShare is how many warps of its gang each one that is looked at stands for.
+	gangShare int64
 
 	coalescer coalescer
 	touched   touchedSectors
