@@ -136,9 +136,16 @@ func (s *session) pollSave() error {
 // saveForSamples leaves checkpoints along a profile, between launches, for the samples to start from. They are
 // spaced so as to take a small part of the time, and further apart as the run goes on, so as to be few.
 func (s *session) saveForSamples() {
-	const leastGap, thrift, resolution = 100 * time.Millisecond, 4, 16
+	const leastGap, thrift, resolution = 100 * time.Millisecond, 8, 16
+	const assumedBytesPerSecond = 500e6
 	p := &s.stops
-	if s.saving == nil && time.Since(p.lastAt) >= max(leastGap, thrift*p.lastTook, s.simulated/resolution) {
+	took := p.lastTook
+	if took == 0 {
+		took = time.Duration(float64(s.device.Allocated()) / assumedBytesPerSecond * float64(time.Second))
+	}
+	// The program's own time would not be spent again by a sample, so it is no reason to save.
+	worthSaving := min(time.Since(p.lastAt), s.simulated)
+	if s.saving == nil && worthSaving >= max(leastGap, thrift*took, s.simulated/resolution) {
 		s.beginSave(forSamples, "for samples")
 	}
 }

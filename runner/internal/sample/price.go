@@ -44,8 +44,8 @@ func (p *Profile) setUpEffort() float64 {
 
 // checkpointGap is the usual functional effort from a checkpoint of the profile to a sample.
 func (p *Profile) checkpointGap() float64 {
-	const least, perRun = 300_000, 32
-	return max(p.effortUpTo(p.end()).functional/perRun, least)
+	const least, perRun, bytesPerUnit = 300_000, 32, 25
+	return max(p.effortUpTo(p.end()).functional/perRun, least, p.mostBytes/bytesPerUnit)
 }
 
 // priceOf is the effort of timing a sample, with its two comparisons, and with its warm-up unless that has come after a given position.
