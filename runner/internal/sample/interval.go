@@ -10,7 +10,7 @@ import (
 // How much cycles over cost differ between units. The usual values are assumed before anything has been timed,
 // and each counts as much as one observation. However well the samples agree, nothing below the least is believed.
 const (
-	usualNoise, leastNoise = 0.015, 0.005 // between units with the same features
+	usualNoise, leastNoise = 0.015, 0.008 // between units with the same features
 	usualSlope, leastSlope = 0.3, 0.15    // for each unit of distance between features
 	kernelNoise            = 0.5          // between different kernels
 	windowNoise            = 0.01         // between the windows of a survey that is yet to be made
@@ -19,6 +19,8 @@ const (
 const (
 	// These allow for warming in another order than timing would, and for a survey's short fills and its leaps.
 	wholeBias, surveyBias = 0.007, 0.012
+	// strayMisses allows for one line that all warps wait for, which some launches find in L2 and others do not. It matters only to short ones.
+	strayMisses = 0.2
 	// settling is the part of a fill's excess speed that may still be there in the stretch after it.
 	settling = 0.12
 	// surveyTolerance is the part of the error that is left for a survey's variance, beside its bias.
@@ -54,6 +56,7 @@ func (p *Plan) read(g *group) reading {
 		r.bias = math.Hypot(surveyed, settling*m.Survey.Unsettled)
 	}
 	r.bias += m.ColdCycles / r.cycles
+	r.bias = math.Hypot(r.bias, strayMisses*(p.profile.GPU.DRAMLatency-p.profile.GPU.L2Latency)/r.cycles)
 	return r
 }
 

@@ -51,6 +51,12 @@ type leg struct {
 
 func (l *leg) work() float64 { return l.FullWork + l.ThinWork }
 
+// shortestLeg is a small part of a window, so that one can begin while a short phase still has most of its way to go.
+func (s *Survey) shortestLeg() float64 {
+	const instsPerWarp = 48
+	return float64(min(s.plan.Length, instsPerWarp)) * float64(s.liveWarps())
+}
+
 // beginLeg does nothing if one has begun.
 func (s *Survey) beginLeg() {
 	if s.legWork > 0 {
@@ -61,7 +67,7 @@ func (s *Survey) beginLeg() {
 	if !s.exhausted() {
 		left = float64(s.plan.WarpInsts)
 	}
-	s.legWork = max(float64(s.plan.Length)*float64(s.liveWarps()), min(left/mostLegs, longestLeg), 1)
+	s.legWork = max(s.shortestLeg(), min(left/mostLegs, longestLeg), 1)
 	if s.plan.Describe == nil {
 		return
 	}
@@ -134,7 +140,7 @@ func (s *Survey) addWindowForPhase(l *leg) {
 		return
 	}
 	// A longer warm-up might outlast the phase.
-	warmUp := min(s.plan.WarmUp, int64(float64(s.plan.Length)*float64(s.liveWarps())*s.lanes()))
+	warmUp := min(s.plan.WarmUp, int64(s.shortestLeg()*s.lanes()))
 	if s.warming {
 		warmUp = 0
 	}

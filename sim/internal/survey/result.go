@@ -63,6 +63,7 @@ func (s *Survey) Result() Result {
 		a := &accounts[i]
 		r.Cycles += w.cycles() + a.cycles
 		r.Variance += noise*a.cycles*a.cycles + a.unlike*a.unlike
+		r.Variance += math.Pow(w.unsteadiness()*a.cycles, 2)
 		if w.Reason == planned {
 			r.Rates = append(r.Rates, w.rate())
 		}
@@ -75,9 +76,27 @@ func (s *Survey) Result() Result {
 			r.Unsettled += (w.Fill.rate()/w.rate() - 1) * (w.cycles() + a.cycles)
 		}
 	}
+	r.Variance += math.Pow(s.phaseError(accounts), 2)
 	r.Unsettled /= r.Cycles
 	r.Counters, r.CountersError = s.counters(accounts)
 	return r
+}
+
+// phaseError is the standard error of the cycles of work that is far slower or faster than the launch's usual work.
+// The other windows say nothing of how well a window measures such a phase, and whatever misleads one there misleads all.
+func (s *Survey) phaseError(accounts []account) (cycles float64) {
+	const usualSwing, errorPerSwing, mostError = 0.4, 0.15, 0.2
+	usual, weight := 0.0, 0.0
+	for i, w := range s.Windows {
+		usual += w.Slowness * accounts[i].work
+		weight += accounts[i].work
+	}
+	for i, w := range s.Windows {
+		if swing := math.Abs(w.Slowness-usual/max(weight, 1)) - usualSwing; w.Reason == planned && swing > 0 {
+			cycles += min(errorPerSwing*swing, mostError) * accounts[i].cycles
+		}
+	}
+	return cycles
 }
 
 // charge divides some of a leg's work among the windows that speak for it. Its cycles are at the pace of the window before it.
@@ -96,7 +115,7 @@ func (s *Survey) charge(accounts []account, l *leg, work, cycles float64, full b
 		scaled := share * cycles * math.Exp(w.Slowness-pace.Slowness+w.costAgainst(&l.Signature))
 		accounts[i].work += share * work
 		accounts[i].cycles += scaled
-		accounts[i].unlike += scaled * unlikeError * w.unlikeness(&l.Signature)
+		accounts[i].unlike += scaled * math.Expm1(unlikeError*w.unlikeness(&l.Signature))
 	}
 }
 

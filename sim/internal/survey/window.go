@@ -45,7 +45,7 @@ func (s stretch) plus(o stretch) stretch {
 // rate is in warp instructions a cycle.
 func (s stretch) rate() float64 { return float64(max(s.WarpInsts, 1)) / float64(max(s.Cycles, 1)) }
 
-// window is two equal stretches: a fill, and one that is measured.
+// window is two stretches: a fill, and one that is measured. They are equal, unless the second was prolonged.
 type window struct {
 	Reason         reason
 	Fill, Measured stretch
@@ -96,6 +96,17 @@ func (w *window) signature() Signature {
 // straddles reports whether the kind of work changed during the window.
 func (w *window) straddles() bool { return w.Before.distance(&w.After) > 2*(alike+sameKind) }
 
+// unsteadiness is the standard error of the window's rate that comes of its halves having differed by more than a fill usually does.
+// The work then changed while it was being timed.
+func (w *window) unsteadiness() float64 {
+	const usual = 1.25
+	if w.Real || w.Measured.WarpInsts == 0 {
+		return 0
+	}
+	ratio := w.Fill.rate() / w.Measured.rate()
+	return max(max(ratio, 1/ratio)-usual, 0) / 2
+}
+
 // unlikeness is how far, beyond noise, some work may be from the window's.
 func (w *window) unlikeness(work *Signature) float64 {
 	own := w.signature()
@@ -122,6 +133,9 @@ type openWindow struct {
 	census  census    // at the last look, once measuring has begun
 	threads int64     // the launch's thread instructions at its start
 	pace    pace
+	// prolonged is by how much the measured stretch has been made longer, in so many steps.
+	prolonged     stretch
+	prolongations int
 	// expected is what the last window's pace would have issued in the measured stretch.
 	expected float64
 }
@@ -167,13 +181,17 @@ func (s *Survey) stepWindow(clockOffset uint64) error {
 		w.expected += rate * float64(s.engine.Cycle-began)
 		w.census = after
 	}
-	passed := s.now().minus(w.marks[len(w.marks)-1])
+	passed := s.now().minus(w.marks[len(w.marks)-1]).minus(w.prolonged)
 	// Warps that have left, or that sleep, would otherwise make the others do their share.
 	long := passed.WarpInsts >= s.plan.Length*min(w.warps, s.residentWarps()) && passed.Cycles >= s.plan.Length*cyclesPerInst
 	switch {
 	case s.grid.Finished():
 		w.Real = true
 	case !long:
+		return nil
+	case s.prolongs(passed):
+		w.prolonged = w.prolonged.plus(passed)
+		w.prolongations++
 		return nil
 	}
 	w.marks = append(w.marks, s.now())
@@ -185,6 +203,17 @@ func (s *Survey) stepWindow(clockOffset uint64) error {
 		s.closeWindow()
 	}
 	return nil
+}
+
+// prolongs reports whether the window is to go on, because its latest stretch was far slower than the last window.
+// Queues and caches take a while to settle in a new phase, and a short phase is best timed to its end.
+func (s *Survey) prolongs(latest stretch) bool {
+	const slower, most = 1.5, 6
+	w := s.open
+	if len(w.marks) < 2 || w.Real || s.exhausted() || len(s.Windows) == 0 || w.prolongations == most || !s.mayAddWindows() {
+		return false
+	}
+	return latest.rate()*slower < s.Windows[len(s.Windows)-1].rate()
 }
 
 // residentWarps bounds those on the cores while a window is open.
