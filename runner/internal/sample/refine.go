@@ -68,6 +68,9 @@ func (p *Plan) takeSteps(m *model, most int) (taken int) {
 			break
 		}
 		place := slices.IndexFunc(p.groups, p.hidesOutliers)
+		if place < 0 {
+			place = p.uncheckedGroup()
+		}
 		if place < 0 && (len(p.groups) < fewest || p.interval(m).wantsMore(p.Error)) {
 			place = p.bestSplit(m)
 		}
@@ -82,6 +85,18 @@ func (p *Plan) takeSteps(m *model, most int) (taken int) {
 
 func (p *Plan) hidesOutliers(g *group) bool {
 	return len(g.units) > 1 && g.outlying > outlyingShare*p.Error*(p.root.cost+p.profile.Basis.LaunchLatency*float64(len(p.root.units)))
+}
+
+// uncheckedGroup is the place of a heavy group that has its kernel's only sample, or -1. Nothing then shows how much its launches differ.
+func (p *Plan) uncheckedGroup() int {
+	const heavy = 0.1
+	samples := map[string]int{}
+	for _, g := range p.groups {
+		samples[g.timed.symbol]++
+	}
+	return slices.IndexFunc(p.groups, func(g *group) bool {
+		return len(g.units) > 1 && samples[g.timed.symbol] == 1 && g.cost > heavy*p.root.cost
+	})
 }
 
 // bestSplit is the place of the group whose split takes away the most variance for its price, or -1.
