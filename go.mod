@@ -22,6 +22,7 @@ require (
 	github.com/x448/float16 v0.8.4
 	github.com/yuin/goldmark v1.8.8
 	github.com/zeebo/blake3 v0.2.4
+	github.com/zeebo/xxh3 v1.2.1
 	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f
 	golang.org/x/mod v0.44.0
 	golang.org/x/sync v0.25.0

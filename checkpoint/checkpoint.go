@@ -29,6 +29,8 @@ type Header struct {
 	LogCopies map[string][]Data `cbor:"log_copies,omitempty"`
 	// Spent are the points that had been reached.
 	Spent []sim.Point `cbor:"spent"`
+	// Host is nil unless the workload is a live program.
+	Host *Host `cbor:"host,omitempty"`
 }
 
 // Extent is the start of an append-only file.
@@ -113,9 +115,9 @@ func (s *Store) Load(number int) (*Checkpoint, error) {
 
 // CheckComplete reports memory of a checkpoint that the store does not have. It reads none.
 func (s *Store) CheckComplete(c *Checkpoint) error {
-	for _, chunk := range c.memory {
-		if !s.holds(transient, chunk.Hash) {
-			return s.missing(chunk.Hash)
+	for name := range outlineOf(c).blobs() {
+		if !s.holds(transient, name) {
+			return s.missing(name)
 		}
 	}
 	return nil

@@ -15,9 +15,10 @@ type Data struct {
 	Blobs [][32]byte `cbor:"blobs,omitempty"`
 }
 
+const maxInline = 256
+
 // Describe returns what Put would, without storing anything.
 func Describe(bytes []byte) Data {
-	const maxInline = 256
 	if len(bytes) <= maxInline {
 		return Data{Size: len(bytes), Inline: slices.Clone(bytes)}
 	}
@@ -38,7 +39,9 @@ func (d *Data) Equal(other *Data) bool {
 
 // Has reports whether the store has all of some data. It reads none.
 func (s *Store) Has(d Data) bool {
-	return !slices.ContainsFunc(d.Blobs, func(h hash) bool { return !s.holds(transient, h) })
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return !slices.ContainsFunc(d.Blobs, func(h hash) bool { return len(s.blobs[h]) == 0 })
 }
 
 // Get appends stored bytes to a buffer, checking them against their hashes.

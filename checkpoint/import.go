@@ -9,10 +9,11 @@ import (
 // Import gives the store all that has been Put in another, and some of its checkpoints
 // with the headers that they have now. Files are shared if the file system can.
 func (s *Store) Import(from *Store, checkpoints ...*Checkpoint) error {
-	needed := map[*pack]bool{}
+	needed, replays := map[*pack]bool{}, false
 	for _, c := range checkpoints {
-		for _, chunk := range c.memory {
-			for _, l := range from.blobs[chunk.Hash] {
+		replays = replays || c.NeedsReplay()
+		for name := range outlineOf(c).blobs() {
+			for _, l := range from.blobs[name] {
 				needed[l.pack] = true
 			}
 		}
@@ -21,7 +22,7 @@ func (s *Store) Import(from *Store, checkpoints ...*Checkpoint) error {
 		return err
 	}
 	for _, p := range from.packs {
-		if p.family == permanent || needed[p] {
+		if p.family == permanent || needed[p] || p.family == forReplay && replays {
 			if err := s.share(p); err != nil {
 				return err
 			}

@@ -21,6 +21,10 @@ const (
 	permanent family = "recording"
 	// transient blobs are memory chunks, which go when no checkpoint needs them.
 	transient family = "memory"
+	// forReplay blobs take a program from its last snapshot to a later checkpoint, and go when no checkpoint needs that.
+	forReplay family = "replay"
+	// superseded is the pack of those that was being written when a snapshot was taken. It goes once the snapshot is safe.
+	superseded family = "superseded"
 )
 
 const packSuffix, temporarySuffix = ".pack", ".tmp"

@@ -2,16 +2,46 @@ package checkpoint
 
 import (
 	"errors"
+	"iter"
 	"slices"
 )
 
 // outline is the part of a checkpoint that pruning needs.
 type outline struct {
-	Kept   bool         `cbor:"kept"`
+	Header
 	Memory []savedChunk `cbor:"memory"`
 }
 
-func (s *Store) outlineOf(number int) (*outline, error) {
+func outlineOf(c *Checkpoint) *outline { return &outline{c.Header, c.memory} }
+
+// blobs lists those of the device's memory and the host's.
+func (o *outline) blobs() iter.Seq[hash] {
+	return func(yield func(hash) bool) {
+		for _, chunk := range o.Memory {
+			if !yield(chunk.Hash) {
+				return
+			}
+		}
+		if o.Host != nil {
+			slices.Values(o.Host.Blobs)(yield)
+		}
+	}
+}
+
+// Headers returns those of the checkpoints, oldest first. It must not be called during Save or Prune.
+func (s *Store) Headers() (headers []Header, err error) {
+	numbers, err := s.Numbers()
+	for _, number := range numbers {
+		o, err := s.readOutline(number)
+		if err != nil {
+			return nil, err
+		}
+		headers = append(headers, o.Header)
+	}
+	return headers, err
+}
+
+func (s *Store) readOutline(number int) (*outline, error) {
 	if s.outlines[number] == nil {
 		o := &outline{}
 		if err := ReadDocument(s.files, s.pathOf(number), o); err != nil {
@@ -29,9 +59,9 @@ func (s *Store) Prune(keep int) error {
 	if err != nil {
 		return err
 	}
-	live, unsure, removed := map[hash]bool{}, false, false
+	live, replays, unsure, removed := map[hash]bool{}, false, false, false
 	for _, number := range slices.Backward(numbers) {
-		o, unreadable := s.outlineOf(number)
+		o, unreadable := s.readOutline(number)
 		switch {
 		case unreadable != nil:
 			unsure = true
@@ -39,8 +69,9 @@ func (s *Store) Prune(keep int) error {
 			if !o.Kept {
 				keep--
 			}
-			for _, chunk := range o.Memory {
-				live[chunk.Hash] = true
+			replays = replays || o.NeedsReplay()
+			for name := range o.blobs() {
+				live[name] = true
 			}
 		default:
 			if err := s.files.Remove(s.pathOf(number)); err != nil {
@@ -57,14 +88,18 @@ func (s *Store) Prune(keep int) error {
 	if err := s.files.SyncDir(s.checkpointDir()); err != nil {
 		return err
 	}
-	return s.collect(live)
+	return s.collect(live, replays)
 }
 
 // collect removes the memory packs that are mostly dead, after moving their live blobs to a new one.
-func (s *Store) collect(live map[hash]bool) error {
+// The packs for replay go unless some checkpoint replays.
+func (s *Store) collect(live map[hash]bool, replays bool) error {
 	var doomed []*pack
 	buffer := make([]byte, maxBlob)
 	for _, p := range s.allPacks() {
+		if p.family == forReplay && !replays && !s.isWriting(p) {
+			doomed = append(doomed, p)
+		}
 		if p.family != transient {
 			continue
 		}
@@ -73,9 +108,10 @@ func (s *Store) collect(live map[hash]bool) error {
 			continue
 		}
 		for _, e := range survivors {
-			err := s.getBlob(e.Hash, buffer)
+			blob := buffer[:min(max(e.Size, 0), maxBlob)]
+			err := s.getBlob(e.Hash, blob)
 			if err == nil {
-				err = s.appendBlob(transient, e.Hash, buffer)
+				err = s.appendBlob(transient, e.Hash, blob)
 			}
 			if err != nil {
 				return errors.Join(err, s.abandon(transient))

@@ -8,19 +8,21 @@ import (
 )
 
 // Put stores bytes for good. They are durable after the next Flush or Save.
-func (s *Store) Put(bytes []byte) (Data, error) {
+func (s *Store) Put(bytes []byte) (Data, error) { return s.put(permanent, bytes) }
+
+func (s *Store) put(f family, bytes []byte) (Data, error) {
 	if len(bytes) > maxBlob {
-		return s.putMany(bytes)
+		return s.putMany(f, bytes)
 	}
 	d := Describe(bytes)
 	if d.Blobs == nil {
 		return d, nil
 	}
-	return d, s.putBlob(permanent, d.Blobs[0], bytes)
+	return d, s.putBlob(f, d.Blobs[0], bytes)
 }
 
 // putMany hashes on all cores while it writes, in order. A program waits for it, so it compresses only what does so quickly.
-func (s *Store) putMany(bytes []byte) (d Data, err error) {
+func (s *Store) putMany(f family, bytes []byte) (d Data, err error) {
 	blobs := slices.Collect(slices.Chunk(bytes, maxBlob))
 	d = Data{Size: len(bytes), Blobs: make([]hash, len(blobs))}
 	ready := make([]chan struct{}, len(blobs))
@@ -34,7 +36,7 @@ func (s *Store) putMany(bytes []byte) (d Data, err error) {
 		if i >= len(blobs) {
 			return false
 		}
-		if d.Blobs[i] = hashOf(blobs[i]); !s.holds(permanent, d.Blobs[i]) {
+		if d.Blobs[i] = hashOf(blobs[i]); !s.holds(f, d.Blobs[i]) {
 			stored[i], failures[i] = shrink(blobs[i], quickRatio)
 		}
 		close(ready[i])
@@ -52,8 +54,8 @@ func (s *Store) putMany(bytes []byte) (d Data, err error) {
 			more = prepareOne()
 		}
 		<-ready[i]
-		if err = cmp.Or(err, failures[i]); err == nil && stored[i] != nil && !s.holds(permanent, d.Blobs[i]) {
-			err = s.appendStored(permanent, d.Blobs[i], stored[i], len(blob))
+		if err = cmp.Or(err, failures[i]); err == nil && stored[i] != nil && !s.holds(f, d.Blobs[i]) {
+			err = s.appendStored(f, d.Blobs[i], stored[i], len(blob))
 		}
 	}
 	return d, err
@@ -68,10 +70,13 @@ func isClosed(signal chan struct{}) bool {
 	}
 }
 
+// holds reports whether the store has a blob in a pack that will last as long as a family needs.
 func (s *Store) holds(f family, name hash) bool {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	return slices.ContainsFunc(s.blobs[name], func(l location) bool { return f == transient || l.pack.family == permanent })
+	return slices.ContainsFunc(s.blobs[name], func(l location) bool {
+		return l.pack.family == permanent || f == transient && l.pack.family == transient || f == forReplay && l.pack == s.writing[f]
+	})
 }
 
 func (s *Store) putBlob(f family, name hash, blob []byte) error {

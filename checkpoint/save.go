@@ -21,8 +21,13 @@ type SaveOptions struct {
 //
 // The snapshot must come straight from a device, and all of a store's from the same one.
 // That may go on meanwhile, as may Put, Get and Size.
-func (s *Store) Save(header Header, snapshot *sim.Snapshot, o SaveOptions) (int, error) {
+func (s *Store) Save(header Header, snapshot *sim.Snapshot, o SaveOptions) (number int, err error) {
 	defer snapshot.Release()
+	defer func() {
+		if err == nil && !header.NeedsReplay() {
+			err = s.abandon(superseded)
+		}
+	}()
 	numbers, err := s.Numbers()
 	if err != nil {
 		return 0, err
@@ -34,6 +39,9 @@ func (s *Store) Save(header Header, snapshot *sim.Snapshot, o SaveOptions) (int,
 	}
 	if err = s.saveMemory(c, o.Threads); err == nil {
 		err = errors.Join(s.seal(transient), s.Flush())
+	}
+	if err == nil && header.NeedsReplay() {
+		err = errors.Join(s.seal(superseded), s.seal(forReplay), s.lost)
 	}
 	if err != nil {
 		return 0, errors.Join(err, s.abandon(transient))
@@ -54,7 +62,7 @@ func (s *Store) writeManifest(c *Checkpoint) error {
 	if err := s.files.SyncDir(s.dir); err != nil { // for the two directories themselves
 		return err
 	}
-	s.outlines[c.Number] = &outline{Kept: c.Kept, Memory: c.memory}
+	s.outlines[c.Number] = outlineOf(c)
 	return WriteDocument(s.files, s.pathOf(c.Number), manifest{c.Header, c.Device, c.modules, c.memory})
 }
 

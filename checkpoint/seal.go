@@ -42,7 +42,7 @@ func (s *Store) seal(f family) error {
 	}
 	if err != nil {
 		// After a failed sync nothing is known of what reached the disk.
-		if s.forget(p); f == permanent {
+		if s.forget(p); f != transient {
 			s.lost = fmt.Errorf("a part of the recording was lost: %w", err)
 		}
 		return err
@@ -76,4 +76,6 @@ func (s *Store) Flush() error {
 }
 
 // Close drops what has not been made durable.
-func (s *Store) Close() error { return errors.Join(s.abandon(permanent), s.abandon(transient)) }
+func (s *Store) Close() error {
+	return errors.Join(s.abandon(permanent), s.abandon(transient), s.abandon(forReplay), s.abandon(superseded))
+}
