@@ -12,7 +12,7 @@ import (
 )
 
 // Format is the version of the run directory's layout that this build writes.
-const Format = 1
+const Format = 2
 
 // ErrNewerFormat says that a file was written by a later warpsim.
 var ErrNewerFormat = errors.New("written by a newer warpsim")

@@ -77,6 +77,7 @@ func (what *Inspection) view(store *checkpoint.Store, number int, detailed bool)
 		return report.Checkpoint{}, err
 	}
 	view := report.ViewOf(c)
+	view.Program = run.DescribeHost(&c.Header)
 	if detailed {
 		view.Allocations = c.Device.Allocations
 	}

@@ -23,6 +23,10 @@ import (
 //	CheckpointEvery, TimeLimit  *Duration // 0 for never
 //	Trace, TraceCycles          string
 //	TraceCore                   *int
+//	HostClock                   HostClock
+//	NoRecording, NoSnapshots    bool
+//	KeepChangedFiles            bool // for a resume
+//	BriefStats                  bool
 //	FindRaces                   bool
 //	Threads                     int
 //	Portable                    bool
@@ -34,6 +38,8 @@ func (o *Options) given() *option.Options { return (*option.Options)(cmp.Or(o, &
 type (
 	// Mode is the engine for the launches.
 	Mode = option.Mode
+	// HostClock is what a program's own timers follow.
+	HostClock = option.HostClock
 	// Count is a number of thread instructions, written like 400000000 or 4e8.
 	Count = option.Count
 	// Percent is a share, written like 2% or 0.02.
@@ -51,4 +57,10 @@ const (
 	Functional = option.Functional
 	// Sampled profiles the workload functionally, and estimates its cycles by timing a part.
 	Sampled = option.Sampled
+)
+
+// The host clocks. The default is RealClock.
+const (
+	RealClock      = option.RealClock
+	SimulatedClock = option.SimulatedClock
 )

@@ -46,6 +46,9 @@ var keyedFiles = []keyedFile{
 	// The timing model's own state is raw CBOR in this one. It belongs to a version of the model, and is no promise.
 	{"checkpoint.device", inCBOR, "progress allocations launches"},
 
+	{"checkpoint.host", inCBOR, "snapshot commands journal_at"},
+	{"history.cbor", inCBOR, "path original copy"},
+
 	{"stats.json", inJSON, "total memory_digest by_name"},
 	{"kernels.jsonl", inJSON, "id symbol grid occupancy_limit"},
 	{"progress.json", inJSON, "at samples_done"},

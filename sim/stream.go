@@ -53,6 +53,9 @@ func (d *Device) WaitForEvent(s Stream, id int) {
 	}
 }
 
+// Clock is the time in core cycles, as events see it. Functional work takes a nominal time.
+func (d *Device) Clock() uint64 { return d.clock() }
+
 // EventClock returns the core cycle in which an event happened, and whether it has.
 func (d *Device) EventClock(id int) (uint64, bool) {
 	if e := d.history.Events[id]; e != nil && len(e.After) == 0 {

@@ -31,6 +31,10 @@ func addOptions(flags *pflag.FlagSet, o *runner.Options) {
 	flags.Func("checkpoint-every", "checkpoint after each `DURATION` of wall time; 0 for never (default 10m)", setDuration(&o.CheckpointEvery))
 	flags.Func("stop-at", "checkpoint at a `POINT` and stop; repeatable", appendPoint(&o.StopAt))
 	flags.Func("time-limit", "checkpoint and stop within a `DURATION` of wall time", setDuration(&o.TimeLimit))
+	flags.Func("host-clock", "the program's own timers follow this `CLOCK`: real (the default) or simulated", func(text string) error { return o.HostClock.UnmarshalText([]byte(text)) })
+	flags.BoolVar(&o.NoRecording, "no-recording", false, "keep a program's calls only as far back as a resume needs them")
+	flags.BoolVar(&o.NoSnapshots, "no-snapshots", false, "do not trace the program, as for a debugger; a resume then starts it again")
+	flags.BoolVar(&o.BriefStats, "brief-stats", false, "leave the finished launches out of stats.json; kernels.jsonl has them")
 	flags.StringVar(&o.Trace, "trace", "", "write these `STREAMS` to trace.log: "+strings.Join(sim.TraceStreams(), ", "))
 	flags.Func("trace-core", "trace core `N`, or all with -1 (default 0)", func(text string) error {
 		core, err := strconv.Atoi(text)

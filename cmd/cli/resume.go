@@ -12,8 +12,8 @@ func (a *app) resumeCommand() *cobra.Command {
 	verb := &cobra.Command{
 		Use:   "resume RUN_DIR [--checkpoint N] [options]",
 		Short: "Go on from a checkpoint, in place or in a fork",
-		Long: `Go on from a checkpoint with the run's own options. A CUDA program is started again, and
-its calls are answered from the journal until it has caught up.
+		Long: `Go on from a checkpoint with the run's own options. A CUDA program goes on from where it was,
+and the files that it has written are put back as they were then.
 
 With --out the run is forked into a new directory, and the original is left as it is.
 Only then may --gpu, --set, --mode, the regions and the traces differ.`,
@@ -26,6 +26,7 @@ Only then may --gpu, --set, --mode, the regions and the traces differ.`,
 		},
 	}
 	verb.Flags().IntVar(&number, "checkpoint", 0, "start from checkpoint `N` (default: the newest that is whole)")
+	verb.Flags().BoolVar(&options.KeepChangedFiles, "keep-changed-files", false, "go on although something else has changed files that the program had written")
 	addOptions(verb.Flags(), &options)
 	verb.Flags().Lookup("out").Usage = "fork into this `DIR`ectory (default: go on in place)"
 	verb.Flags().Lookup("gpu").Usage = "for a fork: a preset `NAME`, a TOML file or a gpgpusim.config (default: the run's own)"

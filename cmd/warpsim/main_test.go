@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,7 +68,7 @@ func sameStats(ts *testscript.TestScript, negated bool, args []string) {
 	}
 }
 
-// survives runs a self-checking program whole, then stopped at a point and resumed, and then from its
+// survives runs a self-checking program stopped at a point and resumed, then whole, and then from its
 // recording, and expects the same each time: survives POINT [OPTIONS] -- PROGRAM...
 func survives(ts *testscript.TestScript, _ bool, args []string) {
 	options := args[1:slices.Index(args, "--")]
@@ -76,13 +78,22 @@ func survives(ts *testscript.TestScript, _ bool, args []string) {
 	for _, dir := range []string{"whole", "parts", "again"} {
 		ts.Check(os.RemoveAll(ts.MkAbs(dir)))
 	}
-	warpsim("0", []string{"run", "--out", "whole"}, args[1:])
-	warpsim("0", []string{"run", "--out", "again", "whole"}, options)
 	warpsim("75", []string{"run", "--out", "parts", "--stop-at", args[0]}, args[1:])
-	warpsim("0", []string{"resume", "parts"})
-	if output := ts.ReadFile("whole/stdout.log"); !strings.HasSuffix(output, "PASS\n") || ts.ReadFile("stdout") != output {
-		ts.Fatalf("the program has not passed twice; the first time it wrote %q", output)
+	inParts := ts.ReadFile("stdout")
+	if said := ts.ReadFile("stderr"); strings.Contains(said, "cannot be saved") && !strings.Contains(said, "several CUDA processes") && runtime.GOARCH == "amd64" {
+		ts.Fatalf("the checkpoint has no snapshot")
 	}
+	warpsim("0", []string{"resume", "parts"})
+	inParts += ts.ReadFile("stdout")
+	warpsim("0", []string{"run", "--out", "whole"}, args[1:])
+	if output := ts.ReadFile("whole/stdout.log"); !strings.HasSuffix(output, "PASS\n") || !strings.HasSuffix(inParts, output) {
+		ts.Fatalf("the program has not passed twice; it wrote %q in parts, and %q whole", inParts, output)
+	}
+	// The script goes on to check what the whole run has said.
+	stdout, stderr := ts.ReadFile("stdout"), ts.ReadFile("stderr")
+	warpsim("0", []string{"run", "--out", "again", "whole"}, options)
+	fmt.Fprintf(ts.Stdout(), "%s", stdout)
+	fmt.Fprintf(ts.Stderr(), "%s", stderr)
 	sameStats(ts, false, []string{"whole", "parts"})
 	sameStats(ts, false, []string{"whole", "again"})
 }

@@ -46,7 +46,7 @@ func newStudy(t *testing.T, text string) *study {
 	t.Helper()
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"study.toml": text, "count.ptx": counting, "sleep.sh": "#!/bin/sh\nexec sleep 600\n",
+		"study.toml": text, "count.ptx": counting, "sleep.sh": unsaveableSleep,
 		"job.toml": `modules = ["count.ptx"]` + "\n" + `launch = [{ kernel = "count", grid = 1, block = 32, registers = 8, args = [100000], repeat = 24 }]`,
 	} {
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o700); err != nil {
@@ -230,3 +230,6 @@ func TestALocalBatchCanBeCancelled(t *testing.T) {
 		t.Error(said)
 	}
 }
+
+// unsaveableSleep never gets a checkpoint: it makes no CUDA call, and a snapshot cannot hold a file of /proc.
+const unsaveableSleep = "#!/bin/sh\nexec sleep 600 3</proc/self/stat\n"

@@ -1,6 +1,6 @@
 // Command benchmark measures warpsim, and prints the tables of docs/performance.md and docs/sampling.md.
 //
-//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling|hostile|programs|long|profiling [WORKLOAD...]
+//	go run ./scripts/benchmark [options] speed|scaling|regions|sampling|hostile|programs|long|profiling|host [WORKLOAD...]
 //
 // It needs nvcc on the path, and nothing else should be running.
 package main
@@ -39,9 +39,10 @@ func (b *bench) measure(args []string) error {
 	tables := map[string]func() error{
 		"speed": b.speed, "scaling": b.scaling, "regions": b.regions,
 		"sampling": b.sampling, "hostile": b.hostile, "programs": b.programs, "long": b.long, "profiling": b.profiling,
+		"host": b.host,
 	}
 	if len(args) == 0 || tables[args[0]] == nil {
-		return errors.New("say speed, scaling, regions, sampling, hostile, programs, long or profiling, after any options; -help lists those")
+		return errors.New("say speed, scaling, regions, sampling, hostile, programs, long, profiling or host, after any options; -help lists those")
 	}
 	if b.firstSeed < 0 {
 		return errors.New("a seed cannot be negative")
@@ -59,6 +60,8 @@ func (b *bench) measure(args []string) error {
 	switch args[0] {
 	case "hostile":
 		b.workloads = []workload{hostileWorkload}
+	case "host":
+		b.workloads = []workload{hostWorkload}
 	case "programs":
 		b.workloads = nil
 	}

@@ -13,6 +13,8 @@ type Executor struct {
 	Device *sim.Device
 	GPU    *sim.Config
 	Store  *checkpoint.Store
+	// KeepReply and KeepWritten, if they are not nil, take the place of Store.Put for what is read from and written to memory.
+	KeepReply, KeepWritten func([]byte) (checkpoint.Data, error)
 
 	scratch   []byte
 	refreshed map[memoryRange]refreshed
@@ -53,11 +55,25 @@ func (e *Executor) loadPayload(c *Command) (err error) {
 		e.scratch, err = e.Store.Get(*c.Data, e.scratch[:0])
 		c.Bytes = e.scratch
 	default:
-		data, putErr := e.Store.Put(c.Bytes)
+		keep := e.KeepWritten
+		if c.Op == LoadModule {
+			keep = nil
+		}
+		data, putErr := e.keep(keep, c.Bytes)
 		c.Data, err = &data, putErr
 	}
 	return err
 }
+
+func (e *Executor) keep(how func([]byte) (checkpoint.Data, error), bytes []byte) (checkpoint.Data, error) {
+	if how == nil {
+		return e.Store.Put(bytes)
+	}
+	return how(bytes)
+}
+
+// ForgetReplies makes the executor keep again what it has kept before, since that is about to be dropped.
+func (e *Executor) ForgetReplies() { clear(e.refreshed) }
 
 // act carries out a command that has nothing more to wait for.
 func (e *Executor) act(c *Command, reply *Reply) (err error) {

@@ -56,7 +56,7 @@ func (e *Executor) transfer(c *Command, reply *Reply) error {
 	if err != nil || c.Op != Read {
 		return err
 	}
-	data, err := e.Store.Put(bytes)
+	data, err := e.keep(e.KeepReply, bytes)
 	reply.Data = &data
 	return err
 }
@@ -104,7 +104,7 @@ func (e *Executor) refresh(c *Command, reply *Reply) error {
 		}
 		if err == nil && changed {
 			part.version = version
-			part.data, err = e.Store.Put(into)
+			part.data, err = e.keep(e.KeepReply, into)
 		}
 		if err != nil {
 			return err

@@ -22,6 +22,7 @@ import (
 
 // parts is the CUDA runtime and driver, by subject. A checkpoint saves each under the name of its field; see package saved.
 type parts struct {
+	Progress  *progress
 	Caller    *api.Caller
 	GPU       *api.GPU
 	Errors    *lastErrors
@@ -40,7 +41,7 @@ type parts struct {
 
 func newParts(caller *api.Caller, simulator command.Device, computeCapability int) *parts {
 	gpu := api.NewGPU(caller, simulator)
-	p := &parts{Caller: caller, GPU: gpu}
+	p := &parts{Progress: &progress{}, Caller: caller, GPU: gpu}
 	p.Errors = newLastErrors(caller, gpu)
 	p.Streams = streams.New(caller, gpu)
 	p.Memory = memory.New(caller, gpu, p.Streams)

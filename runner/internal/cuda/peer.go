@@ -92,6 +92,9 @@ func (r *reception) divert(link *shim.Link) (diverted bool, err error) {
 // receive has a listener pass what is not the main process's to the peers.
 func (p *Process) receive(listener *shim.Listener, library *shim.Library, device command.Device) {
 	r := &reception{program: p, functions: library.Functions, arrivals: map[int]int{}}
+	if p.server != nil { // It has been restored, and was the only one.
+		r.hasMain, r.arrivals[0] = true, 1
+	}
 	p.listener = listener
 	listener.Divert = r.divert
 	listener.Time = func(rank shim.Rank, seconds uint64) (uint64, error) {

@@ -7,14 +7,16 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"runtime"
+	"strings"
 	"syscall"
 	"time"
 
+	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/process"
 	"github.com/warpsim/warpsim/runner/internal/stdin"
 )
 
@@ -35,62 +37,157 @@ type Process struct {
 	// Several says that it has, or that a launcher has announced, more than one.
 	Several bool
 
-	listener *shim.Listener // while it runs
-	server   *server        // once a process has called CUDA
+	// Ending, if not nil, is called when the program has ended, and while that can still be saved.
+	Ending func() error
+	// Tracing is nil for a program that is not to be traced, and so cannot be saved.
+	Tracing *process.Options
+	// InMidStep is set by the device while it lets the run stop at a command that has nothing to wait for.
+	InMidStep bool
+	// From is the snapshot from which a traced program goes on. Drive sets it for one that starts for the first time.
+	From *Snapshot
+
+	library     *shim.Library
+	ownListener *shim.Listener
+	listener    *shim.Listener // the same, while it takes peers
+	listeners   []string       // the names of all that the run has had
+	child       child
+	traced      *tracedChild // the same, if it is one
+	server      *server      // once a process has called CUDA
+
+	readings    []checkpoint.Data
+	readingsErr error
 }
 
-// Drive starts the program and serves its calls until it ends. The program never outlives the call.
+// Drive starts the program, unless it has been restored, and serves its calls until it ends. The program never outlives the call.
 func (p *Process) Drive(device command.Device) (status int, err error) {
-	if _, err := os.Stat(p.Path); err != nil {
-		return 0, input.Errorf("the run's program is needed again, and cannot be found: %w", err)
+	if p.child == nil {
+		err = p.start()
 	}
-	library, err := p.buildLibrary()
 	if err != nil {
-		return 0, err
+		return 0, errors.Join(err, p.Close())
 	}
-	listener, err := shim.Listen()
-	if err != nil {
-		return 0, err
+	if p.traced != nil {
+		p.traced.stdout.passOn(p.Stdout)
+		p.traced.stderr.passOn(p.Stderr)
+		p.traced.Thaw()
 	}
-	child := p.command(library, listener)
-	exited, err := start(child)
-	if err != nil {
-		return 0, errors.Join(input.Errorf("cannot start %s: %w", p.Path, err), listener.Close())
-	}
-	if err = p.attend(device, library, listener, exited); err == nil {
-		status, err = p.conclude(child.ProcessState, device)
+	if err = p.attend(device); err == nil {
+		status, err = p.conclude(p.child.Status(), device)
 	}
 	err = p.finishPeers(err)
-	_ = child.Process.Kill() // it has usually ended already
-	if p.server != nil {
-		err = errors.Join(err, p.server.link.Close())
+	if err == nil && p.Ending != nil {
+		err = p.Ending()
 	}
-	err = errors.Join(err, listener.Close())
-	<-exited
-	if p.server != nil {
-		if len(p.server.GPU.Output) > 0 {
-			_, writeErr := p.Stdout.Write(p.server.GPU.Output)
-			err = errors.Join(err, writeErr)
-		}
-		if p.server.GPU.Fault != nil {
-			return 0, p.server.GPU.Fault
-		}
+	server := p.server
+	err = errors.Join(err, p.Close())
+	if server == nil {
+		return status, err
+	}
+	if len(server.GPU.Output) > 0 {
+		_, writeErr := p.Stdout.Write(server.GPU.Output)
+		err = errors.Join(err, writeErr)
+	}
+	if server.GPU.Fault != nil {
+		return 0, server.GPU.Fault
 	}
 	return status, err
 }
 
+// Close ends a program that has been restored and not driven. Otherwise it does nothing.
+func (p *Process) Close() (err error) {
+	if p.traced != nil { // It must not live to find its link gone.
+		_, _ = p.Readings() // which keeps them, and their error
+		p.child.Close()
+	}
+	if p.server != nil {
+		err = p.server.link.Close()
+	}
+	if p.ownListener != nil {
+		err = errors.Join(err, p.ownListener.Close())
+	}
+	if p.child != nil && p.traced == nil {
+		p.child.Close()
+	}
+	p.child, p.traced, p.server, p.ownListener = nil, nil, nil, nil
+	return err
+}
+
+func (p *Process) listen() (err error) {
+	if p.ownListener, err = shim.Listen(); err == nil {
+		p.listeners = []string{p.ownListener.Name()}
+	}
+	return err
+}
+
+func (p *Process) start() (err error) {
+	if _, err := os.Stat(p.Path); err != nil {
+		return input.Errorf("the run's program is needed again, and cannot be found: %w", err)
+	}
+	if p.library, err = p.buildLibrary(); err != nil {
+		return err
+	}
+	if err := p.listen(); err != nil {
+		return err
+	}
+	command := &exec.Cmd{Path: p.Path, Args: p.Arguments, Dir: p.Dir, Stdout: p.Stdout, Stderr: p.Stderr}
+	if p.Stdin.File != nil {
+		command.Stdin = p.Stdin.File
+	}
+	command.Env = p.library.Environment(append(command.Environ(), p.Environment...), p.ownListener, p.LineBuffered)
+	if p.Tracing != nil {
+		err = p.startTraced(command)
+	} else if plain, startErr := startPlain(command); startErr == nil {
+		p.child = plain
+	} else {
+		err = startErr
+	}
+	if err != nil {
+		return input.Errorf("cannot start %s: %w", p.Path, err)
+	}
+	return nil
+}
+
+func (p *Process) startTraced(command *exec.Cmd) (err error) {
+	if p.traced, err = newTracedChild(); err != nil {
+		return err
+	}
+	p.child = p.traced
+	null, err := os.Open(os.DevNull)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = null.Close() }() // it was not even read
+	// LeakSanitizer traces its own process, and a process can have only one tracer.
+	command.Env = append(command.Env, "LSAN_OPTIONS="+strings.TrimSuffix("detect_leaks=0:"+os.Getenv("LSAN_OPTIONS"), ":"))
+	start := &process.Command{
+		Path: command.Path, Dir: command.Dir, Arguments: command.Args, Environment: command.Environ(),
+		Streams: [3]*os.File{cmp.Or(p.Stdin.File, null), p.traced.stdout.writer, p.traced.stderr.writer},
+	}
+	from := cmp.Or(p.From, &Snapshot{})
+	if p.traced.Tree, err = process.Start(start, from.Processes, *p.Tracing); err == nil && p.From == nil {
+		p.From = &Snapshot{Processes: p.traced.Origin()}
+	}
+	return err
+}
+
 // attend returns when both the child and the CUDA process, which it may have started, have ended.
-func (p *Process) attend(device command.Device, library *shim.Library, listener *shim.Listener, exited chan struct{}) error {
+func (p *Process) attend(device command.Device) error {
+	library, listener := p.library, p.ownListener
 	p.receive(listener, library, device)
 	listener.Idle = func() error {
 		_, err := listener.Poll(0)
-		return cmp.Or(err, p.Stdin.Err(), device.Idle())
+		return cmp.Or(err, p.Stdin.Err(), p.child.Err(), device.Idle())
+	}
+	if p.server != nil { // It has been restored.
+		if err := p.server.serve(listener.Idle); err != nil {
+			return err
+		}
 	}
 	// The child's end cannot wake a poll, and is most likely just after something else has happened.
 	for patience := time.Millisecond; ; patience = min(2*patience, shim.IdleInterval) {
 		ended := false
 		select {
-		case <-exited:
+		case <-p.child.Exited():
 			patience, ended = 0, true
 		default:
 		}
@@ -100,7 +197,7 @@ func (p *Process) attend(device command.Device, library *shim.Library, listener 
 			patience, err = time.Millisecond, p.server.serve(listener.Idle)
 		}
 		if err == nil && !ended {
-			err = cmp.Or(p.Stdin.Err(), device.Idle())
+			err = cmp.Or(p.Stdin.Err(), p.child.Err(), device.Idle())
 		}
 		if err != nil || ended {
 			return err
@@ -108,35 +205,8 @@ func (p *Process) attend(device command.Device, library *shim.Library, listener 
 	}
 }
 
-// start runs the child from a thread that lives as long as it does, since Pdeathsig is tied to that thread.
-func start(child *exec.Cmd) (exited chan struct{}, err error) {
-	started, exited := make(chan error), make(chan struct{})
-	go func() {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		err := child.Start()
-		if started <- err; err == nil {
-			_ = child.Wait() // ProcessState has the outcome
-		}
-		close(exited)
-	}()
-	return exited, <-started
-}
-
-func (p *Process) command(library *shim.Library, listener *shim.Listener) *exec.Cmd {
-	child := &exec.Cmd{
-		Path: p.Path, Args: p.Arguments, Dir: p.Dir, Stdout: p.Stdout, Stderr: p.Stderr,
-		SysProcAttr: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}, WaitDelay: time.Second,
-	}
-	if p.Stdin.File != nil {
-		child.Stdin = p.Stdin.File
-	}
-	child.Env = library.Environment(append(child.Environ(), p.Environment...), listener, p.LineBuffered)
-	return child
-}
-
-func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, error) {
-	if wait, ok := state.Sys().(syscall.WaitStatus); ok && wait.Signaled() {
+func (p *Process) conclude(wait syscall.WaitStatus, device command.Device) (int, error) {
+	if wait.Signaled() {
 		// A signal for the whole process group may reach the program a moment before warpsim.
 		time.Sleep(2 * shim.IdleInterval)
 		if err := device.Idle(); err != nil {
@@ -147,19 +217,19 @@ func (p *Process) conclude(state *os.ProcessState, device command.Device) (int, 
 		return 128 + int(wait.Signal()), nil
 	}
 	if p.server == nil && p.Several {
-		return state.ExitCode(), nil
+		return wait.ExitStatus(), nil
 	}
 	if p.server == nil {
-		if state.ExitCode() == 0 {
+		if wait.ExitStatus() == 0 {
 			return 0, input.Errorf("%s ended without making a CUDA call; if it starts a CUDA program, it must pass its environment on to that", p.Arguments[0])
 		}
 		// It has most likely said why itself, or the dynamic loader has.
-		device.Warn(fmt.Sprintf("%s failed with status %d before it made any CUDA call", p.Arguments[0], state.ExitCode()))
-		return state.ExitCode(), nil
+		device.Warn(fmt.Sprintf("%s failed with status %d before it made any CUDA call", p.Arguments[0], wait.ExitStatus()))
+		return wait.ExitStatus(), nil
 	}
 	// A program that was interrupted would have done other things first, so only now is this known to come next.
 	if err := api.WithoutStatus(p.server.Streams.Release(nil)); !errors.Is(err, shim.ErrGone) {
-		return state.ExitCode(), err
+		return wait.ExitStatus(), err
 	}
-	return state.ExitCode(), nil
+	return wait.ExitStatus(), nil
 }

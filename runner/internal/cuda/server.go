@@ -15,8 +15,7 @@ import (
 type server struct {
 	*parts
 	link      *shim.Link
-	functions []function // in the shim's order
-	progress  progress
+	functions []function     // in the shim's order
 	arguments shim.Arguments // the copy that the handler has
 }
 
@@ -71,7 +70,7 @@ func (s *server) serve(idle func() error) (err error) {
 		}
 		return s.runInBackground()
 	}
-	if s.progress.Stage != awaitingCall {
+	if s.Progress.Stage != awaitingCall {
 		s.Streams.BeginCall(true)
 		err = s.answer()
 	}
@@ -87,7 +86,7 @@ func (s *server) serve(idle func() error) (err error) {
 	if errors.Is(err, shim.ErrGone) {
 		return nil
 	}
-	if threads := s.progress.Threads; errors.Is(err, command.ErrDiverged) && threads > 1 {
+	if threads := s.Progress.Threads; errors.Is(err, command.ErrDiverged) && threads > 1 {
 		err = fmt.Errorf("%w.\nIt has called CUDA from %d threads, and those that race make their calls in another order each time", err, threads)
 	}
 	return err
@@ -104,7 +103,7 @@ func (s *server) runInBackground() error {
 
 // receive waits for the next call, and makes it the one in progress.
 func (s *server) receive(whileQuiet func() error) error {
-	call := &s.progress.Call
+	call := &s.Progress.Call
 	params, err := s.link.Next(call, whileQuiet)
 	if err != nil {
 		return err
@@ -115,25 +114,26 @@ func (s *server) receive(whileQuiet func() error) error {
 	c := s.Caller
 	c.Function, c.Version, c.Thread = s.functions[call.Function].Function, int(call.Version), call.Thread
 	c.Posted, c.Params, c.Result = call.Posted, params, 0
-	s.progress.Stage, s.progress.Threads = handling, max(s.progress.Threads, call.Thread)
+	s.Progress.Stage, s.Progress.Threads = handling, max(s.Progress.Threads, call.Thread)
+	s.GPU.HasActed = false
 	s.Streams.BeginCall(false)
 	return nil
 }
 
 // answer takes the call in progress from its stage to its end.
 func (s *server) answer() (err error) {
-	if s.progress.Stage == handling {
+	if s.Progress.Stage == handling {
 		err = s.handle()
 	}
 	if api.WithoutStatus(err) == nil {
-		s.progress.Stage = startingWork
+		s.Progress.Stage = startingWork
 		flushErr := s.Streams.Flush()
 		err = cmp.Or(api.WithoutStatus(flushErr), err, flushErr)
 	}
 	if code, isStatus := errors.AsType[api.Status](err); isStatus {
 		err = s.Errors.fail(code)
 	}
-	s.progress.Stage = awaitingCall
+	s.Progress.Stage = awaitingCall
 	if s.Caller.Posted {
 		return err
 	}
@@ -150,12 +150,12 @@ func (s *server) answer() (err error) {
 }
 
 func (s *server) handle() error {
-	f := &s.functions[s.progress.Call.Function]
+	f := &s.functions[s.Progress.Call.Function]
 	if err := s.admit(f); err != nil {
 		return err
 	}
 	// Handlers change their arguments, and a resume needs them as they came.
-	s.arguments = s.progress.Call.Args
+	s.arguments = s.Progress.Call.Args
 	return f.handle(&s.arguments)
 }
 

@@ -47,6 +47,14 @@ type Options struct {
 
 	FindRaces bool `toml:"find_races" cbor:"find_races,omitempty"`
 
+	// These are about a CUDA program's own process. KeepChangedFiles is for one resume.
+	HostClock        HostClock `toml:"host_clock" cbor:"host_clock,omitempty"`
+	NoRecording      bool      `toml:"no_recording" cbor:"no_recording,omitempty"`
+	NoSnapshots      bool      `toml:"no_snapshots" cbor:"no_snapshots,omitempty"`
+	KeepChangedFiles bool      `toml:"-" cbor:"-"`
+
+	BriefStats bool `toml:"brief_stats" cbor:"brief_stats,omitempty"`
+
 	Threads  int  `toml:"threads"  cbor:"threads,omitempty"`
 	Portable bool `toml:"portable" cbor:"portable,omitempty"`
 }
@@ -60,6 +68,8 @@ func (o *Options) Over(base *Options) Options {
 		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
 		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
 		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
+		HostClock: cmp.Or(o.HostClock, base.HostClock), NoRecording: o.NoRecording || base.NoRecording, NoSnapshots: o.NoSnapshots || base.NoSnapshots,
+		KeepChangedFiles: o.KeepChangedFiles, BriefStats: o.BriefStats || base.BriefStats,
 		FindRaces: o.FindRaces || base.FindRaces && cmp.Or(o.Mode, Functional) == Functional && !o.ChoosesTimedWork(),
 	}
 	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
@@ -87,6 +97,8 @@ func (o *Options) ForDevice(gpu *sim.Config) (sim.Options, error) {
 	switch {
 	case o.FindRaces && o.Mode != Functional:
 		return device, input.Errorf("--find-races checks launches as they run functionally; add --mode functional")
+	case o.NoRecording && o.Mode == Sampled:
+		return device, input.Errorf("samples are timed from the recording, so a sampled run cannot have --no-recording")
 	case o.Threads < 0 || o.Threads > MaxThreads:
 		return device, input.Errorf("--threads %d is not from 1 to %d", o.Threads, MaxThreads)
 	case o.Mode == Functional && (o.ChoosesTimedWork() || o.EndAfterRegions):

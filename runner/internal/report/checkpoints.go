@@ -22,10 +22,12 @@ type Checkpoints struct {
 
 // Checkpoint is what inspect shows of a checkpoint.
 type Checkpoint struct {
-	Number      int              `json:"number"`
-	Damage      string           `json:"damage,omitempty"`
-	Reason      string           `json:"reason"`
-	Position    sim.Progress     `json:"position"`
+	Number   int          `json:"number"`
+	Damage   string       `json:"damage,omitempty"`
+	Reason   string       `json:"reason"`
+	Position sim.Progress `json:"position"`
+	// Program says how a live one would go on.
+	Program     string           `json:"program,omitempty"`
 	Allocations []sim.Allocation `json:"allocations,omitempty"`
 	Stacks      []StackEntry     `json:"stacks,omitempty"`
 	Registers   []Register       `json:"registers,omitempty"`
@@ -87,6 +89,9 @@ func (list *Checkpoints) WriteText(to io.Writer) error {
 			continue
 		}
 		fmt.Fprintf(w, "checkpoint %d (%s): %s; insn=%d cycle=%d\n", c.Number, c.Reason, Position(&c.Position), c.Position.ThreadInsts, c.Position.Cycles)
+		if c.Program != "" {
+			fmt.Fprintf(w, "  program: %s\n", c.Program)
+		}
 		for _, a := range c.Allocations {
 			fmt.Fprintf(w, "  allocation %#x %12d bytes %s\n", a.Address, a.Size, Printable(a.Name))
 		}

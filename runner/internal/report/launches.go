@@ -99,8 +99,37 @@ func restate(line []byte, gpu *sim.Config) ([]byte, error) {
 	return bytes.TrimSpace(restated.Bytes()), err
 }
 
-// EachLaunch decodes the launches of a run's stats.json one by one.
+// EachLaunch decodes the launches of a run's stats.json one by one, after those of the log that it leaves them to.
 func EachLaunch[T any](dir string, visit func(*T) error) error {
+	var summary struct {
+		KernelsFile string `json:"kernels_file"`
+	}
+	// Whatever is wrong with the file shows below.
+	if ReadSummary(dir, &summary) == nil && filepath.IsLocal(summary.KernelsFile) {
+		if err := eachLogged(dir, summary.KernelsFile, visit); err != nil {
+			return err
+		}
+	}
+	return eachListed(dir, visit)
+}
+
+func eachLogged[T any](dir, name string, visit func(*T) error) error {
+	path := filepath.Join(dir, name)
+	if err := rundir.CheckFiles(disk.OS(), filepath.Dir(path), filepath.Base(path)); err != nil {
+		return err
+	}
+	return disk.ReadFile(disk.OS(), path, func(log *io.SectionReader) error {
+		return (&Stats{Finished: func() io.Reader { return log }}).linesByID(func(line []byte) error {
+			kernel := new(T)
+			if err := decodeNumbers(line, kernel); err != nil {
+				return fmt.Errorf("%s is damaged: %w", path, err)
+			}
+			return visit(kernel)
+		})
+	})
+}
+
+func eachListed[T any](dir string, visit func(*T) error) error {
 	path := filepath.Join(dir, rundir.Stats)
 	return disk.ReadFile(disk.OS(), path, func(r *io.SectionReader) error {
 		decoder := json.NewDecoder(r)

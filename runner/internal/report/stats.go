@@ -37,7 +37,9 @@ type Stats struct {
 	Unsupported  []string            `json:"unsupported_calls,omitempty"`
 	StandIns     *StandIns           `json:"stand_ins,omitempty"` // WriteJSON works it out
 	Processes    []Process           `json:"processes,omitempty"` // the others, if there are several
-	Host         Host                `json:"host"`
+	// KernelsFile, if it is set, is the log within the run directory that has the finished launches instead.
+	KernelsFile string `json:"kernels_file,omitempty"`
+	Host        Host   `json:"host"`
 }
 
 // Host is the part of the statistics that may differ between two runs of the same thing.
@@ -71,7 +73,11 @@ func (s *Stats) WriteJSON(to io.Writer) error {
 	w := bufio.NewWriterSize(to, 1<<20)
 	fmt.Fprintf(w, "{\n \"format\": %d,\n \"gpu\": %s,\n \"complete\": %t,\n \"kernels\": [", statsFormat, gpu, s.Complete)
 	separator := "\n  "
-	err = s.linesByID(func(line []byte) error {
+	listed := *s
+	if s.KernelsFile != "" {
+		listed.Finished = func() io.Reader { return bytes.NewReader(nil) }
+	}
+	err = listed.linesByID(func(line []byte) error {
 		_, err := fmt.Fprintf(w, "%s%s", separator, line)
 		separator = ",\n  "
 		return err

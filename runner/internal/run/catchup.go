@@ -8,8 +8,8 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
-// catchUp is the part of a resume in which the source, started again from its
-// beginning, is answered from the journal and nothing is simulated.
+// catchUp is the part of a resume in which the source, which has gone back to its start
+// or to its last snapshot, is answered from the journal and nothing is simulated.
 type catchUp struct {
 	journal     *command.Reader
 	done, total int64
@@ -19,14 +19,14 @@ type catchUp struct {
 	doubted   map[string]bool             // what has been warned of, since a program repeats its calls many times
 }
 
-func newCatchUp(journal *command.Reader, commands int64) catchUp {
-	return catchUp{journal: journal, total: commands, paramUses: map[kernelID][]sim.ParamUse{}, doubted: map[string]bool{}}
+func newCatchUp(journal *command.Reader, done, total int64) catchUp {
+	return catchUp{journal: journal, done: done, total: total, paramUses: map[kernelID][]sim.ParamUse{}, doubted: map[string]bool{}}
 }
 
 func (c *catchUp) active() bool { return c.done < c.total }
 
 func (s *session) answerFromJournal(c *command.Command) (command.Reply, error) {
-	if err := s.Idle(); err != nil {
+	if err := s.idleInMidStep(); err != nil {
 		return command.Reply{}, err
 	}
 	record, err := s.catchUp.journal.Next()

@@ -49,6 +49,8 @@ func (s *session) choose(store *checkpoint.Store, dir string, number int, use fu
 			return c, nil
 		case errors.Is(err, checkpoint.ErrNewerFormat):
 			return nil, input.Bad(err)
+		case errors.As(err, new(refusal)):
+			return nil, fmt.Errorf("checkpoint %d cannot be resumed: %w", n, err)
 		case number != 0 || s.mustRestore:
 			return nil, fmt.Errorf("checkpoint %d cannot be used: %w", n, err)
 		}

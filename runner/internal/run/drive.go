@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"time"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda"
@@ -12,24 +13,13 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
-	"github.com/warpsim/warpsim/runner/internal/stdin"
 	"github.com/warpsim/warpsim/sim"
 )
 
 func (s *session) source() (command.Source, error) {
 	switch r := s.runner; {
 	case s.settings.Program != nil:
-		stderr, err := s.keepOutput(rundir.Stderr, r.Stderr)
-		if err == nil {
-			s.stdin, err = stdin.Open(s.files, s.dir, r.Stdin)
-		}
-		if err == nil {
-			err = s.listNewInput()
-		}
-		return &cuda.Process{
-			Program: s.settings.Program, ComputeCapability: s.settings.ComputeCapability,
-			Stdin: s.stdin, Stdout: s.stdout, Stderr: stderr, LineBuffered: report.IsTerminal(r.Stdout) || s.dropIn != nil,
-		}, err
+		return s.programSource()
 	case r.guest != nil:
 		return guestSource{s}, nil
 	case s.settings.Job != nil:
@@ -37,6 +27,19 @@ func (s *session) source() (command.Source, error) {
 		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
 	}
 	return s.openRecording()
+}
+
+func (s *session) programSource() (p *cuda.Process, err error) {
+	if s.traced != nil {
+		p, s.traced.runsSince = s.traced.Process, time.Now()
+	} else if p, err = s.newProcess(s.settings.Program, 0); err != nil {
+		return nil, err
+	}
+	p.Stdout, p.LineBuffered = s.stdout, report.IsTerminal(s.runner.Stdout) || s.dropIn != nil
+	if p.Stderr, err = s.keepOutput(rundir.Stderr, s.runner.Stderr); err != nil {
+		return nil, err
+	}
+	return p, s.listNewInput()
 }
 
 // run drives the device until the workload ends, fails or is stopped.
@@ -92,6 +95,10 @@ func (s *session) run() (result Result, err error) {
 		return Result{Dir: s.dir}, err
 	default:
 		end.complete = !live || !process.Signalled
+	}
+	if stall := s.countStall(end.stopped); stall != nil {
+		end.hasStalled = true
+		return Result{Dir: s.dir}, errors.Join(stall, s.finish(&end))
 	}
 	if end.complete && s.options.Mode == option.Sampled {
 		return s.beginSampling(&end)

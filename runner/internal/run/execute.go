@@ -29,13 +29,14 @@ func (s *session) Do(c *command.Command) (reply command.Reply, err error) {
 // execute first waits, and then acts at once. A checkpoint can only fall in the
 // wait, which does no harm when it is repeated.
 func (s *session) execute(c *command.Command) (command.Reply, error) {
-	if err := s.Idle(); err != nil {
+	if err := s.idleInMidStep(); err != nil {
 		return command.Reply{}, err
 	}
-	for !s.executor.Ready(c) {
-		if err := s.advance(); err != nil {
-			return command.Reply{}, err
-		}
+	if err := s.await(c); err != nil {
+		return command.Reply{}, err
+	}
+	if err := s.followDevice(c); err != nil {
+		return command.Reply{}, err
 	}
 	record := command.Record{Command: *c}
 	var err error
@@ -45,6 +46,25 @@ func (s *session) execute(c *command.Command) (command.Reply, error) {
 	s.commands++
 	record.Reply.Output = s.device.TakeOutput()
 	return record.Reply, command.Append(s.logs[rundir.Journal], &record)
+}
+
+// idleInMidStep is Idle at a moment at which the CUDA server may have done a part of something.
+func (s *session) idleInMidStep() error {
+	if t := s.traced; t != nil {
+		t.InMidStep = true
+		defer func() { t.InMidStep = false }()
+	}
+	return s.Idle()
+}
+
+// await runs the device until a command has nothing to wait for.
+func (s *session) await(c *command.Command) error {
+	for !s.executor.Ready(c) {
+		if err := s.advance(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *session) answer(c *command.Command) (command.Reply, error) {

@@ -3,7 +3,11 @@ package run
 import (
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
 	"time"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/host"
@@ -16,6 +20,7 @@ import (
 type ending struct {
 	complete, stopped bool
 	early             bool // it was cut short after its last region
+	hasStalled        bool // it has stopped, and another resume like this one would not help
 	status            int
 	fault             error
 	difference        *command.Difference
@@ -26,7 +31,7 @@ func (s *session) finish(end *ending) error {
 	if err := s.closeLogs(end); err != nil {
 		return err
 	}
-	return s.publish(s.statistics(end), end.stopped)
+	return s.publish(s.statistics(end), end.stopped && !end.hasStalled)
 }
 
 func (s *session) statistics(end *ending) *report.Stats {
@@ -57,6 +62,7 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 	}
 	stats.Processes = processes
 	s.checksums.Finished = stats.Complete
+	s.chooseDetail(stats)
 	if err := s.checksums.ReplaceStats(s.files, s.dir, stats.WriteJSON); err != nil {
 		return err
 	}
@@ -78,8 +84,28 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 	return nil
 }
 
+// chooseDetail leaves the launches to their log if it is asked to, unless they are to be restated for another GPU.
+func (s *session) chooseDetail(stats *report.Stats) {
+	const manyBytes = 32 << 20
+	log := rundir.Kernels
+	if rundir.IsRun(s.path(rundir.FullRun)) && stats.Complete {
+		log = filepath.Join(rundir.FullRun, rundir.Kernels)
+	}
+	info, err := os.Stat(s.path(log))
+	switch {
+	case err != nil || stats.RestateOn != nil:
+	case s.options.BriefStats:
+		stats.KernelsFile = log
+	case info.Size() > manyBytes && !s.runner.nested:
+		s.console.Printf("the launches make stats.json %s; with --brief-stats they are in %s alone", humanize.IBytes(uint64(info.Size())), log)
+	}
+}
+
 // closeLogs makes the logs durable, and adds them and the saved buffers to the checksums that are written next.
 func (s *session) closeLogs(end *ending) error {
+	if err := s.awaitLogCheck(); err != nil {
+		return err
+	}
 	// With an End, the recording can be simulated again as far as it got.
 	if end.fault != nil || end.early {
 		if err := s.store.Flush(); err != nil {
@@ -90,6 +116,11 @@ func (s *session) closeLogs(end *ending) error {
 			status = 0
 		}
 		if err := command.Append(s.logs[rundir.Journal], &command.Record{Command: command.Command{Op: command.End, Status: status}}); err != nil {
+			return err
+		}
+	}
+	if end.complete && s.options.NoRecording {
+		if err := s.logs[rundir.Journal].Empty(); err != nil {
 			return err
 		}
 	}

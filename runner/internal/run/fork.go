@@ -62,8 +62,10 @@ func (s *session) inheritLog(from string, original *checkpoint.Store, c *checkpo
 	if damage == nil {
 		return copyStart(s.files, theirs, s.path(name), c.Logs[name].Bytes)
 	}
-	s.Warn(fmt.Sprintf("%v; the fork takes checkpoint %d's copy", damage, c.Number))
-	return disk.WriteFile(s.files, s.path(name), func(w io.Writer) error { return writeCopy(w, original, c, name) })
+	if name != rundir.Journal || !s.options.NoRecording {
+		s.Warn(fmt.Sprintf("%v; the fork takes checkpoint %d's copy", damage, c.Number))
+	}
+	return disk.WriteFile(s.files, s.path(name), func(w io.Writer) error { return writeCopy(w, original, name, c.Logs[name], c.LogCopies[name]) })
 }
 
 // inherit gives a new run directory one checkpoint of another, and all that it depends on.
@@ -85,6 +87,9 @@ func (s *session) inherit(from string, original *checkpoint.Store, c *checkpoint
 		if err := disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
+	}
+	if err := s.inheritFiles(from, original, c); err != nil {
+		return err
 	}
 	c.Number, c.Kept, c.Spent = 1, true, nil
 	return s.store.Import(original, c)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 
@@ -19,10 +20,21 @@ func copiedLogs() []string { return []string{rundir.Journal, rundir.Kernels} }
 // logCopies has the pieces of each log that is copied, in order.
 type logCopies map[string][]checkpoint.Data
 
+// putter is one of the store's ways to keep data.
+type putter func([]byte) (checkpoint.Data, error)
+
+// putterFor returns how long the copy of a log is needed.
+func (s *session) putterFor(log string) putter {
+	if log == rundir.Journal && s.options.NoRecording {
+		return s.store.PutForReplay
+	}
+	return s.store.Put
+}
+
 // extend returns the copies with the rest of some logs added.
-func (c logCopies) extend(store *checkpoint.Store, logs map[string]*io.SectionReader) (logCopies, error) {
+func (c logCopies) extend(store *checkpoint.Store, logs map[string]*io.SectionReader, putterFor func(log string) putter) (logCopies, error) {
 	extended, buffer := logCopies{}, make([]byte, sim.ChunkSize)
-	for _, name := range copiedLogs() {
+	for _, name := range slices.Sorted(maps.Keys(logs)) {
 		pieces, log := slices.Clone(c[name]), logs[name]
 		if !hasAll(store, pieces) {
 			pieces = nil
@@ -32,7 +44,7 @@ func (c logCopies) extend(store *checkpoint.Store, logs map[string]*io.SectionRe
 			if _, err := log.ReadAt(piece, at); err != nil {
 				return nil, err
 			}
-			data, err := store.Put(piece)
+			data, err := putterFor(name)(piece)
 			if err != nil {
 				return nil, err
 			}
@@ -60,10 +72,10 @@ func hasCopy(store *checkpoint.Store, c *checkpoint.Checkpoint, name string) boo
 }
 
 // writeCopy writes out a checkpoint's part of a log, and checks it.
-func writeCopy(to io.Writer, store *checkpoint.Store, c *checkpoint.Checkpoint, name string) (err error) {
+func writeCopy(to io.Writer, store *checkpoint.Store, name string, extent checkpoint.Extent, pieces []checkpoint.Data) (err error) {
 	var sum rundir.Summer
 	var buffer []byte
-	for _, piece := range c.LogCopies[name] {
+	for _, piece := range pieces {
 		if buffer, err = store.Get(piece, buffer[:0]); err != nil {
 			return err
 		}
@@ -71,31 +83,74 @@ func writeCopy(to io.Writer, store *checkpoint.Store, c *checkpoint.Checkpoint, 
 			return err
 		}
 	}
-	if sum.Extent != c.Logs[name] {
+	if sum.Extent != extent {
 		return fmt.Errorf("%s is damaged, and so is the checkpoint's copy of it", name)
 	}
 	return nil
 }
 
-// mendLogs makes the session's logs start as they did at one of its checkpoints.
-func (s *session) mendLogs(c *checkpoint.Checkpoint) error {
-	for _, name := range copiedLogs() {
-		damage := rundir.CheckLog(s.files, s.path(name), c.Logs[name])
-		if damage == nil {
-			continue
-		}
-		// An earlier checkpoint may still need what is there, so the copy is tried first.
-		if err := writeCopy(io.Discard, s.store, c, name); err != nil {
-			return errors.Join(damage, err)
-		}
-		file, err := s.files.OpenFile(s.path(name), os.O_WRONLY|os.O_CREATE)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(writeCopy(io.NewOffsetWriter(file, 0), s.store, c, name), file.Close()); err != nil {
-			return err
-		}
-		s.Warn(fmt.Sprintf("%v; they have been put back from checkpoint %d's copy", damage, c.Number))
+// mendLog makes a log start with what an extent describes. It returns what was wrong with it, if anything.
+func (s *session) mendLog(name string, extent checkpoint.Extent, pieces []checkpoint.Data) (damage, err error) {
+	damage = rundir.CheckLog(s.files, s.path(name), extent)
+	if damage == nil {
+		return nil, nil
 	}
-	return nil
+	// An earlier checkpoint may still need what is there, so the copy is tried first.
+	if err := writeCopy(io.Discard, s.store, name, extent, pieces); err != nil {
+		return damage, errors.Join(damage, err)
+	}
+	file, err := s.files.OpenFile(s.path(name), os.O_WRONLY|os.O_CREATE)
+	if err != nil {
+		return damage, err
+	}
+	return damage, errors.Join(writeCopy(io.NewOffsetWriter(file, 0), s.store, name, extent, pieces), file.Close())
+}
+
+// logCheck makes the session's logs start as they did at one of its checkpoints.
+type logCheck struct {
+	done     chan struct{} // the rest is set when this closes
+	warnings []string
+	err      error
+}
+
+// mendLogs leaves the work to the background if nothing reads the logs before the next
+// checkpoint, as after a snapshot. Otherwise a resume would take longer the longer the run is.
+func (s *session) mendLogs(c *checkpoint.Checkpoint) error {
+	check := &logCheck{done: make(chan struct{})}
+	s.logCheck = check
+	canWait := c.Host != nil && !c.NeedsReplay() && !s.runner.inForeground
+	for _, name := range copiedLogs() {
+		info, err := os.Stat(s.path(name))
+		canWait = canWait && err == nil && info.Size() >= c.Logs[name].Bytes && hasCopy(s.store, c, name)
+	}
+	go func() {
+		defer close(check.done)
+		for _, name := range copiedLogs() {
+			damage, err := s.mendLog(name, c.Logs[name], c.LogCopies[name])
+			if check.err = err; err != nil {
+				return
+			}
+			// Without a recording, the journal has only what leads up to the latest checkpoint.
+			if damage != nil && (name != rundir.Journal || !s.options.NoRecording) {
+				check.warnings = append(check.warnings, fmt.Sprintf("%v; they have been put back from checkpoint %d's copy", damage, c.Number))
+			}
+		}
+	}()
+	if canWait {
+		return nil
+	}
+	return s.awaitLogCheck()
+}
+
+func (s *session) awaitLogCheck() error {
+	check := s.logCheck
+	if check == nil {
+		return nil
+	}
+	<-check.done
+	s.logCheck = nil
+	for _, warning := range check.warnings {
+		s.Warn(warning)
+	}
+	return check.err
 }

@@ -6,22 +6,27 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"syscall"
 
-	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
-// keepOutput returns a writer that also keeps a copy. The program repeats its output on
-// every resume, and a log that is opened at its start keeps what is repeated only once.
+// keepOutput returns a writer that also keeps a copy. A resume may have the workload repeat
+// some of its output, which the log keeps only once. That of a traced program is shown only once too.
 func (s *session) keepOutput(name string, shown io.Writer) (io.Writer, error) {
-	log, err := rundir.OpenLog(s.files, s.path(name), checkpoint.Extent{})
+	from := s.hostStart()
+	// A fork has no such file yet, and a user may have deleted it, so nothing is said of that.
+	if _, err := s.mendLog(name, from.Outputs[name], from.OutputCopies[name]); err != nil {
+		return nil, err
+	}
+	log, err := rundir.OpenLog(s.files, s.path(name), from.Outputs[name])
 	if err != nil {
 		return nil, err
 	}
 	s.outputs[name] = log
-	return outputCopy{shownOutput{shown, s.stops.cancel}, log}, nil
+	return outputCopy{shownOutput{shown, s.stops.cancel}, log, s.traced != nil, &sync.Mutex{}}, nil
 }
 
 var errOutputClosed = errors.New("nothing reads its output any more")
@@ -55,16 +60,25 @@ func isDevice(w io.Writer) bool {
 }
 
 type outputCopy struct {
-	shown io.Writer
-	log   *rundir.Log
+	shown        io.Writer
+	log          *rundir.Log
+	hidesRepeats bool
+	mutex        *sync.Mutex // since a peer's kernels print beside the program
 }
 
 // Write leaves a failure of the copy for the end of the run to report; the program is not to see it.
 func (o outputCopy) Write(data []byte) (int, error) {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	repeated := 0
+	if o.hidesRepeats {
+		repeated = o.log.Repeats(data)
+	}
 	if _, err := o.log.Write(data); err == nil {
 		_, _ = o.log.Flush()
 	}
-	return o.shown.Write(data)
+	n, err := o.shown.Write(data[repeated:])
+	return repeated + n, err
 }
 
 // printing is a session that also shows what kernels print.

@@ -27,6 +27,7 @@ type guest struct {
 func peerOptions(main *option.Options) option.Options {
 	o := *main
 	o.Out, o.GPU, o.Set, o.StopAt, o.TimeLimit, o.EndAfterRegions = "", "", nil, nil, nil, false
+	o.NoRecording = false // They resume by replay.
 	return o
 }
 

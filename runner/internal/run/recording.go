@@ -29,6 +29,9 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 	if err != nil {
 		return Result{}, err
 	}
+	if theirs.Options.NoRecording {
+		return Result{}, input.Errorf("%s was run with --no-recording, so it cannot be simulated again without its program", from)
+	}
 	original, err := checkpoint.OpenOn(r.fs(), from)
 	if err != nil {
 		return Result{}, err
@@ -120,21 +123,25 @@ func (s *settings) checkRecording(files disk.FS, dir string, store *checkpoint.S
 // That of the replies is needed only to answer a program that is started again.
 func checkJournal(files disk.FS, journal string, length int64, store *checkpoint.Store, withReplies bool) error {
 	return disk.ReadFile(files, journal, func(file *io.SectionReader) error {
-		has := func(data *checkpoint.Data) bool { return data == nil || store.Has(*data) }
-		var missing error
-		for reader := command.NewReader(journal, io.LimitReader(file, length)); ; {
-			switch record, err := reader.Next(); {
-			case err != nil && withReplies:
-				return cmp.Or(missing, err)
-			case err != nil:
-				return err
-			case record.Command.Op == command.End:
-				return missing
-			case !has(record.Command.Data), withReplies && (!has(record.Reply.Data) || !hasAll(store, record.Reply.Parts)):
-				missing = fmt.Errorf("%s: the data of %s is missing or damaged", journal, &record.Command)
-			}
-		}
+		return checkCommands(journal, io.LimitReader(file, length), store, withReplies)
 	})
+}
+
+func checkCommands(journal string, records io.Reader, store *checkpoint.Store, withReplies bool) error {
+	has := func(data *checkpoint.Data) bool { return data == nil || store.Has(*data) }
+	var missing error
+	for reader := command.NewReader(journal, records); ; {
+		switch record, err := reader.Next(); {
+		case err != nil && withReplies:
+			return cmp.Or(missing, err)
+		case err != nil:
+			return err
+		case record.Command.Op == command.End:
+			return missing
+		case !has(record.Command.Data), withReplies && (!has(record.Reply.Data) || !hasAll(store, record.Reply.Parts)):
+			missing = fmt.Errorf("%s: the data of %s is missing or damaged", journal, &record.Command)
+		}
+	}
 }
 
 // recordingOf is the journal that a run repeats. One that has adopted a profile has nothing left to repeat, and only its journal.

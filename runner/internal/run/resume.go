@@ -23,6 +23,9 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 	if err != nil {
 		return Result{}, err
 	}
+	if err := o.CheckSameHost(&saved.Options); err != nil {
+		return Result{}, err
+	}
 	saved.Options.GPU = filepath.Join(dir, rundir.GPU)
 	if o.Out != "" && (saved.Peer != "" || len(rundir.PeersOf(dir)) > 0) {
 		return Result{}, input.Errorf("a run of several processes cannot be forked; finish it, and simulate its recording with `warpsim run`")
@@ -55,7 +58,7 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
-	s.dir = dir
+	s.dir, s.isResume = dir, true
 	if s.store, err = checkpoint.OpenOn(s.files, dir); err != nil {
 		return Result{}, err
 	}
@@ -118,13 +121,7 @@ func (s *session) resume(number int) (Result, error) {
 	}
 	// The device keeps its trace writer, so that has to exist first.
 	s.deviceOptions.Trace.Output = traceWriter{s}
-	start, err := s.choose(s.store, s.dir, number, func(c *checkpoint.Checkpoint) (err error) {
-		if err := s.mendLogs(c); err != nil {
-			return err
-		}
-		s.device, err = s.store.Restore(c, s.gpu, s.deviceOptions)
-		return err
-	})
+	start, err := s.choose(s.store, s.dir, number, s.restore)
 	if err != nil {
 		return Result{}, err
 	}
@@ -134,6 +131,8 @@ func (s *session) resume(number int) (Result, error) {
 		s.console.Printf("resuming %s from checkpoint %d, %s", s.dir, start.Number, report.Position(&start.Device.Progress))
 	} else if s.device, err = sim.New(s.gpu, s.deviceOptions); err != nil {
 		return Result{}, err
+	} else if err := s.restoreProgram(nil); err != nil {
+		return Result{}, err
 	}
 	if err := s.unlistProducts(); err != nil {
 		return Result{}, err
@@ -142,4 +141,19 @@ func (s *session) resume(number int) (Result, error) {
 		return Result{}, err
 	}
 	return s.run()
+}
+
+// restore makes the device and the program as a checkpoint has them. If it fails, another can be tried.
+func (s *session) restore(c *checkpoint.Checkpoint) (err error) {
+	if err := s.mendLogs(c); err != nil {
+		return err
+	}
+	if s.device, err = s.store.Restore(c, s.gpu, s.deviceOptions); err != nil {
+		return errors.Join(err, s.awaitLogCheck())
+	}
+	if err = s.restoreProgram(&c.Header); err != nil {
+		err = errors.Join(err, s.awaitLogCheck(), s.device.Close())
+		s.device = nil
+	}
+	return err
 }

@@ -86,6 +86,14 @@ func (r *Runner) Run(ctx context.Context, path string, o *option.Options) (Resul
 
 // create makes the run directory, has fill put the workload's files in it, and runs.
 func (s *session) create(hint string, fill func() error) (result Result, err error) {
+	if !s.mustRestore { // A fork goes on as its original began.
+		err = s.settings.chooseTracing()
+	} else {
+		err = s.settings.checkHostOptions()
+	}
+	if err != nil {
+		return Result{}, err
+	}
 	var lock *rundir.Lock
 	if s.dir, lock, err = rundir.Create(s.options.Out, hint); err != nil {
 		return Result{}, err
@@ -93,6 +101,11 @@ func (s *session) create(hint string, fill func() error) (result Result, err err
 	defer func() { err = errors.Join(err, s.close(), lock.Release()) }()
 	if s.store, err = checkpoint.OpenOn(s.files, s.dir); err != nil {
 		return Result{}, err
+	}
+	if h := s.settings.Host; h != nil && !s.mustRestore {
+		if h.Home, err = realPath(s.dir); err != nil {
+			return Result{}, err
+		}
 	}
 	s.checksums = rundir.NewChecksums()
 	s.settings.ComputeCapability = cmp.Or(s.settings.ComputeCapability, s.gpu.ComputeCapability)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -32,7 +33,9 @@ func (p purpose) routine() bool { return p == periodic || p == forSamples }
 type saving struct {
 	purpose purpose
 	reason  string
+	goesOn  bool
 	state   state
+	host    *hostSaving // nil unless the program is traced
 	began   time.Time
 
 	done          chan struct{} // the rest is set when this closes
@@ -42,7 +45,8 @@ type saving struct {
 
 // beginSave pauses the simulation only to take a snapshot. The last checkpoint must have been awaited.
 func (s *session) beginSave(p purpose, reason string) {
-	w := &saving{purpose: p, reason: reason, state: s.state(), began: time.Now(), done: make(chan struct{})}
+	traced := s.traced
+	w := &saving{purpose: p, reason: reason, goesOn: !s.stops.isStopping, state: s.state(), began: time.Now(), done: make(chan struct{})}
 	s.saving = w
 	write, err := s.capture(w)
 	go func() {
@@ -53,6 +57,9 @@ func (s *session) beginSave(p purpose, reason string) {
 		if w.err == nil {
 			w.pruneErr = s.store.Prune(periodicKept)
 		}
+		if w.err == nil && w.pruneErr == nil && traced != nil {
+			w.pruneErr = s.pruneFiles(traced)
+		}
 	}()
 	if s.runner.inForeground {
 		<-w.done
@@ -61,6 +68,20 @@ func (s *session) beginSave(p purpose, reason string) {
 
 // capture takes the state, and returns the slow part of saving it.
 func (s *session) capture(w *saving) (write func() (int, error), err error) {
+	if err := s.awaitLogCheck(); err != nil {
+		return nil, err
+	}
+	if w.host, err = s.captureHost(w); err != nil {
+		return nil, err
+	}
+	write, err = s.captureDevice(w)
+	if w.host != nil && err != nil {
+		err = errors.Join(err, w.host.finish())
+	}
+	return write, err
+}
+
+func (s *session) captureDevice(w *saving) (write func() (int, error), err error) {
 	header := checkpoint.Header{
 		Reason: w.reason, Kept: w.purpose == atPoint || w.purpose == forSamples, Build: host.Version(),
 		Commands: s.commands, Spent: slices.Clone(s.stops.spent), Logs: map[string]checkpoint.Extent{},
@@ -77,7 +98,11 @@ func (s *session) capture(w *saving) (write func() (int, error), err error) {
 	snapshot, err := s.device.Snapshot()
 	how := checkpoint.SaveOptions{Threads: s.deviceOptions.Threads, Sync: s.syncLogs}
 	return func() (int, error) {
-		copies, err := s.logCopies.extend(s.store, contents)
+		var copies logCopies
+		var err error
+		if header.Host, err = w.host.layer(); err == nil {
+			copies, err = s.logCopies.extend(s.store, contents, s.putterFor)
+		}
 		if err != nil {
 			snapshot.Release()
 			return 0, err
@@ -105,6 +130,8 @@ func (s *session) awaitSave() error {
 	<-w.done
 	s.saving, p.lastAt, p.lastTook = nil, time.Now(), time.Since(w.began)
 	switch {
+	case errors.Is(w.err, errNothingNew):
+		return nil
 	case w.err != nil && w.purpose.routine():
 		s.Warn(fmt.Sprintf("a periodic checkpoint failed, and the run goes on: %v", w.err))
 		return nil
@@ -112,6 +139,10 @@ func (s *session) awaitSave() error {
 		return fmt.Errorf("writing a checkpoint (%s): %w", w.reason, w.err)
 	case w.pruneErr != nil:
 		s.Warn(fmt.Sprintf("old checkpoints could not be removed: %v", w.pruneErr))
+	}
+	p.hasAdvanced = p.hasAdvanced || w.state != p.lastState || w.purpose == atPoint || w.host != nil && w.host.isSnapshot
+	if w.host != nil {
+		s.traced.saved(w.host)
 	}
 	if p.lastState = w.state; !w.purpose.routine() {
 		s.console.Printf("checkpoint %d (%s): %s; %s of data so far",

@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
@@ -34,22 +35,26 @@ type session struct {
 	gpu           *sim.Config
 	deviceOptions sim.Options
 	dropIn        *dropIn // nil unless it stands in for GPGPU-Sim
-	mustRestore   bool    // starting again from nothing would not be what was asked
+	isResume      bool
+	mustRestore   bool // starting again from nothing would not be what was asked
 
-	dir       string
-	store     *checkpoint.Store
-	logs      map[string]*rundir.Log
-	reading   []disk.File
-	checksums *rundir.Checksums // nil until it is first written, in a run of the first release
-	logCopies logCopies         // those of the last checkpoint
-	device    *sim.Device
+	dir          string
+	store        *checkpoint.Store
+	logs         map[string]*rundir.Log
+	reading      []disk.File
+	checksums    *rundir.Checksums // nil until it is first written, in a run of the first release
+	logCopies    logCopies         // those of the last checkpoint
+	outputCopies logCopies         // those of the last snapshot
+	logCheck     *logCheck         // while it is under way
+	device       *sim.Device
 
 	commands    int64 // that are complete
 	executor    command.Executor
 	catchUp     catchUp
 	stops       stops
 	saving      *saving
-	peers       *peerGroup // nil unless a live program may have several processes
+	peers       *peerGroup     // nil unless a live program may have several processes
+	traced      *tracedProgram // nil unless the workload is one
 	stdin       *stdin.Input
 	stdout      io.Writer
 	outputs     map[string]*rundir.Log // copies of what the program writes
@@ -106,11 +111,9 @@ func (s *session) allLogs() map[string]*rundir.Log {
 
 func (s *session) close() (err error) {
 	s.stops.cancel(nil)
+	err = errors.Join(s.closeProgram(), s.awaitLogCheck())
 	for _, log := range s.allLogs() {
 		err = errors.Join(err, log.Close())
-	}
-	if s.stdin != nil {
-		err = errors.Join(err, s.stdin.Close())
 	}
 	for _, file := range s.reading {
 		err = errors.Join(err, file.Close())
@@ -151,7 +154,31 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 	s.logCopies = header.LogCopies
 	s.executor = command.Executor{Device: s.device, GPU: s.gpu, Store: s.store}
 	s.commands, s.resumedAt = header.Commands, s.device.Progress().ThreadInsts
-	s.catchUp = newCatchUp(command.NewReader(s.path(rundir.Journal), s.logs[rundir.Journal].Contents()), header.Commands)
+	s.chooseWhatIsKept()
+	from, journal := s.hostStart(), s.logs[rundir.Journal].Contents()
+	rest := io.NewSectionReader(journal, from.JournalAt, journal.Size())
+	s.catchUp = newCatchUp(command.NewReader(s.path(rundir.Journal), rest), from.Commands, header.Commands)
+	s.unsupported, s.outputCopies = slices.Clone(from.Unsupported), from.OutputCopies
 	s.planStops(header)
 	return nil
+}
+
+// hostStart is where the workload goes on from, which is its start unless it has a snapshot.
+func (s *session) hostStart() *hostState {
+	if s.traced == nil {
+		return &hostState{}
+	}
+	return s.traced.base
+}
+
+// chooseWhatIsKept decides how long the data of commands is needed. Replies serve only to answer a workload again.
+func (s *session) chooseWhatIsKept() {
+	switch e := &s.executor; {
+	case s.traced != nil && s.options.NoRecording:
+		e.KeepReply, e.KeepWritten = s.store.PutForReplay, s.store.PutForReplay
+	case s.traced != nil:
+		e.KeepReply = s.store.PutForReplay
+	case s.settings.repeatsRecording():
+		e.KeepReply = func(data []byte) (checkpoint.Data, error) { return checkpoint.Describe(data), nil }
+	}
 }

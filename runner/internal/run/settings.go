@@ -21,6 +21,7 @@ import (
 type settings struct {
 	Options option.Options `cbor:"options"`
 	Program *cuda.Program  `cbor:"program,omitempty"`
+	Host    *hostSettings  `cbor:"host,omitempty"`
 	Job     *job.Plan      `cbor:"job,omitempty"`
 	// Peer is the name of the process, if this is one of several in the run that holds it.
 	Peer string `cbor:"peer,omitempty"`

@@ -31,6 +31,9 @@ type stops struct {
 	lastAt    time.Time // when the last checkpoint ended
 	lastTook  time.Duration
 	lastState state
+	// hasAdvanced says that a checkpoint of this session has something new, and isStopping that the next is its last.
+	hasAdvanced, isStopping bool
+	waitingSince            time.Time // for the CUDA server to finish a step
 
 	observer observer
 }
@@ -63,10 +66,11 @@ func (s *session) Idle() error {
 	if err := s.peers.poll(now); err != nil {
 		return err
 	}
-	if reason := s.reasonToStop(now, s.stopAllowance()); reason != "" {
+	switch reason := s.reasonToStop(now, s.stopAllowance()); {
+	case reason != "" && !s.shouldWaitForSnapshot(now, stopPatience):
 		return s.stop(reason)
-	}
-	if p.every > 0 && s.saving == nil && now.Sub(p.lastAt) >= p.every && s.state() != p.lastState {
+	case reason == "" && s.isPeriodicDue(now) && !s.shouldWaitForSnapshot(now, periodicPatience):
+		p.waitingSince = time.Time{}
 		s.beginSave(periodic, "periodic")
 	}
 	s.observe(now)
@@ -79,6 +83,16 @@ func (s *session) Idle() error {
 	}
 	return nil
 }
+
+// How long a checkpoint waits for a moment at which the program can be saved too.
+const stopPatience, periodicPatience = 5 * time.Second, time.Minute
+
+func (s *session) isPeriodicDue(now time.Time) bool {
+	p := &s.stops
+	return p.every > 0 && s.saving == nil && (now.Sub(p.lastAt) >= p.every || s.hasManyReplies()) && s.hasNewState()
+}
+
+func (s *session) hasNewState() bool { return s.state() != s.stops.lastState || s.hostHasAdvanced() }
 
 // reasonToStop returns "" if there is none. Stopping is expected to take so long.
 func (s *session) reasonToStop(now time.Time, allowance time.Duration) string {
@@ -102,7 +116,7 @@ func (s *session) stopAllowance() time.Duration {
 		return 2 * s.stops.lastTook
 	}
 	// A guess must leave time to get somewhere.
-	return min(time.Duration(float64(s.device.Allocated())/assumedBytesPerSecond*float64(time.Second)), s.stops.limit/2)
+	return min(time.Duration(float64(s.device.Allocated()+s.hostBytes())/assumedBytesPerSecond*float64(time.Second)), s.stops.limit/2)
 }
 
 // stop saves what is new, and ends the session.
@@ -111,7 +125,8 @@ func (s *session) stop(reason string) error {
 	if err := s.awaitSave(); err != nil {
 		return err
 	}
-	if s.state() != s.stops.lastState {
+	s.stops.isStopping = true
+	if s.hasNewState() {
 		s.beginSave(forStop, reason)
 	}
 	return cmp.Or(s.awaitSave(), errStopped)
@@ -129,7 +144,9 @@ func (s *session) reach(indices []int) error {
 	if err := s.awaitSave(); err != nil {
 		return err
 	}
-	if s.beginSave(atPoint, strings.Join(names, " and ")); !stopping {
+	p.isStopping = stopping
+	s.beginSave(atPoint, strings.Join(names, " and "))
+	if !stopping {
 		return nil
 	}
 	return cmp.Or(s.awaitSave(), errStopped)

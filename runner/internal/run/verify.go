@@ -1,6 +1,7 @@
 package run
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
@@ -146,12 +148,15 @@ func (v *verifier) verifyCheckpoint(number int) error {
 	}
 	for _, name := range copiedLogs() {
 		// A log that is listed has been checked. It may rightly differ, if the run went on from an earlier checkpoint.
-		if v.checksums.Lists(name) {
+		if v.checksums.Lists(name) || name == rundir.Journal && v.settings.Options.NoRecording {
 			continue
 		}
 		if err := rundir.CheckLog(v.files, v.path(name), c.Logs[name]); err != nil {
 			return resumeToRepair(v.dir, err)
 		}
+	}
+	if err := v.verifyHost(c); err != nil {
+		return err
 	}
 	v.journalSaved = max(v.journalSaved, c.Logs[rundir.Journal].Bytes)
 	// A fork starts with a checkpoint of another run, and a sampled run may have those of another's profile.
@@ -160,6 +165,48 @@ func (v *verifier) verifyCheckpoint(number int) error {
 		return fmt.Errorf("%s %w", v.path(rundir.GPU), rundir.ErrChanged)
 	}
 	return nil
+}
+
+// verifyHost checks what a traced program's layer needs besides its blobs. The program's own files are checked by a resume.
+func (v *verifier) verifyHost(c *checkpoint.Checkpoint) error {
+	if !v.settings.isTraced() {
+		return nil
+	}
+	state, err := hostStateOf(&c.Header)
+	if err != nil {
+		return err
+	}
+	ledger, err := v.settings.openLedger(v.store, v.dir)
+	if err != nil {
+		return err
+	}
+	if !hasAll(v.store, slices.Concat(state.Readings, state.OutputCopies[rundir.Stdout], state.OutputCopies[rundir.Stderr])) {
+		return errors.New("its log of the program's clocks, or its copy of the program's output, is missing from the data")
+	}
+	if !c.NeedsReplay() {
+		return ledger.Check(state.files())
+	}
+	var journal bytes.Buffer
+	if err := writeCopy(&tail{&journal, state.JournalAt}, v.store, rundir.Journal, c.Logs[rundir.Journal], c.LogCopies[rundir.Journal]); err != nil {
+		return err
+	}
+	if err := checkCommands(v.path(rundir.Journal), &journal, v.store, true); !errors.Is(err, command.ErrJournalEnds) && err != nil {
+		return err
+	}
+	return ledger.Check(state.files())
+}
+
+// tail passes on all but the first bytes that it is given.
+type tail struct {
+	to   io.Writer
+	skip int64
+}
+
+func (t *tail) Write(data []byte) (int, error) {
+	skipped := min(t.skip, int64(len(data)))
+	t.skip -= skipped
+	n, err := t.to.Write(data[skipped:])
+	return int(skipped) + n, err
 }
 
 func (v *verifier) verifyJobData() {
@@ -191,8 +238,9 @@ func (v *verifier) verifyJournals(ended bool) {
 	} else if ended = ended && v.checksums == nil; ended {
 		length = whole
 	}
-	if length > 0 {
-		if err := checkJournal(v.files, v.path(rundir.Journal), length, v.store, true); ended || !errors.Is(err, command.ErrJournalEnds) {
+	if length > 0 && !v.settings.Options.NoRecording {
+		keepsReplies := !v.settings.isTraced() && !v.settings.repeatsRecording()
+		if err := checkJournal(v.files, v.path(rundir.Journal), length, v.store, keepsReplies); ended || !errors.Is(err, command.ErrJournalEnds) {
 			v.note(err)
 		}
 	}

@@ -26,6 +26,8 @@ type Checksums struct {
 	// Ended says that the workload has, so that no log has more than is listed. Finished says that the run has too.
 	Ended    bool `cbor:"ended"`
 	Finished bool `cbor:"finished"`
+	// Stalls counts the latest resumes, as far as none of them has advanced the run.
+	Stalls int `cbor:"stalls,omitempty"`
 	// EarlierStats is the stats.json that the listed one replaces, a moment after this is written.
 	EarlierStats *checkpoint.Extent `cbor:"earlier_stats,omitempty"`
 }

@@ -36,6 +36,7 @@ const (
 	Stdout    = "stdout.log"
 	Stderr    = "stderr.log"
 	Outputs   = "outputs"
+	Files     = "files" // what is kept of those that the program writes
 	// ChecksumList vouches for those of the others that have no hash of their own.
 	ChecksumList = "checksums.cbor"
 
@@ -93,7 +94,7 @@ func checkVacant(dir string) error {
 	entries, err := os.ReadDir(dir)
 	taken := []string{Stats} // which only a run that had begun can have left
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
-		taken = append(taken, GPU, ChecksumList, Journal, Recording, Kernels, Trace, Sampling, Stdin, StdinPart, Stdout, Stderr, "data", "checkpoints")
+		taken = append(taken, GPU, ChecksumList, Journal, Recording, Kernels, Trace, Sampling, Stdin, StdinPart, Stdout, Stderr, Files, "data", "checkpoints")
 	}
 	for _, e := range entries {
 		if slices.Contains(taken, e.Name()) {

@@ -120,6 +120,28 @@ func (l *Log) CutOff() error {
 	return l.file.Truncate(l.size)
 }
 
+// Empty drops all of the log.
+func (l *Log) Empty() error {
+	l.written, l.size, l.pending = checkpoint.Extent{}, 0, l.pending[:0]
+	return l.file.Truncate(0)
+}
+
+// Repeats is how much of some data an earlier attempt has written already, if that comes next. All must have been flushed.
+func (l *Log) Repeats(data []byte) (repeated int) {
+	old := make([]byte, max(min(l.size-l.written.Bytes, int64(len(data))), 0))
+	if len(old) == 0 {
+		return 0
+	}
+	n, _ := l.file.ReadAt(old, l.written.Bytes) // what cannot be read counts as new
+	for repeated < n && old[repeated] == data[repeated] {
+		repeated++
+	}
+	if repeated < len(old) { // a line that differs is new as a whole
+		return bytes.LastIndexByte(data[:repeated], '\n') + 1
+	}
+	return repeated
+}
+
 // Contents reads the log from its start up to what has been flushed.
 func (l *Log) Contents() *io.SectionReader { return io.NewSectionReader(l.file, 0, l.written.Bytes) }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // relay passes input on through a pipe of its own.
-func (in *Input) relay(given io.Reader) (err error) {
+func (in *Input) relay(given io.Reader, from int64) (err error) {
 	if in.part, err = os.OpenFile(in.dir+rundir.StdinPart, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
 		return err
 	}
@@ -27,11 +27,12 @@ func (in *Input) relay(given io.Reader) (err error) {
 		return err
 	}
 	in.own = append(in.own, in.File)
+	in.feeder = &feeder{reader: in.File, writer: writer, written: from}
 	if given == nil {
 		given = bytes.NewReader(nil)
 	}
 	go func() {
-		if in.fail(in.feed(writer, given, info.Size())); in.Err() != nil {
+		if in.fail(in.feed(given, from, info.Size())); in.Err() != nil {
 			<-in.closed // the program must not take this for the end of its input
 		}
 		_ = writer.Close() // a pipe has nothing to flush
@@ -40,7 +41,8 @@ func (in *Input) relay(given io.Reader) (err error) {
 }
 
 // feed takes nothing from a pipe until the program has read something, or a shell loop around warpsim would lose its input.
-func (in *Input) feed(program *os.File, given io.Reader, kept int64) error {
+func (in *Input) feed(given io.Reader, from, kept int64) error {
+	program := in.feeder
 	unread := 0 // the most that may be left in the program's pipe, for it to count as wanting more
 	if kept == 0 {
 		first, isAll := peek(given)
@@ -48,7 +50,7 @@ func (in *Input) feed(program *os.File, given io.Reader, kept int64) error {
 			in.complete()
 		}
 	}
-	if _, err := io.Copy(program, io.NewSectionReader(in.part, 0, kept)); err != nil || !in.awaitReading(program, unread) {
+	if _, err := io.Copy(program, io.NewSectionReader(in.part, from, max(kept-from, 0))); err != nil || !in.awaitReading(in.File, unread) {
 		return nil //nolint:nilerr // the program has ended
 	}
 	if !in.skipKept(given, kept) {
@@ -107,7 +109,7 @@ func peek(given io.Reader) (first []byte, isAll bool) {
 // awaitReading reports whether the program has read its pipe down to so many bytes, before it ended.
 func (in *Input) awaitReading(pipe *os.File, unread int) bool {
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		if left, err := unix.IoctlGetInt(int(pipe.Fd()), unix.TIOCINQ); err != nil || left <= unread {
+		if left, err := unreadIn(pipe); err != nil || left <= unread {
 			return true
 		}
 		select {

@@ -27,6 +27,9 @@ type Input struct {
 	own    []*os.File
 	dir    string
 	closed chan struct{}
+	// start is where in a regular File the input begins, and feeder is the other end of one that is a pipe.
+	start  int64
+	feeder *feeder
 
 	mutex   sync.Mutex // for the rest
 	part    *os.File
@@ -35,10 +38,14 @@ type Input struct {
 }
 
 // Open returns what an earlier attempt kept in a run directory, or else what the user gives, and keeps that.
-func Open(files disk.FS, dir string, given io.Reader) (*Input, error) {
+// It leaves out so many bytes, which a restored program has read already.
+func Open(files disk.FS, dir string, given io.Reader, from int64) (*Input, error) {
 	in := &Input{dir: dir + "/", closed: make(chan struct{})}
 	if kept, err := os.Open(in.dir + rundir.Stdin); !errors.Is(err, fs.ErrNotExist) {
 		in.File, in.own = kept, []*os.File{kept}
+		if err == nil {
+			_, err = kept.Seek(from, io.SeekStart)
+		}
 		return in, err
 	}
 	_, err := os.Stat(in.dir + rundir.StdinPart)
@@ -47,18 +54,30 @@ func Open(files disk.FS, dir string, given io.Reader) (*Input, error) {
 	info, err := file.Stat()
 	switch isFile := err == nil; {
 	case begun, given != nil && !isFile, isFile && info.Mode()&fs.ModeNamedPipe != 0:
-		return in, in.relay(given)
+		return in, in.relay(given, from)
 	case isFile && info.Mode().IsRegular():
 		in.File = file
-		at, _ := file.Seek(0, io.SeekCurrent) // a regular file can seek
+		in.start, _ = file.Seek(0, io.SeekCurrent) // a regular file can seek
 		return in, disk.WriteFile(files, in.dir+rundir.Stdin, func(w io.Writer) error {
-			_, err := io.Copy(w, io.NewSectionReader(file, at, math.MaxInt64-at))
+			_, err := io.Copy(w, io.NewSectionReader(file, in.start, math.MaxInt64-in.start))
 			return err
 		})
 	default: // a terminal, a socket or a device, from which nothing can be read without taking it from others
 		in.File = file
 		return in, nil
 	}
+}
+
+// Position is how much of what has been kept a frozen program has read.
+func (in *Input) Position() (int64, error) {
+	if in.feeder != nil {
+		return in.feeder.taken()
+	}
+	if info, err := in.File.Stat(); err != nil || !info.Mode().IsRegular() {
+		return 0, nil //nolint:nilerr // nothing is kept of what is no file
+	}
+	at, err := in.File.Seek(0, io.SeekCurrent)
+	return max(at-in.start, 0), err
 }
 
 // whileOpen does something to the run directory unless Close has been called, and reports whether all is well.

@@ -175,7 +175,7 @@ func (s *Spec) succeedsWith(status int) bool {
 
 func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result run.Result, err error) {
 	begun := rundir.IsRun(dir)
-	// A run directory has all that a job needs, but a program is started again.
+	// A run directory has all that a job needs, but a program reads its own inputs.
 	if s.Digest != "" && (!begun && s.forkOf == "" || s.Program != nil) {
 		if digest, err := (study.Digests{}).Of(s.Files); err != nil {
 			return run.Result{}, err
@@ -184,7 +184,7 @@ func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result 
 		}
 	}
 	if s.Program != nil {
-		stdin, err := s.enter(filepath.Join(dir, workingDir))
+		stdin, err := s.enter(filepath.Join(dir, workingDir), begun && run.KeepsProgramsFiles(dir))
 		if err != nil {
 			return run.Result{}, err
 		}
@@ -205,10 +205,12 @@ func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result 
 	}
 }
 
-// enter gives the program a fresh working directory, and returns its standard input.
-func (s *Spec) enter(dir string) (io.ReadCloser, error) {
-	if err := s.Program.Furnish(dir); err != nil {
-		return nil, fmt.Errorf("making the working directory: %w", err)
+// enter gives the program a fresh working directory, unless it goes on in its last, and returns its standard input.
+func (s *Spec) enter(dir string, goesOn bool) (io.ReadCloser, error) {
+	if !goesOn {
+		if err := s.Program.Furnish(dir); err != nil {
+			return nil, fmt.Errorf("making the working directory: %w", err)
+		}
 	}
 	if s.Program.Stdin == "" {
 		return os.Open(os.DevNull)

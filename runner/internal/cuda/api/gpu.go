@@ -22,6 +22,9 @@ type GPU struct {
 	Fault  error  `saved:"-"`
 	Sticky Status `saved:"-"`
 
+	// HasActed says that the handler in progress has done something that it would do again if it were run again.
+	HasActed bool `saved:"-"`
+
 	// Output is what kernels have printed. The program prints it when it next waits for a call.
 	Output     []byte
 	Refused    map[string]bool
@@ -65,7 +68,13 @@ func (g *GPU) Do(c *command.Command) (command.Reply, error) {
 	if err := g.CatchUp(); err != nil {
 		return command.Reply{}, err
 	}
+	g.noteAction(c)
 	return g.Give(c)
+}
+
+// noteAction leaves out queries, and what handlers remember having done, such as loading a module.
+func (g *GPU) noteAction(c *command.Command) {
+	g.HasActed = g.HasActed || c.Op == command.Allocate || c.Op == command.CreateTexture || c.Op == command.SetMark
 }
 
 // Attempt is Do for a caller that deals with a refusal itself.
@@ -73,6 +82,7 @@ func (g *GPU) Attempt(c *command.Command) (command.Reply, error) {
 	if err := g.CatchUp(); err != nil {
 		return command.Reply{}, err
 	}
+	g.noteAction(c)
 	return g.send(c)
 }
 

@@ -135,7 +135,9 @@ func (h host) Scratch(handle standin.Stream, size int) (uint64, error) {
 	if int(old.Size) >= size {
 		return old.Address, nil
 	}
+	hadActed := h.gpu.HasActed
 	r, err := h.allocate(max(size, 2*int(old.Size)))
+	h.gpu.HasActed = hadActed // A handler that is run again finds it here.
 	if err != nil {
 		return 0, err
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/warpsim/warpsim/runner/internal/process"
 )
 
 // publicFunctions names those of the runtime and the driver in CUDA 12.0 to 13.2. All are
@@ -57,6 +59,7 @@ func tables(names []string) string {
 	var text strings.Builder
 	fmt.Fprintf(&text, "enum { WINDOW_BYTES = %d, QUEUE_BYTES = %d, MAX_WATCHED = %d };\n", WindowBytes, queueBytes, maxWatched)
 	fmt.Fprintf(&text, "enum { SPIN_LIMIT_NS = %d, SPIN_PENALTY = %d };\n", spinLimit, spinPenalty)
+	fmt.Fprintf(&text, "enum { TRACER_CLOCK = %d, UNWATCHED_CLOCK = %d, SHORTCUT_CLOCKS = %d };\n", process.TracerClock, process.UnwatchedClock, process.ShortcutClocks)
 	fmt.Fprintf(&text, "enum { id_%s };\n", strings.Join(names, ", id_"))
 	list := func(macro string, belongs func(name string) bool) {
 		fmt.Fprintf(&text, "#define %s(F)", macro)

@@ -18,6 +18,10 @@ const (
 	spinPenalty = 16
 )
 
+// protocol is the version of all this. A snapshot has the libraries with which its program began, so a release
+// that changes the layout, or what an order means, has to go on serving the earlier ones.
+const protocol = 1
+
 // Arguments are those of a call. The upper half of a 32-bit one is garbage.
 type Arguments [12]uint64
 
@@ -90,6 +94,7 @@ type control struct {
 	callback               Callback
 	era, watchedCount      uint64
 	watched                [maxWatched]Range
+	socketInode            uint64 // of the program's end
 }
 
 // controlBytes is where the queue starts. The window follows that.

@@ -105,8 +105,8 @@ func steps() [][]string {
 		return append([]string{"-shared", "-o", name, "-Wl,-Bsymbolic", "-Wl,-soname," + name}, rest...)
 	}
 	list := [][]string{
-		{"-DDRIVER", "-O2", "-c", "calls.c", "channel.c", "orders.c"},
-		library(driverName, "-DDRIVER", "driver.c", "redirect.c", "calls.o", "channel.o", "orders.o", "-ldl"),
+		{"-DDRIVER", "-O2", "-c", "calls.c", "channel.c", "clocks.c", "orders.c"},
+		library(driverName, "-DDRIVER", "driver.c", "redirect.c", "calls.o", "channel.o", "clocks.o", "orders.o", "-ldl"),
 		{"-c", "runtime.c"},
 	}
 	for _, version := range RuntimeVersions() {

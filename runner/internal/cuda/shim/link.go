@@ -1,6 +1,7 @@
 package shim
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -23,6 +24,7 @@ type Link struct {
 	Forked bool
 
 	socket, process int
+	file            int // of the mapping
 	mapping, queue  []byte
 	control         *control
 	idle            func() error
@@ -33,27 +35,35 @@ type Link struct {
 	results   []byte
 	callbacks bool // their thread has been started
 	eras      uint64
+
+	asking, changed bool
 }
 
 func newLink(socket, process int, idle func() error) (*Link, error) {
-	const size = controlBytes + queueBytes + WindowBytes
 	l := &Link{socket: socket, process: process, idle: idle}
-	file, err := unix.MemfdCreate("warpsim", unix.MFD_CLOEXEC)
-	var hostErr error
-	l.Host.file, hostErr = unix.MemfdCreate("warpsim-host", unix.MFD_CLOEXEC)
-	timeout := unix.NsecToTimeval(IdleInterval.Nanoseconds())
-	if err = errors.Join(err, hostErr, unix.Ftruncate(file, size), unix.SetsockoptTimeval(socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)); err == nil {
-		l.mapping, err = unix.Mmap(file, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	}
-	if err == nil {
-		l.control, l.queue, l.Window = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
-		// If the process has gone already, the first wait finds that out.
-		_ = unix.Sendmsg(socket, []byte{0}, unix.UnixRights(file, l.Host.file), nil, unix.MSG_NOSIGNAL)
-	}
-	if err = errors.Join(err, unix.Close(file)); err != nil {
+	var fileErr, hostErr error
+	l.file, fileErr = unix.MemfdCreate(controlName, unix.MFD_CLOEXEC)
+	l.Host.file, hostErr = unix.MemfdCreate(hostName, unix.MFD_CLOEXEC)
+	if err := cmp.Or(fileErr, hostErr, l.attach()); err != nil {
 		return nil, errors.Join(fmt.Errorf("sharing memory with the program: %w", err), l.Close())
 	}
+	// If the process has gone already, the first wait finds that out.
+	_ = unix.Sendmsg(socket, []byte{0}, unix.UnixRights(l.file, l.Host.file), nil, unix.MSG_NOSIGNAL)
 	return l, nil
+}
+
+// attach makes a link ready to use that has its socket and its files.
+func (l *Link) attach() (err error) {
+	const size = controlBytes + queueBytes + WindowBytes
+	timeout := unix.NsecToTimeval(IdleInterval.Nanoseconds())
+	if err := cmp.Or(unix.Ftruncate(l.file, size), unix.SetsockoptTimeval(l.socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)); err != nil {
+		return err
+	}
+	if l.mapping, err = unix.Mmap(l.file, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+		return err
+	}
+	l.control, l.queue, l.Window = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
+	return nil
 }
 
 // SetIdle replaces the listener's Idle, for a link that another goroutine serves.
@@ -61,11 +71,11 @@ func (l *Link) SetIdle(idle func() error) { l.idle = idle }
 
 // Close ends the process if it is still there.
 func (l *Link) Close() error {
-	if !l.hungUp(0) {
+	if l.Process() > 0 {
 		_ = unix.Kill(l.process, unix.SIGKILL) // it may have ended since
 		l.hungUp(time.Second)
 	}
-	err := errors.Join(unix.Close(l.socket), l.Host.close())
+	err := errors.Join(unix.Close(l.socket), unix.Close(l.file), l.Host.close())
 	if l.mapping != nil {
 		err = errors.Join(err, unix.Munmap(l.mapping))
 	}
@@ -133,7 +143,7 @@ func (l *Link) Next(c *Call, idle func() error) (params []byte, err error) {
 	if c.size > queueBytes || l.next+c.size+header > queueBytes || c.Posted && l.next+c.size+8+2*header > queueBytes {
 		return nil, errors.New("the program has overwritten the memory that it shares with warpsim")
 	}
-	params, l.results = l.queue[l.next+header:][:c.size], l.results[:0]
+	params, l.results, l.changed = l.queue[l.next+header:][:c.size], l.results[:0], false
 	if l.next += header + (c.size+7)&^7; !c.Posted {
 		l.next = 0
 	}
@@ -149,8 +159,11 @@ func (l *Link) send(o order) {
 
 // ask has the shim do something in the middle of a call.
 func (l *Link) ask(o order) (result uint64, err error) {
+	l.asking = true
+	l.changed = l.changed || o.action == actWrite || o.action == actAllocate || o.action == actFree
 	l.send(o)
 	err = l.await(l.idle)
+	l.asking = false
 	return l.control.order.result, err
 }
 

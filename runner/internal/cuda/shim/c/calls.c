@@ -8,7 +8,7 @@ enum { NOT_PERMITTED = 800, REMEMBERED = 1024 };
 enum { KERNEL, GRID, BLOCK = GRID + 3, SHARED = BLOCK + 3, STREAM, ARGUMENTS, EXTRA };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static word queued, threads, joined, forked;
+static word queued, threads, joined, forked, traced;
 static __thread uint32_t thread;
 static __thread volatile int inside;
 
@@ -126,12 +126,13 @@ word warpsim_launch(struct call *call) {
 
 // Programs seed from the clock, so on a resume they must be told the same time again. Threads
 // that do not use CUDA, such as those of MPI, ask at no fixed point, and are left out.
+// A tracer journals all the clocks itself.
 time_t warpsim_time(time_t *result) {
   const int version = 0;
   struct timespec now;
   clock_gettime(CLOCK_REALTIME, &now);
   int saved_errno = errno;
-  if ((joined || shared) && !forked && !inside && !in_callback && (thread || syscall(SYS_gettid) == getpid()))
+  if (!traced && (joined || shared) && !forked && !inside && !in_callback && (thread || syscall(SYS_gettid) == getpid()))
     now.tv_sec = shared ? warpsim_forward(CALL(id_time, now.tv_sec)) : ask_time(now.tv_sec);
   errno = saved_errno;
   if (result) *result = now.tv_sec;
@@ -145,11 +146,14 @@ static void after_fork(void) {
   disown();
 }
 
-__attribute__((constructor)) static void prepare(void) { pthread_atfork(NULL, NULL, after_fork); }
+__attribute__((constructor)) static void prepare(void) {
+  traced = is_traced();
+  pthread_atfork(NULL, NULL, after_fork);
+}
 
 // The library is preloaded into scripts and their tools too. This is called in those that turn out to use CUDA.
 void warpsim_join(void) {
   if (__atomic_exchange_n(&joined, 1, __ATOMIC_SEQ_CST)) return;
   if (getenv("WARPSIM_LINE_BUFFERED")) setvbuf(stdout, NULL, _IOLBF, 0);
-  watch_simulator();
+  if (!is_traced()) watch_simulator(); // A tracer's end is that of all its processes.
 }

@@ -9,6 +9,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 
@@ -54,6 +55,8 @@ void claim(word forked) {
   memcpy(files, CMSG_DATA(&rights.header), sizeof files);
   shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, files[0], 0);
   if (shared == MAP_FAILED) fail("this process cannot map the memory that it shares with the simulator");
+  struct stat socket;
+  if (fstat(channel, &socket) == 0) shared->socket_inode = socket.st_ino;
   close(files[0]);
   host_memory = files[1];
 }
@@ -71,19 +74,15 @@ void ring(void) {
   if (atomic_exchange(&shared->to_simulator.asleep, 0)) wake();
 }
 
-static word nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
+static word nanoseconds(void) { return machine_time(CLOCK_MONOTONIC); }
 
 // This is the twin of Link.await, which explains the spinning.
 void await_order(void) {
-  static word spin_after;
+  static word spun_at, rest; // After a resume the clock may be another machine's, and earlier.
   struct bell *bell = &shared->to_program;
   word began = nanoseconds(), spent = 0;
-  for (; began > spin_after && bell->rung == orders_seen && spent < SPIN_LIMIT_NS; spent = nanoseconds() - began) sched_yield();
-  if (spent >= SPIN_LIMIT_NS) spin_after = began + SPIN_PENALTY * spent;
+  for (; began - spun_at > rest && bell->rung == orders_seen && spent < SPIN_LIMIT_NS; spent = nanoseconds() - began) sched_yield();
+  if (spent >= SPIN_LIMIT_NS) spun_at = began, rest = SPIN_PENALTY * spent;
   while (bell->rung == orders_seen) {
     char byte;
     bell->asleep = 1;

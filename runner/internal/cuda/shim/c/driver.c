@@ -2,6 +2,7 @@
 #include "shim.h"
 #include <dlfcn.h>
 #include <link.h>
+#include <sys/random.h>
 
 static const int version = 0;
 
@@ -33,6 +34,13 @@ word cuGetExportTable(void) {
 void *const driver_functions[] = {DRIVER_FUNCTIONS(ENTRY)};
 
 time_t time(time_t *result) { return warpsim_time(result); }
+
+// This is std::random_device::_M_getval. libstdc++ would use an instruction that no tracer sees.
+unsigned _ZNSt13random_device9_M_getvalEv(void) {
+  unsigned value;
+  if (TEMP_FAILURE_RETRY(getrandom(&value, sizeof value, 0)) != sizeof value) fail("this process cannot get random bytes");
+  return value;
+}
 
 // The first object is the executable.
 static int needs_driver(struct dl_phdr_info *object, size_t size, void *unused) {

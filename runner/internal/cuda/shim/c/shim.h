@@ -36,7 +36,7 @@ struct shared {
   struct bell to_simulator, to_program;
   struct order order;
   struct { _Atomic uint32_t started, finished; word function, data, stream, takes_stream; } callback;
-  word era, watched_count, watched[MAX_WATCHED][2];
+  word era, watched_count, watched[MAX_WATCHED][2], socket_inode;
   _Alignas(4096) char queue[QUEUE_BYTES];
   char window[WINDOW_BYTES];
 };
@@ -61,6 +61,9 @@ HIDDEN void await_order(void);
 HIDDEN void watch_simulator(void);
 HIDDEN void start_callbacks(void);
 HIDDEN extern __thread int in_callback;
+// clocks.c
+HIDDEN int is_traced(void);
+HIDDEN word machine_time(clockid_t); // which the tracer neither journals nor changes
 // orders.c
 HIDDEN word obey(void);
 HIDDEN void pack(char *into, void **arguments, const uint32_t *table, word count);
