@@ -248,8 +248,7 @@ func (l *Ledger) captureOne(name string, effect Effect) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The next node has another directory for temporary files.
-	e.Open, e.Stored = effect != 0, effect&Overwrites != 0 || IsWithin(os.TempDir(), name) && !IsWithin(l.ProgramDir, name)
+	e.Open, e.Stored = effect != 0, effect&Overwrites != 0 || l.isLocal(name)
 	last := l.latest[name]
 	if last != nil && l.touched[name] == 0 && !last.Open && !e.Stored && last.seemsLike(&e) {
 		e.Pieces = last.Pieces

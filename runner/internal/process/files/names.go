@@ -95,8 +95,19 @@ func (l *Ledger) Name(location string) string {
 	return Move{l.Move.To, l.Move.From}.Apply(location)
 }
 
+// sharedMemoryDir has files like any other. MPI names its own after process ids, so a replay must not find the last attempt's.
+const sharedMemoryDir = "/dev/shm"
+
+// isLocal reports whether a file is in a place that each node has its own of.
+func (l *Ledger) isLocal(name string) bool {
+	return (IsWithin(os.TempDir(), name) || IsWithin(sharedMemoryDir, name)) && !IsWithin(l.ProgramDir, name)
+}
+
 // isSystem reports whether a path leads to something that the kernel makes up, which may differ between processes.
 func isSystem(path string) bool {
+	if path == "/dev" || IsWithin(sharedMemoryDir, path) {
+		return false
+	}
 	return slices.ContainsFunc([]string{"/proc", "/sys", "/dev"}, func(dir string) bool { return IsWithin(dir, path) })
 }
 

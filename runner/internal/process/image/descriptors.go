@@ -172,10 +172,7 @@ func (c *capture) providedAs(d *description) string {
 	return ""
 }
 
-// isNameless reports whether a file cannot be found by its path on another node.
-func isNameless(target string) bool {
-	return strings.HasSuffix(target, procfs.Deleted) || files.IsWithin("/dev/shm", target)
-}
+func isNameless(target string) bool { return strings.HasSuffix(target, procfs.Deleted) }
 
 type objectKey struct {
 	target string
