@@ -1,7 +1,6 @@
 package sim
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -23,12 +22,6 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
 	}
 	defer d.distrust(&err)
-	for _, l := range d.queue {
-		if l.chosen && (l.kernel.program.Untimed != "" || l.kernel.clusterOf(&l.Launch).Volume() > 1) {
-			return nil, fmt.Errorf("%w: the timing model does not support %s, which %s uses; run it in functional mode",
-				ErrBadPTX, cmp.Or(l.kernel.program.Untimed, "clusters"), l.kernel.Name)
-		}
-	}
 	d.steer()
 	if reached = d.startLaunches(points); len(reached) > 0 || d.Done() {
 		return reached, nil

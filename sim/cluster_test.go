@@ -28,7 +28,7 @@ func smallHopper(overrides ...string) *sim.Config {
 }
 
 func hopperEngines() map[string]sim.Options {
-	return map[string]sim.Options{"portable": {Threads: 1, Portable: true}, "threads": {Threads: 4}}
+	return map[string]sim.Options{"portable": {Threads: 1, Portable: true}, "threads": {Threads: 4}, "timing": timing(), "timing on threads": {Timed: true, Threads: 4}}
 }
 
 // expectOnHopper is expectWords on a GPU that has clusters. Checkpoints must not change the statistics either.

@@ -57,6 +57,17 @@ func (k *kernel) blockFootprint(gpu *config.GPU, l *Launch) (config.Footprint, e
 	return f, err
 }
 
+// checkAsyncUnits refuses a kernel that needs a unit which the GPU lacks.
+func (k *kernel) checkAsyncUnits(gpu *config.GPU) error {
+	switch {
+	case k.program.UsesBulkCopies && gpu.BulkCopy.Requests == 0:
+		return fmt.Errorf("%w: %s uses bulk copies, and %s has no unit for them (bulk_copy.requests)", ErrBadPTX, k.Name, gpu.Name)
+	case k.program.UsesWarpgroups && gpu.Warpgroup.Queue == 0:
+		return fmt.Errorf("%w: %s uses wgmma, and %s has none (warpgroup.queue)", ErrBadPTX, k.Name, gpu.Name)
+	}
+	return nil
+}
+
 // footprint checks a launch, and returns what each of its blocks takes of a core.
 func (k *kernel) footprint(gpu *config.GPU, l *Launch) (config.Footprint, error) {
 	if len(l.Params) != k.ParamBytes {
@@ -67,6 +78,9 @@ func (k *kernel) footprint(gpu *config.GPU, l *Launch) (config.Footprint, error)
 	}
 	if gpu.Pipelines.Units(gpu.Instructions.Tensor.Pipeline) == 0 && slices.ContainsFunc(k.program.Code, func(in exec.Inst) bool { return in.Class == exec.Tensor }) {
 		return config.Footprint{}, fmt.Errorf("%w: %s uses tensor cores, and %s has none (pipelines.tensor)", ErrBadPTX, k.Name, gpu.Name)
+	}
+	if err := k.checkAsyncUnits(gpu); err != nil {
+		return config.Footprint{}, err
 	}
 	f, err := k.blockFootprint(gpu, l)
 	if err != nil {

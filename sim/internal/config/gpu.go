@@ -16,6 +16,8 @@ type GPU struct {
 	Cluster       Cluster       `toml:"cluster"`
 	Pipelines     Pipelines     `toml:"pipelines"`
 	Instructions  Instructions  `toml:"instructions"`
+	BulkCopy      BulkCopy      `toml:"bulk_copy"`
+	Warpgroup     Warpgroup     `toml:"warpgroup"`
 	Shared        Shared        `toml:"shared"`
 	L1            L1            `toml:"l1"`
 	ConstantCache ReadOnlyCache `toml:"constant_cache"`
@@ -76,6 +78,26 @@ type Core struct {
 type Cluster struct {
 	// Groups is the number of groups of cores (GPCs). A cluster lies within one. With 0 the GPU has no clusters.
 	Groups int `toml:"groups" range:"0,1024"`
+	// Latency is that of an access to another core's shared memory, and BytesPerCycle what each core can send or fetch.
+	// With 0 that has no limit.
+	Latency       int `toml:"latency" range:"0,100000"`
+	BytesPerCycle int `toml:"bytes_per_cycle" range:"0,4096"`
+}
+
+// BulkCopy is a core's tensor memory accelerator (TMA).
+type BulkCopy struct {
+	// Latency is the time from a copy's issue to its first request.
+	Latency int `toml:"latency" range:"0,100000"`
+	// Requests is how many lines it may have in flight. With 0 the core has no such unit.
+	Requests int `toml:"requests" range:"0,65536"`
+}
+
+// Warpgroup is the asynchronous use of tensor cores, by wgmma. Its rate is that of instructions.tensor.
+type Warpgroup struct {
+	// Latency is the time from the end of a product's turn in a tensor core to its results.
+	Latency int `toml:"latency" range:"0,100000"`
+	// Queue is how many products a warp may have waiting for their turn. With 0 the core has no wgmma.
+	Queue int `toml:"queue" range:"0,64"`
 }
 
 // Pipelines counts a core's execution units of each kind.

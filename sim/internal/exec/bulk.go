@@ -24,6 +24,9 @@ type Signal struct {
 // Signal completes an asynchronous operation, whose data has already been moved. While the context DefersSignals,
 // it only notes it, and the timing engine delivers it when the data would have come.
 func (c *Context) Signal(s Signal) {
+	if s.Ranks == 0 || c.Fault != nil {
+		return
+	}
 	if c.DefersSignals {
 		c.Signals = append(c.Signals, s)
 	} else {

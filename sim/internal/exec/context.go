@@ -67,6 +67,7 @@ func (c *Context) Reset(l *Launch) {
 	c.position.Launch = l
 	c.Fault = nil
 	c.Strays = nil
+	c.Signals = nil
 	c.Files[lanes.LaunchFile] = l.file
 	c.Profile.reset(len(l.Program.Code))
 	c.ForgetAllocations()

@@ -21,17 +21,16 @@ type Program struct {
 	Functions []Function // the kernel first
 	Registers []Register
 
-	SharedBytes    int  // static; dynamic shared memory follows it
-	LocalBytes     int  // per thread, without its stack
-	Barriers       int  // one more than the highest number of a barrier that it may use
-	Loops          bool // it has a backward branch
-	Polls          bool // some instruction does
-	PlansCalls     bool // some call has a Plan
-	ReservesShared bool // it uses the shared memory that the driver keeps for cooperative groups
-	UsesHeap       bool
-	// Untimed names an instruction that the timing model cannot time, if there is one.
-	Untimed string
-	Spawns  bool // it can launch kernels
+	SharedBytes                    int  // static; dynamic shared memory follows it
+	LocalBytes                     int  // per thread, without its stack
+	Barriers                       int  // one more than the highest number of a barrier that it may use
+	Loops                          bool // it has a backward branch
+	Polls                          bool // some instruction does
+	PlansCalls                     bool // some call has a Plan
+	ReservesShared                 bool // it uses the shared memory that the driver keeps for cooperative groups
+	UsesBulkCopies, UsesWarpgroups bool
+	UsesHeap                       bool
+	Spawns                         bool // it can launch kernels
 	// Unsupported says what is wrong with each instruction that has become a trap because it cannot be simulated.
 	Unsupported map[PC]string
 

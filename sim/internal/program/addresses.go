@@ -6,6 +6,8 @@ import "math/bits"
 // so it is valid only during the call that it is passed to.
 type Addresses struct {
 	Space Space
+	// Remote says that they are in the shared memory of another block of the cluster.
+	Remote bool
 	// Size is the bytes that each lane accesses. It is a power of two, and divides each address.
 	Size  uint64
 	Lanes uint32

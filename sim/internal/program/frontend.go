@@ -24,6 +24,8 @@ type Shape struct {
 	ID     int
 	Grid   [3]uint32
 	Blocks int64
+	// ClusterBlocks is more than 1 if blocks are dispatched in clusters, each of so many that follow one another.
+	ClusterBlocks int
 	// LocalBytes bounds the local memory of a thread.
 	LocalBytes int
 }
@@ -83,6 +85,9 @@ const (
 	// Held says that the operation has not been issued, because it needs something that is known only at the epoch's end.
 	// The SM tries it again after that.
 	Held
+	// Suspended says that it has not been issued, because it waits for an mbarrier. See AsyncBlock.Resumable.
+	// When the SM tries it again, it is issued whether or not the mbarrier has moved on.
+	Suspended
 	// Faulted says that the kernel cannot go on.
 	Faulted
 )

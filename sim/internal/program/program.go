@@ -45,6 +45,7 @@ type Op struct {
 	// Fence says that it waits for all its warp's earlier accesses.
 	Fence  bool
 	Copies Copies
+	Async  Async
 	Source Source
 }
 
@@ -79,6 +80,7 @@ const (
 
 // Copies is an operation's part in asynchronous copies, which a warp commits in groups.
 type Copies struct {
+	Queue Queue
 	// Starts says that its access is such a copy, and Commits that it closes the warp's open group.
 	Starts, Commits bool
 	// Waits says that it waits for the copies that have seen at least Age commits.

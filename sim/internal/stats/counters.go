@@ -72,6 +72,12 @@ type ThreadAccesses struct {
 	WarpInsts int64 `json:"warp_insts"`
 }
 
+// BulkCopies counts the work of the tensor memory accelerators. Sectors are those of global memory.
+type BulkCopies struct {
+	Copies  int64 `json:"copies"`
+	Sectors int64 `json:"sectors"`
+}
+
 // Counters is what the timing model counts for a kernel. A field that is added here reaches sums, regions,
 // estimates, stats.json and checkpoints by that alone.
 type Counters struct {
@@ -87,6 +93,10 @@ type Counters struct {
 	DRAM     DRAM  `json:"dram"`
 
 	ThreadAccesses ThreadAccesses `json:"thread_accesses,omitzero"`
+
+	BulkCopies BulkCopies `json:"bulk_copies,omitzero"`
+	// ClusterBytes are those that went between the shared memories of two blocks.
+	ClusterBytes int64 `json:"cluster_bytes,omitzero"`
 
 	GlobalLoads  Histogram `json:"gpgpu_gmem_ld_divergence_hist"`
 	GlobalStores Histogram `json:"gpgpu_gmem_st_divergence_hist"`

@@ -46,6 +46,7 @@ type Engine struct {
 	log      *trace.Log
 
 	smPhase, partitionPhase phase
+	groups                  [][]int // of SMs, within one of which a cluster lies
 	// hasNews marks the SMs whose News is not empty.
 	hasNews     []bool
 	pool        workers.Pool
@@ -81,6 +82,7 @@ func New(g *config.GPU, frontEnd program.FrontEnd, tracer trace.Tracer, threads 
 		e.SMs = append(e.SMs, sm.New(g, id, site, port, log))
 		e.sites = append(e.sites, site)
 	}
+	e.formGroups()
 	e.Dispatcher = dispatch.New(g, e.epoch, assigner{e})
 	e.sites = append(e.sites, e.Dispatcher.Mechanisms)
 

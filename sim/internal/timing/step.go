@@ -70,8 +70,11 @@ func (e *Engine) finishedAt() (cycle int64, finished bool) {
 // runSMs runs the SMs up to a cycle, and returns their work. With whileOccupied, each stops once it holds no block.
 func (e *Engine) runSMs(end int64, whileOccupied bool) (ticks int) {
 	p := &e.smPhase
-	p.findDue(end)
 	epochEnd := e.EpochEnd(e.Cycle)
+	if e.hasClusters() {
+		return e.runGroups(sm.Step{EpochEnd: epochEnd, ClockOffset: e.clockOffset}, end, whileOccupied)
+	}
+	p.findDue(end)
 	e.pool.Run(e.threadsFor(p.lastTicks), len(p.due), func(worker, task int) {
 		e.runSM(p.due[task], sm.Step{Worker: worker, EpochEnd: epochEnd, ClockOffset: e.clockOffset}, end, whileOccupied)
 	})
@@ -79,7 +82,7 @@ func (e *Engine) runSMs(end int64, whileOccupied bool) (ticks int) {
 }
 
 func (e *Engine) runSM(id int, step sm.Step, end int64, whileOccupied bool) {
-	s, port := e.SMs[id], e.Ports[id]
+	s := e.SMs[id]
 	e.enterSM(id, step.Worker, end)
 	reached, ticks := e.Cycle, 0
 	for reached < end && !s.News.Faulted && (s.Occupied() || !whileOccupied) {
@@ -87,8 +90,14 @@ func (e *Engine) runSM(id int, step sm.Step, end int64, whileOccupied bool) {
 		reached, more = s.Run(step, end)
 		ticks += more
 	}
-	port.Flush(reached)
 	e.smPhase.ticks[id] = ticks
+	e.leaveSM(id, reached)
+}
+
+// leaveSM follows an SM's run up to a cycle.
+func (e *Engine) leaveSM(id int, reached int64) {
+	s, port := e.SMs[id], e.Ports[id]
+	port.Flush(reached)
 	e.smPhase.nextAt[id] = min(s.NextAt(), port.NextAt())
 	if s.News.Any() {
 		e.hasNews[id] = true

@@ -32,11 +32,12 @@ type Block struct {
 	// waitsForCluster says that all its warps have polled in vain, so that another block of its cluster should run.
 	waitsForCluster bool
 
-	barriers       barriers
-	clusterBarrier clusterBarrier
-	copyCheck      *exec.CopyCheck // or nil
-	cluster        *cluster        // or nil
-	probe          Probe           // while the functional engine runs it for a profile
+	barriers        barriers
+	clusterBarrier  clusterBarrier
+	releasedCluster bool            // for the timing engine
+	copyCheck       *exec.CopyCheck // or nil
+	cluster         *cluster        // or nil
+	probe           Probe           // while the functional engine runs it for a profile
 }
 
 func zeroed(buffer []byte, size int) []byte {
@@ -58,6 +59,7 @@ func (b *Block) start(c *exec.Context, index int64) {
 	b.clusterBarrier = clusterBarrier{}
 	b.cluster = nil
 	b.copyCheck = nil
+	b.releasedCluster = false
 	b.yielded = 0
 	b.budget = 0
 	b.executed = 0

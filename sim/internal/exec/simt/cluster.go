@@ -100,6 +100,7 @@ func (b *Block) releaseCluster(c *exec.Context) {
 	if slices.ContainsFunc(blocks, func(other *Block) bool { return other.Live&^other.clusterBarrier.Arrived != 0 }) {
 		return
 	}
+	b.releasedCluster = b.cluster != nil
 	var waiting [exec.MaxClusterBlocks]uint32
 	for rank, other := range blocks {
 		waiting[rank] = other.clusterBarrier.Waiting

@@ -1,6 +1,12 @@
 package simt
 
-import "github.com/warpsim/warpsim/sim/internal/exec"
+import (
+	"math/bits"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/mbarrier"
+)
 
 // This is what the timing engine's front end needs of a grid, whose blocks it runs on several host threads.
 
@@ -39,4 +45,40 @@ func (g *Grid) Recycle(b *Block) { g.pool.putBlock(b) }
 func (b *Block) NoteFruitlessAtomic(warp int) {
 	const fruitlessBeyondFruitful = 15
 	b.Warps[warp].Impatience += fruitlessBeyondFruitful
+}
+
+// NewCluster starts the blocks of the cluster whose first has an index. It leaves the grid's counts to the caller.
+func (g *Grid) NewCluster(first int64) []*Block {
+	blocks := make([]*Block, g.Launch.ClusterBlocks())
+	for rank := range blocks {
+		blocks[rank] = g.NewBlock(g.Context(), first+int64(rank), nil)
+	}
+	formCluster(blocks)
+	return blocks
+}
+
+// TakeClusterRelease reports whether the block has let warps through its cluster's barrier since the last call.
+func (b *Block) TakeClusterRelease() bool {
+	released := b.releasedCluster
+	b.releasedCluster = false
+	return released
+}
+
+// YieldAtNextPoll makes a warp turn to another of its paths, if its next poll is in vain.
+func (b *Block) YieldAtNextPoll(warp int) { b.Warps[warp].Impatience = pollLimit }
+
+// CanDeliver reports whether a signal's mbarriers are in the block's cluster.
+func (b *Block) CanDeliver(s exec.Signal) bool {
+	return int64(bits.Len16(s.Ranks)) <= b.launch.ClusterBlocks() && exec.Within(b.shared, uint64(s.Offset), mbarrier.Bytes) != nil
+}
+
+// Deliver applies a signal that one of the block's instructions has deferred.
+func (b *Block) Deliver(s exec.Signal) {
+	if b.cluster == nil {
+		s.ApplyTo(b.shared)
+		return
+	}
+	for rank := range lanes.Each(uint32(s.Ranks)) {
+		s.ApplyTo(b.cluster.shared[rank])
+	}
 }

@@ -112,8 +112,9 @@ func (d *Dispatcher) Clear() {
 }
 
 // Seat gives a block that has begun to an SM at once, if it fits there, and otherwise puts it in line for any SM.
+// The blocks of clusters always get in line, and must be given in order.
 func (d *Dispatcher) Seat(k *Kernel, b program.Block, to int, now int64) {
-	if !d.Ledger[to].Fits(d.gpu, &k.Kernel) {
+	if k.Clustered() || !d.Ledger[to].Fits(d.gpu, &k.Kernel) {
 		k.Waiting = append(k.Waiting, b.Index())
 		return
 	}
@@ -154,6 +155,9 @@ func (d *Dispatcher) tick(now int64) (began bool) {
 
 // place offers a kernel's blocks to the scheduler, up to a number, and returns how many it placed.
 func (d *Dispatcher) place(k *Kernel, most int, now int64) (placed int) {
+	if k.Clustered() {
+		return d.placeClusters(k, most, now)
+	}
 	d.view.now, d.view.kernel = now, &k.Kernel
 	for ; placed < most && k.HasBlocks(); placed++ {
 		to := d.scheduler.Place(k.onOffer(), &d.view)

@@ -29,6 +29,8 @@ type blockSlot struct {
 	Index  int64
 	// Live has a bit for each warp that has not exited, and AtBarrier for each that waits at one.
 	Live, AtBarrier uint32
+	// Suspended has those that wait for an mbarrier.
+	Suspended uint32
 	// Pending counts its live warps and its memory operations in flight. EndAt is when all the others have ended.
 	Pending int
 	EndAt   int64
@@ -158,7 +160,7 @@ func (s *SM) startWarp(w *warp, b *blockSlot, slot int, firstIssue, now int64) {
 	entries := b.kernel.code.program.Registers + 1
 	*w = warp{
 		InUse: true, Block: uint8(slot), InBlock: uint8(inBlock), Since: now + 1,
-		Scoreboard: slices.Grow(w.Scoreboard[:0], entries)[:entries], Copies: w.Copies[:0],
+		Scoreboard: slices.Grow(w.Scoreboard[:0], entries)[:entries], Async: w.Async[:0],
 		index: w.index, slot: w.slot, firstBank: w.firstBank, subCore: w.subCore,
 	}
 	clear(w.Scoreboard)

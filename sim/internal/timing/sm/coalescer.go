@@ -27,6 +27,8 @@ type coalescer struct {
 	segments []segment
 	// passes is the cycles that the operation holds the unit without a cache, and latency what it takes after them.
 	passes, latency int32
+	// remoteBytes go to or come from other SMs.
+	remoteBytes int
 	// lanes has those that have accessed each space.
 	lanes [program.Param + 1]uint32
 
@@ -42,6 +44,7 @@ type coalescer struct {
 
 // begin readies the coalescer for an operation of the warp in a slot.
 func (c *coalescer) begin(s *SM, k *Kernel, warp int, o *opRest) {
+	c.remoteBytes = 0
 	c.segments, c.passes, c.latency, c.lanes = c.segments[:0], 0, 0, [len(c.lanes)]uint32{}
 	c.sm, c.kernel, c.warp, c.atomic, c.counts = s, k, warp, o.Access.Kind == model.Atomic, true
 }
@@ -77,6 +80,9 @@ func (c *coalescer) addShared(a *program.Addresses) {
 	}
 	c.passes += int32(passes)
 	c.latency = int32(shared.Latency)
+	if a.Remote {
+		c.remoteBytes += bits.OnesCount32(a.Lanes) * int(a.Size)
+	}
 	c.sm.Counters.Of(c.kernel.Slot).SharedPasses.Add(passes, 1)
 }
 

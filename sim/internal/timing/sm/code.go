@@ -36,6 +36,9 @@ type opRest struct {
 	moreNeeds, results []entry
 	moreBanks          []uint8
 	route              route
+	// isAsync says that it has an Async. productInterval is how long a queued product holds a tensor core.
+	isAsync, isBulkCopy bool
+	productInterval     wire.Time
 }
 
 // Compile works out a program's timing on a GPU.
@@ -49,6 +52,12 @@ func Compile(g *config.GPU, p *program.Program) *Code {
 		*o = op{plain: source.Plain, timing: classes[source.Class], instruction: source.Source.Instruction, rest: rest}
 		if source.Work != 0 && o.pipeline != loadStorePipeline {
 			o.timing = o.scaled(source.Work)
+		}
+		rest.isAsync = source.Async != program.Async{}
+		rest.isBulkCopy = source.Async.Unit == program.BulkCopier || source.Async.Unit == program.Prefetcher
+		if rest.isBulkCopy || source.Async.Unit == program.TensorCore { // its warp only hands it over
+			rest.productInterval = o.interval
+			o.timing = classes[program.Control]
 		}
 		if len(rest.results) > 0 {
 			o.result = rest.results[0]
@@ -66,7 +75,7 @@ func Compile(g *config.GPU, p *program.Program) *Code {
 		o.operands = uint8(copy(o.banks[:], banks))
 		rest.moreBanks = banks[o.operands:]
 
-		o.special = len(rest.moreNeeds) > 0 || len(rest.results) > 1 || len(rest.moreBanks) > 0 || source.Fence || source.Copies.Waits
+		o.special = len(rest.moreNeeds) > 0 || len(rest.results) > 1 || len(rest.moreBanks) > 0 || source.Fence || source.Copies.Waits || rest.isAsync
 	}
 	return code
 }

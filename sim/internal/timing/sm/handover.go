@@ -65,6 +65,10 @@ func (s *SM) MeasureFrom(now int64) {
 // StopIssuing lets what is in flight drain. Only Vacate may follow that.
 func (s *SM) StopIssuing() {
 	s.Residents.Assigned.Clear()
+	for i := range s.Residents.Blocks { // so that nothing wakes them
+		s.Residents.Blocks[i].Suspended = 0
+		s.Residents.Blocks[i].AtBarrier = 0
+	}
 	for i := range s.SubCores {
 		c := &s.SubCores[i]
 		c.NextAt, c.Wanted, c.Parked, c.Sleepers = wire.Never, 0, ^model.WarpSet(0), sleepers{}

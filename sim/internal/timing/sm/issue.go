@@ -58,12 +58,19 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 	if o.pipeline == loadStorePipeline {
 		s.coalescer.begin(s, w.kernel, int(w.index), o.rest)
 	}
-	outcome := w.block.Issue(int(w.InBlock), w.PC, uint64(now)+s.step.ClockOffset, &s.coalescer)
+	var sink program.AddressSink = &s.coalescer
+	if o.rest.isBulkCopy {
+		sink = s.Async.Copier.begin()
+	}
+	outcome := w.block.Issue(int(w.InBlock), w.PC, uint64(now)+s.step.ClockOffset, sink)
 	c.Behind &^= w.bit()
 	switch outcome.Event {
 	case program.Held:
 		w.LoadedAt = s.step.EpochEnd
 		c.sleep(w, w.LoadedAt, now)
+		return false
+	case program.Suspended:
+		s.suspend(w, now)
 		return false
 	case program.Faulted:
 		s.noteFault(now)
@@ -75,7 +82,10 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 	}
 	c.book(w, o, now)
 	if o.rest.Copies.Commits {
-		w.commitCopies()
+		w.commit(o.rest.Copies.Queue)
+	}
+	if o.rest.isAsync || w.kernel.clustered {
+		s.startAsync(w, o, now)
 	}
 	return s.follow(w, o.rest, outcome, now)
 }
@@ -139,8 +149,11 @@ func (s *SM) passBarrier(block *blockSlot, released uint32, at, now int64) {
 	for ; released != 0; released &= released - 1 {
 		index := bits.TrailingZeros32(released)
 		w := &s.Warps[block.Warps[index]]
-		w.PC = block.block.Next(index)
 		w.BarrierAt = at
+		if w.kernel.clustered && w.ops[w.PC].rest.Async.WaitsForCluster {
+			w.BarrierAt += int64(s.gpu.Cluster.Latency)
+		}
+		w.PC = block.block.Next(index)
 		w.resume(now)
 	}
 }

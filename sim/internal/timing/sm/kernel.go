@@ -15,8 +15,9 @@ type Kernel struct {
 	// Earlier has, for each instruction, what was counted before the host threads' counters were last gathered.
 	Earlier []stats.Instruction
 
-	launch program.Launch
-	code   *Code
+	launch    program.Launch
+	code      *Code
+	clustered bool
 	// warpLocalBytes is the local memory of a warp.
 	warpLocalBytes uint64
 	byWorker       [][]stats.Instruction
@@ -25,6 +26,7 @@ type Kernel struct {
 // Bind gives a new or restored kernel its launch, and that launch's code.
 func (k *Kernel) Bind(launch program.Launch, code *Code) {
 	k.launch, k.code = launch, code
+	k.clustered = launch.Shape().ClusterBlocks > 1
 	k.warpLocalBytes = uint64(launch.Shape().LocalBytes) * program.WarpSize
 	if k.Earlier == nil {
 		k.Earlier = make([]stats.Instruction, code.program.Instructions)
@@ -33,6 +35,9 @@ func (k *Kernel) Bind(launch program.Launch, code *Code) {
 
 // Launch returns the kernel's launch.
 func (k *Kernel) Launch() program.Launch { return k.launch }
+
+// Clustered reports whether its blocks come in clusters.
+func (k *Kernel) Clustered() bool { return k.clustered }
 
 // SetWorkers gives the kernel counters for so many host threads.
 func (k *Kernel) SetWorkers(count int) {

@@ -67,6 +67,10 @@ func (s *SM) enqueueAccess(w *warp, o *op, readyAt, now int64) {
 	if o.rest.Class == program.Memory {
 		queued.Passes, queued.Latency, queued.Unsent = s.coalescer.passes, s.coalescer.latency, uint16(len(s.coalescer.segments))
 		sectors = s.enqueueSegments(w.kernel, &o.rest.Access)
+		if s.coalescer.remoteBytes > 0 {
+			queued.Latency = int32(s.crossLink(s.coalescer.remoteBytes, now) - now)
+			s.Counters.Of(w.kernel.Slot).ClusterBytes += int64(s.coalescer.remoteBytes)
+		}
 	} else {
 		queued.Passes, queued.Latency, queued.Unsent = int32(o.interval.Cycle()), o.latency, 0
 	}
@@ -82,7 +86,7 @@ func (s *SM) enqueueAccess(w *warp, o *op, readyAt, now int64) {
 	s.Residents.Blocks[w.Block].Pending++
 	w.reserve(o, loadedAt(wire.Never))
 	if o.rest.Copies.Starts {
-		w.startCopy(id, now)
+		w.startAsync(asyncWork{Queue: program.ThreadCopies, ID: id, EndAt: wire.Never}, now)
 	}
 	if s.tracesScoreboard {
 		s.traceScoreboard(w, o.rest, "reserves", wire.Never, now)
@@ -117,6 +121,7 @@ func (s *SM) runLoadStore(now int64) (next int64) {
 		return max(u.FreeAt, queued.ReadyAt)
 	case queued.Passes > 0:
 		u.FreeAt = now + int64(queued.Passes)
+		s.Async.BanksFreeAt = max(s.Async.BanksFreeAt, wire.At(now)) + wire.At(int64(queued.Passes))
 		// The latency counts from the issue, and includes the cycle of getting to the unit and the first pass.
 		u.Accesses[queued.ID].EndAt = u.FreeAt + int64(queued.Latency) - 2
 		queued.Passes = 0
@@ -195,7 +200,11 @@ func (s *SM) receiveReplies(now int64) {
 		waiting, delay := s.Caches.receive(s.Replies.Front().Ticket, now)
 		s.Replies.Pop()
 		for _, ticket := range waiting {
-			s.endSectors(accessID(ticket.Tag), int(ticket.Sectors), now+delay, now)
+			if id := accessID(ticket.Tag); id&bulkAccess != 0 {
+				s.receiveBulkSectors(id&^bulkAccess, int(ticket.Sectors), now+delay, now)
+			} else {
+				s.endSectors(id, int(ticket.Sectors), now+delay, now)
+			}
 		}
 	}
 	s.RoomFreed(now) // in the caches
@@ -215,8 +224,9 @@ func (s *SM) completeAccess(id accessID, a *access, now int64) {
 	w, end := &s.Warps[a.Warp], max(a.EndAt, now+1)+int64(s.core.PipelineOverhead)
 	o := &w.ops[a.PC]
 	w.reserve(o, loadedAt(end))
-	if len(w.Copies) > 0 {
-		w.endCopy(id, end)
+	if o.rest.Copies.Starts {
+		w.noteEnd(program.ThreadCopies, id, end)
+		s.noteCopyEnd(id, end)
 	}
 	if s.tracesScoreboard {
 		s.traceScoreboard(w, o.rest, "releases", end, now)

@@ -1,9 +1,6 @@
 package sm
 
 import (
-	"math"
-	"slices"
-
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
@@ -56,7 +53,10 @@ func (w *warp) consultRest(o *opRest) {
 		w.LoadedAt = max(w.LoadedAt, w.accessesEndAt())
 	}
 	if o.Copies.Waits {
-		w.LoadedAt = max(w.LoadedAt, w.copiesEndAt(o.Copies.Age))
+		w.awaitGroups(o.Copies.Queue, o.Copies.Age)
+	}
+	if o.Async.Unit == program.TensorCore && w.queuedProducts() >= w.subCore.sm.gpu.Warpgroup.Queue {
+		w.LoadedAt = wire.Never
 	}
 }
 
@@ -88,42 +88,4 @@ func (board scoreboard) forgetBefore(cycle int64) {
 			board[e] = 0
 		}
 	}
-}
-
-// asyncCopy is a copy from global to shared memory that its warp may yet wait for.
-type asyncCopy struct {
-	_      struct{} `cbor:",toarray"`
-	EndAt  int64    // wire.Never while that is not known
-	Access accessID
-	// Age counts the warp's commits since it began.
-	Age uint8
-}
-
-func (w *warp) startCopy(id accessID, now int64) {
-	w.Copies = slices.DeleteFunc(w.Copies, func(c asyncCopy) bool { return c.EndAt <= now })
-	w.Copies = append(w.Copies, asyncCopy{EndAt: wire.Never, Access: id})
-}
-
-func (w *warp) endCopy(id accessID, end int64) {
-	for i := range w.Copies {
-		if c := &w.Copies[i]; c.Access == id && c.EndAt == wire.Never {
-			c.EndAt = end
-		}
-	}
-}
-
-func (w *warp) commitCopies() {
-	for i := range w.Copies {
-		w.Copies[i].Age = min(w.Copies[i].Age, math.MaxUint8-1) + 1
-	}
-}
-
-// copiesEndAt is when the copies of at least some age have all ended, if that is known.
-func (w *warp) copiesEndAt(age uint8) (cycle int64) {
-	for _, c := range w.Copies {
-		if c.Age >= age {
-			cycle = max(cycle, c.EndAt)
-		}
-	}
-	return cycle
 }

@@ -4,7 +4,8 @@
 // For arithmetic that is known at once, from when its register banks and its unit are next free. So a warp sleeps
 // until the very cycle in which it can issue again, and no pipeline is ever stepped.
 //
-// An SM touches nothing of any other, so each can run a whole epoch on any host thread.
+// An SM touches nothing of any other, so each can run a whole epoch on any host thread. Only clusters are an exception:
+// while there are any, the SMs of a group run together, a cycle at a time.
 package sm
 
 import (
@@ -36,6 +37,7 @@ type SM struct {
 	Caches    caches
 	Replies   wire.Queue[reply]
 	Residents residents
+	Async     asyncUnits
 
 	Counters   wire.Counters
 	Mechanisms *mechanism.Site
@@ -51,6 +53,7 @@ type SM struct {
 	step   Step
 	halted bool // it has faulted, or become empty
 
+	neighbours                      []*SM
 	coalescer                       coalescer
 	issue                           model.Issue // for the probes
 	instant                         instantPort
@@ -82,6 +85,7 @@ func New(g *config.GPU, id int, site *mechanism.Site, port Port, log *trace.Log)
 		LoadStore:  loadStoreUnit{NextAt: wire.Never},
 		Caches:     newCaches(site, g, port),
 		Residents:  residents{Blocks: make([]blockSlot, g.Core.MaxBlocks), NextAt: wire.Never},
+		Async:      newAsyncUnits(g.Core.SubCores),
 		Mechanisms: site,
 		id:         id,
 		gpu:        g,
@@ -104,11 +108,14 @@ func (s *SM) RoomFreed(at int64) {
 	if s.LoadStore.Blocked.Active {
 		s.LoadStore.NextAt = min(s.LoadStore.NextAt, at)
 	}
+	if s.Async.Copier.Blocked {
+		s.Async.runBy(at)
+	}
 }
 
 // NextAt is the next cycle in which the SM has something to do, unless a reply or a block comes.
 func (s *SM) NextAt() int64 {
-	next := min(s.LoadStore.NextAt, s.Residents.NextAt)
+	next := min(s.LoadStore.NextAt, s.Residents.NextAt, s.Async.NextAt)
 	if s.Replies.Len() > 0 {
 		next = min(next, s.Replies.Front().At)
 	}
@@ -139,6 +146,9 @@ func (s *SM) tick(now int64) {
 	}
 	if s.LoadStore.NextAt <= now {
 		s.LoadStore.NextAt = s.runLoadStore(now)
+	}
+	if s.Async.NextAt <= now {
+		s.runAsync(now)
 	}
 	for i := range s.SubCores {
 		if c := &s.SubCores[i]; c.NextAt <= now {

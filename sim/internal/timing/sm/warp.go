@@ -37,7 +37,7 @@ type warp struct {
 	InUse          bool
 	// AwaitsMemory says that it is woken by the end of an access, and Acquiring that it waits for all of them.
 	AwaitsMemory, Acquiring bool
-	Copies                  []asyncCopy
+	Async                   []asyncWork
 }
 
 // readyAt is when the warp can issue, as far as it alone is concerned.

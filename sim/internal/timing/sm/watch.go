@@ -54,6 +54,8 @@ func (s *SM) DescribeWaits(out *strings.Builder) {
 		block, reason := &s.Residents.Blocks[w.Block], "its pipeline"
 		if block.AtBarrier>>w.InBlock&1 != 0 {
 			reason = "a barrier"
+		} else if block.Suspended>>w.InBlock&1 != 0 {
+			reason = "an mbarrier"
 		} else if w.AwaitsMemory {
 			reason = "memory"
 		}

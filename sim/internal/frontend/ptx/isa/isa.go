@@ -5,8 +5,6 @@
 package isa
 
 import (
-	"cmp"
-
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
@@ -41,9 +39,8 @@ func Decode(d *decode.Decoder) {
 	d.RefuseLeftovers()
 	in := d.Inst
 	in.Uncommon = in.Uncommon || in.Composite || in.Async.Commits
-	if in.Async.Kind != exec.ThreadCopy || in.Suspends != nil {
-		d.Program.Untimed = cmp.Or(d.Program.Untimed, d.Syntax.Text)
-	}
+	d.Program.UsesBulkCopies = d.Program.UsesBulkCopies || in.Async.Kind == exec.BulkCopy && in.Async.Copies
+	d.Program.UsesWarpgroups = d.Program.UsesWarpgroups || in.Async.Kind == exec.Product
 	d.Guard()
 }
 

@@ -18,6 +18,11 @@ type block struct {
 	// awaiting has a bit for each warp that is owed the result of one.
 	awaiting uint32
 	holds
+
+	// cluster has the blocks of its cluster by rank, or is nil.
+	cluster []*block
+	// copiesData says that its latest signals come with data from its own shared memory.
+	copiesData bool
 }
 
 // holds is what a block remembers of operations that have had to wait for the end of an epoch.
@@ -26,6 +31,10 @@ type holds struct {
 	Excused uint32 `cbor:"excused"`
 	// Ahead has the warps whose next operation has been executed between epochs, and what that touched.
 	Ahead map[int][]exec.Touch `cbor:"ahead,omitempty"`
+	// Signals are those of its asynchronous operations in flight.
+	Signals map[program.Ticket][]exec.Signal `cbor:"signals,omitempty"`
+	// Departed says that it has left its SM, while others of its cluster have not.
+	Departed bool `cbor:"departed,omitempty"`
 }
 
 func (b *block) Index() int64 { return b.index }
@@ -77,11 +86,19 @@ func (b *block) Lanes(warp int, pc program.PC) uint32 {
 }
 
 func (b *block) Release() {
+	if b.cluster != nil {
+		b.Departed = true
+		return
+	}
 	b.sm.spare = append(b.sm.spare, b.state)
 	b.state = nil
 }
 
 func (b *block) Retire() {
+	if b.cluster != nil {
+		b.retireCluster()
+		return
+	}
 	delete(b.launch.inFlight, b.index)
 	b.launch.grid.Done++
 }

@@ -27,6 +27,8 @@ type traits struct {
 	isFence, releases bool
 	// leavesPath says that the lanes that execute it may go somewhere else than to the next instruction.
 	leavesPath bool
+	// isAsync says that it has to do with mbarriers or with the barrier of a cluster.
+	isAsync, releasesToCluster bool
 }
 
 func compile(p *exec.Program, hoistsLoads bool) *code {
@@ -75,6 +77,7 @@ func opOf(p *exec.Program, pc exec.PC) program.Op {
 	if in.Class == exec.Memory {
 		op.Access = accessOf(in)
 	}
+	describeAsync(&op, in)
 	return op
 }
 
@@ -92,7 +95,7 @@ func accessOf(in *exec.Inst) program.Access {
 	a := in.Access
 	return program.Access{
 		Kind: a.Kind, Space: spaceOf(a.Space), SkipsL1: a.SkipsL1, ReadOnly: a.ReadOnly, Texture: a.Texture,
-		WholeWarp:     in.Composite && (in.Syntax.Opcode == "wmma" || in.Syntax.Opcode == "ldmatrix"),
+		WholeWarp:     in.Composite && (in.Syntax.Opcode == "wmma" || in.Syntax.Opcode == "ldmatrix" || in.Syntax.Opcode == "stmatrix"),
 		CallParameter: in.NamesParamSpace(),
 		Acquires:      in.Ordered && hasModifier(in, "acquire", "acq_rel"),
 	}
@@ -106,6 +109,8 @@ func traitsOf(p *exec.Program, pc exec.PC) traits {
 		isFence:    in.Class == exec.Fence && !hasModifier(in, "cta"),
 		leavesPath: in.Flow != exec.Next && in.Flow != exec.Wait,
 	}
+	t.releasesToCluster = releasesToCluster(in)
+	t.isAsync = t.releasesToCluster || in.Mbarrier != exec.NoMbarrier || in.Async.Kind == exec.BulkCopy
 	if !t.isMemory {
 		return t
 	}

@@ -3,6 +3,8 @@
 package timed
 
 import (
+	"slices"
+
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
@@ -86,6 +88,9 @@ func (e *Engine) FindSpin() (*timing.Kernel, *exec.Fault) {
 		}
 		if len(blocks) == 0 {
 			first = k
+		}
+		if slices.ContainsFunc(launchOf(k).blocks(), func(b *block) bool { return len(b.Signals) > 0 }) {
+			return nil, nil
 		}
 		blocks = append(blocks, e.Blocks(k)...)
 	}

@@ -34,7 +34,7 @@ func (f *frontEnd) describe(grid *simt.Grid) *launch {
 	if f.code[l.Program] == nil {
 		f.code[l.Program] = compile(l.Program, f.hoistsLoads)
 	}
-	shape := program.Shape{ID: l.ID, Grid: l.Grid, Blocks: grid.Blocks, LocalBytes: l.MostLocalBytes()}
+	shape := program.Shape{ID: l.ID, Grid: l.Grid, Blocks: grid.Blocks, ClusterBlocks: int(l.ClusterBlocks()), LocalBytes: l.MostLocalBytes()}
 	return &launch{front: f, grid: grid, code: f.code[l.Program], shape: shape}
 }
 
@@ -53,6 +53,9 @@ func (f *frontEnd) takeOver(grid *simt.Grid) *launch {
 func (f *frontEnd) giveBack() {
 	f.deliverAll()
 	for _, l := range f.launches {
+		for _, b := range l.blocks() {
+			b.deliverSignals()
+		}
 		l.grid.GiveBack(l.states())
 	}
 	f.launches = nil

@@ -21,9 +21,16 @@ func (b *block) Issue(warp int, pc program.PC, clock uint64, sink program.Addres
 		}
 	}
 	c.Clock = clock
+	if t.isAsync {
+		return b.issueAsync(c, t, warp, pc, sink)
+	}
+	return b.issue(c, t, warp, pc, sink)
+}
+
+func (b *block) issue(c *exec.Context, t *traits, warp int, pc program.PC, sink program.AddressSink) program.Outcome {
 	if t.inst.Exclusive || t.result != nil && b.mayMeetAfter(warp, pc) {
 		b.catchUp(c, warp, pc)
-		b.sm.Exclusive = append(b.sm.Exclusive, exclusive{Warp: warp, Clock: clock, block: b})
+		b.sm.Exclusive = append(b.sm.Exclusive, exclusive{Warp: warp, Clock: c.Clock, block: b})
 		return held
 	}
 
@@ -108,7 +115,12 @@ func (b *block) access(c *exec.Context, t *traits, warp int, pc program.PC, sink
 			c.Buffers = &sm.Buffers
 		}
 	}
-	tell(sink, addresses) // before the instruction can overwrite them
+	// The sink is told first, since the instruction may overwrite its addresses.
+	if b.cluster != nil && (t.space == program.Shared || t.space == program.Generic) {
+		tellInCluster(sink, addresses)
+	} else {
+		tell(sink, addresses)
+	}
 	logged := len(sm.Buffers.Atomics)
 	b.state.StepTo(c, warp, pc+1)
 	c.Buffers = nil

@@ -24,6 +24,13 @@ func (l *launch) ThreadInsts() int64               { return l.grid.Total().Threa
 
 // Take leaves the setting up of the block to its SM, since the dispatcher runs on one host thread.
 func (l *launch) Take() program.Block {
+	if size := int64(l.shape.ClusterBlocks); size > 1 {
+		if l.grid.Next%size == 0 {
+			l.startCluster(l.grid.Next)
+		}
+		l.grid.Next++
+		return l.inFlight[l.grid.Next-1]
+	}
 	b := &block{launch: l, index: l.grid.Next}
 	l.inFlight[b.index] = b
 	l.grid.Next++
@@ -41,6 +48,8 @@ func (l *launch) Find(index int64) program.Block {
 func (l *launch) adopt(state *simt.Block) *block {
 	b := &block{launch: l, index: state.Index, state: state}
 	l.inFlight[b.index] = b
+	l.joinCluster(b)
+	state.TakeClusterRelease() // which is old news
 	return b
 }
 

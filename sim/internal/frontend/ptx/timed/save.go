@@ -55,7 +55,7 @@ func (f *frontEnd) save() ([]byte, error) {
 	}
 	for _, l := range f.launches {
 		for _, b := range l.blocks() {
-			if b.Excused != 0 || len(b.Ahead) > 0 {
+			if b.Excused != 0 || len(b.Ahead) > 0 || len(b.Signals) > 0 || b.Departed {
 				saved.Holds = append(saved.Holds, savedHolds{Block: b.id(), holds: b.holds})
 			}
 		}
@@ -80,6 +80,11 @@ func (f *frontEnd) restore(data []byte) error {
 		b, err := f.find(h.Block, 0)
 		if err != nil {
 			return err
+		}
+		for _, signals := range h.Signals {
+			if slices.ContainsFunc(signals, func(s exec.Signal) bool { return !b.architectural().CanDeliver(s) }) {
+				return fmt.Errorf("block %d signals an mbarrier that does not exist", h.Block.Index)
+			}
 		}
 		b.holds = h.holds
 	}

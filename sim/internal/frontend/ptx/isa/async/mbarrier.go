@@ -122,7 +122,7 @@ func arrive(d *decode.Decoder, drops bool) {
 	d.WriteResult(ptx.B64, updateBarrier(d, 1, func(s mbarrier.State, operand uint64) mbarrier.State { return change(operand).Applied(s) }, operand))
 }
 
-// testBarrier is test_wait and try_wait. It also stands for the wait for the copies that a cp.async.mbarrier.arrive has committed.
+// testBarrier is test_wait and try_wait.
 func testBarrier(d *decode.Decoder, suspends bool) {
 	t := ptx.B64
 	phaseOf := func(token uint64) uint64 { return mbarrier.State(token).Phase() }
@@ -135,8 +135,6 @@ func testBarrier(d *decode.Decoder, suspends bool) {
 	d.Inst.Ordered = false
 	d.Inst.Polls = true
 	d.Inst.Mbarrier = exec.TestsMbarrier
-	d.Inst.Drains = true
-	d.Inst.Async.Age = 1
 	complete := d.Compute(lanes.Bit, nil, func(a, b, _ uint64) uint64 { return mbarrier.State(a).Phase() ^ phaseOf(b) }, state[0], awaited)
 	if suspends {
 		d.Inst.Suspends = wouldSuspend(d.Inst, d.Bound(awaited), phaseOf)
