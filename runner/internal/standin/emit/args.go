@@ -17,6 +17,8 @@ type Args struct {
 type param struct {
 	name string
 	kind Type
+	// opaqueBytes is the size of one that is no number, and is known by its address.
+	opaqueBytes int
 }
 
 func (a *Args) add(name string, t Type, value uint64) {
@@ -24,7 +26,22 @@ func (a *Args) add(name string, t Type, value uint64) {
 		a.packed = append(a.packed, 0)
 	}
 	a.packed = append(a.packed, binary.LittleEndian.AppendUint64(nil, value)[:t.Bytes()]...)
-	a.params = append(a.params, param{name, t})
+	a.params = append(a.params, param{name: name, kind: t})
+}
+
+// opaqueAlignment is that of a tensor map.
+const opaqueAlignment = 64
+
+// Opaque adds some bytes, such as a tensor map. The kernel finds them with AddressOf.
+func (a *Args) Opaque(name string, bytes []byte) {
+	a.packed = append(a.packed, make([]byte, -len(a.packed)&(opaqueAlignment-1))...)
+	a.packed = append(a.packed, bytes...)
+	a.params = append(a.params, param{name: name, opaqueBytes: len(bytes)})
+}
+
+// AddressOf returns the generic address of a parameter.
+func (b *Builder) AddressOf(name string) Value {
+	return b.Result(S64, "cvta.param.u64", b.Result(S64, "mov.u64", Text(name)))
 }
 
 // Int adds an S32.
@@ -63,6 +80,9 @@ func (a *Args) Declaration() string {
 	texts := make([]string, len(a.params))
 	for i, p := range a.params {
 		texts[i] = fmt.Sprintf(".param .%s %s", p.kind, p.name)
+		if p.opaqueBytes > 0 {
+			texts[i] = fmt.Sprintf(".param .align %d .b8 %s[%d]", opaqueAlignment, p.name, p.opaqueBytes)
+		}
 	}
 	return strings.Join(texts, ", ")
 }

@@ -14,6 +14,8 @@ type Builder struct {
 	registers [typeCount]int
 	labels    int
 	guard     string
+	// targetSuffix is "a" for code that only one architecture runs, and directives follow the parameters.
+	targetSuffix, directives string
 }
 
 // Kernel returns a module with one kernel, for a compute capability.
@@ -21,14 +23,22 @@ func Kernel(name string, capability, threads int, args *Args, write func(*Builde
 	b := &Builder{args: args}
 	write(b)
 	var text strings.Builder
-	fmt.Fprintf(&text, ".version 8.4\n.target sm_%d\n.address_size 64\n.extern .shared .align 128 .b8 tiles[];\n", capability)
-	fmt.Fprintf(&text, ".visible .entry %s(%s)\n.maxntid %d\n{\n", name, args.Declaration(), threads)
+	fmt.Fprintf(&text, ".version 8.4\n.target sm_%d%s\n.address_size 64\n.extern .shared .align 128 .b8 tiles[];\n", capability, b.targetSuffix)
+	fmt.Fprintf(&text, ".visible .entry %s(%s)\n.maxntid %d\n%s{\n", name, args.Declaration(), threads, b.directives)
 	for t, count := range b.registers {
 		if count > 0 {
 			fmt.Fprintf(&text, ".reg .%s %%%s_<%d>;\n", Type(t).register(), Type(t), count)
 		}
 	}
 	return text.String() + b.body.String() + "ret;\n}\n"
+}
+
+// UseSpecificFeatures lets the kernel use what no later architecture has, such as wgmma.
+func (b *Builder) UseSpecificFeatures() { b.targetSuffix = "a" }
+
+// RequireClusters has the kernel launched in clusters of so many blocks along x.
+func (b *Builder) RequireClusters(blocks int) {
+	b.directives += fmt.Sprintf(".reqnctapercluster %d\n", blocks)
 }
 
 // Op appends an instruction.
@@ -100,6 +110,14 @@ func (b *Builder) For(first, end, step Value, body func(index Value)) {
 		index.Increase(step)
 		b.When(index.Less(end), func() { b.Op("bra", top) })
 	})
+}
+
+// Until runs a body again and again, until the condition that it returns holds.
+func (b *Builder) Until(body func() Value) {
+	top := b.newLabel()
+	fmt.Fprintf(&b.body, "%s:\n", top)
+	done := body()
+	fmt.Fprintf(&b.body, "@!%s bra %s;\n", done, top)
 }
 
 func (b *Builder) newLabel() Text {

@@ -38,24 +38,29 @@ func (p *Product) chooseUnit(capability int) unit {
 	}
 }
 
+// Loading an element takes as long as this many multiply-adds, on tensor cores and without them.
+const tensorLoadCost, plainLoadCost = 64, 16
+
+// busiestSM is the work, in multiply-adds for each step along K, of the SM that gets the most tiles.
+func (p *Product) busiestSM(t tile, sms, loadCost int) int {
+	blocks := standin.Blocks(p.M, t.M) * standin.Blocks(p.N, t.N) * p.Batch
+	return standin.Blocks(blocks, sms) * (t.M*t.N + loadCost*(t.M+t.N))
+}
+
 // chooseTile takes the tile with which the busiest SM has the least to do. A small one spreads the work better, and
 // wastes less at the edges, but loads more for each multiply-add.
 func (p *Product) chooseTile(u unit, sms int) tile {
 	tiles := []tile{{128, 128, 2, 2}, {128, 64, 2, 2}, {64, 64, 2, 2}, {64, 16, 4, 1}, {16, 64, 1, 4}, {32, 32, 2, 2}}
-	loadCost := 64
+	loadCost := tensorLoadCost
 	if u == plainUnit {
-		tiles, loadCost = []tile{{128, 128, 2, 4}, {64, 64, 2, 2}, {64, 8, 2, 2}, {32, 32, 2, 2}}, 16
+		tiles, loadCost = []tile{{128, 128, 2, 4}, {64, 64, 2, 2}, {64, 8, 2, 2}, {32, 32, 2, 2}}, plainLoadCost
 	}
 	if p.A.Data.Bytes() >= 8 { // The sums of the largest tile would not fit in registers.
 		tiles = tiles[1:]
 	}
-	cost := func(t tile) int {
-		blocks := standin.Blocks(p.M, t.M) * standin.Blocks(p.N, t.N) * p.Batch
-		return standin.Blocks(blocks, sms) * (t.M*t.N + loadCost*(t.M+t.N))
-	}
 	best := tiles[0]
 	for _, t := range tiles {
-		if cost(t) < cost(best) {
+		if p.busiestSM(t, sms, loadCost) < p.busiestSM(best, sms, loadCost) {
 			best = t
 		}
 	}

@@ -100,6 +100,29 @@ func TestProductsOfEveryTypeAreExact(t *testing.T) {
 	}
 }
 
+func TestAlignedProductsOnHopperUseWgmma(t *testing.T) {
+	h, random := standintest.New(t, "h100", false), rand.New(rand.NewPCG(5, 6))
+	half := types{emit.Half, emit.Single, emit.Single}
+	for _, c := range []struct {
+		kind             types
+		transposes, m, n int
+	}{
+		{half, 0, 272, 144}, {half, 1, 80, 272}, {half, 2, 144, 80}, {types{emit.BFloat, emit.Single, emit.Single}, 3, 272, 144},
+		{types{emit.Single, emit.Single, emit.Single}, 1, 80, 80}, {types{emit.E4M3, emit.Single, emit.Single}, 1, 80, 144},
+		{types{emit.Int8, emit.Int32, emit.Int32}, 1, 144, 80},
+	} {
+		h.Described.SMs = 1 // which makes the tiles large
+		if c.m == 80 {
+			h.Described.SMs = 100
+		}
+		check(t, h, random, c.kind, gemm.Product{M: c.m, N: c.n, K: 400, Batch: 2, TF32: true}, 16, c.transposes)
+		if name := h.Launched[len(h.Launched)-1].Name; !strings.Contains(name, "wgmma") {
+			t.Errorf("%+v ran as %s", c, name)
+		}
+	}
+	h.Assemble(2)
+}
+
 func TestADeepProductIsSplit(t *testing.T) {
 	h, random := standintest.New(t, "a100", false), rand.New(rand.NewPCG(3, 4))
 	for transposes := range 4 {
@@ -118,6 +141,7 @@ func BenchmarkShareOfPeak(b *testing.B) {
 		k, perSM int // perSM is the published multiply-adds in a cycle
 	}{
 		{"a100", emit.Half, 4096, 1024}, {"a100", emit.Single, 1024, 64}, {"v100", emit.Half, 4096, 512}, {"v100", emit.Single, 1024, 64},
+		{"h100", emit.Half, 4096, 2048},
 	} {
 		for _, transposed := range []bool{false, true} {
 			b.Run(fmt.Sprintf("%s/%s/transposed=%t", c.gpu, c.data, transposed), func(b *testing.B) {

@@ -2,6 +2,7 @@
 //
 // A block computes one tile of the result. It streams slices of A and B through shared memory (operand.go), multiplies
 // them on tensor cores (tensor.go) or with plain multiply-adds (plain.go), and scales and stores the sums (epilogue.go).
+// On Hopper, products that are large and aligned enough have a kernel of their own (warpgroup.go).
 package gemm
 
 import (
@@ -104,6 +105,9 @@ func (p *Product) Run(host standin.Host, in standin.Stream) error {
 	k := p.chooseKernel(gpu)
 	if splits := p.splits(k, gpu); splits > 1 {
 		return p.runSplit(host, in, k, splits)
+	}
+	if p.suitsWarpgroups(gpu) {
+		return p.runOnWarpgroups(host, in, gpu)
 	}
 	return host.Launch(in, p.launch(k, p.K, p.K))
 }

@@ -4,11 +4,11 @@ package standintest
 import (
 	"cmp"
 	"encoding/binary"
-	"fmt"
 	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"testing"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
@@ -217,7 +217,8 @@ func (h *Host) Assemble(every int) {
 	source := filepath.Join(h.t.TempDir(), "kernel.ptx")
 	for i := 0; i < len(h.sources); i += every {
 		h.must(os.WriteFile(source, []byte(h.sources[i]), 0o600))
-		ptxas := exec.Command(filepath.Join(filepath.Dir(toolkits[0]), "ptxas"), "-O0", fmt.Sprint("-arch=sm_", min(h.Described.Capability, 90)), source, "-o", os.DevNull)
+		target := regexp.MustCompile(`sm_\w+`).FindString(h.sources[i])
+		ptxas := exec.Command(filepath.Join(filepath.Dir(toolkits[0]), "ptxas"), "-O0", "-arch="+target, source, "-o", os.DevNull)
 		if output, err := ptxas.CombinedOutput(); err != nil {
 			h.t.Errorf("ptxas refuses a kernel: %v\n%.600s\n%.300s", err, output, h.sources[i])
 		}
