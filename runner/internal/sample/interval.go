@@ -17,7 +17,7 @@ const (
 )
 
 const (
-	// These allow for warming in another order than timing would, and for a survey's short fills and its leaps.
+	// These allow for warming in another order than timing would, and for a survey's short fills and its fast-forwarding.
 	wholeBias, surveyBias = 0.007, 0.012
 	// strayMisses allows for one line that all warps wait for, which some launches find in L2 and others do not. It matters only to short ones.
 	strayMisses = 0.2

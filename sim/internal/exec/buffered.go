@@ -42,7 +42,8 @@ func (a *Access) Perform(lane *LaneAtomic, arena *memory.Arena) {
 func perform[Cell uint16 | uint32 | uint64](cell *Cell, lane *LaneAtomic, update scalar.Func) {
 	old := *cell
 	*cell = Cell(update(uint64(old), uint64(Cell(lane.A)), lane.B))
-	lane.A, lane.B = uint64(old), uint64(old^*cell)
+	lane.A = uint64(old)
+	lane.B = uint64(old ^ *cell)
 }
 
 // staging is where a warp's bytes lie side by side on their way to or from the store buffer.
@@ -70,7 +71,8 @@ func (a *Access) runBuffered(s *Step, c *Context, origin uint64) {
 	for lane := range c.spread.Offsets[0] {
 		c.spread.Offsets[0][lane] = uint32(lane) * uint32(a.Size)
 	}
-	c.spread.Low, c.spread.High = 0, (lanes.WarpSize-1)*uint32(a.Size)
+	c.spread.Low = 0
+	c.spread.High = (lanes.WarpSize - 1) * uint32(a.Size)
 
 	if a.Kind == Store {
 		a.transfer(s, c, unsafe.Pointer(&stage.bytes))

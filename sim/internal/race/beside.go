@@ -15,26 +15,26 @@ func (f *Finder) Beside(other simt.Watcher) simt.Watcher {
 
 type watchers []simt.Watcher
 
-func (all watchers) Watch(b *simt.Block) simt.Witness {
-	var present witnesses
+func (all watchers) Watch(b *simt.Block) simt.Observer {
+	var present observers
 	for _, watcher := range all {
-		if witness := watcher.Watch(b); witness != nil {
-			present = append(present, witness)
+		if observer := watcher.Watch(b); observer != nil {
+			present = append(present, observer)
 		}
 	}
 	return present
 }
 
-type witnesses []simt.Witness
+type observers []simt.Observer
 
-func (all witnesses) Access(warp int, pc exec.PC, touches []exec.Touch) {
-	for _, witness := range all {
-		witness.Access(warp, pc, touches)
+func (all observers) Access(warp int, pc exec.PC, touches []exec.Touch) {
+	for _, observer := range all {
+		observer.Access(warp, pc, touches)
 	}
 }
 
-func (all witnesses) Done() {
-	for _, witness := range all {
-		witness.Done()
+func (all observers) Done() {
+	for _, observer := range all {
+		observer.Done()
 	}
 }

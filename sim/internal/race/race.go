@@ -50,7 +50,7 @@ func NewFinder(p *exec.Program, limit int, report func(Race)) *Finder {
 func (f *Finder) Exhausted() bool { return int(f.now) >= f.limit || f.shadow.isFull() }
 
 // Watch is part of simt.Watcher.
-func (f *Finder) Watch(b *simt.Block) simt.Witness {
+func (f *Finder) Watch(b *simt.Block) simt.Observer {
 	if f.Exhausted() {
 		return nil
 	}
@@ -60,7 +60,7 @@ func (f *Finder) Watch(b *simt.Block) simt.Witness {
 	return f.blocks[b.Index]
 }
 
-// block is a simt.Witness. Its times are the finder's.
+// block is a simt.Observer. Its times are the finder's.
 type block struct {
 	finder *Finder
 	index  int64

@@ -40,7 +40,7 @@ func (s *Signature) distance(other *Signature) float64 {
 	return floats.Distance(s.Features, other.Features, 2)
 }
 
-// leg is a part of a leap.
+// leg is a part of a fast-forward.
 type leg struct {
 	// WindowsBefore counts those that came before it.
 	WindowsBefore int

@@ -39,9 +39,9 @@ func (s *Survey) takeCensus() census {
 // pace is how fast cores and their blocks ran in a window. Its zero value runs every core at one instruction a cycle.
 type pace struct {
 	// Loads has, at index n, what cores did while they held n live warps.
-	Loads []stretch
+	Loads []span
 	// Shares has what each warp of a core's oldest block did, of its second oldest, and so on.
-	Shares []stretch
+	Shares []span
 	Rates  []float64 // by load, once the window has ended
 }
 
@@ -49,23 +49,23 @@ type pace struct {
 func (p *pace) add(before, after census, cycles int64) {
 	for i, c := range before {
 		n := c.warps
-		p.Loads = append(p.Loads, make([]stretch, max(n+1-len(p.Loads), 0))...)
-		p.Shares = append(p.Shares, make([]stretch, max(len(c.blocks)-len(p.Shares), 0))...)
-		p.Loads[n] = p.Loads[n].plus(stretch{cycles, after[i].issued - c.issued})
+		p.Loads = append(p.Loads, make([]span, max(n+1-len(p.Loads), 0))...)
+		p.Shares = append(p.Shares, make([]span, max(len(c.blocks)-len(p.Shares), 0))...)
+		p.Loads[n] = p.Loads[n].plus(span{cycles, after[i].issued - c.issued})
 		// Where a block has come or gone, the others have changed places.
 		if slices.EqualFunc(c.blocks, after[i].blocks, func(a, b blockCensus) bool { return a.index == b.index }) {
 			for age, b := range c.blocks {
-				p.Shares[age] = p.Shares[age].plus(stretch{cycles * int64(b.warps), after[i].blocks[age].executed - b.executed})
+				p.Shares[age] = p.Shares[age].plus(span{cycles * int64(b.warps), after[i].blocks[age].executed - b.executed})
 			}
 		}
 	}
 }
 
 // conclude works out the rates. It pools the loads that were slower than lighter ones: that
-// is mostly chance, and a leap would make an imbalance of it.
+// is mostly chance, and a fast-forward would make an imbalance of it.
 func (p *pace) conclude(blockWarps int) {
 	type pool struct {
-		stretch
+		span
 		last int
 	}
 	var pools []pool
@@ -77,7 +77,7 @@ func (p *pace) conclude(blockWarps int) {
 		}
 		lightest = cmp.Or(lightest, n)
 		for len(pools) > 0 && pools[len(pools)-1].rate() > next.rate() {
-			next.stretch, pools = next.plus(pools[len(pools)-1].stretch), pools[:len(pools)-1]
+			next.span, pools = next.plus(pools[len(pools)-1].span), pools[:len(pools)-1]
 		}
 		pools = append(pools, next)
 	}

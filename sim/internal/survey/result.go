@@ -20,7 +20,7 @@ type Result struct {
 	// Variance is that of Cycles, with Freedom degrees of freedom.
 	Variance float64
 	Freedom  int
-	// Unsettled is by what share the fills were faster than the stretches that were measured after them.
+	// Unsettled is by what share the fills were faster than the spans that were measured after them.
 	Unsettled float64
 	// Counters are estimates for the whole launch, and CountersError has their standard errors.
 	Counters, CountersError *stats.Counters
@@ -68,7 +68,7 @@ func (s *Survey) Result() Result {
 			r.Rates = append(r.Rates, w.rate())
 		}
 		if w.Reason == thinnedOut {
-			// The pace went wrong somewhere in the leap, and nothing says where.
+			// The pace went wrong somewhere in the fast-forward, and nothing says where.
 			wrong := tails[i] * math.Expm1(w.Slowness-s.Windows[i-1].Slowness)
 			r.Variance += wrong * wrong / 12
 		}

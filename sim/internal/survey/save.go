@@ -14,23 +14,23 @@ import (
 type saved struct {
 	Progress progress
 	Warming  bool
-	Seats    [][]savedSeat // by core
+	Resident [][]savedBlock // by core
 }
 
-type savedSeat struct{ Block, Held int64 }
+type savedBlock struct{ Block, Held int64 }
 
 // CanSuspend reports whether the survey is between two legs or windows.
 func (s *Survey) CanSuspend() bool { return s.open == nil && s.legWork == 0 }
 
 // Suspend gives the blocks back to the grid, and returns all else that Resume needs.
 func (s *Survey) Suspend() ([]byte, error) {
-	state := saved{Progress: s.progress, Warming: s.warming, Seats: make([][]savedSeat, len(s.seats))}
-	for core, blocks := range s.seats {
+	state := saved{Progress: s.progress, Warming: s.warming, Resident: make([][]savedBlock, len(s.resident))}
+	for core, blocks := range s.resident {
 		for _, b := range blocks {
-			state.Seats[core] = append(state.Seats[core], savedSeat{b.Index, b.Held()})
+			state.Resident[core] = append(state.Resident[core], savedBlock{b.Index, b.Held()})
 		}
 	}
-	s.grid.GiveBack(slices.Concat(s.seats...))
+	s.grid.GiveBack(slices.Concat(s.resident...))
 	return codec.Marshal(state)
 }
 
@@ -44,22 +44,22 @@ func Resume(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprin
 	}
 	s := newSurvey(e, gpu, grid, f, plan)
 	s.progress, s.warming = state.Progress, state.Warming
-	if len(state.Seats) != len(s.seats) || len(s.Spare) != len(s.seats) || slices.Contains(s.Windows, nil) {
+	if len(state.Resident) != len(s.resident) || len(s.Spare) != len(s.resident) || slices.Contains(s.Windows, nil) {
 		return nil, errMisfit
 	}
 	blocks := map[int64]*simt.Block{}
 	for _, b := range grid.TakeBlocks() {
 		blocks[b.Index] = b
 	}
-	for core, seats := range state.Seats {
-		for _, seat := range seats {
-			b := blocks[seat.Block]
+	for core, resident := range state.Resident {
+		for _, kept := range resident {
+			b := blocks[kept.Block]
 			if b == nil {
 				return nil, errMisfit
 			}
-			delete(blocks, seat.Block)
-			b.Hold(seat.Held)
-			s.seats[core] = append(s.seats[core], b)
+			delete(blocks, kept.Block)
+			b.Hold(kept.Held)
+			s.resident[core] = append(s.resident[core], b)
 		}
 	}
 	if len(blocks) > 0 {

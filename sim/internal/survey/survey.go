@@ -1,11 +1,11 @@
 // Package survey estimates the cycles of a huge launch from short timed windows.
 //
-// Between windows it leaps: it runs the blocks functionally, but seated on cores and at the
+// Between windows it fast-forwards: it runs the blocks functionally, but resident on cores and at the
 // rates that the last window measured. So each window finds a full set of part-run blocks, as far
 // apart as the warp scheduler would have let them drift, and the launch thins out at its end as
 // it would if timed.
 //
-// A leap is cut into legs, and each leg is profiled. Its cycles follow from the windows that are most like it,
+// A fast-forward is cut into legs, and each leg is profiled. Its cycles follow from the windows that are most like it,
 // and legs that are like none get a window of their own.
 package survey
 
@@ -48,7 +48,7 @@ type Survey struct {
 	footprint config.Footprint
 	warmer    *timed.Warmer
 
-	seating
+	residency
 	open *openWindow // that is being timed
 
 	sampler   *profile.Profiler // of the present leg
@@ -82,7 +82,7 @@ type progress struct {
 func newSurvey(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
 	s := &Survey{plan: *plan, engine: e, grid: grid, footprint: f, warmer: e.Warmer(grid, f)}
 	s.perCore, _ = gpu.BlocksPerCore(f)
-	s.seats = make([][]*simt.Block, gpu.Core.Count)
+	s.resident = make([][]*simt.Block, gpu.Core.Count)
 	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
 	s.long = s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps()))
 	s.warmer.SM = func(*simt.Block) int { return s.turn }
@@ -92,7 +92,7 @@ func newSurvey(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footp
 // New begins a survey on an engine that times nothing. The grid may have begun.
 func New(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
 	s := newSurvey(e, gpu, grid, f, plan)
-	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.seats)), FullRate: 1}
+	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.resident)), FullRate: 1}
 	if grid.Next == 0 {
 		s.LaunchCycles = float64(e.Dispatcher.LaunchLatency(grid.Blocks))
 	}
@@ -101,7 +101,7 @@ func New(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, 
 	if s.long && grid.Next == 0 {
 		s.openWindow(atStart)
 	} else {
-		s.seatStaggered()
+		s.placeStaggered()
 	}
 	return s
 }
@@ -113,7 +113,7 @@ func (s *Survey) Step(clockOffset uint64) (done bool, err error) {
 	} else if reason, due := s.windowDue(); due {
 		s.openWindow(reason)
 	} else {
-		s.stepLeap()
+		s.stepFastForward()
 	}
 	if s.open != nil || !s.ended() {
 		return false, err

@@ -15,7 +15,7 @@ const (
 	longBlock = 4
 	// thinning is the share of the last window's warps at which the launch's tail gets another.
 	thinning = 0.5
-	// steadiness is the share of its warps that a window in the tail must keep, for its pace to be worth leaping by.
+	// steadiness is the share of its warps that a window in the tail must keep, for its pace to be worth fast-forwarding at.
 	steadiness = 0.6
 	// slice is the cycles between looks at a window's progress.
 	slice = 64
@@ -31,24 +31,24 @@ const (
 	thinnedOut
 )
 
-// stretch is a part of a window.
-type stretch struct{ Cycles, WarpInsts int64 }
+// span is a part of a window.
+type span struct{ Cycles, WarpInsts int64 }
 
-func (s stretch) minus(o stretch) stretch {
-	return stretch{s.Cycles - o.Cycles, s.WarpInsts - o.WarpInsts}
+func (s span) minus(o span) span {
+	return span{s.Cycles - o.Cycles, s.WarpInsts - o.WarpInsts}
 }
 
-func (s stretch) plus(o stretch) stretch {
-	return stretch{s.Cycles + o.Cycles, s.WarpInsts + o.WarpInsts}
+func (s span) plus(o span) span {
+	return span{s.Cycles + o.Cycles, s.WarpInsts + o.WarpInsts}
 }
 
 // rate is in warp instructions a cycle.
-func (s stretch) rate() float64 { return float64(max(s.WarpInsts, 1)) / float64(max(s.Cycles, 1)) }
+func (s span) rate() float64 { return float64(max(s.WarpInsts, 1)) / float64(max(s.Cycles, 1)) }
 
-// window is two stretches: a fill, and one that is measured. They are equal, unless the second was prolonged.
+// window is two spans: a fill, and one that is measured. They are equal, unless the second was prolonged.
 type window struct {
 	Reason         reason
-	Fill, Measured stretch
+	Fill, Measured span
 	// Real says that the fill took as long as it would have anyway: it was the launch's ramp, or part of its tail.
 	Real bool
 	// Slowness is the logarithm of the time that its instructions took, against the first window's at the same load.
@@ -128,19 +128,19 @@ func (w *window) costAgainst(work *Signature) float64 {
 type openWindow struct {
 	window
 	kernel  *timing.Kernel
-	warps   int64     // resident at its start
-	marks   []stretch // the totals at its start, and at the end of each stretch
-	census  census    // at the last look, once measuring has begun
-	threads int64     // the launch's thread instructions at its start
+	warps   int64  // resident at its start
+	marks   []span // the totals at its start, and at the end of each span
+	census  census // at the last look, once measuring has begun
+	threads int64  // the launch's thread instructions at its start
 	pace    pace
-	// prolonged is by how much the measured stretch has been made longer, in so many steps.
-	prolonged     stretch
+	// prolonged is by how much the measured span has been made longer, in so many steps.
+	prolonged     span
 	prolongations int
-	// expected is what the last window's pace would have issued in the measured stretch.
+	// expected is what the last window's pace would have issued in the measured span.
 	expected float64
 }
 
-func (s *Survey) now() stretch { return stretch{s.engine.Cycle, s.grid.Total().Warps} }
+func (s *Survey) now() span { return span{s.engine.Cycle, s.grid.Total().Warps} }
 
 func (s *Survey) openWindow(why reason) {
 	s.endLeg()
@@ -152,15 +152,15 @@ func (s *Survey) openWindow(why reason) {
 	passed := func(at int64) bool { return at <= w.threads }
 	s.Planned, s.Added, s.Doubt = slices.DeleteFunc(s.Planned, passed), slices.DeleteFunc(s.Added, passed), 0
 	w.kernel = s.engine.Start(s.grid, s.footprint)
-	for core, blocks := range s.seats {
+	for core, blocks := range s.resident {
 		for _, b := range blocks {
-			s.engine.Seat(w.kernel, b, core)
+			s.engine.Place(w.kernel, b, core)
 		}
 	}
 	if why == atStart {
-		w.warps = min(s.grid.Blocks, int64(s.perCore*len(s.seats))) * int64(s.grid.Launch.Warps())
+		w.warps = min(s.grid.Blocks, int64(s.perCore*len(s.resident))) * int64(s.grid.Launch.Warps())
 	}
-	w.marks = []stretch{{w.kernel.ReadyAt, s.grid.Total().Warps}}
+	w.marks = []span{{w.kernel.ReadyAt, s.grid.Total().Warps}}
 	s.open = w
 }
 
@@ -174,7 +174,7 @@ func (s *Survey) stepWindow(clockOffset uint64) error {
 	if w.census != nil {
 		after := s.takeCensus()
 		w.pace.add(w.census, after, s.engine.Cycle-began)
-		rate := s.FullRate * float64(len(s.seats))
+		rate := s.FullRate * float64(len(s.resident))
 		if w.Real {
 			rate = s.Pace.total(w.census)
 		}
@@ -205,9 +205,9 @@ func (s *Survey) stepWindow(clockOffset uint64) error {
 	return nil
 }
 
-// prolongs reports whether the window is to go on, because its latest stretch was far slower than the last window.
+// prolongs reports whether the window is to go on, because its latest span was far slower than the last window.
 // Queues and caches take a while to settle in a new phase, and a short phase is best timed to its end.
-func (s *Survey) prolongs(latest stretch) bool {
+func (s *Survey) prolongs(latest span) bool {
 	const slower, most = 1.5, 6
 	w := s.open
 	if len(w.marks) < 2 || w.Real || s.exhausted() || len(s.Windows) == 0 || w.prolongations == most || !s.mayAddWindows() {
@@ -237,7 +237,7 @@ func (s *Survey) closeWindow() {
 	}
 	s.TimedThreadInsts += s.grid.Total().Threads - w.threads
 
-	s.Pace, s.FullRate = w.pace, w.rate()/float64(len(s.seats))
+	s.Pace, s.FullRate = w.pace, w.rate()/float64(len(s.resident))
 	if !s.long {
 		s.Pace.Shares = nil
 	}
@@ -245,7 +245,7 @@ func (s *Survey) closeWindow() {
 	s.withdraw()
 	w.WarpsAtEnd = s.liveWarps()
 	w.Unsteady = s.exhausted() && float64(w.WarpsAtEnd) < steadiness*float64(w.warps)
-	// The launch's last few warps say nothing of the leap before, and nor does a window in which its tail began.
+	// The launch's last few warps say nothing of the fast-forward before, and nor does a window in which its tail began.
 	compares := !s.grid.Finished() && w.expected > 0
 	if w.Unsteady && !w.Real {
 		w.Real, compares = true, false
@@ -266,12 +266,12 @@ func (s *Survey) closeWindow() {
 func (w *openWindow) slowing() float64 {
 	factor := w.expected / float64(max(w.Measured.WarpInsts, 1))
 	if w.Reason == thinnedOut {
-		return min(factor, 2) // more than that is a collapse at the leap's very end
+		return min(factor, 2) // more than that is a collapse at the fast-forward's very end
 	}
 	return factor
 }
 
-// withdraw takes the blocks back from the timing engine, each to the seat that it had there.
+// withdraw takes the blocks back from the timing engine, each to the slot that it had there.
 func (s *Survey) withdraw() {
 	after := s.takeCensus()
 	s.engine.Withdraw()
@@ -280,12 +280,12 @@ func (s *Survey) withdraw() {
 			s.grid.RetireBlock(b)
 		}
 	}
-	for core := range s.seats {
-		s.seats[core], s.Spare[core] = s.seats[core][:0], 0
+	for core := range s.resident {
+		s.resident[core], s.Spare[core] = s.resident[core][:0], 0
 		for _, seen := range after[core].blocks {
 			if seen.warps > 0 {
 				seen.block.Hold(0)
-				s.seats[core] = append(s.seats[core], seen.block)
+				s.resident[core] = append(s.resident[core], seen.block)
 			}
 		}
 	}

@@ -27,7 +27,7 @@ type Block struct {
 	yielded  uint32 // warps that let the others go first
 	budget   int64  // warp instructions left in this round
 	pollCost int64  // what it loses of that when all of its warps have polled in vain
-	observer Witness
+	observer Observer
 
 	// waitsForCluster says that all its warps have polled in vain, so that another block of its cluster should run.
 	waitsForCluster bool

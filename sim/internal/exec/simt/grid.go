@@ -102,7 +102,7 @@ func (g *Grid) RetireBlock(b *Block) {
 func (g *Grid) ForgetAllocations() {
 	g.Context().ForgetAllocations()
 	for _, w := range g.workers[1:] {
-		w.forgetful = true
+		w.staleAllocations = true
 	}
 }
 

@@ -12,8 +12,8 @@ type worker struct {
 	context exec.Context
 	// spares are where it runs new blocks, in buffers that stay in the host's cache.
 	spares []*Block
-	// forgetful says that it must forget its allocations before it goes on.
-	forgetful bool
+	// staleAllocations says that its context has cached allocations that may have been freed.
+	staleAllocations bool
 }
 
 // start runs a new cluster, or a block that is in none, as far as it can go out of turn.

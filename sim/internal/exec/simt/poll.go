@@ -7,7 +7,7 @@ import "github.com/warpsim/warpsim/sim/internal/exec"
 // something is probably plain work, and adds much less.
 const (
 	usefulPoll = 1
-	vainPoll   = 16
+	failedPoll = 16
 	pollLimit  = 1024
 )
 
@@ -20,32 +20,32 @@ func (b *Block) poll(c *exec.Context, in *exec.Inst, warp uint32) bool {
 	suspended := in.Suspends != nil && c.Suspended>>warp&1 != 0
 	switch {
 	case in.Suspends != nil && !suspended:
-		w.Impatience = 0
+		w.PollScore = 0
 	case c.Changed>>warp&1 != 0:
-		w.Impatience += usefulPoll
+		w.PollScore += usefulPoll
 	default:
-		w.Impatience += vainPoll
+		w.PollScore += failedPoll
 	}
-	if w.Impatience < pollLimit && !suspended {
+	if w.PollScore < pollLimit && !suspended {
 		return false
 	}
 
 	b.yielded |= 1 << warp
 	hasOtherPath := false
-	if w.Impatience >= pollLimit {
-		w.Impatience = 0
+	if w.PollScore >= pollLimit {
+		w.PollScore = 0
 		w.pop()
 		hasOtherPath = w.yield(farthestPath)
 	}
 	if !hasOtherPath && b.Ready&^b.yielded == 0 {
-		b.standAside(suspended)
+		b.chargeForSpinning(suspended)
 	}
 	return true
 }
 
-// standAside keeps a block whose every warp has yielded from spinning away its whole round. One that waits for an
+// chargeForSpinning keeps a block whose every warp has yielded from spinning away its whole round. One that waits for an
 // mbarrier loses little, since only its own cluster can be what it waits for.
-func (b *Block) standAside(suspended bool) {
+func (b *Block) chargeForSpinning(suspended bool) {
 	b.waitsForCluster = b.cluster != nil
 	cost := b.pollCost
 	if suspended {

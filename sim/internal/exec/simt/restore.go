@@ -116,7 +116,7 @@ func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 func (r *restorer) warp(b *Block, warp int, saved *SavedWarp) error {
 	w := &b.Warps[warp]
 	existing := w.Alive
-	*w = Warp{Impatience: saved.Impatience}
+	*w = Warp{PollScore: saved.PollScore}
 	for i, s := range saved.Stack {
 		e, ok := r.entry(s)
 		if !ok || e.Mask&^existing != 0 {

@@ -50,7 +50,7 @@ func (s *saver) block(b *Block) SavedBlock {
 	for warp := range lanes.Each(b.Live) {
 		w := &b.Warps[warp]
 		stack := append(slices.Clone(w.Below), w.Top)
-		saved.Warps[warp] = SavedWarp{Impatience: w.Impatience, Registers: s.registers(stack, b.Member(warp))}
+		saved.Warps[warp] = SavedWarp{PollScore: w.PollScore, Registers: s.registers(stack, b.Member(warp))}
 		for _, e := range stack {
 			saved.Warps[warp].Stack = append(saved.Warps[warp].Stack, s.entry(e))
 		}

@@ -35,8 +35,8 @@ type SavedBlock struct {
 
 // SavedWarp is a warp. One that has finished has no stack.
 type SavedWarp struct {
-	Stack      []SavedEntry `cbor:"stack"` // bottom first
-	Impatience uint16       `cbor:"impatience,omitempty"`
+	Stack     []SavedEntry `cbor:"stack"` // bottom first
+	PollScore uint16       `cbor:"impatience,omitempty"`
 	// Registers has the live registers, by function.
 	Registers map[string][]SavedRegister `cbor:"registers,omitempty"`
 }

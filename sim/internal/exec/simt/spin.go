@@ -77,12 +77,12 @@ func (p *spinProbe) sweep() (progress bool) {
 			pc := w.Top.PC
 			runEnded = b.launch.Program.Code[pc].RunEnd == pc+1
 			// Yielding at every poll tries all of the warp's paths, and keeps the cycle short.
-			w.Impatience = pollLimit
+			w.PollScore = pollLimit
 			progress = p.step(warp, pc)
 			if progress {
 				return true
 			}
-			w.Impatience = 0
+			w.PollScore = 0
 		}
 	}
 	return b.Live == 0

@@ -51,8 +51,8 @@ type Warp struct {
 	Top   Entry
 	Below []Entry
 	Alive uint32 // lanes that have not exited
-	// Impatience grows as the warp polls memory, until it yields to others.
-	Impatience uint16
+	// PollScore grows as the warp polls memory, until it yields to others.
+	PollScore uint16
 }
 
 // reset starts a warp of so many threads at the kernel's first instruction.
@@ -62,7 +62,7 @@ func (w *Warp) reset(threads int) {
 	w.Top.Mask = w.Alive
 	w.Top.Reconverge = exec.NoPC
 	w.Below = w.Below[:0]
-	w.Impatience = 0
+	w.PollScore = 0
 }
 
 // diverged reports whether the stack has more than one entry, as it also does within a call.

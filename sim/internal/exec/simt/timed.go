@@ -18,8 +18,8 @@ func (g *Grid) ProvideContexts(count int) {
 		g.workers = append(g.workers, w)
 	}
 	for _, w := range g.workers {
-		if w.forgetful {
-			w.forgetful = false
+		if w.staleAllocations {
+			w.staleAllocations = false
 			w.context.ForgetAllocations()
 		}
 	}
@@ -41,10 +41,9 @@ func (g *Grid) NewBlock(c *exec.Context, index int64, spare *Block) *Block {
 // Recycle takes back the buffers of a block that has finished. It may be called on several threads at once.
 func (g *Grid) Recycle(b *Block) { g.pool.putBlock(b) }
 
-// NoteFruitlessAtomic says that a warp's atomic, which was counted as work when it issued, turned out to change nothing.
-func (b *Block) NoteFruitlessAtomic(warp int) {
-	const fruitlessBeyondFruitful = 15
-	b.Warps[warp].Impatience += fruitlessBeyondFruitful
+// CountAtomicAsPoll says that a warp's atomic, which was counted as work when it issued, turned out to change nothing.
+func (b *Block) CountAtomicAsPoll(warp int) {
+	b.Warps[warp].PollScore += failedPoll - usefulPoll
 }
 
 // NewCluster starts the blocks of the cluster whose first has an index. It leaves the grid's counts to the caller.
@@ -64,8 +63,8 @@ func (b *Block) TakeClusterRelease() bool {
 	return released
 }
 
-// YieldAtNextPoll makes a warp turn to another of its paths, if its next poll is in vain.
-func (b *Block) YieldAtNextPoll(warp int) { b.Warps[warp].Impatience = pollLimit }
+// YieldAtNextPoll makes a warp turn to another of its paths, if its next poll fails.
+func (b *Block) YieldAtNextPoll(warp int) { b.Warps[warp].PollScore = pollLimit }
 
 // CanDeliver reports whether a signal's mbarriers are in the block's cluster.
 func (b *Block) CanDeliver(s exec.Signal) bool {

@@ -5,11 +5,11 @@ import "github.com/warpsim/warpsim/sim/internal/exec"
 // Watcher looks at the memory accesses of functional execution. It cannot change a result.
 type Watcher interface {
 	// Watch is called each time that a block is about to run, on any thread. It returns nil to let it run unseen.
-	Watch(b *Block) Witness
+	Watch(b *Block) Observer
 }
 
-// Witness sees one block until it ends or has to yield.
-type Witness interface {
+// Observer sees one block until it ends or has to yield.
+type Observer interface {
 	// Access is told what one warp's instruction touches.
 	Access(warp int, pc exec.PC, touches []exec.Touch)
 	Done()

@@ -111,9 +111,9 @@ func (d *Dispatcher) Clear() {
 	clear(d.Exits)
 }
 
-// Seat gives a block that has begun to an SM at once, if it fits there, and otherwise puts it in line for any SM.
+// Place gives a block that has begun to an SM at once, if it fits there, and otherwise puts it in line for any SM.
 // The blocks of clusters always get in line, and must be given in order.
-func (d *Dispatcher) Seat(k *Kernel, b program.Block, to int, now int64) {
+func (d *Dispatcher) Place(k *Kernel, b program.Block, to int, now int64) {
 	if k.Clustered() || !d.Ledger[to].Fits(d.gpu, &k.Kernel) {
 		k.Waiting = append(k.Waiting, b.Index())
 		return

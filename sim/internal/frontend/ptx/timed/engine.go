@@ -44,14 +44,14 @@ func (e *Engine) Start(grid *simt.Grid, f config.Footprint) *timing.Kernel {
 			sm = int(b.index % int64(len(e.SMs)))
 		}
 		delete(e.formerSMs, b.id())
-		e.Dispatcher.Seat(k, b, sm, e.Cycle)
+		e.Dispatcher.Place(k, b, sm, e.Cycle)
 	}
 	return k
 }
 
-// Seat puts a block of a kernel that has begun on an SM at once, if it fits there, and otherwise in line for any SM.
-func (e *Engine) Seat(k *timing.Kernel, b *simt.Block, sm int) {
-	e.Dispatcher.Seat(k, launchOf(k).adopt(b), sm, e.Cycle)
+// Place puts a block of a kernel that has begun on an SM at once, if it fits there, and otherwise in line for any SM.
+func (e *Engine) Place(k *timing.Kernel, b *simt.Block, sm int) {
+	e.Dispatcher.Place(k, launchOf(k).adopt(b), sm, e.Cycle)
 }
 
 // Retire removes a kernel that has ended.

@@ -146,7 +146,7 @@ func (s *smState) deliverResults(a *atomic) {
 		changes |= lane.B
 	}
 	if changes == 0 {
-		b.state.NoteFruitlessAtomic(a.Warp)
+		b.state.CountAtomicAsPoll(a.Warp)
 	}
 	if result := a.traits().result; result != nil {
 		c, member := b.attach(), b.state.Member(a.Warp)

@@ -29,16 +29,16 @@ func (e *Engine) Warmer(grid *simt.Grid, f config.Footprint) *Warmer {
 }
 
 // Watch is part of simt.Watcher.
-func (w *Warmer) Watch(b *simt.Block) simt.Witness {
+func (w *Warmer) Watch(b *simt.Block) simt.Observer {
 	w.caches.BeginBlock(b.Index, w.SM(b))
 	return w
 }
 
-// Access is part of simt.Witness.
+// Access is part of simt.Observer.
 func (w *Warmer) Access(warp int, pc exec.PC, touches []exec.Touch) {
 	tellTouches(w.caches.BeginAccess(warp, pc), &w.addresses, w.vector, touches)
 	w.caches.EndAccess(pc)
 }
 
-// Done is part of simt.Witness.
+// Done is part of simt.Observer.
 func (*Warmer) Done() {}

@@ -8,17 +8,17 @@ import (
 )
 
 const (
-	// In a step of a leap no block does more than this part of a usual block's work, so that they end in about the right order.
+	// In a step of a fast-forward no block does more than this part of a usual block's work, so that they end in about the right order.
 	stepShare = 1.0 / 8
-	// Where nothing depends on that order, steps are up to so many times longer, and each seat runs whole blocks in the host's cache.
-	maxHaste = 64
+	// Where nothing depends on that order, steps are up to so many times longer, and each slot runs whole blocks in the host's cache.
+	maxStepGrowth = 64
 	// maxStepWork keeps a step to a fraction of a second.
 	maxStepWork = 1 << 22
 )
 
-// seating is the launch's blocks in flight, between windows.
-type seating struct {
-	seats     [][]*simt.Block // by core, oldest first
+// residency is the launch's blocks in flight, between windows.
+type residency struct {
+	resident  [][]*simt.Block // by core, oldest first
 	perCore   int
 	blockWork float64 // warp instructions
 	long      bool    // so that their age matters
@@ -29,10 +29,10 @@ type seating struct {
 func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
 
 // wave is the work of a full set of usual blocks.
-func (s *Survey) wave() float64 { return s.blockWork * float64(s.perCore*len(s.seats)) }
+func (s *Survey) wave() float64 { return s.blockWork * float64(s.perCore*len(s.resident)) }
 
 func (s *Survey) liveWarps() (warps int) {
-	for _, blocks := range s.seats {
+	for _, blocks := range s.resident {
 		warps += warpsOf(blocks)
 	}
 	return warps
@@ -45,37 +45,37 @@ func warpsOf(blocks []*simt.Block) (live int) {
 	return live
 }
 
-// refill gives the free seats new blocks, round-robin.
+// refill gives the free slots new blocks, round-robin.
 func (s *Survey) refill() {
 	for held := range s.perCore {
-		for core, blocks := range s.seats {
+		for core, blocks := range s.resident {
 			if len(blocks) == held && !s.exhausted() {
 				b := s.grid.StartBlock()
-				s.seats[core] = append(blocks, b)
+				s.resident[core] = append(blocks, b)
 			}
 		}
 	}
 }
 
-// seatStaggered seats the blocks in flight and new ones, and holds each back by a different part of a block's life.
-func (s *Survey) seatStaggered() {
+// placeStaggered places the blocks in flight and new ones, and holds each back by a different part of a block's life.
+func (s *Survey) placeStaggered() {
 	inFlight := s.grid.TakeBlocks()
 	// The functional engine may hold more than fit.
-	for ; len(inFlight) > s.perCore*len(s.seats); inFlight = inFlight[1:] {
+	for ; len(inFlight) > s.perCore*len(s.resident); inFlight = inFlight[1:] {
 		for b := inFlight[0]; b.Live != 0 && s.grid.Fault() == nil; {
 			s.grid.RunBlock(b, maxStepWork)
 		}
 		s.grid.RetireBlock(inFlight[0])
 	}
 	for i, b := range inFlight {
-		s.seats[i%len(s.seats)] = append(s.seats[i%len(s.seats)], b)
+		s.resident[i%len(s.resident)] = append(s.resident[i%len(s.resident)], b)
 	}
 	s.refill()
-	for core, blocks := range s.seats {
+	for core, blocks := range s.resident {
 		for age, b := range blocks {
 			b.Hold(0)
 			if !s.exhausted() && len(inFlight) == 0 {
-				b.Hold(int64(s.blockWork * float64(age*len(s.seats)+core) / float64(s.perCore*len(s.seats))))
+				b.Hold(int64(s.blockWork * float64(age*len(s.resident)+core) / float64(s.perCore*len(s.resident))))
 			}
 		}
 	}
@@ -84,8 +84,8 @@ func (s *Survey) seatStaggered() {
 	}
 }
 
-// stepLeap moves every core on by the same few cycles.
-func (s *Survey) stepLeap() {
+// stepFastForward moves every core on by the same few cycles.
+func (s *Survey) stepFastForward() {
 	s.beginLeg()
 	before, thin := s.grid.Total(), s.exhausted()
 	cycles, warm := s.stepCycles()
@@ -95,7 +95,7 @@ func (s *Survey) stepLeap() {
 	} else {
 		s.engine.Forget()
 	}
-	for core := range s.seats {
+	for core := range s.resident {
 		s.runCore(core, cycles)
 	}
 	s.grid.Watcher = nil
@@ -120,7 +120,7 @@ func (s *Survey) rate(blocks []*simt.Block) float64 {
 }
 
 func (s *Survey) totalRate() (rate float64) {
-	for _, blocks := range s.seats {
+	for _, blocks := range s.resident {
 		rate += s.rate(blocks)
 	}
 	return rate
@@ -129,7 +129,7 @@ func (s *Survey) totalRate() (rate float64) {
 // stepCycles chooses the length of the next step, and whether it warms the caches.
 func (s *Survey) stepCycles() (cycles float64, warm bool) {
 	cycles = math.Inf(1)
-	for _, blocks := range s.seats {
+	for _, blocks := range s.resident {
 		if len(blocks) > 0 {
 			weights, heaviest := s.weights(blocks)
 			cycles = min(cycles, stepShare*s.blockWork*weights/heaviest/s.rate(blocks))
@@ -149,7 +149,7 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 	rate, warmWork := s.totalRate(), float64(s.plan.WarmUp)/lanes
 	if !s.long && done.Warps > s.Began {
 		// Blocks may be much larger further on than usual, or much smaller; so go only a part of the way.
-		cycles *= min(max((ahead-max(warmWork, s.wave()))/4/(cycles*rate), 1), maxHaste)
+		cycles *= min(max((ahead-max(warmWork, s.wave()))/4/(cycles*rate), 1), maxStepGrowth)
 	}
 	least := float64(s.plan.Length) * float64(s.liveWarps()) / 8
 	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate, max(s.legWork, least)/rate)
@@ -164,9 +164,9 @@ func (s *Survey) weights(blocks []*simt.Block) (sum, heaviest float64) {
 	return sum, heaviest
 }
 
-// runCore shares a core's work among its blocks. A new block takes over the seat of one that ends, and what is left of its share.
+// runCore shares a core's work among its blocks. A new block takes over the slot of one that ends, and what is left of its share.
 func (s *Survey) runCore(core int, cycles float64) {
-	blocks := s.seats[core]
+	blocks := s.resident[core]
 	if len(blocks) == 0 {
 		return
 	}
@@ -192,5 +192,5 @@ func (s *Survey) runCore(core int, cycles float64) {
 	}
 	blocks = slices.DeleteFunc(blocks, func(b *simt.Block) bool { return b == nil })
 	slices.SortFunc(blocks, func(a, b *simt.Block) int { return int(a.Index - b.Index) })
-	s.seats[core] = blocks
+	s.resident[core] = blocks
 }
