@@ -36,7 +36,8 @@ func (s *Store) putMany(f family, bytes []byte) (d Data, err error) {
 		if i >= len(blobs) {
 			return false
 		}
-		if d.Blobs[i] = hashOf(blobs[i]); !s.holds(f, d.Blobs[i]) {
+		d.Blobs[i] = hashOf(blobs[i])
+		if !s.holds(f, d.Blobs[i]) {
 			stored[i], failures[i] = shrink(blobs[i], quickRatio)
 		}
 		close(ready[i])
@@ -54,7 +55,8 @@ func (s *Store) putMany(f family, bytes []byte) (d Data, err error) {
 			more = prepareOne()
 		}
 		<-ready[i]
-		if err = cmp.Or(err, failures[i]); err == nil && stored[i] != nil && !s.holds(f, d.Blobs[i]) {
+		err = cmp.Or(err, failures[i])
+		if err == nil && stored[i] != nil && !s.holds(f, d.Blobs[i]) {
 			err = s.appendStored(f, d.Blobs[i], stored[i], len(blob))
 		}
 	}
@@ -99,7 +101,8 @@ func (s *Store) appendStored(f family, name hash, stored []byte, size int) (err 
 	defer s.mutex.Unlock()
 	p := s.writing[f]
 	if p == nil {
-		if p, err = createPack(s.files, s.dataDir(), f, s.created); err != nil {
+		p, err = createPack(s.files, s.dataDir(), f, s.created)
+		if err != nil {
 			return err
 		}
 		s.writing[f], s.packs, s.created = p, append(s.packs, p), s.created+1

@@ -37,7 +37,8 @@ func (s *Store) Save(header Header, snapshot *sim.Snapshot, o SaveOptions) (numb
 	if err := s.saveModules(c); err != nil {
 		return 0, err
 	}
-	if err = s.saveMemory(c, o.Threads); err == nil {
+	err = s.saveMemory(c, o.Threads)
+	if err == nil {
 		err = errors.Join(s.seal(transient), s.Flush())
 	}
 	if err == nil && header.NeedsReplay() {
@@ -46,7 +47,8 @@ func (s *Store) Save(header Header, snapshot *sim.Snapshot, o SaveOptions) (numb
 	if err != nil {
 		return 0, errors.Join(err, s.abandon(transient))
 	}
-	if s.remember(c); o.Sync != nil {
+	s.remember(c)
+	if o.Sync != nil {
 		if err := o.Sync(); err != nil {
 			return 0, err
 		}

@@ -42,7 +42,8 @@ func (s *Store) seal(f family) error {
 	}
 	if err != nil {
 		// After a failed sync nothing is known of what reached the disk.
-		if s.forget(p); f != transient {
+		s.forget(p)
+		if f != transient {
 			s.lost = fmt.Errorf("a part of the recording was lost: %w", err)
 		}
 		return err

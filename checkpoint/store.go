@@ -96,7 +96,8 @@ func (s *Store) forget(p *pack) {
 }
 
 func (s *Store) forgetBlob(p *pack, name hash) {
-	if s.blobs[name] = slices.DeleteFunc(s.blobs[name], func(l location) bool { return l.pack == p }); len(s.blobs[name]) == 0 {
+	s.blobs[name] = slices.DeleteFunc(s.blobs[name], func(l location) bool { return l.pack == p })
+	if len(s.blobs[name]) == 0 {
 		delete(s.blobs, name)
 	}
 }
@@ -117,7 +118,8 @@ func (s *Store) getBlob(name hash, into []byte) error {
 	}
 	var err error
 	for _, l := range copies {
-		if err = l.pack.read(s.files, l.entry, into); err == nil {
+		err = l.pack.read(s.files, l.entry, into)
+		if err == nil {
 			return nil
 		}
 		s.mutex.Lock()

@@ -123,7 +123,8 @@ func (o *BatchOptions) check() error {
 func (o *BatchOptions) chooseDirAndBuild(p *planner.Planner) (dir string, err error) {
 	name := strings.TrimSuffix(filepath.Base(p.Source), filepath.Ext(p.Source))
 	dir = cmp.Or(o.Out, p.Out(), filepath.Join("runs", name))
-	if p.Build, err = batch.BuildOf(o.Executable, Version()); err != nil || !batch.Is(dir) {
+	p.Build, err = batch.BuildOf(o.Executable, Version())
+	if err != nil || !batch.Is(dir) {
 		return dir, err
 	}
 	d, err := batch.At(dir)

@@ -106,7 +106,8 @@ func writeBuffer(out io.Writer, c *checkpoint.Checkpoint, name, typ string) erro
 	var known []string
 	for _, a := range c.Device.Allocations {
 		address := fmt.Sprintf("%#x", a.Address)
-		if known = append(known, cmp.Or(a.Name, address)); name != a.Name && name != address {
+		known = append(known, cmp.Or(a.Name, address))
+		if name != a.Name && name != address {
 			continue
 		}
 		header, err := job.NPYHeader(typ, int64(a.Size))
@@ -116,7 +117,8 @@ func writeBuffer(out io.Writer, c *checkpoint.Checkpoint, name, typ string) erro
 		part := make([]byte, min(a.Size, command.MaxTransfer))
 		for done := uint64(0); done < a.Size && err == nil; done += uint64(len(part)) {
 			part = part[:min(a.Size-done, uint64(len(part)))]
-			if err = c.ReadMemory(a.Address+done, part); err == nil {
+			err = c.ReadMemory(a.Address+done, part)
+			if err == nil {
 				_, err = out.Write(part)
 			}
 		}

@@ -58,7 +58,8 @@ func addSources(t *report.Table, dirs []string) (baseline map[string]string, err
 		t.Axes = [][]string{{batchLabel}}
 	}
 	for _, dir := range slices.Backward(dirs) {
-		if baseline, err = prependBatch(t, filepath.Clean(dir)); err != nil {
+		baseline, err = prependBatch(t, filepath.Clean(dir))
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -92,7 +93,8 @@ func prependBatch(t *report.Table, dir string) (baseline map[string]string, err 
 	}
 	for _, axis := range plan.Axes {
 		known := t.Labels()
-		if axis = slices.DeleteFunc(axis, func(label string) bool { return slices.Contains(known, label) }); len(axis) > 0 {
+		axis = slices.DeleteFunc(axis, func(label string) bool { return slices.Contains(known, label) })
+		if len(axis) > 0 {
 			t.Axes = append(t.Axes, axis)
 		}
 	}

@@ -39,7 +39,8 @@ func (r *Runner) Status(ctx context.Context, out io.Writer, dir string, o *Statu
 		}
 		status, err = observe(context.WithoutCancel(ctx), dir, console)
 	}
-	if console.ClearProgress(); err != nil {
+	console.ClearProgress()
+	if err != nil {
 		return Result{}, err
 	}
 	if o.JSON {

@@ -80,10 +80,12 @@ func WriteFile(files FS, name string, write func(io.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	if err = write(io.NewOffsetWriter(f, 0)); err == nil {
+	err = write(io.NewOffsetWriter(f, 0))
+	if err == nil {
 		err = f.Sync()
 	}
-	if err = errors.Join(err, f.Close()); err == nil {
+	err = errors.Join(err, f.Close())
+	if err == nil {
 		err = files.Rename(temporary, name)
 	}
 	if err != nil {

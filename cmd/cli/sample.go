@@ -27,7 +27,8 @@ so that the speed-up between the two has a narrow interval of its own.`,
 	flags.Func("error", "aim for an interval of plus or minus this `SHARE` (default 2%)", func(text string) error { return options.Error.UnmarshalText([]byte(text)) })
 	flags.Func("seed", "draw the samples with seed `N` (default 1)", func(text string) error {
 		seed, err := strconv.ParseUint(text, 10, 64)
-		if options.Seed = &seed; err != nil {
+		options.Seed = &seed
+		if err != nil {
 			return errors.New("it is not a whole number from 0")
 		}
 		return nil

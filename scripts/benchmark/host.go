@@ -46,7 +46,8 @@ func (b *bench) timeUntil(text string, args ...string) (took time.Duration, stat
 		}
 	}
 	err = command.Wait()
-	if status = command.ProcessState.ExitCode(); status != 0 && status != resumable || strings.Contains(said.String(), "cannot be saved") {
+	status = command.ProcessState.ExitCode()
+	if status != 0 && status != resumable || strings.Contains(said.String(), "cannot be saved") {
 		return 0, status, fmt.Errorf("%s: %w\n%s", command, cmp.Or(err, errors.New("it has no snapshot")), &said)
 	}
 	return cmp.Or(took, time.Since(began)), status, nil

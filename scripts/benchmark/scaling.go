@@ -69,7 +69,8 @@ func (b *bench) timeEmpty(mode string, blocks, launches int) (fastest time.Durat
 		if err != nil {
 			return 0, 0, err
 		}
-		if peakMiB = took.PeakMiB; i == 0 || took.Elapsed < fastest {
+		peakMiB = took.PeakMiB
+		if i == 0 || took.Elapsed < fastest {
 			fastest = took.Elapsed
 		}
 	}

@@ -110,7 +110,8 @@ func (b *bench) timePeer(w workload, functional bool) (seconds float64, err erro
 		command.Env = append(command.Env, "PTX_SIM_MODE_FUNC=1")
 	}
 	output, err := command.StdoutPipe()
-	if err = errors.Join(err, os.RemoveAll(command.Dir), os.CopyFS(command.Dir, os.DirFS(b.peerConfig))); err != nil {
+	err = errors.Join(err, os.RemoveAll(command.Dir), os.CopyFS(command.Dir, os.DirFS(b.peerConfig)))
+	if err != nil {
 		return 0, err
 	}
 	if err := command.Start(); err != nil {
@@ -124,7 +125,8 @@ func (b *bench) timePeer(w workload, functional bool) (seconds float64, err erro
 		}
 		passed = passed || lines.Text() == w.name+": PASS"
 	}
-	if err = command.Wait(); began.IsZero() || !passed {
+	err = command.Wait()
+	if began.IsZero() || !passed {
 		return 0, fmt.Errorf("GPGPU-Sim does not pass %s: %w", w.name, cmp.Or(err, errors.New("it printed no launch, or no verdict")))
 	}
 	return time.Since(began).Seconds(), nil

@@ -149,13 +149,16 @@ func (d Dir) read(prefix []byte) (*Plan, error) {
 	}
 	p := &Plan{}
 	header, tasks, _ := bytes.Cut(text, []byte("\n"))
-	if err = json.Unmarshal(header, &p.Header); p.Format > format {
+	err = json.Unmarshal(header, &p.Header)
+	if p.Format > format {
 		return nil, input.Errorf("%s was %w; use the copy that it keeps, %s", d, checkpoint.ErrNewerFormat, d.Path(binary))
 	}
 	for line := range bytes.Lines(tasks) {
 		if err == nil && bytes.HasPrefix(line, prefix) {
 			t := &Task{}
-			if p.Tasks, err = append(p.Tasks, t), json.Unmarshal(line, t); err == nil && !filepath.IsLocal(t.Name) {
+			p.Tasks = append(p.Tasks, t)
+			err = json.Unmarshal(line, t)
+			if err == nil && !filepath.IsLocal(t.Name) {
 				err = fmt.Errorf("the task %q is outside the batch", t.Name)
 			}
 		}

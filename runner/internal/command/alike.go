@@ -18,10 +18,12 @@ func FirstUnlikeAnswer(files disk.FS, dir string, gpu *sim.Config) (first *Diffe
 		return nil, err
 	}
 	e := &Executor{GPU: gpu}
-	if e.Store, err = checkpoint.OpenOn(files, dir); err != nil {
+	e.Store, err = checkpoint.OpenOn(files, dir)
+	if err != nil {
 		return nil, err
 	}
-	if e.Device, err = sim.New(gpu, sim.Options{}); err != nil {
+	e.Device, err = sim.New(gpu, sim.Options{})
+	if err != nil {
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, e.Device.Close(), e.Store.Close()) }()

@@ -25,7 +25,8 @@ func (e *Executor) Answer(c *Command) (reply Reply, err error) {
 	if err := e.loadPayload(c); err != nil {
 		return reply, err
 	}
-	if err = e.act(c, &reply); refusalOf(err) != "" {
+	err = e.act(c, &reply)
+	if refusalOf(err) != "" {
 		return Reply{Refusal: refusalOf(err), Message: err.Error()}, nil
 	}
 	return reply, err

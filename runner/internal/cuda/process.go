@@ -71,7 +71,8 @@ func (p *Process) Drive(device command.Device) (status int, err error) {
 		p.traced.stderr.passOn(p.Stderr)
 		p.traced.Thaw()
 	}
-	if err = p.attend(device); err == nil {
+	err = p.attend(device)
+	if err == nil {
 		status, err = p.conclude(p.child.Status(), device)
 	}
 	err = p.finishPeers(err)
@@ -113,7 +114,8 @@ func (p *Process) Close() (err error) {
 }
 
 func (p *Process) listen() (err error) {
-	if p.ownListener, err = shim.Listen(); err == nil {
+	p.ownListener, err = shim.Listen()
+	if err == nil {
 		p.listeners = []string{p.ownListener.Name()}
 	}
 	return err
@@ -123,7 +125,8 @@ func (p *Process) start() (err error) {
 	if _, err := os.Stat(p.Path); err != nil {
 		return input.Errorf("the run's program is needed again, and cannot be found: %w", err)
 	}
-	if p.library, err = p.buildLibrary(); err != nil {
+	p.library, err = p.buildLibrary()
+	if err != nil {
 		return err
 	}
 	if err := p.listen(); err != nil {
@@ -148,7 +151,8 @@ func (p *Process) start() (err error) {
 }
 
 func (p *Process) startTraced(command *exec.Cmd) (err error) {
-	if p.traced, err = newTracedChild(); err != nil {
+	p.traced, err = newTracedChild()
+	if err != nil {
 		return err
 	}
 	p.child = p.traced
@@ -164,7 +168,8 @@ func (p *Process) startTraced(command *exec.Cmd) (err error) {
 		Streams: [3]*os.File{cmp.Or(p.Stdin.File, null), p.traced.stdout.writer, p.traced.stderr.writer},
 	}
 	from := cmp.Or(p.From, &Snapshot{})
-	if p.traced.Tree, err = process.Start(start, from.Processes, *p.Tracing); err == nil && p.From == nil {
+	p.traced.Tree, err = process.Start(start, from.Processes, *p.Tracing)
+	if err == nil && p.From == nil {
 		p.From = &Snapshot{Processes: p.traced.Origin()}
 	}
 	return err

@@ -136,12 +136,14 @@ func (p *Process) saveServer(outside *image.Outside) (s *savedServer, err error)
 	link := p.server.link
 	s = &savedServer{}
 	if id := link.Process(); id != 0 {
-		if s.Process = p.traced.KnownID(id); s.Process == 0 {
+		s.Process = p.traced.KnownID(id)
+		if s.Process == 0 {
 			return nil, errors.New("its CUDA process is no descendant of warpsim")
 		}
 	}
 	outside.Sockets = map[string]uint64{shim.SocketName: link.ProgramSocket()}
-	if s.Link, outside.Shared, err = link.Save(); err != nil {
+	s.Link, outside.Shared, err = link.Save()
+	if err != nil {
 		return nil, err
 	}
 	state, err := saved.Encode(p.server.parts)
@@ -170,7 +172,8 @@ func (p *Process) Restore(device command.Device) (err error) {
 	for _, former := range s.Listeners {
 		p.Tracing.Sockets[former] = p.ownListener.Name()
 	}
-	if p.traced, err = newTracedChild(); err != nil {
+	p.traced, err = newTracedChild()
+	if err != nil {
 		return err
 	}
 	p.child = p.traced

@@ -79,7 +79,8 @@ func registerCounts(cubin []byte) map[string]int {
 	counts := map[string]int{}
 	for len(info) >= 4 {
 		format, attribute, size := info[0], info[1], int(binary.LittleEndian.Uint16(info[2:]))
-		if info = info[4:]; format != sizedFormat {
+		info = info[4:]
+		if format != sizedFormat {
 			continue
 		}
 		if size > len(info) {

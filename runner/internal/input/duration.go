@@ -39,7 +39,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	var total float64
 	for part := durationPart.FindStringSubmatch(rest); part != nil && durationUnit(part[2]) != 0; part = durationPart.FindStringSubmatch(rest) {
 		count, _ := strconv.ParseFloat(part[1], 64) // at worst it is infinite
-		if total, rest = total+count*float64(durationUnit(part[2])), rest[len(part[0]):]; rest == "" && total < math.MaxInt64 {
+		total, rest = total+count*float64(durationUnit(part[2])), rest[len(part[0]):]
+		if rest == "" && total < math.MaxInt64 {
 			return time.Duration(math.Round(total)), nil
 		}
 	}

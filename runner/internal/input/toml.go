@@ -32,7 +32,8 @@ func (d Document) Errorf(line int, format string, args ...any) error {
 func (d Document) Lines(pattern string) (numbers []int) {
 	matcher := regexp.MustCompile("(?i)" + pattern)
 	for i, line := range strings.Split(d.Text, "\n") {
-		if line, _, _ = strings.Cut(line, "#"); matcher.MatchString(line) {
+		line, _, _ = strings.Cut(line, "#")
+		if matcher.MatchString(line) {
 			numbers = append(numbers, i+1)
 		}
 	}

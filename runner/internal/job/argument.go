@@ -64,7 +64,8 @@ func (p *planner) fields(fields []argument, param sim.Param, s *step) error {
 		if !known {
 			return fmt.Errorf("%q is not a type%s", field.typ, input.Suggest(field.typ, append(elementNames(), "ptr")))
 		}
-		if roundUp(e.Size); offset+e.Size > param.Size {
+		roundUp(e.Size)
+		if offset+e.Size > param.Size {
 			return errors.New("its fields take more than that")
 		}
 		if err := p.scalar(field, field.typ, param.Offset+offset, s); err != nil {
@@ -72,7 +73,8 @@ func (p *planner) fields(fields []argument, param sim.Param, s *step) error {
 		}
 		offset, widest = offset+e.Size, max(widest, e.Size)
 	}
-	if roundUp(widest); offset != param.Size {
+	roundUp(widest)
+	if offset != param.Size {
 		return fmt.Errorf("its fields take %d bytes", offset)
 	}
 	return nil
@@ -106,7 +108,8 @@ func (p *planner) scalar(a argument, typ string, offset int, s *step) error {
 func (p *planner) address(text string) (buffer int, bytes int64, err error) {
 	name, after, displaced := strings.Cut(text, "+")
 	name = strings.TrimSpace(name)
-	if buffer = slices.Index(p.bufferNames(), name); buffer < 0 {
+	buffer = slices.Index(p.bufferNames(), name)
+	if buffer < 0 {
 		return 0, 0, fmt.Errorf("there is no buffer %q%s", name, input.Suggest(name, p.bufferNames()))
 	}
 	if !displaced {

@@ -39,7 +39,8 @@ func (p *planner) bufferNames() (names []string) {
 func (p *planner) addBuffer(t *bufferTable) (err error) {
 	b := &buffer{Name: t.Name, Shape: t.Shape, Contents: t.Contents, Expect: t.Expect, Save: t.Save}
 	var known bool
-	switch b.Element, known = elementNamed(t.Type); {
+	b.Element, known = elementNamed(t.Type)
+	switch {
 	case !bufferName.MatchString(t.Name):
 		return errors.New("it needs a name of letters, digits and underscores")
 	case slices.Contains(p.bufferNames(), t.Name):
@@ -50,14 +51,16 @@ func (p *planner) addBuffer(t *bufferTable) (err error) {
 		return errors.New("give count or shape, not both")
 	case t.Count != nil:
 		count, whole := t.Count.whole()
-		if b.Shape = []int64{count}; !whole {
+		b.Shape = []int64{count}
+		if !whole {
 			return fmt.Errorf("its count %v is not a whole number", t.Count)
 		}
 	case t.Shape == nil && t.Values != nil:
 		b.Shape = []int64{int64(len(t.Values))}
 	}
 	if t.SaveAs != "" {
-		if b.SaveAs, err = filepath.Abs(input.Beside(p.document.Name, t.SaveAs)); err != nil {
+		b.SaveAs, err = filepath.Abs(input.Beside(p.document.Name, t.SaveAs))
+		if err != nil {
 			return err
 		}
 	}
@@ -67,7 +70,8 @@ func (p *planner) addBuffer(t *bufferTable) (err error) {
 	if err := p.checkExpectation(b); err != nil {
 		return fmt.Errorf("expect: %w", err)
 	}
-	if p.Buffers = append(p.Buffers, b); t.Variable {
+	p.Buffers = append(p.Buffers, b)
+	if t.Variable {
 		return p.findVariable(b)
 	}
 	return nil
@@ -135,7 +139,8 @@ func (b *buffer) agreeWith(path string) error {
 func (p *planner) findVariable(b *buffer) error {
 	for i, m := range p.Modules {
 		if size, found := m.parsed.VariableSize(b.Name); found {
-			if b.Module = &i; b.bytes() > size {
+			b.Module = &i
+			if b.bytes() > size {
 				return fmt.Errorf("it has %d bytes, but that variable of %s has only %d", b.bytes(), m.Name, size)
 			}
 			return nil

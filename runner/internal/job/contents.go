@@ -108,7 +108,8 @@ func (c *Contents) pieces(e Element, count int64, store *checkpoint.Store) func(
 	next, perPiece := int64(0), int64(command.MaxTransfer/e.Size)
 	return func() (_ []byte, err error) {
 		first, end := next, min(next+perPiece, count)
-		if next, piece = end, piece[:0]; c.File != "" {
+		next, piece = end, piece[:0]
+		if c.File != "" {
 			piece, err = store.Get(c.Stored[first/perPiece], piece)
 			return piece, err
 		}

@@ -60,7 +60,8 @@ func (s *Source) create(b *buffer) error {
 		c = &command.Command{Op: command.FindVariable, Name: b.Name, Module: *b.Module}
 	}
 	reply, err := s.do(c)
-	if s.addresses = append(s.addresses, reply.Address); err != nil || b.Contents.ways() == 0 {
+	s.addresses = append(s.addresses, reply.Address)
+	if err != nil || b.Contents.ways() == 0 {
 		return err
 	}
 	if fill := b.Contents.Fill; fill != nil {

@@ -29,7 +29,8 @@ func (n *Number) UnmarshalTOML(value any) error {
 	case float64:
 		*n = float(v)
 	case bool:
-		if *n = integer(0); v {
+		*n = integer(0)
+		if v {
 			*n = integer(1)
 		}
 	default:

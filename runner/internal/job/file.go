@@ -91,7 +91,8 @@ type argument struct {
 func (a *argument) UnmarshalTOML(value any) error {
 	switch v := value.(type) {
 	case string:
-		if a.buffer = v; v == "" {
+		a.buffer = v
+		if v == "" {
 			return errors.New("an argument is an empty string")
 		}
 		return nil

@@ -57,7 +57,8 @@ func NewPlan(document input.Document, f *File, gpu *sim.Config) (*Plan, error) {
 		}
 	}
 	var err error
-	if p.Steps, _, err = p.steps(f.Launches); err != nil {
+	p.Steps, _, err = p.steps(f.Launches)
+	if err != nil {
 		return nil, err
 	}
 	return &p.Plan, nil
@@ -82,12 +83,14 @@ func (p *planner) addModule(name string) error {
 // Store copies the job's PTX and data files into a run directory.
 func (p *Plan) Store(store *checkpoint.Store) (err error) {
 	for _, m := range p.Modules {
-		if m.PTX, err = store.Put(m.code.PTX); err != nil {
+		m.PTX, err = store.Put(m.code.PTX)
+		if err != nil {
 			return err
 		}
 	}
 	for _, b := range p.Buffers {
-		if err = b.Contents.store(b.bytes(), store); err == nil && b.Expect != nil {
+		err = b.Contents.store(b.bytes(), store)
+		if err == nil && b.Expect != nil {
 			err = b.Expect.store(b.bytes(), store)
 		}
 		if err != nil {
@@ -103,7 +106,8 @@ func (p *Plan) Inputs() (paths []string) {
 		paths = append(paths, m.path)
 	}
 	for _, b := range p.Buffers {
-		if paths = append(paths, b.Contents.File); b.Expect != nil {
+		paths = append(paths, b.Contents.File)
+		if b.Expect != nil {
 			paths = append(paths, b.Expect.File)
 		}
 	}

@@ -85,7 +85,8 @@ func (s *Source) check(b *buffer, address uint64) (problem string, err error) {
 		expected, err := next()
 		for i := 0; err == nil && i < len(actual)/e.Size; i, index = i+1, index+1 {
 			if got, want := e.at(actual, i), e.at(expected, i); !b.Expect.accepts(got, want) {
-				if wrong++; wrong <= shown {
+				wrong++
+				if wrong <= shown {
 					examples += fmt.Sprintf("\n  %s[%d] is %v, not %v", b.Name, index, got, want)
 				}
 			}

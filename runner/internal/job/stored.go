@@ -57,7 +57,8 @@ func (p *Plan) countLaunches(steps []step) (launches int64, err error) {
 	for _, s := range steps {
 		each := int64(1)
 		if s.Launch == nil {
-			if each, err = p.countLaunches(s.Steps); err != nil {
+			each, err = p.countLaunches(s.Steps)
+			if err != nil {
 				return 0, err
 			}
 		} else if slices.ContainsFunc(s.Pointers, func(to pointer) bool {

@@ -36,10 +36,12 @@ func (o *Options) WarmUpOn(gpu *sim.Config) Count {
 
 // ChooseTimedWork checks the options that say what to time, and gives them to a device.
 func (o *Options) ChooseTimedWork(gpu *sim.Config, device *sim.Options) (err error) {
-	if device.Kernels, err = sim.ParseSelection(o.Kernels); err != nil {
+	device.Kernels, err = sim.ParseSelection(o.Kernels)
+	if err != nil {
 		return input.Errorf("--kernels %s: %w", o.Kernels, err)
 	}
-	if device.Ranges, err = sim.ParseRangeSelection(o.Range); err != nil {
+	device.Ranges, err = sim.ParseRangeSelection(o.Range)
+	if err != nil {
 		return input.Errorf("--range %s: %w", o.Range, err)
 	}
 	device.Timed, device.Regions, device.WarmUp = true, o.regions(), int64(o.WarmUpOn(gpu))

@@ -22,7 +22,8 @@ const (
 
 // UnmarshalText reads a mode, in any case.
 func (m *Mode) UnmarshalText(text []byte) error {
-	if *m = Mode(strings.ToLower(string(text))); *m != Timing && *m != Functional && *m != Sampled {
+	*m = Mode(strings.ToLower(string(text)))
+	if *m != Timing && *m != Functional && *m != Sampled {
 		return fmt.Errorf("%q is not a mode%s", text, input.Suggest(string(text), []string{string(Timing), string(Functional), string(Sampled)}))
 	}
 	return nil
@@ -72,7 +73,8 @@ func (p *Percent) UnmarshalText(text []byte) error {
 	if percent {
 		share /= 100
 	}
-	if *p = Percent(share); err != nil || !(share > 0 && share <= 0.5) {
+	*p = Percent(share)
+	if err != nil || !(share > 0 && share <= 0.5) {
 		return fmt.Errorf("%q is not above 0 and at most 50%%; write it like 2%% or 0.02", text)
 	}
 	return nil

@@ -150,7 +150,8 @@ func (t *Tree) Capture(outside image.Outside) (s *Snapshot, finish func() error,
 			s.Status = new(uint32(t.Status()))
 		}
 		var captured *image.Captured
-		if captured, err = t.saver.Capture(t.frozen(outside)); err == nil {
+		captured, err = t.saver.Capture(t.frozen(outside))
+		if err == nil {
 			s.Image, s.Files, finish = captured.Image, captured.FileState, captured.Finish
 			t.detachFromKernel(s)
 			t.readings.MarkSnapshot()
@@ -229,10 +230,12 @@ func (k *task) isAboutToRestart(r *tracee.Registers) bool {
 // Restore makes a program again, frozen. It is given its provided files by name, and returns its shared memory likewise.
 // The ledger must have put its files back.
 func Restore(s *Snapshot, provided map[string]*os.File, o Options) (t *Tree, shared map[string]*os.File, err error) {
-	if t, err = newTree(o, s); err != nil {
+	t, err = newTree(o, s)
+	if err != nil {
 		return nil, nil, err
 	}
-	if err = t.saver.CheckInputs(s.Image); err == nil {
+	err = t.saver.CheckInputs(s.Image)
+	if err == nil {
 		t.tracer.do(func() { shared, err = t.restore(s, provided) })
 	}
 	if err != nil {

@@ -159,7 +159,8 @@ func (t *Tree) start(c *Command, origin *Snapshot) (err error) {
 	for _, stream := range c.Streams {
 		attributes.Files = append(attributes.Files, stream.Fd())
 	}
-	if t.root, err = tracee.Start(c.Path, c.Arguments, attributes); err != nil {
+	t.root, err = tracee.Start(c.Path, c.Arguments, attributes)
+	if err != nil {
 		return err
 	}
 	t.rootID = int(t.root)

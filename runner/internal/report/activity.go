@@ -35,7 +35,8 @@ func (m *Meter) Measure(now time.Time, p *sim.Progress) Activity {
 	if m.last.ThreadInsts > 0 {
 		a.Rate = float64(p.ThreadInsts-m.last.ThreadInsts) / max(now.Sub(m.last.At).Seconds(), 1e-9)
 	}
-	if m.last = a; k.ID != m.launchSeen.Current.ID {
+	m.last = a
+	if k.ID != m.launchSeen.Current.ID {
 		m.launchSeen = a
 	}
 	if done := k.BlocksDone - m.launchSeen.Current.BlocksDone; done > 0 {

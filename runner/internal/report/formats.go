@@ -25,7 +25,8 @@ func (t *Table) WriteText(to io.Writer) error {
 	line(cells...)
 	for _, r := range t.Rows {
 		for i, c := range columns {
-			if cells[i] = Display(c.Name, c.Value(r)); c.Name == "kernel" {
+			cells[i] = Display(c.Name, c.Value(r))
+			if c.Name == "kernel" {
 				cells[i] = shorten(cells[i], longest)
 			}
 		}
@@ -74,7 +75,8 @@ func (t *Table) WriteCSV(to io.Writer) error {
 	for _, r := range t.Rows {
 		for i, c := range columns {
 			value := c.Value(r)
-			if cells[i] = value.Text; !value.IsNumber {
+			cells[i] = value.Text
+			if !value.IsNumber {
 				cells[i] = spreadsheetText(value.Text)
 			}
 		}

@@ -156,7 +156,8 @@ func (t *Table) average() {
 			}
 			means[r.Identity(labels)], t.Means = m, append(t.Means, m)
 		}
-		if r.Mean, m.Of = m, m.Of+1; r.Speedup.Value > 0 {
+		r.Mean, m.Of = m, m.Of+1
+		if r.Speedup.Value > 0 {
 			m.Count, m.speedups = m.Count+1, append(m.speedups, r.Speedup)
 		}
 	}

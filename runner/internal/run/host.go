@@ -52,7 +52,8 @@ func (s *settings) chooseTracing() (err error) {
 	} else if err := process.Check(); err != nil {
 		s.Host.Untraced = err.Error()
 	}
-	if s.Host.ProgramDir, err = realPath(s.Program.Dir); err != nil {
+	s.Host.ProgramDir, err = realPath(s.Program.Dir)
+	if err != nil {
 		return err
 	}
 	return s.checkHostOptions()

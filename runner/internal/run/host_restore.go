@@ -41,7 +41,8 @@ func (r refusal) Unwrap() error { return r.error }
 
 // newProcess gives the program its input, less what it has read already.
 func (s *session) newProcess(program *cuda.Program, stdinRead int64) (p *cuda.Process, err error) {
-	if s.stdin, err = stdin.Open(s.files, s.dir, s.runner.Stdin, stdinRead); err != nil {
+	s.stdin, err = stdin.Open(s.files, s.dir, s.runner.Stdin, stdinRead)
+	if err != nil {
 		return nil, err
 	}
 	return &cuda.Process{Program: program, ComputeCapability: s.settings.ComputeCapability, Stdin: s.stdin}, nil
@@ -66,7 +67,8 @@ func (s *session) restoreProgram(header *checkpoint.Header) error {
 		return refusal{err}
 	}
 	s.traced = &tracedProgram{ledger: ledger, base: state}
-	if err = s.restoreFiles(state); err == nil {
+	err = s.restoreFiles(state)
+	if err == nil {
 		err = s.restoreProcesses(state)
 	}
 	if err != nil {
@@ -103,7 +105,8 @@ func (s *session) restoreProcesses(state *hostState) (err error) {
 		s.console.Printf("the program's files have moved from %s to %s", move.From, move.To)
 		program.Path, program.Dir = move.Apply(program.Path), move.Apply(s.settings.Host.ProgramDir)
 	}
-	if t.Process, err = s.newProcess(&program, cmp.Or(state.Snapshot, &cuda.Snapshot{}).Stdin); err != nil {
+	t.Process, err = s.newProcess(&program, cmp.Or(state.Snapshot, &cuda.Snapshot{}).Stdin)
+	if err != nil {
 		return refusal{err}
 	}
 	t.From, t.Ending = state.Snapshot, s.awaitLastKernels
@@ -154,7 +157,8 @@ func (s *session) inheritFiles(from string, original *checkpoint.Store, c *check
 	}
 	h := s.settings.Host
 	h.IsFork, h.Move = true, theirs.Move
-	if h.Home, err = realPath(s.dir); err != nil {
+	h.Home, err = realPath(s.dir)
+	if err != nil {
 		return err
 	}
 	ours, err := s.settings.openLedger(original, s.dir)

@@ -63,7 +63,8 @@ func (s *session) captureHost(w *saving) (*hostSaving, error) {
 			t.obstacle = ""
 			return h, nil
 		}
-		if t.obstacle = err.Error(); t.base != nil {
+		t.obstacle = err.Error()
+		if t.base != nil {
 			s.warnOfReplay(t.obstacle, t.base)
 		}
 	}
@@ -101,7 +102,8 @@ func (s *session) takeSnapshot(goesOn bool) (h *hostSaving, err error) {
 	state := &hostState{Commands: s.commands, Outputs: map[string]checkpoint.Extent{}, Unsupported: slices.Clone(s.unsupported)}
 	outputs := map[string]*io.SectionReader{}
 	for name, log := range s.outputs {
-		if state.Outputs[name], err = log.Flush(); err != nil {
+		state.Outputs[name], err = log.Flush()
+		if err != nil {
 			return nil, err
 		}
 		outputs[name] = log.Contents()

@@ -76,7 +76,8 @@ func writeCopy(to io.Writer, store *checkpoint.Store, name string, extent checkp
 	var sum rundir.Summer
 	var buffer []byte
 	for _, piece := range pieces {
-		if buffer, err = store.Get(piece, buffer[:0]); err != nil {
+		buffer, err = store.Get(piece, buffer[:0])
+		if err != nil {
 			return err
 		}
 		if _, err := io.MultiWriter(to, &sum).Write(buffer); err != nil {
@@ -127,7 +128,8 @@ func (s *session) mendLogs(c *checkpoint.Checkpoint) error {
 		defer close(check.done)
 		for _, name := range copiedLogs() {
 			damage, err := s.mendLog(name, c.Logs[name], c.LogCopies[name])
-			if check.err = err; err != nil {
+			check.err = err
+			if err != nil {
 				return
 			}
 			// Without a recording, the journal has only what leads up to the latest checkpoint.

@@ -48,7 +48,8 @@ func (r *Runner) runRecording(ctx context.Context, from string, o *option.Option
 	}
 	options, profile := *o, (*sampling)(nil)
 	if o.Mode == option.Sampled {
-		if profile, err = readSampling(r.fs(), from); err != nil {
+		profile, err = readSampling(r.fs(), from)
+		if err != nil {
 			return Result{}, resumeToRepair(from, err)
 		}
 	}

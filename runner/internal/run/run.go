@@ -73,12 +73,14 @@ func (r *Runner) Run(ctx context.Context, path string, o *option.Options) (Resul
 		return Result{}, err
 	}
 	if file.Program != nil {
-		if s.settings.Program, err = FindProgram(document, &file.File); err != nil {
+		s.settings.Program, err = FindProgram(document, &file.File)
+		if err != nil {
 			return Result{}, err
 		}
 		return s.create(path, func() error { return nil })
 	}
-	if s.settings.Job, err = job.NewPlan(document, &file.File, s.gpu); err != nil {
+	s.settings.Job, err = job.NewPlan(document, &file.File, s.gpu)
+	if err != nil {
 		return Result{}, err
 	}
 	return s.create(path, func() error { return s.settings.Job.Store(s.store) })
@@ -95,15 +97,18 @@ func (s *session) create(hint string, fill func() error) (result Result, err err
 		return Result{}, err
 	}
 	var lock *rundir.Lock
-	if s.dir, lock, err = rundir.Create(s.options.Out, hint); err != nil {
+	s.dir, lock, err = rundir.Create(s.options.Out, hint)
+	if err != nil {
 		return Result{}, err
 	}
 	defer func() { err = errors.Join(err, s.close(), lock.Release()) }()
-	if s.store, err = checkpoint.OpenOn(s.files, s.dir); err != nil {
+	s.store, err = checkpoint.OpenOn(s.files, s.dir)
+	if err != nil {
 		return Result{}, err
 	}
 	if h := s.settings.Host; h != nil && !s.mustRestore {
-		if h.Home, err = realPath(s.dir); err != nil {
+		h.Home, err = realPath(s.dir)
+		if err != nil {
 			return Result{}, err
 		}
 	}

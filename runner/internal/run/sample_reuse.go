@@ -25,20 +25,24 @@ func (s *session) adoptProfile(from string, original *checkpoint.Store, theirs *
 		err = errors.Join(err, disk.CopyFile(s.files, filepath.Join(from, name), s.path(name)))
 	}
 	var stats report.Stats
-	if err = errors.Join(err, s.listProfile(), json.Unmarshal(state.Profile, &stats)); err != nil {
+	err = errors.Join(err, s.listProfile(), json.Unmarshal(state.Profile, &stats))
+	if err != nil {
 		return err
 	}
-	if stats.Difference, err = command.FirstUnlikeAnswer(s.files, from, s.gpu); err != nil {
+	stats.Difference, err = command.FirstUnlikeAnswer(s.files, from, s.gpu)
+	if err != nil {
 		return err
 	}
-	if stats.Status, stats.Host = new(0), (report.Host{}); stats.Difference != nil {
+	stats.Status, stats.Host = new(0), (report.Host{})
+	if stats.Difference != nil {
 		s.Warn(fmt.Sprintf("%s would answer command %d, %s, otherwise than the GPU that was profiled. The program might have gone on differently; "+
 			"this estimate is for what it did then.", s.gpu.Name, stats.Difference.Command, stats.Difference.What))
 	}
 	mine, design := s.options, s.newDesign()
 	theirs.WarmUp = mine.WarmUp // which has no bearing on what the samples are
 	if state.Method == sample.Method && design.Error == state.Design.Error && design.Seed == state.Design.Seed && mine.TimesTheSameAs(theirs) {
-		if design = state.Design; !design.Final {
+		design = state.Design
+		if !design.Final {
 			return input.Errorf("%s has not finished choosing its samples; finish it with `warpsim resume %s`", from, report.ShellWord(from))
 		}
 	}

@@ -51,7 +51,8 @@ func (s *session) beginSave(p purpose, reason string) {
 	write, err := s.capture(w)
 	go func() {
 		defer close(w.done)
-		if w.err = err; err == nil {
+		w.err = err
+		if err == nil {
 			w.number, w.err = write()
 		}
 		if w.err == nil {
@@ -71,7 +72,8 @@ func (s *session) capture(w *saving) (write func() (int, error), err error) {
 	if err := s.awaitLogCheck(); err != nil {
 		return nil, err
 	}
-	if w.host, err = s.captureHost(w); err != nil {
+	w.host, err = s.captureHost(w)
+	if err != nil {
 		return nil, err
 	}
 	write, err = s.captureDevice(w)
@@ -87,7 +89,8 @@ func (s *session) captureDevice(w *saving) (write func() (int, error), err error
 		Commands: s.commands, Spent: slices.Clone(s.stops.spent), Logs: map[string]checkpoint.Extent{},
 	}
 	for name, log := range s.logs {
-		if header.Logs[name], err = log.Flush(); err != nil {
+		header.Logs[name], err = log.Flush()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -100,7 +103,8 @@ func (s *session) captureDevice(w *saving) (write func() (int, error), err error
 	return func() (int, error) {
 		var copies logCopies
 		var err error
-		if header.Host, err = w.host.layer(); err == nil {
+		header.Host, err = w.host.layer()
+		if err == nil {
 			copies, err = s.logCopies.extend(s.store, contents, s.putterFor)
 		}
 		if err != nil {
@@ -144,7 +148,8 @@ func (s *session) awaitSave() error {
 	if w.host != nil {
 		s.traced.saved(w.host)
 	}
-	if p.lastState = w.state; !w.purpose.routine() {
+	p.lastState = w.state
+	if !w.purpose.routine() {
 		s.console.Printf("checkpoint %d (%s): %s; %s of data so far",
 			w.number, w.reason, report.Position(&w.state.progress), humanize.IBytes(uint64(s.store.Size())))
 	}

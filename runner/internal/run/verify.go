@@ -81,10 +81,12 @@ func (v *verifier) note(problem error) bool {
 
 // verify returns only an error that keeps it from going on.
 func (v *verifier) verify() (err error) {
-	if v.settings, err = readSettings(v.files, v.dir); err != nil {
+	v.settings, err = readSettings(v.files, v.dir)
+	if err != nil {
 		return err
 	}
-	if v.store, err = checkpoint.OpenOn(v.files, v.dir); err != nil {
+	v.store, err = checkpoint.OpenOn(v.files, v.dir)
+	if err != nil {
 		return err
 	}
 	numbers, err := v.store.Numbers()

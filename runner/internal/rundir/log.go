@@ -61,7 +61,8 @@ func (l *Log) Write(data []byte) (int, error) {
 	if l.err != nil {
 		return 0, l.err
 	}
-	if l.pending = append(l.pending, data...); len(l.pending) >= logBuffer {
+	l.pending = append(l.pending, data...)
+	if len(l.pending) >= logBuffer {
 		l.err = l.flush()
 	}
 	return len(data), l.err

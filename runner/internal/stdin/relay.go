@@ -14,7 +14,8 @@ import (
 
 // relay passes input on through a pipe of its own.
 func (in *Input) relay(given io.Reader, from int64) (err error) {
-	if in.part, err = os.OpenFile(in.dir+rundir.StdinPart, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666); err != nil {
+	in.part, err = os.OpenFile(in.dir+rundir.StdinPart, os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
 		return err
 	}
 	in.own = append(in.own, in.part)
@@ -23,7 +24,8 @@ func (in *Input) relay(given io.Reader, from int64) (err error) {
 		return err
 	}
 	var writer *os.File
-	if in.File, writer, err = os.Pipe(); err != nil {
+	in.File, writer, err = os.Pipe()
+	if err != nil {
 		return err
 	}
 	in.own = append(in.own, in.File)
@@ -32,7 +34,8 @@ func (in *Input) relay(given io.Reader, from int64) (err error) {
 		given = bytes.NewReader(nil)
 	}
 	go func() {
-		if in.fail(in.feed(given, from, info.Size())); in.Err() != nil {
+		in.fail(in.feed(given, from, info.Size()))
+		if in.Err() != nil {
 			<-in.closed // the program must not take this for the end of its input
 		}
 		_ = writer.Close() // a pipe has nothing to flush
@@ -46,7 +49,8 @@ func (in *Input) feed(given io.Reader, from, kept int64) error {
 	unread := 0 // the most that may be left in the program's pipe, for it to count as wanting more
 	if kept == 0 {
 		first, isAll := peek(given)
-		if kept, unread = int64(len(first)), max(len(first)-1, 0); in.keep(first) && isAll && kept > 0 {
+		kept, unread = int64(len(first)), max(len(first)-1, 0)
+		if in.keep(first) && isAll && kept > 0 {
 			in.complete()
 		}
 	}

@@ -35,7 +35,8 @@ func (s *Sampler) OnCube(direction [3]float32, layer int64) Place {
 		face, major, across, down = 2, y, x, z
 	}
 	if major < 0 {
-		if face++; face == 3 {
+		face++
+		if face == 3 {
 			down = -down
 		} else {
 			across = -across
@@ -44,7 +45,8 @@ func (s *Sampler) OnCube(direction [3]float32, layer int64) Place {
 	const faces = 6
 	p := Place{Axes: 2, Slice: min(layer, max(s.Extent(2)/faces-1, 0))*faces + int64(face), Clamped: true}
 	for axis, c := range [...]float32{across, down} {
-		if p.Coordinates[axis] = (c/abs(major) + 1) / 2; !s.NormalizedCoordinates {
+		p.Coordinates[axis] = (c/abs(major) + 1) / 2
+		if !s.NormalizedCoordinates {
 			p.Coordinates[axis] *= float32(s.Extent(axis))
 		}
 	}

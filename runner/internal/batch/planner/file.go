@@ -52,7 +52,8 @@ func Read(path string, console *report.Console) (*Planner, error) {
 		return nil, err
 	}
 	p := newPlanner(input.Document{Name: path, Text: text}, console)
-	if p.Source, err = filepath.Abs(path); err != nil {
+	p.Source, err = filepath.Abs(path)
+	if err != nil {
 		return nil, err
 	}
 	if err := input.Decode(p.document, &p.file); err != nil && p.document.LineOfKey("job") == 0 && p.document.LineOfKey("modules")+p.document.LineOfKey("program") > 0 {
@@ -117,7 +118,8 @@ func (w *workload) options() option.Options { return w.spec.Options.Over(&w.file
 
 func (p *Planner) gpusOf(w *workload) []string {
 	for _, names := range [][]string{append(w.GPUs, w.GPU), append(p.file.GPUs, p.file.GPU), {w.fileOptions.GPU}} {
-		if names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" }); len(names) > 0 {
+		names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == "" })
+		if len(names) > 0 {
 			return names
 		}
 	}
@@ -129,7 +131,8 @@ func (p *Planner) withArguments(w *workload, program *study.Program) (list []*wo
 	if i := slices.IndexFunc(w.spec.Files, func(path string) bool { return strings.HasPrefix(p.out+"/", filepath.Clean(path)+"/") }); i >= 0 {
 		return nil, fmt.Errorf("the input %s holds the batch directory; name what is in it, or choose another --out", w.spec.Files[i])
 	}
-	if w.spec.Digest, err = p.digests.Of(w.spec.Files); err != nil {
+	w.spec.Digest, err = p.digests.Of(w.spec.Files)
+	if err != nil {
 		return nil, err
 	}
 	sets := []study.ArgumentSet(w.Args)

@@ -42,7 +42,8 @@ func (p *Planner) baseGPU(name string) (*baseGPU, error) {
 	label := strings.ToLower(name)
 	if !gpuconfig.IsPreset(name) {
 		name = input.Beside(p.Source, name)
-		if label = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)); label == "gpgpusim" || label == "gpu" {
+		label = strings.TrimSuffix(filepath.Base(name), filepath.Ext(name))
+		if label == "gpgpusim" || label == "gpu" {
 			label = filepath.Base(filepath.Dir(name))
 		}
 	}
@@ -51,7 +52,8 @@ func (p *Planner) baseGPU(name string) (*baseGPU, error) {
 		return nil, err
 	}
 	base := &baseGPU{Config: gpu, label: label}
-	if base.text, err = gpuconfig.Encode(gpu); err != nil {
+	base.text, err = gpuconfig.Encode(gpu)
+	if err != nil {
 		return nil, err
 	}
 	base.path = filepath.Join(gpusDir, study.Key(string(base.text))+".toml")

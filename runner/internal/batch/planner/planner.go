@@ -54,15 +54,18 @@ func (p *Planner) Out() string { return p.file.Out }
 
 // MakeTasks completes the plan, for a batch directory. Build must have been set.
 func (p *Planner) MakeTasks(dir string) (err error) {
-	if p.out, err = filepath.Abs(dir); err != nil {
+	p.out, err = filepath.Abs(dir)
+	if err != nil {
 		return err
 	}
-	if p.space, err = p.file.Space(p.document); err != nil {
+	p.space, err = p.file.Space(p.document)
+	if err != nil {
 		return err
 	}
 	p.Slurm, p.Axes = p.file.Slurm, append([][]string{{study.JobLabel}, {study.GPULabel}}, p.space.Axes...)
 	labels := slices.Concat(p.Axes...)
-	if p.exclusions, err = p.file.Exclusions(p.document, labels); err != nil {
+	p.exclusions, err = p.file.Exclusions(p.document, labels)
+	if err != nil {
 		return err
 	}
 	lines := append(p.document.Lines(`^\s*\[\[\s*job\s*\]\]`), p.document.LineOfKey("job"))
@@ -79,7 +82,8 @@ func (p *Planner) MakeTasks(dir string) (err error) {
 }
 
 func (p *Planner) planBaseline(labels []string) (err error) {
-	if p.Baseline, err = p.file.BaselineLabels(p.document); err != nil {
+	p.Baseline, err = p.file.BaselineLabels(p.document)
+	if err != nil {
 		return err
 	}
 	sets := make([]map[string]string, len(p.cells))

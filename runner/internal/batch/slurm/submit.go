@@ -83,7 +83,8 @@ func ClustersIn(options string) []Cluster {
 func parseClusters(list string) []Cluster {
 	var clusters []Cluster
 	for name := range strings.SplitSeq(list, ",") {
-		if name = strings.TrimSpace(name); name != "" {
+		name = strings.TrimSpace(name)
+		if name != "" {
 			clusters = append(clusters, Cluster(name))
 		}
 	}

@@ -45,7 +45,8 @@ func (j *Job) FindProgram(base string) (*Program, error) {
 	for _, name := range slices.Sorted(maps.Keys(j.Env)) {
 		p.Environment = append(p.Environment, name+"="+j.Env[name])
 	}
-	if p.SuccessStatuses, err = j.successStatuses(); err != nil {
+	p.SuccessStatuses, err = j.successStatuses()
+	if err != nil {
 		return nil, err
 	}
 	if j.Stdin != "" {
@@ -87,7 +88,8 @@ var globSpecial = regexp.MustCompile(`[*?[\\]`)
 func (p *Program) addInputs(base, pattern string) error {
 	paths := []string{input.Within(base, pattern)}
 	if _, err := os.Stat(paths[0]); err != nil {
-		if paths, _ = filepath.Glob(input.Within(globSpecial.ReplaceAllString(base, `\$0`), pattern)); len(paths) == 0 {
+		paths, _ = filepath.Glob(input.Within(globSpecial.ReplaceAllString(base, `\$0`), pattern))
+		if len(paths) == 0 {
 			return fmt.Errorf("inputs: there is no %s", input.Within(base, pattern))
 		}
 	}
@@ -181,7 +183,8 @@ func (p *Program) Judge(ctx context.Context, dir, output string, log io.Writer) 
 	}
 	check := exec.CommandContext(ctx, p.Check[0], p.Check[1:]...)
 	check.Dir, check.Stdin, check.Stdout, check.Stderr = dir, file, log, log
-	if err = check.Run(); err != nil {
+	err = check.Run()
+	if err != nil {
 		err = fmt.Errorf("the check %s failed (%w)", filepath.Base(p.Check[0]), err)
 	}
 	return errors.Join(err, file.Close())

@@ -48,7 +48,8 @@ func plain(value any) string {
 	case []any:
 		items := make([]string, len(v))
 		for i, item := range v {
-			if items[i] = plain(item); items[i] == item {
+			items[i] = plain(item)
+			if items[i] == item {
 				items[i] = strconv.Quote(items[i])
 			}
 		}

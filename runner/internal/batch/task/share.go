@@ -44,7 +44,8 @@ func (w worker) prepare(ctx context.Context, a *batch.Attempt, task *batch.Task,
 		recording = before.Name
 	}
 	if recording != "" {
-		if variant, err = w.recordingFor(ctx, a, recording, &spec.Options, gpu); err != nil {
+		variant, err = w.recordingFor(ctx, a, recording, &spec.Options, gpu)
+		if err != nil {
 			return err
 		}
 		spec.Path = w.dir.Path(recording + variant)

@@ -89,7 +89,8 @@ func (h *HostMemory) Touched(address, size uint64) iter.Seq[Range] {
 			if err != nil || holeErr != nil {
 				data, hole = at, end
 			}
-			if at = min(hole, end); !yield(Range{sim.MemoryBase + uint64(data), uint64(at - data)}) {
+			at = min(hole, end)
+			if !yield(Range{sim.MemoryBase + uint64(data), uint64(at - data)}) {
 				return
 			}
 		}

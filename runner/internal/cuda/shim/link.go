@@ -59,7 +59,8 @@ func (l *Link) attach() (err error) {
 	if err := cmp.Or(unix.Ftruncate(l.file, size), unix.SetsockoptTimeval(l.socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)); err != nil {
 		return err
 	}
-	if l.mapping, err = unix.Mmap(l.file, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	l.mapping, err = unix.Mmap(l.file, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		return err
 	}
 	l.control, l.queue, l.Window = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
@@ -106,10 +107,12 @@ func (l *Link) await(idle func() error) error {
 	}
 	for silent() {
 		var err error
-		if bell.asleep.Store(1); silent() {
+		bell.asleep.Store(1)
+		if silent() {
 			err = l.sleep()
 		}
-		if bell.asleep.Store(0); !silent() {
+		bell.asleep.Store(0)
+		if !silent() {
 			break
 		}
 		if err == nil {
@@ -144,7 +147,8 @@ func (l *Link) Next(c *Call, idle func() error) (params []byte, err error) {
 		return nil, errors.New("the program has overwritten the memory that it shares with warpsim")
 	}
 	params, l.results, l.changed = l.queue[l.next+header:][:c.size], l.results[:0], false
-	if l.next += header + (c.size+7)&^7; !c.Posted {
+	l.next += header + (c.size+7)&^7
+	if !c.Posted {
 		l.next = 0
 	}
 	return params, nil
@@ -152,7 +156,8 @@ func (l *Link) Next(c *Call, idle func() error) (params []byte, err error) {
 
 func (l *Link) send(o order) {
 	l.control.order = o
-	if l.control.toProgram.rung.Add(1); l.control.toProgram.asleep.Swap(0) != 0 {
+	l.control.toProgram.rung.Add(1)
+	if l.control.toProgram.asleep.Swap(0) != 0 {
 		_ = unix.Send(l.socket, []byte{0}, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL) // if it has gone, the next wait finds that out
 	}
 }

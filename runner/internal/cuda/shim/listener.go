@@ -65,7 +65,8 @@ func (l *Listener) Poll(patience time.Duration) (link *Link, err error) {
 	}
 	for i := 1; i < len(l.sockets) && link == nil && err == nil; i++ {
 		var done bool
-		if link, done, err = l.greet(int(l.sockets[i].Fd)); done {
+		link, done, err = l.greet(int(l.sockets[i].Fd))
+		if done {
 			l.sockets = slices.Delete(l.sockets, i, i+1)
 			i--
 		}
@@ -83,7 +84,8 @@ func (l *Listener) greet(socket int) (link *Link, done bool, err error) {
 	var h hello
 	_, formErr := binary.Decode(message[:max(n, 0)], binary.LittleEndian, &h)
 	peer, peerErr := unix.GetsockoptUcred(socket, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	switch err = nil; {
+	err = nil
+	switch {
 	case formErr != nil || peerErr != nil || int(peer.Uid) != os.Geteuid():
 	case h.Purpose == toWatch:
 		return nil, false, nil

@@ -61,7 +61,8 @@ func (l *Link) ReadString(address uint64) (string, error) {
 	var text []byte
 	for size := uint64(WindowBytes); address != 0 && size == WindowBytes; address += size {
 		var err error
-		if size, err = l.ask(order{action: actReadString, address: address}); err != nil {
+		size, err = l.ask(order{action: actReadString, address: address})
+		if err != nil {
 			return "", err
 		}
 		text = append(text, l.Window[:min(size, WindowBytes)]...)

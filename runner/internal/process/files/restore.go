@@ -143,7 +143,8 @@ func (l *Ledger) eachPiece(r *repair, use func(offset int64, piece []byte) error
 		buffer = slices.Grow(buffer[:0], pieceBytes)[:min(max(data.Size, 0), pieceBytes)]
 		if !slices.ContainsFunc(r.sources, func(path string) bool { return hasPiece(path, offset, &data, buffer) }) {
 			var err error
-			if buffer, err = l.store.Get(data, buffer[:0]); err != nil {
+			buffer, err = l.store.Get(data, buffer[:0])
+			if err != nil {
 				return fmt.Errorf("nothing has %s as it was at the checkpoint any more", l.Move.Apply(r.name))
 			}
 		}

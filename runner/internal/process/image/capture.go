@@ -91,7 +91,8 @@ func (s *Saver) Capture(f *Frozen) (*Captured, error) {
 }
 
 func (c *capture) whileFrozen() (state files.State, err error) {
-	if c.image.Features, err = processorFeatures(); err != nil {
+	c.image.Features, err = processorFeatures()
+	if err != nil {
 		return state, err
 	}
 	// Whatever cannot be saved is found before anything slow is done.
@@ -109,7 +110,8 @@ func (c *capture) whileFrozen() (state files.State, err error) {
 	c.addZombies()
 	c.image.Processes = parentsFirst(c.image.Processes)
 
-	if state, err = c.Files.Capture(c.writable); err != nil {
+	state, err = c.Files.Capture(c.writable)
+	if err != nil {
 		return state, err
 	}
 	for _, location := range c.readOnly {

@@ -93,7 +93,8 @@ var statelessDevices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/ran
 
 func (c *capture) fileOf(d *description) (f *File, err error) {
 	f = &File{Flags: d.flags(), Offset: d.offset()}
-	if f.Lock, err = lockOf(d); err != nil {
+	f.Lock, err = lockOf(d)
+	if err != nil {
 		return nil, err
 	}
 	switch mode, provided := d.info.Mode(), c.providedAs(d); {

@@ -23,7 +23,8 @@ func (b *rebuild) keep(file *os.File, err error) (*os.File, error) {
 func (b *rebuild) openFiles(provided map[string]*os.File) (err error) {
 	objects := make([]*os.File, len(b.image.Objects))
 	for i, o := range b.image.Objects {
-		if objects[i], err = b.makeObject(o); err != nil {
+		objects[i], err = b.makeObject(o)
+		if err != nil {
 			return err
 		}
 	}

@@ -173,7 +173,8 @@ func (b *rebuild) restoreTimer(t *Timer, r *tracee.Remote) {
 	}
 	for id := int32(-1); id != t.ID && r.Err == nil; {
 		r.Call("making a timer", unix.SYS_TIMER_CREATE, uint64(t.Clock), tracee.Put(r, event), r.Scratch)
-		switch id = tracee.Get[int32](r); {
+		id = tracee.Get[int32](r)
+		switch {
 		case id < t.ID:
 			r.Call("deleting a timer", unix.SYS_TIMER_DELETE, uint64(id))
 		case id > t.ID:

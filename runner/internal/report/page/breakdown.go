@@ -73,7 +73,8 @@ func (r *run) histograms() (figures []figure) {
 		c.gridLines()
 		names := make([]string, max(len(h.counts), 9))
 		for n := range names {
-			if names[n] = strconv.Itoa(n); n < len(h.counts) && h.counts[n] > 0 {
+			names[n] = strconv.Itoa(n)
+			if n < len(h.counts) && h.counts[n] > 0 {
 				x := float64(n)
 				c.addBoxes(box{x - 0.4, x + 0.4, 0, float64(h.counts[n]), shadeOf(0), fmt.Sprintf("%d %s: %s", n, h.unit, humanize.Comma(h.counts[n]))})
 			}

@@ -163,7 +163,8 @@ func (b boxes) Plot(canvas draw.Canvas, p *plot.Plot) {
 	for _, r := range b.list {
 		area := vg.Rectangle{Min: vg.Point{X: x(r.x0), Y: min(y(r.y0), y(r.y1))}, Max: vg.Point{X: x(r.x1), Y: max(y(r.y0), y(r.y1))}}
 		// A gap tells neighbours apart.
-		if area.Max.X = max(area.Max.X-thinnest, area.Min.X+thinnest); r.shade != 0 {
+		area.Max.X = max(area.Max.X-thinnest, area.Min.X+thinnest)
+		if r.shade != 0 {
 			canvas.SetColor(r.shade)
 			canvas.Fill(area.Path())
 		}

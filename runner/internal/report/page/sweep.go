@@ -26,7 +26,8 @@ type point struct {
 func (p *point) name(labels []string, withKeys bool) string {
 	parts := make([]string, len(labels))
 	for i, label := range labels {
-		if parts[i] = p.labels[label]; withKeys {
+		parts[i] = p.labels[label]
+		if withKeys {
 			parts[i] = label + "=" + parts[i]
 		}
 	}
@@ -52,7 +53,8 @@ func comparisons(t *report.Table) (sections []section) {
 	}
 	var points, means []point
 	for _, r := range t.Rows {
-		if points = append(points, point{r.Labels, r.Time}); t.Baseline != nil {
+		points = append(points, point{r.Labels, r.Time})
+		if t.Baseline != nil {
 			points[len(points)-1].Interval = r.Speedup
 		}
 	}

@@ -42,7 +42,8 @@ func (r *run) newLanes(unit string, length int64) *lanes {
 	var names []string
 	for i, g := range r.ByStream {
 		stream := *cmp.Or(g.Stream, new(int))
-		if l.rows[stream] = float64(min(i, maxStreams-1)); i < maxStreams {
+		l.rows[stream] = float64(min(i, maxStreams-1))
+		if i < maxStreams {
 			names = append(names, fmt.Sprintf("stream %d", stream))
 		} else {
 			names[maxStreams-1] = "others"
@@ -107,7 +108,8 @@ func (r *run) wholeRun() figure {
 		from, to := at, at+l.threadInsts
 		chart.add(l.stream, from, to, 0.6, shadeOf(min(l.name, maxSeries-1)), r.describe(l))
 		// With regions of the user's, a launch may be timed only in part.
-		if at = to; !l.timed || r.Regions != nil {
+		at = to
+		if !l.timed || r.Regions != nil {
 			continue
 		}
 		if n := len(regions) - 1; n >= 0 && float64(from)-regions[n].x1 < chart.length/slots {
