@@ -15,6 +15,7 @@ import (
 
 type bench struct {
 	dir, warpsim     string
+	baseline         string
 	peer, peerConfig string
 	repeats, seeds   int
 	firstSeed        int

@@ -24,6 +24,7 @@ type report struct {
 // step simulates the cycles from Cycle up to end, or fewer if the engine has to pause before that.
 func (e *Engine) step(end int64) (r report) {
 	start := e.Cycle
+	e.Network.BeginStep(start / e.epoch)
 	end, r.pause = e.Dispatcher.Run(end)
 
 	// The next launch may start in the cycle after the last block has left, so no part may get beyond that.
@@ -48,9 +49,12 @@ func (e *Engine) step(end int64) (r report) {
 	e.Network.BeginPosting(start)
 	r.ticks += e.runPartitions(end)
 	e.Cycle = end
-	e.EpochOpen = e.EpochOpen || r.ticks > 0
-	if finished || end == e.EpochEnd(start) {
-		e.endEpoch(&r)
+	e.EpochOpen = end < e.EpochEnd(start)
+	if !e.EpochOpen {
+		e.Network.EndEpoch()
+	}
+	if !e.EpochOpen || finished {
+		e.exchange(&r)
 	}
 	e.tracer.Flush()
 	return r
@@ -83,7 +87,7 @@ func (e *Engine) runSMs(end int64, whileOccupied bool) (ticks int) {
 
 func (e *Engine) runSM(id int, step sm.Step, end int64, whileOccupied bool) {
 	s := e.SMs[id]
-	e.enterSM(id, step.Worker, end)
+	e.enterSM(id, step.Worker)
 	reached, ticks := e.Cycle, 0
 	for reached < end && !s.News.Faulted && (s.Occupied() || !whileOccupied) {
 		var more int
@@ -105,10 +109,10 @@ func (e *Engine) leaveSM(id int, reached int64) {
 }
 
 // enterSM gives an SM to a host thread, and hands it what has been sent to it since it last ran.
-func (e *Engine) enterSM(id, worker int, end int64) {
+func (e *Engine) enterSM(id, worker int) {
 	s, port := e.SMs[id], e.Ports[id]
 	e.frontEnd.Enter(id, worker)
-	port.BeginStep(worker, end)
+	port.BeginStep(worker)
 	if !e.smPhase.hasMail[id] {
 		return
 	}
@@ -164,9 +168,8 @@ func (e *Engine) runPartitions(end int64) (ticks int) {
 	return p.lastTicks
 }
 
-// endEpoch lets every part hear what the others have done. Cycle is the first of the next epoch.
-func (e *Engine) endEpoch(r *report) {
-	e.EpochOpen = false
+// exchange lets every part hear what the others have done. That happens at the end of an epoch, and of the last kernel.
+func (e *Engine) exchange(r *report) {
 	if e.frontEnd.Unpublished() {
 		number, shares := (e.Cycle-1)/e.epoch, e.threadsFor(e.smPhase.lastTicks)
 		e.pool.Run(shares, shares, func(_, share int) { e.frontEnd.Publish(number, share, shares) })
@@ -174,7 +177,7 @@ func (e *Engine) endEpoch(r *report) {
 		r.executed = executed
 		r.pause = r.pause || faulted
 	}
-	e.Network.EndEpoch(e.smPhase.hasMail)
+	e.Network.ReturnCredits(e.smPhase.hasMail)
 	anyEnded := e.Dispatcher.EndEpoch(e.Cycle)
 	r.pause = r.pause || anyEnded
 }
@@ -199,9 +202,9 @@ func (e *Engine) catchUp() {
 	}
 	e.pool.Run(e.threadsFor(p.lastTicks), len(p.due), func(worker, task int) {
 		id := p.due[task]
-		e.enterSM(id, worker, e.Cycle)
+		e.enterSM(id, worker)
 		e.SMs[id].CatchUp()
 		p.nextAt[id] = min(e.SMs[id].NextAt(), e.Ports[id].NextAt())
 	})
-	e.Network.SumCredits()
+	e.Network.Gather()
 }

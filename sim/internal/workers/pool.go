@@ -18,7 +18,7 @@ const (
 )
 
 // Observer, unless it is nil, is given every phase to run. A benchmark uses it to time each task alone.
-var Observer func(tasks int, work func(task int))
+var Observer func(threads, tasks int, work func(task int))
 
 // Pool is the goroutines that help the caller with phases. They stay while phases keep coming, and need no closing.
 // The zero Pool is ready for use, by one goroutine at a time.
@@ -54,7 +54,7 @@ type queue struct {
 func (p *Pool) Run(threads, tasks int, work func(worker, task int)) {
 	threads = min(threads, tasks)
 	if Observer != nil {
-		Observer(tasks, func(task int) { work(0, task) })
+		Observer(max(threads, 1), tasks, func(task int) { work(0, task) })
 		return
 	}
 	if threads <= 1 {

@@ -66,7 +66,7 @@ func (p *Partition) Addresses() *interconnect.AddressMap { return &p.addresses }
 // Run simulates the cycles before end on a host thread, once the SMs have. It returns how many ticks that took.
 func (p *Partition) Run(worker int, end int64, hasMail bool) (ticks int) {
 	for _, port := range p.Ports {
-		port.BeginStep(worker, end)
+		port.BeginStep(worker)
 	}
 	if hasMail {
 		p.network.CollectRequests(p.id, worker, func(entered int64, r *wire.Request) {
@@ -88,7 +88,7 @@ func (p *Partition) Run(worker int, end int64, hasMail bool) (ticks int) {
 		ticks++
 	}
 	for _, port := range p.Ports {
-		port.Flush()
+		port.Flush(end)
 	}
 	return ticks
 }

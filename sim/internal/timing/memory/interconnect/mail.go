@@ -3,15 +3,19 @@ package interconnect
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 )
 
 // packet is a request or a reply on its way.
 type packet[Body any] struct {
 	_ struct{} `cbor:",toarray"`
-	// At is the cycle in which it enters the crossbar.
+	// At is the cycle in which it enters the crossbar or, while it waits for its port, the first in which it may.
 	At       int64
 	From, To uint16
-	Body     Body
+	// Time is how long it holds a port.
+	Time wire.Time
+	Body Body
 }
 
 // mail carries packets from parts that run in one phase of a step to parts that run in the other.
@@ -28,7 +32,9 @@ type boxes[Body any] struct {
 	// filled has a bit for each receiver whose box has been posted to since the last call of takeFilled.
 	filled []uint64
 	order  []uint64 // room for sorting
-	_      [64]byte // so that no two threads write one line of the host's cache
+	// traffic is what the thread has posted since it was last gathered.
+	traffic traffic
+	_       [64]byte // so that no two threads write one line of the host's cache
 }
 
 func (m *mail[Body]) setWorkers(count int) {

@@ -15,29 +15,28 @@ type SlicePort struct {
 	log     *trace.Log
 	slice   int
 	freed   []int32
-	stepEnd int64
 }
 
 // NewSlicePort connects a slice.
 func (n *Network) NewSlicePort(slice int, log *trace.Log) *SlicePort {
-	return &SlicePort{network: n, log: log, slice: slice}
+	return &SlicePort{Replies: inputPort[wire.Ticket]{crossbar: &n.Replies}, network: n, log: log, slice: slice}
 }
 
 // BeginStep readies the port for a step on a host thread.
-func (p *SlicePort) BeginStep(worker int, end int64) {
-	p.freed, p.stepEnd = p.network.freedBy[worker], end
-	p.Replies.boxes = p.network.replies.workers[worker]
+func (p *SlicePort) BeginStep(worker int) {
+	p.freed = p.network.freedBy[worker]
+	p.Replies.boxes = p.network.Replies.mail.workers[worker]
 }
 
 // CollectRequests passes on those that the SMs have sent to a partition, each with the cycle in which it entered the crossbar.
 func (n *Network) CollectRequests(partition, worker int, deliver func(entered int64, r *wire.Request)) {
-	n.requests.collect(partition, worker, n.postedSince, func(request *packet[wire.Request]) { deliver(request.At, &request.Body) })
+	n.Requests.mail.collect(partition, worker, n.postedSince, func(request *packet[wire.Request]) { deliver(request.At, &request.Body) })
 }
 
 // Arrival books the port for a request, and returns when its first sector reaches the slice.
 func (p *SlicePort) Arrival(entered int64, r *wire.Request) int64 {
 	start := max(p.RequestsFreeAt, wire.At(entered))
-	p.RequestsFreeAt = start + wire.Time(r.Access.Sectors.Count())*p.network.requestTimes.of(r.Access.Kind)
+	p.RequestsFreeAt = start + wire.Time(r.Access.Sectors.Count())*p.network.Requests.times.of(r.Access.Kind)
 	return start.Cycle() + p.network.requestLatency
 }
 
@@ -51,17 +50,15 @@ func (p *SlicePort) RoomAt() int64 { return p.Replies.RoomAt }
 
 // Reply sends a ticket back to its SM. It may overfill the port, so that a fill is never refused.
 func (p *SlicePort) Reply(now int64, ticket wire.Ticket) {
-	n := p.network
-	enters := p.Replies.book(now, int(ticket.Sectors), n.replyTimes.of(ticket.Kind), n.inputBuffer)
-	sent := p.Replies.packetFor(ticket.SM, enters, p.stepEnd)
-	sent.At, sent.From, sent.To, sent.Body = enters, uint16(p.slice), ticket.SM, ticket
+	sent := p.Replies.send(now, int(ticket.Sectors), ticket.Kind)
+	sent.From, sent.To, sent.Body = uint16(p.slice), ticket.SM, ticket
 	if p.log.On(trace.Interconnect) {
 		p.log.Printf(trace.Interconnect, now, int(ticket.SM), "reply for a %s moves from port %d to port %d", ticket.Kind, p.slice, ticket.SM)
 	}
 }
 
-// Flush posts the replies that enter the crossbar before the end of the step.
-func (p *SlicePort) Flush() { p.Replies.flush(p.stepEnd) }
+// Flush posts the replies that enter the crossbar before a cycle, which the slice has reached.
+func (p *SlicePort) Flush(end int64) { p.Replies.flush(end) }
 
 // NextAt is when the next reply that has not been posted enters the crossbar.
 func (p *SlicePort) NextAt() int64 { return p.Replies.nextAt() }

@@ -18,18 +18,17 @@ type SMPort struct {
 	log       *trace.Log
 	sm        int
 	worker    int
-	stepEnd   int64
 }
 
 // NewSMPort connects an SM.
 func (n *Network) NewSMPort(sm int, addresses AddressMap, log *trace.Log) *SMPort {
-	return &SMPort{network: n, addresses: addresses, log: log, sm: sm}
+	return &SMPort{Requests: inputPort[wire.Request]{crossbar: &n.Requests}, network: n, addresses: addresses, log: log, sm: sm}
 }
 
 // BeginStep readies the port for a step on a host thread.
-func (p *SMPort) BeginStep(worker int, end int64) {
-	p.worker, p.stepEnd = worker, end
-	p.Requests.boxes = p.network.requests.workers[worker]
+func (p *SMPort) BeginStep(worker int) {
+	p.worker = worker
+	p.Requests.boxes = p.network.Requests.mail.workers[worker]
 }
 
 // TakeCredits takes those that have come back, and reports whether the SM had run out.
@@ -52,9 +51,9 @@ type Receiver interface {
 // Collect passes on the replies that L2 has sent. Each arrives with the last of its sectors.
 func (p *SMPort) Collect(to Receiver) {
 	n := p.network
-	n.replies.collect(p.sm, p.worker, n.postedSince, func(reply *packet[wire.Ticket]) {
-		each := n.replyTimes.of(reply.Body.Kind)
-		p.RepliesFreeAt = max(p.RepliesFreeAt, wire.At(reply.At)) + wire.Time(reply.Body.Sectors)*each
+	n.Replies.mail.collect(p.sm, p.worker, n.postedSince, func(reply *packet[wire.Ticket]) {
+		each := n.Replies.times.of(reply.Body.Kind)
+		p.RepliesFreeAt = max(p.RepliesFreeAt, wire.At(reply.At)) + reply.Time
 		to.Deliver((p.RepliesFreeAt-each).Cycle()+n.replyLatency, reply.Body)
 	})
 }
@@ -71,18 +70,11 @@ func (p *SMPort) RoomAt() int64 {
 func (p *SMPort) Route(r *wire.Request) { p.addresses.Route(r) }
 
 // Send takes a request that has been routed. It may overfill the port, so that an access is never left half done.
-// A request that no warp awaits may outlive its kernel, and the step may then end early; so it stays here until Flush.
-func (p *SMPort) Send(now int64, r *wire.Request, awaited bool) {
-	n, sectors := p.network, r.Access.Sectors.Count()
+func (p *SMPort) Send(now int64, r *wire.Request, _ bool) {
+	sectors := r.Access.Sectors.Count()
 	p.Spent += int32(sectors)
-	enters := p.Requests.book(now, sectors, n.requestTimes.of(r.Access.Kind), n.inputBuffer)
-	end := p.stepEnd
-	if !awaited {
-		end = now
-	}
-	to := n.partitionOf[r.Slice]
-	sent := p.Requests.packetFor(to, enters, end)
-	sent.At, sent.From, sent.To, sent.Body = enters, uint16(p.sm), to, *r
+	sent := p.Requests.send(now, sectors, r.Access.Kind)
+	sent.From, sent.To, sent.Body = uint16(p.sm), p.network.partitionOf[r.Slice], *r
 	if p.log.On(trace.Interconnect) {
 		p.log.Printf(trace.Interconnect, now, p.sm, "request for a %s moves from port %d to port %d", r.Access.Kind, p.sm, r.Slice)
 	}

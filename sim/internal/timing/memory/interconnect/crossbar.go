@@ -1,0 +1,152 @@
+package interconnect
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/model"
+)
+
+// crossbar is one direction of the interconnect.
+//
+// Its inputs are queues in which the first packet blocks the rest until its output is free. Parts that run apart cannot
+// see each such conflict, so each packet is charged the mean wait instead: at outputs that other senders keep busy for
+// a share r of the time, that is r / 2(1 - r) of its own time. Under uniform traffic a large crossbar then saturates at
+// 2 - sqrt(2), or 59%, as one with real conflicts does (Karol, Hluchyj and Morgan, 1987). The share is that of the latest epochs.
+type crossbar[Body any] struct {
+	// Load is that share, where whole is all of the time. It holds in the epoch numbered LoadEpoch, and is 0 in any other.
+	Load      wire.Time
+	LoadEpoch int64
+	Traffic   traffic // of the present epoch
+
+	mail  mail[Body]
+	times sectorTimes
+	// capacity is the time of all the outputs in one epoch, and inputBuffer the sectors that each input holds.
+	capacity, inputBuffer wire.Time
+	epoch                 int64
+	// stretch is a packet's time with its wait, over that without, in units of whole.
+	stretch wire.Time
+}
+
+const (
+	whole = 1 << 12
+	// mostLoad keeps the wait finite. Beyond it, the outputs' own queues hold packets back.
+	mostLoad = whole * 7 / 8
+)
+
+type traffic struct {
+	_       struct{} `cbor:",toarray"`
+	Time    wire.Time
+	Senders int
+}
+
+// sectorTimes has how long one sector holds a port, by the kind of its access.
+type sectorTimes [model.Atomic + 2]wire.Time
+
+func (t *sectorTimes) of(kind model.AccessKind) wire.Time { return t[kind%4] }
+
+func newSectorTimes(g *config.GPU, flitBytes int, withoutData model.AccessKind) (times sectorTimes) {
+	const headerBytes = 8
+	period := wire.Period(g.Core.ClockMHz, g.Interconnect.ClockMHz)
+	for kind := range times {
+		bytes := headerBytes + model.SectorBytes
+		if model.AccessKind(kind) == withoutData {
+			bytes = headerBytes
+		}
+		times[kind] = wire.Time((bytes+flitBytes-1)/flitBytes) * period
+	}
+	return times
+}
+
+func newCrossbar[Body any](g *config.GPU, receivers, outputs int, times sectorTimes) crossbar[Body] {
+	return crossbar[Body]{
+		mail: mail[Body]{receivers: receivers}, times: times, stretch: whole,
+		capacity: wire.At(EpochLength(g) * int64(outputs)), inputBuffer: wire.Time(g.Interconnect.InputBuffer),
+	}
+}
+
+func (x *crossbar[Body]) load() wire.Time {
+	if x.LoadEpoch != x.epoch {
+		return 0
+	}
+	return x.Load
+}
+
+func (x *crossbar[Body]) beginStep(epoch int64) {
+	x.epoch = epoch
+	x.stretch = whole + whole*x.load()/(2*(whole-x.load()))
+}
+
+func (x *crossbar[Body]) stretched(t wire.Time) wire.Time { return t * x.stretch / whole }
+
+func (x *crossbar[Body]) gather() {
+	for _, b := range x.mail.workers {
+		x.Traffic.Time += b.traffic.Time
+		x.Traffic.Senders += b.traffic.Senders
+		b.traffic = traffic{}
+	}
+}
+
+func (x *crossbar[Body]) endEpoch() {
+	if x.Traffic.Senders == 0 {
+		return
+	}
+	senders := wire.Time(x.Traffic.Senders)
+	ofOthers := min(x.Traffic.Time*whole/x.capacity, whole) * (senders - 1) / senders
+	// The load slows the senders, which lowers the load. Going half of the way keeps that from swinging.
+	x.Load, x.LoadEpoch = min((x.load()+ofOthers)/2, mostLoad), x.epoch+1
+	x.Traffic = traffic{}
+}
+
+// inputPort is where packets enter a crossbar.
+type inputPort[Body any] struct {
+	FreeAt wire.Time
+	// RoomAt is when its buffer is no longer full.
+	RoomAt int64
+	// Waiting has the packets that have not entered, oldest first, and Backlog is their time.
+	Waiting wire.Queue[packet[Body]]
+	Backlog wire.Time
+	// NextEpoch is the number of the epoch after the last in which a packet has entered.
+	NextEpoch int64
+
+	crossbar *crossbar[Body]
+	boxes    *boxes[Body]
+}
+
+// send queues some sectors that are handed to the port now. It returns their packet, for the caller to address and fill.
+func (p *inputPort[Body]) send(now int64, sectors int, kind model.AccessKind) *packet[Body] {
+	p.flush(now + 1)
+	x := p.crossbar
+	each := x.times.of(kind)
+	sent := p.Waiting.Push()
+	sent.At, sent.Time = now+1, wire.Time(sectors)*each
+	p.Backlog += sent.Time
+	p.RoomAt = (max(p.FreeAt, wire.At(now+1)) + x.stretched(p.Backlog-x.inputBuffer*each)).Cycle()
+	return sent
+}
+
+// flush posts the packets that enter before a cycle, which the port's owner has reached.
+func (p *inputPort[Body]) flush(end int64) {
+	x := p.crossbar
+	for p.nextAt() < end {
+		waiting := p.Waiting.Front()
+		start := max(p.FreeAt, wire.At(waiting.At))
+		p.FreeAt = start + x.stretched(waiting.Time)
+		p.Backlog -= waiting.Time
+		p.boxes.traffic.Time += waiting.Time
+		if p.NextEpoch <= x.epoch {
+			p.NextEpoch = x.epoch + 1
+			p.boxes.traffic.Senders++
+		}
+		waiting.At = start.Cycle()
+		*p.boxes.post(waiting.To) = *waiting
+		p.Waiting.Pop()
+	}
+}
+
+// nextAt is when the next packet enters.
+func (p *inputPort[Body]) nextAt() int64 {
+	if p.Waiting.Len() == 0 {
+		return wire.Never
+	}
+	return max(p.Waiting.Front().At, p.FreeAt.Cycle())
+}
