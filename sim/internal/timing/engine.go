@@ -28,7 +28,7 @@ const ModelVersion = 2
 type Engine struct {
 	// Cycle is the next to simulate, and so the number that have passed.
 	Cycle int64
-	// EpochOpen says that a step has run in the epoch that Cycle is in, which therefore has to be ended.
+	// EpochOpen says that something has happened in the epoch that Cycle is in, which therefore has to be ended.
 	EpochOpen  bool
 	Dispatcher *dispatch.Dispatcher
 	SMs        []*sm.SM

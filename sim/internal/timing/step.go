@@ -25,6 +25,7 @@ type report struct {
 func (e *Engine) step(end int64) (r report) {
 	start := e.Cycle
 	e.Network.BeginStep(start / e.epoch)
+	isDue := min(e.Dispatcher.NextAt, slices.Min(e.smPhase.nextAt), slices.Min(e.partitionPhase.nextAt)) < end
 	end, r.pause = e.Dispatcher.Run(end)
 
 	// The next launch may start in the cycle after the last block has left, so no part may get beyond that.
@@ -49,11 +50,12 @@ func (e *Engine) step(end int64) (r report) {
 	e.Network.BeginPosting(start)
 	r.ticks += e.runPartitions(end)
 	e.Cycle = end
-	e.EpochOpen = end < e.EpochEnd(start)
-	if !e.EpochOpen {
+	endsEpoch := end == e.EpochEnd(start)
+	e.EpochOpen = !endsEpoch && (e.EpochOpen || isDue || r.ticks > 0)
+	if endsEpoch {
 		e.Network.EndEpoch()
 	}
-	if !e.EpochOpen || finished {
+	if endsEpoch || finished {
 		e.exchange(&r)
 	}
 	e.tracer.Flush()

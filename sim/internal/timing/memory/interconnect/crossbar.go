@@ -8,10 +8,11 @@ import (
 
 // crossbar is one direction of the interconnect.
 //
-// Its inputs are queues in which the first packet blocks the rest until its output is free. Parts that run apart cannot
-// see each such conflict, so each packet is charged the mean wait instead: at outputs that other senders keep busy for
-// a share r of the time, that is r / 2(1 - r) of its own time. Under uniform traffic a large crossbar then saturates at
-// 2 - sqrt(2), or 59%, as one with real conflicts does (Karol, Hluchyj and Morgan, 1987). The share is that of the latest epochs.
+// Its inputs are queues in which the first packet blocks the rest, and its outputs serve them in turn, a sector at a time.
+// Parts that run apart cannot see each such conflict, so each packet is charged the mean wait instead. Where other
+// senders keep the outputs busy for a share r of the time, a sector waits for r / (1 - r) of its own time, and the first
+// of a packet for half of that. Under uniform traffic a large crossbar then saturates at 2 - sqrt(2), or 59%, with packets
+// of one sector (Karol, Hluchyj and Morgan, 1987), and nearer 50% with longer ones. The share is that of the latest epochs.
 type crossbar[Body any] struct {
 	// Load is that share, where whole is all of the time. It holds in the epoch numbered LoadEpoch, and is 0 in any other.
 	Load      wire.Time
@@ -23,8 +24,8 @@ type crossbar[Body any] struct {
 	// capacity is the time of all the outputs in one epoch, and inputBuffer the sectors that each input holds.
 	capacity, inputBuffer wire.Time
 	epoch                 int64
-	// stretch is a packet's time with its wait, over that without, in units of whole.
-	stretch wire.Time
+	// waitShare is r / (1 - r), in units of whole.
+	waitShare wire.Time
 }
 
 const (
@@ -59,7 +60,7 @@ func newSectorTimes(g *config.GPU, flitBytes int, withoutData model.AccessKind) 
 
 func newCrossbar[Body any](g *config.GPU, receivers, outputs int, times sectorTimes) crossbar[Body] {
 	return crossbar[Body]{
-		mail: mail[Body]{receivers: receivers}, times: times, stretch: whole,
+		mail: mail[Body]{receivers: receivers}, times: times,
 		capacity: wire.At(EpochLength(g) * int64(outputs)), inputBuffer: wire.Time(g.Interconnect.InputBuffer),
 	}
 }
@@ -73,10 +74,10 @@ func (x *crossbar[Body]) load() wire.Time {
 
 func (x *crossbar[Body]) beginStep(epoch int64) {
 	x.epoch = epoch
-	x.stretch = whole + whole*x.load()/(2*(whole-x.load()))
+	x.waitShare = whole * x.load() / (whole - x.load())
 }
 
-func (x *crossbar[Body]) stretched(t wire.Time) wire.Time { return t * x.stretch / whole }
+func (x *crossbar[Body]) waitFor(t wire.Time) wire.Time { return t * x.waitShare / whole }
 
 func (x *crossbar[Body]) gather() {
 	for _, b := range x.mail.workers {
@@ -118,9 +119,10 @@ func (p *inputPort[Body]) send(now int64, sectors int, kind model.AccessKind) *p
 	x := p.crossbar
 	each := x.times.of(kind)
 	sent := p.Waiting.Push()
-	sent.At, sent.Time = now+1, wire.Time(sectors)*each
-	p.Backlog += sent.Time
-	p.RoomAt = (max(p.FreeAt, wire.At(now+1)) + x.stretched(p.Backlog-x.inputBuffer*each)).Cycle()
+	sent.At, sent.Sectors, sent.Each = now+1, uint8(sectors), each
+	p.Backlog += sent.time()
+	excess := p.Backlog - x.inputBuffer*each
+	p.RoomAt = (max(p.FreeAt, wire.At(now+1)) + excess + x.waitFor(excess)).Cycle()
 	return sent
 }
 
@@ -129,10 +131,10 @@ func (p *inputPort[Body]) flush(end int64) {
 	x := p.crossbar
 	for p.nextAt() < end {
 		waiting := p.Waiting.Front()
-		start := max(p.FreeAt, wire.At(waiting.At))
-		p.FreeAt = start + x.stretched(waiting.Time)
-		p.Backlog -= waiting.Time
-		p.boxes.traffic.Time += waiting.Time
+		start, time := max(p.FreeAt, wire.At(waiting.At)), waiting.time()
+		p.FreeAt = start + time + x.waitFor(time-waiting.Each/2)
+		p.Backlog -= time
+		p.boxes.traffic.Time += time
 		if p.NextEpoch <= x.epoch {
 			p.NextEpoch = x.epoch + 1
 			p.boxes.traffic.Senders++

@@ -13,10 +13,13 @@ type packet[Body any] struct {
 	// At is the cycle in which it enters the crossbar or, while it waits for its port, the first in which it may.
 	At       int64
 	From, To uint16
-	// Time is how long it holds a port.
-	Time wire.Time
-	Body Body
+	// Each of its Sectors holds a port for so long.
+	Sectors uint8
+	Each    wire.Time
+	Body    Body
 }
+
+func (p *packet[Body]) time() wire.Time { return wire.Time(p.Sectors) * p.Each }
 
 // mail carries packets from parts that run in one phase of a step to parts that run in the other.
 // Each host thread posts into boxes of its own, and a receiver sorts what it collects, so that

@@ -52,9 +52,8 @@ type Receiver interface {
 func (p *SMPort) Collect(to Receiver) {
 	n := p.network
 	n.Replies.mail.collect(p.sm, p.worker, n.postedSince, func(reply *packet[wire.Ticket]) {
-		each := n.Replies.times.of(reply.Body.Kind)
-		p.RepliesFreeAt = max(p.RepliesFreeAt, wire.At(reply.At)) + reply.Time
-		to.Deliver((p.RepliesFreeAt-each).Cycle()+n.replyLatency, reply.Body)
+		p.RepliesFreeAt = max(p.RepliesFreeAt, wire.At(reply.At)) + reply.time()
+		to.Deliver((p.RepliesFreeAt-reply.Each).Cycle()+n.replyLatency, reply.Body)
 	})
 }
 
