@@ -142,7 +142,8 @@ func (w workspace) endsAsReleased(run, finished, said string) {
 	got, want := w.stats(w.path(run+"/stats.json")), w.stats(filepath.Join(firstRelease, finished))
 	w.computedTheSame(&got, &want)
 	mixesModels := want.Total["mode"] == "timing" && sim.ModelVersion() != firstReleaseModel
-	if strings.Contains(said, "empty caches") != mixesModels || strings.Contains(said, "the statistics mix the two") != mixesModels {
+	if strings.Contains(said, "empty caches") || strings.Contains(said, "caches keep their contents") != mixesModels ||
+		strings.Contains(said, "the statistics mix the two") != mixesModels || strings.Contains(said, "2aace6e") != mixesModels {
 		w.t.Errorf("under model %d, the resume says:\n%s", sim.ModelVersion(), said)
 	}
 	if strings.Contains(said, "another GPU") {

@@ -68,7 +68,7 @@ type ThreadAccesses struct {
 	Shared   int64 `json:"shared"`
 	Texture  int64 `json:"texture"`
 	Constant int64 `json:"constant"`
-	// WarpInsts is the sum of Counters.AllAccesses, unless some of the work was timed by a release that lacked these counters.
+	// WarpInsts is the sum of Counters.AllAccesses. It is 0, as they all are, if the first release timed some of the work.
 	WarpInsts int64 `json:"warp_insts"`
 }
 

@@ -1,5 +1,7 @@
 package stats
 
+import "slices"
+
 // Mode says which engine ran something.
 type Mode string
 
@@ -47,6 +49,14 @@ func (t *Timed) Elapsed() int64 {
 	return t.Cycles
 }
 
+// The first release did not count parameters or threads' accesses. A sum that includes its work leaves those out,
+// rather than give a part as if it were the whole.
+func (w *Work) lacksParams() bool { return w.ParamThreadInsts == 0 && w.BySpace["param"] > 0 }
+
+func (t *Timed) lacksThreadAccesses() bool {
+	return t.ThreadAccesses.WarpInsts == 0 && slices.ContainsFunc(t.AllAccesses, func(times int64) bool { return times > 0 })
+}
+
 // Add accumulates other work. Call Derive afterwards.
 func (w *Work) Add(o *Work) {
 	if w.Mode != "" && w.Mode != o.Mode {
@@ -59,7 +69,11 @@ func (w *Work) Add(o *Work) {
 	w.Loads += o.Loads
 	w.Stores += o.Stores
 	w.Atomics += o.Atomics
-	w.ParamThreadInsts += o.ParamThreadInsts
+	if w.lacksParams() || o.lacksParams() {
+		w.ParamThreadInsts = 0
+	} else {
+		w.ParamThreadInsts += o.ParamThreadInsts
+	}
 	addCounts(&w.ByClass, o.ByClass)
 	addCounts(&w.BySpace, o.BySpace)
 	addCounts(&w.ByOpcode, o.ByOpcode)
@@ -72,7 +86,11 @@ func (w *Work) Add(o *Work) {
 	w.Cycles += o.Cycles
 	w.LaunchCycles += o.LaunchCycles
 	w.TimedThreadInsts += o.TimedThreadInsts
+	isPartial := w.lacksThreadAccesses() || o.lacksThreadAccesses()
 	CountersLayout.Add(&w.Counters, &o.Counters)
+	if isPartial {
+		w.ThreadAccesses = ThreadAccesses{}
+	}
 }
 
 func ratio(a, b int64) float64 {

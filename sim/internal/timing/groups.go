@@ -49,7 +49,7 @@ func (e *Engine) runGroup(group []int, step sm.Step, end int64, whileOccupied bo
 	stops := func(s *sm.SM) bool { return whileOccupied && !s.Occupied() }
 	reached := make([]int64, len(group))
 	for i, id := range group {
-		e.enterSM(id, step.Worker, end)
+		e.enterSM(id, step.Worker)
 		e.smPhase.ticks[id] = 0
 		reached[i] = e.Cycle
 	}

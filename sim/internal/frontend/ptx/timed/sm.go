@@ -158,7 +158,9 @@ func (s *smState) deliverResults(a *atomic) {
 
 // noteFault takes a fault out of a context, which other SMs will use before the engine says whose fault counts.
 func (s *smState) noteFault(l *launch, c *exec.Context) {
-	s.fault, s.faulted = c.Fault, l
+	if s.fault == nil {
+		s.fault, s.faulted = c.Fault, l
+	}
 	c.Fault = nil
 }
 
