@@ -28,6 +28,7 @@ import (
 //	KeepChangedFiles            bool // for a resume
 //	BriefStats                  bool
 //	FindRaces                   bool
+//	Series                      Count // cycles
 //	Threads                     int
 //	Portable                    bool
 type Options option.Options

@@ -267,7 +267,9 @@ func (w *keyWalk) value(path string, t types.Type) {
 
 func (w *keyWalk) kindOf(t types.Type) (kind string, hasParts bool) {
 	has := func(method string) bool { return types.NewMethodSet(types.NewPointer(t)).Lookup(nil, method) != nil }
+	_, isMap := t.Underlying().(*types.Map)
 	switch {
+	case isMap && has("UnmarshalTOML"): // a mechanism's parameters, which are still a table, and take whole numbers among other values
 	case has("UnmarshalText") || has("MarshalText"):
 		return "text", false
 	case has("Unmarshal" + strings.ToUpper(string(w.file.codec))), has("Marshal" + strings.ToUpper(string(w.file.codec))):

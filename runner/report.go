@@ -10,6 +10,7 @@ import (
 
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/batch"
+	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/report/page"
@@ -22,7 +23,8 @@ type ReportOptions struct {
 	_ struct{}
 	// Format is one of ReportFormats.
 	Format string
-	// Per is what a row stands for: run, kernel (each launch) or name (the launches of one name).
+	// Per is what a row stands for: run, kernel (each launch), name (the launches of one name),
+	// instruction, sm, slice, channel, or interval (of a time series).
 	Per string
 	// Stats are dotted keys of stats.json, with * as a wildcard.
 	Stats []string
@@ -32,7 +34,7 @@ type ReportOptions struct {
 
 // ReportFormats lists the formats of Report.
 func ReportFormats() []string {
-	return []string{"text", "csv", "json", "html", "gpgpusim", "svg", "pdf"}
+	return []string{"text", "csv", "json", "html", "gpgpusim", "svg", "pdf", "perfetto"}
 }
 
 // Report writes the statistics of runs and batches.
@@ -42,16 +44,22 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	if !slices.Contains(ReportFormats(), format) {
 		return input.Errorf("%q is not a format%s", o.Format, input.Suggest(format, ReportFormats()))
 	}
-	if grains := []string{string(report.PerRun), string(report.PerKernel), string(report.PerName)}; !slices.Contains(grains, grain) {
-		return input.Errorf("--per %s is not known%s", o.Per, input.Suggest(grain, grains))
-	}
 	table := &report.Table{Grain: report.Grain(grain)}
+	if err := checkGrain(table.Grain, format, o.Baseline); err != nil {
+		return err
+	}
 	baseline, err := addSources(table, dirs)
+	if !table.Grain.HasSpeedups() {
+		baseline = nil
+	}
 	if err == nil {
 		err = checkSources(table)
 	}
 	if err == nil && format == "gpgpusim" {
 		return writeGPGPUSim(out, table)
+	}
+	if err == nil && format == "perfetto" {
+		return writePerfetto(out, table)
 	}
 	if err == nil && o.Baseline != "" {
 		baseline, err = parseBaseline(table, o.Baseline)
@@ -88,6 +96,27 @@ func (r *Runner) Report(out io.Writer, dirs []string, o *ReportOptions) error {
 	return err
 }
 
+func checkGrain(grain report.Grain, format, baseline string) error {
+	var names []string
+	for _, known := range report.Grains() {
+		names = append(names, string(known))
+	}
+	switch isTable := format == "text" || format == "csv" || format == "json"; {
+	case !slices.Contains(report.Grains(), grain):
+		return input.Errorf("--per %s is not known%s", grain, input.Suggest(string(grain), names))
+	case !grain.HasSpeedups() && (!isTable || baseline != ""):
+		return input.Errorf("--per %s makes a table as text, csv or json, and takes no --baseline", grain)
+	}
+	return nil
+}
+
+func writePerfetto(out io.Writer, t *report.Table) error {
+	if len(t.Sources) != 1 || t.Sources[0].Unread {
+		return input.Errorf("a timeline is of one run; name one, such as a directory in a batch's %s", batch.Cells)
+	}
+	return report.WritePerfetto(out, t.Sources[0].Dir)
+}
+
 // checkSources refuses statistics or a config that are not those which a run wrote.
 func checkSources(t *report.Table) error {
 	for _, source := range t.Sources {
@@ -105,7 +134,7 @@ func writeGPGPUSim(out io.Writer, t *report.Table) error {
 	if len(t.Sources) != 1 || t.Sources[0].Unread {
 		return input.Errorf("a log like GPGPU-Sim's is of one run; name one, such as a directory in a batch's %s", batch.Cells)
 	}
-	gpu, err := GPU(filepath.Join(t.Sources[0].Dir, rundir.GPU), nil)
+	gpu, err := gpuconfig.ReadUnchecked(filepath.Join(t.Sources[0].Dir, rundir.GPU))
 	if err != nil {
 		return err
 	}

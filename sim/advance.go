@@ -56,10 +56,13 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 
 func (d *Device) runTimed(pauses []Point) {
 	cycle, insts := d.engine.Cycle, d.threadInsts()
+	d.beginSeries()
 	limit := d.timingLimit(pauses)
-	limit.Cycle = min(limit.Cycle, d.nextSpinProbe())
+	limit.Cycle = min(limit.Cycle, d.nextSpinProbe(), d.seriesLimit())
+	d.engine.SetTraceOrigin(cycle-d.measuredCycles(), d.history.Regions.Phase != filling)
 	d.failure = d.engine.Run(limit, d.history.FunctionalClock)
 	d.countFill(d.engine.Cycle-cycle, d.threadInsts()-insts)
+	d.extendSeries()
 	d.probeTimedSpin()
 }
 

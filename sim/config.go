@@ -4,6 +4,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 	"github.com/warpsim/warpsim/sim/internal/trace"
+	"github.com/warpsim/warpsim/sim/internal/usage"
 )
 
 // Config describes a GPU. It has a field for each key of a GPU's TOML file (docs/gpus.md), so that
@@ -29,11 +30,20 @@ func (c *Config) Validate() error {
 	if err := config.Validate(c.model()); err != nil {
 		return err
 	}
-	// One of each part is enough to check the mechanisms.
+	engine, err := c.smallEngine()
+	if err != nil || len(extensionsOf(engine)) == 0 {
+		return err
+	}
+	// Some state shows that it cannot be saved only when that is tried, which must not wait for the first checkpoint.
+	_, err = engine.Save()
+	return err
+}
+
+// smallEngine has one of each part, which is enough to build every mechanism.
+func (c *Config) smallEngine() (*timing.Engine, error) {
 	small := *c.model()
 	small.Core.Count, small.DRAM.Channels, small.L2.Partitions = 1, 1, 1
-	_, err := timing.New(&small, nil, trace.Tracer{}, 1)
-	return err
+	return timing.New(&small, nil, trace.Tracer{}, 1)
 }
 
 // Slices is the number of L2 slices.
@@ -49,6 +59,11 @@ func (c *Config) BlocksPerCore(threads, registersPerThread int, shared Bytes) (b
 		blocks = 0
 	}
 	return blocks, limit
+}
+
+// EnergyOf returns the energy that goes with an estimate of some counters and cycles, or nil if the config has none.
+func (c *Config) EnergyOf(counters *Counters, threadInsts, cycles int64) *Energy {
+	return usage.Energy(c.model(), usage.Span{Counters: counters, ThreadInsts: threadInsts, Cycles: cycles, Estimated: true})
 }
 
 // ModelVersion names the timing model. Two builds with the same version give the same cycles.

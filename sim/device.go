@@ -58,6 +58,7 @@ type Options struct {
 	// Profile adds a Profile to the statistics of functional launches.
 	Profile bool
 	Trace   TraceOptions
+	Series  SeriesOptions
 	// Warn is told of what works but deserves attention. It may be nil.
 	Warn func(message string)
 }
@@ -83,6 +84,12 @@ type Device struct {
 
 	finished []KernelStats // since the last TakeFinished
 }
+
+// The first lines of the traces that are tables.
+const (
+	AccessTraceHeader = trace.AccessesHeader
+	BlockTraceHeader  = trace.BlocksHeader
+)
 
 // TraceStreams lists the names that TraceOptions accepts.
 func TraceStreams() []string { return trace.Names() }

@@ -1,11 +1,14 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/usage"
 )
 
 // history is what a device remembers of the work that it has been given. Its size does not grow with the number of launches.
@@ -20,6 +23,9 @@ type history struct {
 	Output          []byte         `cbor:"output,omitempty"` // that kernels have printed, and nobody has taken
 	Regions         regionState    `cbor:"regions,omitzero"`
 	Marks           marks          `cbor:"marks"`
+	Parts           stats.Parts    `cbor:"parts,omitzero"`
+	// Series has the running totals at the start of the time series' present interval, if there is one.
+	Series *stats.Region `cbor:"series,omitempty"`
 	sums
 }
 
@@ -29,6 +35,7 @@ func (h *history) clone() history {
 	c := *h
 	c.LaunchesByName, c.Events, c.Waits, c.sums = map[string]int{}, map[int]*event{}, map[int][]int{}, h.sums.clone()
 	c.Output, c.Regions.Ended, c.Marks = slices.Clone(h.Output), slices.Clone(h.Regions.Ended), h.Marks.clone()
+	c.Parts = h.Parts.Clone()
 	maps.Copy(c.LaunchesByName, h.LaunchesByName)
 	for id, e := range h.Events {
 		if e != nil {
@@ -95,6 +102,7 @@ func (s *sums) add(k *KernelStats, lines []stats.Line) {
 		for pc, earlier := range named.Lines[key] {
 			lines[pc].WarpInsts += earlier.WarpInsts
 			lines[pc].WarpCycles += earlier.WarpCycles
+			lines[pc].Costs = sumCosts(lines[pc].Costs, earlier.Costs)
 		}
 		if named.Lines == nil {
 			named.Lines = map[string][]stats.Line{}
@@ -104,15 +112,27 @@ func (s *sums) add(k *KernelStats, lines []stats.Line) {
 	s.ByName[k.Name] = named
 }
 
+// sumCosts changes neither of its two, which others may share. Either may be nil.
+func sumCosts(a, b *stats.Costs) *stats.Costs {
+	if a == nil || b == nil {
+		return cmp.Or(a, b)
+	}
+	sum := *a
+	stats.CostsLayout.Add(&sum, b)
+	return &sum
+}
+
 func sameInstruction(a, b stats.Line) bool { return a.Line == b.Line && a.Text == b.Text }
 
 // totals gives the sums away, in the form in which they are reported.
-func (s *sums) totals(elapsed int64, warpsPerCore int) Totals {
+func (s *sums) totals(elapsed int64, gpu *config.GPU) Totals {
+	warpsPerCore := gpu.WarpsPerCore()
 	t := Totals{Total: s.Total, ByName: []stats.Group{}, ByStream: []stats.Group{}}
 	if t.Total.Timed != nil {
 		t.Total.Cycles = elapsed
 	}
 	t.Total.Derive(warpsPerCore)
+	usage.DeriveElapsed(gpu, t.Total.Timed)
 	for _, name := range slices.Sorted(maps.Keys(s.ByName)) {
 		g := s.ByName[name]
 		var lines []stats.Line
@@ -120,11 +140,13 @@ func (s *sums) totals(elapsed int64, warpsPerCore int) Totals {
 			lines = append(lines, g.Lines[symbol]...)
 		}
 		g.Work.Derive(warpsPerCore)
+		usage.Derive(gpu, g.Work.Timed)
 		t.ByName = append(t.ByName, stats.Group{Name: name, Launches: g.Launches, Largest: g.Largest, Work: g.Work, HotLines: hottest(lines)})
 	}
 	for _, stream := range slices.Sorted(maps.Keys(s.ByStream)) {
 		g := s.ByStream[stream]
 		g.Work.Derive(warpsPerCore)
+		usage.Derive(gpu, g.Work.Timed)
 		t.ByStream = append(t.ByStream, stats.Group{Stream: &stream, Launches: g.Launches, Work: g.Work})
 	}
 	return t

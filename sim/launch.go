@@ -127,8 +127,8 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 // retire removes a launch that has finished.
 func (d *Device) retire(l *launch) {
 	if l.timed != nil {
-		if timed := d.engine.Collect(l.timed); d.history.Regions.Phase != filling {
-			l.timedPart = d.timedSoFar(l, timed)
+		if d.history.Regions.Phase != filling {
+			d.collect(l)
 		}
 		d.engine.Retire(l.timed)
 	} else {

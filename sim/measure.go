@@ -7,6 +7,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/usage"
 )
 
 // The statistics. Their fields are the keys of stats.json, which docs/statistics.md explains.
@@ -23,6 +24,8 @@ type (
 	CacheStats = stats.Cache
 	// RegionStats is what was measured of a Region.
 	RegionStats = stats.Region
+	// Energy is that of timed work.
+	Energy = stats.Energy
 	// Span is consecutive launches.
 	Span = stats.Span
 	// Traffic is the memory system's part of the statistics.
@@ -37,6 +40,8 @@ type mix struct {
 	byClass, bySpace, byOpcode map[string][]exec.PC
 	byKind                     [exec.Atomic + 1][]exec.PC
 	params                     []exec.PC
+	// fp32 and fp64 have an instruction once for each of its flops.
+	fp32, fp64 []exec.PC
 }
 
 func mixOf(p *exec.Program) mix {
@@ -46,6 +51,7 @@ func mixOf(p *exec.Program) mix {
 		note := func(table map[string][]exec.PC, name string) { table[name] = append(table[name], pc) }
 		note(m.byClass, string(in.Category()))
 		note(m.byOpcode, in.Syntax.Opcode)
+		m.noteFlops(in.Class, pc)
 		if in.NamesParamSpace() {
 			m.params = append(m.params, pc)
 		}
@@ -59,6 +65,20 @@ func mixOf(p *exec.Program) mix {
 		}
 	}
 	return m
+}
+
+func (m *mix) noteFlops(class exec.Class, pc exec.PC) {
+	switch class {
+	case exec.FloatAdd, exec.FloatMul:
+		m.fp32 = append(m.fp32, pc)
+	case exec.FloatFma:
+		m.fp32 = append(m.fp32, pc, pc)
+	case exec.DoubleAdd, exec.DoubleMul:
+		m.fp64 = append(m.fp64, pc)
+	case exec.DoubleFma:
+		m.fp64 = append(m.fp64, pc, pc)
+	default:
+	}
 }
 
 func (m *mix) apply(counts []exec.Count, w *stats.Work) {
@@ -79,9 +99,13 @@ func (m *mix) apply(counts []exec.Count, w *stats.Work) {
 	}
 	w.Loads, w.Stores, w.Atomics = sum(m.byKind[exec.Load]), sum(m.byKind[exec.Store]), sum(m.byKind[exec.Atomic])
 	w.ByClass, w.BySpace, w.ByOpcode = table(m.byClass), table(m.bySpace), table(m.byOpcode)
-	for _, pc := range m.params {
-		w.ParamThreadInsts += counts[pc].Threads
+	threads := func(pcs []exec.PC) (total int64) {
+		for _, pc := range pcs {
+			total += counts[pc].Threads
+		}
+		return total
 	}
+	w.ParamThreadInsts, w.Flops = threads(m.params), stats.Flops{FP32: threads(m.fp32), FP64: threads(m.fp64)}
 }
 
 // measure returns a started launch's statistics and, if some of it was timed, those of each of its instructions.
@@ -104,6 +128,7 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 		k.Mode = stats.Mixed
 	}
 	k.Derive(d.gpu.WarpsPerCore())
+	usage.Derive(&d.gpu, k.Timed)
 	k.Profile = l.profileSoFar(counts)
 	if timed.WarpCycles == nil {
 		return k, nil
@@ -113,6 +138,9 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 		for pc := f.Start; pc < f.End; pc++ {
 			syntax := p.Code[pc].Syntax
 			lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, pc), WarpInsts: counts[pc].Warps, WarpCycles: timed.WarpCycles[f.Name][pc-f.Start]}
+			if costs := timed.Costs[f.Name]; costs != nil && costs[pc-f.Start] != (stats.Costs{}) {
+				lines[pc].Costs = &costs[pc-f.Start]
+			}
 		}
 	}
 	k.HotLines = hottest(lines)
@@ -125,6 +153,7 @@ func hottest(lines []stats.Line) []stats.Line {
 		// Among equals, the earlier line stays ahead.
 		i, _ := slices.BinarySearchFunc(top, line.WarpCycles-1, func(l stats.Line, below int64) int { return cmp.Compare(below, l.WarpCycles) })
 		if line.WarpCycles > 0 && i < hotLineCount {
+			line.Costs = nil
 			top = slices.Insert(top[:min(len(top), hotLineCount-1)], i, line)
 		}
 	}
@@ -147,7 +176,7 @@ func (d *Device) Stats() (inFlight []KernelStats, totals Totals) {
 		sums.add(&k, lines)
 		inFlight = append(inFlight, k)
 	}
-	totals = sums.totals(d.measuredCycles(), d.gpu.WarpsPerCore())
+	totals = sums.totals(d.measuredCycles(), &d.gpu)
 	totals.ByRange, totals.Regions, totals.WarmUp = d.history.Marks.ranges(), d.regionStats(), d.history.Regions.WarmUp
 	return inFlight, totals
 }

@@ -162,7 +162,7 @@ func randomGPU(t *rapid.T) *sim.Config {
 	var overrides []string
 	for _, choices := range [][]string{
 		{"core.count=1", "core.count=3"}, {"core.sub_cores=1", "core.sub_cores=3"}, {"core.max_blocks=1", "core.max_blocks=2"},
-		{"core.scheduler=lrr", "core.scheduler=two_level core.scheduler_options.active_warps=1"},
+		{"core.scheduler=lrr", "core.scheduler=ccws", "core.scheduler=two_level core.scheduler_options.active_warps=1"},
 		{"core.issue_width=2"}, {"core.hoists_loads=false"}, {"core.instruction_buffer=1 core.fetches_per_cycle=1"},
 		{"core.collectors=1 core.register_banks=1 core.register_bank_ports=1"}, {"core.pipeline_queue=3 core.pipeline_overhead=90"},
 		{"pipelines.int=1 pipelines.fp32=7"}, {"launch.blocks_per_cycle=1 launch.block_latency=300"},
@@ -172,6 +172,10 @@ func randomGPU(t *rapid.T) *sim.Config {
 		{"l2.partitions=2"}, {"l2.write_allocate=false", "l2.replacement=srrip l2.replacement_options.bypass_stores=1"},
 		{"interconnect.clock_mhz=333 interconnect.reply_flit_bytes=8", "l2.clock_mhz=4000"}, {"dram.scheduler=fcfs dram.banks=1 dram.bank_groups=1"},
 		{"dram.channel_interleave=128 l2.slice_interleave=128"},
+		{"l1.line_size=32", "l1.line_size=64 l1.sector_size=64", "l1.sector_size=128", "shared.carve_outs=[] l1.size=1024 l1.sets=1 l1.line_size=512 l1.sector_size=64"},
+		{"l2.line_size=32", "l2.line_size=64", "l2.sector_size=64", "dram.channels=2 dram.channel_interleave=256 l2.slice_interleave=256 l2.size=2048 l2.sets=1 l2.line_size=256"},
+		{"l1.prefetcher=stride l1.prefetcher_options.confidence=0", "l1.prefetcher=next_line l2.prefetcher=next_line l2.prefetcher_options.degree=3"},
+		{"translation.scheme=tlb translation.scheme_options={page_bits=12,l1_entries=1,l2_entries=1}"}, {"launch.scheduler=consecutive"},
 		{"core.load_store_queue=1 l1.mshrs=1 l1.mshr_merges=1 interconnect.input_buffer=1 interconnect.output_buffer=1 l2.mshrs=1 l2.mshr_merges=1 l2.miss_queue=1 dram.queue=1"},
 	} {
 		overrides = append(overrides, strings.Fields(rapid.SampledFrom(append(choices, "")).Draw(t, "config"))...)
@@ -204,7 +208,8 @@ func TestStoppingAndRestoringAnywhereChangesNothing(t *testing.T) {
 		var rigs [2]*rig
 		for i := range rigs {
 			o := sim.Options{Threads: 1 + i, Timed: true, Kernels: must(sim.ParseSelection(timed))}
-			o.Trace = sim.TraceOptions{Streams: []string{"warp_scheduler", "memory_subpartition_unit", "liveness"}, Core: -1, Output: &traces[i]}
+			o.Trace = sim.TraceOptions{Streams: []string{"warp_scheduler", "memory_subpartition_unit", "liveness", "memory_accesses", "thread_blocks"}, Core: -1, Output: &traces[i]}
+			o.Series = sim.SeriesOptions{Interval: 3000, Output: &traces[i]}
 			rigs[i] = newRig(t, gpu, o, ptx, 4*len(want)).launch(randomBlocks, randomThreads).launch(2, randomThreads).launch(randomBlocks, 32)
 		}
 		whole, parts := rigs[0], rigs[1]
@@ -223,6 +228,9 @@ func TestStoppingAndRestoringAnywhereChangesNothing(t *testing.T) {
 		_, wholeTotals := whole.Stats()
 		_, partsTotals := parts.Stats()
 		if diff := cmp.Diff(kernels, pieces) + cmp.Diff(wholeTotals, partsTotals) + cmp.Diff(whole.MemoryDigest(), parts.MemoryDigest()); diff != "" {
+			t.Fatalf("%s\n%s", diff, ptx)
+		}
+		if diff := cmp.Diff(whole.Details(), parts.Details()); diff != "" {
 			t.Fatalf("%s\n%s", diff, ptx)
 		}
 		if traces[0].String() != traces[1].String() {

@@ -100,7 +100,7 @@ func (d *Device) replan() {
 func (d *Device) bank() {
 	for _, l := range d.queue {
 		if d.measuredNow(l) != nil {
-			l.timedPart = d.timedSoFar(l, d.engine.Collect(l.timed))
+			d.collect(l)
 		}
 	}
 	if d.engine != nil && !d.engine.Idle() {
@@ -114,6 +114,7 @@ func (d *Device) stopTiming() {
 		return
 	}
 	before := d.engine.Cycle
+	d.engine.SetTraceOrigin(0, false)
 	d.engine.Withdraw()
 	d.history.Regions.Hidden += d.engine.Cycle - before
 	for _, l := range d.queue {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/usage"
 )
 
 // countFill sets aside what the timing engine has just done, if that was not to be measured.
@@ -54,6 +55,11 @@ func (d *Device) regionStats() []stats.Region {
 		open := d.regionSoFar()
 		open.Unfinished = open.To != ""
 		list = append(list, open)
+	}
+	for i := range list {
+		region := &list[i]
+		span := usage.Span{Counters: region.Counters, ThreadInsts: region.TimedThreadInsts, Cycles: region.Cycles}
+		region.Energy, region.Utilisation = usage.Energy(&d.gpu, span), usage.Utilisation(&d.gpu, span)
 	}
 	return list
 }

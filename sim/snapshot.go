@@ -81,10 +81,10 @@ func (d *Device) saveLaunch(l *launch) savedLaunch {
 	return saved
 }
 
-// configHash tells whether saved timing state belongs to this GPU. What the GPU is called has no bearing on that.
+// configHash tells whether saved timing state belongs to this GPU. What the GPU is called, and its energy, have no bearing on that.
 func (d *Device) configHash() ([32]byte, error) {
 	gpu := d.gpu
-	gpu.Name, gpu.Source = "", ""
+	gpu.Name, gpu.Source, gpu.Energy = "", "", config.Energy{}
 	text, err := config.Identity(&gpu)
 	return blake3.Sum256([]byte(text)), err
 }

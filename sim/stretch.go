@@ -14,6 +14,8 @@ type timedPart struct {
 	// StartCycle is when that began, and WarpCycles its cost by function and instruction.
 	StartCycle *int64             `cbor:"start_cycle,omitempty"`
 	WarpCycles map[string][]int64 `cbor:"warp_cycles,omitempty"`
+	// Costs tells those apart. The first release did not count them.
+	Costs map[string][]stats.Costs `cbor:"costs,omitempty"`
 }
 
 // detached is a copy for a snapshot, which is read while the device derives its ratios in place.
@@ -44,7 +46,8 @@ func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
 	if first := l.timed.FirstBlockAt; part.StartCycle == nil && first != timing.NotYet {
 		part.StartCycle = new(first - (d.engine.Cycle - d.measuredCycles()))
 	}
-	instructions := l.timed.Instructions()
+	instructions, costs := l.timed.Instructions(), l.timed.Costs()
+	part.Costs = make(map[string][]stats.Costs, len(l.kernel.program.Functions))
 	for _, f := range l.kernel.program.Functions {
 		sums := make([]int64, f.End-f.Start)
 		for i := range sums {
@@ -55,6 +58,10 @@ func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
 			sums[i] += cycles
 		}
 		part.WarpCycles[f.Name] = sums
+		part.Costs[f.Name] = costs[f.Start:f.End]
+		for i := range l.Costs[f.Name] {
+			stats.CostsLayout.Add(&part.Costs[f.Name][i], &l.Costs[f.Name][i])
+		}
 	}
 	return part
 }
@@ -62,7 +69,8 @@ func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
 // checkAgainst reports costs that are not those of a program's instructions.
 func (t *timedPart) checkAgainst(p *exec.Program) error {
 	for _, f := range p.Functions {
-		if t != nil && t.WarpCycles != nil && len(t.WarpCycles[f.Name]) != int(f.End-f.Start) {
+		length := int(f.End - f.Start)
+		if t != nil && (t.WarpCycles != nil && len(t.WarpCycles[f.Name]) != length || t.Costs != nil && len(t.Costs[f.Name]) != length) {
 			return fmt.Errorf("its cycles by instruction do not fit %s", f.Name)
 		}
 	}

@@ -226,7 +226,8 @@ func TestTracesAreSelectedAndChangeNothing(t *testing.T) {
 		t.Errorf("traced: %+v; plain: %+v", traced.Timed, plain.Timed)
 	}
 	for _, stream := range sim.TraceStreams() {
-		if !regexp.MustCompile(`(?m)^GPGPU-Sim Cycle \d+: ` + stream + ` - `).MatchString(all) {
+		isTable := stream == "MEMORY_ACCESSES" || stream == "THREAD_BLOCKS"
+		if !isTable && !regexp.MustCompile(`(?m)^GPGPU-Sim Cycle \d+: ` + stream + ` - `).MatchString(all) {
 			t.Errorf("there is no line of %s", stream)
 		}
 	}

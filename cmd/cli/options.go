@@ -35,8 +35,8 @@ func addOptions(flags *pflag.FlagSet, o *runner.Options) {
 	flags.BoolVar(&o.NoRecording, "no-recording", false, "keep a program's calls only as far back as a resume needs them")
 	flags.BoolVar(&o.NoSnapshots, "no-snapshots", false, "do not trace the program, as for a debugger; a resume then starts it again")
 	flags.BoolVar(&o.BriefStats, "brief-stats", false, "leave the finished launches out of stats.json; kernels.jsonl has them")
-	flags.StringVar(&o.Trace, "trace", "", "write these `STREAMS` to trace.log: "+strings.Join(sim.TraceStreams(), ", "))
-	flags.Func("trace-core", "trace core `N`, or all with -1 (default 0)", func(text string) error {
+	flags.StringVar(&o.Trace, "trace", "", "write these `STREAMS`: "+strings.Join(sim.TraceStreams(), ", "))
+	flags.Func("trace-core", "trace core `N`, or all with -1 (default 0, or all if only the two tables are traced)", func(text string) error {
 		core, err := strconv.Atoi(text)
 		if o.TraceCore = &core; err != nil {
 			return errors.New("it is not a whole number")
@@ -44,6 +44,7 @@ func addOptions(flags *pflag.FlagSet, o *runner.Options) {
 		return nil
 	})
 	flags.StringVar(&o.TraceCycles, "trace-cycles", "", "trace only the cycles `FROM-TO`")
+	flags.Func("series", "write every counter to series.jsonl after each `N` timed cycles", func(text string) error { return o.Series.UnmarshalText([]byte(text)) })
 	flags.IntVar(&o.Threads, "threads", 0, "`N` host threads for functional work (default: the CPUs that this process may use)")
 	flags.BoolVar(&o.FindRaces, "find-races", false, "report data races between the blocks of a launch, and reads of asynchronous copies that nothing waited for; needs --mode functional")
 	flags.BoolVar(&o.Portable, "portable", false, "do not use AVX2; the results are the same")

@@ -23,12 +23,12 @@ type Sectors uint16
 // Count is the number of sectors.
 func (s Sectors) Count() int { return bits.OnesCount16(uint16(s)) }
 
-// Access is the part of a warp's memory instruction that lies in one cache line.
+// Access is the part of a warp's memory instruction that lies in one cache line, and in 128 aligned bytes.
 type Access struct {
 	_ struct{} `cbor:",toarray"`
 	// Cycle is the present one. It stands still while caches are warmed.
 	Cycle int64
-	// Address is a device address, and Sectors counts from it.
+	// Address is the device address of those 128 bytes, and Sectors counts from it.
 	Address uint64
 	// Launch is the launch's number, from 1, and PC the index of the instruction in its kernel.
 	Launch int32
@@ -38,7 +38,17 @@ type Access struct {
 	Warp    uint16
 	Sectors Sectors
 	Kind    AccessKind
+	// Prefetch marks a load that a prefetcher has made. The rest is then of the access that set it off.
+	Prefetch bool
 }
+
+// Start is the address of the access's first sector.
+func (a *Access) Start() uint64 {
+	return a.Address + SectorBytes*uint64(bits.TrailingZeros16(uint16(a.Sectors)))
+}
+
+// End is the address after its last sector.
+func (a *Access) End() uint64 { return a.Address + SectorBytes*uint64(bits.Len16(uint16(a.Sectors))) }
 
 // Outcome is what a cache made of an access. Where sectors differ, it is that of the one that fared worst.
 type Outcome uint8

@@ -33,8 +33,8 @@ type CacheShape struct {
 	_     struct{}
 	Level Level
 	// Ways is the most that it will have. L1 has fewer while shared memory takes a part of it.
-	Sets, Ways int
-	LineBytes  int
+	Sets, Ways             int
+	LineBytes, SectorBytes int
 }
 
 // Replacement decides what a cache keeps. The key replacement of each cache names it.

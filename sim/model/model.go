@@ -17,11 +17,21 @@ import (
 )
 
 // Setup is handed to a mechanism's constructor, and is valid only during that call.
+//
+// Users set a parameter under the mechanism's config key followed by _options, as in l1.prefetcher_options.degree.
+// One of the wrong type, out of range, or that the constructor does not ask for, is refused before the run.
 type Setup interface {
-	// Int returns a parameter, which users set under the mechanism's config key followed by _options.
+	// Int, Float and Bool return a parameter, or the fallback if it is not given.
 	Int(name string, fallback, least, most int) int
+	Float(name string, fallback, least, most float64) float64
+	Bool(name string, fallback bool) bool
+	// Word returns a parameter that is one of some words, of which the first is the fallback.
+	Word(name, fallback string, others ...string) string
+
 	// Counter returns a counter, which stats.json shows under "policies", summed over all instances.
 	Counter(name string) *Counter
+	// Energy returns a Counter of something that takes so much energy each time. That is added to energy.mechanisms.
+	Energy(name string, picojoules float64) *Counter
 
 	registry.Site
 }

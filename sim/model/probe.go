@@ -1,5 +1,7 @@
 package model
 
+import "github.com/warpsim/warpsim/sim/internal/mechanism/registry"
+
 // A probe watches an SM or a memory partition. Any mechanism, and any Shared state, that has the method of one of these
 // interfaces is told of those events in its own SM or partition. What it is passed is valid only during the call.
 
@@ -33,3 +35,18 @@ type FillProbe interface {
 type EvictionProbe interface {
 	Evicted(level Level, line Line, by *Access)
 }
+
+// Probe is a mechanism that only watches: it has the method of at least one of the interfaces above. The key probe names it.
+type Probe any
+
+// Place is where a probe is built.
+type Place uint8
+
+// The places. A partition is a DRAM channel with its L2 slices.
+const (
+	InSM Place = iota
+	InPartition
+)
+
+// RegisterProbe adds a probe.
+func RegisterProbe(name string, build func(Setup, Place) Probe) { registry.Add(name, build) }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"iter"
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/mechanism/registry"
@@ -17,6 +18,17 @@ func (s WarpSet) Has(slot int) bool { return s>>(slot&63)&1 != 0 }
 
 // Count is the size of the set.
 func (s WarpSet) Count() int { return bits.OnesCount64(uint64(s)) }
+
+// All yields the slots, lowest first.
+func (s WarpSet) All() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for rest := s; rest != 0; rest &= rest - 1 {
+			if !yield(bits.TrailingZeros64(uint64(rest))) {
+				return
+			}
+		}
+	}
+}
 
 // After returns the first slot of a non-empty set beyond the given one, going round.
 func (s WarpSet) After(slot int) int {
@@ -53,6 +65,8 @@ type SubCoreShape struct {
 	_ struct{}
 	// Slots is how many warps it can hold, and SMSlots how many its SM can.
 	Slots, SMSlots int
+	// L1 is that of its SM.
+	L1 CacheShape
 }
 
 // RegisterWarpScheduler adds a warp scheduler.

@@ -81,9 +81,6 @@ func (o *options) refuseUnmodelled() {
 	if o.text("trace", "") != "" {
 		o.refuse("trace", traces)
 	}
-	if o.flag("power_simulation_enabled", 0) {
-		o.refuse("power_simulation_enabled", "warpsim has no power model; set this to 0")
-	}
 }
 
 func (o *options) redirectCheckpoints(run, program string) {

@@ -39,8 +39,19 @@ func readGPGPUSim(d input.Document) (*sim.Config, []string, error) {
 	o.l2(g)
 	o.interconnect(g)
 	o.dram(g)
+	o.power(g)
 	notes := o.controlNotes()
 	return g, append(o.notes(), notes...), o.err
+}
+
+// power keeps the preset's coefficients if the file turns a power model on. GPGPU-Sim's own are in a file of another model's.
+func (o *options) power(g *sim.Config) {
+	const name = "power_simulation_enabled"
+	g.Energy.Enabled = o.flag(name, 0)
+	o.approximate(g.Energy.Enabled, name, "energy comes from warpsim's own model, with the coefficients of its "+Default+" preset, and not from AccelWattch or GPUWattch")
+	if g.Energy.Enabled {
+		g.Source += "; energy from warpsim's own model, with the coefficients of " + Default
+	}
 }
 
 func (o *options) device(g *sim.Config) {

@@ -62,10 +62,17 @@ func (o *options) cache(name string, spec *cacheSpec, c *sim.CacheConfig) {
 		c.Size, c.Sets = 0, 1
 		return
 	}
-	// With another line size, the capacity and the associativity are kept.
-	c.Sets = max(spec.sets*spec.line/lineBytes, 1)
-	c.Size = sim.Bytes(c.Sets * spec.ways * lineBytes)
-	o.approximate(spec.line != lineBytes || !spec.sectored, name, "lines are 128 bytes, in four sectors")
+	// With a line that no one request can fill, the capacity and the associativity are kept.
+	line := lineBytes
+	if spec.line == 32 || spec.line == 64 {
+		line, c.LineSize = spec.line, sim.Bytes(spec.line)
+	}
+	if !spec.sectored && line > sectorBytes {
+		c.SectorSize = sim.Bytes(line)
+	}
+	c.Sets = max(spec.sets*spec.line/line, 1)
+	c.Size = sim.Bytes(c.Sets * spec.ways * line)
+	o.approximate(spec.line != line, name, "lines are 128 bytes")
 	o.approximate(spec.allocation != "M", name, fmt.Sprintf("a line is allocated at the miss, not by policy %s", strings.ToLower(spec.allocation)))
 
 	c.Replacement = "lru"

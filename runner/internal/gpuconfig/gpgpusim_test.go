@@ -52,10 +52,11 @@ func TestGPGPUSimConfig(t *testing.T) {
 		"scheduler":    g.Core.Scheduler == "two_level" && g.Core.SchedulerOptions["active_warps"] == 5,
 		"instructions": g.Instructions.FP32Fma.Latency == 8 && g.Instructions.FP32Div.Pipeline == "sfu" && g.Instructions.IntAdd.Pipeline == "fp32",
 		"L1":           g.L1.Size == 2*128*16 && g.L1.Replacement == "fifo" && g.L1.WritePolicy == "evict" && g.L1.LocalWriteBack && g.L1.MSHRs == 48,
-		"L2":           g.L2.Size == 6*16*64*4 && g.L2.Ways(g.L2.Size/6) == 4,
+		"L2":           g.L2.Size == 6*16*64*4 && g.L2.Ways(g.L2.Size/6) == 4 && g.L2.LineSize == 64,
 		"mapping":      g.DRAM.ChannelInterleave == 512 && g.L2.SliceInterleave == 256 && g.DRAM.RowBytes == 2048,
 		"DRAM":         g.DRAM.Banks == 8 && g.DRAM.BankGroups == 2 && g.DRAM.Timing.CL == 13,
-		"notes":        strings.Count(said, "ignored -power_simulation_enabled") == 1 && strings.Contains(said, "approximated -gpgpu_cache:dl2: lines are 128 bytes"),
+		"notes":        strings.Count(said, "-power_simulation_enabled: energy comes from warpsim's own model") == 1,
+		"energy":       g.Energy.Enabled && strings.Contains(g.Source, "energy from warpsim's own model"),
 	} {
 		if !holds {
 			t.Errorf("wrong: %s", what)

@@ -28,6 +28,8 @@ func Ignored(g *sim.Config, key string) string {
 	case table == "constant_cache" && g.ConstantCache.Size == 0 && rest != "size" && rest != "latency",
 		table == "texture_cache" && g.TextureCache.Size == 0 && rest != "size":
 		return table + ".size is 0"
+	case table == "energy" && rest != "enabled" && !g.Energy.Enabled:
+		return "energy.enabled is false"
 	case table == "pipelines" && !slices.Contains(pipelinesInUse(g), rest):
 		return "no class of instructions uses that pipeline"
 	}

@@ -50,6 +50,12 @@ func Load(name string, overrides []string) (gpu *sim.Config, notes []string, err
 	return gpu, notes, nil
 }
 
+// ReadUnchecked reads a run's config to describe it. It may name mechanisms that this build does not have.
+func ReadUnchecked(path string) (*sim.Config, error) {
+	gpu, _, err := read(path, 0)
+	return gpu, err
+}
+
 // Derive is Load for a config that has been read already, and is left as it is.
 func Derive(base *sim.Config, overrides []string) (*sim.Config, error) {
 	gpu := &sim.Config{}

@@ -44,6 +44,7 @@ type Options struct {
 	Trace       string `toml:"trace"        cbor:"trace,omitempty"` // streams, separated by commas
 	TraceCore   *int   `toml:"trace_core"   cbor:"trace_core,omitempty"`
 	TraceCycles string `toml:"trace_cycles" cbor:"trace_cycles,omitempty"` // FROM-TO
+	Series      Count  `toml:"series" cbor:"series,omitempty"`             // the cycles of an interval
 
 	FindRaces bool `toml:"find_races" cbor:"find_races,omitempty"`
 
@@ -67,6 +68,7 @@ func (o *Options) Over(base *Options) Options {
 		CheckpointAt: slices.Concat(base.CheckpointAt, o.CheckpointAt), CheckpointEvery: cmp.Or(o.CheckpointEvery, base.CheckpointEvery),
 		StopAt: slices.Concat(base.StopAt, o.StopAt), TimeLimit: cmp.Or(o.TimeLimit, base.TimeLimit),
 		Trace: cmp.Or(o.Trace, base.Trace), TraceCore: cmp.Or(o.TraceCore, base.TraceCore), TraceCycles: cmp.Or(o.TraceCycles, base.TraceCycles),
+		Series:  cmp.Or(o.Series, base.Series),
 		Threads: cmp.Or(o.Threads, base.Threads), Portable: o.Portable || base.Portable,
 		HostClock: cmp.Or(o.HostClock, base.HostClock), NoRecording: o.NoRecording || base.NoRecording, NoSnapshots: o.NoSnapshots || base.NoSnapshots,
 		KeepChangedFiles: o.KeepChangedFiles, BriefStats: o.BriefStats || base.BriefStats,
@@ -83,9 +85,10 @@ func (o *Options) Over(base *Options) Options {
 	merged.EndAfterRegions = o.EndAfterRegions || chooser.EndAfterRegions
 	switch o.Mode {
 	case Functional:
-		merged.Trace = o.Trace
+		merged.Trace, merged.Series = o.Trace, o.Series
 	case Sampled:
 		merged.Trace, merged.StopAt, merged.CheckpointAt, merged.EndAfterRegions = o.Trace, o.StopAt, o.CheckpointAt, o.EndAfterRegions
+		merged.Series = o.Series
 	default:
 	}
 	return merged
@@ -105,18 +108,30 @@ func (o *Options) ForDevice(gpu *sim.Config) (sim.Options, error) {
 		return device, input.Errorf("--kernels, --range, --from, --to and regions choose what to time, and --mode functional times nothing; drop one of them")
 	case o.Mode == Functional && o.Trace != "":
 		return device, input.Errorf("--trace shows the timing model, and --mode functional does not use it; drop one of them")
+	case o.Series != 0 && (o.Mode == Functional || o.Mode == Sampled):
+		return device, input.Errorf("--series follows the timing model through a run, which --mode functional and sampling do not; drop one of them")
 	case o.Mode == Functional:
 		return device, nil
 	case o.Mode == Sampled:
 		device.Profile = true
 		return device, o.checkSampling(gpu)
 	}
+	device.Series.Interval = int64(o.Series)
 	err := o.ChooseTimedWork(gpu, &device)
 	if err == nil {
 		device.Trace, err = o.tracing(gpu)
 	}
 	return device, err
 }
+
+// The trace streams that are tables, each with a file of its own.
+const (
+	AccessStream = "MEMORY_ACCESSES"
+	BlockStream  = "THREAD_BLOCKS"
+)
+
+// IsTextStream reports whether a stream goes to trace.log.
+func IsTextStream(name string) bool { return name != AccessStream && name != BlockStream }
 
 func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
 	var t sim.TraceOptions
@@ -127,6 +142,10 @@ func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
 			return t, input.Errorf("there is no trace stream %q%s", name, input.Suggest(name, sim.TraceStreams()))
 		}
 		t.Streams = append(t.Streams, streams...)
+	}
+	// A table that had only one core's rows could be taken for the whole.
+	if !slices.ContainsFunc(t.Streams, IsTextStream) {
+		t.Core = -1
 	}
 	if o.TraceCore != nil {
 		if t.Core = *o.TraceCore; t.Core < -1 || t.Core >= gpu.Core.Count {

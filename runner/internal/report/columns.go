@@ -30,7 +30,9 @@ func (t *Table) columns() (columns []Column) {
 	}
 	add("state", func(r *Row) Value { return textValue(r.State) })
 	if t.Grain != PerRun {
-		add(map[Grain]string{PerKernel: "id", PerName: "launches"}[t.Grain], func(r *Row) Value { return r.Number })
+		add(t.Grain.numberKey(), func(r *Row) Value { return r.Number })
+	}
+	if t.Grain.hasKernels() {
 		add("kernel", func(r *Row) Value { return r.Kernel })
 	}
 	for _, key := range t.Stats {
@@ -75,6 +77,11 @@ func (i Interval) share() Value {
 	return NumberValue(max(i.High-i.Value, i.Value-i.Low) / i.Value)
 }
 
+func isShare(key string) bool {
+	_, last, _ := strings.Cut(key, ".prefetch.")
+	return key == "occupancy" || key == "simt_efficiency" || strings.HasPrefix(key, "utilisation.") || slices.Contains([]string{"accuracy", "coverage", "lateness"}, last)
+}
+
 // Display writes the value of a statistic for people.
 func Display(key string, v Value) string {
 	switch x := v.Number(); {
@@ -82,12 +89,16 @@ func Display(key string, v Value) string {
 		return "-"
 	case !v.IsNumber:
 		return Printable(v.Text)
-	case strings.HasSuffix(key, "hit_rate") || strings.HasSuffix(key, errorSuffix) || key == "occupancy" || key == "simt_efficiency":
+	case strings.HasSuffix(key, "hit_rate") || strings.HasSuffix(key, errorSuffix) || isShare(key):
 		return humanize.FormatFloat("#.#", 100*x) + "%"
 	case strings.HasSuffix(key, "bytes"):
 		return humanize.IBytes(uint64(x))
 	case strings.HasSuffix(key, "seconds"):
 		return humanize.SIWithDigits(x, 3, "s")
+	case strings.HasPrefix(key, "energy.watts"):
+		return humanize.SIWithDigits(x, 1, "W")
+	case strings.HasPrefix(key, "energy."):
+		return humanize.SIWithDigits(x, 3, "J")
 	case strings.HasPrefix(key, "speedup"):
 		return humanize.FormatFloat("#.###", x)
 	case strings.ContainsAny(v.Text, ".eE") && x < 1e4 || key == "ipc":

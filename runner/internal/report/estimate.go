@@ -45,6 +45,9 @@ func (c *Console) summariseEstimate(s *Stats) {
 	c.Printf("estimated IPC %.1f, L1 hits %s, L2 hits %s, DRAM %s", e.IPC, percent(float64(e.L1.Hits), float64(e.L1.Accesses)),
 		percent(float64(e.L2.Hits), float64(e.L2.Accesses)), humanize.IBytes(uint64(sectorBytes*(e.DRAM.Reads+e.DRAM.Writes))))
 	c.Printf("estimated occupancy %s; stats.json has the stalls and every other counter, each with its interval", percent(e.Occupancy, 1))
+	if e.Energy != nil {
+		c.Printf("estimated energy %s, at %.0f W", humanize.SIWithDigits(e.Energy.Joules, 2, "J"), e.Energy.Watts)
+	}
 	c.warnOfRaces(e.Races)
 	c.Printf("timed %s%% of %s thread instructions, %s", twoDigits(100*float64(e.TimedThreadInsts)/float64(e.ThreadInsts)), si(float64(e.ThreadInsts)), saving(&s.Host))
 }

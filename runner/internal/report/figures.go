@@ -62,7 +62,37 @@ func (f figures) derive(clockMHz float64) {
 	if cycles := f["cycles"]; cycles.IsNumber && clockMHz > 0 {
 		f["seconds"] = NumberValue(cycles.Number() / (clockMHz * 1e6))
 	}
+	if f["sectors"].IsNumber && !f["l1_hits"].IsNumber {
+		f["l1_hits"] = NumberValue(0) // which an instruction's row leaves out
+	}
+	if accesses := f["accesses"].Number(); accesses > 0 {
+		f["latency"] = NumberValue(f["latency_cycles"].Number() / accesses)
+	}
+	if f["activity.operations.other"].IsNumber {
+		total := 0.0
+		for _, kind := range []string{"int", "fp16", "fp32", "fp64", "sfu", "tensor", "memory", "other"} {
+			total += f["activity.operations."+kind].Number()
+		}
+		f["activity.operations.total"] = NumberValue(total)
+	}
+	f.deriveRoofline()
 }
+
+// deriveRoofline needs the flops and the traffic to be of the same work, which they are not if a part was timed.
+func (f figures) deriveRoofline() {
+	flops := f["flops.fp32"].Number() + f["flops.fp64"].Number()
+	if mode := f["mode"].Text; flops == 0 || mode != "timing" && mode != Estimated {
+		return
+	}
+	if bytes := f["dram.bytes"].Number(); bytes > 0 {
+		f["flops.per_dram_byte"] = NumberValue(flops / bytes)
+	}
+	if seconds := f["seconds"].Number(); seconds > 0 {
+		f["flops.per_second"] = NumberValue(flops / seconds)
+	}
+}
+
+func number(n int) json.Number { return json.Number(strconv.Itoa(n)) }
 
 func figuresOf(o object, clockMHz float64) figures {
 	f := make(figures, 128)

@@ -121,7 +121,7 @@ func eachLogged[T any](dir, name string, visit func(*T) error) error {
 	return disk.ReadFile(disk.OS(), path, func(log *io.SectionReader) error {
 		return (&Stats{Finished: func() io.Reader { return log }}).linesByID(func(line []byte) error {
 			kernel := new(T)
-			if err := decodeNumbers(line, kernel); err != nil {
+			if err := numberDecoder(bytes.NewReader(line)).Decode(kernel); err != nil {
 				return fmt.Errorf("%s is damaged: %w", path, err)
 			}
 			return visit(kernel)

@@ -54,7 +54,7 @@ func ReadSummary[T any](dir string, into *T) error {
 		if _, err := fmt.Sscanf(string(text[:min(len(text), 32)]), "{\n \"format\": %d", &format); err == nil && format > statsFormat {
 			return checkpoint.ErrNewerFormat
 		}
-		return decodeNumbers(text, into)
+		return numberDecoder(bytes.NewReader(text)).Decode(into)
 	})
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
@@ -67,10 +67,11 @@ func ReadSummary[T any](dir string, into *T) error {
 	return nil
 }
 
-func decodeNumbers[T any](text []byte, into *T) error {
-	decoder := json.NewDecoder(bytes.NewReader(text))
+// numberDecoder keeps numbers as they are written, since a float would round the large ones.
+func numberDecoder(r io.Reader) *json.Decoder {
+	decoder := json.NewDecoder(r)
 	decoder.UseNumber()
-	return decoder.Decode(into)
+	return decoder
 }
 
 // withoutKernels relies on the layout that WriteJSON gives the file. Any other is read whole.

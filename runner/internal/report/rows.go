@@ -11,6 +11,7 @@ import (
 type rowReader struct {
 	*Source
 	patterns []statPattern
+	grain    Grain
 
 	rows     []*Row
 	last     figures
@@ -27,11 +28,12 @@ func (r *rowReader) read(grain Grain) error {
 		return err
 	}
 	clock := clockMHz(r.Dir)
+	r.grain = grain
 	r.diverged = s.Difference != nil
 	switch grain {
 	case PerKernel:
 		return EachLaunch(r.Dir, func(kernel *object) error {
-			r.add(figuresOf(*kernel, clock), "id")
+			r.add(figuresOf(*kernel, clock))
 			return nil
 		})
 	case PerName:
@@ -40,11 +42,20 @@ func (r *rowReader) read(grain Grain) error {
 		}
 		err := ReadSummary(r.Dir, &groups)
 		for _, group := range groups.ByName {
-			r.add(figuresOf(group, clock), "launches")
+			r.add(figuresOf(group, clock))
 		}
 		return err
+	case PerInstruction, PerSM, PerSlice, PerChannel:
+		parts, err := readDetails(r.Dir, grain)
+		for _, part := range parts {
+			r.add(figuresOf(part, clock))
+		}
+		return err
+	case PerInterval:
+		return EachInterval(r.Dir, func(interval *object) { r.add(figuresOf(*interval, clock)) })
 	default:
-		if r.add(s.totals(clock), ""); !s.isEstimate() {
+		r.add(s.totals(clock))
+		if !s.isEstimate() {
 			return nil
 		}
 		var typed struct{ Estimate *sample.Estimate }
@@ -54,8 +65,11 @@ func (r *rowReader) read(grain Grain) error {
 	}
 }
 
-func (r *rowReader) add(f figures, numberKey string) {
-	row := &Row{Source: r.Source, Number: f[numberKey], Kernel: f["name"], diverged: r.diverged}
+func (r *rowReader) add(f figures) {
+	if slices.ContainsFunc(r.patterns, statPattern.asksForNsight) {
+		f.addNsight()
+	}
+	row := &Row{Source: r.Source, Number: f[r.grain.numberKey()], Kernel: f["name"], diverged: r.diverged}
 	if cycles := f["cycles"].Number(); r.State == Done && cycles > 0 {
 		scale := 1.0
 		if seconds := f["seconds"]; seconds.IsNumber {
@@ -64,6 +78,9 @@ func (r *rowReader) add(f figures, numberKey string) {
 		row.Time = Interval{scale * cycles, scale * f["cycles_low"].Number(), scale * f["cycles_high"].Number()}
 	}
 	for _, pattern := range r.patterns {
+		if key, wantsEnds := strings.CutSuffix(pattern.text, "_*"); wantsEnds && f["counters_low."+key].IsNumber {
+			f[key+"_low"], f[key+"_high"] = f["counters_low."+key], f["counters_high."+key]
+		}
 		if value, found := f[pattern.text]; found {
 			row.stats = append(row.stats, stat{pattern.text, value})
 		} else if strings.ContainsAny(pattern.text, "*?[") {

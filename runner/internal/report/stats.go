@@ -37,9 +37,19 @@ type Stats struct {
 	Unsupported  []string            `json:"unsupported_calls,omitempty"`
 	StandIns     *StandIns           `json:"stand_ins,omitempty"` // WriteJSON works it out
 	Processes    []Process           `json:"processes,omitempty"` // the others, if there are several
+	Extensions   []Extension         `json:"extensions,omitempty"`
 	// KernelsFile, if it is set, is the log within the run directory that has the finished launches instead.
 	KernelsFile string `json:"kernels_file,omitempty"`
 	Host        Host   `json:"host"`
+}
+
+// Extension is a mechanism from outside warpsim that a run has used.
+type Extension struct {
+	sim.Extension
+	// Module is PATH@VERSION, and Build a hash of the executable. FirstBuild is that of the one that began the run, if it was another.
+	Module     string `json:"module"`
+	Build      string `json:"build"`
+	FirstBuild string `json:"first_build,omitempty"`
 }
 
 // Host is the part of the statistics that may differ between two runs of the same thing.

@@ -61,6 +61,9 @@ func (c *Console) Summarise(s *Stats) error {
 	if t := s.Total.Timed; t != nil && t.LaunchCycles > 0 {
 		c.Printf("the total on %s includes %s cycles of launch latency", s.GPU, humanize.Comma(t.LaunchCycles))
 	}
+	if t := s.Total.Timed; t != nil && t.Energy != nil {
+		c.Printf("that took %s, at %.0f W", humanize.SIWithDigits(t.Energy.Joules, 2, "J"), t.Energy.Watts)
+	}
 	c.summariseTimed(s)
 	c.summariseSpeed(s)
 	return nil

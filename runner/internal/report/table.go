@@ -29,16 +29,6 @@ type Source struct {
 // Done is the state of a run that has finished well.
 const Done = "done"
 
-// Grain is what a row of a table stands for.
-type Grain string
-
-// The grains.
-const (
-	PerRun    Grain = "run"
-	PerKernel Grain = "kernel" // each launch
-	PerName   Grain = "name"   // the launches of one name
-)
-
 // Table is statistics of runs.
 type Table struct {
 	// Axes are the labels of the sources, in order. Those in one list vary together.
@@ -91,10 +81,6 @@ func (r *Row) Stat(key string) Value {
 // Labels lists the labels of the sources.
 func (t *Table) Labels() []string { return slices.Concat(t.Axes...) }
 
-func usualStats() []string {
-	return []string{"mode", "thread_insts", "cycles", "cycles_low", "cycles_high", "ipc", "l1.hit_rate", "l2.hit_rate", "dram.bytes"}
-}
-
 // Fill reads the sources. The statistics are chosen by sim.NamePatterns; with none there is a usual set.
 func (t *Table) Fill(patterns []string) error { return t.FillOptional(patterns, patterns) }
 
@@ -102,7 +88,7 @@ func (t *Table) Fill(patterns []string) error { return t.FillOptional(patterns, 
 func (t *Table) FillOptional(patterns, required []string) error {
 	chosen := patterns
 	if len(chosen) == 0 {
-		chosen = usualStats()
+		chosen = t.Grain.usualStats()
 	} else if slices.Contains(chosen, "cycles") {
 		// An estimate is never shown without its interval.
 		chosen = slices.Insert(slices.Clone(chosen), slices.Index(chosen, "cycles")+1, "cycles_low", "cycles_high")
@@ -164,6 +150,9 @@ type statPattern struct {
 func newStatPattern(text string) statPattern { return statPattern{text, sim.NewNamePattern(text)} }
 
 func (p statPattern) matches(key string) bool {
+	if strings.Contains(key, "__") && !p.asksForNsight() {
+		return false
+	}
 	if !strings.Contains(p.text, "[") {
 		return p.name.Matches(key)
 	}

@@ -47,7 +47,7 @@ func (s *session) run() (result Result, err error) {
 	// A bug must not cost the checkpoint that is being written, or leave the program behind.
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = errors.Join(fmt.Errorf("warpsim has a bug; please report it: %v\n%s", cause, debug.Stack()), s.awaitSave())
+			err = errors.Join(fmt.Errorf("%s: %v\n%s", s.blame(), cause, debug.Stack()), s.awaitSave())
 		}
 	}()
 	if s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout); err != nil {

@@ -103,8 +103,8 @@ func (s *session) advance() error {
 	if fault != nil {
 		return command.Fault{Cause: fault}
 	}
-	if trace := s.logs[rundir.Trace]; trace != nil && trace.Err() != nil {
-		return trace.Err()
+	if err := s.traceFailure(); err != nil {
+		return err
 	}
 	if len(reached) > 0 && s.dropIn != nil {
 		return s.stopAtLimit()

@@ -28,7 +28,13 @@ type ending struct {
 
 // finish writes stats.json, after everything that it vouches for, and the summary.
 func (s *session) finish(end *ending) error {
+	if end.complete {
+		s.device.EndSeries()
+	}
 	if err := s.closeLogs(end); err != nil {
+		return err
+	}
+	if err := s.writeDetails(); err != nil {
 		return err
 	}
 	return s.publish(s.statistics(end), end.stopped && !end.hasStalled)
@@ -61,6 +67,7 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 		return err
 	}
 	stats.Processes = processes
+	stats.Extensions = s.extensions
 	s.checksums.Finished = stats.Complete
 	s.chooseDetail(stats)
 	if err := s.checksums.ReplaceStats(s.files, s.dir, stats.WriteJSON); err != nil {

@@ -86,7 +86,7 @@ func checkSameModel(saved *settings, o *option.Options) error {
 	was, now := saved.Options, o.Over(&saved.Options)
 	core := func(o *option.Options) int { return *cmp.Or(o.TraceCore, new(int)) }
 	same := cmp.Or(was.Mode, option.Timing) == cmp.Or(now.Mode, option.Timing) && was.TimesTheSameAs(&now) && was.Error == now.Error && reflect.DeepEqual(was.Seed, now.Seed) &&
-		was.Trace == now.Trace && core(&was) == core(&now) && was.TraceCycles == now.TraceCycles
+		was.Trace == now.Trace && core(&was) == core(&now) && was.TraceCycles == now.TraceCycles && was.Series == now.Series
 	if same && (o.GPU != "" || len(o.Set) > 0) {
 		before, _, beforeErr := gpuconfig.Load(was.GPU, nil)
 		after, _, afterErr := gpuconfig.Load(now.GPU, now.Set)
@@ -119,8 +119,7 @@ func (s *session) resume(number int) (Result, error) {
 	if err := s.keepRecording(); err != nil {
 		return Result{}, err
 	}
-	// The device keeps its trace writer, so that has to exist first.
-	s.deviceOptions.Trace.Output = traceWriter{s}
+	s.connectTraces()
 	start, err := s.choose(s.store, s.dir, number, s.restore)
 	if err != nil {
 		return Result{}, err

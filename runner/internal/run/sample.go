@@ -184,6 +184,7 @@ func (m *sampler) estimate() error {
 	} else if err := m.timeAll(); err != nil {
 		return err
 	}
+	m.stats.Estimate.AddEnergy(m.gpu)
 	took.ProfileSeconds, took.SampleSeconds = m.state.ProfileSeconds, m.earlier+time.Since(m.began).Seconds()
 	return nil
 }

@@ -33,6 +33,7 @@ type session struct {
 	settings      *settings
 	options       *option.Options
 	gpu           *sim.Config
+	extensions    []report.Extension
 	deviceOptions sim.Options
 	dropIn        *dropIn // nil unless it stands in for GPGPU-Sim
 	isResume      bool
@@ -66,7 +67,7 @@ type session struct {
 }
 
 // logNames are the append-only files, whose extents a checkpoint records.
-func logNames() []string { return []string{rundir.Journal, rundir.Kernels, rundir.Trace} }
+func logNames() []string { return append([]string{rundir.Journal, rundir.Kernels}, traceLogs()...) }
 
 // newSession checks the options and loads the GPU. It touches no run directory.
 func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, error) {
@@ -85,6 +86,7 @@ func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, err
 		s.console.Printf("%s", note)
 	}
 	s.gpu = gpu
+	s.noteExtensions()
 	s.deviceOptions, err = s.options.ForDevice(gpu)
 	s.deviceOptions.Warn = s.Warn
 	return s, err
@@ -130,19 +132,11 @@ func (s *session) close() (err error) {
 // Warn is part of command.Device.
 func (s *session) Warn(message string) { s.console.Warn(message) }
 
-type traceWriter struct{ *session }
-
-func (t traceWriter) Write(line []byte) (int, error) {
-	if t.dropIn != nil {
-		t.dropIn.trace(line)
-	}
-	return t.logs[rundir.Trace].Write(line)
-}
-
 // goOnFrom opens the logs where a checkpoint left them; a zero header is the start.
 func (s *session) goOnFrom(header *checkpoint.Header) error {
 	for _, name := range logNames() {
-		if name == rundir.Trace && s.options.Trace == "" {
+		firstLine, wanted := s.wantsLog(name)
+		if !wanted {
 			continue
 		}
 		log, err := rundir.OpenLog(s.files, s.path(name), header.Logs[name])
@@ -150,6 +144,9 @@ func (s *session) goOnFrom(header *checkpoint.Header) error {
 			return err
 		}
 		s.logs[name] = log
+		if header.Logs[name].Bytes == 0 {
+			_, _ = io.WriteString(log, firstLine) // the log keeps its error
+		}
 	}
 	s.logCopies = header.LogCopies
 	s.executor = command.Executor{Device: s.device, GPU: s.gpu, Store: s.store}

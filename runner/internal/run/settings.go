@@ -29,6 +29,8 @@ type settings struct {
 	ComputeCapability int `cbor:"compute_capability"`
 	// GPU is the text of gpu.toml, which people are tempted to edit.
 	GPU []byte `cbor:"gpu,omitempty"`
+	// ExtensionBuild is a hash of the executable, if the GPU has mechanisms from outside warpsim.
+	ExtensionBuild string `cbor:"extension_build,omitempty"`
 }
 
 func (s *settings) repeatsRecording() bool { return s.Program == nil && s.Job == nil && s.Peer == "" }

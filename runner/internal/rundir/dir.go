@@ -25,6 +25,8 @@ const (
 	Recording = "recording.cbor" // the journal that this run repeats, if it does
 	Kernels   = "kernels.jsonl"
 	Trace     = "trace.log"
+	Series    = "series.jsonl"
+	Details   = "details.json"
 	Stats     = "stats.json"
 	Sampling  = "sample.cbor" // the samples of a run whose profile has ended
 	FullRun   = "full"        // the run that times everything, where sampling cannot pay
@@ -37,6 +39,9 @@ const (
 	Stderr    = "stderr.log"
 	Outputs   = "outputs"
 	Files     = "files" // what is kept of those that the program writes
+	// These two are the trace streams that are tables.
+	AccessTrace = "accesses.csv"
+	BlockTrace  = "blocks.csv"
 	// ChecksumList vouches for those of the others that have no hash of their own.
 	ChecksumList = "checksums.cbor"
 
@@ -95,6 +100,7 @@ func checkVacant(dir string) error {
 	taken := []string{Stats} // which only a run that had begun can have left
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return e.Name() == lockFile }) {
 		taken = append(taken, GPU, ChecksumList, Journal, Recording, Kernels, Trace, Sampling, Stdin, StdinPart, Stdout, Stderr, Files, "data", "checkpoints")
+		taken = append(taken, Series, Details, AccessTrace, BlockTrace)
 	}
 	for _, e := range entries {
 		if slices.Contains(taken, e.Name()) {

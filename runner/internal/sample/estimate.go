@@ -23,6 +23,7 @@ type Estimate struct {
 	sim.Counters
 	CountersLow  *sim.Counters `json:"counters_low,omitempty"`
 	CountersHigh *sim.Counters `json:"counters_high,omitempty"`
+	Energy       *Energy       `json:"energy,omitempty"`
 	// SamplingError and BiasAllowance are the parts of the interval's half-width, as shares of Cycles. They add as squares.
 	SamplingError float64 `json:"sampling_error"`
 	BiasAllowance float64 `json:"bias_allowance"`

@@ -4,12 +4,17 @@
 // greatest value allowed, and an enum tag the allowed words.
 package config
 
+import "cmp"
+
 // GPU is a whole device.
 type GPU struct {
 	Name   string `toml:"name"`
 	Source string `toml:"source"` // where the figures come from
 	// ComputeCapability is 70 for sm_70.
 	ComputeCapability int `toml:"compute_capability" range:"10,999"`
+	// Probe names a mechanism that watches every SM and partition, if there is one.
+	Probe        string  `toml:"probe,omitempty"`
+	ProbeOptions Options `toml:"probe_options"`
 
 	Launch        Launch        `toml:"launch"`
 	Core          Core          `toml:"core"`
@@ -25,10 +30,9 @@ type GPU struct {
 	Interconnect  Interconnect  `toml:"interconnect"`
 	L2            L2            `toml:"l2"`
 	DRAM          DRAM          `toml:"dram"`
+	Translation   Translation   `toml:"translation,omitempty"`
+	Energy        Energy        `toml:"energy,omitempty"`
 }
-
-// Options are the parameters of a policy, by name.
-type Options map[string]int
 
 // Launch is how kernels and blocks reach the cores.
 type Launch struct {
@@ -38,6 +42,10 @@ type Launch struct {
 	BlocksPerCycle    int  `toml:"blocks_per_cycle" range:"1,1024"`
 	ConcurrentKernels int  `toml:"concurrent_kernels" range:"1,256"`
 	KernelsShareCores bool `toml:"kernels_share_cores"`
+	// Scheduler chooses the core for each block. With none it is round_robin.
+	Scheduler string `toml:"scheduler,omitempty"`
+	// SchedulerOptions is a pointer so that programs can still compare two of these.
+	SchedulerOptions *Options `toml:"scheduler_options"`
 }
 
 // Core is a streaming multiprocessor.
@@ -179,7 +187,7 @@ type Shared struct {
 	CarveOuts []Bytes `toml:"carve_outs"`
 }
 
-// The geometry of every cache.
+// The usual geometry of a cache. Whatever its own is, a request is for some of the sectors in so many aligned bytes.
 const (
 	SectorBytes = 32
 	LineBytes   = 128
@@ -196,10 +204,22 @@ type Cache struct {
 	MSHRs              int     `toml:"mshrs" range:"1,65535"`
 	MSHRMerges         int     `toml:"mshr_merges" range:"1,65535"`
 	Latency            int     `toml:"latency" range:"1,100000"`
+	// With 0, lines have LineBytes and sectors SectorBytes.
+	LineSize   Bytes `toml:"line_size,omitzero" range:"0,512"`
+	SectorSize Bytes `toml:"sector_size,omitzero" range:"0,128"`
+	// Prefetcher names one, if the cache has one.
+	Prefetcher        string  `toml:"prefetcher,omitempty"`
+	PrefetcherOptions Options `toml:"prefetcher_options"`
 }
 
+// LineBytes is the size of a line.
+func (c *Cache) LineBytes() int { return cmp.Or(int(c.LineSize), LineBytes) }
+
+// SectorBytes is the least that a miss fetches.
+func (c *Cache) SectorBytes() int { return cmp.Or(int(c.SectorSize), SectorBytes) }
+
 // Ways is the associativity that a number of bytes gives.
-func (c *Cache) Ways(bytes Bytes) int { return int(bytes) / LineBytes / c.Sets }
+func (c *Cache) Ways(bytes Bytes) int { return int(bytes) / c.LineBytes() / c.Sets }
 
 // WritePolicy is what a store does to L1.
 type WritePolicy string
@@ -250,6 +270,12 @@ type L2 struct {
 	MissQueue        int     `toml:"miss_queue" range:"1,65535"`
 	WriteAllocate    bool    `toml:"write_allocate"`
 	FilledByCopies   bool    `toml:"filled_by_copies"`
+}
+
+// Translation is how addresses are translated on their way out of a core. With no scheme, that takes no time.
+type Translation struct {
+	Scheme        string  `toml:"scheme"`
+	SchemeOptions Options `toml:"scheme_options"`
 }
 
 // DRAM is device memory.

@@ -72,6 +72,9 @@ func collectKeys(values map[string]reflect.Value, prefix string, table reflect.V
 
 // isUnset takes an empty list or table for a missing one, since a file need not keep the difference.
 func isUnset(value reflect.Value) bool {
+	if value.Kind() == reflect.Pointer && !value.IsNil() {
+		value = value.Elem()
+	}
 	if value.Kind() == reflect.Slice || value.Kind() == reflect.Map {
 		return value.Len() == 0
 	}

@@ -61,12 +61,13 @@ func TestEveryKeyIsPartOfTheIdentity(t *testing.T) {
 
 func setNonzero(value reflect.Value) {
 	switch value.Kind() {
+	case reflect.Pointer:
+		value.Set(reflect.New(value.Type().Elem()))
+		setNonzero(value.Elem())
 	case reflect.Bool:
 		value.SetBool(true)
 	case reflect.String:
 		value.SetString("x")
-	case reflect.Pointer:
-		value.Set(reflect.New(value.Type().Elem()))
 	case reflect.Slice:
 		value.Set(reflect.MakeSlice(value.Type(), 1, 1))
 	case reflect.Array:

@@ -29,7 +29,8 @@ func eachKey(prefix string, table reflect.Value, visit func(key string, tag refl
 			eachKey(prefix, value, visit)
 			continue
 		}
-		key := prefix + field.Tag.Get("toml")
+		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		key := prefix + name
 		if visit(key, field.Tag, value); value.Kind() == reflect.Struct {
 			eachKey(key+".", value, visit)
 		}
@@ -99,9 +100,13 @@ func (p *problems) checkCore(g *GPU) {
 // checkCache checks a cache of which there are so many instances, and whose size is that of so many copies.
 func (p *problems) checkCache(key string, c *Cache, copies, instances int) {
 	p.unless(c.Sets*instances <= maxSets, key+".sets", "%d in each of %d caches is more than %d in all", c.Sets, instances, maxSets)
-	unit := Bytes(copies * c.Sets * LineBytes)
+	line, sector := c.LineBytes(), c.SectorBytes()
+	p.unless(powerOfTwo(line) && line >= SectorBytes, key+".line_size", "%d is not a power of two from %d on", line, SectorBytes)
+	p.unless(powerOfTwo(sector) && sector >= SectorBytes, key+".sector_size", "%d is not a power of two from %d on", sector, SectorBytes)
+	p.unless(sector <= max(line, SectorBytes), key+".sector_size", "%d is more than a line of %d bytes", sector, line)
+	unit := Bytes(copies * c.Sets * line)
 	p.unless(c.Size%unit == 0, key+".size", "%v is not a multiple of %v, which is one %d-byte line in each of %d x %d sets",
-		c.Size, unit, LineBytes, copies, c.Sets)
+		c.Size, unit, line, copies, c.Sets)
 	p.unless(c.Size/unit <= maxWays, key+".sets", "%d makes more than %d ways", c.Sets, maxWays)
 }
 
@@ -116,6 +121,8 @@ func (p *problems) checkMemory(g *GPU) {
 	p.unless(powerOfTwo(g.L2.SliceInterleave), "l2.slice_interleave", "%v is not a power of two", g.L2.SliceInterleave)
 
 	d := &g.DRAM
+	p.unless(Bytes(g.L2.LineBytes()) <= min(g.L2.SliceInterleave, d.ChannelInterleave), "l2.line_size",
+		"%d is more than l2.slice_interleave or dram.channel_interleave, so a line would lie in two slices", g.L2.LineBytes())
 	p.unless(powerOfTwo(d.ChannelInterleave), "dram.channel_interleave", "%v is not a power of two", d.ChannelInterleave)
 	p.unless(powerOfTwo(d.RowBytes), "dram.row_size", "%v is not a power of two", d.RowBytes)
 	p.unless(d.Banks%d.BankGroups == 0, "dram.bank_groups", "%d does not divide dram.banks (%d)", d.BankGroups, d.Banks)

@@ -2,8 +2,9 @@
 package mechanism
 
 import (
+	"cmp"
 	"fmt"
-	"maps"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -22,13 +23,19 @@ type Site struct {
 	instances state.Roots
 	shared    map[reflect.Type]reflect.Value
 	counters  []namedCounter
+	built     []Built
 	err       error
 }
 
 type namedCounter struct {
 	name  string
 	count *model.Counter
+	// picojoules is the energy of each thing that it counts.
+	picojoules float64
 }
+
+// Built says where a mechanism that is in use comes from.
+type Built struct{ Key, Name, Package string }
 
 // Probes are the site's mechanisms that watch each kind of event. An event that nobody watches costs one comparison.
 type Probes struct {
@@ -52,25 +59,63 @@ func Build[Kind, Shape any](site *Site, choice Choice, shape Shape) (instance Ki
 	build, found := registry.Find[func(model.Setup, Shape) Kind](choice.Name)
 	if !found {
 		names := registry.Names[func(model.Setup, Shape) Kind]()
-		site.err = fmt.Errorf("%s: %q is not one of %s", choice.Key, choice.Name, strings.Join(names, ", "))
+		site.err = fmt.Errorf("%s: %q is not one of %s; an extension's mechanism needs the warpsim that is built with it",
+			choice.Key, choice.Name, cmp.Or(strings.Join(names, ", "), "this build's, which has none"))
 		return instance
 	}
 
 	s := &setup{site: site, choice: choice}
 	instance = build(s, shape)
 	site.adopt(choice, reflect.ValueOf(instance))
-	for _, given := range slices.Sorted(maps.Keys(choice.Options)) {
+	site.noteBuilt(Built{Key: choice.Key, Name: choice.Name, Package: registry.PackageOf(build)})
+	for _, given := range choice.Options.Names() {
 		if !slices.Contains(s.parameters, given) {
-			site.fail(fmt.Errorf("%s_options.%s: %s has no such parameter; it has %v", choice.Key, given, choice.Name, s.parameters))
+			site.Fail(fmt.Errorf("%s_options.%s: %s has no such parameter; it has %v", choice.Key, given, choice.Name, s.parameters))
 		}
 	}
 	return instance
 }
 
+// None is the name by which a config that extends another does without a mechanism that is optional.
+const None = "none"
+
+// BuildOptional is Build for a kind that a config may do without. It then returns the zero value.
+func BuildOptional[Kind, Shape any](site *Site, choice Choice, shape Shape) (instance Kind) {
+	if choice.Name == "" || choice.Name == None {
+		return instance
+	}
+	return Build[Kind](site, choice, shape)
+}
+
+// BuildProbe makes a GPU's probe, if it has one.
+func BuildProbe(site *Site, g *config.GPU, place model.Place) {
+	switch BuildOptional[model.Probe](site, Choice{Key: "probe", Name: g.Probe, Options: g.ProbeOptions}, place).(type) {
+	case nil, model.IssueProbe, model.AccessProbe, model.FillProbe, model.EvictionProbe:
+	default:
+		site.Fail(fmt.Errorf("probe: %s has none of the methods Issued, Accessed, Filled and Evicted, as package model declares them", g.Probe))
+	}
+}
+
+// BuildTranslator makes an instance of a GPU's scheme of translation, if it has one.
+func BuildTranslator(site *Site, g *config.GPU, place model.Place) model.Translator {
+	choice := Choice{Key: "translation.scheme", Name: g.Translation.Scheme, Options: g.Translation.SchemeOptions}
+	return BuildOptional[model.Translator](site, choice, place)
+}
+
+func (site *Site) noteBuilt(b Built) {
+	if !slices.Contains(site.built, b) {
+		site.built = append(site.built, b)
+	}
+}
+
+// Built lists the site's mechanisms.
+func (site *Site) Built() []Built { return site.built }
+
 // Err is the first error in building the site's mechanisms.
 func (site *Site) Err() error { return site.err }
 
-func (site *Site) fail(err error) {
+// Fail notes an error in building a mechanism.
+func (site *Site) Fail(err error) {
 	if site.err == nil {
 		site.err = err
 	}
@@ -83,7 +128,7 @@ func (site *Site) adopt(choice Choice, instance reflect.Value) {
 	}
 	err := site.instances.Add(choice.Name, instance)
 	if err != nil {
-		site.fail(fmt.Errorf("%s: %w", choice.Key, err))
+		site.Fail(fmt.Errorf("%s: %w", choice.Key, err))
 		return
 	}
 	connect(&site.Probes.Issues, instance)
@@ -103,6 +148,15 @@ func (site *Site) AddCounters(totals map[string]int64) {
 	for _, counter := range site.counters {
 		totals[counter.name] += int64(*counter.count)
 	}
+}
+
+// Picojoules is the energy of what they have counted.
+func (site *Site) Picojoules() int64 {
+	sum := 0.0
+	for _, counter := range site.counters {
+		sum += float64(float64(*counter.count) * counter.picojoules) // the conversion keeps hosts from fusing the two
+	}
+	return int64(math.Round(sum))
 }
 
 // HasCounters reports whether any mechanism counts something.

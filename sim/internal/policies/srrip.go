@@ -8,7 +8,7 @@ func init() {
 			predictions:  make([]uint8, shape.Sets*shape.Ways),
 			ways:         shape.Ways,
 			distant:      uint8(1<<s.Int("bits", 2, 1, 8) - 1),
-			bypassStores: s.Int("bypass_stores", 0, 0, 1) == 1,
+			bypassStores: s.Bool("bypass_stores", false),
 			agings:       s.Counter("agings"),
 		}
 	})

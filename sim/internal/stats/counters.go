@@ -15,6 +15,8 @@ type Cache struct {
 	WriteHits int64 `json:"write_hits"`
 	// ReservationFailures counts the cycles that an access waited for a line, an MSHR or room for its miss.
 	ReservationFailures int64 `json:"reservation_failures"`
+
+	Prefetch Prefetch `json:"prefetch,omitzero"`
 }
 
 // DRAM counts 32-byte sectors, and commands.
@@ -97,6 +99,11 @@ type Counters struct {
 	BulkCopies BulkCopies `json:"bulk_copies,omitzero"`
 	// ClusterBytes are those that went between the shared memories of two blocks.
 	ClusterBytes int64 `json:"cluster_bytes,omitzero"`
+
+	Activity Activity `json:"activity,omitzero"`
+	// LoadLatencies and AtomicLatencies are of the instructions that went through a cache or to L2. See AddLatency.
+	LoadLatencies   Histogram `json:"load_latency_hist,omitempty"`
+	AtomicLatencies Histogram `json:"atomic_latency_hist,omitempty"`
 
 	GlobalLoads  Histogram `json:"gpgpu_gmem_ld_divergence_hist"`
 	GlobalStores Histogram `json:"gpgpu_gmem_st_divergence_hist"`

@@ -37,6 +37,9 @@ type Region struct {
 	Traffic
 	// Counters has every counter, those of Traffic too. A region that an earlier release began has none.
 	Counters *Counters `json:"counters,omitempty"`
+	// These two follow from the rest and from the GPU.
+	Utilisation *Utilisation `json:"utilisation,omitempty"`
+	Energy      *Energy      `json:"energy,omitempty"`
 }
 
 // Since turns running totals into what has been added to earlier ones.

@@ -23,6 +23,8 @@ var (
 	CacheLayout       = layoutOf[Cache]()
 	DRAMLayout        = layoutOf[DRAM]()
 	InstructionLayout = layoutOf[Instruction]()
+	AccessesLayout    = layoutOf[Accesses]()
+	CostsLayout       = layoutOf[Costs]()
 	StallsLayout      = layoutOf[Stalls]()
 	trafficLayout     = layoutOf[Traffic]()
 )

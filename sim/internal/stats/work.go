@@ -27,6 +27,7 @@ type Work struct {
 	ByOpcode map[string]int64 `json:"warp_insts_by_opcode"`
 	// ParamThreadInsts counts the active threads of ld.param and st.param.
 	ParamThreadInsts int64 `json:"param_thread_insts,omitempty"`
+	Flops            Flops `json:"flops,omitzero"`
 
 	*Timed // nil if none of it was
 }
@@ -39,6 +40,9 @@ type Timed struct {
 	IPC              float64 `json:"ipc"`
 	Occupancy        float64 `json:"occupancy"`
 	Counters
+	// These two follow from the rest and from the GPU.
+	Utilisation *Utilisation `json:"utilisation,omitempty"`
+	Energy      *Energy      `json:"energy,omitempty"`
 }
 
 // Elapsed is Cycles, or 0 if t is nil.
@@ -70,9 +74,11 @@ func (w *Work) Add(o *Work) {
 	w.Stores += o.Stores
 	w.Atomics += o.Atomics
 	if w.lacksParams() || o.lacksParams() {
-		w.ParamThreadInsts = 0
+		w.ParamThreadInsts, w.Flops = 0, Flops{} // the release that lacked one lacked both
 	} else {
 		w.ParamThreadInsts += o.ParamThreadInsts
+		w.Flops.FP32 += o.Flops.FP32
+		w.Flops.FP64 += o.Flops.FP64
 	}
 	addCounts(&w.ByClass, o.ByClass)
 	addCounts(&w.BySpace, o.BySpace)
@@ -144,6 +150,8 @@ type Line struct {
 	Source     string `json:"source,omitempty"` // file:line, under -lineinfo
 	WarpInsts  int64  `json:"warp_insts"`
 	WarpCycles int64  `json:"warp_cycles"` // spent waiting to issue it, and issuing it
+	// Costs is kept for the table of instructions. Hot lines have none.
+	Costs *Costs `json:"costs,omitempty"`
 }
 
 // Group sums the launches of one name or one stream.

@@ -71,7 +71,9 @@ func New(g *config.GPU, frontEnd program.FrontEnd, tracer trace.Tracer, threads 
 	e.SetThreads(threads)
 	e.log = e.tracer.NewLog()
 	for id := range interconnect.Partitions(g) {
-		p := memory.NewPartition(g, id, e.Network, e.tracer.NewLog())
+		log := e.tracer.NewLog()
+		p := memory.NewPartition(g, id, e.Network, log)
+		e.traceAccesses(p.Mechanisms, log)
 		e.Partitions = append(e.Partitions, p)
 		e.sites = append(e.sites, p.Mechanisms)
 	}
@@ -80,6 +82,7 @@ func New(g *config.GPU, frontEnd program.FrontEnd, tracer trace.Tracer, threads 
 		port := e.Network.NewSMPort(id, interconnect.NewAddressMap(site, g), log)
 		e.Ports = append(e.Ports, port)
 		e.SMs = append(e.SMs, sm.New(g, id, site, port, log))
+		e.traceAccesses(site, log)
 		e.sites = append(e.sites, site)
 	}
 	e.formGroups()

@@ -20,7 +20,8 @@ func (e *Engine) Idle() bool { return len(e.Dispatcher.Kernels) == 0 }
 // Start begins to time a launch, if the dispatcher has room for it.
 func (e *Engine) Start(launch program.Launch, f config.Footprint) *Kernel {
 	e.stopWarming()
-	if e.Idle() { // warming may have set the SMs up for a kernel
+	if e.Idle() { // warming may have set the SMs up for a kernel, and mechanisms have counted what it did
+		e.clearUnowned()
 		for id, s := range e.SMs {
 			e.Dispatcher.Ledger[id] = s.Residents.Tenancy
 		}
@@ -29,7 +30,16 @@ func (e *Engine) Start(launch program.Launch, f config.Footprint) *Kernel {
 }
 
 // Measure returns a kernel's statistics so far. They share nothing with the live counters.
+// Mechanisms do not know about kernels, so what they have counted is shown with the oldest.
 func (e *Engine) Measure(k *Kernel) *stats.Timed {
+	t := e.measureOwn(k)
+	if k == e.Dispatcher.Kernels[0] {
+		e.addMechanisms(&t.Counters)
+	}
+	return t
+}
+
+func (e *Engine) measureOwn(k *Kernel) *stats.Timed {
 	first := k.FirstBlockAt
 	if first == NotYet {
 		first = e.Cycle
@@ -39,7 +49,7 @@ func (e *Engine) Measure(k *Kernel) *stats.Timed {
 		s.Measure(&k.Kernel, e.Cycle, &t.Counters)
 	}
 	for _, p := range e.Partitions {
-		p.Counters.AddTo(&t.Counters, k.Slot)
+		p.Measure(k.Slot, &t.Counters)
 	}
 	instructions := k.Instructions()
 	for i := range instructions {
@@ -47,18 +57,16 @@ func (e *Engine) Measure(k *Kernel) *stats.Timed {
 			stats.StallsLayout.Add(&t.Stalls, &instructions[i].Stalls)
 		}
 	}
+	t.Activity = k.Activity()
+	t.Activity.WarpCycles = t.WarpCycles
 	return t
 }
 
-// Collect is Measure for a kernel whose timing ends. Mechanisms do not know
-// about kernels, so what they have counted goes to whichever ends next.
+// Collect is Measure for a kernel whose timing ends. What mechanisms have counted goes to whichever ends next.
 func (e *Engine) Collect(k *Kernel) *stats.Timed {
-	t := e.Measure(k)
-	t.Policies = map[string]int64{}
-	for _, site := range e.sites {
-		site.AddCounters(t.Policies)
-		site.ClearCounters()
-	}
+	t := e.measureOwn(k)
+	e.addMechanisms(&t.Counters)
+	e.clearUnowned()
 	return t
 }
 
@@ -73,18 +81,16 @@ func (e *Engine) clearCounters(k *Kernel) {
 		s.Counters.Clear(k.Slot)
 	}
 	for _, p := range e.Partitions {
-		p.Counters.Clear(k.Slot)
+		p.ClearCounters(k.Slot)
 	}
 }
 
 // MeasureFromNow forgets what has been counted of the kernels in flight.
 func (e *Engine) MeasureFromNow() {
-	for _, site := range e.sites {
-		site.ClearCounters()
-	}
+	e.clearUnowned()
 	for _, k := range e.Dispatcher.Kernels {
 		e.clearCounters(k)
-		clear(k.Instructions())
+		k.ClearCounts()
 		k.StartedAt, k.EarlierInsts = e.Cycle, k.Launch().ThreadInsts()
 		if k.FirstBlockAt != NotYet {
 			k.FirstBlockAt = e.Cycle

@@ -23,11 +23,16 @@ const (
 	Interconnect
 	Liveness
 	Instructions
+	Accesses
+	Blocks
 )
 
 // Names lists the streams, in order.
 func Names() []string {
-	return []string{"WARP_SCHEDULER", "SCOREBOARD", "MEMORY_PARTITION_UNIT", "MEMORY_SUBPARTITION_UNIT", "INTERCONNECT", "LIVENESS", "INSTRUCTIONS"}
+	return []string{
+		"WARP_SCHEDULER", "SCOREBOARD", "MEMORY_PARTITION_UNIT", "MEMORY_SUBPARTITION_UNIT", "INTERCONNECT", "LIVENESS", "INSTRUCTIONS",
+		"MEMORY_ACCESSES", "THREAD_BLOCKS",
+	}
 }
 
 // AllCores selects every core, and marks an event that belongs to none.
@@ -41,15 +46,19 @@ type Options struct {
 	From, To int64
 	// Output gets whole lines. Its owner has to notice if it fails.
 	Output io.Writer
+	// Accesses and Blocks get the rows of MEMORY_ACCESSES and THREAD_BLOCKS. If one is nil, Output does.
+	Accesses, Blocks io.Writer
 }
 
 // Tracer writes the selected events. The zero Tracer writes none.
 type Tracer struct {
-	streams uint8
+	streams uint16
 	names   []string
 	options Options
 	logs    []*Log
 	merged  []event
+	origin  int64
+	filling bool
 }
 
 // New returns a tracer, or an error that names an unknown stream.
@@ -74,14 +83,15 @@ func (t *Tracer) On(s Stream) bool { return t.streams>>s&1 != 0 }
 // Log holds the events of one part of the GPU until the tracer is flushed, since parts run on different host threads.
 // The zero Log takes none.
 type Log struct {
-	streams uint8
+	streams uint16
 	tracer  *Tracer
 	events  []event
 }
 
 type event struct {
-	cycle int64
-	line  []byte
+	cycle  int64
+	stream Stream
+	line   []byte
 }
 
 // NewLog adds a part. Within a cycle, events come out in the order in which their parts were added.
@@ -98,13 +108,28 @@ func (l *Log) On(s Stream) bool { return l.streams>>s&1 != 0 }
 
 // Printf adds an event that concerns a core, or AllCores, without naming it first.
 func (l *Log) Printf(s Stream, cycle int64, core int, format string, args ...any) {
-	o := &l.tracer.options
-	if cycle < o.From || cycle > o.To || o.Core != AllCores && core != AllCores && core != o.Core {
+	if !l.tracer.selects(cycle, core) {
 		return
 	}
 	line := fmt.Appendf(nil, "GPGPU-Sim Cycle %d: %s - ", cycle, l.tracer.names[s])
 	line = append(fmt.Appendf(line, format, args...), '\n')
-	l.events = append(l.events, event{cycle: cycle, line: line})
+	l.events = append(l.events, event{cycle: cycle, stream: s, line: line})
+}
+
+func (t *Tracer) selects(cycle int64, core int) bool {
+	o := &t.options
+	return cycle >= o.From && cycle <= o.To && (o.Core == AllCores || core == AllCores || core == o.Core)
+}
+
+func (t *Tracer) outputOf(s Stream) io.Writer {
+	switch o := &t.options; {
+	case s == Accesses && o.Accesses != nil:
+		return o.Accesses
+	case s == Blocks && o.Blocks != nil:
+		return o.Blocks
+	default:
+		return o.Output
+	}
 }
 
 // Flush writes the events of all the parts, which have reached the same cycle.
@@ -116,6 +141,6 @@ func (t *Tracer) Flush() {
 	}
 	slices.SortStableFunc(t.merged, func(a, b event) int { return cmp.Compare(a.cycle, b.cycle) })
 	for _, e := range t.merged {
-		_, _ = t.options.Output.Write(e.line) // see Options.Output
+		_, _ = t.outputOf(e.stream).Write(e.line) // see Options.Output
 	}
 }

@@ -69,7 +69,8 @@ func (r *run) sections() []section {
 	}
 	list = append(list, section{Title: "Timeline", Figures: r.timelines()})
 	if r.Total.Timed != nil {
-		list = append(list, section{Title: "Stalls", Figures: []figure{r.stalls()}}, section{Title: "Memory divergence", Figures: r.histograms()})
+		list = append(list, section{Title: "Stalls", Figures: []figure{r.stalls()}}, section{Title: "Memory divergence", Figures: r.histograms()},
+			section{Title: "Latency", Figures: r.latencies()}, section{Title: "Utilisation", Figures: r.utilisation()}, section{Title: "Energy", Figures: r.energy()})
 	}
 	list = append(list, section{Title: "Instruction mix", Figures: r.mix()}, section{Title: "Kernels", Table: gridOf(r.names)})
 	if r.Total.Timed != nil {
@@ -96,6 +97,7 @@ func (r *run) overview() section {
 	for _, t := range []tile{
 		{"cycles", "cycles"}, {"device time", "seconds"}, {"thread instructions", "thread_insts"}, {"IPC", "ipc"}, {"SIMT efficiency", "simt_efficiency"},
 		{"occupancy", "occupancy"}, {"L1 hits", "l1.hit_rate"}, {"L2 hits", "l2.hit_rate"}, {"DRAM traffic", "dram.bytes"},
+		{"energy", "energy.joules"}, {"power", "energy.watts"},
 	} {
 		if value := row.Stat(t.Value); value.IsNumber {
 			s.Tiles = append(s.Tiles, tile{t.Name, report.Display(t.Value, value)})

@@ -5,7 +5,9 @@ package registry
 import (
 	"fmt"
 	"maps"
+	"path"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 )
@@ -39,6 +41,16 @@ func Find[Constructor any](name string) (build Constructor, found bool) {
 // Names lists the constructors of one kind.
 func Names[Constructor any]() []string {
 	return slices.Sorted(maps.Keys(constructors[reflect.TypeFor[Constructor]()]))
+}
+
+// PackageOf returns the import path of the package that has a constructor's code.
+func PackageOf[Constructor any](build Constructor) string {
+	// The name is like example.org/a/b.init.0.func1. Dots in the last element of the path are escaped.
+	name := runtime.FuncForPC(reflect.ValueOf(build).Pointer()).Name()
+	name, _, _ = strings.Cut(name, "[")
+	directory, rest := path.Split(name)
+	last, _, _ := strings.Cut(rest, ".")
+	return directory + strings.ReplaceAll(last, "%2e", ".")
 }
 
 // Sealed is part of the public interfaces that only warpsim implements, so that a release may add methods to them.

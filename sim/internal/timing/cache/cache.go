@@ -18,7 +18,14 @@ type Cache struct {
 	Misses missTable
 	// Ways is the present associativity.
 	Ways int
+	// Unused has, by place, the sectors that were prefetched and have not been read. It is nil until there is one.
+	Unused []model.Sectors
+	// Written stands in for Tags.written if lines are not of the usual size. See writtenKey.
+	Written map[uint64]wire.ByteMask
 
+	geometry    geometry
+	prefetcher  model.Prefetcher
+	suggestions suggestions
 	level       model.Level
 	sets        Spreader
 	replacement model.Replacement
@@ -27,18 +34,26 @@ type Cache struct {
 	filled      []wire.Ticket
 }
 
+// ShapeOf describes a cache of some size to mechanisms.
+func ShapeOf(level model.Level, c *config.Cache, size config.Bytes) model.CacheShape {
+	return model.CacheShape{Level: level, Sets: c.Sets, Ways: c.Ways(size), LineBytes: c.LineBytes(), SectorBytes: c.SectorBytes()}
+}
+
 // New builds a cache of some size, whose mechanisms belong to a site.
 func New(site *mechanism.Site, level model.Level, c *config.Cache, size config.Bytes) Cache {
-	shape := model.CacheShape{Level: level, Sets: c.Sets, Ways: c.Ways(size), LineBytes: config.LineBytes}
+	shape, geometry := ShapeOf(level, c, size), geometryOf(c)
+	prefetcher := mechanism.Choice{Key: level.String() + ".prefetcher", Name: c.Prefetcher, Options: c.PrefetcherOptions}
 	hash := mechanism.Choice{Key: level.String() + ".set_hash", Name: c.SetHash, Options: c.SetHashOptions}
 	replacement := mechanism.Choice{Key: level.String() + ".replacement", Name: c.Replacement, Options: c.ReplacementOptions}
 	return Cache{
-		Tags:        tagArray{mostWays: shape.Ways, used: make([]int32, shape.Sets)},
+		Tags:        tagArray{mostWays: shape.Ways, wholeLine: geometry.wholeLine(), used: make([]int32, shape.Sets)},
 		Misses:      missTable{mostSectors: c.MSHRs, mostWaiting: c.MSHRMerges},
 		Ways:        shape.Ways,
 		level:       level,
 		sets:        NewSpreader(site, hash, c.Sets),
 		replacement: mechanism.Build[model.Replacement](site, replacement, shape),
+		prefetcher:  mechanism.BuildOptional[model.Prefetcher](site, prefetcher, shape),
+		geometry:    geometry,
 		probes:      &site.Probes,
 	}
 }
@@ -58,46 +73,71 @@ type Result struct {
 // lookup is a line that has been looked for.
 type lookup struct {
 	set, way int // the way is model.None if it was not found
+	// address is the line's, and sectors are the access's, counted from there.
+	address uint64
+	sectors model.Sectors
 }
 
-// find looks for a line. The index is the address that chooses its set.
-func (c *Cache) find(index, address uint64) lookup {
-	set, _ := c.sets.Place(index / config.LineBytes)
-	return lookup{set: set, way: c.Tags.find(set, address)}
+// find looks for the line of an access. The index stands for its address in choosing the set.
+func (c *Cache) find(index uint64, access *model.Access) lookup {
+	address, sectors := access.Address, access.Sectors
+	if !c.geometry.usual() {
+		address = access.Start() &^ (c.geometry.lineBytes - 1)
+		sectors = recount(sectors, access.Address, address)
+		index += address - access.Address
+	}
+	set, _ := c.sets.Place(index >> (c.geometry.lineShift & 63))
+	return lookup{set: set, way: c.Tags.find(set, address), address: address, sectors: sectors}
 }
 
 // Read looks up the sectors of a load or an atomic, which also modifies them. The ticket, unless it has wire.NoTag, comes
 // back from Fill for those that were not there. If the owner has no room for a request, mayFetch is false.
 func (c *Cache) Read(index uint64, access *model.Access, ticket wire.Ticket, mayFetch bool, counters *stats.Cache) Result {
 	var result Result
-	if found := c.find(index, access.Address); found.way != model.None {
+	found := c.find(index, access)
+	if found.way != model.None {
 		result = c.readLine(found, access, ticket, mayFetch, counters)
 	} else {
-		result = c.missLine(found.set, access, ticket, mayFetch, counters)
+		result = c.missLine(found, access, ticket, mayFetch, counters)
 	}
 	if result.Outcome == Blocked {
 		return result
 	}
 	counters.Accesses += int64(access.Sectors.Count())
+	if c.prefetcher != nil {
+		counters.Prefetch.Uncovered += int64((result.Fetch & found.sectors).Count())
+	}
+	if found.address != access.Address {
+		result.Ready, result.Fetch = recount(result.Ready, found.address, access.Address), recount(result.Fetch, found.address, access.Address)
+	}
+	c.tellRead(access, &result)
+	return result
+}
+
+// tellRead tells the probes of a read, and keeps it for those that want to hear of its fill.
+func (c *Cache) tellRead(access *model.Access, result *Result) {
 	if result.Fetch != 0 && len(c.probes.Fills) > 0 {
-		c.Misses.noteCause(result.MSHR, access)
+		c.Misses.noteCause(result.MSHR, access, result.Fetch)
 	}
 	c.tellAccess(access, result.Outcome)
-	return result
 }
 
 func (c *Cache) readLine(found lookup, access *model.Access, ticket wire.Ticket, mayFetch bool, counters *stats.Cache) Result {
 	at := c.Tags.placeOf(found.set, found.way)
 	line := &c.Tags.lines[at]
-	ready := access.Sectors & line.Valid
-	pending := access.Sectors & line.Fetching &^ ready
-	missing := access.Sectors &^ (ready | pending)
+	ready := found.sectors & line.Valid
+	pending := found.sectors & line.Fetching &^ ready
+	missing := found.sectors &^ (ready | pending)
+	fetch := c.geometry.widen(missing) &^ (line.Valid | line.Fetching)
 	merges := pending != 0 && ticket.Tag != wire.NoTag
-	if missing != 0 && (!mayFetch || !c.Misses.hasRoom(missing)) || merges && !c.Misses.canMerge(c.Tags.mshrs[at], pending) {
+	if missing != 0 && (!mayFetch || !c.Misses.hasRoom(fetch)) || merges && !c.Misses.canMerge(c.Tags.mshrs[at], pending) {
 		return Result{Outcome: Blocked}
 	}
 
-	result := Result{Outcome: model.Hit, Ready: ready, Fetch: missing}
+	result := Result{Outcome: model.Hit, Ready: ready, Fetch: fetch}
+	if c.Unused != nil {
+		c.countUse(at, found.sectors, &counters.Prefetch)
+	}
 	counters.Hits += int64((ready | pending).Count())
 	if merges {
 		c.Misses.merge(c.Tags.mshrs[at], pending, ticket)
@@ -108,33 +148,36 @@ func (c *Cache) readLine(found lookup, access *model.Access, ticket wire.Ticket,
 	}
 	if missing != 0 {
 		result.Outcome = model.Miss
-		result.MSHR = c.startFetch(at, missing, ticket)
+		ticket.Sectors = uint8(missing.Count())
+		result.MSHR = c.startFetch(at, fetch, ticket)
 		counters.SectorMisses += int64(missing.Count())
 	}
 	if access.Kind == model.Atomic {
-		line.Dirty |= access.Sectors
+		line.Dirty |= found.sectors
 	}
 	c.replacement.Touched(found.set, found.way, access)
 	return result
 }
 
-func (c *Cache) missLine(set int, access *model.Access, ticket wire.Ticket, mayFetch bool, counters *stats.Cache) Result {
-	if !mayFetch || !c.Misses.hasRoom(access.Sectors) {
+func (c *Cache) missLine(found lookup, access *model.Access, ticket wire.Ticket, mayFetch bool, counters *stats.Cache) Result {
+	fetch := c.geometry.widen(found.sectors)
+	if !mayFetch || !c.Misses.hasRoom(fetch) {
 		return Result{Outcome: Blocked}
 	}
-	at, outcome := c.allocate(set, access, counters)
-	result := Result{Outcome: outcome, Fetch: access.Sectors}
+	at, outcome := c.allocate(found, access, counters)
+	result := Result{Outcome: outcome, Fetch: fetch}
+	ticket.Sectors = uint8(found.sectors.Count())
 	switch outcome {
 	case Blocked:
 		return Result{Outcome: Blocked}
 	case model.Bypass:
-		result.MSHR = c.Misses.open(absent, noMSHR, access.Sectors, ticket)
+		result.MSHR = c.Misses.open(absent, noMSHR, fetch, ticket)
 		counters.LineMisses += int64(access.Sectors.Count())
 	default:
-		result.MSHR = c.startFetch(at, access.Sectors, ticket)
+		result.MSHR = c.startFetch(at, fetch, ticket)
 		countLineMiss(access.Sectors, counters)
 		if access.Kind == model.Atomic {
-			c.Tags.lines[at].Dirty = access.Sectors
+			c.Tags.lines[at].Dirty = found.sectors
 		}
 	}
 	return result
@@ -157,7 +200,8 @@ func (c *Cache) startFetch(at place, sectors model.Sectors, ticket wire.Ticket) 
 }
 
 // allocate takes an empty line for an access, if the outcome is a Miss. Otherwise it is a Bypass, or Blocked.
-func (c *Cache) allocate(set int, access *model.Access, counters *stats.Cache) (place, model.Outcome) {
+func (c *Cache) allocate(found lookup, access *model.Access, counters *stats.Cache) (place, model.Outcome) {
+	set := found.set
 	if c.Ways == 0 || !c.replacement.Admit(set, access) {
 		return absent, model.Bypass
 	}
@@ -174,7 +218,10 @@ func (c *Cache) allocate(set int, access *model.Access, counters *stats.Cache) (
 		counters.Evictions++
 	}
 	at := c.Tags.placeOf(set, way)
-	c.Tags.put(at, access.Address)
+	c.Tags.put(at, found.address)
+	if c.Unused != nil {
+		c.Unused[at] = 0
+	}
 	c.replacement.Inserted(set, way, access)
 	return at, model.Miss
 }
@@ -184,16 +231,25 @@ func (c *Cache) evict(line *model.Line, by *model.Access) {
 		panic("the replacement policy of " + c.level.String() + " chose a victim that is still being fetched")
 	}
 	c.evicted = *line
+	if len(c.Written) > 0 {
+		c.forgetWritten(line.Address)
+	}
 	for _, probe := range c.probes.Evictions {
 		probe.Evicted(c.level, *line, by)
 	}
 }
 
-// TakeWriteBack returns the dirty sectors, if any, of the line that the latest access displaced.
+// HasWriteBack reports whether the line that the latest access displaced has dirty sectors left.
+func (c *Cache) HasWriteBack() bool { return c.evicted.Dirty != 0 }
+
+// TakeWriteBack returns as many of those as one request can carry.
 func (c *Cache) TakeWriteBack() (address uint64, sectors model.Sectors) {
-	sectors = c.evicted.Dirty
-	c.evicted.Dirty = 0
-	return c.evicted.Address, sectors
+	line := &c.evicted
+	dirty := model.Access{Address: line.Address, Sectors: line.Dirty}
+	address = dirty.Start() &^ (config.LineBytes - 1)
+	sectors = recount(line.Dirty, line.Address, address) & wire.WholeLine
+	line.Dirty &^= recount(sectors, address, line.Address)
+	return address, sectors
 }
 
 // Fill says that so many sectors of a miss have arrived. Once all have, it returns the tickets
@@ -213,7 +269,7 @@ func (c *Cache) Fill(id MSHR, sectors int, now int64) []wire.Ticket {
 	}
 	for _, probe := range c.probes.Fills {
 		cause := &c.Misses.Causes[id]
-		cause.Cycle, cause.Sectors = now, m.Sectors
+		cause.Cycle = now
 		probe.Filled(c.level, cause)
 	}
 	c.filled = c.Misses.close(id, c.filled[:0])
@@ -223,6 +279,7 @@ func (c *Cache) Fill(id MSHR, sectors int, now int64) []wire.Ticket {
 // Reset empties the cache and sets its associativity. A miss that is still outstanding will fill nothing.
 func (c *Cache) Reset(ways int) {
 	c.Ways = ways
+	clear(c.Written)
 	for set, used := range c.Tags.used {
 		if used > 0 {
 			c.Tags.used[set] = 0

@@ -52,7 +52,6 @@ func (t *missTable) open(at place, next MSHR, sectors model.Sectors, first wire.
 		t.Entries = append(t.Entries, miss{})
 	}
 	count := sectors.Count()
-	first.Sectors = uint8(count)
 	t.Entries[id] = miss{First: first, Place: at, Next: next, Sectors: sectors, Awaited: uint16(count)}
 	t.Sectors += count
 	return id
@@ -84,11 +83,12 @@ func (t *missTable) merge(first MSHR, sectors model.Sectors, ticket wire.Ticket)
 	}
 }
 
-func (t *missTable) noteCause(id MSHR, access *model.Access) {
+func (t *missTable) noteCause(id MSHR, access *model.Access, fetched model.Sectors) {
 	for len(t.Causes) < len(t.Entries) {
 		t.Causes = append(t.Causes, model.Access{})
 	}
 	t.Causes[id] = *access
+	t.Causes[id].Sectors = fetched
 }
 
 // unlink takes a miss out of its line's chain.

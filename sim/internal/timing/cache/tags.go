@@ -17,9 +17,10 @@ const absent place = -1
 
 // tagArray holds the lines. A set fills its ways in order.
 type tagArray struct {
-	mostWays int
-	used     []int32      // ways, by set
-	lines    []model.Line // by place; nil until the first is added, since many runs never use some of their caches
+	mostWays  int
+	wholeLine model.Sectors
+	used      []int32      // ways, by set
+	lines     []model.Line // by place; nil until the first is added, since many runs never use some of their caches
 	// prints has one byte of a hash of each line's address, so that the host can search hundreds of ways at once.
 	prints []byte
 	// What is seldom read is kept apart, by place: the bytes of Partial sectors, and the first MSHR of Fetching ones.
@@ -70,7 +71,7 @@ func (t *tagArray) put(at place, address uint64) {
 
 // writtenAt is the bytes that have been written of a line's Partial sectors.
 func (t *tagArray) writtenAt(at place) wire.ByteMask {
-	if t.lines[at].Partial == 0 {
+	if t.lines[at].Partial == 0 || t.written == nil {
 		return wire.ByteMask{}
 	}
 	return t.written[at].Only(t.lines[at].Partial)
@@ -122,7 +123,7 @@ func (t *tagArray) UnmarshalCBOR(data []byte) error {
 			return errors.New("a cache has more lines than fit in it")
 		}
 		for _, saved := range lines {
-			if (saved.Valid|saved.Dirty|saved.Partial|saved.Fetching)&^wire.WholeLine != 0 {
+			if (saved.Valid|saved.Dirty|saved.Partial|saved.Fetching)&^t.wholeLine != 0 {
 				return errors.New("a cache line has more sectors than fit in it")
 			}
 			at := t.placeOf(set, t.addWay(set))
@@ -130,7 +131,7 @@ func (t *tagArray) UnmarshalCBOR(data []byte) error {
 			line := &t.lines[at]
 			line.Valid, line.Dirty, line.Partial, line.Fetching = saved.Valid, saved.Dirty, saved.Partial, saved.Fetching
 			t.mshrs[at] = saved.MSHR
-			if saved.Partial != 0 {
+			if saved.Written != (wire.ByteMask{}) {
 				t.setWritten(at, saved.Written)
 			}
 		}

@@ -5,6 +5,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -58,7 +59,7 @@ func New(g *config.GPU, epoch int64, sms SMs) *Dispatcher {
 		sms:        sms,
 		ownLatency: max(int64(g.Launch.BlockLatency)-epoch, 0),
 	}
-	choice := mechanism.Choice{Key: "launch.scheduler", Name: "round_robin"}
+	choice := mechanism.Choice{Key: "launch.scheduler", Name: cmp.Or(g.Launch.Scheduler, "round_robin"), Options: *cmp.Or(g.Launch.SchedulerOptions, &config.Options{})}
 	d.scheduler = mechanism.Build[model.BlockScheduler](d.Mechanisms, choice, g.Core.Count)
 	d.view = schedulerView{dispatcher: d, servedAt: slices.Repeat([]int64{NotYet}, g.Core.Count)}
 	return d

@@ -10,37 +10,46 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/timing/memory/l2"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 	"github.com/warpsim/warpsim/sim/internal/trace"
+	"github.com/warpsim/warpsim/sim/model"
 )
 
 // Partition is a DRAM channel with its L2 slices or, in a split L2, such a channel from each half.
 // It touches no other partition, so each can run a step on any host thread.
 type Partition struct {
-	Channels   []*dram.Channel
-	Slices     []*l2.Slice
-	Ports      []*interconnect.SlicePort // by slice
-	Counters   wire.Counters
-	Mechanisms *mechanism.Site
+	Channels []*dram.Channel
+	Slices   []*l2.Slice
+	Ports    []*interconnect.SlicePort // by slice
+	// SliceCounters and ChannelCounters are in the order of Slices and Channels.
+	SliceCounters, ChannelCounters []*wire.Counters
+	Mechanisms                     *mechanism.Site
 
 	id        int
 	network   *interconnect.Network
 	addresses interconnect.AddressMap
 	// indexOf gives the place in Slices of each of its slices, by that slice's number in the GPU.
 	indexOf []uint16
+	// sliceIDs and channelIDs are the numbers in the GPU of Slices and Channels.
+	sliceIDs, channelIDs []int
 }
 
 // NewPartition builds one of a GPU's interconnect.Partitions. Mechanisms.Err says whether that worked.
 func NewPartition(g *config.GPU, id int, network *interconnect.Network, log *trace.Log) *Partition {
 	p := &Partition{Mechanisms: &mechanism.Site{}, id: id, network: network, indexOf: make([]uint16, g.Slices())}
 	p.addresses = interconnect.NewAddressMap(p.Mechanisms, g)
+	translator := mechanism.BuildTranslator(p.Mechanisms, g, model.InPartition)
+	mechanism.BuildProbe(p.Mechanisms, g, model.InPartition)
 	for channelID := id; channelID < g.DRAM.Channels; channelID += interconnect.Partitions(g) {
-		channel := dram.New(p.Mechanisms, g, channelID, &p.Counters, log)
+		channelCounters := &wire.Counters{}
+		channel := dram.New(p.Mechanisms, g, channelID, channelCounters, log)
+		p.ChannelCounters, p.channelIDs = append(p.ChannelCounters, channelCounters), append(p.channelIDs, channelID)
 		p.Channels = append(p.Channels, channel)
 		for i := range channel.Ports {
 			sliceID := channelID*len(channel.Ports) + i
 			p.indexOf[sliceID] = uint16(len(p.Slices))
-			port := network.NewSlicePort(sliceID, log)
+			port, counters := network.NewSlicePort(sliceID, log), &wire.Counters{}
+			p.SliceCounters, p.sliceIDs = append(p.SliceCounters, counters), append(p.sliceIDs, sliceID)
 			slice := l2.New(p.Mechanisms, g, sliceID, l2.Neighbours{
-				Network: port, Memory: &channel.Ports[i], Addresses: &p.addresses, Counters: &p.Counters, Log: log,
+				Network: port, Memory: &channel.Ports[i], Addresses: &p.addresses, Counters: counters, Log: log, Translator: translator,
 			})
 			channel.Ports[i].Connect(slice)
 			p.Slices, p.Ports = append(p.Slices, slice), append(p.Ports, port)

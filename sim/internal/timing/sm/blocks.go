@@ -5,6 +5,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
+	"github.com/warpsim/warpsim/sim/internal/trace"
 )
 
 // residents is an SM's thread blocks.
@@ -36,6 +37,8 @@ type blockSlot struct {
 	EndAt   int64
 	// Since is the cycle from which the SM has held some block of this kernel.
 	Since int64
+	// ArrivedAt is when it came, or when measuring began if that was later.
+	ArrivedAt int64
 
 	kernel *Kernel
 	block  program.Block
@@ -103,6 +106,9 @@ func (s *SM) turnOverBlocks(now int64) {
 		case b.EndAt > now:
 			r.NextAt = min(r.NextAt, b.EndAt)
 		default:
+			if s.log.On(trace.Blocks) {
+				s.log.Block(trace.Stay{Launch: b.kernel.ID, Block: b.Index, SM: s.id, Slot: i, Start: b.ArrivedAt, End: now})
+			}
 			s.freeBlock(b, now)
 			s.halted = s.halted || !s.Occupied()
 		}
@@ -139,7 +145,7 @@ func (s *SM) admit(a *Assignment, now int64) {
 	slot := slices.IndexFunc(r.Blocks, func(b blockSlot) bool { return len(b.Warps) == 0 })
 	b := &r.Blocks[slot]
 	live, ready := a.block.Warps()
-	*b = blockSlot{Warps: b.Warps, Kernel: k.Slot, Index: a.Index, Live: live, AtBarrier: live &^ ready, Since: now, kernel: k, block: a.block}
+	*b = blockSlot{Warps: b.Warps, Kernel: k.Slot, Index: a.Index, Live: live, AtBarrier: live &^ ready, Since: now, ArrivedAt: now, kernel: k, block: a.block}
 	firstIssue := 1 + max(a.StartAt, r.FreedAt+int64(s.gpu.Launch.BlockLatency))
 	for i := 0; len(b.Warps) < k.Footprint.Warps; i++ {
 		if w := &s.Warps[i]; !w.InUse {

@@ -58,6 +58,8 @@ const noAccess = accessID(wire.NoTag)
 // caches is an SM's first level of caches, and its way to L2.
 type caches struct {
 	ByLevel [uncached]cache.Cache
+	// MMU is the port, unless the GPU translates no addresses.
+	MMU *mmu
 
 	gpu     *config.GPU
 	port    Port
@@ -65,12 +67,19 @@ type caches struct {
 	// request is the one in hand. Its access says whose it is.
 	request wire.Request
 	ticket  [1]wire.Ticket
+	// follows says that an earlier segment of the same operation has been accepted.
+	follows bool
 }
 
 func newCaches(site *mechanism.Site, g *config.GPU, port Port) caches {
 	// An access spends its first cycle getting to the unit.
 	after := func(c *config.Cache) int64 { return int64(c.Latency) - 1 }
+	translating := newMMU(site, g, port)
+	if translating != nil {
+		port = translating
+	}
 	return caches{
+		MMU: translating,
 		ByLevel: [...]cache.Cache{
 			dataCache:     cache.New(site, model.L1, &g.L1.Cache, g.L1.Size),
 			constantCache: cache.New(site, model.ConstantCache, &g.ConstantCache.Cache, g.ConstantCache.Size),
@@ -109,15 +118,38 @@ func (c *caches) access(s *segment, r route, id accessID, counters *stats.Cache)
 
 func (c *caches) read(r route, id accessID, hasRoom bool, counters *stats.Cache) (ended int, accepted bool) {
 	a, through := &c.request.Access, &c.ByLevel[r]
+	address, sectors := a.Address, a.Sectors
 	result := through.Read(a.Address, a, wire.Ticket{Tag: wire.Tag(id)}, hasRoom, counters)
 	if result.Fetch != 0 {
-		a.Sectors = result.Fetch
-		c.request.Tag = wire.Tag(r)<<routeShift | wire.Tag(result.MSHR)
-		c.port.Route(&c.request)
-		c.port.Send(a.Cycle, &c.request, id != noAccess)
-		c.writeBackEvicted(through)
+		c.fetch(r, &result, id != noAccess)
+	}
+	if through.Prefetches() && result.Outcome != cache.Blocked {
+		a.Address, a.Sectors = address, sectors
+		c.prefetch(r, result.Outcome, counters)
 	}
 	return result.Ready.Count(), result.Outcome != cache.Blocked
+}
+
+// fetch asks L2 for what the request in hand has missed.
+func (c *caches) fetch(r route, missed *cache.Result, awaited bool) {
+	c.request.Access.Sectors = missed.Fetch
+	c.request.Tag = wire.Tag(r)<<routeShift | wire.Tag(missed.MSHR)
+	c.port.Route(&c.request)
+	c.port.Send(c.request.Access.Cycle, &c.request, awaited)
+	c.writeBackEvicted(&c.ByLevel[r])
+}
+
+// prefetch fetches what a cache's prefetcher wants after the load in hand.
+func (c *caches) prefetch(r route, outcome model.Outcome, counters *stats.Cache) {
+	a, through := &c.request.Access, &c.ByLevel[r]
+	for _, wanted := range through.Suggest(a, outcome, c.follows) {
+		*a = wanted
+		result := through.Prefetch(a.Address, a, c.port.RoomAt() <= a.Cycle, counters)
+		if result.Fetch != 0 {
+			c.fetch(r, &result, false)
+		}
+	}
+	a.Prefetch = false
 }
 
 func (c *caches) write(s *segment, id accessID, counters *stats.Cache) (ended int, accepted bool) {
@@ -162,15 +194,14 @@ func (c *caches) sendUncached(written wire.ByteMask, id accessID) {
 }
 
 func (c *caches) writeBackEvicted(from *cache.Cache) {
-	address, dirty := from.TakeWriteBack()
-	if dirty == 0 {
-		return
-	}
 	a := &c.request.Access
-	cause := a.Kind
-	a.Address, a.Sectors, a.Kind = address, dirty, model.Store
-	c.sendUncached(wire.BytesOf(dirty), noAccess)
-	a.Kind = cause
+	for from.HasWriteBack() {
+		cause := *a
+		a.Address, a.Sectors = from.TakeWriteBack()
+		a.Kind, a.Prefetch = model.Store, false
+		c.sendUncached(wire.BytesOf(a.Sectors), noAccess)
+		*a = cause
+	}
 }
 
 // retryAt is when an access that was not accepted may be, unless a reply comes first.
@@ -183,6 +214,10 @@ func (c *caches) retryAt(now int64) int64 {
 
 // receive takes a reply from L2. It returns the accesses that have sectors ended by it, and how much later they end.
 func (c *caches) receive(reply wire.Ticket, now int64) (waiting []wire.Ticket, delay int64) {
+	if reply.Tag&wire.TranslationTags != 0 {
+		c.MMU.receive(reply.Tag, now)
+		return nil, 0
+	}
 	r, id := route(reply.Tag>>routeShift)&uncached, reply.Tag%(1<<routeShift)
 	delay = c.latency[r]
 	if r != uncached {

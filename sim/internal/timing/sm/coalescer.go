@@ -40,6 +40,8 @@ type coalescer struct {
 	counts bool
 	// latest has the newest segment whose address has each hash. It is never cleared, so an entry may be stale.
 	latest [256]uint8
+	// whole has the segments while they are divided.
+	whole []segment
 }
 
 // begin readies the coalescer for an operation of the warp in a slot.
@@ -163,6 +165,22 @@ func (c *coalescer) find(address uint64, bytes wire.ByteMask, likely int) *segme
 		}
 	}
 	return nil
+}
+
+// divide cuts the segments into pieces that each lie in one line of their cache.
+func (c *coalescer) divide(r route) {
+	if r == uncached || !c.sm.Caches.ByLevel[r].HasShortLines() {
+		return
+	}
+	c.whole = append(c.whole[:0], c.segments...)
+	c.segments = c.segments[:0]
+	for _, whole := range c.whole {
+		for rest := whole.Bytes.Touched(); rest != 0; {
+			piece := c.sm.Caches.ByLevel[r].FirstPiece(rest)
+			c.segments = append(c.segments, segment{Address: whole.Address, Bytes: whole.Bytes.Only(piece), Local: whole.Local})
+			rest &^= piece
+		}
+	}
 }
 
 // count adds the operation to a kernel's counters, given the sectors of all its segments and of the global ones.

@@ -53,7 +53,7 @@ func (s *SM) MeasureFrom(now int64) {
 		if len(b.Warps) == 0 {
 			continue
 		}
-		b.Since = now
+		b.Since, b.ArrivedAt = now, now
 		for live := b.Live; live != 0; live &= live - 1 {
 			w := &s.Warps[b.Warps[bits.TrailingZeros32(live)]]
 			w.Since = max(w.Since, now)

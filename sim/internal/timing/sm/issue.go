@@ -94,6 +94,7 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 func (c *subCore) book(w *warp, o *op, now int64) {
 	s := c.sm
 	s.Issued++
+	w.kernel.opsByWorker[s.step.Worker].Issues[w.PC]++
 	c.chargeWait(w, o, now)
 	operandsAt := c.readOperands(w, o, now)
 	if o.pipeline == loadStorePipeline {

@@ -14,6 +14,8 @@ type Kernel struct {
 	Footprint config.Footprint
 	// Earlier has, for each instruction, what was counted before the host threads' counters were last gathered.
 	Earlier []stats.Instruction
+	// Ops is the same for each operation.
+	Ops opCounts
 
 	launch    program.Launch
 	code      *Code
@@ -21,6 +23,7 @@ type Kernel struct {
 	// warpLocalBytes is the local memory of a warp.
 	warpLocalBytes uint64
 	byWorker       [][]stats.Instruction
+	opsByWorker    []opCounts
 }
 
 // Bind gives a new or restored kernel its launch, and that launch's code.
@@ -30,6 +33,7 @@ func (k *Kernel) Bind(launch program.Launch, code *Code) {
 	k.warpLocalBytes = uint64(launch.Shape().LocalBytes) * program.WarpSize
 	if k.Earlier == nil {
 		k.Earlier = make([]stats.Instruction, code.program.Instructions)
+		k.Ops = newOpCounts(len(code.ops))
 	}
 }
 
@@ -43,6 +47,7 @@ func (k *Kernel) Clustered() bool { return k.clustered }
 func (k *Kernel) SetWorkers(count int) {
 	for len(k.byWorker) < count {
 		k.byWorker = append(k.byWorker, make([]stats.Instruction, len(k.Earlier)))
+		k.opsByWorker = append(k.opsByWorker, newOpCounts(len(k.code.ops)))
 	}
 }
 
@@ -56,5 +61,6 @@ func (k *Kernel) Instructions() []stats.Instruction {
 			}
 		}
 	}
+	k.gatherOps()
 	return k.Earlier
 }

@@ -26,12 +26,15 @@ type accessID uint32
 
 // access is a memory operation in flight.
 type access struct {
-	_     struct{} `cbor:",toarray"`
-	EndAt int64
-	PC    program.PC
-	Warp  uint16
+	_        struct{} `cbor:",toarray"`
+	EndAt    int64
+	IssuedAt int64
+	PC       program.PC
+	Warp     uint16
 	// Pending counts its sectors that have not ended, and one more until it leaves the unit's queue.
 	Pending uint16
+	// Segments counts those that go through a cache or to L2.
+	Segments uint16
 }
 
 // queuedAccess is what else is known of one until then.
@@ -65,6 +68,7 @@ func (s *SM) enqueueAccess(w *warp, o *op, readyAt, now int64) {
 	queued := u.Queue.Push()
 	queued.ReadyAt, queued.ID = readyAt, id
 	if o.rest.Class == program.Memory {
+		s.coalescer.divide(o.rest.route)
 		queued.Passes, queued.Latency, queued.Unsent = s.coalescer.passes, s.coalescer.latency, uint16(len(s.coalescer.segments))
 		sectors = s.enqueueSegments(w.kernel, &o.rest.Access)
 		if s.coalescer.remoteBytes > 0 {
@@ -76,6 +80,8 @@ func (s *SM) enqueueAccess(w *warp, o *op, readyAt, now int64) {
 	}
 	a := &u.Accesses[id]
 	a.EndAt, a.PC, a.Warp, a.Pending = 0, w.PC, w.index, uint16(sectors+1)
+	a.IssuedAt, a.Segments = now, queued.Unsent
+	w.kernel.opsByWorker[s.step.Worker].Accesses[w.PC].Sectors += int64(sectors)
 
 	c := w.subCore
 	c.QueuedAccesses++
@@ -158,6 +164,7 @@ func (s *SM) sendSegments(queued *queuedAccess, now int64) {
 	w := &s.Warps[a.Warp]
 	o := w.ops[a.PC].rest
 	counters := countersOf(o.route, s.Counters.Of(w.kernel.Slot))
+	counted := &w.kernel.opsByWorker[s.step.Worker].Accesses[a.PC]
 	s.Caches.begin(w.kernel, s.id, int(w.index), o, now)
 	for busyBanks := uint64(0); queued.Unsent > 0; queued.Unsent-- {
 		segment := u.Segments.Front()
@@ -165,7 +172,10 @@ func (s *SM) sendSegments(queued *queuedAccess, now int64) {
 		if busyBanks&banks != 0 {
 			return
 		}
+		s.Caches.follows = queued.Unsent < a.Segments
+		earlierHits := counters.Hits
 		ended, accepted := s.Caches.access(segment, o.route, queued.ID, counters)
+		counted.L1Hits += counters.Hits - earlierHits
 		if !accepted {
 			u.Blocked.Begin(now)
 			return
@@ -224,6 +234,7 @@ func (s *SM) completeAccess(id accessID, a *access, now int64) {
 	w, end := &s.Warps[a.Warp], max(a.EndAt, now+1)+int64(s.core.PipelineOverhead)
 	o := &w.ops[a.PC]
 	w.reserve(o, loadedAt(end))
+	s.countLatency(w, a, end-a.IssuedAt)
 	if o.rest.Copies.Starts {
 		w.noteEnd(program.ThreadCopies, id, end)
 		s.noteCopyEnd(id, end)
@@ -237,5 +248,18 @@ func (s *SM) completeAccess(id accessID, a *access, now int64) {
 	s.endPending(&s.Residents.Blocks[w.Block], end)
 	if w.AwaitsMemory {
 		w.resume(now)
+	}
+}
+
+func (s *SM) countLatency(w *warp, a *access, cycles int64) {
+	counted := &w.kernel.opsByWorker[s.step.Worker].Accesses[a.PC]
+	counted.Ended++
+	counted.LatencyCycles += cycles
+	switch kind := w.ops[a.PC].rest.Access.Kind; {
+	case a.Segments == 0:
+	case kind == model.Load:
+		s.Counters.Of(w.kernel.Slot).LoadLatencies.AddLatency(cycles)
+	case kind == model.Atomic:
+		s.Counters.Of(w.kernel.Slot).AtomicLatencies.AddLatency(cycles)
 	}
 }

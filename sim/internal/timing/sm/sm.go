@@ -41,8 +41,8 @@ type SM struct {
 
 	Counters   wire.Counters
 	Mechanisms *mechanism.Site
-	// Issued counts its operations.
-	Issued int64
+	// Issued counts its operations, and IssuedBefore those of them that are no longer to be measured.
+	Issued, IssuedBefore int64
 	// News is what has happened in the present step that the rest of the GPU needs to know.
 	News News `cbor:"-"`
 
@@ -95,6 +95,7 @@ func New(g *config.GPU, id int, site *mechanism.Site, port Port, log *trace.Log)
 		portTime:   wire.At(1) / wire.Time(g.Core.RegisterBankPorts),
 	}
 	s.buildSubCores()
+	mechanism.BuildProbe(site, g, model.InSM)
 	s.watchesIssues = log.On(trace.WarpScheduler) || log.On(trace.Instructions) || len(site.Probes.Issues) > 0
 	s.tracesScoreboard = log.On(trace.Scoreboard)
 	return s

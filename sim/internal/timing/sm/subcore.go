@@ -1,9 +1,11 @@
 package sm
 
 import (
+	"fmt"
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/mechanism"
+	"github.com/warpsim/warpsim/sim/internal/timing/cache"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 	"github.com/warpsim/warpsim/sim/model"
 )
@@ -35,6 +37,8 @@ type subCore struct {
 	QueuedAccesses int
 	// Born orders the warps in their slots by when they were dispatched.
 	Born []int64
+	// Passes counts the turns that its scheduler has let pass since the SM had issued PassingAfter operations.
+	Passes, PassingAfter int64
 
 	index int
 	// sharers has, for each pipeline, the other sub-cores that use the same unit.
@@ -51,6 +55,7 @@ type pipelinePort struct {
 func (s *SM) buildSubCores() {
 	count := s.core.SubCores
 	shape := model.SubCoreShape{Slots: (len(s.Warps) + count - 1) / count, SMSlots: len(s.Warps)}
+	shape.L1 = cache.ShapeOf(model.L1, &s.gpu.L1.Cache, s.gpu.L1.Size)
 	choice := mechanism.Choice{Key: "core.scheduler", Name: s.core.Scheduler, Options: s.core.SchedulerOptions}
 	s.SubCores = make([]subCore, count)
 	for i := range s.SubCores {
@@ -99,9 +104,25 @@ func (c *subCore) tick(now int64) {
 		c.view.now = now
 		if slot := c.scheduler.Pick(candidates, &c.view); slot != model.None {
 			c.issueFrom(c.chosen(slot, candidates), now)
+		} else {
+			c.notePass()
 		}
 	}
 	c.NextAt = min(c.nextChance(now), c.Sleepers.nextAfter(now))
+}
+
+// mostPasses is how many turns a scheduler may let pass while its SM issues nothing.
+const mostPasses = 1 << 21
+
+// notePass ends a run whose scheduler has stopped choosing, which would otherwise go on for ever.
+func (c *subCore) notePass() {
+	if c.PassingAfter != c.sm.Issued {
+		c.PassingAfter, c.Passes = c.sm.Issued, 0
+	}
+	c.Passes++
+	if c.Passes > mostPasses {
+		panic(fmt.Sprintf("deadlock: the warp scheduler %s has let %d turns pass on core %d, with warps ready", c.sm.core.Scheduler, mostPasses, c.sm.id))
+	}
 }
 
 // candidates are the ready warps whose pipelines accept an operation.

@@ -24,6 +24,9 @@ type instantPort struct {
 func (*instantPort) RoomAt() int64 { return 0 }
 
 func (p *instantPort) Send(now int64, r *wire.Request, _ bool) {
+	if p.caches.MMU != nil {
+		p.caches.MMU.warm(r, p.beyond)
+	}
 	p.served = *r
 	p.served.Tag = wire.NoTag
 	p.beyond.Warm(&p.served)
@@ -55,7 +58,9 @@ func (s *SM) Warm(pc program.PC, now int64, beyond Beyond) {
 	s.instant.Port, s.instant.caches, s.instant.beyond = c.port, c, beyond
 	c.port = &s.instant
 	c.begin(co.kernel, s.id, co.warp, o, now)
+	co.divide(o.route)
 	for i := range co.segments {
+		c.follows = i > 0
 		c.access(&co.segments[i], o.route, noAccess, &s.uncounted)
 	}
 	c.port = s.instant.Port

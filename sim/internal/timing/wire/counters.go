@@ -2,7 +2,7 @@ package wire
 
 import "github.com/warpsim/warpsim/sim/internal/stats"
 
-// Counters is what one SM or one memory partition has counted for each kernel, by the kernel's slot.
+// Counters is what one SM, slice or channel has counted for each kernel, by the kernel's slot.
 // Every part has its own, so that host threads share none.
 type Counters struct {
 	// BySlot grows as slots come into use. Its entries never move.
@@ -30,6 +30,14 @@ func (c *Counters) grow(slot uint8) {
 	for int(slot) >= len(c.BySlot) {
 		c.BySlot = append(c.BySlot, &SlotCounters{})
 	}
+}
+
+// Counted returns a kernel's counters, or nil if nothing has been counted.
+func (c *Counters) Counted(slot uint8) *stats.Counters {
+	if int(slot) >= len(c.BySlot) || !c.BySlot[slot].Used {
+		return nil
+	}
+	return &c.BySlot[slot].Counters
 }
 
 // AddTo adds a kernel's counters to a sum.

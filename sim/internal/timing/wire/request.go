@@ -30,6 +30,16 @@ type Tag uint32
 // NoTag marks a request that nothing waits for, such as a write-back or a prefetch.
 const NoTag Tag = math.MaxUint32
 
+// The tags of the requests that translate addresses have one of these, above the number of their miss.
+const (
+	// LookupTag asks the shared level for a page. It comes back as MissedTag if that does not have it.
+	LookupTag Tag = 1 << 26
+	MissedTag Tag = 2 << 26
+	// WalkTag reads the page table.
+	WalkTag         Tag = 3 << 26
+	TranslationTags     = LookupTag | MissedTag | WalkTag
+)
+
 // Ticket is all that it takes to answer a request, or a part of one. It is small, since many thousands are in flight.
 // A reply is nothing but its ticket, because the timing model moves no data.
 type Ticket struct {

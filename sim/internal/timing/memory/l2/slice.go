@@ -39,6 +39,8 @@ type Neighbours struct {
 	Addresses Addresses
 	Counters  *wire.Counters
 	Log       *trace.Log
+	// Translator is the partition's part of the shared level of translation, if there is one.
+	Translator model.Translator
 }
 
 // Slice is one slice. It always accepts fills, and takes no new request while it has no room
@@ -60,6 +62,7 @@ type Slice struct {
 	farLatency             int64
 	writeMode              cache.WriteMode
 	sectorTime, atomicTime wire.Time
+	prefetching            wire.Request
 }
 
 // fill is some sectors that are on their way to an MSHR.
@@ -127,15 +130,22 @@ func (s *Slice) Tick(now int64) {
 		}
 		r.Access.Cycle = now
 		counters := &s.neighbours.Counters.Of(r.Kernel).L2
+		// A request that covers several short lines is served one line at a time.
+		asked := r.Access.Sectors
+		r.Access.Sectors = s.Cache.FirstPiece(asked)
 		outcome := s.lookUp(r, counters)
 		if outcome == cache.Blocked {
+			r.Access.Sectors = asked
 			s.Blocked.Begin(now) // until a fill, or room in the miss queue
 			return
 		}
 		s.Blocked.End(now, counters)
 		s.occupy(r, outcome, now)
 		s.neighbours.Network.Accepted(r)
-		s.Requests.Pop()
+		r.Access.Sectors = asked &^ r.Access.Sectors
+		if r.Access.Sectors == 0 {
+			s.Requests.Pop()
+		}
 	}
 }
 
@@ -170,6 +180,9 @@ func (s *Slice) fill(tag uint32, sectors uint8, now int64) {
 func (s *Slice) lookUp(r *wire.Request, counters *stats.Cache) model.Outcome {
 	access, home := &r.Access, s.homeOf(r)
 	ticket := wire.Ticket{Tag: r.Tag, SM: access.SM, Kind: access.Kind}
+	if r.Tag&wire.TranslationTags == wire.LookupTag {
+		return s.translate(access, ticket)
+	}
 	hasRoom := home.neighbours.Memory.HasRoom()
 	result := cache.Result{Outcome: cache.Blocked}
 	if access.Kind != model.Store {
@@ -196,7 +209,40 @@ func (s *Slice) lookUp(r *wire.Request, counters *stats.Cache) model.Outcome {
 		s.writeDRAM(r, r.InSlice, access.Sectors)
 	}
 	s.writeBackEvicted(r)
+	if s.Cache.Prefetches() && access.Kind == model.Load {
+		s.prefetch(r, result.Outcome, counters)
+	}
 	return result.Outcome
+}
+
+// translate tells an SM whether the shared level has a page.
+func (s *Slice) translate(access *model.Access, ticket wire.Ticket) model.Outcome {
+	outcome := model.Hit
+	if !s.neighbours.Translator.Lookup(access) {
+		outcome = model.Miss
+		ticket.Tag = ticket.Tag&^wire.TranslationTags | wire.MissedTag
+	}
+	ticket.Sectors = 1
+	s.neighbours.Network.Reply(access.Cycle, ticket)
+	return outcome
+}
+
+// prefetch fetches what the prefetcher wants after a load, as far as this slice is its home.
+func (s *Slice) prefetch(cause *wire.Request, outcome model.Outcome, counters *stats.Cache) {
+	r := &s.prefetching
+	for _, wanted := range s.Cache.Suggest(&cause.Access, outcome, false) {
+		home, inSlice := s.neighbours.Addresses.Home(wanted.Address)
+		if home != s.id {
+			counters.Prefetch.Dropped += int64(wanted.Sectors.Count())
+			continue
+		}
+		*r = wire.Request{Access: wanted, InSlice: inSlice, Kernel: cause.Kernel}
+		result := s.Cache.Prefetch(inSlice, &r.Access, s.neighbours.Memory.HasRoom(), counters)
+		if result.Fetch != 0 {
+			s.readDRAM(r, result.Fetch, uint32(result.MSHR))
+			s.writeBackEvicted(r)
+		}
+	}
 }
 
 // occupy books the slice for a request that it has accepted.
@@ -225,8 +271,8 @@ func (s *Slice) writeDRAM(cause *wire.Request, inSlice uint64, sectors model.Sec
 }
 
 func (s *Slice) writeBackEvicted(cause *wire.Request) {
-	address, dirty := s.Cache.TakeWriteBack()
-	if dirty != 0 {
+	for s.Cache.HasWriteBack() {
+		address, dirty := s.Cache.TakeWriteBack()
 		_, inSlice := s.neighbours.Addresses.Home(address)
 		s.writeDRAM(cause, inSlice, dirty)
 	}

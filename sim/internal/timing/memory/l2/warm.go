@@ -41,11 +41,19 @@ func (s *Slice) SetWarming(warming bool) {
 // Warm serves a request in no time, and counts nothing.
 func (s *Slice) Warm(r *wire.Request) {
 	var uncounted stats.Cache
-	s.lookUp(r, &uncounted)
+	for rest := r.Access.Sectors; rest != 0; rest &^= r.Access.Sectors {
+		r.Access.Sectors = s.Cache.FirstPiece(rest)
+		s.lookUp(r, &uncounted)
+	}
 }
 
 // Install puts sectors in the cache as a copy from the host does. Copies take no time, and so neither do their write-backs.
 func (s *Slice) Install(inSlice uint64, access *model.Access, dirty model.Sectors) {
-	s.Cache.Install(inSlice, access, dirty)
-	s.Cache.TakeWriteBack()
+	for rest := access.Sectors; rest != 0; rest &^= access.Sectors {
+		access.Sectors = s.Cache.FirstPiece(rest)
+		s.Cache.Install(inSlice, access, dirty)
+		for s.Cache.HasWriteBack() {
+			s.Cache.TakeWriteBack()
+		}
+	}
 }
