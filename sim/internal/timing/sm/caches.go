@@ -135,7 +135,7 @@ func (c *caches) fetch(r route, missed *cache.Result, awaited bool) {
 	c.request.Access.Sectors = missed.Fetch
 	c.request.Tag = wire.Tag(r)<<routeShift | wire.Tag(missed.MSHR)
 	c.port.Route(&c.request)
-	c.port.Send(c.request.Access.Cycle, &c.request, awaited)
+	c.port.Send(c.request.Access.Cycle, &c.request)
 	c.writeBackEvicted(&c.ByLevel[r])
 }
 
@@ -190,7 +190,7 @@ func (c *caches) sendUncached(written wire.ByteMask, id accessID) {
 	if r.Far && r.Access.Kind != model.Load {
 		r.Tag |= farTag
 	}
-	c.port.Send(r.Access.Cycle, r, id != noAccess)
+	c.port.Send(r.Access.Cycle, r)
 }
 
 func (c *caches) writeBackEvicted(from *cache.Cache) {

@@ -23,8 +23,8 @@ type Port interface {
 	RoomAt() int64
 	// Route fills in where a request goes.
 	Route(r *wire.Request)
-	// Send takes a request, even if it has no room. Awaited says that a warp waits for the reply.
-	Send(now int64, r *wire.Request, awaited bool)
+	// Send takes a request, even if it has no room.
+	Send(now int64, r *wire.Request)
 }
 
 // SM is one streaming multiprocessor. Its exported fields are its state, which a checkpoint saves as it stands.

@@ -62,7 +62,7 @@ func (m *mmu) RoomAt() int64 {
 func (m *mmu) Route(r *wire.Request) { m.port.Route(r) }
 
 // Send is part of Port.
-func (m *mmu) Send(now int64, r *wire.Request, awaited bool) {
+func (m *mmu) Send(now int64, r *wire.Request) {
 	page := r.Access.Address >> m.pageShift
 	id := model.None
 	if m.Held > 0 {
@@ -70,11 +70,11 @@ func (m *mmu) Send(now int64, r *wire.Request, awaited bool) {
 	}
 	if id == model.None {
 		if m.translator.Lookup(&r.Access) {
-			m.port.Send(now, r, awaited)
+			m.port.Send(now, r)
 			return
 		}
 		id = m.open(page)
-		m.port.Send(now, m.lookupFor(r, id), false)
+		m.port.Send(now, m.lookupFor(r, id))
 	}
 	m.Misses[id].Waiting = append(m.Misses[id].Waiting, *r)
 	m.Held++
@@ -117,12 +117,12 @@ func (m *mmu) receive(tag wire.Tag, now int64) {
 		miss.Entries = m.translator.Walk(&first.Access, miss.Entries[:0])
 	}
 	if len(miss.Entries) > 0 {
-		m.port.Send(now, m.readOf(first, miss.Entries[0], wire.WalkTag|id), false)
+		m.port.Send(now, m.readOf(first, miss.Entries[0], wire.WalkTag|id))
 		miss.Entries = slices.Delete(miss.Entries, 0, 1)
 		return
 	}
 	for i := range miss.Waiting {
-		m.port.Send(now, &miss.Waiting[i], false)
+		m.port.Send(now, &miss.Waiting[i])
 	}
 	m.Held -= len(miss.Waiting)
 	miss.Waiting = miss.Waiting[:0]

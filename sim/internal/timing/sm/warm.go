@@ -23,7 +23,7 @@ type instantPort struct {
 
 func (*instantPort) RoomAt() int64 { return 0 }
 
-func (p *instantPort) Send(now int64, r *wire.Request, _ bool) {
+func (p *instantPort) Send(now int64, r *wire.Request) {
 	if p.caches.MMU != nil {
 		p.caches.MMU.warm(r, p.beyond)
 	}

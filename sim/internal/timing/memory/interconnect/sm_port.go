@@ -69,7 +69,7 @@ func (p *SMPort) RoomAt() int64 {
 func (p *SMPort) Route(r *wire.Request) { p.addresses.Route(r) }
 
 // Send takes a request that has been routed. It may overfill the port, so that an access is never left half done.
-func (p *SMPort) Send(now int64, r *wire.Request, _ bool) {
+func (p *SMPort) Send(now int64, r *wire.Request) {
 	sectors := r.Access.Sectors.Count()
 	p.Spent += int32(sectors)
 	sent := p.Requests.send(now, sectors, r.Access.Kind)
