@@ -66,7 +66,7 @@ func (k *kernel) checkClusters(gpu *config.GPU, l *Launch, f config.Footprint) e
 // ClustersAtOnce is how many clusters like those of a launch the GPU can hold at once, which may be none.
 // Its grid and its parameters do not matter.
 func (d *Device) ClustersAtOnce(l *Launch) (int, error) {
-	k, err := d.findKernel(l.Module, l.Symbol)
+	k, err := d.loader.findKernel(l.Module, l.Symbol)
 	if err != nil {
 		return 0, err
 	}

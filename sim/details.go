@@ -19,12 +19,12 @@ type Details struct {
 func (d *Device) Details() *Details {
 	sums, details := d.history.sums.clone(), &Details{Parts: d.history.Parts.Clone()}
 	first := true
-	for _, l := range d.running() {
-		now := d.measuredNow(l)
-		k, lines := d.measure(l, d.timedSoFar(l, now))
+	for _, l := range d.queue.running() {
+		now := d.timeline.measuredNow(l)
+		k, lines := d.measure(l, d.timeline.timedSoFar(l, now))
 		sums.add(&k, lines)
 		if now != nil {
-			d.engine.MeasureParts(l.timed, first, &details.Parts)
+			d.timeline.engine.MeasureParts(l.timed, first, &details.Parts)
 			first = false
 		}
 	}
@@ -52,7 +52,7 @@ func appendRows(rows []stats.InstructionRow, name string, lines []stats.Line) []
 }
 
 // collect ends the present stretch of a launch that is being measured.
-func (d *Device) collect(l *launch) {
-	d.engine.MeasureParts(l.timed, true, &d.history.Parts)
-	l.timedPart = d.timedSoFar(l, d.engine.Collect(l.timed))
+func (t *timeline) collect(l *launch) {
+	t.engine.MeasureParts(l.timed, true, &t.history.Parts)
+	l.timedPart = t.timedSoFar(l, t.engine.Collect(l.timed))
 }

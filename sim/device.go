@@ -65,23 +65,25 @@ type Options struct {
 
 // Device is a GPU and its memory. Only one goroutine may use it at a time.
 type Device struct {
-	gpu      config.GPU
-	options  Options
-	vector   *lanes.Set
-	memory   *memory.Arena
-	tracer   trace.Tracer
-	engine   *timed.Engine // nil if nothing is to be timed
-	pool     simt.Pool
-	modules  []*loadedModule
-	queue    []*launch // those that have not finished, in order
-	history  history
-	driver   exec.Driver
+	gpu     config.GPU
+	options Options
+	memory  *memory.Arena
+	history history
+	driver  exec.Driver
+	tracer  trace.Tracer
+	pool    simt.Pool
+
+	loader   *loader
+	queue    *launchQueue
+	timeline *timeline
+	meter    *regionMeter
+	steering *steering
+	series   *seriesTaker
+	races    *raceWatch
+	spins    *spinWatch
+
 	failure  error
 	restored bool
-	warmsAll bool
-	patterns namePatterns
-	spins    spinWatch
-
 	finished []KernelStats // since the last TakeFinished
 }
 
@@ -104,15 +106,12 @@ func New(gpu *Config, o Options) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Device{gpu: *gpu.model(), tracer: tracer, options: o, vector: lanes.Fastest(), history: newHistory(), driver: exec.Driver{Limits: DefaultLimits()}}
-	d.patterns = namePatterns{}
-	if o.Portable {
-		d.vector = lanes.Portable()
-	}
+	d := &Device{gpu: *gpu.model(), tracer: tracer, options: o, history: newHistory(), driver: exec.Driver{Limits: DefaultLimits()}}
 	d.memory, err = memory.New(uint64(gpu.DRAM.Size))
 	if err != nil {
 		return nil, err
 	}
+	d.buildParts()
 	if !o.Timed {
 		return d, nil
 	}
@@ -123,8 +122,24 @@ func New(gpu *Config, o Options) (*Device, error) {
 	return d, nil
 }
 
+// buildParts gives each part what it works on. None refers to one that is built after it.
+func (d *Device) buildParts() {
+	gpu, options, history := &d.gpu, &d.options, &d.history
+	d.loader = &loader{gpu: gpu, memory: d.memory, driver: &d.driver, vector: lanes.Fastest()}
+	if options.Portable {
+		d.loader.vector = lanes.Portable()
+	}
+	d.queue = &launchQueue{history: history, patterns: namePatterns{}}
+	d.timeline = &timeline{history: history}
+	d.meter = &regionMeter{gpu: gpu, history: history, queue: d.queue, timeline: d.timeline}
+	d.steering = &steering{gpu: gpu, options: options, history: history, queue: d.queue, timeline: d.timeline, meter: d.meter}
+	d.series = &seriesTaker{gpu: gpu, options: options, history: history, timeline: d.timeline, meter: d.meter}
+	d.races = &raceWatch{options: options, memory: d.memory}
+	d.spins = &spinWatch{options: options, history: history, queue: d.queue, timeline: d.timeline}
+}
+
 func (d *Device) needEngine() error {
-	if d.engine != nil {
+	if d.timeline.engine != nil {
 		return nil
 	}
 	engine, err := timed.New(&d.gpu, d.memory, d.tracer, d.options.Threads)
@@ -132,39 +147,23 @@ func (d *Device) needEngine() error {
 		return err
 	}
 	engine.SkipTo(d.history.Cycles)
-	d.engine = engine
+	d.timeline.engine = engine
 	return nil
 }
 
 // Close frees the device's memory.
 func (d *Device) Close() error { return d.memory.Close() }
 
-func (d *Device) warn(format string, args ...any) {
-	if d.options.Warn != nil {
-		d.options.Warn(fmt.Sprintf(format, args...))
+func (o *Options) warn(format string, args ...any) {
+	if o.Warn != nil {
+		o.Warn(fmt.Sprintf(format, args...))
 	}
 }
-
-// cycle counts the timed cycles so far, as points do.
-func (d *Device) cycle() int64 { return d.engineCycle() - d.history.Regions.Hidden }
-
-// measuredCycles counts those that were inside regions.
-func (d *Device) measuredCycles() int64 { return d.cycle() - d.history.Regions.Unmeasured }
-
-func (d *Device) engineCycle() int64 {
-	if d.engine == nil {
-		return d.history.Cycles
-	}
-	return d.engine.Cycle
-}
-
-// clock is what programs and events see: timed cycles, and a nominal time for functional work.
-func (d *Device) clock() uint64 { return uint64(d.engineCycle()) + d.history.FunctionalClock }
 
 // SetThreads changes Options.Threads, for a caller that shares the host's cores among several devices.
 func (d *Device) SetThreads(threads int) {
 	d.options.Threads = threads
-	if d.engine != nil {
-		d.engine.SetThreads(threads)
+	if d.timeline.engine != nil {
+		d.timeline.engine.SetThreads(threads)
 	}
 }

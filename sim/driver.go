@@ -83,25 +83,30 @@ func (d *Device) SetLimits(l Limits) error {
 }
 
 // provide allocates, once, the memory that the driver keeps for a kind of launch.
-func (d *Device) provide(l *launch) (err error) {
+func (ld *loader) provide(l *launch) (err error) {
 	const barrierBytes, parameterBytes = 8, 32 << 20
+	allocate := func(size uint64, name string) (uint64, error) {
+		a, err := ld.memory.Allocate(size, 0, name)
+		return a.Address, err
+	}
 	makeHeap := func(h *heap.Heap, needed bool, size uint64, name string) {
 		if needed && h.Address == 0 && err == nil {
 			var address uint64
-			if address, err = d.Allocate(size, name); err == nil {
+			address, err = allocate(size, name)
+			if err == nil {
 				*h = heap.New(address, size)
 			}
 		}
 	}
-	if l.Cooperative && d.driver.GridBarrier == 0 {
-		d.driver.GridBarrier, err = d.Allocate(barrierBytes, "the grid barrier")
+	if l.Cooperative && ld.driver.GridBarrier == 0 {
+		ld.driver.GridBarrier, err = allocate(barrierBytes, "the grid barrier")
 	}
-	makeHeap(&d.driver.Heap, l.kernel.program.UsesHeap, d.driver.HeapBytes, "the heap of malloc")
-	makeHeap(&d.driver.Parameters, l.kernel.program.Spawns, parameterBytes, "the parameters of child launches")
+	makeHeap(&ld.driver.Heap, l.kernel.program.UsesHeap, ld.driver.HeapBytes, "the heap of malloc")
+	makeHeap(&ld.driver.Parameters, l.kernel.program.Spawns, parameterBytes, "the parameters of child launches")
 	return err
 }
 
-func (d *Device) restoreDriver(s *Snapshot) error {
+func (d restorer) restoreDriver(s *Snapshot) error {
 	d.driver = s.saved.Driver.Clone()
 	for handle, t := range d.driver.Textures {
 		if t == nil {

@@ -30,28 +30,28 @@ func (l *launch) hostStream() int {
 }
 
 // childOf resolves a launch that a kernel asks for. With no params, it has zeros.
-func (d *Device) childOf(shape *exec.ChildShape, params []byte) (*launch, error) {
-	module, symbol := d.functionAt(shape.Kernel)
-	m, err := d.module(module)
+func (ld *loader) childOf(shape *exec.ChildShape, params []byte) (*launch, error) {
+	module, symbol := ld.functionAt(shape.Kernel)
+	m, err := ld.module(module)
 	if err != nil {
 		return nil, err
 	}
-	k, err := m.kernel(symbol, d.vector)
+	k, err := m.kernel(symbol, ld.vector)
 	if err != nil {
 		return nil, err
 	}
 	l := &launch{}
 	l.Launch = Launch{Module: module, Symbol: symbol, Grid: shape.Grid, Block: shape.Block, DynamicShared: int(shape.DynamicShared), Params: make([]byte, k.ParamBytes)}
 	copy(l.Params, params)
-	if err := d.resolve(l); err != nil {
+	if err := ld.resolve(l); err != nil {
 		return l, err
 	}
-	return l, d.provide(l)
+	return l, ld.provide(l)
 }
 
 func (d *Device) spawner(parent *launch) exec.Spawner {
 	return func(shape *exec.ChildShape) (paramBytes int, s exec.Status, err error) {
-		l, err := d.childOf(shape, nil)
+		l, err := d.loader.childOf(shape, nil)
 		if l != nil {
 			paramBytes = len(l.Params)
 		}
@@ -62,7 +62,7 @@ func (d *Device) spawner(parent *launch) exec.Spawner {
 			return paramBytes, exec.InvalidConfiguration, nil
 		case errors.Is(err, ErrDoesNotFit):
 			return paramBytes, exec.OutOfResources, nil
-		case err == nil && len(d.queue)+len(parent.Offspring.Children) >= maxQueued:
+		case err == nil && len(d.queue.launches)+len(parent.Offspring.Children) >= maxQueued:
 			err = fmt.Errorf("%d launches are pending, which is the limit", maxQueued)
 		}
 		return paramBytes, exec.Success, err
@@ -74,11 +74,11 @@ func (d *Device) adopt(parent *launch) error {
 	var children, tail []*launch
 	streams, last := map[uint64]int{}, map[int]int{}
 	for _, c := range parent.Offspring.Children {
-		l, err := d.childOf(&c.ChildShape, c.Params)
+		l, err := d.loader.childOf(&c.ChildShape, c.Params)
 		if err != nil {
 			return fmt.Errorf("a child of launch %d: %w", parent.ID, err)
 		}
-		d.number(l)
+		d.queue.number(l)
 		if parent.Offspring.InOrder && c.Stream != exec.TailStream {
 			c.Stream = 0
 		}
@@ -100,13 +100,13 @@ func (d *Device) adopt(parent *launch) error {
 	if len(tail) > 0 {
 		tail[0].After, parent.After = parent.After, []int{tail[len(tail)-1].ID}
 	}
-	place := slices.Index(d.queue, parent)
-	later := slices.Clone(d.queue[place:])
-	d.queue = d.queue[:place]
+	place := slices.Index(d.queue.launches, parent)
+	later := slices.Clone(d.queue.launches[place:])
+	d.queue.launches = d.queue.launches[:place]
 	for _, l := range slices.Concat(children, tail) {
 		d.enqueue(l)
 	}
-	d.queue, parent.Offspring = append(d.queue, later...), exec.Offspring{}
+	d.queue.launches, parent.Offspring = append(d.queue.launches, later...), exec.Offspring{}
 	return nil
 }
 
@@ -117,13 +117,14 @@ func (d *Device) dequeue(l *launch) {
 		d.failure = errors.Join(d.failure, d.adopt(l))
 		return
 	}
-	for place := slices.Index(d.queue, l); place >= 0; {
-		l = d.queue[place]
-		d.queue = slices.Delete(d.queue, place, place+1)
-		d.noteOvertaking(l)
-		if d.releaseWaiters(l.ID); l.Parent == 0 {
+	for place := slices.Index(d.queue.launches, l); place >= 0; {
+		l = d.queue.launches[place]
+		d.queue.launches = slices.Delete(d.queue.launches, place, place+1)
+		d.queue.noteOvertaking(l)
+		d.queue.releaseWaiters(l.ID, d.timeline.clock())
+		if l.Parent == 0 {
 			return
 		}
-		place = slices.IndexFunc(d.queue, func(other *launch) bool { return other.ID == l.Parent && len(other.After) == 0 })
+		place = slices.IndexFunc(d.queue.launches, func(other *launch) bool { return other.ID == l.Parent && len(other.After) == 0 })
 	}
 }

@@ -70,45 +70,45 @@ func (l *launch) hasEnded() bool {
 func (d *Device) Launch(request *Launch) (int, error) {
 	l := &launch{queued: queued{Launch: *request, After: slices.Clone(d.history.Waits[request.Stream.ID])}}
 	l.Params, l.Passes = slices.Clone(l.Params), d.history.Marks.passes()
-	if err := d.resolve(l); err != nil {
+	if err := d.loader.resolve(l); err != nil {
 		return 0, err
 	}
-	if err := d.provide(l); err != nil {
+	if err := d.loader.provide(l); err != nil {
 		return 0, err
 	}
-	for _, earlier := range d.queue {
+	for _, earlier := range d.queue.launches {
 		// Two that each held a part of the GPU would wait for ever.
 		if l.Cooperative && earlier.Cooperative {
 			l.After = append(l.After, earlier.ID)
 		}
 	}
-	d.number(l)
+	d.queue.number(l)
 	d.enqueue(l)
 	return l.ID, nil
 }
 
-func (d *Device) number(l *launch) {
-	d.history.Launches++
-	d.history.LaunchesByName[l.kernel.Name]++
-	l.ID, l.Nth = d.history.Launches, d.history.LaunchesByName[l.kernel.Name]
+func (q *launchQueue) number(l *launch) {
+	q.history.Launches++
+	q.history.LaunchesByName[l.kernel.Name]++
+	l.ID, l.Nth = q.history.Launches, q.history.LaunchesByName[l.kernel.Name]
 }
 
-func (d *Device) resolve(l *launch) error {
-	m, err := d.module(l.Module)
+func (ld *loader) resolve(l *launch) error {
+	m, err := ld.module(l.Module)
 	if err != nil {
 		return err
 	}
-	if l.kernel, err = m.kernel(l.Symbol, d.vector); err != nil {
+	if l.kernel, err = m.kernel(l.Symbol, ld.vector); err != nil {
 		return err
 	}
-	l.footprint, err = l.kernel.footprint(&d.gpu, &l.Launch)
+	l.footprint, err = l.kernel.footprint(ld.gpu, &l.Launch)
 	return err
 }
 
 func (d *Device) enqueue(l *launch) {
 	o := &d.options
 	l.chosen = o.Timed && o.Kernels.Includes(l.ID, l.kernel.Name, l.Nth) && o.Ranges.IncludesAny(l.Passes)
-	d.queue = append(d.queue, l)
+	d.queue.launches = append(d.queue.launches, l)
 }
 
 func (d *Device) newGrid(l *launch) *simt.Grid {
@@ -117,10 +117,10 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 		Grid: l.Grid, Block: l.Block, Cluster: l.kernel.clusterOf(&l.Launch), DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
 		Offspring: &l.Offspring, Spawner: d.spawner(l),
-	}, &d.pool, d.clock())
+	}, &d.pool, d.timeline.clock())
 	perCore, _ := d.gpu.BlocksPerCore(l.footprint)
 	g.Resident = int64(perCore * d.gpu.Core.Count)
-	g.LoadsFirst = g.Blocks > 1 && g.Blocks <= g.Resident && d.hasAliasedArguments(l)
+	g.LoadsFirst = g.Blocks > 1 && g.Blocks <= g.Resident && d.races.hasAliasedArguments(l)
 	return g
 }
 
@@ -128,9 +128,9 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 func (d *Device) retire(l *launch) {
 	if l.timed != nil {
 		if d.history.Regions.Phase != filling {
-			d.collect(l)
+			d.timeline.collect(l)
 		}
-		d.engine.Retire(l.timed)
+		d.timeline.engine.Retire(l.timed)
 	} else {
 		// As if every scheduler issued in every cycle.
 		slots := int64(d.gpu.Core.Count * d.gpu.Core.SubCores)
@@ -142,5 +142,5 @@ func (d *Device) retire(l *launch) {
 	d.finished = append(d.finished, k)
 	l.grid.Close()
 	d.dequeue(l)
-	d.forgetStalls()
+	d.queue.forgetStalls()
 }

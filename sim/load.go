@@ -5,7 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
 // A function's address is in a range that holds no memory, and says which of which module it is.
@@ -32,6 +36,15 @@ func JoinPTX(sources []Source) string {
 	return text.String()
 }
 
+// loader has the modules, and finds a launch its kernel and what the driver keeps for it.
+type loader struct {
+	gpu     *config.GPU
+	memory  *memory.Arena
+	driver  *exec.Driver
+	vector  *lanes.Set
+	modules []*loadedModule
+}
+
 type loadedModule struct {
 	*Module
 	device    *Device // nil if the module is only being checked
@@ -51,14 +64,14 @@ func (d *Device) LoadModule(name, text string) (int, error) {
 
 // Load is LoadModule for PTX that has been parsed already.
 func (d *Device) Load(parsed *Module) (int, error) {
-	m := &loadedModule{Module: parsed, device: d, number: len(d.modules), variables: map[string]uint64{}}
+	m := &loadedModule{Module: parsed, device: d, number: len(d.loader.modules), variables: map[string]uint64{}}
 	if err := m.store(m.storedVariables()); err != nil {
 		for _, address := range m.variables {
 			d.memory.Free(d.memory.Nearest(address))
 		}
 		return 0, err
 	}
-	d.modules = append(d.modules, m)
+	d.loader.modules = append(d.loader.modules, m)
 	return m.number, nil
 }
 
@@ -125,24 +138,24 @@ func (m *loadedModule) IsConstant(address uint64) bool {
 }
 
 // functionAt returns the module and the symbol of a function's address; the module is -1 if it is none.
-func (d *Device) functionAt(address uint64) (module int, symbol string) {
+func (ld *loader) functionAt(address uint64) (module int, symbol string) {
 	number, index := (address-codeBase)/moduleSpacing, address%moduleSpacing/codeSpacing
-	if number >= uint64(len(d.modules)) || index >= uint64(len(d.modules[number].syntax.Functions)) {
+	if number >= uint64(len(ld.modules)) || index >= uint64(len(ld.modules[number].syntax.Functions)) {
 		return -1, ""
 	}
-	return int(number), d.modules[number].syntax.Functions[index].Name
+	return int(number), ld.modules[number].syntax.Functions[index].Name
 }
 
-func (d *Device) module(index int) (*loadedModule, error) {
-	if index < 0 || index >= len(d.modules) {
+func (ld *loader) module(index int) (*loadedModule, error) {
+	if index < 0 || index >= len(ld.modules) {
 		return nil, fmt.Errorf("%w: there is no module %d", ErrBadArgument, index)
 	}
-	return d.modules[index], nil
+	return ld.modules[index], nil
 }
 
 // Variable returns the memory of a module's .global or .const variable.
 func (d *Device) Variable(module int, name string) (Allocation, error) {
-	m, err := d.module(module)
+	m, err := d.loader.module(module)
 	if err != nil {
 		return Allocation{}, err
 	}

@@ -171,12 +171,12 @@ func (d *Device) TakeFinished() []KernelStats {
 // Stats returns the statistics so far of the launches in flight, and the totals, which include them.
 func (d *Device) Stats() (inFlight []KernelStats, totals Totals) {
 	sums := d.history.sums.clone()
-	for _, l := range d.running() {
-		k, lines := d.measure(l, d.timedSoFar(l, d.measuredNow(l)))
+	for _, l := range d.queue.running() {
+		k, lines := d.measure(l, d.timeline.timedSoFar(l, d.timeline.measuredNow(l)))
 		sums.add(&k, lines)
 		inFlight = append(inFlight, k)
 	}
-	totals = sums.totals(d.measuredCycles(), &d.gpu)
-	totals.ByRange, totals.Regions, totals.WarmUp = d.history.Marks.ranges(), d.regionStats(), d.history.Regions.WarmUp
+	totals = sums.totals(d.timeline.measuredCycles(), &d.gpu)
+	totals.ByRange, totals.Regions, totals.WarmUp = d.history.Marks.ranges(), d.meter.regionStats(), d.history.Regions.WarmUp
 	return inFlight, totals
 }

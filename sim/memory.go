@@ -27,7 +27,7 @@ func (d *Device) Free(address uint64) error {
 	}
 	d.history.Digest = d.memory.Fold(d.history.Digest, a)
 	d.memory.Free(a)
-	for _, l := range d.queue {
+	for _, l := range d.queue.launches {
 		if l.grid != nil {
 			l.grid.ForgetAllocations()
 		}
@@ -54,8 +54,8 @@ func (d *Device) Write(address uint64, data []byte) error {
 	}
 	d.memory.Touch(address, size)
 	copy(d.memory.Bytes(address, size), data)
-	if d.engine != nil {
-		d.engine.Copied(address, size)
+	if d.timeline.engine != nil {
+		d.timeline.engine.Copied(address, size)
 	}
 	return nil
 }

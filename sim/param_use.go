@@ -24,7 +24,7 @@ const (
 // ParamUses returns the use of each byte of a launch's Params, for a kernel of a module that has been loaded.
 // It reads the code of the kernel and of all that it calls, so keep the result.
 func (d *Device) ParamUses(module int, symbol string) ([]ParamUse, error) {
-	m, err := d.module(module)
+	m, err := d.loader.module(module)
 	if err != nil {
 		return nil, err
 	}

@@ -62,7 +62,7 @@ func (d *Device) startProfile(l *launch, earlier *savedSightings) {
 	case !d.options.Profile:
 		return
 	case earlier == nil:
-		l.profile = &launchProfile{profile.New(l.grid, nil), d.overlapsUpTo(l)}
+		l.profile = &launchProfile{profile.New(l.grid, nil), d.queue.overlapsUpTo(l)}
 	default:
 		l.profile = &launchProfile{profile.New(l.grid, earlier.restore(l.kernel.program)), earlier.OverlapsUpTo}
 	}
@@ -83,9 +83,9 @@ func (l *launch) profileSoFar(counts []exec.Count) *Profile {
 }
 
 // overlapsUpTo returns the last queued launch that need not wait for the first, or 0.
-func (d *Device) overlapsUpTo(first *launch) (id int) {
+func (q *launchQueue) overlapsUpTo(first *launch) (id int) {
 	waiting, streams := map[int]bool{first.ID: true}, []Stream{first.Stream}
-	for _, l := range d.queue[1:] {
+	for _, l := range q.launches[1:] {
 		same := false
 		for _, s := range streams {
 			waiting[l.ID], same = waiting[l.ID] || l.Stream.OrderedWith(s), same || s == l.Stream

@@ -25,21 +25,21 @@ type LaunchProgress struct {
 
 // Progress says where the device stands.
 func (d *Device) Progress() Progress {
-	p := Progress{ThreadInsts: d.threadInsts(), Cycles: d.cycle(), Launches: d.history.Launches}
+	p := Progress{ThreadInsts: d.queue.threadInsts(), Cycles: d.timeline.cycle(), Launches: d.history.Launches}
 	if d.Done() {
 		return p
 	}
-	l := d.queue[0]
-	p.Current = LaunchProgress{ID: l.ID, Name: l.kernel.Name, Started: l.grid != nil, Timed: l.chosen && d.timedPlaces() > 0, Cycles: d.cyclesOf(l)}
+	l := d.queue.launches[0]
+	p.Current = LaunchProgress{ID: l.ID, Name: l.kernel.Name, Started: l.grid != nil, Timed: l.chosen && d.steering.timedPlaces() > 0, Cycles: d.timeline.cyclesOf(l)}
 	if l.grid != nil {
 		p.Current.Blocks, p.Current.BlocksDone, p.Current.ThreadInsts = l.grid.Blocks, l.grid.Done, l.grid.Total().Threads
 	}
 	return p
 }
 
-func (d *Device) threadInsts() int64 {
-	total := d.history.Total.ThreadInsts
-	for _, l := range d.queue {
+func (q *launchQueue) threadInsts() int64 {
+	total := q.history.Total.ThreadInsts
+	for _, l := range q.launches {
 		if l.grid != nil {
 			total += l.grid.Total().Threads
 		}
@@ -47,10 +47,10 @@ func (d *Device) threadInsts() int64 {
 	return total
 }
 
-func (d *Device) cyclesOf(l *launch) int64 {
+func (t *timeline) cyclesOf(l *launch) int64 {
 	cycles := l.Earlier.Elapsed() + l.Unmeasured
-	if l.timed != nil && !d.hidesCycles() {
-		cycles += l.timed.Elapsed(d.engine.Cycle)
+	if l.timed != nil && !t.hidesCycles() {
+		cycles += l.timed.Elapsed(t.engine.Cycle)
 	}
 	return cycles
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/race"
 )
 
@@ -26,11 +27,17 @@ type raceCheck struct {
 	finder *race.Finder
 }
 
+// raceWatch runs functional rounds, and looks for races in them where that is wanted.
+type raceWatch struct {
+	options *Options
+	memory  *memory.Arena
+}
+
 // hasAliasedArguments reports whether the launch is given one address of device memory twice.
-func (d *Device) hasAliasedArguments(l *launch) bool {
+func (w *raceWatch) hasAliasedArguments(l *launch) bool {
 	var pointers []uint64
 	for params := l.Params; len(params) >= 8; params = params[8:] {
-		if word := binary.LittleEndian.Uint64(params); word >= MemoryBase && d.memory.Mapped(word) {
+		if word := binary.LittleEndian.Uint64(params); word >= MemoryBase && w.memory.Mapped(word) {
 			pointers = append(pointers, word)
 		}
 	}
@@ -42,15 +49,15 @@ func (d *Device) hasAliasedArguments(l *launch) bool {
 //
 // A kernel that is given one buffer as input and as output may work only because all its blocks load before any stores.
 // Grid.LoadsFirst sees to that only up to a block's first store, so the start of the first such launch of each shape is always checked.
-func (d *Device) newRaceFinder(l *launch) *race.Finder {
+func (w *raceWatch) newRaceFinder(l *launch) *race.Finder {
 	if exec.Dim3(l.Grid).Volume() == 1 {
 		return nil
 	}
-	if d.options.FindRaces {
-		return race.NewFinder(l.kernel.program, math.MaxInt32, func(r race.Race) { d.reportRace(l, r, "") })
+	if w.options.FindRaces {
+		return race.NewFinder(l.kernel.program, math.MaxInt32, func(r race.Race) { w.reportRace(l, r, "") })
 	}
 	history, shape := &l.kernel.races, [2][3]uint32{l.Grid, l.Block}
-	if history.spotChecked[shape] || !d.hasAliasedArguments(l) {
+	if history.spotChecked[shape] || !w.hasAliasedArguments(l) {
 		return nil
 	}
 	if history.spotChecked == nil {
@@ -59,7 +66,7 @@ func (d *Device) newRaceFinder(l *launch) *race.Finder {
 	history.spotChecked[shape] = true
 	return race.NewFinder(l.kernel.program, spotCheckAccesses, func(r race.Race) {
 		if r.First.Stores && !r.Second.Stores {
-			d.reportRace(l, r, "\n  It is given one buffer twice, and its blocks did not run at once as a GPU's may, so its results may be WRONG.\n"+
+			w.reportRace(l, r, "\n  It is given one buffer twice, and its blocks did not run at once as a GPU's may, so its results may be WRONG.\n"+
 				"  Timing this kernel runs them at once.")
 		}
 	})
@@ -73,17 +80,17 @@ func (h *raceHistory) noteReported(pair [2]exec.PC) {
 }
 
 // reportUnwaited names only the first read that races with each copy, since unrolled code has many alike.
-func (d *Device) reportUnwaited(l *launch, read *exec.Fault, copyPC exec.PC) {
+func (w *raceWatch) reportUnwaited(l *launch, read *exec.Fault, copyPC exec.PC) {
 	key := [2]exec.PC{copyPC, exec.NoPC}
 	if l.kernel.races.reported[key] {
 		return
 	}
 	l.kernel.races.noteReported(key)
 	read.Cause = "it reads shared memory that an asynchronous copy writes, and no thread has waited for that copy"
-	d.warn("%s\n  The copy is %s", l.kernel.describe(l, read), l.kernel.quote(copyPC))
+	w.options.warn("%s\n  The copy is %s", l.kernel.describe(l, read), l.kernel.quote(copyPC))
 }
 
-func (d *Device) reportRace(l *launch, r race.Race, advice string) {
+func (w *raceWatch) reportRace(l *launch, r race.Race, advice string) {
 	pair := [2]exec.PC{r.First.PC, r.Second.PC}
 	if l.kernel.races.reported[pair] {
 		return
@@ -92,16 +99,16 @@ func (d *Device) reportRace(l *launch, r race.Race, advice string) {
 	side := func(a race.Access) string {
 		return fmt.Sprintf("block %v, %s", exec.BlockAt(l.Grid, l.kernel.clusterOf(&l.Launch), a.Block), l.kernel.quote(a.PC))
 	}
-	d.warn("kernel %d (%s) has a race between blocks at %#x:\n  first %s\n  then %s%s", l.ID, l.kernel.Name, r.Address, side(r.First), side(r.Second), advice)
+	w.options.warn("kernel %d (%s) has a race between blocks at %#x:\n  first %s\n  then %s%s", l.ID, l.kernel.Name, r.Address, side(r.First), side(r.Second), advice)
 }
 
 // runRound runs a round of a functional launch, under a race finder if it is being checked. That needs one thread.
-func (d *Device) runRound(l *launch, threads int, limit simt.Limit) simt.Stall {
+func (w *raceWatch) runRound(l *launch, threads int, limit simt.Limit) simt.Stall {
 	if !l.races.begun {
-		l.races = raceCheck{begun: true, finder: d.newRaceFinder(l)}
+		l.races = raceCheck{begun: true, finder: w.newRaceFinder(l)}
 	}
-	if d.options.FindRaces {
-		l.grid.ReportUnwaited = func(read exec.Fault, copyPC exec.PC) { d.reportUnwaited(l, &read, copyPC) }
+	if w.options.FindRaces {
+		l.grid.ReportUnwaited = func(read exec.Fault, copyPC exec.PC) { w.reportUnwaited(l, &read, copyPC) }
 		threads = 1
 	}
 	finder := l.races.finder
@@ -115,8 +122,8 @@ func (d *Device) runRound(l *launch, threads int, limit simt.Limit) simt.Stall {
 	if finder.Exhausted() {
 		l.races.finder = nil
 	}
-	if finder.Exhausted() && d.options.FindRaces {
-		d.warn("%s touches more than %d MiB in a launch, and was checked for races only that far", l.kernel.Name, race.MaxBytes>>20)
+	if finder.Exhausted() && w.options.FindRaces {
+		w.options.warn("%s touches more than %d MiB in a launch, and was checked for races only that far", l.kernel.Name, race.MaxBytes>>20)
 	}
 	return stall
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"slices"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
@@ -39,125 +40,136 @@ type regionState struct {
 	WarmUp     stats.WarmUp `cbor:"warm_up,omitzero"`
 }
 
+// steering knows how far a device is from each point, and so which work is timed, which warms the caches and which does neither.
+type steering struct {
+	gpu      *config.GPU
+	options  *Options
+	history  *history
+	queue    *launchQueue
+	timeline *timeline
+	meter    *regionMeter
+	warmsAll bool
+}
+
 // steer makes the moves between regions that are due. They follow from the device's state alone.
-func (d *Device) steer() {
-	r := &d.history.Regions
+func (s *steering) steer() {
+	r := &s.history.Regions
 	for r.Next < len(r.Plan) {
-		if region := r.Plan[r.Next]; r.Phase == measuring && region.To != (Point{}) && d.passed(region.To) {
-			d.endRegion()
-		} else if r.Phase != measuring && d.passed(region.From) {
-			d.beginRegion()
+		if region := r.Plan[r.Next]; r.Phase == measuring && region.To != (Point{}) && s.passed(region.To) {
+			s.endRegion()
+		} else if r.Phase != measuring && s.passed(region.From) {
+			s.beginRegion()
 		} else {
 			break
 		}
 	}
 	switch {
 	case r.Phase == measuring || len(r.Plan) == 0:
-	case r.Next < len(r.Plan) && d.passed(d.fillPoint(r.Plan[r.Next].From)):
+	case r.Next < len(r.Plan) && s.passed(s.fillPoint(r.Plan[r.Next].From)):
 		r.Phase = filling
 	case r.Phase == filling:
 		r.Phase = outside
-		d.stopTiming()
+		s.stopTiming()
 	}
 }
 
-func (d *Device) beginRegion() {
-	r := &d.history.Regions
-	for _, l := range d.queue {
-		l.Unmeasured = d.cyclesOf(l) - l.Earlier.Elapsed()
+func (s *steering) beginRegion() {
+	r := &s.history.Regions
+	for _, l := range s.queue.launches {
+		l.Unmeasured = s.timeline.cyclesOf(l) - l.Earlier.Elapsed()
 	}
-	d.bank()
+	s.meter.bank()
 	r.Phase = measuring
-	r.Began = d.runningTotals()
+	r.Began = s.meter.runningTotals()
 }
 
-func (d *Device) endRegion() {
-	r := &d.history.Regions
-	r.Ended = append(r.Ended, d.regionSoFar())
-	d.bank()
+func (s *steering) endRegion() {
+	r := &s.history.Regions
+	r.Ended = append(r.Ended, s.meter.regionSoFar())
+	s.meter.bank()
 	r.Next, r.Phase, r.Began = r.Next+1, filling, stats.Region{}
 }
 
 // replan gives a restored device the regions of its options, if it was saved with others.
-func (d *Device) replan() {
-	r, plan := &d.history.Regions, d.options.Regions
-	if d.engine == nil {
+func (s *steering) replan() {
+	r, plan := &s.history.Regions, s.options.Regions
+	if s.timeline.engine == nil {
 		plan = nil
 	}
 	if slices.Equal(r.Plan, plan) {
 		return
 	}
 	if r.Phase == measuring {
-		r.Ended = d.regionStats()
+		r.Ended = s.meter.regionStats()
 	}
-	d.bank()
+	s.meter.bank()
 	if r.Plan, r.Next, r.Phase, r.Began = plan, 0, outside, (stats.Region{}); len(plan) > 0 {
 		r.Phase = filling
 	}
 }
 
 // bank ends the present stretch of each launch that is being timed.
-func (d *Device) bank() {
-	for _, l := range d.queue {
-		if d.measuredNow(l) != nil {
-			d.collect(l)
+func (m *regionMeter) bank() {
+	for _, l := range m.queue.launches {
+		if m.timeline.measuredNow(l) != nil {
+			m.timeline.collect(l)
 		}
 	}
-	if d.engine != nil && !d.engine.Idle() {
-		d.engine.MeasureFromNow()
+	if m.timeline.engine != nil && !m.timeline.engine.Idle() {
+		m.timeline.engine.MeasureFromNow()
 	}
 }
 
 // stopTiming gives the launches in flight back to the functional engine.
-func (d *Device) stopTiming() {
-	if d.engine.Idle() {
+func (s *steering) stopTiming() {
+	if s.timeline.engine.Idle() {
 		return
 	}
-	before := d.engine.Cycle
-	d.engine.SetTraceOrigin(0, false)
-	d.engine.Withdraw()
-	d.history.Regions.Hidden += d.engine.Cycle - before
-	for _, l := range d.queue {
+	before := s.timeline.engine.Cycle
+	s.timeline.engine.SetTraceOrigin(0, false)
+	s.timeline.engine.Withdraw()
+	s.history.Regions.Hidden += s.timeline.engine.Cycle - before
+	for _, l := range s.queue.launches {
 		l.timed = nil
 	}
 }
 
 // passed reports whether the device is at or beyond a point. One beyond a launch's end is at that end.
-func (d *Device) passed(p Point) bool {
+func (s *steering) passed(p Point) bool {
 	if !p.inKernel() {
-		left, _ := d.distance(p)
+		left, _ := s.distance(p)
 		return left <= 0
 	}
-	switch place := d.placeOf(p); {
+	switch place := s.queue.placeOf(p); {
 	case place >= 0 && (p.Unit == Start || p.Count <= 0):
-		return place == 0 || p.Unit != Start && d.queue[place].grid != nil
+		return place == 0 || p.Unit != Start && s.queue.launches[place].grid != nil
 	case place >= 0:
-		left, known := d.distance(p)
+		left, known := s.distance(p)
 		return known && left <= 0
-	case p.Unit == Start && p.ID == d.history.Launches+1:
-		return d.Done()
+	case p.Unit == Start && p.ID == s.history.Launches+1:
+		return len(s.queue.launches) == 0
 	default:
-		return d.launchesUntil(p) <= 0
+		return s.queue.launchesUntil(p) <= 0
 	}
 }
 
 // fillPoint is where the timing engine takes over, so as to be in its stride at a region's start.
-func (d *Device) fillPoint(from Point) Point {
-	switch place := d.placeOf(from); {
+func (s *steering) fillPoint(from Point) Point {
+	switch place := s.queue.placeOf(from); {
 	case from.Unit == Cycles: // only timing can find it
 		from.Unit, from.Count = Insts, 0
 	case from.Unit == Insts:
-		from.Count -= int64(fillPerWarp * lanes.WarpSize * d.gpu.Core.Count * d.gpu.WarpsPerCore())
+		from.Count -= int64(fillPerWarp * lanes.WarpSize * s.gpu.Core.Count * s.gpu.WarpsPerCore())
 	case from.Unit == Blocks && place >= 0:
-		each, _ := d.gpu.BlocksPerCore(d.queue[place].footprint)
-		from.Count -= int64(each * d.gpu.Core.Count)
+		each, _ := s.gpu.BlocksPerCore(s.queue.launches[place].footprint)
+		from.Count -= int64(each * s.gpu.Core.Count)
 	}
 	return from
 }
 
 // regionPoints lists where the device has to pause for steer to act in time.
-func (d *Device) regionPoints() []Point {
-	switch r := &d.history.Regions; {
+func (s *steering) regionPoints() []Point {
+	switch r := &s.history.Regions; {
 	case r.Next == len(r.Plan), r.Phase == measuring && r.Plan[r.Next].To == Point{}:
 		return nil
 	case r.Phase == measuring:
@@ -165,28 +177,28 @@ func (d *Device) regionPoints() []Point {
 	case r.Phase == filling:
 		return []Point{r.Plan[r.Next].From}
 	}
-	if warm, exact := d.warmPoint(); exact && !d.passed(warm) {
+	if warm, exact := s.warmPoint(); exact && !s.passed(warm) {
 		return []Point{warm}
 	}
-	return []Point{d.fillPoint(d.history.Regions.Plan[d.history.Regions.Next].From)}
+	return []Point{s.fillPoint(s.history.Regions.Plan[s.history.Regions.Next].From)}
 }
 
 // timedPlaces is how much of the queue lies where chosen launches belong on the timing engine.
-func (d *Device) timedPlaces() int {
-	switch r := &d.history.Regions; {
+func (s *steering) timedPlaces() int {
+	switch r := &s.history.Regions; {
 	case len(r.Plan) == 0:
 	case r.Phase == outside:
 		return 0
 	case r.Plan[r.Next].To.Unit == Start:
-		if place := d.placeOf(r.Plan[r.Next].To); place >= 0 {
+		if place := s.queue.placeOf(r.Plan[r.Next].To); place >= 0 {
 			return place
 		}
 	}
-	return len(d.queue)
+	return len(s.queue.launches)
 }
 
 // TimingOver reports whether all that was chosen for timing is behind the device.
 func (d *Device) TimingOver() bool {
 	r := &d.history.Regions
-	return len(r.Plan) > 0 && r.Next == len(r.Plan) || d.nextChosen(d.queue) == 0
+	return len(r.Plan) > 0 && r.Next == len(r.Plan) || d.steering.nextChosen(d.queue.launches) == 0
 }

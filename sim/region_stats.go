@@ -3,36 +3,45 @@ package sim
 import (
 	"slices"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/usage"
 )
 
 // countFill sets aside what the timing engine has just done, if that was not to be measured.
-func (d *Device) countFill(cycles, threadInsts int64) {
-	r := &d.history.Regions
+func (t *timeline) countFill(cycles, threadInsts int64) {
+	r := &t.history.Regions
 	if r.Phase != filling {
 		return
 	}
 	r.WarmUp.FillCycles, r.WarmUp.FillInsts = r.WarmUp.FillCycles+cycles, r.WarmUp.FillInsts+threadInsts
-	if d.hidesCycles() {
+	if t.hidesCycles() {
 		r.Hidden += cycles
 	} else {
 		r.Unmeasured += cycles
 	}
 }
 
-func (d *Device) hidesCycles() bool {
-	r := &d.history.Regions
+func (t *timeline) hidesCycles() bool {
+	r := &t.history.Regions
 	return r.Phase == filling && (r.Next == len(r.Plan) || r.Plan[r.Next].From.Unit != Cycles)
 }
 
-func (d *Device) runningTotals() stats.Region {
+// regionMeter adds up what has been timed so far, and tells a region's share of it.
+type regionMeter struct {
+	gpu      *config.GPU
+	history  *history
+	queue    *launchQueue
+	timeline *timeline
+}
+
+func (m *regionMeter) runningTotals() stats.Region {
 	var sum stats.Work
-	sum.Add(&stats.Work{Timed: d.history.Total.Timed})
-	for _, l := range d.running() {
-		sum.Add(&stats.Work{Timed: d.timedSoFar(l, d.measuredNow(l)).Earlier})
+	sum.Add(&stats.Work{Timed: m.history.Total.Timed})
+	for _, l := range m.queue.running() {
+		sum.Add(&stats.Work{Timed: m.timeline.timedSoFar(l, m.timeline.measuredNow(l)).Earlier})
 	}
-	totals := stats.Region{StartThreadInsts: d.threadInsts(), Cycles: d.measuredCycles(), Traffic: stats.TrafficOf(sum.Timed)}
+	totals := stats.Region{StartThreadInsts: m.queue.threadInsts(), Cycles: m.timeline.measuredCycles(), Traffic: stats.TrafficOf(sum.Timed)}
 	totals.Counters = &stats.Counters{}
 	if sum.Timed != nil {
 		totals.Counters = &sum.Counters
@@ -41,25 +50,25 @@ func (d *Device) runningTotals() stats.Region {
 	return totals
 }
 
-func (d *Device) regionSoFar() stats.Region {
-	r, region := &d.history.Regions, d.runningTotals()
+func (m *regionMeter) regionSoFar() stats.Region {
+	r, region := &m.history.Regions, m.runningTotals()
 	region.Since(&r.Began)
 	region.From, region.To = r.Plan[r.Next].From.String(), r.Plan[r.Next].To.String()
 	return region
 }
 
-func (d *Device) regionStats() []stats.Region {
-	r := &d.history.Regions
+func (m *regionMeter) regionStats() []stats.Region {
+	r := &m.history.Regions
 	list := slices.Clone(r.Ended)
 	if r.Phase == measuring {
-		open := d.regionSoFar()
+		open := m.regionSoFar()
 		open.Unfinished = open.To != ""
 		list = append(list, open)
 	}
 	for i := range list {
 		region := &list[i]
 		span := usage.Span{Counters: region.Counters, ThreadInsts: region.TimedThreadInsts, Cycles: region.Cycles}
-		region.Energy, region.Utilisation = usage.Energy(&d.gpu, span), usage.Utilisation(&d.gpu, span)
+		region.Energy, region.Utilisation = usage.Energy(m.gpu, span), usage.Utilisation(m.gpu, span)
 	}
 	return list
 }

@@ -24,21 +24,21 @@ type Resources struct {
 	EstimatedRegisters int `cbor:"estimated_registers"`
 }
 
-func (d *Device) findKernel(module int, symbol string) (*kernel, error) {
-	m, err := d.module(module)
+func (ld *loader) findKernel(module int, symbol string) (*kernel, error) {
+	m, err := ld.module(module)
 	if err != nil {
 		return nil, err
 	}
-	return m.kernel(symbol, d.vector)
+	return m.kernel(symbol, ld.vector)
 }
 
 // Resources describes a kernel of a module that has been loaded.
 func (d *Device) Resources(module int, symbol string) (*Resources, error) {
-	k, err := d.findKernel(module, symbol)
+	k, err := d.loader.findKernel(module, symbol)
 	if err != nil {
 		return nil, err
 	}
-	p, declared, m := k.program, k.program.Kernel, d.modules[module]
+	p, declared, m := k.program, k.program.Kernel, d.loader.modules[module]
 	r := &Resources{
 		Params: k.Params, ParamBytes: k.ParamBytes, SharedBytes: p.SharedBytes, LocalBytes: p.LocalBytes, Target: m.Target(),
 		Cluster: k.clusterOf(&Launch{}), NeedsCluster: declared.Cluster.Explicit,
@@ -56,7 +56,7 @@ func (d *Device) Resources(module int, symbol string) (*Resources, error) {
 // BlocksPerCore is how many blocks like those of a launch a core can hold at once, which may be none.
 // Only the number of threads in its block matters, and its grid and parameters do not.
 func (d *Device) BlocksPerCore(l *Launch) (int, error) {
-	k, err := d.findKernel(l.Module, l.Symbol)
+	k, err := d.loader.findKernel(l.Module, l.Symbol)
 	threads := uint64(l.Block[0]) * uint64(l.Block[1]) * uint64(l.Block[2])
 	if err != nil || threads == 0 || threads > lanes.MaxWarps*lanes.WarpSize || l.DynamicShared < 0 {
 		return 0, err
@@ -72,8 +72,8 @@ func (d *Device) BlocksPerCore(l *Launch) (int, error) {
 // CheckLaunch is Launch, except that nothing is queued.
 func (d *Device) CheckLaunch(request *Launch) error {
 	l := &launch{queued: queued{Launch: *request}}
-	if err := d.resolve(l); err != nil {
+	if err := d.loader.resolve(l); err != nil {
 		return err
 	}
-	return d.provide(l)
+	return d.loader.provide(l)
 }

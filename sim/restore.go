@@ -19,13 +19,16 @@ func Restore(gpu *Config, o Options, s *Snapshot) (*Device, error) {
 		return nil, err
 	}
 	d.restored = true
-	if err := d.restore(s); err != nil {
+	if err := (restorer{d}).restore(s); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
 	return d, nil
 }
 
-func (d *Device) restore(s *Snapshot) (err error) {
+// restorer puts a new device into the state of a snapshot.
+type restorer struct{ *Device }
+
+func (d restorer) restore(s *Snapshot) (err error) {
 	defer d.distrust(&err)
 	d.history = s.saved.History.clone()
 	if r := &d.history.Regions; r.Next < 0 || r.Next > len(r.Plan) || r.Phase == measuring && r.Next == len(r.Plan) {
@@ -52,7 +55,7 @@ func (d *Device) distrust(err *error) {
 	}
 }
 
-func (d *Device) restoreMemory(s *Snapshot) error {
+func (d restorer) restoreMemory(s *Snapshot) error {
 	for _, a := range s.Allocations {
 		if err := d.memory.Reserve(a); err != nil {
 			return err
@@ -70,7 +73,7 @@ func (d *Device) restoreMemory(s *Snapshot) error {
 	return readers.Wait()
 }
 
-func (d *Device) restoreModules(s *Snapshot) error {
+func (d restorer) restoreModules(s *Snapshot) error {
 	if len(s.Modules) != len(s.saved.Variables) {
 		return fmt.Errorf("there is the PTX of %d modules, and the variables of %d", len(s.Modules), len(s.saved.Variables))
 	}
@@ -79,17 +82,17 @@ func (d *Device) restoreModules(s *Snapshot) error {
 		if err != nil {
 			return err
 		}
-		d.modules = append(d.modules, &loadedModule{Module: m, device: d, number: i, variables: map[string]uint64{}})
-		maps.Copy(d.modules[i].variables, s.saved.Variables[i])
+		d.loader.modules = append(d.loader.modules, &loadedModule{Module: m, device: d.Device, number: i, variables: map[string]uint64{}})
+		maps.Copy(d.loader.modules[i].variables, s.saved.Variables[i])
 	}
 	return nil
 }
 
-func (d *Device) restoreLaunches(s *Snapshot) error {
+func (d restorer) restoreLaunches(s *Snapshot) error {
 	for _, saved := range s.saved.Launches {
 		l := &launch{queued: saved.queued}
 		l.After, l.Offspring.Children = slices.Clone(l.After), slices.Clip(l.Offspring.Children)
-		if err := d.resolve(l); err != nil {
+		if err := d.loader.resolve(l); err != nil {
 			return fmt.Errorf("launch %d: %w", l.ID, err)
 		}
 		if err := cmp.Or(l.checkAgainst(l.kernel.program), saved.Measured.checkAgainst(l.kernel.program)); err != nil {
@@ -99,7 +102,7 @@ func (d *Device) restoreLaunches(s *Snapshot) error {
 			return fmt.Errorf("launch %d has ended, and waits for no child", l.ID)
 		}
 		for _, id := range l.After {
-			if !slices.ContainsFunc(d.queue, func(earlier *launch) bool { return earlier.ID == id }) {
+			if !slices.ContainsFunc(d.queue.launches, func(earlier *launch) bool { return earlier.ID == id }) {
 				return fmt.Errorf("launch %d waits for launch %d, which is not queued before it", l.ID, id)
 			}
 		}

@@ -9,50 +9,50 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
 )
 
-func (d *Device) restoreTiming(s *Snapshot) error {
+func (d restorer) restoreTiming(s *Snapshot) error {
 	obstacle, err := d.timingObstacle(s)
 	if err != nil {
 		return err
 	}
 	var grids []*simt.Grid // those that were being timed
-	for i, l := range d.queue {
+	for i, l := range d.queue.launches {
 		if s.saved.Launches[i].Measured != nil && l.grid != nil {
 			grids = append(grids, l.grid)
 		}
 	}
-	if d.engine == nil || s.saved.Timing == nil || obstacle != "" || s.saved.Timing.Model != ModelVersion() {
+	if d.timeline.engine == nil || s.saved.Timing == nil || obstacle != "" || s.saved.Timing.Model != ModelVersion() {
 		return d.restartTiming(s, grids, obstacle)
 	}
 
-	err = d.engine.Restore(s.saved.Timing.State, s.saved.Epoch, grids)
+	err = d.timeline.engine.Restore(s.saved.Timing.State, s.saved.Epoch, grids)
 	if err != nil {
 		return fmt.Errorf("the timing state: %w", err)
 	}
-	for _, k := range d.engine.Dispatcher.Kernels { // each of which has one of those grids
-		d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.ID == k.ID })].timed = k
+	for _, k := range d.timeline.engine.Dispatcher.Kernels { // each of which has one of those grids
+		d.queue.launches[slices.IndexFunc(d.queue.launches, func(l *launch) bool { return l.ID == k.ID })].timed = k
 	}
-	d.replan()
+	d.steering.replan()
 	return nil
 }
 
 // restartTiming goes on without the snapshot's timing state, but with its caches if no obstacle stands in the way of that.
-func (d *Device) restartTiming(s *Snapshot, grids []*simt.Grid, obstacle string) error {
+func (d restorer) restartTiming(s *Snapshot, grids []*simt.Grid, obstacle string) error {
 	err := timed.ApplyEpoch(s.saved.Epoch, d.memory, grids)
 	if err != nil {
 		return fmt.Errorf("the epoch in progress: %w", err)
 	}
-	for i, l := range d.queue {
+	for i, l := range d.queue.launches {
 		l.timedPart = *cmp.Or(s.saved.Launches[i].Measured, &l.timedPart)
 	}
-	d.replan()
-	if d.engine == nil {
+	d.steering.replan()
+	if d.timeline.engine == nil {
 		return nil
 	}
-	d.engine.SkipTo(d.history.Cycles)
+	d.timeline.engine.SkipTo(d.history.Cycles)
 
 	state := s.saved.Timing
 	if obstacle != "" {
-		d.warn("%s, so timing goes on with empty caches and pipelines", obstacle)
+		d.options.warn("%s, so timing goes on with empty caches and pipelines", obstacle)
 	}
 	if state == nil || state.Model == ModelVersion() {
 		return nil
@@ -60,12 +60,12 @@ func (d *Device) restartTiming(s *Snapshot, grids []*simt.Grid, obstacle string)
 	notice := fmt.Sprintf("the checkpoint is from version %d of the timing model and this is version %d; the statistics mix the two.", state.Model, ModelVersion())
 	switch {
 	case obstacle != "":
-	case d.engine.RestoreCaches(state.Model, state.State) == nil:
+	case d.timeline.engine.RestoreCaches(state.Model, state.State) == nil:
 		notice += " The caches keep their contents, and the pipelines start empty."
 	default:
 		notice += " Its caches cannot be read, so timing goes on with empty caches and pipelines."
 	}
-	d.warn("%s To finish the run exactly, resume it with %s", notice, releaseOfModel(state.Model))
+	d.options.warn("%s To finish the run exactly, resume it with %s", notice, releaseOfModel(state.Model))
 	return nil
 }
 
@@ -78,19 +78,19 @@ func releaseOfModel(version int) string {
 }
 
 // timingObstacle says why a device that times can use nothing of the snapshot's timing state, if that is worth saying.
-func (d *Device) timingObstacle(s *Snapshot) (string, error) {
+func (d restorer) timingObstacle(s *Snapshot) (string, error) {
 	hash, err := d.configHash()
 	switch {
-	case d.engine == nil || err != nil:
+	case d.timeline.engine == nil || err != nil:
 		return "", err
-	case s.saved.Timing == nil && len(d.options.Regions) == 0 && slices.ContainsFunc(d.running(), func(l *launch) bool { return l.chosen }):
+	case s.saved.Timing == nil && len(d.options.Regions) == 0 && slices.ContainsFunc(d.queue.running(), func(l *launch) bool { return l.chosen }):
 		return "the checkpoint is from the middle of a functional launch", nil
 	case s.saved.Timing == nil:
 		return "", nil
 	case s.saved.Timing.GPU != hash:
 		return "the checkpoint is from another GPU", nil
 	}
-	for i, l := range d.queue {
+	for i, l := range d.queue.launches {
 		if s.saved.Launches[i].Measured != nil && !l.chosen {
 			return fmt.Sprintf("launch %d is no longer timed", l.ID), nil
 		}

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/usage"
 )
@@ -18,49 +19,60 @@ type SeriesOptions struct {
 	Output io.Writer
 }
 
+// seriesTaker cuts the timed cycles into intervals, and reports the counters of each.
+type seriesTaker struct {
+	gpu      *config.GPU
+	options  *Options
+	history  *history
+	timeline *timeline
+	meter    *regionMeter
+}
+
 // seriesDue is the measured cycle at which the present interval ends.
-func (d *Device) seriesDue() int64 {
-	interval := d.options.Series.Interval
-	return (d.history.Series.Cycles/interval + 1) * interval
+func (s *seriesTaker) seriesDue() int64 {
+	interval := s.options.Series.Interval
+	return (s.history.Series.Cycles/interval + 1) * interval
 }
 
 // beginSeries starts one where the device is, unless it has one. That may be in the middle of a run, after a fork.
-func (d *Device) beginSeries() {
+func (s *seriesTaker) beginSeries() {
 	switch {
-	case d.options.Series.Interval == 0:
-		d.history.Series = nil
-	case d.history.Series == nil:
-		d.history.Series = new(d.runningTotals())
+	case s.options.Series.Interval == 0:
+		s.history.Series = nil
+	case s.history.Series == nil:
+		s.history.Series = new(s.meter.runningTotals())
 	}
 }
 
 // seriesLimit is the engine's cycle at which it has to pause for the series.
-func (d *Device) seriesLimit() int64 {
-	if d.history.Series == nil || d.history.Regions.Phase == filling {
+func (s *seriesTaker) seriesLimit() int64 {
+	if s.history.Series == nil || s.history.Regions.Phase == filling {
 		return math.MaxInt64
 	}
-	return d.engine.Cycle + min(d.seriesDue()-d.measuredCycles(), math.MaxInt32)
+	return s.timeline.engine.Cycle + min(s.seriesDue()-s.timeline.measuredCycles(), math.MaxInt32)
 }
 
-func (d *Device) extendSeries() {
-	if d.history.Series != nil && d.measuredCycles() >= d.seriesDue() {
-		d.EndSeries()
+func (s *seriesTaker) extendSeries() {
+	if s.history.Series != nil && s.timeline.measuredCycles() >= s.seriesDue() {
+		s.endSeries()
 	}
 }
 
 // EndSeries writes the interval that the device is in, as far as it has got. Call it when the workload is over.
-func (d *Device) EndSeries() {
-	if d.options.Series.Interval == 0 || d.history.Series == nil || d.measuredCycles() == d.history.Series.Cycles {
+func (d *Device) EndSeries() { d.series.endSeries() }
+
+func (s *seriesTaker) endSeries() {
+	if s.options.Series.Interval == 0 || s.history.Series == nil || s.timeline.measuredCycles() == s.history.Series.Cycles {
 		return
 	}
 	// A snapshot may share the earlier totals, so they are replaced and never changed.
-	span := d.runningTotals()
-	span.Since(d.history.Series)
-	d.history.Series = new(d.runningTotals())
+	span := s.meter.runningTotals()
+	span.Since(s.history.Series)
+	s.history.Series = new(s.meter.runningTotals())
 
 	interval := stats.Work{Timed: &stats.Timed{Cycles: span.Cycles, LaunchCycles: span.LaunchCycles, TimedThreadInsts: span.TimedThreadInsts}}
 	interval.Counters = *span.Counters
-	interval.Derive(d.gpu.WarpsPerCore())
-	usage.DeriveElapsed(&d.gpu, interval.Timed)
-	_ = json.NewEncoder(d.options.Series.Output).Encode(stats.Interval{StartCycle: span.StartCycle, Timed: *interval.Timed}) // see SeriesOptions.Output
+	interval.Derive(s.gpu.WarpsPerCore())
+	usage.DeriveElapsed(s.gpu, interval.Timed)
+	_ = json.NewEncoder(s.options.Series.Output).Encode(stats.Interval{StartCycle: span.StartCycle, Timed: *interval.Timed}) // see SeriesOptions.Output
 }

@@ -46,16 +46,16 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 	}
 	s := &Snapshot{Progress: d.Progress(), Allocations: slices.Clone(d.memory.Allocations())}
 	s.saved = savedDevice{History: d.history.clone(), Driver: d.driver.Clone()}
-	s.saved.History.Cycles = d.engineCycle()
-	for _, m := range d.modules {
+	s.saved.History.Cycles = d.timeline.engineCycle()
+	for _, m := range d.loader.modules {
 		s.Modules, s.saved.Variables = append(s.Modules, m.source), append(s.saved.Variables, maps.Clone(m.variables))
 	}
-	for _, l := range d.queue {
+	for _, l := range d.queue.launches {
 		s.saved.Launches = append(s.saved.Launches, d.saveLaunch(l))
 	}
-	if d.engine != nil {
+	if d.timeline.engine != nil {
 		hash, hashErr := d.configHash()
-		state, epoch, err := d.engine.Save()
+		state, epoch, err := d.timeline.engine.Save()
 		if err = errors.Join(hashErr, err); err != nil {
 			return nil, err
 		}
@@ -71,7 +71,7 @@ func (d *Device) saveLaunch(l *launch) savedLaunch {
 	saved := savedLaunch{queued: l.queued}
 	saved.After, saved.timedPart = slices.Clone(l.After), l.detached()
 	if l.timed != nil {
-		saved.State, saved.Measured = l.grid.Save(d.engine.Blocks(l.timed)), new(d.timedSoFar(l, d.measuredNow(l)).detached())
+		saved.State, saved.Measured = l.grid.Save(d.timeline.engine.Blocks(l.timed)), new(d.timeline.timedSoFar(l, d.timeline.measuredNow(l)).detached())
 	} else if l.grid != nil {
 		saved.State = l.grid.Save(nil)
 	}

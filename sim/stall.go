@@ -18,9 +18,9 @@ type stallState struct {
 }
 
 // functionalPlace is the place in the queue of the launch whose turn it is, or -1 if all that can run have given way.
-func (d *Device) functionalPlace() int {
-	for place, l := range d.queue {
-		if !l.GaveWay && (place == 0 || l.grid != nil || d.mayStart(place)) {
+func (q *launchQueue) functionalPlace() int {
+	for place, l := range q.launches {
+		if !l.GaveWay && (place == 0 || l.grid != nil || q.mayStart(place)) {
 			return place
 		}
 	}
@@ -28,38 +28,38 @@ func (d *Device) functionalPlace() int {
 }
 
 // giveWay ends a launch's turn if it has stalled. When every launch has had one, they all begin again.
-func (d *Device) giveWay(l *launch, stall simt.Stall) {
+func (w *spinWatch) giveWay(l *launch, stall simt.Stall) {
 	if !stall.Waiting {
 		return
 	}
 	l.stallState = stallState{GaveWay: true, Spins: stall.Spin != nil}
-	if d.functionalPlace() >= 0 {
+	if w.queue.functionalPlace() >= 0 {
 		return
 	}
 	mayGetOn := func(other *launch) bool { return other.GaveWay && !other.Spins }
-	if !slices.ContainsFunc(d.queue, mayGetOn) && d.allSpin() {
-		d.warnOfSpin(l, stall.Spin)
+	if !slices.ContainsFunc(w.queue.launches, mayGetOn) && w.queue.allSpin() {
+		w.warnOfSpin(l, stall.Spin)
 	}
-	d.forgetStalls()
+	w.queue.forgetStalls()
 }
 
 // allSpin probes the launches again, since one that ran later may have released an earlier one.
-func (d *Device) allSpin() bool {
+func (q *launchQueue) allSpin() bool {
 	var blocks []*simt.Block
-	for _, l := range d.running() {
+	for _, l := range q.running() {
 		blocks = append(blocks, l.grid.InFlight()...)
 	}
 	return simt.FindSpin(blocks) != nil
 }
 
-func (d *Device) forgetStalls() {
-	for _, l := range d.queue {
+func (q *launchQueue) forgetStalls() {
+	for _, l := range q.launches {
 		l.stallState = stallState{}
 	}
 }
 
 // warnOfSpin warns once for each launch.
-func (d *Device) warnOfSpin(l *launch, spin *exec.Fault) {
+func (w *spinWatch) warnOfSpin(l *launch, spin *exec.Fault) {
 	if l.warnedOfSpin {
 		return
 	}
@@ -69,34 +69,38 @@ func (d *Device) warnOfSpin(l *launch, spin *exec.Fault) {
 	if unstarted := l.grid.Blocks - l.grid.Next; unstarted > 0 {
 		advice += " Nor will it if it waits for its blocks that have not started: the GPU has no room for them."
 	}
-	d.warn("%s\n  %s", l.kernel.describe(l, spin), advice)
+	w.options.warn("%s\n  %s", l.kernel.describe(l, spin), advice)
 }
 
 // firstSpinProbe is the cycles without a finished block after which timed launches are first probed for a spin.
 const firstSpinProbe = 1 << 16
 
-// spinWatch says when that is next done. A probe changes nothing, so a checkpoint need not keep this.
+// spinWatch notices launches that wait for each other, or for ever.
 type spinWatch struct {
+	options  *Options
+	history  *history
+	queue    *launchQueue
+	timeline *timeline
+	// at is the cycle of the next probe of timed launches. A probe changes nothing, so a checkpoint need not keep this.
 	at, interval int64
 	// progress counts the launches and the blocks that had finished at the last look.
 	progress [2]int64
 }
 
-func (d *Device) nextSpinProbe() int64 {
-	if w := &d.spins; w.at <= d.engine.Cycle {
+func (w *spinWatch) nextSpinProbe() int64 {
+	if w.at <= w.timeline.engine.Cycle {
 		w.interval = max(w.interval, firstSpinProbe)
-		w.at = d.engine.EpochEnd(d.engine.Cycle + w.interval)
+		w.at = w.timeline.engine.EpochEnd(w.timeline.engine.Cycle + w.interval)
 	}
-	return d.spins.at
+	return w.at
 }
 
-func (d *Device) probeTimedSpin() {
-	w := &d.spins
-	if d.engine.Cycle != w.at || d.failure != nil {
+func (w *spinWatch) probeTimedSpin() {
+	if w.timeline.engine.Cycle != w.at {
 		return
 	}
-	progress := [2]int64{int64(d.history.Launches - len(d.queue))}
-	for _, l := range d.running() {
+	progress := [2]int64{int64(w.history.Launches - len(w.queue.launches))}
+	for _, l := range w.queue.running() {
 		if l.grid.Fault() != nil {
 			return
 		}
@@ -107,7 +111,7 @@ func (d *Device) probeTimedSpin() {
 		return
 	}
 	w.interval *= 2
-	if k, spin := d.engine.FindSpin(); spin != nil {
-		d.warnOfSpin(d.queue[slices.IndexFunc(d.queue, func(l *launch) bool { return l.timed == k })], spin)
+	if k, spin := w.timeline.engine.FindSpin(); spin != nil {
+		w.warnOfSpin(w.queue.launches[slices.IndexFunc(w.queue.launches, func(l *launch) bool { return l.timed == k })], spin)
 	}
 }

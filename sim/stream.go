@@ -25,10 +25,17 @@ type event struct {
 	Clock uint64 `cbor:"clock"`
 }
 
+// launchQueue is the launches that have not finished, and the order that their streams give them.
+type launchQueue struct {
+	launches []*launch // in order
+	history  *history
+	patterns namePatterns
+}
+
 // before lists the unfinished launches that new work in a stream would come after.
-func (d *Device) before(s Stream) []int {
-	ids := slices.Clone(d.history.Waits[s.ID])
-	for _, l := range slices.Backward(d.queue) {
+func (q *launchQueue) before(s Stream) []int {
+	ids := slices.Clone(q.history.Waits[s.ID])
+	for _, l := range slices.Backward(q.launches) {
 		if s.OrderedWith(l.Stream) {
 			if ids = append(ids, l.ID); l.Stream.ID == s.ID {
 				break // it comes after all the others itself
@@ -40,7 +47,7 @@ func (d *Device) before(s Stream) []int {
 
 // RecordEvent makes an event, named by any number, happen when a stream's work so far has.
 func (d *Device) RecordEvent(id int, s Stream) {
-	d.history.Events[id] = &event{After: d.before(s), Clock: d.clock()}
+	d.history.Events[id] = &event{After: d.queue.before(s), Clock: d.timeline.clock()}
 }
 
 // ForgetEvent frees an event.
@@ -54,7 +61,7 @@ func (d *Device) WaitForEvent(s Stream, id int) {
 }
 
 // Clock is the time in core cycles, as events see it. Functional work takes a nominal time.
-func (d *Device) Clock() uint64 { return d.clock() }
+func (d *Device) Clock() uint64 { return d.timeline.clock() }
 
 // EventClock returns the core cycle in which an event happened, and whether it has.
 func (d *Device) EventClock(id int) (uint64, bool) {
@@ -64,28 +71,28 @@ func (d *Device) EventClock(id int) (uint64, bool) {
 	return 0, false
 }
 
-func (d *Device) releaseWaiters(finished int) {
+func (q *launchQueue) releaseWaiters(finished int, clock uint64) {
 	without := func(ids []int) []int { return slices.DeleteFunc(ids, func(id int) bool { return id == finished }) }
-	for _, l := range d.queue {
+	for _, l := range q.launches {
 		l.After = without(l.After)
 	}
-	for _, e := range d.history.Events {
+	for _, e := range q.history.Events {
 		if slices.Contains(e.After, finished) {
-			e.After, e.Clock = without(e.After), d.clock()
+			e.After, e.Clock = without(e.After), clock
 		}
 	}
-	for stream, ids := range d.history.Waits {
-		if d.history.Waits[stream] = without(ids); len(d.history.Waits[stream]) == 0 {
-			delete(d.history.Waits, stream)
+	for stream, ids := range q.history.Waits {
+		if q.history.Waits[stream] = without(ids); len(q.history.Waits[stream]) == 0 {
+			delete(q.history.Waits, stream)
 		}
 	}
 }
 
 // Done reports whether all launches have finished.
-func (d *Device) Done() bool { return len(d.queue) == 0 }
+func (d *Device) Done() bool { return len(d.queue.launches) == 0 }
 
 // StreamDone reports whether all that new work in a stream would wait for has finished.
-func (d *Device) StreamDone(s Stream) bool { return len(d.before(s)) == 0 }
+func (d *Device) StreamDone(s Stream) bool { return len(d.queue.before(s)) == 0 }
 
 // EventDone reports whether an event has happened, or was never recorded.
 func (d *Device) EventDone(id int) bool {
@@ -94,12 +101,12 @@ func (d *Device) EventDone(id int) bool {
 }
 
 // HasRoom reports whether the queue is short enough for another launch. Advance until it is, to keep memory flat.
-func (d *Device) HasRoom() bool { return len(d.queue) < queueDepth }
+func (d *Device) HasRoom() bool { return len(d.queue.launches) < queueDepth }
 
 // mayStart reports whether the launch at a place in the queue has nothing to wait for.
-func (d *Device) mayStart(place int) bool {
-	l := d.queue[place]
-	for _, earlier := range slices.Backward(d.queue[:place]) {
+func (q *launchQueue) mayStart(place int) bool {
+	l := q.launches[place]
+	for _, earlier := range slices.Backward(q.launches[:place]) {
 		if l.Stream.OrderedWith(earlier.Stream) {
 			return false
 		}

@@ -27,15 +27,15 @@ func (t timedPart) detached() timedPart {
 }
 
 // measuredNow is a launch's present stretch, or nil.
-func (d *Device) measuredNow(l *launch) *stats.Timed {
-	if l.timed == nil || d.history.Regions.Phase == filling {
+func (t *timeline) measuredNow(l *launch) *stats.Timed {
+	if l.timed == nil || t.history.Regions.Phase == filling {
 		return nil
 	}
-	return d.engine.Measure(l.timed)
+	return t.engine.Measure(l.timed)
 }
 
 // timedSoFar adds a launch's present stretch, which may be nil, to the earlier ones.
-func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
+func (t *timeline) timedSoFar(l *launch, now *stats.Timed) timedPart {
 	if now == nil {
 		return l.timedPart
 	}
@@ -44,7 +44,7 @@ func (d *Device) timedSoFar(l *launch, now *stats.Timed) timedPart {
 	sum.Add(&stats.Work{Timed: now})
 	part := timedPart{Earlier: sum.Timed, StartCycle: l.StartCycle, WarpCycles: map[string][]int64{}}
 	if first := l.timed.FirstBlockAt; part.StartCycle == nil && first != timing.NotYet {
-		part.StartCycle = new(first - (d.engine.Cycle - d.measuredCycles()))
+		part.StartCycle = new(first - (t.engine.Cycle - t.measuredCycles()))
 	}
 	instructions, costs := l.timed.Instructions(), l.timed.Costs()
 	part.Costs = make(map[string][]stats.Costs, len(l.kernel.program.Functions))

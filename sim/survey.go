@@ -84,11 +84,11 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 	if err := d.needEngine(); err != nil {
 		return nil, err
 	}
-	if d.failure != nil || !d.engine.Idle() || d.Done() || plan.Length < 2 {
+	if d.failure != nil || !d.timeline.engine.Idle() || d.Done() || plan.Length < 2 {
 		return nil, fmt.Errorf("%w: a survey needs a launch, an idle timing engine, and windows of some length", ErrBadArgument)
 	}
 	d.failure = errSurveyed
-	l := d.queue[0]
+	l := d.queue.launches[0]
 	if l.grid == nil {
 		l.grid = d.newGrid(l)
 	}
@@ -102,10 +102,10 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 		return s, nil
 	}
 	if suspended == nil {
-		s.survey = survey.New(d.engine, &d.gpu, l.grid, l.footprint, inner)
+		s.survey = survey.New(d.timeline.engine, &d.gpu, l.grid, l.footprint, inner)
 		return s, nil
 	}
-	s.survey, err = survey.Resume(d.engine, &d.gpu, l.grid, l.footprint, inner, suspended)
+	s.survey, err = survey.Resume(d.timeline.engine, &d.gpu, l.grid, l.footprint, inner, suspended)
 	return s, err
 }
 

@@ -227,7 +227,7 @@ func TestTracesAreSelectedAndChangeNothing(t *testing.T) {
 	}
 	for _, stream := range sim.TraceStreams() {
 		isTable := stream == "MEMORY_ACCESSES" || stream == "THREAD_BLOCKS"
-		if !isTable && !regexp.MustCompile(`(?m)^GPGPU-Sim Cycle \d+: ` + stream + ` - `).MatchString(all) {
+		if !isTable && !regexp.MustCompile(`(?m)^GPGPU-Sim Cycle \d+: `+stream+` - `).MatchString(all) {
 			t.Errorf("there is no line of %s", stream)
 		}
 	}
