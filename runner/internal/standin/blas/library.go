@@ -17,7 +17,7 @@ func Library() *standin.Library {
 	addHandleFunctions(all)
 	addTransfers(all)
 	addLt(all)
-	for _, add := range []func(routines){addLevel1, addReductions, addLevel2, addUpdates, addGEMM, addLevel3} {
+	for _, add := range []func(routines){addLevel1, addReductions, addLevel2, addUpdates, addGEMM, addLevel3, addLU} {
 		add(routines(all))
 	}
 	return &standin.Library{Prefix: "cublas", Functions: all, Codes: map[*standin.Status]uint64{

@@ -49,8 +49,7 @@ type solveKernel struct {
 func (k solveKernel) Name() string { return "trsv_" + k.A.Data.String() }
 
 func (k solveKernel) launch(a *matrix, order, systems, count, across int) *standin.Launch {
-	const warp = 32
-	l := &standin.Launch{Kernel: k, Grid: [3]int{systems * count, min(order, 1), 1}, Threads: min(standin.Blocks(order, warp)*warp, blockThreads)}
+	l := &standin.Launch{Kernel: k, Grid: [3]int{systems * count, min(order, 1), 1}, Threads: threadsForRows(order)}
 	l.Args.Int("n", order)
 	l.Args.Int("systems", systems)
 	l.Args.Long("across", across*k.A.Data.Bytes())
