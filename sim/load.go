@@ -26,11 +26,13 @@ type Source struct {
 }
 
 // JoinPTX returns the text of a module that links several separately compiled files: their .visible and .weak
-// names satisfy each other's .extern ones, and messages give each file's own name and lines.
+// names satisfy each other's .extern ones, and messages give each file's own name and lines. A source may be a result of JoinPTX.
 func JoinPTX(sources []Source) string {
 	var text strings.Builder
 	for _, s := range sources {
-		text.WriteString(ptx.UnitHeading(s.Name))
+		if !ptx.StartsWithUnitHeading(s.Text) {
+			text.WriteString(ptx.UnitHeading(s.Name))
+		}
 		text.WriteString(ptx.Trim(s.Text))
 	}
 	return text.String()

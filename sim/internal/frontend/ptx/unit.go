@@ -33,6 +33,9 @@ func (u *Unit) Errorf(line int, format string, args ...any) error {
 // UnitHeading is the line that goes before each unit's text, where several make one module.
 func UnitHeading(name string) string { return "\n.pragma " + strconv.Quote(unitPragma+name) + ";\n" }
 
+// StartsWithUnitHeading reports whether a text is of units that have been joined.
+func StartsWithUnitHeading(text string) bool { return strings.HasPrefix(text, "\n.pragma \""+unitPragma) }
+
 // unitName reads a pragma's string, if that is a heading.
 func unitName(pragma string) (string, bool) {
 	text, _ := strconv.Unquote(`"` + pragma + `"`)
