@@ -4,13 +4,14 @@ package emit
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
 // Builder collects the text of one kernel.
 type Builder struct {
 	args      *Args
-	body      strings.Builder
+	body      *strings.Builder
 	registers [typeCount]int
 	labels    int
 	guard     string
@@ -20,7 +21,7 @@ type Builder struct {
 
 // Kernel returns a module with one kernel, for a compute capability.
 func Kernel(name string, capability, threads int, args *Args, write func(*Builder)) string {
-	b := &Builder{args: args}
+	b := &Builder{args: args, body: &strings.Builder{}}
 	write(b)
 	var text strings.Builder
 	fmt.Fprintf(&text, ".version 8.4\n.target sm_%d%s\n.address_size 64\n.extern .shared .align 128 .b8 tiles[];\n", capability, b.targetSuffix)
@@ -47,7 +48,7 @@ func (b *Builder) Op(opcode string, operands ...fmt.Stringer) {
 	for i, operand := range operands {
 		texts[i] = operand.String()
 	}
-	fmt.Fprintf(&b.body, "%s%s %s;\n", b.guard, opcode, strings.Join(texts, ", "))
+	fmt.Fprintf(b.body, "%s%s %s;\n", b.guard, opcode, strings.Join(texts, ", "))
 }
 
 // Register returns a new register, which holds nothing yet.
@@ -93,19 +94,47 @@ func (b *Builder) When(condition Value, body func()) {
 	b.guard = ""
 }
 
+// Interleave spreads the instructions of two bodies evenly among each other. Neither may branch, or depend on the other.
+func (b *Builder) Interleave(first, second func()) {
+	before := b.body
+	var parts [2][]string
+	for i, body := range []func(){first, second} {
+		b.body = &strings.Builder{}
+		body()
+		parts[i] = slices.Collect(strings.Lines(b.body.String()))
+	}
+	b.body = before
+	taken := 0
+	for i, line := range parts[0] {
+		for ; taken*len(parts[0]) < (i+1)*len(parts[1]); taken++ {
+			b.body.WriteString(parts[1][taken])
+		}
+		b.body.WriteString(line)
+	}
+	b.body.WriteString(strings.Join(parts[1][taken:], ""))
+}
+
+// Repeatable writes a body, which must not branch. It returns what writes the same instructions again, into the same registers.
+func (b *Builder) Repeatable(body func()) (again func()) {
+	start := b.body.Len()
+	body()
+	text := b.body.String()[start:]
+	return func() { b.body.WriteString(text) }
+}
+
 // If branches around a body.
 func (b *Builder) If(condition Value, body func()) {
 	end := b.newLabel()
-	fmt.Fprintf(&b.body, "@!%s bra %s;\n", condition, end)
+	fmt.Fprintf(b.body, "@!%s bra %s;\n", condition, end)
 	body()
-	fmt.Fprintf(&b.body, "%s:\n", end)
+	fmt.Fprintf(b.body, "%s:\n", end)
 }
 
 // For runs a body for first, first+step and so on, while that is below end.
 func (b *Builder) For(first, end, step Value, body func(index Value)) {
 	index, top := first.Copy(), b.newLabel()
 	b.If(index.Less(end), func() {
-		fmt.Fprintf(&b.body, "%s:\n", top)
+		fmt.Fprintf(b.body, "%s:\n", top)
 		body(index)
 		index.Increase(step)
 		b.When(index.Less(end), func() { b.Op("bra", top) })
@@ -115,9 +144,9 @@ func (b *Builder) For(first, end, step Value, body func(index Value)) {
 // Until runs a body again and again, until the condition that it returns holds.
 func (b *Builder) Until(body func() Value) {
 	top := b.newLabel()
-	fmt.Fprintf(&b.body, "%s:\n", top)
+	fmt.Fprintf(b.body, "%s:\n", top)
 	done := body()
-	fmt.Fprintf(&b.body, "@!%s bra %s;\n", done, top)
+	fmt.Fprintf(b.body, "@!%s bra %s;\n", done, top)
 }
 
 func (b *Builder) newLabel() Text {

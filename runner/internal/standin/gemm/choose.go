@@ -49,7 +49,7 @@ func (p *Product) busiestSM(t tile, sms, loadCost int) int {
 
 // chooseTile takes the tile with which the busiest SM has the least to do. A small one spreads the work better, and
 // wastes less at the edges, but loads more for each multiply-add.
-func (p *Product) chooseTile(u unit, sms int) tile {
+func (p *Product) chooseTile(u unit, sms int, roomy bool) tile {
 	tiles := []tile{{128, 128, 2, 2}, {128, 64, 2, 2}, {64, 64, 2, 2}, {64, 16, 4, 1}, {16, 64, 1, 4}, {32, 32, 2, 2}}
 	loadCost := tensorLoadCost
 	if u == plainUnit {
@@ -57,6 +57,9 @@ func (p *Product) chooseTile(u unit, sms int) tile {
 	}
 	if p.A.Data.Bytes() >= 8 { // The sums of the largest tile would not fit in registers.
 		tiles = tiles[1:]
+	}
+	if roomy {
+		tiles = append(tiles, tile{256, 128, 4, 2})
 	}
 	best := tiles[0]
 	for _, t := range tiles {
@@ -93,18 +96,26 @@ func (p *Product) operandOf(m Matrix, alongK bool, extent int) operand {
 }
 
 func (p *Product) chooseKernel(gpu standin.GPU) kernel {
-	const sliceBytes, smallestAsyncCopy = 64, 4
+	const sliceBytes, smallestAsyncCopy, roomyShared = 64, 4, 160 << 10
 	k := kernel{
 		Unit: p.chooseUnit(gpu.Capability), Stages: 2, Output: p.output(),
 		A: p.operandOf(p.A, p.A.Transposed, p.M), B: p.operandOf(p.B, !p.B.Transposed, p.N),
 	}
-	k.Tile, k.Depth = p.chooseTile(k.Unit, gpu.SMs), sliceBytes/p.A.Data.Bytes()
+	// Aligned halves get larger tiles and slices where shared memory allows. Loading them is what limits tensor cores.
+	roomy := k.Unit == ampereUnit && k.A.Data.Bytes() == 2 && min(k.A.Access, k.B.Access) == 16 && gpu.SharedPerBlock >= roomyShared
+	k.Tile, k.Depth = p.chooseTile(k.Unit, gpu.SMs, roomy), sliceBytes/p.A.Data.Bytes()
 	if k.Unit == plainUnit {
 		k.Depth = min(k.Depth, 16)
+	}
+	if roomy {
+		k.Depth *= 2 // A row of a slice is then a whole cache line, and is stored with no bank conflict.
 	}
 	k.Async = gpu.Capability >= 80 && min(k.A.Access, k.B.Access) >= smallestAsyncCopy
 	if k.Async { // Two blocks should fit on an SM, so that one computes while the other waits at its barrier.
 		k.Stages = min(max(gpu.SharedPerBlock/2/k.stageBytes(), 2), 4)
+	}
+	if k.Async && 2*k.Stages*k.stageBytes() > gpu.SharedPerBlock { // If only one does, it may have all the room.
+		k.Stages = min(gpu.SharedPerBlock/k.stageBytes(), 4)
 	}
 	return k
 }

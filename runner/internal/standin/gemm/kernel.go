@@ -3,6 +3,7 @@ package gemm
 import (
 	"fmt"
 
+	"github.com/warpsim/warpsim/runner/internal/standin"
 	"github.com/warpsim/warpsim/runner/internal/standin/emit"
 )
 
@@ -101,38 +102,54 @@ func (k kernel) Write(b *emit.Builder) {
 	k.Output.write(b, member, result)
 }
 
-// multiplySlice fetches each step's operands during the step before. Once the first are on their way, it does other work.
-func multiplySlice(units multiplier, stage emit.Value, meanwhile func()) {
-	multiply := units.fetch(stage, 0)
-	meanwhile()
+// multiplyAllButLast fetches each step's operands, and does other work, among the multiplications of the step before.
+// A warp issues in order, so a burst of loads would hold those up. It is given the first step's, and returns the last's.
+func multiplyAllButLast(b *emit.Builder, units multiplier, stage emit.Value, multiply, meanwhile func()) (last func()) {
 	for step := 1; step < units.steps(); step++ {
-		next := units.fetch(stage, step)
-		multiply()
-		multiply = next
+		b.Interleave(multiply, func() {
+			multiply = units.fetch(stage, step)
+			meanwhile()
+		})
 	}
-	multiply()
+	return multiply
 }
 
 // writeAsyncLoop keeps copies into all stages but one in flight. The barrier both publishes the oldest of them and frees
-// the stage that was multiplied last, so there is one for each slice.
+// the stage that was fetched last, so there is one for each slice. The slice's last multiplications follow it, and hide the next fetch.
 func (k kernel) writeAsyncLoop(b *emit.Builder, depth emit.Value, loaders []*loader, units multiplier) {
-	copyInto := func(stage emit.Value) {
+	copiesInto := func(stage emit.Value) (copies []func()) {
 		for _, l := range loaders {
-			l.copyAsync(stage)
+			copies = append(copies, l.asyncCopies(stage)...)
 		}
-		b.Op("cp.async.commit_group")
+		return append(copies, func() { b.Op("cp.async.commit_group") })
 	}
 	for stage := range k.Stages - 1 {
-		copyInto(b.Int(stage * k.stageBytes()))
+		for _, issue := range copiesInto(b.Int(stage * k.stageBytes())) {
+			issue()
+		}
 	}
 	lastStage := b.Int((k.Stages - 1) * k.stageBytes())
 	current, free := b.Int(0).Copy(), lastStage.Copy()
-	b.For(b.Int(0), depth, b.Int(k.Depth), func(emit.Value) {
+	awaitOldest := func() {
 		b.Op("cp.async.wait_group", b.Int(k.Stages-2))
 		b.Barrier()
-		multiplySlice(units, current, func() { copyInto(free) })
+	}
+	awaitOldest()
+	var first func()
+	fetchFirstAgain := b.Repeatable(func() { first = units.fetch(current, 0) })
+	b.For(b.Int(0), depth, b.Int(k.Depth), func(emit.Value) {
+		copies := copiesInto(free)
+		inStep := standin.Blocks(len(copies), units.steps()-1)
+		last := multiplyAllButLast(b, units, current, first, func() {
+			for _, issue := range copies[:min(inStep, len(copies))] {
+				issue()
+			}
+			copies = copies[min(inStep, len(copies)):]
+		})
 		free.Set(current)
 		current.Set(current.Less(lastStage).Select(current.Plus(k.stageBytes()), b.Int(0)))
+		awaitOldest()
+		b.Interleave(last, fetchFirstAgain)
 	})
 	b.Op("cp.async.wait_all")
 }
@@ -154,7 +171,9 @@ func (k kernel) writeBufferedLoop(b *emit.Builder, depth emit.Value, loaders []*
 	store()
 	b.For(b.Int(0), depth, b.Int(k.Depth), func(emit.Value) {
 		b.Barrier()
-		multiplySlice(units, current, load)
+		first := units.fetch(current, 0)
+		load()
+		multiplyAllButLast(b, units, current, first, func() {})()
 		current.Set(b.Int(k.stageBytes()).Sub(current))
 		store()
 	})

@@ -90,16 +90,25 @@ func (s slice) newLoader(b *emit.Builder, threads int, matrix, pitch, first, ext
 	return l
 }
 
-// eachPass visits the thread's pieces of the next slice, and moves on to the one after.
-func (l *loader) eachPass(visit func(pass int, source emit.Place, inside emit.Value)) {
+// passesOfSlice returns steps that visit the thread's pieces of the next slice in turn. The last also moves on to the slice after.
+func (l *loader) passesOfSlice(visit func(pass int, source emit.Place, inside emit.Value)) (steps []func()) {
 	zero := l.b.Int(0)
 	lines, source := zero.Less(l.lengthLeft).Select(l.linesLeft, zero), l.source
 	for pass := range l.passes {
-		if pass > 0 {
-			source = source.Add(l.passStep)
-		}
-		visit(pass, source.At(0), l.b.Int(pass*l.linesPerPass).Less(lines))
+		steps = append(steps, func() {
+			if pass > 0 {
+				source = source.Add(l.passStep)
+			}
+			visit(pass, source.At(0), l.b.Int(pass*l.linesPerPass).Less(lines))
+			if pass == l.passes-1 {
+				l.advance()
+			}
+		})
 	}
+	return steps
+}
+
+func (l *loader) advance() {
 	l.source.Increase(l.sliceStep)
 	if l.AlongK {
 		l.lengthLeft.Increase(l.b.Int(-l.depth))
@@ -108,13 +117,14 @@ func (l *loader) eachPass(visit func(pass int, source emit.Place, inside emit.Va
 	}
 }
 
-func (l *loader) copyAsync(stage emit.Value) {
+// asyncCopies returns the steps that copy the next slice to a stage.
+func (l *loader) asyncCopies(stage emit.Value) []func() {
 	opcode := "cp.async.ca.shared.global"
 	if l.Access == 16 { // Only this size can bypass L1.
 		opcode = "cp.async.cg.shared.global"
 	}
 	destination, size := l.destination.Add(stage), l.b.Int(l.Access)
-	l.eachPass(func(pass int, source emit.Place, inside emit.Value) {
+	return l.passesOfSlice(func(pass int, source emit.Place, inside emit.Value) {
 		l.b.Op(opcode, destination.At(pass*l.linesPerPass*l.pitch), source, size, inside.Select(size, l.b.Int(0)))
 	})
 }
@@ -124,9 +134,12 @@ func (l *loader) pieceBytes() int { return min(l.Access, 4) }
 // load reads the next slice into registers.
 func (l *loader) load() {
 	l.loaded = nil
-	l.eachPass(func(_ int, source emit.Place, inside emit.Value) {
+	steps := l.passesOfSlice(func(_ int, source emit.Place, inside emit.Value) {
 		l.loaded = append(l.loaded, source.LoadBits(emit.S32, l.Access/l.pieceBytes(), l.pieceBytes(), inside))
 	})
+	for _, step := range steps {
+		step()
+	}
 }
 
 // store writes what load has read.

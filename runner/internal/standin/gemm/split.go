@@ -8,8 +8,8 @@ import (
 // splits is into how many parts K is cut, so that a deep product with a small result fills the GPU.
 // It costs a second launch, which only a long loop repays.
 func (p *Product) splits(k kernel, gpu standin.GPU) int {
-	const fewestSlices, slicesInPart = 64, 16
-	slices := p.K / k.Depth
+	const fewestSlices, slicesInPart, usualDepth = 64, 16, 32
+	slices := p.K / min(k.Depth, usualDepth)
 	if p.Batch > 1 || p.Indirect || p.HoldsScratch || slices < fewestSlices {
 		return 1
 	}
