@@ -44,6 +44,9 @@ func (c *Call) Pointer() uint64 {
 	return next
 }
 
+// Prepend gives the call one more argument, in front of those that are left.
+func (c *Call) Prepend(argument uint64) { c.integers = append([]uint64{argument}, c.integers...) }
+
 // Long takes a signed argument of 64 bits.
 func (c *Call) Long() int { return int(c.Pointer()) }
 

@@ -35,6 +35,7 @@ type Libraries struct {
 	Kernels   map[string]*modules.Kernel
 	Scratches map[scratchOwner]*memory.Region
 	Plans     fft.Plans
+	Legacy    blas.Legacy
 }
 
 // scratchOwner is a sequence of work that nothing else overlaps. What is captured from a stream may be launched in any other.
@@ -78,7 +79,7 @@ func (l *Libraries) Calls(usePrimaryContext func()) api.Calls {
 func (l *Libraries) answer(call *standin.Call) error {
 	if l.standIns == nil { // Most programs use none.
 		identity := nvml.Identity{UUID: [16]byte(device.UUID()), BusID: device.BusID, DriverVersion: device.DriverVersion}
-		l.standIns = []*standin.Library{blas.Library(), fft.Library(&l.Plans), random.Library(), nvml.Library(identity)}
+		l.standIns = []*standin.Library{blas.Library(&l.Legacy), fft.Library(&l.Plans), random.Library(), nvml.Library(identity)}
 	}
 	for _, library := range l.standIns {
 		if strings.HasPrefix(call.Called, library.Prefix) {

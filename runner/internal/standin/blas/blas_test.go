@@ -30,7 +30,7 @@ type fixture struct {
 
 func newFixture(t *testing.T) *fixture {
 	t.Helper()
-	f := &fixture{Host: standintest.New(t, "a100", false), library: standinblas.Library(), random: rand.New(rand.NewPCG(5, 6))}
+	f := &fixture{Host: standintest.New(t, "a100", false), library: standinblas.Library(&standinblas.Legacy{}), random: rand.New(rand.NewPCG(5, 6))}
 	f.handle = f.Make(f.library, "cublasCreate_v2")
 	return f
 }
@@ -365,7 +365,7 @@ func TestMistakesGetTheLibrarysStatuses(t *testing.T) {
 		{"GemmEx", []any{f.handle, 0, 0, 4, 4, 4, one, a, 2, 4, a, 0, 4, one, a, 0, 4, 68, -1}, 15},
 		{"Sscal_v2_64", []any{f.handle, 1 << 32, one, a, 1}, 15},
 		{"SgelsBatched", []any{f.handle}, 15},
-		{"Sgemm", []any{'n', 'n', 4, 4, 4}, 15}, // The legacy interface has no handle.
+		{"Cgemm", []any{'n', 'n', 4, 4, 4}, 15}, // The legacy interface, which takes no complex scalars here.
 	} {
 		status, err := f.Call(f.library, "cublas"+c.name, c.args...)
 		if _, isStatus := errors.AsType[*standin.Status](err); status != c.status || !isStatus {

@@ -72,9 +72,9 @@ func (r *routine) multiply(p *gemm.Product) error {
 func multiplyMatrices(r *routine) error {
 	opA, opB := r.operation(), r.operation()
 	p := &gemm.Product{M: r.Int(), N: r.Int(), K: r.Int(), Batch: 1, Scale: r.data, TF32: r.allowsTF32()}
-	alpha := r.Pointer()
+	alpha := r.scalarPointer()
 	p.A, p.B = r.operand(opA), r.operand(opB)
-	beta := r.Pointer()
+	beta := r.scalarPointer()
 	p.C = r.operand(operation{})
 	if r.is("Batched") {
 		p.Batch, p.Indirect = r.Int(), !r.is("Strided")

@@ -11,8 +11,8 @@ import (
 
 type functions = map[string]func(*standin.Call) error
 
-// Library returns the stand-in for both.
-func Library() *standin.Library {
+// Library returns the stand-in for both. It keeps the state of cuBLAS's first interface in a Legacy.
+func Library(legacy *Legacy) *standin.Library {
 	all := functions{}
 	addHandleFunctions(all)
 	addTransfers(all)
@@ -20,9 +20,11 @@ func Library() *standin.Library {
 	for _, add := range []func(routines){addLevel1, addReductions, addLevel2, addUpdates, addGEMM, addLevel3, addLU} {
 		add(routines(all))
 	}
-	return &standin.Library{Prefix: "cublas", Functions: all, Codes: map[*standin.Status]uint64{
+	library := &standin.Library{Prefix: "cublas", Functions: all, Codes: map[*standin.Status]uint64{
 		standin.ErrHandle: 1, standin.ErrMemory: 3, standin.ErrValue: 7, standin.ErrExecution: 13, standin.ErrUnsupported: 15,
 	}}
+	legacy.addTo(library)
+	return library
 }
 
 // routines are the functions that compute. Their first argument is a handle.
@@ -38,11 +40,12 @@ func (all routines) add(names string, run func(*routine) error) {
 			stem = stem[len(stem)-5:]
 		}
 		all["cublas"+name] = func(c *standin.Call) error {
-			if isLegacy(c.Called) {
-				return standin.Unsupported("of the legacy interface, cublas.h,")
+			r := &routine{Call: c, data: letters[stem[0]], legacy: isLegacy(c.Called)}
+			if r.legacy {
+				r.takeLegacyStream()
+			} else {
+				r.handle, _ = readHandle(c)
 			}
-			r := &routine{Call: c, data: letters[stem[0]]}
-			r.handle, _ = readHandle(c)
 			if c.Err() != nil {
 				return c.Err()
 			}
@@ -66,15 +69,27 @@ type routine struct {
 	*standin.Call
 	handle handle
 	data   emit.Data
+	legacy bool // its options are letters, and its scalars come by value
 }
 
 // is reports whether the routine's name has some text in it.
 func (r *routine) is(text string) bool { return strings.Contains(r.Name, text) }
 
 // scalar takes a pointer to a factor.
-func (r *routine) scalar(d emit.Data) standin.Scalar { return r.scalarAt(r.Pointer(), d) }
+func (r *routine) scalar(d emit.Data) standin.Scalar { return r.scalarAt(r.scalarPointer(), d) }
+
+// scalarPointer takes one whose type is not known yet. The legacy interface has none.
+func (r *routine) scalarPointer() uint64 {
+	if r.legacy {
+		return 0
+	}
+	return r.Pointer()
+}
 
 func (r *routine) scalarAt(address uint64, d emit.Data) standin.Scalar {
+	if r.legacy {
+		return standin.Scalar{Value: complex(r.Real(d == emit.Double), 0)}
+	}
 	return standin.ReadScalar(r.Call, address, d, r.handle.PointerMode == onDevice)
 }
 
@@ -99,7 +114,7 @@ func knownType(c *standin.Call, number int) emit.Data {
 
 // choice takes an enumeration of two values, and reports whether it is the second.
 func (r *routine) choice(what string) bool {
-	value := r.Enum()
+	value := r.option(what)
 	r.Require(value == 0 || value == 1, "its %s is %d", what, value)
 	return value == 1
 }
@@ -112,7 +127,7 @@ func operationOf(c *standin.Call, value int) operation {
 	return operation{value > 0, value == 2}
 }
 
-func (r *routine) operation() operation { return operationOf(r.Call, r.Enum()) }
+func (r *routine) operation() operation { return operationOf(r.Call, r.option("operation")) }
 
 // launch queues a kernel, unless the call has failed or has nothing to do.
 func (r *routine) launch(l *standin.Launch) error {

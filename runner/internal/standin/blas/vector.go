@@ -115,7 +115,7 @@ func (r *routine) overPairs(op vectorOp, factor emit.Data, n int, x, y vector) *
 
 // factor takes alpha and the vector x that follows it. Some complex routines have a real alpha, and some name its type.
 func (r *routine) factor() (alpha standin.Scalar, d emit.Data, x vector) {
-	address, d := r.Pointer(), r.data
+	address, d := r.scalarPointer(), r.data
 	switch {
 	case r.is("Ex"):
 		d = r.dataType()
