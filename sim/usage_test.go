@@ -142,3 +142,15 @@ func TestLineAndSectorSizesDecideWhatIsFetchedAndKept(t *testing.T) {
 		}
 	}
 }
+
+func TestATensorProductCostsByItsSize(t *testing.T) {
+	t.Parallel()
+	gpu := smallGPU()
+	gpu.Energy = sim.Config{}.Energy
+	gpu.Energy.Enabled, gpu.Energy.Picojoules.Tensor = true, 1000
+	quarter := kernelOf(`.reg .f32 f<4>; mov.u32 r0, 0; mov.f32 f0, 0.0;
+		mma.sync.aligned.m16n8k8.row.col.f32.f16.f16.f32 {f0, f1, f2, f3}, {r0, r0}, {r0}, {f0, f0, f0, f0}; st.global.f32 [mine], f3;`)
+	if e := newRig(t, gpu, timing(), quarter, 128).launch(1, 32).finish()[0].Energy; !sameFigure(e.Units, 250e-12) {
+		t.Errorf("it takes %v J", e.Units)
+	}
+}

@@ -20,7 +20,7 @@ type Picojoules struct {
 	// These are for a register of a whole warp.
 	RegisterRead  float64 `toml:"register_read" range:"0,1000000"`
 	RegisterWrite float64 `toml:"register_write" range:"0,1000000"`
-	// These are for an operation of a warp.
+	// These are for an operation of a warp. Tensor is for a product of 16 x 16 x 16 halves, and others cost by their size.
 	Int    float64 `toml:"int" range:"0,1000000"`
 	FP16   float64 `toml:"fp16" range:"0,1000000"`
 	FP32   float64 `toml:"fp32" range:"0,1000000"`

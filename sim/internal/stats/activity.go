@@ -8,6 +8,10 @@ type Activity struct {
 	Operations Operations `json:"operations"`
 	// BusyCycles sums, over the sub-cores, the cycles for which each pipeline could take nothing else.
 	BusyCycles Pipelines[int64] `json:"busy_cycles"`
+	// TensorWork weighs the tensor operations by their size, where TensorWorkOfProduct is that of 16 x 16 x 16 halves.
+	TensorWork int64 `json:"tensor_work,omitempty"`
+	// ProductSharedBytes is what products that run beside their warps have read from shared memory.
+	ProductSharedBytes int64 `json:"product_shared_bytes,omitempty"`
 	// RegisterReads and RegisterWrites are of a whole warp's register.
 	RegisterReads  int64 `json:"register_reads"`
 	RegisterWrites int64 `json:"register_writes"`
@@ -16,6 +20,9 @@ type Activity struct {
 	// WarpCycles is Counters.WarpCycles, unless some of the work was timed by a release that lacked these counters.
 	WarpCycles int64 `json:"warp_cycles"`
 }
+
+// TensorWorkOfProduct is the unit of Activity.TensorWork.
+const TensorWorkOfProduct = 16
 
 // Operations are counted by what they compute, whichever pipeline a config sends them to.
 type Operations struct {

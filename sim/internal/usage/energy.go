@@ -26,6 +26,12 @@ func (s *Span) coreCycles(g *config.GPU, cycles int64) float64 {
 	return min(float64(s.CoreCycles), float64(g.Core.Count)*float64(cycles))
 }
 
+// sharedPasses includes those of the units that work beside the warps, which use every bank.
+func (s *Span) sharedPasses(g *config.GPU) int64 {
+	const bankBytes = 4
+	return s.SharedPasses.Sum() + (s.Activity.ProductSharedBytes+s.BulkCopies.Sectors*config.SectorBytes)/int64(bankBytes*g.Shared.Banks)
+}
+
 // Energy is linear in the counts, so that of launches that do not overlap adds up. It is nil unless the GPU enables it.
 func Energy(g *config.GPU, s Span) *stats.Energy {
 	if !g.Energy.Enabled || !s.counted() {
@@ -43,8 +49,8 @@ func Energy(g *config.GPU, s Span) *stats.Energy {
 		Issue:        joules(ops.Total(), each.Issue),
 		RegisterFile: joules(s.Activity.RegisterReads, each.RegisterRead) + joules(s.Activity.RegisterWrites, each.RegisterWrite),
 		Units: joules(s.ThreadInsts, each.Lane) + joules(ops.Int, each.Int) + joules(ops.FP16, each.FP16) + joules(ops.FP32, each.FP32) +
-			joules(ops.FP64, each.FP64) + joules(ops.SFU, each.SFU) + joules(ops.Tensor, each.Tensor),
-		Shared:       joules(s.SharedPasses.Sum(), each.Shared),
+			joules(ops.FP64, each.FP64) + joules(ops.SFU, each.SFU) + joules(s.Activity.TensorWork, each.Tensor/stats.TensorWorkOfProduct),
+		Shared:       joules(s.sharedPasses(g), each.Shared),
 		L1:           joules(used(&s.L1)+used(&s.Constant)+used(&s.Texture), each.L1),
 		L2:           joules(used(&s.L2), each.L2),
 		Interconnect: joules(s.L2.Accesses, each.Interconnect),

@@ -28,7 +28,7 @@ func Utilisation(g *config.GPU, s Span) *stats.Utilisation {
 			Int: pipeline(busy.Int, units.Int), FP32: pipeline(busy.FP32, units.FP32), FP64: pipeline(busy.FP64, units.FP64),
 			SFU: pipeline(busy.SFU, units.SFU), Tensor: pipeline(busy.Tensor, units.Tensor),
 		},
-		L1:    share(float64(s.L1.Accesses)/float64(g.L1.Banks)+float64(s.SharedPasses.Sum()), coreCycles),
+		L1:    share(float64(s.L1.Accesses)/float64(g.L1.Banks)+float64(s.sharedPasses(g)), coreCycles),
 		Cores: share(coreCycles, cycles*float64(g.Core.Count)),
 		L2:    share(bytes(s.L2.Accesses), peak(g.Slices(), g.L2.BytesPerCycle, g.L2.ClockMHz)),
 		DRAM:  share(bytes(s.DRAM.Reads+s.DRAM.Writes), peak(g.DRAM.Channels, g.DRAM.BytesPerCycle, g.DRAM.ClockMHz)),

@@ -1,6 +1,8 @@
 package sm
 
 import (
+	"cmp"
+
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
@@ -56,6 +58,7 @@ func (k *Kernel) Costs() []stats.Costs {
 // Activity returns what the kernel's operations have done, up to the last call of Instructions.
 func (k *Kernel) Activity() (a stats.Activity) {
 	var busy [pipelineCount]wire.Time
+	var queued wire.Time // of the products that warps only hand over
 	for pc, issues := range k.Ops.Issues {
 		if issues == 0 {
 			continue
@@ -63,6 +66,13 @@ func (k *Kernel) Activity() (a stats.Activity) {
 		o := &k.code.ops[pc]
 		*operationsOf(o.rest.Class, &a.Operations) += issues
 		busy[o.pipeline] += wire.Time(issues) * o.interval
+		if o.rest.Class == program.Tensor {
+			a.TensorWork += issues * int64(cmp.Or(o.rest.Work, program.UsualWork)) * stats.TensorWorkOfProduct / program.UsualWork
+		}
+		if o.rest.Async.Unit == program.TensorCore {
+			queued += wire.Time(issues) * o.rest.productInterval
+			a.ProductSharedBytes += issues * int64(o.rest.Async.SharedBytes)
+		}
 		a.RegisterReads += issues * int64(len(o.rest.Operands))
 		a.RegisterWrites += issues * int64(len(o.rest.Writes))
 	}
@@ -70,6 +80,7 @@ func (k *Kernel) Activity() (a stats.Activity) {
 	for i, cycles := range [...]*int64{&a.BusyCycles.Int, &a.BusyCycles.FP32, &a.BusyCycles.FP64, &a.BusyCycles.SFU, &a.BusyCycles.Tensor} {
 		*cycles = busy[int(noPipeline)+1+i].Cycle()
 	}
+	a.BusyCycles.Tensor += queued.Cycle()
 	return a
 }
 
