@@ -17,57 +17,77 @@ import (
 
 var recording = flag.String("recording", "../configs/jobs/heat/job.toml", "the job or the run directory that BenchmarkEpochs times")
 
-// phaseTimes adds up the parallel phases of a run whose tasks are timed one by one.
+// timeTable has the fastest that each part of a run has been. Runs repeat task for task,
+// so taking the least of several leaves out the moments at which the host did something else.
+type timeTable struct {
+	threads int
+	phases  []phaseTimes
+	// serial is the time outside the parallel phases.
+	serial float64
+}
+
 type phaseTimes struct {
-	// whole is all their work, and slowest that of the thread that would finish each phase last.
-	whole, slowest time.Duration
+	threads int
+	tasks   []time.Duration
 }
 
-// observe gives each task to the thread that would be free first.
-func (p *phaseTimes) observe(threads, tasks int, work func(task int)) {
-	shares, began := make([]time.Duration, threads), time.Now()
-	before := time.Duration(0)
-	for task := range tasks {
-		work(task)
-		after := time.Since(began)
-		shares[slices.Index(shares, slices.Min(shares))] += after - before
-		before = after
-	}
-	p.slowest += slices.Max(shares)
-	p.whole += time.Since(began)
-}
-
-// secondsOn times the recording on one host thread, as if it had so many. It returns the time outside
-// the parallel phases, and the time of the whole run if each phase took as long as its slowest share.
-func secondsOn(b *testing.B, threads int) (serial, all float64) {
+// measure runs the recording on one host thread, as if it had the table's number.
+func (t *timeTable) measure(b *testing.B) {
 	b.Helper()
-	var phases phaseTimes
-	workers.Observer = phases.observe
+	next, parallel := 0, time.Duration(0)
+	workers.Observer = func(threads, tasks int, work func(task int)) {
+		began := time.Now()
+		if next == len(t.phases) {
+			t.phases = append(t.phases, phaseTimes{threads: threads, tasks: slices.Repeat([]time.Duration{math.MaxInt64}, tasks)})
+		}
+		fastest, before := t.phases[next].tasks, time.Since(began)
+		for task := range tasks {
+			work(task)
+			after := time.Since(began)
+			fastest[task], before = min(fastest[task], after-before), after
+		}
+		next++
+		parallel += before
+	}
 	defer func() { workers.Observer = nil }()
-	result := must(new(runner.Runner).Run(b.Context(), *recording, &runner.Options{Out: b.TempDir(), Threads: threads, Mode: runner.Timing}))
+	result := must(new(runner.Runner).Run(b.Context(), *recording, &runner.Options{Out: b.TempDir(), Threads: t.threads, Mode: runner.Timing}))
 	var stats struct {
 		Host struct {
 			SimSeconds float64 `json:"sim_seconds"`
 		}
 	}
 	check(b, json.Unmarshal(must(os.ReadFile(filepath.Join(result.Dir, "stats.json"))), &stats))
-	serial = stats.Host.SimSeconds - phases.whole.Seconds()
-	return serial, serial + phases.slowest.Seconds()
+	t.serial = min(t.serial, stats.Host.SimSeconds-parallel.Seconds())
+}
+
+// seconds is the serial part, and the slowest share of each phase if each task went to the thread that was free first.
+func (t *timeTable) seconds() float64 {
+	total := t.serial
+	for _, phase := range t.phases {
+		shares := make([]time.Duration, phase.threads)
+		for _, took := range phase.tasks {
+			shares[slices.Index(shares, slices.Min(shares))] += took
+		}
+		total += slices.Max(shares).Seconds()
+	}
+	return total
 }
 
 // BenchmarkEpochs gives the speed-ups that the serial part and the slowest share of each phase allow.
 // They are bounds: they leave out waking the threads, and their contention for the host's caches and memory.
 func BenchmarkEpochs(b *testing.B) {
-	threads := []int{1, 16, 64}
-	serial, fastest := math.Inf(1), slices.Repeat([]float64{math.Inf(1)}, len(threads))
+	var tables []*timeTable
+	for _, threads := range []int{1, 16, 64} {
+		tables = append(tables, &timeTable{threads: threads, serial: math.Inf(1)})
+	}
 	for b.Loop() {
-		for i, count := range threads {
-			outside, all := secondsOn(b, count)
-			serial, fastest[i] = min(serial, outside), min(fastest[i], all)
+		for _, table := range tables {
+			table.measure(b)
 		}
 	}
-	b.ReportMetric(100*serial/fastest[0], "%serial")
-	for i := 1; i < len(threads); i++ {
-		b.ReportMetric(fastest[0]/fastest[i], fmt.Sprint("bound-at-", threads[i]))
+	alone := tables[0]
+	b.ReportMetric(100*alone.serial/alone.seconds(), "%serial")
+	for _, table := range tables[1:] {
+		b.ReportMetric(alone.seconds()/table.seconds(), fmt.Sprint("bound-at-", table.threads))
 	}
 }

@@ -7,7 +7,7 @@ import (
 )
 
 // ticksPerThread is about the least work that is worth handing to another host thread.
-const ticksPerThread = 192
+const ticksPerThread = 32
 
 // phase is the engine's picture of one kind of part, SMs or partitions, from which it knows those that need not run.
 type phase struct {
@@ -41,6 +41,13 @@ func (p *phase) findDue(end int64) {
 			p.due = append(p.due, id)
 		}
 	}
+}
+
+// expectedTicks guesses the work of the parts that are due in a step of so many cycles. The last step says
+// little where a kernel begins or a burst arrives, so each part counts for a few ticks at least.
+func (p *phase) expectedTicks(cycles int64) int {
+	const leastTicks = 16
+	return max(p.lastTicks, len(p.due)*int(min(cycles/4, leastTicks)))
 }
 
 // sumTicks adds up the work of the parts that have just run.

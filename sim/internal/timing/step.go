@@ -81,7 +81,7 @@ func (e *Engine) runSMs(end int64, whileOccupied bool) (ticks int) {
 		return e.runGroups(sm.Step{EpochEnd: epochEnd, ClockOffset: e.clockOffset}, end, whileOccupied)
 	}
 	p.findDue(end)
-	e.pool.Run(e.threadsFor(p.lastTicks), len(p.due), func(worker, task int) {
+	e.pool.Run(e.threadsFor(p.expectedTicks(end-e.Cycle)), len(p.due), func(worker, task int) {
 		e.runSM(p.due[task], sm.Step{Worker: worker, EpochEnd: epochEnd, ClockOffset: e.clockOffset}, end, whileOccupied)
 	})
 	return p.sumTicks()
@@ -159,7 +159,7 @@ func (e *Engine) runPartitions(end int64) (ticks int) {
 	p := &e.partitionPhase
 	e.Network.MarkRequests(p.hasMail)
 	p.findDue(end)
-	e.pool.Run(e.threadsFor(p.lastTicks), len(p.due), func(worker, task int) {
+	e.pool.Run(e.threadsFor(p.expectedTicks(end-e.Cycle)), len(p.due), func(worker, task int) {
 		id := p.due[task]
 		p.ticks[id] = e.Partitions[id].Run(worker, end, p.hasMail[id])
 		p.nextAt[id] = e.Partitions[id].NextAt()
@@ -170,10 +170,13 @@ func (e *Engine) runPartitions(end int64) (ticks int) {
 	return p.lastTicks
 }
 
+// publishingShare is about how many times less work it is to publish an epoch's writes than to run its SMs.
+const publishingShare = 8
+
 // exchange lets every part hear what the others have done. That happens at the end of an epoch, and of the last kernel.
 func (e *Engine) exchange(r *report) {
 	if e.frontEnd.Unpublished() {
-		number, shares := (e.Cycle-1)/e.epoch, e.threadsFor(e.smPhase.lastTicks)
+		number, shares := (e.Cycle-1)/e.epoch, e.threadsFor(e.smPhase.lastTicks/publishingShare)
 		e.pool.Run(shares, shares, func(_, share int) { e.frontEnd.Publish(number, share, shares) })
 		executed, faulted := e.frontEnd.EndEpoch()
 		r.executed = executed

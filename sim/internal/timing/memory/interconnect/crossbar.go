@@ -88,6 +88,7 @@ func (x *crossbar[Body]) gather() {
 }
 
 func (x *crossbar[Body]) endEpoch() {
+	x.gather()
 	if x.Traffic.Senders == 0 {
 		return
 	}

@@ -96,6 +96,10 @@ func (n *Network) BeginStep(epoch int64) {
 func (n *Network) Gather() {
 	n.Requests.gather()
 	n.Replies.gather()
+	n.gatherCredits()
+}
+
+func (n *Network) gatherCredits() {
 	for _, freed := range n.freedBy {
 		for sm, credits := range freed {
 			n.Freed[sm] += credits
@@ -106,14 +110,13 @@ func (n *Network) Gather() {
 
 // EndEpoch works out how busy the crossbars have been.
 func (n *Network) EndEpoch() {
-	n.Gather()
 	n.Requests.endEpoch()
 	n.Replies.endEpoch()
 }
 
 // ReturnCredits gives the SMs those that have been freed, and marks the SMs that get any.
 func (n *Network) ReturnCredits(hasMail []bool) {
-	n.Gather()
+	n.gatherCredits()
 	for sm, credits := range n.Freed {
 		if credits > 0 {
 			n.Returned[sm] += credits
