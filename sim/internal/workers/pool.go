@@ -41,9 +41,25 @@ type failure struct{ raise func() }
 
 // queue is a range of tasks. It fills a line of the host's cache, so that workers do not disturb each other.
 type queue struct {
-	next atomic.Int64
-	end  int64
-	_    [48]byte
+	// bounds has the first task in its upper half, and the one after the last in its lower.
+	bounds atomic.Uint64
+	_      [56]byte
+}
+
+// take returns the first task or the last, unless there is none.
+func (q *queue) take(last bool) (task int, found bool) {
+	for {
+		bounds := q.bounds.Load()
+		first, end := int(bounds>>32), int(uint32(bounds))
+		switch {
+		case first == end:
+			return 0, false
+		case last && q.bounds.CompareAndSwap(bounds, bounds-1):
+			return end - 1, true
+		case !last && q.bounds.CompareAndSwap(bounds, bounds+1<<32):
+			return first, true
+		}
+	}
 }
 
 // Run calls work for each task below tasks, on up to so many threads, and returns when all those calls have.
@@ -66,8 +82,8 @@ func (p *Pool) Run(threads, tasks int, work func(worker, task int)) {
 	ph := &phase{work: work, queues: make([]queue, threads), done: make(chan struct{})}
 	ph.pending.Store(int64(tasks))
 	for worker := range ph.queues {
-		ph.queues[worker].next.Store(int64(worker * tasks / threads))
-		ph.queues[worker].end = int64((worker + 1) * tasks / threads)
+		first, end := worker*tasks/threads, (worker+1)*tasks/threads
+		ph.queues[worker].bounds.Store(uint64(first)<<32 | uint64(end))
 	}
 	p.phase.Store(ph)
 	p.startHelpers(threads - 1)
@@ -107,17 +123,15 @@ func (p *Pool) help(worker int, running *atomic.Bool) {
 	}
 }
 
-// join works through a worker's own queue, and then through the others.
+// join works through a worker's own queue, and then through the others from their ends.
+// That way the same few tasks change hands each time, and neighbours, whose state may share lines, seldom run at once.
 func (ph *phase) join(worker int) {
 	finished := int64(0)
 	for offset := range ph.queues {
 		q := &ph.queues[(worker+offset)%len(ph.queues)]
-		for q.next.Load() < q.end {
-			task := q.next.Add(1) - 1
-			if task < q.end {
-				ph.attempt(worker, int(task))
-				finished++
-			}
+		for task, found := q.take(offset > 0); found; task, found = q.take(offset > 0) {
+			ph.attempt(worker, task)
+			finished++
 		}
 	}
 	if finished > 0 && ph.pending.Add(-finished) == 0 {
