@@ -45,7 +45,7 @@ func addOptions(flags *pflag.FlagSet, o *runner.Options) {
 	})
 	flags.StringVar(&o.TraceCycles, "trace-cycles", "", "trace only the cycles `FROM-TO`")
 	flags.Func("series", "write every counter to series.jsonl after each `N` timed cycles", func(text string) error { return o.Series.UnmarshalText([]byte(text)) })
-	flags.IntVar(&o.Threads, "threads", 0, "`N` host threads for functional work (default: the CPUs that this process may use)")
+	flags.IntVar(&o.Threads, "threads", 0, "`N` host threads, which never change a timed result (default: the CPUs that this process may use)")
 	flags.BoolVar(&o.FindRaces, "find-races", false, "report data races between the blocks of a launch, and reads of asynchronous copies that nothing waited for; needs --mode functional")
 	flags.BoolVar(&o.Portable, "portable", false, "do not use AVX2; the results are the same")
 }

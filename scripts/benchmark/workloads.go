@@ -34,5 +34,5 @@ var workloads = []workload{
 	{name: "sgemm", full: "448 96", large: "640 512", huge: "1536 1280", scaled: "640 512", growing: []string{"208 80", "448 172", "965 371"}},
 	{name: "spmv", full: "100000 1", large: "500000 8"},
 	{name: "stencil", full: "768 3", large: "768 48", huge: "1024 400", scaled: "320 200", native: true},
-	{name: "transpose", full: "2048 1024 1", large: "2048 2048 3"},
+	{name: "transpose", full: "1024 1024 1", large: "2048 2048 3"},
 }
