@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"syscall"
@@ -157,6 +158,8 @@ func (u *ordinaryUser) survivesInterruptions(script string) {
 	}
 }
 
+const buildHabits = "cc -O1 sources/habits.c -o habits -Llib -l:libcuda.so.1 -pthread -lm"
+
 func TestProgramsSurviveRandomStopsAndKills(t *testing.T) {
 	skipUnlessTraced(t)
 	u := newOrdinaryUser(t)
@@ -167,7 +170,7 @@ func TestProgramsSurviveRandomStopsAndKills(t *testing.T) {
 			u.survivesInterruptions(script)
 		})
 	}
-	run("habits", "cc -O1 sources/habits.c -o habits -Llib -l:libcuda.so.1 -pthread -lm", "timeout 600 ../habits $1 | tee copy.txt")
+	run("habits", buildHabits, "timeout 600 ../habits $1 | tee copy.txt")
 	if testing.Short() {
 		return
 	}
@@ -177,4 +180,72 @@ func TestProgramsSurviveRandomStopsAndKills(t *testing.T) {
 		t.Skip("the rest needs " + python)
 	}
 	run("Python", "true", python+" ../sources/train.py $1")
+}
+
+// Today's build is tested like a release, so that the script which records one is known to work.
+func TestEachReleasesSavedProgramResumes(t *testing.T) {
+	skipUnlessTraced(t)
+	today := filepath.Join(t.TempDir(), "programs")
+	if said, err := exec.Command("../../scripts/record-programs", today).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, said)
+	}
+	released, _ := filepath.Glob(releases + "/*/programs") // the pattern is valid
+	for _, dir := range append(released, today) {
+		for _, number := range []string{"1", "2"} {
+			w := workspace{t, t.TempDir()}
+			w.check(os.CopyFS(w.dir, os.DirFS(dir)))
+			w.run(0, "warpsim verify run", "is whole")
+			w.run(0, "warpsim inspect run", "program: snapshot", "program: replay from call")
+			resume := exec.Command("warpsim", "resume", "run", "--checkpoint", number, "--stop-at", "kernel=99")
+			resume.Dir, resume.Env = w.dir, append(os.Environ(), "WARPSIM_CACHE="+filepath.Join(today, "..", "cache"))
+			said, err := resume.CombinedOutput()
+			// A snapshot needs the C library that it was taken with.
+			if dir != today && otherMachine.Match(said) {
+				t.Logf("%s cannot be resumed on this machine: %s", dir, said)
+				continue
+			}
+			if log, _ := os.ReadFile(w.path("steps.log")); err != nil || string(log) != "1\n34\n67\n100\n133\n166\n" {
+				t.Errorf("checkpoint %s of %s gives %v, and logs %q:\n%s", number, dir, err, log, said)
+			}
+		}
+	}
+}
+
+var otherMachine = regexp.MustCompile(`changed since the checkpoint: /(usr/)?lib|this processor lacks`)
+
+func TestSlurmRequeuesAProgramThatGoesOnWhereItWas(t *testing.T) {
+	skipUnlessTraced(t)
+	if os.Getenv("WARPSIM_TEST_SLURM") == "" {
+		t.Skip("this needs a Slurm of its own: scripts/with-slurm go test -run Slurm ./cmd/warpsim")
+	}
+	u := newOrdinaryUser(t)
+	u.shell(".", buildHabits+"; echo 0 > restart.txt; seq 200 > input.txt")
+	u.check(os.WriteFile(u.path("job.sh"), []byte(`#!/bin/sh
+[ -e run/run.cbor ] && exec ./warpsim resume run
+exec ./warpsim run --mode functional --out run -- sh -c './habits 200 < input.txt; echo after $?'
+`), 0o644))
+	id, err := u.prepare(".", "sbatch", "--parsable", "--requeue", "--open-mode=append", "--output=shown", "--error=said", "job.sh").Output()
+	u.check(err)
+	job := strings.TrimSpace(string(id))
+	read := func(name string) string {
+		text, _ := os.ReadFile(u.path(name))
+		return string(text)
+	}
+	await := func(name, text string) {
+		t.Helper()
+		for deadline := time.Now().Add(2 * patience); !strings.Contains(read(name), text); time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(deadline) {
+				t.Fatalf("%s never has %q:\n%s%s", name, text, read("shown"), read("said"))
+			}
+		}
+	}
+	await("shown", "step 5\n")
+	u.run(0, "scontrol requeue "+job)
+	await("said", "stopped; go on with")
+	time.Sleep(3 * time.Second) // a job that starts again at once is taken for the one that has been ended
+	u.run(0, "scontrol update job="+job+" StartTime=now")
+	await("shown", "after ")
+	if shown := read("shown"); strings.Count(shown, "\n") != 202 || !strings.HasSuffix(shown, "step 199\nPASS\nafter 0\n") || strings.Contains(read("said"), "warning") {
+		t.Errorf("the job has shown\n%s%s", shown, read("said"))
+	}
 }

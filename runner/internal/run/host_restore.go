@@ -25,8 +25,8 @@ type tracedProgram struct {
 	base *hostState
 	// readingsBefore counts the pieces of the program's log that are older than that.
 	readingsBefore int
-	// runsSince is when the program was last let go with nothing new to save.
-	runsSince time.Time
+	// runsSince is when the program was let go, and savedAt when its last snapshot was written or restored.
+	runsSince, savedAt time.Time
 	// obstacle is what kept the last checkpoint from having a snapshot.
 	obstacle string
 
@@ -66,7 +66,7 @@ func (s *session) restoreProgram(header *checkpoint.Header) error {
 	if err != nil {
 		return refusal{err}
 	}
-	s.traced = &tracedProgram{ledger: ledger, base: state}
+	s.traced = &tracedProgram{ledger: ledger, base: state, savedAt: time.Now()}
 	err = s.restoreFiles(state)
 	if err == nil {
 		err = s.restoreProcesses(state)

@@ -53,8 +53,7 @@ func (s *session) captureHost(w *saving) (*hostSaving, error) {
 	if t.base != nil && t.base.Snapshot == nil {
 		t.base.Snapshot = t.From
 	}
-	// Those for samples are many, and are kept for their device alone.
-	if w.purpose != forSamples && t.IsAttached() && !t.HasBeenHurt() {
+	if t.IsAttached() && !t.HasBeenHurt() && (w.purpose != forSamples || s.isSnapshotDue()) {
 		h, err := s.takeSnapshot(w.goesOn)
 		if err == nil {
 			if t.obstacle != "" {
@@ -78,6 +77,12 @@ func (s *session) captureHost(w *saving) (*hostSaving, error) {
 	readings, err := t.Readings()
 	state.Readings = readings[min(t.readingsBefore, len(readings)):]
 	return &hostSaving{state: &state, finish: func() error { return nil }}, err
+}
+
+// isSnapshotDue is for the checkpoints of a profile, which are many, are never pruned, and put off the periodic ones.
+func (s *session) isSnapshotDue() bool {
+	isOld := s.stops.every > 0 && time.Since(s.traced.savedAt) >= s.stops.every
+	return isOld || uint64(s.store.PendingReplay()) > s.traced.PrivateBytes()
 }
 
 func (s *session) warnOfReplay(obstacle string, base *hostState) {
@@ -145,7 +150,7 @@ func (s *session) endReplay() (journalAt int64, err error) {
 // saved is called when a checkpoint has been written.
 func (t *tracedProgram) saved(h *hostSaving) {
 	if h.isSnapshot {
-		t.base, t.readingsBefore = h.state, h.readingsBefore
+		t.base, t.readingsBefore, t.savedAt = h.state, h.readingsBefore, time.Now()
 	}
 }
 

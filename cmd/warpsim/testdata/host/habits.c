@@ -116,7 +116,7 @@ static void use_memory(int step) {
   }
   for (int i = 0; i < LARGE; i += 40001) CHECK(large[i]++ == i * 2654435761u + step);
   *(heap[step] = malloc(100000)) = step;
-  CHECK(*heap[step / 2] == step / 2 && (*shared)++ == step && recurse(50 * step) == 25 * step * (50 * step + 1));
+  CHECK(*heap[step / 2] == step / 2 && (*shared)++ == step && recurse(step % 40 * 50) == step % 40 * 25 * (step % 40 * 50 + 1));
   managed[1] = step, managed[100000] = step % 2;
   launch((word)managed, 1);
   managed[2000] += 2;
