@@ -66,6 +66,9 @@ func (s *session) restoreProgram(header *checkpoint.Header) error {
 	if err != nil {
 		return refusal{err}
 	}
+	if move := ledger.Move; move != (files.Move{}) {
+		s.console.Printf("the program's files have moved from %s to %s", move.From, move.To)
+	}
 	s.traced = &tracedProgram{ledger: ledger, base: state, savedAt: time.Now()}
 	err = s.restoreFiles(state)
 	if err == nil {
@@ -102,7 +105,6 @@ func (s *session) restoreFiles(state *hostState) error {
 func (s *session) restoreProcesses(state *hostState) (err error) {
 	t, program := s.traced, *s.settings.Program
 	if move := t.ledger.Move; move != (files.Move{}) {
-		s.console.Printf("the program's files have moved from %s to %s", move.From, move.To)
 		program.Path, program.Dir = move.Apply(program.Path), move.Apply(s.settings.Host.ProgramDir)
 	}
 	t.Process, err = s.newProcess(&program, cmp.Or(state.Snapshot, &cuda.Snapshot{}).Stdin)

@@ -103,7 +103,7 @@ const (
 func (l *Ledger) affects(effect Effect, location string, now *Entry) bool {
 	switch {
 	case now.Kind == absent:
-		return effect&Creates != 0 && exists(l.Locate(filepath.Dir(l.Name(location))))
+		return effect&Creates != 0 && isDir(l.Locate(filepath.Dir(l.Name(location))))
 	case effect&Removes != 0 && now.Kind == directory:
 		inside, err := os.ReadDir(location)
 		return err == nil && len(inside) == 0
@@ -134,14 +134,17 @@ func (l *Ledger) Touch(name string, effect Effect) error {
 
 // TouchRename is called before the program renames a file or a directory, or swaps two.
 func (l *Ledger) TouchRename(from, to string) error {
-	if now, _ := look(l.Locate(from)); now.Kind != directory || from == "" || to == "" {
+	// What cannot be looked at cannot be renamed.
+	source, _ := look(l.Locate(from))
+	target, _ := look(l.Locate(to))
+	if source.Kind != directory && target.Kind != directory || from == "" || to == "" {
 		return errors.Join(l.Touch(from, Removes), l.Touch(to, Creates|Removes))
 	}
 	if l.isCache(from) && l.isCache(to) {
 		return nil
 	}
 	// Contents come before their directory, which in a fork hides the original's from then on.
-	for _, pair := range [][2]string{{from, from}, {from, to}} {
+	for _, pair := range [][2]string{{from, from}, {to, to}, {from, to}, {to, from}} {
 		for _, inner := range slices.Backward(listTree(l.Locate(pair[0]))) {
 			name := filepath.Join(pair[1], inner)
 			now, err := look(l.Locate(name))
@@ -156,8 +159,11 @@ func (l *Ledger) TouchRename(from, to string) error {
 	return nil
 }
 
-// listTree returns "." and the paths within a directory, each after the one that holds it.
+// listTree returns "." and, for a directory, the paths within it, each after the one that holds it.
 func listTree(dir string) (paths []string) {
+	if now, _ := look(dir); now.Kind != directory {
+		return []string{"."}
+	}
 	_ = fs.WalkDir(os.DirFS(dir), ".", func(path string, _ fs.DirEntry, _ error) error { // the visitor accepts any failure
 		paths = append(paths, path)
 		return nil
@@ -196,7 +202,7 @@ func (l *Ledger) protect(name string, now *Entry, needs safety) (err error) {
 
 // adopt gives a fork its own copy of a file.
 func (l *Ledger) adopt(name string, now *Entry) error {
-	if now.Kind == absent && !exists(l.Locate(filepath.Dir(name))) {
+	if now.Kind == absent && !isDir(l.Locate(filepath.Dir(name))) {
 		return nil // it is inside a directory that is about to be renamed into place
 	}
 	return duplicate(l.Locate(name), l.inOverlay(name), now)

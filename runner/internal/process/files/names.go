@@ -40,14 +40,14 @@ func FindMove(programDir, runWas, runIs string) Move {
 	if IsWithin(runWas, programDir) {
 		return m
 	}
-	if _, err := os.Stat(programDir); err == nil {
+	if isDir(programDir) {
 		return Move{}
 	}
 	for filepath.Base(m.From) == filepath.Base(m.To) && m.From != "/" && !IsWithin(m.From, programDir) {
 		m = Move{filepath.Dir(m.From), filepath.Dir(m.To)}
 	}
 	// The whole of what has gone is taken to have moved, since the executable is often beside the directory.
-	for filepath.Base(m.From) == filepath.Base(m.To) && !exists(filepath.Dir(m.From)) {
+	for filepath.Base(m.From) == filepath.Base(m.To) && !isDir(filepath.Dir(m.From)) {
 		m = Move{filepath.Dir(m.From), filepath.Dir(m.To)}
 	}
 	if !IsWithin(m.From, programDir) {
@@ -56,9 +56,9 @@ func FindMove(programDir, runWas, runIs string) Move {
 	return m
 }
 
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // Apply returns where a path is now.

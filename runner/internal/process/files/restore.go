@@ -250,7 +250,7 @@ func (l *Ledger) Inherit(from *Ledger, s State) error {
 	for _, name := range slices.Sorted(maps.Keys(l.originals)) {
 		r := repair{name: name, want: l.wanted(s, name), sources: append(copies[name], from.Locate(name))}
 		// The program may yet make a file that is absent, wherever it could before.
-		if parent := filepath.Dir(name); l.Locate(parent) != l.inOverlay(parent) && exists(l.Locate(parent)) {
+		if parent := filepath.Dir(name); l.Locate(parent) != l.inOverlay(parent) && isDir(l.Locate(parent)) {
 			if err := os.MkdirAll(l.inOverlay(parent), 0o777); err != nil {
 				return err
 			}
