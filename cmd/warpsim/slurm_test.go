@@ -92,7 +92,7 @@ func TestSlurmGivesUpOnSharedWorkThatGetsNowhere(t *testing.T) {
 	s.batch(0, "2 tasks to submit", "--slurm")
 	s.await("the cell to wait for the recording", func(tasks []taskStatus) bool { return tasks[1].Cause == "Dependency" })
 	for _, task := range s.await("both to fail", s.hurrying(all("failed"))) {
-		if !strings.Contains(task.Cause, "no new checkpoint in 3 attempts") {
+		if !strings.Contains(task.Cause, "3 resumes in a row have not advanced the run") {
 			t.Errorf("%s: %s", task.Name, task.Cause)
 		}
 	}

@@ -19,8 +19,12 @@ const resumable = 75
 // host measures what it costs to have a program's process in the checkpoint.
 func (b *bench) host() error {
 	heading("measure", "figures", "ratio")
-	for _, step := range []func() error{b.resumeTime, b.slots, b.dumpSize, b.hostMemory, b.trapCosts} {
-		if err := step(); err != nil {
+	parts := map[string]func() error{"resume": b.resumeTime, "slots": b.slots, "dump": b.dumpSize, "memory": b.hostMemory, "traps": b.trapCosts}
+	for name := range strings.FieldsSeq(cmp.Or(b.args, "resume slots dump memory traps")) {
+		if parts[name] == nil {
+			return fmt.Errorf("the host table has no part %s", name)
+		}
+		if err := parts[name](); err != nil {
 			return err
 		}
 	}

@@ -27,7 +27,7 @@ func main() {
 	flag.IntVar(&b.seeds, "seeds", 3, "sampling, programs: estimate with `N` seeds; hostile: generate so many workloads")
 	flag.IntVar(&b.firstSeed, "first-seed", 1, "sampling, programs, hostile: the `SEED` to begin with")
 	flag.StringVar(&b.list, "list", "", "programs: the `FILE` that has a command on each line")
-	flag.StringVar(&b.args, "args", "", "long: the `ARGUMENTS` of the workload, instead of its usual ones")
+	flag.StringVar(&b.args, "args", "", "long: the `ARGUMENTS` of the workload, instead of its usual ones; host: which of resume, slots, dump, memory and traps to measure")
 	flag.BoolVar(&b.scaled, "scaled", false, "sampling, programs, long: use a tenth of the GPU and smaller workloads, so as to afford many seeds")
 	flag.Parse()
 	if err := b.measure(flag.Args()); err != nil {

@@ -17,6 +17,7 @@ type server struct {
 	link      *shim.Link
 	functions []function     // in the shim's order
 	arguments shim.Arguments // the copy that the handler has
+	isAwaited bool           // a checkpoint is waiting for the end of the call
 }
 
 // progress is how far the server has got with the program's calls.
@@ -79,7 +80,8 @@ func (s *server) serve(idle func() error) (err error) {
 		if err == nil {
 			err = s.answer()
 		}
-		if err == nil && calls%callsPerIdle == 0 {
+		if err == nil && (calls%callsPerIdle == 0 || s.isAwaited) {
+			s.isAwaited = false
 			err = idle()
 		}
 	}

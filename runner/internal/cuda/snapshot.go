@@ -63,6 +63,13 @@ func (p *Process) IsBetweenSteps() bool {
 	return s == nil || !p.InMidStep && !s.link.IsAsking() && (s.Progress.Stage != handling || !s.GPU.HasActed && !s.link.HasChangedProgram())
 }
 
+// PauseAfterCall makes the server call Idle when it has answered the call in progress.
+func (p *Process) PauseAfterCall() {
+	if p.server != nil {
+		p.server.isAwaited = true
+	}
+}
+
 // HasBeenHurt reports whether a fault or a signal has struck the program. A resume is to go back to before that.
 func (p *Process) HasBeenHurt() bool {
 	return p.server != nil && p.server.GPU.Fault != nil || p.traced.Status().Signaled()
@@ -91,6 +98,9 @@ func (p *Process) Freeze() error {
 	p.traced.stderr.drain()
 	return nil
 }
+
+// BeginFreeze is Tree.BeginFreeze.
+func (p *Process) BeginFreeze() bool { return p.traced.BeginFreeze() }
 
 // Thaw lets it go on.
 func (p *Process) Thaw() { p.traced.Thaw() }

@@ -239,6 +239,9 @@ func (c *call) clockGettime() {
 			c.task.shortcuts = c.arg(1)
 		}
 		c.answer(0)
+	case id == ConnectingClock:
+		c.task.isConnecting = c.arg(1) != 0
+		c.answer(0)
 	case id < 0: // the CPU time of a process or a thread, whose id is in it
 		c.setArg(0, uint64(^clockID(c.ids.actual(int(^id>>kindBits)))<<kindBits|id&(1<<kindBits-1)))
 	default:

@@ -41,10 +41,17 @@ func (c *call) readEntropy() {
 
 // journalEntropy is for a call that returns how many random bytes it has put at an address.
 func (c *call) journalEntropy(address uint64) {
-	c.onReturn(func(r *tracee.Registers) {
-		fresh := make([]byte, max(r.Result(), 0))
-		if c.task.thread.Read(address, fresh) == nil && c.readings.Entropy(c.task.id, fresh) {
-			_ = c.task.thread.Write(address, fresh) // the kernel has just written there
-		}
-	})
+	c.onReturn(func(r *tracee.Registers) { c.journalBytes(c.task, address, max(r.Result(), 0)) })
+}
+
+// journalBytes is for random ones that the kernel has just written.
+func (t *Tree) journalBytes(k *task, address uint64, count int64) {
+	fresh := make([]byte, count)
+	if k.thread.Read(address, fresh) != nil {
+		return
+	}
+	replaced := t.readings.Entropy(k.id, fresh)
+	if replaced {
+		_ = k.thread.Write(address, fresh)
+	}
 }

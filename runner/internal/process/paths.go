@@ -1,6 +1,7 @@
 package process
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"regexp"
@@ -43,6 +44,7 @@ type target struct {
 }
 
 func (c *call) target(p pathArg, changes bool) target {
+	c.failure = cmp.Or(c.failure, c.options.Files.FollowOriginal())
 	given, err := c.task.thread.ReadPath(c.arg(p.index))
 	if p.flags != 0 && c.arg(p.flags)&unix.AT_SYMLINK_NOFOLLOW != 0 {
 		p.follows = false
@@ -118,7 +120,7 @@ func links(from, to pathArg) func(*call) {
 func renames(fromArg, toArg pathArg) func(*call) {
 	return func(c *call) {
 		from, to := c.target(fromArg, true), c.target(toArg, true)
-		c.failure = c.options.Files.TouchRename(c.nameOf(from), c.nameOf(to))
+		c.failure = cmp.Or(c.failure, c.options.Files.TouchRename(c.nameOf(from), c.nameOf(to)))
 		c.redirect(from)
 		c.redirect(to)
 	}

@@ -35,7 +35,7 @@ func (t *Tree) openShortcut(k *task, id clockID, users int64) {
 	address := main.shortcuts + uint64(id)*uint64(unsafe.Sizeof(shortcut{}))
 	if now, err := tracee.Load[shortcut](k.thread, address); err == nil && now.users < users {
 		// Other threads are running, so the offset has to be there first.
-		_ = tracee.Store(k.thread, address, t.offset(k, id))
+		_ = tracee.Store(k.thread, address+uint64(unsafe.Offsetof(now.offset)), t.offset(k, id))
 		_ = tracee.Store(k.thread, address+uint64(unsafe.Offsetof(now.users)), users)
 	}
 }

@@ -90,8 +90,22 @@ func (t *Tree) Freeze() (err error) {
 	return err
 }
 
-func (t *Tree) freeze() error {
-	const patience = 30 * time.Second
+// BeginFreeze keeps the program from going any further until Thaw, unless it is in the middle of connecting
+// to warpsim, which takes an answer and cannot be saved. It reports whether it has.
+func (t *Tree) BeginFreeze() (begun bool) {
+	t.tracer.do(func() {
+		begun = !slices.ContainsFunc(slices.Collect(maps.Values(t.tasks)), func(k *task) bool { return k.isConnecting })
+		if begun {
+			t.interruptAll()
+		}
+	})
+	return begun
+}
+
+func (t *Tree) interruptAll() {
+	if t.freezing {
+		return
+	}
 	t.freezing = true
 	for _, k := range t.tasks {
 		if k.heldSignal != 0 {
@@ -100,6 +114,11 @@ func (t *Tree) freeze() error {
 			_ = k.thread.Interrupt()
 		}
 	}
+}
+
+func (t *Tree) freeze() error {
+	const patience = 30 * time.Second
+	t.interruptAll()
 	for began := time.Now(); ; t.tracer.handleNext() {
 		late := t.anyUnfrozen()
 		switch waited := time.Since(began); {

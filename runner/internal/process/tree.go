@@ -68,6 +68,7 @@ type task struct {
 
 	// frozen says that it is held for a snapshot, and borrowsMemory that it comes from vfork and has not yet called exec.
 	frozen, borrowsMemory bool
+	isConnecting          bool
 	heldSignal            unix.Signal
 	// onReturn is what to do when its system call returns, and restarts the call that restart_syscall would go on with.
 	onReturn []func(*tracee.Registers)
@@ -172,7 +173,7 @@ func (t *Tree) start(c *Command, origin *Snapshot) (err error) {
 	r.MapScratch(0)
 	installFilter(r, t.traps(origin != nil))
 	r.UnmapScratch()
-	if err := cmp.Or(r.Release(), hideVDSO(t.root)); err != nil {
+	if err := cmp.Or(r.Release(), t.adjustAuxv(root)); err != nil {
 		return err
 	}
 	t.resume(root, 0)
@@ -314,14 +315,16 @@ func (t *Tree) executed(k *task) {
 		delete(t.tasks, former)
 	}
 	k.borrowsMemory, k.frozen, k.onReturn, k.shortcuts = false, false, nil, 0
-	_ = hideVDSO(k.thread)
+	_ = t.adjustAuxv(k)
 	t.resume(k, 0)
 }
 
-// hideVDSO takes the kernel's library out of a new program's auxiliary vector, so that the C library makes real system
+// adjustAuxv takes the kernel's library out of a new program's auxiliary vector, so that the C library makes real system
 // calls for the time. Those can be journalled, and the library would not be the same on another node.
-func hideVDSO(thread tracee.Thread) error {
-	const end, ignored, vdso, word = 0, 1, 33, 8
+// It also journals the random bytes from which the stack's canary is made, since that ends up in uninitialised data.
+func (t *Tree) adjustAuxv(k *task) error {
+	const end, ignored, random, vdso, word = 0, 1, 25, 33, 8
+	thread := k.thread
 	registers, err := thread.Registers()
 	next := func(address uint64) (value uint64) {
 		if err == nil {
@@ -335,8 +338,11 @@ func hideVDSO(thread tracee.Thread) error {
 		at += word
 	}
 	for at += word; next(at) != end; at += 2 * word {
-		if next(at) == vdso {
-			return tracee.Store(thread, at, uint64(ignored))
+		switch next(at) {
+		case vdso:
+			err = tracee.Store(thread, at, uint64(ignored))
+		case random:
+			t.journalBytes(k, next(at+word), 2*word)
 		}
 	}
 	return err

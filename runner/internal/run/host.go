@@ -25,8 +25,9 @@ type hostSettings struct {
 	Home       string `cbor:"home"`
 	ProgramDir string `cbor:"program_dir"`
 	// A fork keeps the program's files in its own directory. Move is where the others had gone when it was made.
-	IsFork bool       `cbor:"is_fork,omitempty"`
-	Move   files.Move `cbor:"move,omitzero"`
+	IsFork   bool       `cbor:"is_fork,omitempty"`
+	Original string     `cbor:"original,omitempty"` // the ledger of the run that has those
+	Move     files.Move `cbor:"move,omitzero"`
 }
 
 func (s *settings) isTraced() bool { return s.Program != nil && s.Host != nil && s.Host.Untraced == "" }
@@ -87,7 +88,7 @@ func (s *settings) openLedger(store *checkpoint.Store, dir string) (*files.Ledge
 	} else {
 		move.To = since.Apply(move.To)
 	}
-	return files.Open(store, files.Options{Dir: filepath.Join(dir, rundir.Files), ProgramDir: h.ProgramDir, Move: move, IsFork: h.IsFork})
+	return files.Open(store, files.Options{Dir: filepath.Join(dir, rundir.Files), ProgramDir: h.ProgramDir, Move: move, IsFork: h.IsFork, Original: h.Original})
 }
 
 // hostState is the State of a checkpoint's Host: a program's latest snapshot, and the run as it stood then.

@@ -158,7 +158,7 @@ func (s *session) inheritFiles(from string, original *checkpoint.Store, c *check
 		return err
 	}
 	h := s.settings.Host
-	h.IsFork, h.Move = true, theirs.Move
+	h.IsFork, h.Move, h.Original = true, theirs.Move, cmp.Or(h.Original, theirs.Dir)
 	h.Home, err = realPath(s.dir)
 	if err != nil {
 		return err

@@ -183,12 +183,20 @@ func (s *session) hostHasAdvanced() bool {
 }
 
 // shouldWaitForSnapshot reports whether a checkpoint that is due should wait a little, for the server to finish a step.
+// If not, the program may have been held where it is.
 func (s *session) shouldWaitForSnapshot(now time.Time, patience time.Duration) bool {
 	t, p := s.traced, &s.stops
-	if t == nil || s.catchUp.active() || !t.IsAttached() || t.IsBetweenSteps() {
-		p.waitingSince = time.Time{}
+	if t == nil || s.catchUp.active() || !t.IsAttached() {
 		return false
 	}
+	if t.IsBetweenSteps() {
+		isHeld := t.BeginFreeze()
+		if isHeld {
+			p.waitingSince = time.Time{}
+			return false
+		}
+	}
+	t.PauseAfterCall()
 	if p.waitingSince.IsZero() {
 		p.waitingSince = now
 	}

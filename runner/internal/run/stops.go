@@ -72,6 +72,9 @@ func (s *session) Idle() error {
 	case reason == "" && s.isPeriodicDue(now) && !s.shouldWaitForSnapshot(now, periodicPatience):
 		p.waitingSince = time.Time{}
 		s.beginSave(periodic, "periodic")
+		if s.traced != nil && s.traced.IsAttached() { // whatever has become of the checkpoint
+			s.traced.Thaw()
+		}
 	}
 	s.observe(now)
 	switch {

@@ -60,6 +60,7 @@ func tables(names []string) string {
 	fmt.Fprintf(&text, "enum { WINDOW_BYTES = %d, QUEUE_BYTES = %d, MAX_WATCHED = %d };\n", WindowBytes, queueBytes, maxWatched)
 	fmt.Fprintf(&text, "enum { SPIN_LIMIT_NS = %d, SPIN_PENALTY = %d };\n", spinLimit, spinPenalty)
 	fmt.Fprintf(&text, "enum { TRACER_CLOCK = %d, UNWATCHED_CLOCK = %d, SHORTCUT_CLOCKS = %d };\n", process.TracerClock, process.UnwatchedClock, process.ShortcutClocks)
+	fmt.Fprintf(&text, "enum { CONNECTING_CLOCK = %d };\n", process.ConnectingClock)
 	fmt.Fprintf(&text, "enum { id_%s };\n", strings.Join(names, ", id_"))
 	list := func(macro string, belongs func(name string) bool) {
 		fmt.Fprintf(&text, "#define %s(F)", macro)

@@ -30,6 +30,8 @@ type change struct {
 	Path string `cbor:"path,omitempty"`
 	// Original is set the first time: it is what was there before the run.
 	Original *Entry `cbor:"original,omitempty"`
+	// Left is set at the orderly end of an attempt, and is how the program has left the file.
+	Left *Entry `cbor:"left,omitempty"`
 	// Copy is where, within the ledger's directory, the file has been kept as it was.
 	Copy string `cbor:"copy,omitempty"`
 }
@@ -153,10 +155,10 @@ func (h *history) add(changes ...change) error {
 	return h.file.Sync()
 }
 
-func (h *history) close() error {
+func (h *history) close(last []change) error {
 	close(h.closed)
 	if h.file == nil {
 		return nil
 	}
-	return errors.Join(h.add(change{}), h.file.Close())
+	return errors.Join(h.add(append(last, change{})...), h.file.Close())
 }

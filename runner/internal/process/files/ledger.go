@@ -28,6 +28,8 @@ type Options struct {
 	ProgramDir string
 	Move       Move
 	IsFork     bool
+	// Original is the Dir of the run that a fork descends from, which writes the files in their usual places.
+	Original string
 }
 
 // Ledger is the files of one run's program. Prune may be called at any time, and the rest by one goroutine at a time.
@@ -39,6 +41,8 @@ type Ledger struct {
 	mutex     sync.Mutex // for the history
 	history   *history
 	originals map[string]*Entry // of every name in the history
+
+	originalsLength int64 // of the history of a fork's Original, when that was last read
 
 	latest  map[string]*Entry // as the last snapshot has them
 	touched map[string]safety // since then
@@ -67,8 +71,26 @@ func Open(store *checkpoint.Store, o Options) (*Ledger, error) {
 	return l, nil
 }
 
-// Close notes that the program has ended.
-func (l *Ledger) Close() error { return l.history.close() }
+// Close notes that the program has ended, and what it has left since the last snapshot. That tells its
+// own writes from others' even in a copy of the files that has not kept their times.
+func (l *Ledger) Close() error {
+	const largestWorthReading = 64 << 20
+	var left []change
+	for _, name := range slices.Sorted(maps.Keys(l.originals)) {
+		if last := l.latest[name]; l.touched[name] == 0 && (last == nil || !last.Open) {
+			continue
+		}
+		e, err := look(l.Locate(name))
+		if err != nil || e.Kind == absent || e.Size > largestWorthReading {
+			continue
+		}
+		err = e.read(l.Locate(name), describe)
+		if err == nil {
+			left = append(left, change{Path: name, Left: &e})
+		}
+	}
+	return l.history.close(left)
+}
 
 func (l *Ledger) record(changes ...change) error {
 	l.mutex.Lock()

@@ -169,7 +169,7 @@ func TestAfterAKillOnlyALaterChangeIsSomebodyElses(t *testing.T) {
 func TestCopiesGoWithTheStatesThatNeedThem(t *testing.T) {
 	p := openProgram(t, newRoot(t), "run", false)
 	var last State
-	for _, text := range strings.Split("abcdefgh", "") {
+	for text := range strings.SplitSeq("abcdefgh", "") {
 		var err error
 		last, err = p.Capture(nil)
 		check(t, err)

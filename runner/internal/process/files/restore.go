@@ -50,7 +50,7 @@ func (l *Ledger) Restore(s State, keepChanged bool, others func() []State) (o Ou
 	if err := l.Check(s); err != nil {
 		return o, err
 	}
-	sinceThen, copies := map[string]bool{}, l.copies()
+	sinceThen, copies := map[string]bool{}, l.history.copies()
 	for _, c := range l.history.changes[s.Changes:] {
 		sinceThen[c.Path] = true
 	}
@@ -95,11 +95,11 @@ func (l *Ledger) wanted(s State, name string) *Entry {
 	return cmp.Or(s.Entries[name], l.originals[name])
 }
 
-func (l *Ledger) copies() map[string][]string {
+func (h *history) copies() map[string][]string {
 	byName := map[string][]string{}
-	for _, c := range l.history.changes {
+	for _, c := range h.changes {
 		if c.Copy != "" {
-			byName[c.Path] = append(byName[c.Path], filepath.Join(l.Dir, c.Copy))
+			byName[c.Path] = append(byName[c.Path], filepath.Join(h.dir, c.Copy))
 		}
 	}
 	return byName
@@ -125,10 +125,12 @@ func (l *Ledger) isForeign(r *repair, mayHaveChanged bool, others func() []State
 	if r.now.Kind == absent || mayHaveChanged && r.now.Modified <= l.history.lastAlive.UnixNano() {
 		return false
 	}
-	return !slices.ContainsFunc(others(), func(s State) bool {
-		same, _ := l.compare(&repair{name: r.name, want: l.wanted(s, r.name)}, true) // one that cannot be read is not
+	isNow := func(e *Entry) bool {
+		same, _ := l.compare(&repair{name: r.name, want: e}, true) // one that cannot be read is not
 		return same
-	})
+	}
+	wasLeftSo := slices.ContainsFunc(l.history.changes, func(c change) bool { return c.Path == r.name && c.Left != nil && isNow(c.Left) })
+	return !wasLeftSo && !slices.ContainsFunc(others(), func(s State) bool { return isNow(l.wanted(s, r.name)) })
 }
 
 func (l *Ledger) canRepair(r *repair) bool {
@@ -230,34 +232,5 @@ func (l *Ledger) write(r *repair) error {
 		return err
 	}
 	_ = os.Chtimes(location, time.Time{}, time.Unix(0, r.want.Modified)) // only a file's owner may
-	return nil
-}
-
-// Inherit gives a new fork the history of another run, and its own copy of each file as that was in a state.
-func (l *Ledger) Inherit(from *Ledger, s State) error {
-	if err := errors.Join(from.Check(s), os.RemoveAll(l.Dir)); err != nil || len(from.history.changes) == 0 {
-		return err
-	}
-	changes := slices.Clone(from.history.changes)
-	for i := range changes {
-		changes[i].Copy = ""
-	}
-	l.history.changes, l.history.length, l.originals = nil, 0, map[string]*Entry{}
-	if err := l.record(changes...); err != nil {
-		return err
-	}
-	copies := from.copies()
-	for _, name := range slices.Sorted(maps.Keys(l.originals)) {
-		r := repair{name: name, want: l.wanted(s, name), sources: append(copies[name], from.Locate(name))}
-		// The program may yet make a file that is absent, wherever it could before.
-		if parent := filepath.Dir(name); l.Locate(parent) != l.inOverlay(parent) && isDir(l.Locate(parent)) {
-			if err := os.MkdirAll(l.inOverlay(parent), 0o777); err != nil {
-				return err
-			}
-		}
-		if err := l.write(&r); err != nil {
-			return err
-		}
-	}
 	return nil
 }

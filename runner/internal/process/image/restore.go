@@ -117,13 +117,13 @@ func (b *rebuild) spawn(p *Process, r *tracee.Remote) {
 		r.Exit(unix.WaitStatus(*p.Ended))
 		return
 	}
-	if p.Parent != 0 {
-		const pathOffset = 16 // after a list with one argument
-		path := r.PutBytes(pathOffset, append([]byte(executable), 0))
-		r.Call("starting it", unix.SYS_EXECVE, path, tracee.Put(r, [2]uint64{path}), 0)
-		if r.Err == nil {
-			*r = *r.Thread.Control(0, 0)
-		}
+	// The kernel leaves room for the stack to grow by the limit at the time of exec.
+	setLimit(r, unix.RLIMIT_STACK, p.Limits[unix.RLIMIT_STACK])
+	const pathOffset = 16 // after a list with one argument
+	path := r.PutBytes(pathOffset, append([]byte(executable), 0))
+	r.Call("starting it", unix.SYS_EXECVE, path, tracee.Put(r, [2]uint64{path}), 0)
+	if r.Err == nil {
+		*r = *r.Thread.Control(0, 0)
 	}
 	b.mapWorkspace(p, r)
 	switch {

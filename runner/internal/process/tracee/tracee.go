@@ -94,9 +94,15 @@ func (t Thread) Wait() (stop Stop, err error) {
 }
 
 // Start starts a program, and returns it traced and stopped before its first instruction.
+// Its addresses are not randomised, since programs give the device stale pointers in unused parts of their arguments.
 func Start(path string, arguments []string, attributes syscall.ProcAttr) (Thread, error) {
 	attributes.Sys = &syscall.SysProcAttr{Ptrace: true, Pdeathsig: unix.SIGKILL}
+	// The child takes after this thread. A container may forbid the change, and a replay is then only less likely to work.
+	const query, fixedAddresses = 0xffffffff, 0x40000 // ADDR_NO_RANDOMIZE
+	before, _, _ := unix.RawSyscall(unix.SYS_PERSONALITY, query, 0, 0)
+	_, _, _ = unix.RawSyscall(unix.SYS_PERSONALITY, before|fixedAddresses, 0, 0)
 	id, err := syscall.ForkExec(path, arguments, &attributes)
+	_, _, _ = unix.RawSyscall(unix.SYS_PERSONALITY, before, 0, 0)
 	if err != nil {
 		return 0, &os.PathError{Op: "fork/exec", Path: path, Err: err}
 	}

@@ -45,6 +45,7 @@ word ask_time(word now) {
 
 // Asks warpsim for a device.
 void claim(word forked) {
+  syscall(SYS_clock_gettime, CONNECTING_CLOCK, 1l);
   if ((channel = dial(CLAIM, forked)) < 0)
     fail("this process cannot reach the simulator; start it with `warpsim run -- PROGRAM`, and pass its environment on to it");
   int files[2];
@@ -59,6 +60,7 @@ void claim(word forked) {
   if (fstat(channel, &socket) == 0) shared->socket_inode = socket.st_ino;
   close(files[0]);
   host_memory = files[1];
+  syscall(SYS_clock_gettime, CONNECTING_CLOCK, 0l);
 }
 
 // A forked child must not keep the socket open, or speak on it.
