@@ -91,6 +91,7 @@ func measure(t *testing.T, gpu *sim.Config, what string) float64 {
 	switch what {
 	case "DRAM GB/s":
 		stream.operation, stream.bytes = "ld.global.v4.f32 {f0, f1, f2, f3}, [address]; add.u64 address, address, step;", 1<<30
+		stream.threads = 1024 // each has one load in flight, since they all write the same registers
 		return stream.perCycle(t, gpu, 16) * gpu.Core.ClockMHz / 1000
 	case "L2 B/cycle":
 		// Every core sweeps the same 2 MiB, each from another place.

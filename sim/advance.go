@@ -6,7 +6,7 @@ import (
 )
 
 // ticksPerAdvance, for each host thread, keeps a call of Advance in timing mode to some tens of milliseconds.
-const ticksPerAdvance = 1 << 18
+const ticksPerAdvance = 1 << 16
 
 // Advance runs queued work for a moment: until a launch ends, a point is reached, or a
 // fraction of a second has gone. It returns the indices of the points that the device

@@ -74,11 +74,11 @@ const tile4, tile8, scan = "_Z4tileILi4EEvPj", "_Z4tileILi8EEvPj", "_Z4scanPj"
 // namedRig has the kernels tile<4>, tile<8> and scan.
 func namedRig(t *testing.T, o sim.Options) *rig {
 	t.Helper()
-	ptx := header
+	parts := []string{header}
 	for _, symbol := range []string{tile4, tile8, scan} {
-		ptx += strings.Replace(strings.TrimPrefix(reread, header), "test", symbol, 1)
+		parts = append(parts, strings.Replace(strings.TrimPrefix(reread, header), "test", symbol, 1))
 	}
-	return newRig(t, smallGPU("launch.kernels_share_cores=true"), o, ptx, 64<<10)
+	return newRig(t, smallGPU("launch.kernels_share_cores=true"), o, strings.Join(parts, ""), 64<<10)
 }
 
 func (r *rig) launchSymbol(symbol string, blocks, stream int) {

@@ -86,7 +86,8 @@ func TestASpinGetsOneWarning(t *testing.T) {
 			if len(warnings) != pick(c.spins, 1, 0) {
 				t.Fatalf("the warnings are %q", warnings)
 			}
-			line := 1 + strings.Count(ptx[:strings.Index(ptx, "again:")], "\n")
+			before, _, _ := strings.Cut(ptx, "again:")
+			line := 1 + strings.Count(before, "\n")
 			for _, want := range []string{fmt.Sprintf("test.ptx:%d (wait.cu:42)", line), "does not see the host's writes"} {
 				if c.spins && !strings.Contains(warnings[0], want) {
 					t.Errorf("%q lacks %q", warnings[0], want)

@@ -65,7 +65,7 @@ func Of(kernel *ptx.Function) [][]Use {
 	if a.bodyOf(kernel) == nil {
 		a.escapeParams()
 	}
-	for i := 0; i < len(a.pending); i++ {
+	for i := 0; i < len(a.pending); i++ { //nolint:intrange // analysing a function adds those that it calls
 		newFunction(a, a.pending[i]).analyse()
 	}
 	a.propagate()

@@ -59,14 +59,14 @@ func TestEachByteIsFollowedToItsUse(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got := ""
+		var got []byte
 		for _, param := range Of(module.Function("k")) {
 			for _, use := range param {
-				got += string(letters[use])
+				got = append(got, string(letters[use])...)
 			}
-			got += " "
+			got = append(got, ' ')
 		}
-		if got != c.want+" " {
+		if string(got) != c.want+" " {
 			t.Errorf("%s: got %swant %s", name, got, c.want)
 		}
 	}

@@ -17,7 +17,7 @@ const (
 	politeLooks = 1 << 9
 )
 
-// Observer, unless it is nil, is given every phase to run. A benchmark uses it to time each task alone.
+// Observer is given every phase to run, unless it is nil. A benchmark uses it to time each task alone.
 var Observer func(threads, tasks int, work func(task int))
 
 // Pool is the goroutines that help the caller with phases. They stay while phases keep coming, and need no closing.

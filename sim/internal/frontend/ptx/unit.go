@@ -34,7 +34,9 @@ func (u *Unit) Errorf(line int, format string, args ...any) error {
 func UnitHeading(name string) string { return "\n.pragma " + strconv.Quote(unitPragma+name) + ";\n" }
 
 // StartsWithUnitHeading reports whether a text is of units that have been joined.
-func StartsWithUnitHeading(text string) bool { return strings.HasPrefix(text, "\n.pragma \""+unitPragma) }
+func StartsWithUnitHeading(text string) bool {
+	return strings.HasPrefix(text, "\n.pragma \""+unitPragma)
+}
 
 // unitName reads a pragma's string, if that is a heading.
 func unitName(pragma string) (string, bool) {

@@ -121,7 +121,7 @@ func (c *caches) read(r route, id accessID, hasRoom bool, counters *stats.Cache)
 	address, sectors := a.Address, a.Sectors
 	result := through.Read(a.Address, a, wire.Ticket{Tag: wire.Tag(id)}, hasRoom, counters)
 	if result.Fetch != 0 {
-		c.fetch(r, &result, id != noAccess)
+		c.fetch(r, &result)
 	}
 	if through.Prefetches() && result.Outcome != cache.Blocked {
 		a.Address, a.Sectors = address, sectors
@@ -131,7 +131,7 @@ func (c *caches) read(r route, id accessID, hasRoom bool, counters *stats.Cache)
 }
 
 // fetch asks L2 for what the request in hand has missed.
-func (c *caches) fetch(r route, missed *cache.Result, awaited bool) {
+func (c *caches) fetch(r route, missed *cache.Result) {
 	c.request.Access.Sectors = missed.Fetch
 	c.request.Tag = wire.Tag(r)<<routeShift | wire.Tag(missed.MSHR)
 	c.port.Route(&c.request)
@@ -146,7 +146,7 @@ func (c *caches) prefetch(r route, outcome model.Outcome, counters *stats.Cache)
 		*a = wanted
 		result := through.Prefetch(a.Address, a, c.port.RoomAt() <= a.Cycle, counters)
 		if result.Fetch != 0 {
-			c.fetch(r, &result, false)
+			c.fetch(r, &result)
 		}
 	}
 	a.Prefetch = false

@@ -52,11 +52,12 @@ func (s *SM) DescribeWaits(out *strings.Builder) {
 			continue
 		}
 		block, reason := &s.Residents.Blocks[w.Block], "its pipeline"
-		if block.AtBarrier>>w.InBlock&1 != 0 {
+		switch {
+		case block.AtBarrier>>w.InBlock&1 != 0:
 			reason = "a barrier"
-		} else if block.Suspended>>w.InBlock&1 != 0 {
+		case block.Suspended>>w.InBlock&1 != 0:
 			reason = "an mbarrier"
-		} else if w.AwaitsMemory {
+		case w.AwaitsMemory:
 			reason = "memory"
 		}
 		fmt.Fprintf(out, "\n  core %d: warp %d of block %d waits on line %d for %s", s.id, w.InBlock, block.Index, w.ops[w.PC].rest.Source.Line, reason)
