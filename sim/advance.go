@@ -19,10 +19,12 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	}
 	defer d.distrust(&err)
 	d.steering.steer()
-	if reached = d.startLaunches(points); len(reached) > 0 || d.Done() {
+	reached = d.startLaunches(points)
+	if len(reached) > 0 || d.Done() {
 		return reached, nil
 	}
-	if reached = d.steering.reached(points); len(reached) > 0 {
+	reached = d.steering.reached(points)
+	if len(reached) > 0 {
 		return reached, nil
 	}
 	for _, l := range d.queue.launches {

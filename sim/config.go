@@ -55,7 +55,8 @@ func (c *Config) WarpsPerCore() int { return c.model().WarpsPerCore() }
 // BlocksPerCore is how many blocks of a size a core can hold at once, and what limits that. It is 0 if one does not fit.
 func (c *Config) BlocksPerCore(threads, registersPerThread int, shared Bytes) (blocks int, limit string) {
 	f, err := c.model().Footprint(threads, registersPerThread, shared)
-	if blocks, limit = c.model().BlocksPerCore(f); err != nil {
+	blocks, limit = c.model().BlocksPerCore(f)
+	if err != nil {
 		blocks = 0
 	}
 	return blocks, limit

@@ -86,7 +86,8 @@ func (d *Device) adopt(parent *launch) error {
 			streams[c.Stream] = -l.ID
 		}
 		l.Parent, l.HostStream, l.Stream = parent.ID, parent.hostStream(), Stream{ID: streams[c.Stream], NonBlocking: true}
-		if l.Passes = parent.Passes; c.Stream == exec.TailStream {
+		l.Passes = parent.Passes
+		if c.Stream == exec.TailStream {
 			tail = append(tail, l)
 		} else {
 			children, last[l.Stream.ID] = append(children, l), l.ID

@@ -40,7 +40,8 @@ func (d *Device) EndRange(name string) {
 	switch m := &d.history.Marks; m.Open[name] {
 	case 0:
 	case 1:
-		if delete(m.Open, name); m.Ended[name] > 0 || len(m.Ended) < maxRangeNames {
+		delete(m.Open, name)
+		if m.Ended[name] > 0 || len(m.Ended) < maxRangeNames {
 			m.Ended[name]++
 		}
 	default:

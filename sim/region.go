@@ -103,7 +103,8 @@ func (s *steering) replan() {
 		r.Ended = s.meter.regionStats()
 	}
 	s.meter.bank()
-	if r.Plan, r.Next, r.Phase, r.Began = plan, 0, outside, (stats.Region{}); len(plan) > 0 {
+	r.Plan, r.Next, r.Phase, r.Began = plan, 0, outside, (stats.Region{})
+	if len(plan) > 0 {
 		r.Phase = filling
 	}
 }

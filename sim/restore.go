@@ -106,7 +106,8 @@ func (d restorer) restoreLaunches(s *Snapshot) error {
 				return fmt.Errorf("launch %d waits for launch %d, which is not queued before it", l.ID, id)
 			}
 		}
-		if d.enqueue(l); saved.State == nil {
+		d.enqueue(l)
+		if saved.State == nil {
 			continue
 		}
 		l.grid = d.newGrid(l)

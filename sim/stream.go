@@ -37,7 +37,8 @@ func (q *launchQueue) before(s Stream) []int {
 	ids := slices.Clone(q.history.Waits[s.ID])
 	for _, l := range slices.Backward(q.launches) {
 		if s.OrderedWith(l.Stream) {
-			if ids = append(ids, l.ID); l.Stream.ID == s.ID {
+			ids = append(ids, l.ID)
+			if l.Stream.ID == s.ID {
 				break // it comes after all the others itself
 			}
 		}
@@ -82,7 +83,8 @@ func (q *launchQueue) releaseWaiters(finished int, clock uint64) {
 		}
 	}
 	for stream, ids := range q.history.Waits {
-		if q.history.Waits[stream] = without(ids); len(q.history.Waits[stream]) == 0 {
+		q.history.Waits[stream] = without(ids)
+		if len(q.history.Waits[stream]) == 0 {
 			delete(q.history.Waits, stream)
 		}
 	}

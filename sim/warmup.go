@@ -47,9 +47,13 @@ func (s *steering) expectedDistance(l *launch) float64 {
 		target = 0
 	case len(r.Plan) > 0 && r.Phase == outside:
 		from := s.fillPoint(r.Plan[r.Next].From)
-		if place := s.queue.placeOf(from); place < 0 {
+		place := s.queue.placeOf(from)
+		if place < 0 {
 			target = s.history.Launches + s.queue.launchesUntil(from)
-		} else if target = s.queue.launches[place].ID; place == 0 && from.Unit == Blocks {
+		} else {
+			target = s.queue.launches[place].ID
+		}
+		if place == 0 && from.Unit == Blocks {
 			blocks = min(blocks, from.Count)
 		} else if place == 0 {
 			blocks = 0

@@ -38,7 +38,8 @@ func addOptions(flags *pflag.FlagSet, o *runner.Options) {
 	flags.StringVar(&o.Trace, "trace", "", "write these `STREAMS`: "+strings.Join(sim.TraceStreams(), ", "))
 	flags.Func("trace-core", "trace core `N`, or all with -1 (default 0, or all if only the two tables are traced)", func(text string) error {
 		core, err := strconv.Atoi(text)
-		if o.TraceCore = &core; err != nil {
+		o.TraceCore = &core
+		if err != nil {
 			return errors.New("it is not a whole number")
 		}
 		return nil

@@ -53,7 +53,8 @@ func (o *options) control() Control {
 // controlNotes keeps run control out of the options that are ignored.
 func (o *options) controlNotes() []string {
 	c := o.control()
-	if c.TraceCore = 0; c == (Control{}) {
+	c.TraceCore = 0
+	if c == (Control{}) {
 		return nil
 	}
 	return []string{o.document.Name + " sets a mode, limits or traces, which apply only with `warpsim gpgpusim` and the drop-in libraries"}

@@ -147,7 +147,8 @@ func set(gpu *sim.Config, override string) error {
 	if !found || strings.ContainsAny(override, "\n\r") {
 		return input.Errorf("--set %s: write KEY=VALUE, such as l2.size=3MiB; `warpsim gpus %s` shows the keys", override, Default)
 	}
-	if value = strings.TrimSpace(value); strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
+	value = strings.TrimSpace(value)
+	if strings.EqualFold(value, "true") || strings.EqualFold(value, "false") {
 		value = strings.ToLower(value)
 	}
 	if input.Decode(input.Document{Text: "value = " + value}, &struct{ Value toml.Primitive }{}) != nil {

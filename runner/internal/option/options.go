@@ -77,7 +77,8 @@ func (o *Options) Over(base *Options) Options {
 	// Another choice of what to time replaces the whole of the last, since their overlap is seldom what is meant.
 	chooser := base
 	if o.Mode == Functional || o.ChoosesTimedWork() {
-		if chooser = o; base.Mode == Functional {
+		chooser = o
+		if base.Mode == Functional {
 			merged.Mode = o.Mode
 		}
 	}
@@ -148,13 +149,15 @@ func (o *Options) tracing(gpu *sim.Config) (sim.TraceOptions, error) {
 		t.Core = -1
 	}
 	if o.TraceCore != nil {
-		if t.Core = *o.TraceCore; t.Core < -1 || t.Core >= gpu.Core.Count {
+		t.Core = *o.TraceCore
+		if t.Core < -1 || t.Core >= gpu.Core.Count {
 			return t, input.Errorf("--trace-core %d is not one of the cores 0 to %d, or -1 for all", t.Core, gpu.Core.Count-1)
 		}
 	}
 	if o.TraceCycles != "" {
 		var ok bool
-		if t.From, t.To, ok = parseCycles(o.TraceCycles); !ok {
+		t.From, t.To, ok = parseCycles(o.TraceCycles)
+		if !ok {
 			return t, input.Errorf("--trace-cycles %s: write a range such as 1000-2000, or 1000-", o.TraceCycles)
 		}
 	}

@@ -116,7 +116,8 @@ func (s *summary) isEstimate() bool { return s.Estimate != nil && s.Estimate["ti
 // totals are those of the whole run. After sampling they are its profile's, with the estimates in place of what is timed.
 func (s *summary) totals(clockMHz float64) figures {
 	whole := object{"host": map[string]any(s.Host), "memory_digest": s.MemoryDigest}
-	if maps.Copy(whole, s.Total); s.isEstimate() {
+	maps.Copy(whole, s.Total)
+	if s.isEstimate() {
 		maps.Copy(whole, s.Estimate)
 		whole["mode"], whole["cycles_low"], whole["cycles_high"], whole["low"], whole["high"] = Estimated, s.Estimate["low"], s.Estimate["high"], nil, nil
 	}

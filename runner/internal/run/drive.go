@@ -88,7 +88,8 @@ func (s *session) run() (result Result, err error) {
 	case errors.Is(err, errTimingOver):
 		end.complete, end.early, status = true, true, 0
 	case errors.As(err, new(command.Fault)):
-		if end.fault = err; errors.Is(err, sim.ErrBadPTX) {
+		end.fault = err
+		if errors.Is(err, sim.ErrBadPTX) {
 			end.fault = input.Bad(err)
 		}
 	case err != nil:

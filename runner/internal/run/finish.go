@@ -46,7 +46,8 @@ func (s *session) statistics(end *ending) *report.Stats {
 		Unsupported: s.unsupported, Finished: func() io.Reader { return s.logs[rundir.Kernels].Contents() },
 	}
 	stats.InFlight, stats.Totals = s.device.Stats()
-	if stats.EndedEarly = end.early; end.fault != nil {
+	stats.EndedEarly = end.early
+	if end.fault != nil {
 		stats.Fault = end.fault.Error()
 	} else if !end.stopped && !end.early && s.settings.Peer == "" {
 		stats.Status = &end.status
@@ -85,7 +86,8 @@ func (s *session) publish(stats *report.Stats, stopped bool) error {
 	if stats.Complete && s.options.Mode == option.Functional {
 		s.console.Rank(stats)
 	}
-	if s.console.Printf("statistics are in %s", s.path(rundir.Stats)); stopped {
+	s.console.Printf("statistics are in %s", s.path(rundir.Stats))
+	if stopped {
 		s.console.Printf("stopped; go on with: warpsim resume %s", report.ShellWord(s.dir))
 	}
 	return nil

@@ -31,7 +31,8 @@ func eachKey(prefix string, table reflect.Value, visit func(key string, tag refl
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
 		key := prefix + name
-		if visit(key, field.Tag, value); value.Kind() == reflect.Struct {
+		visit(key, field.Tag, value)
+		if value.Kind() == reflect.Struct {
 			eachKey(key+".", value, visit)
 		}
 	}
