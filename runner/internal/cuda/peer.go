@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
+	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
@@ -57,19 +59,29 @@ type reception struct {
 	program   *Process
 	functions []string
 	// arrivals counts the processes of each rank that have called CUDA.
-	arrivals map[int]int
+	arrivals map[shim.Rank]int
 	hasMain  bool
 }
 
 // isMain reports whether the next process of a rank to call CUDA is the main one.
 func (r *reception) isMain(rank shim.Rank) bool {
-	return !r.hasMain && (rank.Number == 0 || r.program.Peers == nil)
+	if r.program.Peers == nil {
+		return !r.hasMain
+	}
+	return !r.hasMain && rank.Number == 0 && (rank.Launched || !r.program.namesLauncher())
+}
+
+// namesLauncher reports whether the command starts ranks. A launcher may look at the GPUs before they do, and is not to be the main process.
+func (p *Program) namesLauncher() bool {
+	launchers := []string{"torchrun", "torch.distributed.run", "mpiexec", "mpirun"}
+	return slices.ContainsFunc(p.Arguments, func(word string) bool { return slices.Contains(launchers, filepath.Base(word)) })
 }
 
 // divert hands a process to the peers, unless it is the main one.
 func (r *reception) divert(link *shim.Link) (diverted bool, err error) {
 	rank := link.Rank
-	r.arrivals[rank.Number]++
+	place := shim.Rank{Number: rank.Number, Launched: rank.Launched}
+	r.arrivals[place]++
 	r.program.Several = r.program.Several || rank.Of > 1
 	if r.isMain(rank) {
 		r.hasMain = true
@@ -79,7 +91,7 @@ func (r *reception) divert(link *shim.Link) (diverted bool, err error) {
 		return true, errors.Join(input.Errorf("a second process, %s, made a CUDA call; only `warpsim run` and `warpsim sample` simulate several", link.Executable()), link.Close())
 	}
 	r.program.Several = true
-	name, nth := fmt.Sprint("rank-", rank.Number), r.arrivals[rank.Number]
+	name, nth := fmt.Sprint("rank-", rank.Number), r.arrivals[place]
 	switch {
 	case !rank.Launched:
 		name = fmt.Sprint("process-", nth)
@@ -91,9 +103,9 @@ func (r *reception) divert(link *shim.Link) (diverted bool, err error) {
 
 // receive has a listener pass what is not the main process's to the peers.
 func (p *Process) receive(listener *shim.Listener, library *shim.Library, device command.Device) {
-	r := &reception{program: p, functions: library.Functions, arrivals: map[int]int{}}
+	r := &reception{program: p, functions: library.Functions, arrivals: map[shim.Rank]int{}}
 	if p.server != nil { // It has been restored, and was the only one.
-		r.hasMain, r.arrivals[0] = true, 1
+		r.hasMain, r.arrivals[shim.Rank{}], r.arrivals[shim.Rank{Launched: true}] = true, 1, 1
 	}
 	p.listener = listener
 	listener.Divert = r.divert
