@@ -11,7 +11,8 @@ func (b *Basis) allowForCold(u *Unit, m *Measurement) {
 	idle := max(1-float64(u.WarpInsts)*u.part()/(m.Cycles*b.Cores*b.Schedulers), 0)
 	m.ColdCycles = max(moving*busy, waiting*idle*idle)
 	// Every warp may have waited for the same line.
-	if u.warmUp.absentBytes == 0 && lines > 0 && m.Counters.DRAM.Reads > 0 {
+	const fewReads = 16
+	if reads := m.Counters.DRAM.Reads; reads > 0 && (reads <= fewReads || u.warmUp.absentBytes == 0 && lines > 0) {
 		m.ColdCycles = max(m.ColdCycles, b.DRAMLatency-b.L2Latency)
 	}
 	m.ColdCycles = min(m.ColdCycles, m.Cycles/2)
@@ -21,4 +22,14 @@ func (b *Basis) allowForCold(u *Unit, m *Measurement) {
 		dirty := min(float64(u.Written*sectorBytes)/footprint, 1)
 		m.Counters.DRAM.Writes += round(lines * (1 - b.L2Bytes/footprint) * dirty * lineBytes / sectorBytes)
 	}
+}
+
+// warmingOrderCycles allows for a full L2 having been warmed in another order than timing would have. It then holds, and has
+// to write back, somewhat other lines, which changes a part of the launch's first cacheful of traffic to DRAM.
+func (b *Basis) warmingOrderCycles(m *Measurement) float64 {
+	const changed = 0.07
+	if m.Counters.L2.Evictions == 0 {
+		return 0
+	}
+	return changed * min(float64(m.Counters.DRAM.Reads+m.Counters.DRAM.Writes)*sectorBytes, b.L2Bytes) / b.DRAMRate
 }

@@ -57,6 +57,7 @@ func (p *Plan) read(g *group) reading {
 	}
 	r.bias += m.ColdCycles / r.cycles
 	r.bias = math.Hypot(r.bias, strayMisses*(p.profile.GPU.DRAMLatency-p.profile.GPU.L2Latency)/r.cycles)
+	r.bias = math.Hypot(r.bias, p.profile.GPU.warmingOrderCycles(m)/r.cycles)
 	return r
 }
 

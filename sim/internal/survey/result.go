@@ -85,7 +85,7 @@ func (s *Survey) Result() Result {
 // phaseError is the standard error of the cycles of work that is far slower or faster than the launch's usual work.
 // The other windows say nothing of how well a window measures such a phase, and whatever misleads one there misleads all.
 func (s *Survey) phaseError(accounts []account) (cycles float64) {
-	const usualSwing, errorPerSwing, mostError = 0.4, 0.15, 0.2
+	const usualSwing, errorPerSwing, mostError = 0.25, 0.25, 0.3
 	usual, weight := 0.0, 0.0
 	for i, w := range s.Windows {
 		usual += w.Slowness * accounts[i].work
