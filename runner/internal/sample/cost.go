@@ -2,6 +2,7 @@ package sample
 
 import (
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -181,7 +182,10 @@ func (b *Basis) canSurvey(u *Unit, k *sim.KernelStats, limits *bounds) bool {
 	slowBlock := hidden > 0.02*u.cost && 2*hidden > left*u.cost
 	usualLoads := float64(p.Blocks.LongestWarp) * float64(p.Accesses) / insts
 	slowWarp := float64(p.Blocks.LongestWarpLoads) > 3*usualLoads && limits[longestWarpBound] > 0.1*u.cost
-	return !slowBlock && !slowWarp
+	// If the launch waits for its longest warp, only that warp's own pace matters, and a window measures all of them together.
+	const waits = 1.25
+	waitsForOne := limits[longestWarpBound] > waits*slices.Max(limits[:longestWarpBound])
+	return !slowBlock && !slowWarp && !waitsForOne
 }
 
 // shape is what the parts of a surveyed launch have in common. A part is too short to show its own reuse.

@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
@@ -273,5 +274,16 @@ func TestACounterThatNothingListsIsEstimatedWithAnInterval(t *testing.T) {
 	truth, low, high := int64(10*(total(run)-5000*float64(len(run)))), e.CountersLow.Policies["tenths"], e.CountersHigh.Policies["tenths"]
 	if got := e.Policies["tenths"]; truth < low || truth > high || got <= low || got >= high || high-low > truth/5 {
 		t.Errorf("got %d, from %d to %d, for %d", got, low, high, truth)
+	}
+}
+
+func TestALaunchThatWaitsForOneWarpIsNotSurveyed(t *testing.T) {
+	t.Parallel()
+	for longestWarp, want := range map[int64]bool{20_000: true, 40_000: false} {
+		run := slices.Repeat([]launch{{name: "a", blocks: 20, insts: 20_000, longestWarp: longestWarp}}, 40)
+		p := must(sample.NewPlan(profileOf(run), &sample.Design{Basis: basis(), Error: 0.02}, nil))
+		if got := p.Next()[0].Samples[0].Survey != nil; got != want {
+			t.Errorf("with a longest warp of %d instructions, that it is surveyed is %v", longestWarp, got)
+		}
 	}
 }
