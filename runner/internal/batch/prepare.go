@@ -67,7 +67,7 @@ func (s *Session) Adopt(ctx context.Context, plan *Plan, binary string, retry bo
 			continue
 		}
 		err := d.locked(ctx, t.Name, probeAllowance, func() (err error) {
-			_, err = d.settle(t.Name, t.Key)
+			_, err = d.switchToKey(t.Name, t.Key)
 			return err
 		})
 		if err != nil {

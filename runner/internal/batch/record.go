@@ -135,9 +135,9 @@ func (d Dir) setAside(name, key string) error {
 	}
 }
 
-// settle makes sure that whatever is in a task's directory belongs to a key. Results that
+// switchToKey makes sure that whatever is in a task's directory belongs to a key. Results that
 // were set aside come back when their key does. The caller has the task's lock.
-func (d Dir) settle(name, key string) (record, error) {
+func (d Dir) switchToKey(name, key string) (record, error) {
 	r := d.recordOf(name)
 	if r.Key == key {
 		return r, nil

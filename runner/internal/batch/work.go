@@ -76,7 +76,7 @@ func (a *Attempt) Need(ctx context.Context, name, key string, work Work) error {
 
 func (d Dir) perform(ctx context.Context, name, key string, patience time.Duration, work Work) error {
 	return d.locked(ctx, name, patience, func() error {
-		r, err := d.settle(name, key)
+		r, err := d.switchToKey(name, key)
 		switch {
 		case err != nil, r.State == Done:
 			return err

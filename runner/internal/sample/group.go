@@ -22,7 +22,7 @@ type group struct {
 
 	// formerlyTimed is the unit that spoke for it before the present round's splits.
 	timed, formerlyTimed *Unit
-	// sample is nil until the round in which that unit was drawn has been settled.
+	// sample is nil until the round in which that unit was drawn has been planned.
 	sample *Sample
 
 	halves *[2]*group // that it would be split into

@@ -21,7 +21,7 @@ const (
 	wholeBias, surveyBias = 0.007, 0.012
 	// strayMisses allows for one line that all warps wait for, which some launches find in L2 and others do not. It matters only to short ones.
 	strayMisses = 0.2
-	// settling is the part of a fill's excess speed that may still be there in the stretch after it.
+	// settling is the part of a fill's excess speed that may still be there in the span after it.
 	settling = 0.12
 	// surveyTolerance is the part of the error that is left for a survey's variance, beside its bias.
 	surveyTolerance = 0.75

@@ -48,10 +48,10 @@ func (j *Job) Size() (effort float64) {
 	return effort
 }
 
-// jobsOf puts the samples of one round together that lie in one stretch of the run. Which others are left to do has no bearing on that.
+// jobsOf puts the samples of one round together that lie in one segment of the run. Which others are left to do has no bearing on that.
 func (p *Plan) jobsOf(samples []*Sample) (jobs []Job) {
 	length := p.profile.setUpEffort() + p.profile.checkpointGap()
-	stretch := func(s *Sample) int { return int(s.before.functional / length) }
+	segment := func(s *Sample) int { return int(s.before.functional / length) }
 	slices.SortFunc(samples, func(a, b *Sample) int {
 		return cmp.Or(cmp.Compare(a.round, b.round), cmp.Compare(a.Start, b.Start), cmp.Compare(a.First, b.First))
 	})
@@ -60,7 +60,7 @@ func (p *Plan) jobsOf(samples []*Sample) (jobs []Job) {
 		switch {
 		case s.Survey != nil || s.isCut():
 			jobs = append(jobs, Job{[]*Sample{s}})
-		case open >= 0 && jobs[open].Samples[0].round == s.round && stretch(jobs[open].Samples[0]) == stretch(s):
+		case open >= 0 && jobs[open].Samples[0].round == s.round && segment(jobs[open].Samples[0]) == segment(s):
 			jobs[open].Samples = append(jobs[open].Samples, s)
 		default:
 			jobs, open = append(jobs, Job{[]*Sample{s}}), len(jobs)
@@ -130,10 +130,10 @@ func (p *Plan) sampleOf(g *group) *Sample {
 	if u.End < u.LaunchEnd {
 		s.Survey.Until = u.End - u.LaunchStart
 	}
-	// One at a random place in each stretch: even spacing could keep step with the rows of a grid.
-	random, stretch := rand.New(rand.NewPCG(p.Seed, uint64(u.Start))), float64(u.insts())/float64(windows)
+	// One at a random place in each segment: even spacing could keep step with the rows of a grid.
+	random, segment := rand.New(rand.NewPCG(p.Seed, uint64(u.Start))), float64(u.insts())/float64(windows)
 	for i := range windows {
-		at := (float64(i) + random.Float64()) * stretch
+		at := (float64(i) + random.Float64()) * segment
 		s.Survey.At = append(s.Survey.At, u.Start-u.LaunchStart+int64(max(at-windowInsts*3/4, 1)))
 	}
 	return s

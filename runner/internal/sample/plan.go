@@ -87,7 +87,7 @@ func NewPlan(profile *Profile, d *Design, measured map[string]*Measurement) (*Pl
 			}
 			p.split(steps[0].Group)
 		}
-		p.settleRound()
+		p.planRound()
 	}
 	return p, nil
 }
@@ -111,8 +111,8 @@ func (p *Plan) split(place int) {
 	p.groups = slices.Concat(p.groups[:place], p.halves(p.groups[place]), p.groups[place+1:])
 }
 
-// settleRound fixes how the units that have just been drawn are timed. Later splits do not change that, so nothing is timed twice.
-func (p *Plan) settleRound() {
+// planRound fixes how the units that have just been drawn are timed. Later splits do not change that, so nothing is timed twice.
+func (p *Plan) planRound() {
 	for _, g := range p.groups {
 		g.sample, g.formerlyTimed = p.sampleOf(g), g.timed
 	}

@@ -38,7 +38,7 @@ func (p *Plan) refine() {
 		p.groups, p.Steps, most = groups, steps, taken/2
 	}
 	if first || len(p.Steps) > len(steps) {
-		p.settleRound()
+		p.planRound()
 		p.Rounds = p.round
 	}
 }

@@ -57,7 +57,7 @@ func functions(more []string) []string {
 // tables is the C header with what Go and C must agree on.
 func tables(names []string) string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "enum { WINDOW_BYTES = %d, QUEUE_BYTES = %d, MAX_WATCHED = %d };\n", WindowBytes, queueBytes, maxWatched)
+	fmt.Fprintf(&text, "enum { STAGING_BYTES = %d, QUEUE_BYTES = %d, MAX_WATCHED = %d };\n", StagingBytes, queueBytes, maxWatched)
 	fmt.Fprintf(&text, "enum { SPIN_LIMIT_NS = %d, SPIN_PENALTY = %d };\n", spinLimit, spinPenalty)
 	fmt.Fprintf(&text, "enum { TRACER_CLOCK = %d, UNWATCHED_CLOCK = %d, SHORTCUT_CLOCKS = %d };\n", process.TracerClock, process.UnwatchedClock, process.ShortcutClocks)
 	fmt.Fprintf(&text, "enum { CONNECTING_CLOCK = %d };\n", process.ConnectingClock)

@@ -9,10 +9,10 @@ import (
 
 // All of this file mirrors c/shim.h, which gets the constants from here.
 const (
-	// WindowBytes is the most that one order moves.
-	WindowBytes = command.MaxTransfer
-	queueBytes  = 1 << 20
-	maxWatched  = 240
+	// StagingBytes is the most that one order moves.
+	StagingBytes = command.MaxTransfer
+	queueBytes   = 1 << 20
+	maxWatched   = 240
 
 	spinLimit   = 200 * time.Microsecond
 	spinPenalty = 16
@@ -97,5 +97,5 @@ type control struct {
 	socketInode            uint64 // of the program's end
 }
 
-// controlBytes is where the queue starts. The window follows that.
+// controlBytes is where the queue starts. The staging buffer follows that.
 const controlBytes = 4096

@@ -15,8 +15,8 @@ var ErrGone = errors.New("the program has gone")
 
 // Link is the connection to a CUDA process.
 type Link struct {
-	// Window is where bytes pass. Between orders it is free for other uses.
-	Window []byte
+	// Staging is where bytes pass. Between orders it is free for other uses.
+	Staging []byte
 	// Host is the memory that both processes map.
 	Host HostMemory
 	Rank Rank
@@ -54,7 +54,7 @@ func newLink(socket, process int, idle func() error) (*Link, error) {
 
 // attach makes a link ready to use that has its socket and its files.
 func (l *Link) attach() (err error) {
-	const size = controlBytes + queueBytes + WindowBytes
+	const size = controlBytes + queueBytes + StagingBytes
 	timeout := unix.NsecToTimeval(IdleInterval.Nanoseconds())
 	if err := cmp.Or(unix.Ftruncate(l.file, size), unix.SetsockoptTimeval(l.socket, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout)); err != nil {
 		return err
@@ -63,7 +63,7 @@ func (l *Link) attach() (err error) {
 	if err != nil {
 		return err
 	}
-	l.control, l.queue, l.Window = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
+	l.control, l.queue, l.Staging = (*control)(unsafe.Pointer(&l.mapping[0])), l.mapping[controlBytes:][:queueBytes], l.mapping[controlBytes+queueBytes:]
 	return nil
 }
 
@@ -174,7 +174,7 @@ func (l *Link) ask(o order) (result uint64, err error) {
 
 // Return ends a call, with what has been Put.
 func (l *Link) Return(result uint64) {
-	l.send(order{action: actReturn, size: uint64(copy(l.Window, l.results)), result: result})
+	l.send(order{action: actReturn, size: uint64(copy(l.Staging, l.results)), result: result})
 }
 
 // ForgetLaunches makes each launch wait for its answer, until one like it has succeeded again.

@@ -13,7 +13,7 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
-// ReadRows packs at most a window's worth of the program's memory into the window.
+// ReadRows packs rows of the program's memory into the staging buffer, in which they must fit.
 func (l *Link) ReadRows(address, width, rows, pitch uint64) error {
 	_, err := l.ask(order{action: actRead, address: address, size: width, rows: rows, pitch: pitch})
 	return err
@@ -27,19 +27,19 @@ func (l *Link) WriteRows(address, width, rows, pitch uint64) error {
 
 // Read fills a buffer from the program's memory.
 func (l *Link) Read(address uint64, into []byte) error {
-	for part := range slices.Chunk(into, WindowBytes) {
+	for part := range slices.Chunk(into, StagingBytes) {
 		if err := l.ReadRows(address, uint64(len(part)), 1, 0); err != nil {
 			return err
 		}
-		address += uint64(copy(part, l.Window))
+		address += uint64(copy(part, l.Staging))
 	}
 	return nil
 }
 
 // Write changes the program's memory.
 func (l *Link) Write(address uint64, data []byte) error {
-	for part := range slices.Chunk(data, WindowBytes) {
-		if err := l.WriteRows(address, uint64(copy(l.Window, part)), 1, 0); err != nil {
+	for part := range slices.Chunk(data, StagingBytes) {
+		if err := l.WriteRows(address, uint64(copy(l.Staging, part)), 1, 0); err != nil {
 			return err
 		}
 		address += uint64(len(part))
@@ -49,7 +49,7 @@ func (l *Link) Write(address uint64, data []byte) error {
 
 // Put is Write for a call's results, which go with its return if they are small.
 func (l *Link) Put(address uint64, data []byte) error {
-	if len(l.results)+len(data) > WindowBytes/2 {
+	if len(l.results)+len(data) > StagingBytes/2 {
 		return l.Write(address, data)
 	}
 	l.results = append(binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(l.results, address), uint64(len(data))), data...)
@@ -59,27 +59,27 @@ func (l *Link) Put(address uint64, data []byte) error {
 // ReadString reads a C string; a null pointer gives an empty one.
 func (l *Link) ReadString(address uint64) (string, error) {
 	var text []byte
-	for size := uint64(WindowBytes); address != 0 && size == WindowBytes; address += size {
+	for size := uint64(StagingBytes); address != 0 && size == StagingBytes; address += size {
 		var err error
 		size, err = l.ask(order{action: actReadString, address: address})
 		if err != nil {
 			return "", err
 		}
-		text = append(text, l.Window[:min(size, WindowBytes)]...)
+		text = append(text, l.Staging[:min(size, StagingBytes)]...)
 	}
 	return string(text), nil
 }
 
 // Gather packs a launch's arguments, from the program's array of pointers to them.
 func (l *Link) Gather(arguments uint64, params []sim.Param, size int) ([]byte, error) {
-	if 8*len(params)+size > WindowBytes {
+	if 8*len(params)+size > StagingBytes {
 		return nil, fmt.Errorf("a kernel has %d bytes of parameters, which is far more than CUDA allows", size)
 	}
-	table := l.Window[:0]
+	table := l.Staging[:0]
 	for _, p := range params {
 		table = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(table, uint32(p.Offset)), uint32(p.Size))
 	}
-	packed := l.Window[len(table):][:size]
+	packed := l.Staging[len(table):][:size]
 	clear(packed)
 	_, err := l.ask(order{action: actGather, address: arguments, size: uint64(size), rows: uint64(len(params))})
 	return bytes.Clone(packed), err
@@ -87,8 +87,8 @@ func (l *Link) Gather(arguments uint64, params []sim.Param, size int) ([]byte, e
 
 // Print writes to the program's standard output, behind what it has buffered.
 func (l *Link) Print(text []byte) error {
-	for part := range slices.Chunk(text, WindowBytes) {
-		if _, err := l.ask(order{action: actPrint, size: uint64(copy(l.Window, part))}); err != nil {
+	for part := range slices.Chunk(text, StagingBytes) {
+		if _, err := l.ask(order{action: actPrint, size: uint64(copy(l.Staging, part))}); err != nil {
 			return err
 		}
 	}

@@ -128,7 +128,7 @@ func (w *CopyWork) Run(in *streams.Stream) error {
 			return c.gpu.Tell(part)
 		})
 	}
-	return flat.EachPart(shim.WindowBytes, func(x, y, z, width, rows uint64) error {
+	return flat.EachPart(shim.StagingBytes, func(x, y, z, width, rows uint64) error {
 		if err := c.fetch(w.From.At(x, y, z), width, rows, in); err != nil {
 			return err
 		}
@@ -136,19 +136,19 @@ func (w *CopyWork) Run(in *streams.Stream) error {
 	})
 }
 
-// sharedRows pairs each row's place in the window with its place in the memory that the program shares.
+// sharedRows pairs each row's place in the staging buffer with its place in the memory that the program shares.
 func (c *Copier) sharedRows(b memory.Box, width, rows uint64) iter.Seq2[[]byte, []byte] {
 	link := c.caller.Link
 	return func(yield func(packed, row []byte) bool) {
 		for y := range rows {
-			if !yield(link.Window[y*width:][:width], link.Host.View(b.At(0, y, 0).Address, width)) {
+			if !yield(link.Staging[y*width:][:width], link.Host.View(b.At(0, y, 0).Address, width)) {
 				return
 			}
 		}
 	}
 }
 
-// fetch packs rows into the window.
+// fetch packs rows into the staging buffer.
 func (c *Copier) fetch(from memory.Box, width, rows uint64, in *streams.Stream) error {
 	switch c.sideOf(from) {
 	case inProgram:
@@ -160,7 +160,7 @@ func (c *Copier) fetch(from memory.Box, width, rows uint64, in *streams.Stream) 
 		return nil
 	default:
 		read := rowCommand(command.Read, from, width, rows, in)
-		read.Bytes = c.caller.Link.Window[:read.Size]
+		read.Bytes = c.caller.Link.Staging[:read.Size]
 		return c.gpu.Tell(read)
 	}
 }
@@ -177,7 +177,7 @@ func (c *Copier) store(to memory.Box, width, rows uint64, in *streams.Stream) er
 		return nil
 	default:
 		write := rowCommand(command.Write, to, width, rows, in)
-		write.Bytes, write.Size = c.caller.Link.Window[:write.Size], 0
+		write.Bytes, write.Size = c.caller.Link.Staging[:write.Size], 0
 		c.memory.ExposeTargets(to.Address, write.Bytes)
 		return c.gpu.Tell(write)
 	}

@@ -98,10 +98,10 @@ func (w *FillWork) Run(in *streams.Stream) error {
 			return c.gpu.Tell(part)
 		})
 	}
-	return flat.EachPart(shim.WindowBytes, func(x, y, z, width, rows uint64) error {
-		window := c.caller.Link.Window[:width*rows]
-		for done := copy(window, w.Pattern); done < len(window); done *= 2 {
-			copy(window[done:], window[:done])
+	return flat.EachPart(shim.StagingBytes, func(x, y, z, width, rows uint64) error {
+		staging := c.caller.Link.Staging[:width*rows]
+		for done := copy(staging, w.Pattern); done < len(staging); done *= 2 {
+			copy(staging[done:], staging[:done])
 		}
 		return c.store(w.To.At(x, y, z), width, rows, in)
 	})

@@ -27,9 +27,9 @@ type Resolver func(address *Ref, g *WarpSet, s *Spread)
 type Mover func(register *Ref, g *WarpSet, s *Spread, low unsafe.Pointer)
 
 // Direct does the work of a Resolver and a Mover at once: a load into D from address A, or a store of A at address B.
-// It may use a window of memory from start, which is aligned for any element. An address plus delta is its offset from
+// It may use a range of memory from start, which is aligned for any element. An address plus delta is its offset from
 // there, and last, below 1<<32, is the greatest offset of an element. It stops at the first member that has a lane
-// misaligned or outside the window, and returns how many are left.
+// misaligned or outside the range, and returns how many are left.
 type Direct func(op *Op, g *WarpSet, scratch *[WarpSize]uint32, start unsafe.Pointer, delta, last uint64) (left int)
 
 // Stepper finds the lanes of a row that exceed the lane before by a size, and those that equal it.

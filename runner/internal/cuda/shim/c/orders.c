@@ -9,18 +9,18 @@ void pack(char *into, void **arguments, const uint32_t *table, word count) {
   for (word i = 0; i < count; i++) memcpy(into + table[2 * i], arguments[i], table[2 * i + 1]);
 }
 
-// The window has a table, and the arguments go after it. The table is kept, for later launches of the kernel.
+// The staging buffer has a table, and the arguments go after it. The table is kept, for later launches of the kernel.
 static void gather(const struct order *o) {
   word table_bytes = 2 * sizeof *gathered.table * o->rows;
   gathered = (struct layout){o->rows, o->size, realloc(gathered.table, table_bytes + 1)};
   if (!gathered.table) fail("this process is out of memory");
-  memcpy(gathered.table, shared->window, table_bytes);
-  pack(shared->window + table_bytes, (void **)o->address, gathered.table, gathered.count);
+  memcpy(gathered.table, shared->staging, table_bytes);
+  pack(shared->staging + table_bytes, (void **)o->address, gathered.table, gathered.count);
 }
 
-// The window has a call's results: for each an address, a size and the bytes.
+// The staging buffer has a call's results: for each an address, a size and the bytes.
 static void deliver(word size) {
-  for (char *at = shared->window; at < shared->window + size;) {
+  for (char *at = shared->staging; at < shared->staging + size;) {
     word place[2];
     memcpy(place, at, sizeof place);
     memcpy((void *)place[0], at + sizeof place, place[1]);
@@ -31,13 +31,13 @@ static void deliver(word size) {
 word obey(void) {
   for (struct order *o = &shared->order;; ring()) {
     await_order();
-    char *address = (char *)o->address, *window = shared->window;
+    char *address = (char *)o->address, *staging = shared->staging;
     switch (o->action) {
-    case READ: for (word i = 0; i < o->rows; i++) memcpy(window + i * o->size, address + i * o->pitch, o->size); break;
-    case WRITE: for (word i = 0; i < o->rows; i++) memcpy(address + i * o->pitch, window + i * o->size, o->size); break;
-    case READ_STRING: memcpy(window, address, o->result = strnlen(address, WINDOW_BYTES)); break;
+    case READ: for (word i = 0; i < o->rows; i++) memcpy(staging + i * o->size, address + i * o->pitch, o->size); break;
+    case WRITE: for (word i = 0; i < o->rows; i++) memcpy(address + i * o->pitch, staging + i * o->size, o->size); break;
+    case READ_STRING: memcpy(staging, address, o->result = strnlen(address, STAGING_BYTES)); break;
     case GATHER: gather(o); break;
-    case PRINT: fwrite(window, 1, o->size, stdout), fflush(stdout); break;
+    case PRINT: fwrite(staging, 1, o->size, stdout), fflush(stdout); break;
     case ALLOCATE: if (posix_memalign((void **)&o->result, 512, o->size)) o->result = 0; break;
     case FREE: free(address); break;
     case MAP: o->result = mmap(address, o->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, host_memory, o->pitch) == address; break;

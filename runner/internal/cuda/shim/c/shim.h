@@ -38,7 +38,7 @@ struct shared {
   struct { _Atomic uint32_t started, finished; word function, data, stream, takes_stream; } callback;
   word era, watched_count, watched[MAX_WATCHED][2], socket_inode;
   _Alignas(4096) char queue[QUEUE_BYTES];
-  char window[WINDOW_BYTES];
+  char staging[STAGING_BYTES];
 };
 
 // What the runtime library needs of the driver library, which has all the state.

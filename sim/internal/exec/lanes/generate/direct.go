@@ -10,7 +10,7 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// direct writes a lanes.Direct: a mover that checks each warp's addresses against a window as it goes.
+// direct writes a lanes.Direct: a mover that checks each warp's addresses against a range as it goes.
 type direct struct {
 	*generator
 	mover
@@ -107,7 +107,7 @@ func (d *direct) fewLanes(row, data, mask Mem) {
 	}
 }
 
-// checkOne returns an address's offset. It gives up unless that is aligned, and is in the window with so many bytes after it.
+// checkOne returns an address's offset. It gives up unless that is aligned, and is in the range with so many bytes after it.
 func (d *direct) checkOne(address Mem, further int) GPVirtual {
 	offset := GP64()
 	if d.address == double {
@@ -174,7 +174,7 @@ func (d *direct) wholeWarp(row Mem, data func() Mem) {
 	}
 }
 
-// checkAll stores every lane's offset in bytes, and gives up unless those of the active lanes are aligned and in the window.
+// checkAll stores every lane's offset in bytes, and gives up unless those of the active lanes are aligned and in the range.
 func (d *direct) checkAll(row, mask Mem) {
 	good := GP32()
 	for first := 0; first < 32; first += 8 {
