@@ -71,7 +71,8 @@ func (s *Snapshot) Blocks() (blocks []BlockState, err error) {
 		for _, b := range l.State.Blocks {
 			block := BlockState{Launch: l.ID, Index: b.Index, Shared: b.Shared, Local: b.Local, Warps: make([]WarpState, len(b.Warps))}
 			for i := range b.Warps {
-				if block.Warps[i], err = code.describeWarp(&b.Warps[i]); err != nil {
+				block.Warps[i], err = code.describeWarp(&b.Warps[i])
+				if err != nil {
 					return nil, fmt.Errorf("launch %d: %w", l.ID, err)
 				}
 			}
@@ -112,7 +113,8 @@ func (l *listing) instruction(function string, pc int) (text string, err error) 
 		if f == nil {
 			return "", fmt.Errorf("%s has no function %s", l.module.source.Name, function)
 		}
-		if l.bodies[function], err = f.Body(); err != nil {
+		l.bodies[function], err = f.Body()
+		if err != nil {
 			return "", ptxError{err}
 		}
 	}

@@ -98,7 +98,8 @@ func (ld *loader) resolve(l *launch) error {
 	if err != nil {
 		return err
 	}
-	if l.kernel, err = m.kernel(l.Symbol, ld.vector); err != nil {
+	l.kernel, err = m.kernel(l.Symbol, ld.vector)
+	if err != nil {
 		return err
 	}
 	l.footprint, err = l.kernel.footprint(ld.gpu, &l.Launch)

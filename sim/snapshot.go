@@ -56,7 +56,8 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 	if d.timeline.engine != nil {
 		hash, hashErr := d.configHash()
 		state, epoch, err := d.timeline.engine.Save()
-		if err = errors.Join(hashErr, err); err != nil {
+		err = errors.Join(hashErr, err)
+		if err != nil {
 			return nil, err
 		}
 		s.saved.Timing = &savedTiming{Model: ModelVersion(), GPU: hash, State: state}

@@ -75,7 +75,8 @@ func (b *bench) path(names ...string) string {
 
 // prepare builds warpsim, and the programs that an earlier run has not left.
 func (b *bench) prepare() (err error) {
-	if b.dir, err = filepath.Abs(b.dir); err != nil {
+	b.dir, err = filepath.Abs(b.dir)
+	if err != nil {
 		return err
 	}
 	if err := errors.Join(os.RemoveAll(b.path("workloads")), os.CopyFS(b.dir, sources)); err != nil {
@@ -105,7 +106,8 @@ func (b *bench) program(w workload, args string) []string {
 
 // runUnread runs a verb into a directory of the work's, which it replaces. It uses one thread, unless the arguments say otherwise.
 func (b *bench) runUnread(verb, out string, args ...[]string) (took usage, err error) {
-	if err = os.RemoveAll(b.path(out)); err == nil {
+	err = os.RemoveAll(b.path(out))
+	if err == nil {
 		_, took, err = execute(b.warpsim, append([]string{verb, "--out", b.path(out), "--threads", "1"}, slices.Concat(args...)...)...)
 	}
 	return took, err

@@ -41,7 +41,8 @@ func IsPreset(name string) bool { return slices.Contains(Presets(), strings.ToLo
 // Load reads a preset or a file, and applies overrides of the form KEY=VALUE.
 // The notes say what of a GPGPU-Sim config is approximated or ignored.
 func Load(name string, overrides []string) (gpu *sim.Config, notes []string, err error) {
-	if gpu, notes, err = read(name, 0); err != nil {
+	gpu, notes, err = read(name, 0)
+	if err != nil {
 		return nil, nil, err
 	}
 	if err := override(gpu, name, overrides); err != nil {

@@ -41,10 +41,14 @@ func (p *planner) steps(tables []launchTable) (steps []step, launches int64, err
 		}
 		if len(t.Launches) == 0 {
 			err = p.launch(t, &s)
-		} else if s.Steps, each, err = p.steps(t.Launches); err != nil {
-			return nil, 0, err
-		} else if t.hasLaunchKeys() {
-			err = errors.New("a group has only repeat and its own [[launch.launch]] tables")
+		} else {
+			s.Steps, each, err = p.steps(t.Launches)
+			if err != nil {
+				return nil, 0, err
+			}
+			if t.hasLaunchKeys() {
+				err = errors.New("a group has only repeat and its own [[launch.launch]] tables")
+			}
 		}
 		if err == nil && (!whole || s.Repeat < 1 || s.Repeat > (maxLaunches-launches)/each) {
 			err = fmt.Errorf("repeat must be a whole number from 1, and a job may make at most %d launches", maxLaunches)

@@ -103,7 +103,8 @@ func (t *Table) FillOptional(patterns, required []string) error {
 	for i, source := range t.Sources {
 		readers.Go(func() (err error) {
 			reader := rowReader{Source: source, patterns: wanted}
-			if err = reader.read(t.Grain); i%max(len(t.Sources)/16, 1) == 0 {
+			err = reader.read(t.Grain)
+			if i%max(len(t.Sources)/16, 1) == 0 {
 				known[i] = reader.last
 			}
 			rows[i] = reader.rows

@@ -31,12 +31,17 @@ func (s *session) source() (command.Source, error) {
 
 func (s *session) programSource() (p *cuda.Process, err error) {
 	if s.traced != nil {
-		p, s.traced.runsSince = s.traced.Process, time.Now()
-	} else if p, err = s.newProcess(s.settings.Program, 0); err != nil {
+		p = s.traced.Process
+		s.traced.runsSince = time.Now()
+	} else {
+		p, err = s.newProcess(s.settings.Program, 0)
+	}
+	if err != nil {
 		return nil, err
 	}
 	p.Stdout, p.LineBuffered = s.stdout, report.IsTerminal(s.runner.Stdout) || s.dropIn != nil
-	if p.Stderr, err = s.keepOutput(rundir.Stderr, s.runner.Stderr); err != nil {
+	p.Stderr, err = s.keepOutput(rundir.Stderr, s.runner.Stderr)
+	if err != nil {
 		return nil, err
 	}
 	return p, s.listNewInput()
@@ -50,7 +55,8 @@ func (s *session) run() (result Result, err error) {
 			err = errors.Join(fmt.Errorf("%s: %v\n%s", s.blame(), cause, debug.Stack()), s.awaitSave())
 		}
 	}()
-	if s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout); err != nil {
+	s.stdout, err = s.keepOutput(rundir.Stdout, s.runner.Stdout)
+	if err != nil {
 		return Result{}, err
 	}
 	source, err := s.source()

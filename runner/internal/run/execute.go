@@ -40,7 +40,8 @@ func (s *session) execute(c *command.Command) (command.Reply, error) {
 	}
 	record := command.Record{Command: *c}
 	var err error
-	if record.Reply, err = s.answer(&record.Command); err != nil {
+	record.Reply, err = s.answer(&record.Command)
+	if err != nil {
 		return command.Reply{}, err
 	}
 	s.commands++

@@ -59,7 +59,8 @@ func (r *Runner) Resume(ctx context.Context, dir string, number int, o *option.O
 	}
 	defer func() { err = errors.Join(err, s.close()) }()
 	s.dir, s.isResume = dir, true
-	if s.store, err = checkpoint.OpenOn(s.files, dir); err != nil {
+	s.store, err = checkpoint.OpenOn(s.files, dir)
+	if err != nil {
 		return Result{}, err
 	}
 	if err := s.loadChecksums(); err != nil {
@@ -128,10 +129,14 @@ func (s *session) resume(number int) (Result, error) {
 	if start != nil {
 		header = start.Header
 		s.console.Printf("resuming %s from checkpoint %d, %s", s.dir, start.Number, report.Position(&start.Device.Progress))
-	} else if s.device, err = sim.New(s.gpu, s.deviceOptions); err != nil {
-		return Result{}, err
-	} else if err := s.restoreProgram(nil); err != nil {
-		return Result{}, err
+	} else {
+		s.device, err = sim.New(s.gpu, s.deviceOptions)
+		if err != nil {
+			return Result{}, err
+		}
+		if err := s.restoreProgram(nil); err != nil {
+			return Result{}, err
+		}
 	}
 	if err := s.unlistProducts(); err != nil {
 		return Result{}, err
@@ -147,10 +152,12 @@ func (s *session) restore(c *checkpoint.Checkpoint) (err error) {
 	if err := s.mendLogs(c); err != nil {
 		return err
 	}
-	if s.device, err = s.store.Restore(c, s.gpu, s.deviceOptions); err != nil {
+	s.device, err = s.store.Restore(c, s.gpu, s.deviceOptions)
+	if err != nil {
 		return errors.Join(err, s.awaitLogCheck())
 	}
-	if err = s.restoreProgram(&c.Header); err != nil {
+	err = s.restoreProgram(&c.Header)
+	if err != nil {
 		err = errors.Join(err, s.awaitLogCheck(), s.device.Close())
 		s.device = nil
 	}

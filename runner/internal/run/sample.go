@@ -55,7 +55,8 @@ func (s *session) beginSampling(end *ending) (Result, error) {
 		return Result{Dir: s.dir}, err
 	}
 	profile, err := json.Marshal(s.statistics(end))
-	if err = errors.Join(err, s.device.Close()); err != nil {
+	err = errors.Join(err, s.device.Close())
+	if err != nil {
 		return Result{Dir: s.dir}, err
 	}
 	s.device = nil
@@ -103,7 +104,8 @@ func (s *session) sample(state *sampling) (Result, error) {
 	if err == nil || result.Stopped {
 		m.stats.Complete = !result.Stopped
 		m.stats.Host.WallSeconds, m.stats.Host.Build, m.stats.Host.Threads = time.Since(s.began).Seconds(), host.Version(), s.deviceOptions.Threads
-		if err = m.save(); err == nil {
+		err = m.save()
+		if err == nil {
 			err = s.publish(m.stats, result.Stopped)
 		}
 	}
@@ -215,7 +217,8 @@ func (m *sampler) timeAll() (err error) {
 		return err
 	}
 	var timed report.Stats
-	if err = report.ReadSummary(dir, &timed); err == nil {
+	err = report.ReadSummary(dir, &timed)
+	if err == nil {
 		err = m.takeLaunchesFrom(dir)
 	}
 	m.stats.Totals, m.stats.Estimate, m.stats.RestateOn = timed.Totals, m.plan.Exact(&timed.Totals), nil

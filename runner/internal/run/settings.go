@@ -47,7 +47,8 @@ func (s *settings) writeGPU(files disk.FS, dir string) error {
 
 // writeSettings comes last in making a run directory, since run.cbor is what makes the directory a run.
 func (s *session) writeSettings() (err error) {
-	if s.settings.GPU, err = gpuconfig.Encode(s.gpu); err != nil {
+	s.settings.GPU, err = gpuconfig.Encode(s.gpu)
+	if err != nil {
 		return err
 	}
 	if err := s.settings.writeGPU(s.files, s.dir); err != nil {

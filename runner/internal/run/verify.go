@@ -237,8 +237,11 @@ func (v *verifier) verifyJournals(ended bool) {
 	if v.checksums.Lists(rundir.Journal) {
 		length = v.checksums.Files[rundir.Journal].Bytes
 		ended = v.checksums.Ended
-	} else if ended = ended && v.checksums == nil; ended {
-		length = whole
+	} else {
+		ended = ended && v.checksums == nil
+		if ended {
+			length = whole
+		}
 	}
 	if length > 0 && !v.settings.Options.NoRecording {
 		keepsReplies := !v.settings.isTraced() && !v.settings.repeatsRecording()
