@@ -152,7 +152,7 @@ job = [{ name = %q, file = %q, kernels = "3", checkpoint_at = "kernel=3,block=8"
 	b.open(s.run(0, "warpsim", "report", "--format", "html", filepath.Join(s.out, cell)))
 	want := []string{
 		"The whole run", "Timed kernels", "IPC", "Memory traffic", "What warps did while they were resident",
-		"Global loads", "Global stores", "All memory instructions", "Shared memory", "By class", "The commonest opcodes",
+		"Global loads", "Global stores", "All memory instructions", "Shared memory", "Loads", "How busy each part was", "By class", "The commonest opcodes",
 	}
 	if got := b.charts(); !slices.Equal(got, want) {
 		t.Errorf("the run has the charts %q, not %q", got, want)
