@@ -127,9 +127,14 @@ func (d *description) isLeakedPipe() bool {
 	if !strings.HasPrefix(d.target, "pipe:") || d.flags()&unix.O_ACCMODE != unix.O_WRONLY {
 		return false
 	}
-	ours, err := describeDescriptor(procfs.Process(os.Getpid()), d.number)
 	arguments, _ := os.ReadFile(d.process.Path("cmdline")) // its other entries have just been read
-	return err == nil && d.is(&ours) && !strings.Contains(string(arguments), fmt.Sprint("/dev/fd/", d.number))
+	return d.isInherited() && !strings.Contains(string(arguments), fmt.Sprint("/dev/fd/", d.number))
+}
+
+// isInherited reports whether a descriptor is one that warpsim has too.
+func (d *description) isInherited() bool {
+	ours, err := describeDescriptor(procfs.Process(os.Getpid()), d.number)
+	return err == nil && d.is(&ours)
 }
 
 func (c *capture) noteOpenFile(d *description) {
@@ -147,7 +152,7 @@ func (c *capture) noteOpenFile(d *description) {
 // lockOf returns the kind of flock that a description holds. The locks of fcntl are tied to a process and its id.
 func lockOf(d *description) (int, error) {
 	switch locks := strings.Join(d.fields["lock"], " "); {
-	case locks == "":
+	case locks == "", d.isInherited(): // that is the lock of whatever started warpsim, as flock(1) does
 		return 0, nil
 	case len(d.fields["lock"]) > 1 || !strings.Contains(locks, "FLOCK"):
 		return 0, obstaclef("holds a record lock on %s", d.target)
