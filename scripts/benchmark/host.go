@@ -122,7 +122,7 @@ func (b *bench) slots() error {
 func (b *bench) dumpSize() error {
 	var sizes [2]int64
 	for i, steps := range []int{10, 100} {
-		_, _, err := b.startHost(fmt.Sprint("dump ", steps, " 16"), "--no-recording", "--stop-at", fmt.Sprint("kernel=", steps+1))
+		_, _, err := b.startHost(fmt.Sprint("dump ", steps, " 16"), "--no-recording", "--checkpoint-every", "0", "--stop-at", fmt.Sprint("kernel=", steps+1))
 		if err == nil {
 			sizes[i], err = sizeOf(b.path("run"))
 		}
@@ -130,7 +130,7 @@ func (b *bench) dumpSize() error {
 			return err
 		}
 	}
-	row("the run directory after 10 and 100 steps that each return 16 MiB, with `--no-recording`",
+	row("the run directory after 10 and 100 steps that each return 16 MiB, with `--no-recording` and one checkpoint",
 		fmt.Sprintf("%.1f MiB, %.1f MiB", float64(sizes[0])/(1<<20), float64(sizes[1])/(1<<20)), ratio(sizes[1], sizes[0]))
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -109,6 +110,7 @@ func (s *session) mendLog(name string, extent checkpoint.Extent, pieces []checkp
 
 // logCheck makes the session's logs start as they did at one of its checkpoints.
 type logCheck struct {
+	needed   chan struct{}
 	done     chan struct{} // the rest is set when this closes
 	warnings []string
 	err      error
@@ -117,7 +119,7 @@ type logCheck struct {
 // mendLogs leaves the work to the background if nothing reads the logs before the next
 // checkpoint, as after a snapshot. Otherwise a resume would take longer the longer the run is.
 func (s *session) mendLogs(c *checkpoint.Checkpoint) error {
-	check := &logCheck{done: make(chan struct{})}
+	check := &logCheck{needed: make(chan struct{}), done: make(chan struct{})}
 	s.logCheck = check
 	canWait := c.Host != nil && !c.NeedsReplay() && !s.runner.inForeground
 	for _, name := range copiedLogs() {
@@ -126,6 +128,10 @@ func (s *session) mendLogs(c *checkpoint.Checkpoint) error {
 	}
 	go func() {
 		defer close(check.done)
+		select {
+		case <-check.needed:
+		case <-time.After(time.Second): // The restoring of the program has every core until then.
+		}
 		for _, name := range copiedLogs() {
 			damage, err := s.mendLog(name, c.Logs[name], c.LogCopies[name])
 			check.err = err
@@ -149,6 +155,7 @@ func (s *session) awaitLogCheck() error {
 	if check == nil {
 		return nil
 	}
+	close(check.needed)
 	<-check.done
 	s.logCheck = nil
 	for _, warning := range check.warnings {
