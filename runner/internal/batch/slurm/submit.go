@@ -16,11 +16,11 @@ var (
 	// ErrNoRoom says that the array would pass a limit on the jobs in the queue. A smaller one may not.
 	ErrNoRoom = errors.New("a limit on the number of jobs has been reached")
 	// ErrMaybeNoRoom is a refusal that names no limit, or the array's own size. A smaller array may fit, or none.
-	ErrMaybeNoRoom = errors.New("Slurm refuses the job")
+	ErrMaybeNoRoom = errors.New("Slurm refuses the job") //nolint:staticcheck // Slurm is a name
 	// ErrDependency says that the array names a job that Slurm has forgotten.
-	ErrDependency = errors.New("Slurm refuses the job's dependencies")
+	ErrDependency = errors.New("Slurm refuses the job's dependencies") //nolint:staticcheck // Slurm is a name
 	// ErrNoAnswer says that the array may or may not be in the queue.
-	ErrNoAnswer = errors.New("Slurm did not answer")
+	ErrNoAnswer = errors.New("Slurm did not answer") //nolint:staticcheck // Slurm is a name
 )
 
 // refusals are in order: sbatch follows the name of any limit with the general words about policy.

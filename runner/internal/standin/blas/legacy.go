@@ -26,11 +26,11 @@ func (l *Legacy) addTo(library *standin.Library) {
 	}
 	accept := func(*standin.Call) error { return nil }
 	all["cublasInit"], all["cublasShutdown"] = accept, accept
-	all["cublasGetError"] = func(c *standin.Call) error {
+	all["cublasGetError"] = func(c *standin.Call) error { //nolint:unparam // every call has this type
 		c.Result, l.Status = l.Status, 0
 		return nil
 	}
-	all["cublasSetKernelStream"] = func(c *standin.Call) error {
+	all["cublasSetKernelStream"] = func(c *standin.Call) error { //nolint:unparam // every call has this type
 		l.Stream = standin.Stream(c.Pointer())
 		return nil
 	}
