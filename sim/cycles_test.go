@@ -39,6 +39,9 @@ var pinnedJobs = []pinnedJob{
 	{"streams", []pinnedLaunch{{"tile", 3, 256, 1}, {"stream", 64, 128, 2}, {"atomics", 8, 64, 1}}},
 }
 
+// hopperJob needs a GPU that can run it, and has a file of its own.
+var hopperJob = pinnedJob{"hopper", []pinnedLaunch{{"hopper", 4, 128, 0}}}
+
 // pinnedVariant is the pinned GPU with some keys changed.
 type pinnedVariant struct{ name, overrides string }
 
@@ -51,6 +54,15 @@ var pinnedVariants = []pinnedVariant{
 	{"split-l2", "l2.partitions=2 l2.hash=linear l1.write_policy=evict l1.local_write_back=false l2.clock_mhz=1000 dram.scheduler=fcfs"},
 	{"short-queues", "core.load_store_queue=1 core.collectors=1 core.register_bank_ports=1 l1.mshrs=4 l1.mshr_merges=2 l2.mshrs=4 l2.miss_queue=2 " +
 		"interconnect.input_buffer=2 interconnect.output_buffer=2 dram.queue=4 l1.caches_global=false l2.write_allocate=false"},
+	{hopperJob.name, "compute_capability=90 cluster.groups=1 cluster.latency=150 cluster.bytes_per_cycle=16 " +
+		"bulk_copy.latency=100 bulk_copy.requests=8 warpgroup.latency=50 warpgroup.queue=4"},
+}
+
+func (v pinnedVariant) jobs() []pinnedJob {
+	if v.name == hopperJob.name {
+		return []pinnedJob{hopperJob}
+	}
+	return pinnedJobs
 }
 
 const cycleColumns = "job\tgpu\tcycles\twarp cycles\tmemory stalls\tL1 hits\tL2 accesses\tL2 hits\tDRAM reads\tDRAM writes\tactivates"
@@ -58,7 +70,8 @@ const cycleColumns = "job\tgpu\tcycles\twarp cycles\tmemory stalls\tL1 hits\tL2 
 // figures times a job, and returns the figures of its row.
 func (job pinnedJob) figures(t *testing.T, gpu *sim.Config) string {
 	t.Helper()
-	r := newRig(t, gpu, timing(), string(must(os.ReadFile("testdata/cycles/kernels.ptx"))), 1<<20)
+	file := pick(job.name == hopperJob.name, "hopper.ptx", "kernels.ptx")
+	r := newRig(t, gpu, timing(), string(must(os.ReadFile("testdata/cycles/"+file))), 1<<20)
 	check(t, r.Write(r.buffer, make([]byte, 64<<10))) // so that some of it starts in L2
 	for _, l := range job.launches {
 		launch := r.launchOf(l.blocks, l.threads)
@@ -91,7 +104,7 @@ func TestAModelVersionAlwaysGivesTheSameCycles(t *testing.T) {
 	rows := strings.Split(strings.TrimSpace(string(table)), "\n")
 
 	for _, variant := range pinnedVariants {
-		for _, job := range pinnedJobs {
+		for _, job := range variant.jobs() {
 			key := job.name + "\t" + variant.name + "\t"
 			got := key + job.figures(t, variant.gpu())
 			known := slices.IndexFunc(rows, func(row string) bool { return strings.HasPrefix(row, key) })
@@ -140,7 +153,7 @@ func TestTheTableOfCyclesNoticesEveryDuration(t *testing.T) {
 					value.SetInt(4*value.Int() + 20)
 				}
 			})
-			for _, job := range slices.Backward(pinnedJobs) {
+			for _, job := range slices.Backward(variant.jobs()) {
 				if !strings.Contains(table, job.name+"\t"+variant.name+"\t"+job.figures(t, gpu)+"\n") {
 					return true
 				}
