@@ -41,7 +41,7 @@ func (d *Distinct) estimate() (most, repeated float64) {
 	both.merge(&d.Halves[1])
 	seen := both.count()
 	once := max(2*seen-d.Halves[0].count()-d.Halves[1].count(), 0)
-	unseen := slack * once * (float64(d.StandFor)/float64(d.Given) - 1)
+	unseen := float64(slack * once * (float64(d.StandFor)/float64(d.Given) - 1))
 	return seen + unseen, max(1-noise-seen/float64(d.Given), 0) / (1 - noise)
 }
 
