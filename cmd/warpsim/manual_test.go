@@ -22,6 +22,9 @@ var (
 const needsSlurm, needsCheckout = "needs Slurm", "needs the checkout"
 
 func TestManualExamplesWork(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it builds warpsim and an extension, and runs every page")
+	}
 	t.Parallel()
 	for _, p := range readManual(t) {
 		t.Run(p.path, func(t *testing.T) {
