@@ -112,7 +112,7 @@ func (e *Engine) Withdraw() {
 	e.provided = 0
 	for id, s := range e.SMs {
 		s.StopIssuing()
-		e.smPhase.nextAt[id] = min(s.NextAt(), e.Ports[id].NextAt())
+		e.noteNextAt(id)
 	}
 	e.drain()
 	for _, s := range e.SMs {

@@ -48,7 +48,7 @@ func (e *Engine) Restore(saved []byte, launchOf func(id int) program.Launch) err
 		if err != nil {
 			return err
 		}
-		e.smPhase.nextAt[id] = min(s.NextAt(), e.Ports[id].NextAt())
+		e.noteNextAt(id)
 	}
 	for id, p := range e.Partitions {
 		e.partitionPhase.nextAt[id] = p.NextAt()

@@ -104,10 +104,15 @@ func (e *Engine) runSM(id int, step sm.Step, end int64, whileOccupied bool) {
 func (e *Engine) leaveSM(id int, reached int64) {
 	s, port := e.SMs[id], e.Ports[id]
 	port.Flush(reached)
-	e.smPhase.nextAt[id] = min(s.NextAt(), port.NextAt())
+	e.noteNextAt(id)
 	if s.News.Any() {
 		e.hasNews[id] = true
 	}
+}
+
+// noteNextAt records when an SM or its port next has something to do.
+func (e *Engine) noteNextAt(id int) {
+	e.smPhase.nextAt[id] = min(e.SMs[id].NextAt(), e.Ports[id].NextAt())
 }
 
 // enterSM gives an SM to a host thread, and hands it what has been sent to it since it last ran.
@@ -209,7 +214,7 @@ func (e *Engine) catchUp() {
 		id := p.due[task]
 		e.enterSM(id, worker)
 		e.SMs[id].CatchUp()
-		p.nextAt[id] = min(e.SMs[id].NextAt(), e.Ports[id].NextAt())
+		e.noteNextAt(id)
 	})
 	e.Network.Gather()
 }

@@ -38,9 +38,6 @@ func (g *Grid) NewBlock(c *exec.Context, index int64, spare *Block) *Block {
 	return spare
 }
 
-// Recycle takes back the buffers of a block that has finished. It may be called on several threads at once.
-func (g *Grid) Recycle(b *Block) { g.pool.putBlock(b) }
-
 // CountAtomicAsPoll says that a warp's atomic, which was counted as work when it issued, turned out to change nothing.
 func (b *Block) CountAtomicAsPoll(warp int) {
 	b.Warps[warp].PollScore += failedPoll - usefulPoll

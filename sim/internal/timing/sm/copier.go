@@ -56,24 +56,13 @@ func (c *bulkCopier) Add(a *program.Addresses) {
 	}
 }
 
-func (c *bulkCopier) newCopy() accessID {
-	last := len(c.Free) - 1
-	if last < 0 {
-		c.Copies = append(c.Copies, bulkCopy{})
-		return accessID(len(c.Copies) - 1)
-	}
-	id := c.Free[last]
-	c.Free = c.Free[:last]
-	return id
-}
-
 // startBulkCopy queues the copy whose addresses the copier has just been told.
 func (s *SM) startBulkCopy(w *warp, effects program.Effects, now int64) {
 	c := &s.Async.Copier
 	if len(c.collected) == 0 && effects.Ticket == 0 { // no lane took part, or all of its box is outside its tensor
 		return
 	}
-	id := c.newCopy()
+	id := takeEntry(&c.Copies, &c.Free)
 	readyAt := now + 1 + int64(s.gpu.BulkCopy.Latency)
 	c.Copies[id] = bulkCopy{ReadyAt: readyAt, PC: w.PC, Warp: w.index, Effects: effects, Unsent: len(c.collected), Pending: 1}
 	*c.Queue.Push() = id

@@ -47,14 +47,16 @@ type queuedAccess struct {
 	Unsent          uint16 // segments
 }
 
-func (u *loadStoreUnit) newAccess() accessID {
-	last := len(u.Free) - 1
+// takeEntry returns an entry of a table that is not in use: a free one if there is any, and otherwise a new one.
+func takeEntry[Entry any](table *[]Entry, free *[]accessID) accessID {
+	last := len(*free) - 1
 	if last < 0 {
-		u.Accesses = append(u.Accesses, access{})
-		return accessID(len(u.Accesses) - 1)
+		var entry Entry
+		*table = append(*table, entry)
+		return accessID(len(*table) - 1)
 	}
-	id := u.Free[last]
-	u.Free = u.Free[:last]
+	id := (*free)[last]
+	*free = (*free)[:last]
 	return id
 }
 
@@ -64,7 +66,7 @@ func (s *SM) enqueueAccess(w *warp, o *op, readyAt, now int64) {
 	if u.Queue.Len() == 0 {
 		u.NextAt = max(readyAt, u.FreeAt)
 	}
-	id, sectors := u.newAccess(), 0
+	id, sectors := takeEntry(&u.Accesses, &u.Free), 0
 	queued := u.Queue.Push()
 	queued.ReadyAt, queued.ID = readyAt, id
 	if o.rest.Class == program.Memory {
