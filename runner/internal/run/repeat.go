@@ -37,18 +37,10 @@ func (s *session) checkRepeated(now, before *command.Command) error {
 }
 
 func (s *session) checkArguments(now, before *command.Command) error {
-	c, kernel := &s.catchUp, kernelID{now.Launch.Module, now.Launch.Symbol}
-	if c.paramUses[kernel] == nil {
-		// The restored device has every module that the journal has loaded so far.
-		uses, err := s.device.ParamUses(kernel.module, kernel.symbol)
-		if err != nil {
-			return err
-		}
-		c.paramUses[kernel] = uses
-	}
-	likeness, offset := command.CompareParams(now.Launch.Params, before.Launch.Params, c.paramUses[kernel])
-	if likeness == command.Same {
-		return nil
+	kernel := kernelID{now.Launch.Module, now.Launch.Symbol}
+	likeness, offset, err := s.compareArguments(kernel, now.Launch.Params, before.Launch.Params)
+	if err != nil || likeness == command.Same {
+		return err
 	}
 	differs := fmt.Sprintf("is %s, whose arguments differ from before at byte %d", now, offset)
 	switch likeness {
@@ -60,6 +52,25 @@ func (s *session) checkArguments(now, before *command.Command) error {
 		return s.diverged(differs + ", which the kernel reads")
 	}
 	return nil
+}
+
+// compareArguments asks what the kernel reads in any launch, and only if that does not settle it, what it read in this one.
+func (s *session) compareArguments(kernel kernelID, now, before []byte) (likeness command.Likeness, offset int, err error) {
+	known := s.catchUp.paramUses
+	if known[kernel] == nil {
+		// The restored device has every module that the journal has loaded so far.
+		known[kernel], err = s.device.ParamUses(kernel.module, kernel.symbol)
+		if err != nil {
+			return 0, 0, err
+		}
+	}
+	likeness, offset = command.CompareParams(now, before, known[kernel])
+	if likeness != command.Different {
+		return likeness, offset, nil
+	}
+	uses, err := s.device.ParamUsesGiven(kernel.module, kernel.symbol, before)
+	likeness, offset = command.CompareParams(now, before, uses)
+	return likeness, offset, err
 }
 
 func (s *session) compareData(c *command.Command, earlier *checkpoint.Data) (likeness command.Likeness, err error) {

@@ -23,32 +23,38 @@ func newFunction(a *analysis, syntax *ptx.Function) *function {
 }
 
 func (f *function) analyse() {
+	// Addresses come first, since a use may stand before its definition in the text.
+	writes := f.countWrites(nil)
+	var others []int
+	for pc := range f.body.Instructions {
+		in := &f.body.Instructions[pc]
+		if at, known := f.addressMadeBy(in); known && writes[in.Operands[0].Index] == 1 {
+			f.addresses[in.Operands[0].Index] = at
+		} else {
+			others = append(others, pc)
+		}
+	}
+	live := f.liveInstructions()
+	for _, pc := range others {
+		if in := &f.body.Instructions[pc]; live[pc] && !f.follow(in) {
+			f.consume(in.Operands, Read)
+		}
+	}
+}
+
+// countWrites counts, for each register, the live instructions that write it. With nil, all are live.
+func (f *function) countWrites(live []bool) map[int]int {
 	writes := map[int]int{}
 	count := func(register *ptx.Operand) { writes[register.Index]++ }
 	for i := range f.body.Formals {
 		eachRegister(&f.body.Formals[i], count)
 	}
-	for _, in := range f.body.Instructions {
-		if len(in.Operands) > 0 && in.Operands[0].Kind != ptx.AddressOperand {
+	for pc, in := range f.body.Instructions {
+		if (live == nil || live[pc]) && len(in.Operands) > 0 && in.Operands[0].Kind != ptx.AddressOperand {
 			eachRegister(&in.Operands[0], count)
 		}
 	}
-
-	// Addresses come first, since a use may stand before its definition in the text.
-	var others []*ptx.Instruction
-	for i := range f.body.Instructions {
-		in := &f.body.Instructions[i]
-		if at, known := f.addressMadeBy(in); known && writes[in.Operands[0].Index] == 1 {
-			f.addresses[in.Operands[0].Index] = at
-		} else {
-			others = append(others, in)
-		}
-	}
-	for _, in := range others {
-		if !f.follow(in) {
-			f.consume(in.Operands, Read)
-		}
-	}
+	return writes
 }
 
 func eachRegister(o *ptx.Operand, visit func(*ptx.Operand)) {

@@ -42,9 +42,10 @@ func (p place) plus(bytes int64) place {
 
 // analysis is the graph of copies among the places of a kernel and of all that it calls.
 type analysis struct {
-	kernel  *ptx.Function
-	bodies  map[*ptx.Function]*ptx.Body // nil for one that has none, or that does not parse
-	pending []*ptx.Function
+	kernel    *ptx.Function
+	arguments [][]byte                    // of one launch, by parameter; nil for any launch
+	bodies    map[*ptx.Function]*ptx.Body // nil for one that has none, or that does not parse
+	pending   []*ptx.Function
 
 	sources map[place][]place // where each place may have got its value
 	uses    map[place]Use
@@ -57,9 +58,10 @@ type analysis struct {
 }
 
 // Of returns the use of each byte of each of a kernel's parameters.
-func Of(kernel *ptx.Function) [][]Use {
+// Given the arguments of a launch, it leaves out the code that they keep the kernel from reaching.
+func Of(kernel *ptx.Function, arguments [][]byte) [][]Use {
 	a := &analysis{
-		kernel: kernel, bodies: map[*ptx.Function]*ptx.Body{},
+		kernel: kernel, arguments: arguments, bodies: map[*ptx.Function]*ptx.Body{},
 		sources: map[place][]place{}, uses: map[place]Use{}, escaped: map[*ptx.Variable]bool{}, narrow: map[place]bool{},
 	}
 	if a.bodyOf(kernel) == nil {

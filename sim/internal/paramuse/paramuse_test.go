@@ -19,7 +19,6 @@ const heading = `.version 8.0
 
 // Each expectation has a letter for each byte of the struct s, and then one for the scalar c.
 func TestEachByteIsFollowedToItsUse(t *testing.T) {
-	const letters = ".?WR" // by Use
 	for name, c := range map[string]struct{ code, want string }{
 		"nothing":             {``, "........ ."},
 		"a field":             {`ld.param.u16 h0, [s+2]; add.u16 h0, h0, 1;`, "..RR.... ."},
@@ -55,28 +54,60 @@ func TestEachByteIsFollowedToItsUse(t *testing.T) {
 		"passed to a pointer":   {`ld.param.u32 r0, [s]; st.param.b32 [back], r0; type: .callprototype _ (.param .b32 _); call d0, (back), type;`, "????.... ."},
 		"not parsed":            {`ld.param.u32 r0, [;`, "???????? R"},
 	} {
-		module, err := ptx.Parse(name, heading+c.code+"\n}")
-		if err != nil {
-			t.Fatal(err)
-		}
-		var got []byte
-		for _, param := range Of(module.Function("k")) {
-			for _, use := range param {
-				got = append(got, string(letters[use])...)
-			}
-			got = append(got, ' ')
-		}
-		if string(got) != c.want+" " {
-			t.Errorf("%s: got %swant %s", name, got, c.want)
+		if got := spell(t, c.code, nil); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
+}
+
+func TestCodeThatTheArgumentsRuleOutReadsNothing(t *testing.T) {
+	const count, field = `ld.param.s8 r0, [c];`, `ld.param.u32 r3, [s+4]; st.u32 [out], r3;`
+	for name, c := range map[string]struct {
+		code string
+		c    byte
+		want string
+	}{
+		"skipped":           {count + `setp.eq.s32 p, r0, 1; @p bra end;` + field + `end:`, 1, "........ R"},
+		"not skipped":       {count + `setp.eq.s32 p, r0, 1; @p bra end;` + field + `end:`, 2, "....RRRR R"},
+		"after a return":    {count + `add.s32 r1, r0, -1; setp.ge.s32 p, r1, 0; @!p ret;` + field, 0, "........ R"},
+		"unsigned":          {count + `add.s32 r1, r0, -1; setp.ge.u32 p, r1, 0; @!p ret;` + field, 0, "....RRRR R"},
+		"bounded":           {count + `min.u32 r1, r0, 24; setp.eq.s32 p, r1, 24; @p ret;` + field, 0xff, "........ R"},
+		"predicated off":    {count + `setp.lt.s32 p, r0, 0; ld.param.u32 r3, [s]; @!p st.u32 [out], r3;`, 0x80, "........ R"},
+		"only by a branch":  {count + `setp.ne.s32 p, r0, 0; @p bra far; ret; far:` + field, 1, "....RRRR R"},
+		"a loop's counter":  {count + `top: setp.eq.s32 p, r0, 0; @p bra far; add.s32 r0, r0, -1; bra top; far:` + field, 1, "....RRRR R"},
+		"by the thread":     {count + `mov.u32 r1, %tid.x; setp.eq.s32 p, r0, r1; @p ret;` + field, 0, "....RRRR R"},
+		"by a table":        {`to: .branchtargets far; brx.idx r0, to; ret; far:` + field, 0, "....RRRR ."},
+		"in a later vector": {`ld.param.v2.u16 {h0, h1}, [s]; setp.eq.u16 p, h1, 0x403; @p ret;` + field, 0, "..RR.... ."},
+	} {
+		if got := spell(t, c.code, [][]byte{{1, 2, 3, 4, 5, 6, 7, 8}, {c.c}}); got != c.want {
+			t.Errorf("%s: got %s, want %s", name, got, c.want)
+		}
+	}
+}
+
+// spell gives a letter for the use of each byte, and a word for each parameter.
+func spell(t *testing.T, code string, arguments [][]byte) string {
+	t.Helper()
+	const letters = ".?WR" // by Use
+	module, err := ptx.Parse("k", heading+code+"\n}")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var text []byte
+	for _, param := range Of(module.Function("k"), arguments) {
+		text = append(text, ' ')
+		for _, use := range param {
+			text = append(text, letters[use])
+		}
+	}
+	return string(text[1:])
 }
 
 func FuzzAnyKernel(f *testing.F) {
 	f.Add(`ld.param.u64 d0, [s]; mov.b64 {r0, r1}, d0; call (r1), same, (r0); mov.b32 {}, r1;`)
 	f.Fuzz(func(t *testing.T, code string) {
 		module, err := ptx.Parse("k", heading+code+"\n}")
-		if err == nil && len(Of(module.Function("k"))[0]) != 8 {
+		if err == nil && len(Of(module.Function("k"), [][]byte{make([]byte, 8), {1}})[0]) != 8 {
 			t.Error("a byte of the struct has no use")
 		}
 	})
