@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"math/bits"
+
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/texture"
 )
@@ -28,13 +30,29 @@ func (c *Context) openTexture(at Site, handle uint64) *texture.Sampler {
 
 // PerTexture is a step that runs f for each lane, with the texture that its first source names.
 func PerTexture(f func(s *Step, c *Context, m lanes.Member, lane int, t *texture.Sampler)) StepFunc {
-	each := PerLane(func(s *Step, c *Context, m lanes.Member, lane int) {
-		if t := c.openTexture(s.Site(m, lane), c.Get(&s.A, m, lane)); t != nil {
+	return PerTextureRow(func(s *Step, c *Context, m lanes.Member, t *texture.Sampler) {
+		for lane := range lanes.Each(m.Mask) {
 			f(s, c, m, lane, t)
 		}
 	})
+}
+
+// PerTextureRow is PerTexture for all the adjacent lanes of a warp that name one texture, which are the member's mask.
+func PerTextureRow(f func(s *Step, c *Context, m lanes.Member, t *texture.Sampler)) StepFunc {
 	return func(s *Step, c *Context) {
 		c.sampler.Descriptor = nil // the host may have destroyed it since
-		each(s, c)
+		for _, m := range c.Active() {
+			for left := m.Mask; left != 0; left &^= m.Mask {
+				first, handles := bits.TrailingZeros32(left), c.Doubles(&s.A, m)
+				end := first + 1
+				for end < lanes.WarpSize && handles[end] == handles[first] {
+					end++
+				}
+				m.Mask = left & uint32(uint64(1)<<end-1)
+				if t := c.openTexture(s.Site(m, first), handles[first]); t != nil {
+					f(s, c, m, t)
+				}
+			}
+		}
 	}
 }

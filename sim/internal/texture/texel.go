@@ -10,12 +10,16 @@ import (
 // Texel is four channels as a fetch returns them: the bits of singles, or 32-bit integers.
 type Texel [4]uint32
 
-// decode reads a texel. Of the channels that it lacks, the fourth is one and the others zero.
-func (d *Descriptor) decode(bytes []byte) Texel {
-	texel := Texel{3: 1}
+// blank has what a fetch returns for the channels that a texel lacks: one for the fourth, and zero for the others.
+func (d *Descriptor) blank() Texel {
 	if d.ReadsFloats() {
-		texel[3] = math.Float32bits(1)
+		return Texel{3: math.Float32bits(1)}
 	}
+	return Texel{3: 1}
+}
+
+func (d *Descriptor) decode(bytes []byte) Texel {
+	texel := d.blank()
 	for i := range d.Channels {
 		switch channel := bytes[i*d.ChannelBytes:]; d.ChannelBytes {
 		case 1:

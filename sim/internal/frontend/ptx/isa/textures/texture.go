@@ -91,7 +91,7 @@ func fetchTexture(d *decode.Decoder) {
 		}
 	}
 	channels := d.Temporaries(lanes.Word, 4)
-	d.Emit(slices.Clone(channels), sources, exec.PerTexture(f.run))
+	d.Emit(slices.Clone(channels), sources, exec.PerTextureRow(f.runRow))
 	writeTexel(d, t, count, channels)
 }
 
@@ -106,6 +106,23 @@ func writeTexel(d *decode.Decoder, t ptx.Type, count int, channels []ir.Value) {
 	d.WriteAll(d.Split(texel, count), t, channels)
 	if resident != nil {
 		d.Write(resident, ptx.Pred, d.Constant(lanes.Bit, 1))
+	}
+}
+
+func (f fetch) runRow(s *exec.Step, c *exec.Context, m lanes.Member, t *texture.Sampler) {
+	left, hasOffsets := m.Mask, len(s.Src) > 2+f.axes
+	if f.axes <= 2 && !f.layered && f.channel < 0 && !hasOffsets && !c.Recording {
+		row := texture.Row{X: c.Words(&s.Src[2], m), Whole: f.whole}
+		if f.axes == 2 {
+			row.Y = c.Words(&s.Src[3], m)
+		}
+		for i := range row.Channels {
+			row.Channels[i] = c.Words(&s.Dst[i], m)
+		}
+		left = t.FetchPlain(&row, left)
+	}
+	for lane := range lanes.Each(left) {
+		f.run(s, c, m, lane, t)
 	}
 }
 
