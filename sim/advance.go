@@ -129,7 +129,7 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 		if !timed {
 			break
 		}
-		l.timed = d.timeline.engine.Start(l.grid, l.footprint)
+		l.timed = d.timeline.engine.Start(l.grid, l.terms())
 	}
 	return reached
 }

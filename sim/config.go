@@ -21,6 +21,15 @@ type (
 	Pipeline = config.Pipeline
 	// Bytes is a size that can be written like "96 KiB".
 	Bytes = config.Bytes
+	// Queueing is how a launch reaches the GPU, which decides its latency.
+	Queueing = config.Queueing
+)
+
+// A launch has nothing to wait for, or is given behind unfinished work, or is that and a node of a graph.
+const (
+	Alone    = config.Alone
+	InStream = config.InStream
+	InGraph  = config.InGraph
 )
 
 func (c *Config) model() *config.GPU { return (*config.GPU)(c) }

@@ -48,7 +48,8 @@ type pinnedVariant struct{ name, overrides string }
 var pinnedVariants = []pinnedVariant{
 	{"plain", ""},
 	{"in-order", "core.hoists_loads=false core.scheduler=lrr core.issue_width=2 core.pipeline_queue=2 core.pipeline_overhead=3 " +
-		"launch.block_latency=300 launch.latency_per_block=2 launch.blocks_per_cycle=1 launch.kernels_share_cores=false"},
+		"launch.block_latency=300 launch.latency_per_block=2 launch.blocks_per_cycle=1 launch.kernels_share_cores=false " +
+		"launch.block_interval=2.5 launch.stream_latency=60 launch.graph_latency=30"},
 	{"small-caches", "shared.carve_outs=[] l1.size=4KiB l1.replacement=fifo l2.size=32KiB l2.replacement=srrip l2.filled_by_copies=false " +
 		"constant_cache.size=1KiB texture_cache.size=2KiB core.scheduler=two_level dram.timing.ccd=2 dram.timing.ccdl=4"},
 	{"split-l2", "l2.partitions=2 l2.hash=linear l1.write_policy=evict l1.local_write_back=false l2.clock_mhz=1000 dram.scheduler=fcfs"},
@@ -77,6 +78,7 @@ func (job pinnedJob) figures(t *testing.T, gpu *sim.Config) string {
 		launch := r.launchOf(l.blocks, l.threads)
 		launch.Symbol = l.kernel
 		launch.Stream = sim.Stream{ID: l.stream}
+		launch.InGraph = l.stream != 0
 		launch.Registers = 32
 		must(r.Launch(launch))
 	}

@@ -32,7 +32,8 @@ func check(t tester, err error) {
 
 // smallGPU is a v100 with few enough parts for small tests to fill.
 func smallGPU(overrides ...string) *sim.Config {
-	return must(runner.GPU("v100", append([]string{"core.count=2", "dram.channels=2", "l2.size=64KiB", "dram.size=64MiB", "launch.latency=10"}, overrides...)))
+	small := []string{"core.count=2", "dram.channels=2", "l2.size=64KiB", "dram.size=64MiB", "launch.latency=10", "launch.block_latency=0", "launch.block_interval=0"}
+	return must(runner.GPU("v100", append(small, overrides...)))
 }
 
 func timing() sim.Options { return sim.Options{Timed: true} }

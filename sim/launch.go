@@ -23,6 +23,8 @@ type Launch struct {
 	Cluster [3]uint32 `cbor:"cluster,omitzero"`
 	// Cooperative says that all its blocks run at once, so that they can wait for each other.
 	Cooperative bool `cbor:"cooperative,omitempty"`
+	// InGraph says that it is a node of a graph, which starts sooner after the work before it.
+	InGraph bool `cbor:"in_graph,omitempty"`
 	// Registers per thread decide occupancy. If 0, they are estimated.
 	Registers     int    `cbor:"registers,omitempty"`
 	RegistersFrom string `cbor:"registers_from,omitempty"`
@@ -36,7 +38,8 @@ type queued struct {
 	After  []int          `cbor:"after,omitempty"`  // launches of other streams that it waits for
 	Passes map[string]int `cbor:"ranges,omitempty"` // which one it was queued in, through each marked range
 	// OvertakenBy has the names of later launches with the same Nth that have already ended.
-	OvertakenBy []string `cbor:"overtaken_by,omitempty"`
+	OvertakenBy []string        `cbor:"overtaken_by,omitempty"`
+	Queueing    config.Queueing `cbor:"queueing,omitempty"`
 	timedPart
 	// Unmeasured cycles led to a region that starts at one of its cycles.
 	Unmeasured int64 `cbor:"unmeasured_cycles,omitempty"`
@@ -82,9 +85,25 @@ func (d *Device) Launch(request *Launch) (int, error) {
 			l.After = append(l.After, earlier.ID)
 		}
 	}
+	l.Queueing = d.queue.queueingOf(request)
 	d.queue.number(l)
 	d.enqueue(l)
 	return l.ID, nil
+}
+
+func (q *launchQueue) queueingOf(l *Launch) config.Queueing {
+	switch {
+	case len(q.before(l.Stream)) == 0:
+		return config.Alone
+	case l.InGraph:
+		return config.InGraph
+	default:
+		return config.InStream
+	}
+}
+
+func (l *launch) terms() *timing.Terms {
+	return &timing.Terms{Footprint: l.footprint, Queueing: l.Queueing}
 }
 
 func (q *launchQueue) number(l *launch) {

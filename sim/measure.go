@@ -113,7 +113,7 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 	total, counts, p := l.grid.Total(), l.grid.Counts(), l.kernel.program
 	k := KernelStats{
 		ID: l.ID, Name: l.kernel.Name, Symbol: l.Symbol, Stream: l.hostStream(), Parent: l.Parent, Grid: l.Grid, Block: l.Block,
-		SharedBytes: p.SharedBytes + l.DynamicShared, Unfinished: !l.grid.Finished(),
+		SharedBytes: p.SharedBytes + l.DynamicShared, Queued: string(l.Queueing), Unfinished: !l.grid.Finished(),
 		Work: stats.Work{ThreadInsts: total.Threads, WarpInsts: total.Warps, Timed: timed.Earlier}, StartCycle: timed.StartCycle,
 	}
 	k.Registers, k.RegistersFrom = l.kernel.registers(&d.gpu, &l.Launch)

@@ -95,7 +95,7 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 	l.grid.ForgetAllocations() // a snapshot may have been taken
 	inner := &survey.Plan{
 		At: plan.At, Until: plan.Until, Length: plan.Length, WarmUp: plan.WarmUp, WarpInsts: plan.WarpInsts,
-		Tolerance: plan.Tolerance, Describe: plan.Describe, Usual: plan.Usual,
+		Tolerance: plan.Tolerance, Describe: plan.Describe, Usual: plan.Usual, Queueing: l.Queueing,
 	}
 	s = &Surveyor{device: d, launch: l}
 	if l.grid.Launch.ClusterBlocks() > 1 { // A survey moves single blocks between the engines.

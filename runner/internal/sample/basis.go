@@ -15,6 +15,9 @@ type Basis struct {
 	LaunchLatency float64 `cbor:"launch_latency"`
 	BlockLatency  float64 `cbor:"block_latency"`
 	CopiesFillL2  bool    `cbor:"copies_fill_l2,omitempty"`
+	// StreamSaving and GraphSaving are what a launch that is queued in those ways is spared of LaunchLatency.
+	StreamSaving float64 `cbor:"stream_saving,omitempty"`
+	GraphSaving  float64 `cbor:"graph_saving,omitempty"`
 }
 
 // BasisOf describes a GPU.
@@ -28,7 +31,15 @@ func BasisOf(g *sim.Config) Basis {
 		L2Latency: l2Latency, DRAMLatency: l2Latency + float64(g.DRAM.Latency),
 		LaunchLatency: float64(g.Launch.Latency), BlockLatency: float64(g.Launch.LatencyPerBlock),
 		CopiesFillL2: g.L2.FilledByCopies,
+		StreamSaving: float64(g.Launch.LatencyOf(sim.Alone, 0) - g.Launch.LatencyOf(sim.InStream, 0)),
+		GraphSaving:  float64(g.Launch.LatencyOf(sim.Alone, 0) - g.Launch.LatencyOf(sim.InGraph, 0)),
 	}
+}
+
+// latencyOf is the cycles before a launch's first block.
+func (b *Basis) latencyOf(k *sim.KernelStats) float64 {
+	saving := map[sim.Queueing]float64{sim.InStream: b.StreamSaving, sim.InGraph: b.GraphSaving}[sim.Queueing(k.Queued)]
+	return b.LaunchLatency - saving + b.BlockLatency*blocksOf(k)
 }
 
 func (b *Basis) residentWarps(warps int64) float64 {

@@ -92,7 +92,7 @@ func (p *Profile) unitOf(k *sim.KernelStats, before *Prelude) Unit {
 		Start: start, End: start + k.ThreadInsts, LaunchStart: start, LaunchEnd: start + k.ThreadInsts,
 		WarpInsts: k.WarpInsts, Sectors: seen.Sectors, Written: seen.Written, SharedPasses: seen.SharedPasses, Atomics: k.Atomics, FootprintBytes: seen.FootprintBytes,
 		Warps:   int64(blocksOf(k) * math.Ceil(float64(k.Block[0]*k.Block[1]*k.Block[2])/warpSize)),
-		latency: p.GPU.LaunchLatency + p.GPU.BlockLatency*blocksOf(k), floatAtomics: seen.FloatAtomicBytes, effort: effortOf(k),
+		latency: p.GPU.latencyOf(k), floatAtomics: seen.FloatAtomicBytes, effort: effortOf(k),
 	}
 	if last := len(p.all) - 1; last >= 0 {
 		u.before = p.all[last].before.plus(p.all[last].effort, 1)

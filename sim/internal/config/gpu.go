@@ -42,6 +42,12 @@ type Launch struct {
 	BlocksPerCycle    int  `toml:"blocks_per_cycle" range:"1,1024"`
 	ConcurrentKernels int  `toml:"concurrent_kernels" range:"1,256"`
 	KernelsShareCores bool `toml:"kernels_share_cores"`
+	// StreamLatency takes the place of Latency for a launch that is queued behind other work, and GraphLatency for such
+	// a node of a graph. Each is at most the one before it, and with 0 the same.
+	StreamLatency int `toml:"stream_latency,omitzero" range:"0,100000000"`
+	GraphLatency  int `toml:"graph_latency,omitzero" range:"0,100000000"`
+	// BlockInterval is the least cycles between the dispatch of two blocks, on average. With 0 only BlocksPerCycle limits that.
+	BlockInterval float64 `toml:"block_interval,omitzero" range:"0,100000"`
 	// Scheduler chooses the core for each block. With none it is round_robin.
 	Scheduler string `toml:"scheduler,omitempty"`
 	// SchedulerOptions is a pointer so that programs can still compare two of these.

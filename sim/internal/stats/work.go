@@ -134,6 +134,8 @@ type Kernel struct {
 	BlocksPerCore  int    `json:"blocks_per_core"`
 	OccupancyLimit string `json:"occupancy_limit"`
 
+	// Queued is "stream" or "graph" for a launch that was given behind unfinished work, which hides some of its latency.
+	Queued string `json:"queued,omitempty"`
 	// Unfinished marks a launch that was in flight when the run stopped.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// StartCycle is when its first block was dispatched, if it was timed.

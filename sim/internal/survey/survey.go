@@ -33,6 +33,8 @@ type Plan struct {
 	WarmUp int64
 	// WarpInsts is the size of the whole launch.
 	WarpInsts int64
+	// Queueing decides its latency.
+	Queueing config.Queueing
 	// Tolerance is the half-width of the interval to aim for, as a share. If it is 0, no windows are added to meet it.
 	Tolerance float64
 	// Describe gives the signature of some work, and Usual is that of the whole launch. If it is nil, all work counts as alike.
@@ -94,7 +96,7 @@ func New(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, 
 	s := newSurvey(e, gpu, grid, f, plan)
 	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.resident)), FullRate: 1}
 	if grid.Next == 0 {
-		s.LaunchCycles = float64(e.Dispatcher.LaunchLatency(grid.Blocks))
+		s.LaunchCycles = float64(gpu.Launch.LatencyOf(plan.Queueing, grid.Blocks))
 	}
 	// How long blocks drift apart depends on how they start, so their start is timed.
 	// Short ones soon forget it, and the last window, which starts from rest, stands in for their ramp.

@@ -151,7 +151,7 @@ func (s *Survey) openWindow(why reason) {
 	}
 	passed := func(at int64) bool { return at <= w.threads }
 	s.Planned, s.Added, s.Doubt = slices.DeleteFunc(s.Planned, passed), slices.DeleteFunc(s.Added, passed), 0
-	w.kernel = s.engine.Start(s.grid, s.footprint)
+	w.kernel = s.engine.Start(s.grid, &timing.Terms{Footprint: s.footprint})
 	for core, blocks := range s.resident {
 		for _, b := range blocks {
 			s.engine.Place(w.kernel, b, core)

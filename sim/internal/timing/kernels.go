@@ -1,7 +1,6 @@
 package timing
 
 import (
-	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing/dispatch"
@@ -11,6 +10,9 @@ import (
 // Kernel is a launch that is being timed.
 type Kernel = dispatch.Kernel
 
+// Terms is what the engine has to know of a launch, beyond its code and its grid.
+type Terms = dispatch.Terms
+
 // NotYet is the FirstBlockAt of a kernel that has none.
 const NotYet = dispatch.NotYet
 
@@ -18,7 +20,7 @@ const NotYet = dispatch.NotYet
 func (e *Engine) Idle() bool { return len(e.Dispatcher.Kernels) == 0 }
 
 // Start begins to time a launch, if the dispatcher has room for it.
-func (e *Engine) Start(launch program.Launch, f config.Footprint) *Kernel {
+func (e *Engine) Start(launch program.Launch, terms *Terms) *Kernel {
 	e.stopWarming()
 	if e.Idle() { // warming may have set the SMs up for a kernel, and mechanisms have counted what it did
 		e.clearUnowned()
@@ -26,7 +28,7 @@ func (e *Engine) Start(launch program.Launch, f config.Footprint) *Kernel {
 			e.Dispatcher.Ledger[id] = s.Residents.Tenancy
 		}
 	}
-	return e.Dispatcher.Start(launch, e.codeOf(launch), f, e.Cycle)
+	return e.Dispatcher.Start(launch, e.codeOf(launch), terms, e.Cycle)
 }
 
 // Measure returns a kernel's statistics so far. They share nothing with the live counters.

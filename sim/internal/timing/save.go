@@ -57,6 +57,6 @@ func (e *Engine) Restore(saved []byte, launchOf func(id int) program.Launch) err
 }
 
 // shape counts the parts.
-func (e *Engine) shape() [5]int {
-	return [...]int{len(e.SMs), len(e.Ports), len(e.Partitions), len(e.Dispatcher.Ledger), len(e.Dispatcher.Exits)}
+func (e *Engine) shape() [6]int {
+	return [...]int{len(e.SMs), len(e.Ports), len(e.Partitions), len(e.Dispatcher.Ledger), len(e.Dispatcher.Exits), len(e.Dispatcher.Vacancies)}
 }

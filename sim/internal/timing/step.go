@@ -139,8 +139,8 @@ func (e *Engine) takeNews() (faulted bool) {
 		}
 		e.hasNews[id] = false
 		news := &e.SMs[id].News
-		for _, k := range news.Exited {
-			e.Dispatcher.NoteExit(id, k)
+		for _, exit := range news.Exited {
+			e.Dispatcher.NoteExit(id, exit)
 		}
 		for _, departure := range news.Departed {
 			departure.Block.Retire()

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/cuda/launches"
 	"github.com/warpsim/warpsim/runner/internal/cuda/saved"
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
 )
@@ -110,7 +111,7 @@ func (p *plan) submitStep(i int, in *streams.Stream, signals []*streams.Event) e
 		}
 	}
 	if !this.Disabled {
-		if err := s.Submit(this.Work, in); err != nil {
+		if err := s.Submit(asNode(this.Work), in); err != nil {
 			return err
 		}
 	}
@@ -119,4 +120,15 @@ func (p *plan) submitStep(i int, in *streams.Stream, signals []*streams.Event) e
 	}
 	signals[i] = s.NewEvent(false)
 	return s.SubmitEvent(command.RecordEvent, signals[i], in)
+}
+
+// asNode marks a launch as one of a graph's.
+func asNode(w streams.Work) streams.Work {
+	launch, is := w.(*launches.Work)
+	if !is {
+		return w
+	}
+	marked := *launch
+	marked.Launch.InGraph = true
+	return &marked
 }

@@ -6,7 +6,6 @@ package dispatch
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -31,7 +30,10 @@ type Dispatcher struct {
 	// Ledger has, for each SM, the blocks that are not known to have exited.
 	Ledger []sm.Tenancy
 	// Exits has, for each SM, those that have exited in this epoch.
-	Exits      []exits
+	Exits []exits
+	// Vacancies has, for each SM, the cycles of the exits last heard of, until their places are given to other blocks.
+	Vacancies  [][]int64
+	Pace       pace
 	Mechanisms *mechanism.Site
 
 	gpu       *config.GPU
@@ -44,7 +46,7 @@ type Dispatcher struct {
 
 type exits struct {
 	_      struct{} `cbor:",toarray"`
-	Blocks int
+	Cycles []int64
 	Used   config.Footprint
 }
 
@@ -54,6 +56,8 @@ func New(g *config.GPU, epoch int64, sms SMs) *Dispatcher {
 		NextAt:     wire.Never,
 		Ledger:     make([]sm.Tenancy, g.Core.Count),
 		Exits:      make([]exits, g.Core.Count),
+		Vacancies:  make([][]int64, g.Core.Count),
+		Pace:       newPace(g.Launch.BlockInterval),
 		Mechanisms: &mechanism.Site{},
 		gpu:        g,
 		sms:        sms,
@@ -68,19 +72,14 @@ func New(g *config.GPU, epoch int64, sms SMs) *Dispatcher {
 // HasRoom reports whether another kernel may start.
 func (d *Dispatcher) HasRoom() bool { return len(d.Kernels) < d.gpu.Launch.ConcurrentKernels }
 
-// LaunchLatency is the cycles from the launch of so many blocks to the dispatch of the first.
-func (d *Dispatcher) LaunchLatency(blocks int64) int64 {
-	return int64(d.gpu.Launch.Latency) + int64(d.gpu.Launch.LatencyPerBlock)*min(blocks, math.MaxInt32)
-}
-
 // Start takes in a launch. One that has already begun has no launch latency to wait for.
-func (d *Dispatcher) Start(launch program.Launch, code *sm.Code, f config.Footprint, now int64) *Kernel {
+func (d *Dispatcher) Start(launch program.Launch, code *sm.Code, terms *Terms, now int64) *Kernel {
 	k := &Kernel{StartedAt: now, ReadyAt: now, FirstBlockAt: NotYet, EarlierInsts: launch.ThreadInsts()}
-	k.ID, k.Footprint = launch.Shape().ID, f
+	k.ID, k.Footprint = launch.Shape().ID, terms.Footprint
 	k.Bind(launch, code)
 	k.Ended = k.Finished()
 	if taken, _ := launch.Progress(); taken == 0 {
-		k.ReadyAt += d.LaunchLatency(launch.Shape().Blocks)
+		k.ReadyAt += d.gpu.Launch.LatencyOf(terms.Queueing, launch.Shape().Blocks)
 	}
 	for d.InSlot(k.Slot) != nil {
 		k.Slot++
@@ -110,6 +109,7 @@ func (d *Dispatcher) Clear() {
 	d.Kernels, d.NextAt = nil, wire.Never
 	clear(d.Ledger)
 	clear(d.Exits)
+	clear(d.Vacancies)
 }
 
 // Place gives a block that has begun to an SM at once, if it fits there, and otherwise puts it in line for any SM.
@@ -136,8 +136,12 @@ func (d *Dispatcher) Run(end int64) (reached int64, began bool) {
 
 // tick places blocks in one cycle, those of older kernels first.
 func (d *Dispatcher) tick(now int64) (began bool) {
+	left := min(d.gpu.Launch.BlocksPerCycle, d.Pace.allows(now))
+	if left == 0 {
+		d.NextAt = d.Pace.nextCycle()
+		return false
+	}
 	d.NextAt = wire.Never
-	left := d.gpu.Launch.BlocksPerCycle
 	for _, k := range d.Kernels {
 		if k.ReadyAt > now {
 			d.NextAt = min(d.NextAt, k.ReadyAt)
@@ -147,6 +151,7 @@ func (d *Dispatcher) tick(now int64) (began bool) {
 		placed := d.place(k, left, now)
 		if placed > 0 {
 			left -= placed
+			d.Pace.spend(now, placed)
 			began = began || isNew
 			d.NextAt = now + 1
 		}
@@ -176,11 +181,7 @@ func (d *Dispatcher) place(k *Kernel, most int, now int64) (placed int) {
 
 func (d *Dispatcher) assign(k *Kernel, b program.Block, to int, now int64) {
 	ledger := &d.Ledger[to]
-	a := sm.Assignment{
-		At:           now,
-		StartAt:      max(now+d.ownLatency, k.ReadyAt+int64(d.gpu.Launch.BlockLatency)),
-		Repartitions: ledger.Repartitions(&k.Kernel),
-	}
+	a := sm.Assignment{At: now, StartAt: d.startOfBlock(k, to, now), Repartitions: ledger.Repartitions(&k.Kernel)}
 	if a.Repartitions {
 		ledger.Repartition(d.gpu, &k.Kernel)
 	}
@@ -191,21 +192,33 @@ func (d *Dispatcher) assign(k *Kernel, b program.Block, to int, now int64) {
 	d.sms.Assign(to, a, &k.Kernel, b)
 }
 
+// startOfBlock is when a block that is given to an SM has waited out its latency. That runs from the exit of the block
+// whose place it takes, and so beside that block's last stores, and beside the time that the news has taken.
+func (d *Dispatcher) startOfBlock(k *Kernel, to int, now int64) int64 {
+	from := k.ReadyAt
+	if vacancies := d.Vacancies[to]; len(vacancies) > 0 {
+		from = max(from, vacancies[0])
+		d.Vacancies[to] = slices.Delete(vacancies, 0, 1)
+	}
+	return max(from+int64(d.gpu.Launch.BlockLatency), now+d.ownLatency)
+}
+
 // NoteExit says that the last warp of a block has exited. The dispatcher acts on that at the end of the epoch.
-func (d *Dispatcher) NoteExit(from int, k *sm.Kernel) {
+func (d *Dispatcher) NoteExit(from int, exit sm.Exit) {
 	e := &d.Exits[from]
-	e.Blocks++
-	e.Used = e.Used.Plus(k.Footprint)
+	e.Cycles = append(e.Cycles, exit.At)
+	e.Used = e.Used.Plus(exit.Kernel.Footprint)
 }
 
 // EndEpoch takes in the epoch's news, given the first cycle of the next. It reports whether a kernel has ended.
 func (d *Dispatcher) EndEpoch(next int64) (anyEnded bool) {
 	for i := range d.Exits {
-		if e := &d.Exits[i]; e.Blocks > 0 {
+		if e := &d.Exits[i]; len(e.Cycles) > 0 {
 			ledger := &d.Ledger[i]
-			ledger.Blocks -= e.Blocks
+			ledger.Blocks -= len(e.Cycles)
 			ledger.Used = ledger.Used.Minus(e.Used)
-			*e = exits{}
+			d.Vacancies[i] = append(d.Vacancies[i][:0], e.Cycles...)
+			*e = exits{Cycles: e.Cycles[:0]}
 			d.NextAt = min(d.NextAt, next)
 		}
 	}

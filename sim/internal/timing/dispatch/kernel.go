@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/timing/sm"
 	"github.com/warpsim/warpsim/sim/model"
@@ -8,6 +9,12 @@ import (
 
 // NotYet is the FirstBlockAt of a kernel that has none.
 const NotYet = -1
+
+// Terms is what the dispatcher has to know of a launch, beyond its code and its grid.
+type Terms struct {
+	Footprint config.Footprint
+	Queueing  config.Queueing
+}
 
 // Kernel is a launch that is being timed.
 type Kernel struct {

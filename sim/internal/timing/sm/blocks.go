@@ -18,8 +18,8 @@ type residents struct {
 	Blocks   []blockSlot
 	Assigned wire.Queue[Assignment]
 	Tenancy  Tenancy
-	// FreedAt is when the last block left, and Births counts the warps that have arrived.
-	FreedAt, Births int64
+	// Births counts the warps that have arrived.
+	Births int64
 }
 
 // blockSlot is a hardware block slot.
@@ -60,12 +60,17 @@ type Assignment struct {
 
 // News is what an SM tells the rest of the GPU after a step.
 type News struct {
-	// Exited has the kernel of each block whose last warp has exited.
-	Exited   []*Kernel
+	Exited   []Exit
 	Departed []Departure
 	// Faulted says that the front end has reported a fault, in the cycle FaultedAt.
 	Faulted   bool
 	FaultedAt int64
+}
+
+// Exit is a block whose last warp has exited.
+type Exit struct {
+	At     int64
+	Kernel *Kernel
 }
 
 // Departure is a block that has left its SM.
@@ -146,14 +151,14 @@ func (s *SM) admit(a *Assignment, now int64) {
 	b := &r.Blocks[slot]
 	live, ready := a.block.Warps()
 	*b = blockSlot{Warps: b.Warps, Kernel: k.Slot, Index: a.Index, Live: live, AtBarrier: live &^ ready, Since: now, ArrivedAt: now, kernel: k, block: a.block}
-	firstIssue := 1 + max(a.StartAt, r.FreedAt+int64(s.gpu.Launch.BlockLatency))
+	firstIssue := 1 + a.StartAt
 	for i := 0; len(b.Warps) < k.Footprint.Warps; i++ {
 		if w := &s.Warps[i]; !w.InUse {
 			s.startWarp(w, b, slot, firstIssue, now)
 		}
 	}
 	if live == 0 { // only a block that comes from a checkpoint
-		s.News.Exited = append(s.News.Exited, k)
+		s.News.Exited = append(s.News.Exited, Exit{At: now, Kernel: k})
 		b.EndAt = now + 1
 		r.NextAt = min(r.NextAt, b.EndAt)
 	}
@@ -196,7 +201,7 @@ func (s *SM) finishWarp(w *warp, now int64) {
 	w.subCore.Live &^= w.bit()
 	b.Live &^= 1 << w.InBlock
 	if b.Live == 0 {
-		s.News.Exited = append(s.News.Exited, b.kernel)
+		s.News.Exited = append(s.News.Exited, Exit{At: now, Kernel: b.kernel})
 	}
 	s.endPending(b, max(now+1+int64(s.core.PipelineOverhead), w.Scoreboard.writtenAt()))
 }
@@ -217,7 +222,6 @@ func (s *SM) freeBlock(b *blockSlot, now int64) {
 	}
 	b.Warps = b.Warps[:0]
 	r.Tenancy.Remove(b.kernel.Footprint)
-	r.FreedAt = now
 	sibling := slices.IndexFunc(r.Blocks, func(other blockSlot) bool { return len(other.Warps) > 0 && other.Kernel == b.Kernel })
 	if sibling >= 0 {
 		r.Blocks[sibling].Since = min(r.Blocks[sibling].Since, b.Since)

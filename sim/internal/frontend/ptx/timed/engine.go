@@ -35,9 +35,9 @@ func New(g *config.GPU, arena *memory.Arena, tracer trace.Tracer, threads int) (
 func launchOf(k *timing.Kernel) *launch { return k.Launch().(*launch) }
 
 // Start begins to time a grid. Its blocks in flight go to the SMs whose caches they have warmed.
-func (e *Engine) Start(grid *simt.Grid, f config.Footprint) *timing.Kernel {
+func (e *Engine) Start(grid *simt.Grid, terms *timing.Terms) *timing.Kernel {
 	l := e.front.takeOver(grid)
-	k := e.Engine.Start(l, f)
+	k := e.Engine.Start(l, terms)
 	for _, b := range l.blocks() {
 		sm, known := e.formerSMs[b.id()]
 		if !known {
