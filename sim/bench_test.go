@@ -1,6 +1,8 @@
 package sim_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"os"
 	"strings"
@@ -23,12 +25,28 @@ func BenchmarkLibrary(b *testing.B) {
 	}
 }
 
+// BenchmarkMatmul runs the bundled product of halves functionally, on one thread.
+func BenchmarkMatmul(b *testing.B) {
+	const size, matrixBytes = 512, 2 * 512 * 512
+	r := newRig(b, smallGPU(), sim.Options{Threads: 1}, string(must(os.ReadFile("../configs/jobs/matmul/matmul.ptx"))), 3*matrixBytes)
+	check(b, r.Write(r.buffer, bytes.Repeat([]byte{0x3c}, 2*matrixBytes)))
+	launch := &sim.Launch{Symbol: "matmul", Grid: [3]uint32{size / 32, size / 64, 1}, Block: [3]uint32{128, 1, 1}}
+	launch.Params = must(binary.Append(nil, binary.LittleEndian, []uint64{r.buffer, r.buffer + matrixBytes, r.buffer + 2*matrixBytes}))
+	launch.Params = binary.LittleEndian.AppendUint32(launch.Params, size)
+	for b.Loop() {
+		must(r.Launch(launch))
+		r.finish()
+	}
+	b.ReportMetric(float64(b.N)*size*size*size/float64(b.Elapsed()), "G-multiply-adds/s")
+}
+
 // BenchmarkInstructions runs a loop of one statement functionally, on both code paths.
 func BenchmarkInstructions(b *testing.B) {
 	const blocks, threads, rounds, unrolled = 8, 256, 32, 16
 	for _, c := range [][2]string{
 		{"fma.f32", "fma.rn.f32 r0, r0, r1, r2;"}, {"fma.f16x2", "fma.rn.f16x2 r0, r0, r1, r2;"}, {"fma.bf16x2", "fma.rn.bf16x2 r0, r0, r1, r2;"},
 		{"mma.m16n8k16", "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {r0, r1, r2, r3}, {r4, r4, r4, r4}, {r4, r4}, {r0, r1, r2, r3};"},
+		{"mma.m8n8k4", "mma.sync.aligned.m8n8k4.row.col.f16.f16.f16.f16 {r0, r1, r2, r3}, {r4, r4}, {r4, r4}, {r0, r1, r2, r3};"},
 		{"ldmatrix.x4", "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {r0, r1, r2, r3}, [r5];"}, {"cp.async", "cp.async.cg.shared.global [r5], [data], 16;"},
 		{"shfl", "shfl.sync.bfly.b32 r0, r0, 1, 31, -1;"},
 	} {

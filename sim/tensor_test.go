@@ -238,6 +238,10 @@ func TestProductsAreTheSameOnEveryPath(t *testing.T) {
 	for _, form := range []string{
 		"m16n8k8.row.col.f16.f16.f16.f16 {r0, r1}, {r0, r1}, {r2}, {r3, r2};", "m16n8k8.row.col.f32.bf16.bf16.f32 {r0, r1, r2, r3}, {r0, r1}, {r2}, {r3, r2, r1, r0};",
 		"m8n8k4.row.col.f64.f64.f64.f64 {d0, d1}, {d0}, {d1}, {d2, d3};",
+		"m16n8k16.row.col.f32.f16.f16.f32 {r0, r1, r2, r3}, {r0, r1, r2, r3}, {r2, r1}, {r1, r2, r3, r0};",
+		"m16n8k16.row.col.f16.f16.f16.f32 {r0, r1}, {r0, r1, r2, r3}, {r2, r1}, {r1, r0, r3, r2};",
+		"m16n8k8.row.col.f32.tf32.tf32.f32 {r0, r1, r2, r3}, {r3, r2, r1, r0}, {r2, r1}, {r0, r1, r2, r3};",
+		"m16n8k32.row.col.s32.s8.u8.s32 {r0, r1, r2, r3}, {r0, r1, r2, r3}, {r2, r1}, {r0, r1, r3, r2};",
 	} {
 		ptx := kernelOf(load + form + "st.v4.b32 [mine], {r0, r1, r2, r3}; st.v2.b64 [mine+16], {d0, d1};")
 		r := newRig(t, tinyGPU(), sim.Options{Portable: true}, ptx, len(before))

@@ -100,6 +100,15 @@ func (c *Context) Allocated(pc PC, address, size uint64) bool {
 	return known.Holds(address, size)
 }
 
+// LastAllocation returns the address and the bytes of the allocation that an instruction is likely to use, or none.
+func (c *Context) LastAllocation(pc PC) (address uint64, bytes []byte) {
+	known := &c.allocation[pc&(knownPCs-1)]
+	if known.Size == 0 {
+		return 0, nil
+	}
+	return known.Address, c.Launch.Memory.Bytes(known.Address, known.Size)
+}
+
 func (a *Access) describe(space ptx.Space, address uint64) string {
 	return fmt.Sprintf("the %d-byte %s %s at address %#x", a.Size, space, a.Kind, address)
 }

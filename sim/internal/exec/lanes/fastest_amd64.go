@@ -13,7 +13,7 @@ func Fastest() *Set {
 	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 || !cpu.X86.HasBMI2 {
 		return Portable()
 	}
-	return &Set{AccumulateTile: accumulateTile, Arithmetic: avx2Arithmetic(), Memory: Memory{
+	return &Set{Arithmetic: avx2Arithmetic(), Memory: Memory{
 		Prefetch: prefetch, Resolve32: resolve32, Resolve64: resolve64, Steps32: steps32, Steps64: steps64,
 		LoadU8:  Transfer{loadU8, loadU8At32, loadU8At64, nil},
 		LoadS8:  Transfer{loadS8, loadS8At32, loadS8At64, nil},
@@ -25,5 +25,10 @@ func Fastest() *Set {
 		Store16: Transfer{store16, store16At32, store16At64, nil},
 		Store32: Transfer{store32, store32At32, store32At64, store32AtIndex},
 		Store64: Transfer{store64, store64At32, store64At64, store64AtIndex},
+	}, Tensor: Tensor{
+		F16: Multiplicand{widenF16A, widenF16B}, BF16: Multiplicand{widenBF16A, widenBF16B}, TF32: Multiplicand{widenTF32A, widenTF32B},
+		S8: Multiplicand{widenS8A, widenS8B}, U8: Multiplicand{widenU8A, widenU8B},
+		MultiplySingles: multiplySingles, MultiplyIntegers: multiplyIntegers, AccumulateTile: accumulateTile,
+		LoadTile: loadTile, TransposeHalves: transposeHalves,
 	}}
 }

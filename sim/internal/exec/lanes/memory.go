@@ -52,16 +52,12 @@ type Memory struct {
 	Store8, Store16, Store32, Store64                Transfer
 }
 
-// TileAccumulator adds to a register of singles, which has 8 rows of 4, the product of doubles a[k*strideA+row] and
-// b[k*strideB+2*column], for each k below depth. It sums in double precision, and reads 8 doubles from each row of b.
-type TileAccumulator func(sums *[WarpSize]uint32, a, b *float64, depth, strideA, strideB int)
-
 // Set is every primitive of one code path. A nil Routine means that the scalar
 // definition is to be used.
 type Set struct {
-	AccumulateTile TileAccumulator // or nil
 	Arithmetic
 	Memory
+	Tensor
 }
 
 // Portable returns the primitives that are written in Go.

@@ -379,6 +379,48 @@ func oddColumnsF64(op *Op, warpSet *WarpSet)
 func accumulateTile(sums *[32]uint32, a *float64, b *float64, depth int, strideA int, strideB int)
 
 //go:noescape
+func widenF16A(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenF16B(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenBF16A(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenBF16B(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenTF32A(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenTF32B(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenS8A(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenS8B(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenU8A(rows *float64, register *[32]uint32)
+
+//go:noescape
+func widenU8B(rows *float64, register *[32]uint32)
+
+//go:noescape
+func multiplySingles(evenD *[32]uint32, oddD *[32]uint32, evenC *[32]uint32, oddC *[32]uint32, a *float64, b *float64, rows int)
+
+//go:noescape
+func multiplyIntegers(evenD *[32]uint32, oddD *[32]uint32, evenC *[32]uint32, oddC *[32]uint32, a *float64, b *float64, rows int)
+
+//go:noescape
+func loadTile(tile *[32]uint32, addresses *uint32, memory *byte, offset uint64, last uint64) bool
+
+//go:noescape
+func transposeHalves(tile *[32]uint32)
+
+//go:noescape
 func permute32(op *Op, warpSet *WarpSet)
 
 //go:noescape

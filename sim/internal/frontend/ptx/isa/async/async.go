@@ -1,6 +1,7 @@
 package async
 
 import (
+	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -64,23 +65,50 @@ func copyAsynchronously(d *decode.Decoder) {
 	d.Emit(nil, []ir.Value{wanted}, func(s *exec.Step, c *exec.Context) {
 		for _, m := range c.Active() {
 			wanted := c.Words(&s.A, m)
-			for lane := range lanes.Each(m.Mask) {
+			rest := m.Mask
+			if size == exec.WidestAccess && !c.Recording && c.Buffers == nil {
+				rest = copyWide(s, c, m, to, from)
+			}
+			for lane := range lanes.Each(rest) {
 				target := c.AddressOf(to, m, lane)
 				source := c.AddressOf(from, m, lane)
 				c.Record(0, ptx.Shared, size, lane, target)
 				if wanted[lane] > 0 {
 					c.Record(1, ptx.Global, size, lane, source)
 				}
-				if into := exec.Within(c.Shared, target, size); size == exec.WidestAccess && wanted[lane] == exec.WidestAccess &&
-					into != nil && (target|source)%exec.WidestAccess == 0 && c.Allocated(s.PC, source, size) {
-					*(*exec.Wide)(into) = *(*exec.Wide)(unsafe.Pointer(&c.Launch.Memory.Bytes(source, size)[0]))
-					c.Overlay(source, c.Shared[target:][:size])
+				if into := exec.Within(c.Shared, target, size); into != nil && uint64(wanted[lane]) == size &&
+					(target|source)&(size-1) == 0 && c.Allocated(s.PC, source, size) {
+					c.LoadGlobal(source, c.Shared[target:][:size])
 				} else {
 					copyPart(c, c.Reach(to, s.Site(m, lane), target), from, s.Site(m, lane), source, min(uint64(wanted[lane]), size))
 				}
 			}
 		}
 	})
+}
+
+// copyWide is a fast path for whole copies of 16 bytes from the allocation that the instruction last used.
+// It stops at the first lane that needs more than that, and returns those that are left.
+func copyWide(s *exec.Step, c *exec.Context, m lanes.Member, to, from *exec.Access) (left uint32) {
+	const size = exec.WidestAccess
+	start, global := c.LastAllocation(s.PC)
+	if to.Address.Width != lanes.Word || from.Address.Width != lanes.Double || start%size != 0 || len(global) < size || len(c.Shared) < size {
+		return m.Mask
+	}
+	wanted, targets, sources := c.Words(&s.A, m), c.Words(&to.Address, m), c.Doubles(&from.Address, m)
+	shared, memory := unsafe.Pointer(&c.Shared[0]), unsafe.Pointer(&global[0])
+	lastTarget, lastSource := uint64(len(c.Shared)-size), uint64(len(global)-size)
+	targetOffset, sourceOffset := uint32(to.Offset), from.Offset-start
+	for left = m.Mask; left != 0; left &= left - 1 {
+		lane := bits.TrailingZeros32(left) & 31
+		target := uint64(targets[lane] + targetOffset)
+		source := sources[lane] + sourceOffset
+		if wanted[lane] != size || (target|source)%size != 0 || target > lastTarget || source > lastSource {
+			break
+		}
+		*(*exec.Wide)(unsafe.Add(shared, target)) = *(*exec.Wide)(unsafe.Add(memory, source))
+	}
+	return left
 }
 
 // copyPart copies so many bytes, and then zeros. The bytes of the source beyond those need not exist.

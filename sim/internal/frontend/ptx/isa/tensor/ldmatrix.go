@@ -56,25 +56,58 @@ func loadMatrices(d *decode.Decoder) {
 	d.Inst.Composite = true
 	tiles := d.Temporaries(lanes.Word, count)
 	d.Emit(slices.Clone(tiles), []ir.Value{address}, func(s *exec.Step, c *exec.Context) {
+		overwritesAddress := slices.Contains(s.Dst, a.Address)
 		for _, m := range c.Active() {
-			c.Addresses(a, m, &c.Row)
-			for lane, address := range c.Row[:count*tileRows] {
-				row := exec.Within(c.Shared, address, exec.WidestAccess)
-				if row == nil || a.Space != ptx.Shared || address%exec.WidestAccess != 0 {
-					row = unsafe.Pointer(unsafe.SliceData(c.Reach(a, s.Site(m, lane), address)))
-					if row == nil {
-						return
-					}
-				}
-				*(*exec.Wide)(unsafe.Pointer(&halfTileOf(c, &s.Dst[lane/tileRows], m)[lane%tileRows])) = *(*exec.Wide)(row)
-				c.Record(lane/tileRows, a.Space, a.Size, lane, address)
+			loaded := !overwritesAddress && loadSharedTiles(s, c, m, a)
+			if !loaded {
+				loadTiles(s, c, m, a)
 			}
 			for i := 0; transposed && i < count; i++ {
-				halfTileOf(c, &s.Dst[i], m).transpose()
+				transposeTile(c, &s.Dst[i], m)
 			}
 		}
 	})
 	d.WriteAll(d.Elements(0, count), ptx.B32, tiles)
+}
+
+// loadTiles fills a step's destinations with the rows at a warp's addresses, unless one faults.
+func loadTiles(s *exec.Step, c *exec.Context, m lanes.Member, a *exec.Access) {
+	c.Addresses(a, m, &c.Row)
+	for lane, address := range c.Row[:len(s.Dst)*tileRows] {
+		row := c.Reach(a, s.Site(m, lane), address)
+		if row == nil {
+			return
+		}
+		*(*matrixRow)(unsafe.Pointer(&halfTileOf(c, &s.Dst[lane/tileRows], m)[lane%tileRows])) = matrixRow(row)
+		c.Record(lane/tileRows, a.Space, a.Size, lane, address)
+	}
+}
+
+// loadSharedTiles is a faster loadTiles for valid 32-bit addresses in the block's own shared memory. It reports whether they are.
+func loadSharedTiles(s *exec.Step, c *exec.Context, m lanes.Member, a *exec.Access) bool {
+	load := c.Launch.Program.Routines.LoadTile
+	if load == nil || a.Address.Width != lanes.Word || a.Space != ptx.Shared || len(c.Shared) == 0 {
+		return false
+	}
+	addresses := c.Words(&a.Address, m)
+	for i := range s.Dst {
+		valid := load(c.Words(&s.Dst[i], m), &addresses[i*tileRows], &c.Shared[0], a.Offset, uint64(len(c.Shared)-exec.WidestAccess))
+		if !valid {
+			return false
+		}
+	}
+	for lane := 0; c.Recording && lane < len(s.Dst)*tileRows; lane++ {
+		c.Record(lane/tileRows, a.Space, a.Size, lane, c.AddressOf(a, m, lane))
+	}
+	return true
+}
+
+func transposeTile(c *exec.Context, r *lanes.Ref, m lanes.Member) {
+	if vector := c.Launch.Program.Routines.TransposeHalves; vector != nil {
+		vector(c.Words(r, m))
+	} else {
+		halfTileOf(c, r, m).transpose()
+	}
 }
 
 // matrixRow is the 16 bytes at the address that one lane gives.
@@ -190,7 +223,7 @@ func transposeMatrix(d *decode.Decoder) {
 	d.Emit([]ir.Value{tile}, []ir.Value{d.Source(1, ptx.B32)}, func(s *exec.Step, c *exec.Context) {
 		for _, m := range c.Active() {
 			*c.Words(&s.D, m) = *c.Words(&s.A, m)
-			halfTileOf(c, &s.D, m).transpose()
+			transposeTile(c, &s.D, m)
 		}
 	})
 	d.WriteResult(ptx.B32, tile)

@@ -114,6 +114,10 @@ func matrixMultiply(d *decode.Decoder) {
 // accumulate reads C, adds A times B, and writes D. The manual leaves the order of the sums and
 // their rounding open. These are done in double precision, in which each product is exact.
 func accumulate(d *decode.Decoder, p *product, a, b []ir.Value) {
+	if whole, supported := wholeProductOf(d.Routines, p, len(a)); supported {
+		whole.emit(d, a, b)
+		return
+	}
 	down := p.m / tileRows
 	across := p.n / tileRows
 	depth := len(a) / down
