@@ -81,7 +81,7 @@ func measure(t *testing.T, gpu *sim.Config, what string) float64 {
 		"fp64":          {operation: "fma.rn.f64 d0, d0, d0, d0;", rounds: 4},
 		"fp16":          {operation: "add.f16x2 i, i, i;", rounds: 4},
 		"tensor":        {operation: "wmma.mma.sync.aligned.row.col.m16n16k16.f16.f16 {f0, f1, f2, f3}, {i, i, i, i, i, i, i, i}, {i, i, i, i, i, i, i, i}, {f0, f1, f2, f3};", threads: 32},
-		"sqrt":          {operation: "sqrt.approx.f32 f0, f0;"},
+		"sqrt":          {operation: "sqrt.approx.ftz.f32 f0, f0;"},
 		"atomic":        {operation: "atom.global.add.u64 link, [link], 0;", bytes: 8, link: 8},
 	}
 	if b, ok := latency[what]; ok {
@@ -99,7 +99,7 @@ func measure(t *testing.T, gpu *sim.Config, what string) float64 {
 		stream.threads, stream.threadStride, stream.bytes, stream.warm, stream.rounds = 1024, 4, 4<<20, 1, 2
 		return stream.perCycle(t, gpu, 4)
 	case "L1 B/cycle":
-		return bench{operation: "ld.global.f32 f0, [address];", threads: 1024, threadStride: 4, bytes: 4096, rounds: 4}.perCycle(t, gpu, 4)
+		return bench{operation: "ld.global.f32 f0, [address];", threads: 1024, threadStride: 4, bytes: 4096, warm: 4, rounds: 32}.perCycle(t, gpu, 4)
 	case "shared B/cycle":
 		return bench{operation: "ld.shared.f32 f0, [near];", threads: 1024, rounds: 4}.perCycle(t, gpu, 4)
 	case "fp32 flops/cycle":

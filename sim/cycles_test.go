@@ -55,6 +55,8 @@ var pinnedVariants = []pinnedVariant{
 	{"split-l2", "l2.partitions=2 l2.hash=linear l1.write_policy=evict l1.local_write_back=false l2.clock_mhz=1000 dram.scheduler=fcfs"},
 	{"short-queues", "core.load_store_queue=1 core.collectors=1 core.register_bank_ports=1 l1.mshrs=4 l1.mshr_merges=2 l2.mshrs=4 l2.miss_queue=2 " +
 		"interconnect.input_buffer=2 interconnect.output_buffer=2 dram.queue=4 l1.caches_global=false l2.write_allocate=false"},
+	{"assembled", "assembler.enabled=true assembler.predicated_instructions=7 assembler.uniform_datapath=true assembler.guard_latency=9 " +
+		"assembler.branch_stall=5 assembler.access_stall=4"},
 	{hopperJob.name, "compute_capability=90 cluster.groups=1 cluster.latency=150 cluster.bytes_per_cycle=16 " +
 		"bulk_copy.latency=100 bulk_copy.requests=8 warpgroup.latency=50 warpgroup.queue=4"},
 }

@@ -132,11 +132,12 @@ func (d *Device) enqueue(l *launch) {
 }
 
 func (d *Device) newGrid(l *launch) *simt.Grid {
+	registers, _ := l.kernel.registers(&d.gpu, &l.Launch)
 	g := simt.NewGrid(&exec.Launch{
 		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
 		Grid: l.Grid, Block: l.Block, Cluster: l.kernel.clusterOf(&l.Launch), DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
-		Offspring: &l.Offspring, Spawner: d.spawner(l),
+		Registers: registers, Offspring: &l.Offspring, Spawner: d.spawner(l),
 	}, &d.pool, d.timeline.clock())
 	perCore, _ := d.gpu.BlocksPerCore(l.footprint)
 	g.Resident = int64(perCore * d.gpu.Core.Count)

@@ -101,7 +101,7 @@ func TestTimeFollowsTheConfig(t *testing.T) {
 		cycles                     int64
 	}{
 		{"latency", "mul.lo.u32 r0, r0, r0;", "instructions.int_mul.latency=77", 77},
-		{"interval", "{ .reg .b32 x; sqrt.approx.f32 x, r0; }", "instructions.approximate.interval=13", 13},
+		{"interval", "{ .reg .b32 x; sqrt.approx.ftz.f32 x, r0; }", "instructions.approximate.interval=13", 13},
 		{"shared", "ld.shared.u32 r0, [r0];", "shared.latency=40", 40},
 		{"L1", chase + "ld.global.u32 r0, [d0];", "l1.latency=50", 8 + 50},
 		{"L2", chase + "ld.global.cg.u32 r0, [d0];", "l1.latency=50 interconnect.latency=7 l2.latency=300", 8 + 50 + 2*(1+7) + 300},
@@ -120,7 +120,7 @@ func TestLoadsOfAWindowOverlap(t *testing.T) {
 	var copies, aliased string
 	for i := range 8 {
 		copies += fmt.Sprintf("{ .reg .b32 x; ld.global.u32 x, [mine+%d]; st.shared.u32 [r5], x; }", 128*i)
-		aliased += fmt.Sprintf("{ .reg .b32 x; ld.global.u32 x, [mine+%d]; st.global.u32 [mine], x; }", 128*i)
+		aliased += fmt.Sprintf("{ .reg .b32 x; ld.global.u32 x, [mine+%d]; st.global.u32 [data], x; }", 128*i)
 	}
 	const trip = 400 // to DRAM, roughly
 	hoisted, inOrder := timeOneWarp(t, copies).Cycles, timeOneWarp(t, copies, "core.hoists_loads=false").Cycles
@@ -129,13 +129,19 @@ func TestLoadsOfAWindowOverlap(t *testing.T) {
 	}
 }
 
+// issuesOf counts a kernel's machine operations.
+func issuesOf(k sim.KernelStats) int64 {
+	o := k.Activity.Operations
+	return o.Int + o.FP16 + o.FP32 + o.FP64 + o.SFU + o.Tensor + o.Memory + o.Other
+}
+
 func TestEveryCycleOfAWarpIsAccountedFor(t *testing.T) {
 	t.Parallel()
 	body := toTile + "ld.global.u32 r0, [mine]; st.shared.u32 [r5], r0; bar.sync 0; again: div.u32 r1, r1, 3; add.u32 r0, r0, 1; setp.lt.u32 p0, r0, 5; @p0 bra again;"
 	k := newRig(t, smallGPU(), timing(), kernelOf(body, tile), 1<<20).launch(40, 256).finish()[0]
 	s := k.Stalls
 	causes := []int64{s.Barrier, s.Fetch, s.Memory, s.Execution, s.Pipeline, s.NotSelected}
-	total := k.WarpInsts + s.LoadStore
+	total := issuesOf(k) + s.LoadStore
 	for _, cycles := range causes {
 		total += cycles
 	}
@@ -205,7 +211,8 @@ func traceOf(t *testing.T, gpu *sim.Config, o sim.TraceOptions, body string, blo
 func TestSchedulersIssueInTheirOrder(t *testing.T) {
 	t.Parallel()
 	for scheduler, want := range map[string]string{"lrr": "012012", "gto": "000001", "two_level core.scheduler_options.active_warps=2": "010101"} {
-		gpu := smallGPU(strings.Fields("core.sub_cores=1 instructions.int_mad.latency=9 core.scheduler=" + scheduler)...)
+		gpu := smallGPU(strings.Fields("core.sub_cores=1 assembler.enabled=false core.hoists_loads=false instructions.move.latency=1 instructions.param_load.latency=1 " +
+			"instructions.int_mad.latency=9 core.scheduler=" + scheduler)...)
 		text, _ := traceOf(t, gpu, sim.TraceOptions{Streams: []string{"WARP_SCHEDULER"}}, "", 1)
 		var order []string
 		for _, match := range regexp.MustCompile(`Core 0 - Scheduler 0 - warp (\d)`).FindAllStringSubmatch(text, len(want)) {
@@ -222,7 +229,7 @@ func TestTracesAreSelectedAndChangeNothing(t *testing.T) {
 	const body = "ld.global.u32 r0, [mine]; ld.global.u32 r1, [mine+4096]; div.u32 r0, r0, r1; membar.gl; ld.global.u32 r0, [mine+8192]; membar.gl; ld.global.u32 r0, [mine+16384];"
 	all, traced := traceOf(t, smallGPU(), sim.TraceOptions{Streams: sim.TraceStreams(), Core: -1}, body, 2)
 	none, plain := traceOf(t, smallGPU(), sim.TraceOptions{}, body, 2)
-	if none != "" || traced.Cycles != plain.Cycles || traced.Stalls != plain.Stalls || int64(strings.Count(all, ": INSTRUCTIONS - ")) != plain.WarpInsts {
+	if none != "" || traced.Cycles != plain.Cycles || traced.Stalls != plain.Stalls || int64(strings.Count(all, ": INSTRUCTIONS - ")) != issuesOf(plain) {
 		t.Errorf("traced: %+v; plain: %+v", traced.Timed, plain.Timed)
 	}
 	for _, stream := range sim.TraceStreams() {

@@ -87,6 +87,7 @@ func (o *options) core(g *sim.Config) {
 
 	c.InstructionBuffer, c.FetchesPerCycle = 2, o.number("gpgpu_inst_fetch_throughput", 1)
 	c.BranchLatency, c.BarrierLatency, c.HoistsLoads = 1, 0, false
+	g.Assembler = sim.Config{}.Assembler // GPGPU-Sim times PTX as it stands
 	c.PipelineOverhead, c.PipelineQueue, c.LoadStoreQueue = stageOverhead, stageQueue, stageQueue
 
 	share := func(name string, total int) int {
@@ -134,6 +135,7 @@ func (o *options) scheduler(g *sim.Config) {
 
 func (o *options) instructions(g *sim.Config) {
 	p, in := &g.Pipelines, &g.Instructions
+	*in = sim.Config{}.Instructions // it has none of the finer classes
 	p.FP32, p.Int, p.FP64 = o.number("gpgpu_num_sp_units", 1), o.number("gpgpu_num_int_units", 0), o.number("gpgpu_num_dp_units", 0)
 	p.SFU, p.Tensor = o.number("gpgpu_num_sfu_units", 1), 0
 	if o.flag("gpgpu_tensor_core_avail", 0) {

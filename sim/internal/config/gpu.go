@@ -16,22 +16,24 @@ type GPU struct {
 	Probe        string  `toml:"probe,omitempty"`
 	ProbeOptions Options `toml:"probe_options"`
 
-	Launch        Launch        `toml:"launch"`
-	Core          Core          `toml:"core"`
-	Cluster       Cluster       `toml:"cluster"`
-	Pipelines     Pipelines     `toml:"pipelines"`
-	Instructions  Instructions  `toml:"instructions"`
-	BulkCopy      BulkCopy      `toml:"bulk_copy"`
-	Warpgroup     Warpgroup     `toml:"warpgroup"`
-	Shared        Shared        `toml:"shared"`
-	L1            L1            `toml:"l1"`
-	ConstantCache ReadOnlyCache `toml:"constant_cache"`
-	TextureCache  ReadOnlyCache `toml:"texture_cache"`
-	Interconnect  Interconnect  `toml:"interconnect"`
-	L2            L2            `toml:"l2"`
-	DRAM          DRAM          `toml:"dram"`
-	Translation   Translation   `toml:"translation,omitempty"`
-	Energy        Energy        `toml:"energy,omitempty"`
+	Launch         Launch         `toml:"launch"`
+	Core           Core           `toml:"core"`
+	Cluster        Cluster        `toml:"cluster"`
+	Pipelines      Pipelines      `toml:"pipelines"`
+	Instructions   Instructions   `toml:"instructions"`
+	TensorSlowdown TensorSlowdown `toml:"tensor_slowdown"`
+	Assembler      Assembler      `toml:"assembler"`
+	BulkCopy       BulkCopy       `toml:"bulk_copy"`
+	Warpgroup      Warpgroup      `toml:"warpgroup"`
+	Shared         Shared         `toml:"shared"`
+	L1             L1             `toml:"l1"`
+	ConstantCache  ReadOnlyCache  `toml:"constant_cache"`
+	TextureCache   ReadOnlyCache  `toml:"texture_cache"`
+	Interconnect   Interconnect   `toml:"interconnect"`
+	L2             L2             `toml:"l2"`
+	DRAM           DRAM           `toml:"dram"`
+	Translation    Translation    `toml:"translation,omitempty"`
+	Energy         Energy         `toml:"energy,omitempty"`
 }
 
 // Launch is how kernels and blocks reach the cores.
@@ -78,6 +80,7 @@ type Core struct {
 	BranchLatency     int `toml:"branch_latency" range:"0,100000"`
 	BarrierLatency    int `toml:"barrier_latency" range:"0,100000"`
 
+	// HoistsLoads lets the assembler reorder operations.
 	HoistsLoads bool `toml:"hoists_loads"`
 
 	RegisterBanks     int `toml:"register_banks" range:"1,64"`
@@ -112,72 +115,6 @@ type Warpgroup struct {
 	Latency int `toml:"latency" range:"0,100000"`
 	// Queue is how many products a warp may have waiting for their turn. With 0 the core has no wgmma.
 	Queue int `toml:"queue" range:"0,64"`
-}
-
-// Pipelines counts a core's execution units of each kind.
-type Pipelines struct {
-	Int    int `toml:"int" range:"0,256"`
-	FP32   int `toml:"fp32" range:"0,256"`
-	FP64   int `toml:"fp64" range:"0,256"`
-	SFU    int `toml:"sfu" range:"0,256"`
-	Tensor int `toml:"tensor" range:"0,256"`
-}
-
-// Pipeline names where a class of instructions executes.
-type Pipeline string
-
-// The pipelines. An instruction on NoPipeline needs only its issue slot.
-const (
-	NoPipeline Pipeline = "none"
-	Int        Pipeline = "int"
-	FP32       Pipeline = "fp32"
-	FP64       Pipeline = "fp64"
-	SFU        Pipeline = "sfu"
-	Tensor     Pipeline = "tensor"
-	LoadStore  Pipeline = "load_store"
-)
-
-// Units is how many of a pipeline a core has.
-func (p Pipelines) Units(name Pipeline) int {
-	return map[Pipeline]int{NoPipeline: 1, Int: p.Int, FP32: p.FP32, FP64: p.FP64, SFU: p.SFU, Tensor: p.Tensor, LoadStore: 1}[name]
-}
-
-// Timing is the cost of a class of instructions.
-type Timing struct {
-	Pipeline Pipeline `toml:"pipeline" enum:"none,int,fp32,fp64,sfu,tensor,load_store"`
-	Latency  int      `toml:"latency" range:"1,100000"`
-	Interval int      `toml:"interval" range:"1,100000"`
-}
-
-// Instructions has the timing of each class.
-type Instructions struct {
-	Move        Timing `toml:"move"`
-	Logic       Timing `toml:"logic"`
-	Convert     Timing `toml:"convert"`
-	IntAdd      Timing `toml:"int_add"`
-	IntMinMax   Timing `toml:"int_minmax"`
-	IntMul      Timing `toml:"int_mul"`
-	IntMad      Timing `toml:"int_mad"`
-	IntDiv      Timing `toml:"int_div"`
-	FP32Add     Timing `toml:"fp32_add"`
-	FP32MinMax  Timing `toml:"fp32_minmax"`
-	FP32Mul     Timing `toml:"fp32_mul"`
-	FP32Fma     Timing `toml:"fp32_fma"`
-	FP32Div     Timing `toml:"fp32_div"`
-	FP32Root    Timing `toml:"fp32_root"`
-	FP64Add     Timing `toml:"fp64_add"`
-	FP64MinMax  Timing `toml:"fp64_minmax"`
-	FP64Mul     Timing `toml:"fp64_mul"`
-	FP64Fma     Timing `toml:"fp64_fma"`
-	FP64Div     Timing `toml:"fp64_div"`
-	FP64Root    Timing `toml:"fp64_root"`
-	FP16        Timing `toml:"fp16"`
-	Approximate Timing `toml:"approximate"`
-	Tensor      Timing `toml:"tensor"`
-	Shuffle     Timing `toml:"shuffle"`
-	Control     Timing `toml:"control"`
-	Fence       Timing `toml:"fence"`
-	ParamLoad   Timing `toml:"param_load"`
 }
 
 // Shared is a core's shared memory.

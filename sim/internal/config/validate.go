@@ -31,6 +31,9 @@ func eachKey(prefix string, table reflect.Value, visit func(key string, tag refl
 		}
 		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
 		key := prefix + name
+		if field.Tag.Get("optional") != "" && value.IsZero() {
+			continue
+		}
 		visit(key, field.Tag, value)
 		if value.Kind() == reflect.Struct {
 			eachKey(key+".", value, visit)
@@ -81,9 +84,9 @@ func (p *problems) checkCore(g *GPU) {
 		"%d is more than %d warps for each of the %d core.sub_cores", c.MaxThreads, maxWarpsPerSubCore, c.SubCores)
 	p.unless(c.RegistersPerBlock <= c.Registers, "core.registers_per_block", "%d is more than core.registers", c.RegistersPerBlock)
 	p.unless(c.Barriers == 0 || c.Barriers >= barriersPerBlock, "core.barriers", "%d is fewer than the %d that one block may use", c.Barriers, barriersPerBlock)
-	eachKey("instructions.", reflect.ValueOf(g.Instructions), func(key string, _ reflect.StructTag, value reflect.Value) {
+	eachKey("instructions.", reflect.ValueOf(g.Instructions), func(key string, tag reflect.StructTag, value reflect.Value) {
 		// A GPU may lack tensor cores; only a kernel that needs them is then refused.
-		if t, ok := reflect.TypeAssert[Timing](value); ok && key != "instructions.tensor" {
+		if t, ok := reflect.TypeAssert[Timing](value); ok && key != "instructions.tensor" && tag.Get("optional") == "" {
 			p.unless(g.Pipelines.Units(t.Pipeline) > 0, key+".pipeline", "the core has no such unit, since pipelines.%s is 0", t.Pipeline)
 		}
 	})

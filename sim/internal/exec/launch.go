@@ -42,6 +42,7 @@ type Launch struct {
 	Grid, Block   Dim3
 	Cluster       Dim3 // in blocks; zero if the launch has none
 	DynamicShared int
+	Registers     int // of a thread, as the assembler has allotted them
 	Params        []byte
 	Cores         int
 	WarpsPerCore  int

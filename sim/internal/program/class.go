@@ -7,7 +7,7 @@ type Class uint8
 // except Memory, whose time comes from the memory system.
 const (
 	Move  Class = iota // which an assembler mostly removes
-	Logic              // also shifts, comparisons, selects and bit counting
+	Logic              // also shifts, comparisons and selects
 	Convert
 	IntAdd
 	IntMinMax
@@ -34,5 +34,18 @@ const (
 	Fence
 	ParamLoad // of a kernel's parameter
 	Memory
+	// The rest are finer than PTX's instructions are counted by.
+	Guard   // a comparison whose result is the guard of an operation, which needs it sooner than an operand
+	Uniform // integer arithmetic that is done once for a warp
+	BitCount
+	SpecialRegister
+	DoubleCompare
+	DoubleConvert
+	NarrowConvert // from fp32 to a narrower float
+	FloatTensor   // a product with fp32 sums
+	DoubleTensor
 	ClassCount
 )
+
+// IsTensor reports whether the class is that of some matrix product.
+func (c Class) IsTensor() bool { return c == Tensor || c == FloatTensor || c == DoubleTensor }

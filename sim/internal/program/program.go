@@ -31,7 +31,9 @@ const UsualWork = 16
 type Op struct {
 	Class Class
 	// Work is how long it holds its unit, where UsualWork is the interval of its class. Zero means UsualWork.
-	Work          uint16
+	Work uint16
+	// Stall is the least number of cycles from its issue to its warp's next.
+	Stall         uint8
 	Reads, Writes []Register
 	// Operands has a number for each value that it reads from the register file. That number decides the bank.
 	Operands []int32

@@ -66,7 +66,7 @@ func (k *Kernel) Activity() (a stats.Activity) {
 		o := &k.code.ops[pc]
 		*operationsOf(o.rest.Class, &a.Operations) += issues
 		busy[o.pipeline] += wire.Time(issues) * o.interval
-		if o.rest.Class == program.Tensor {
+		if o.rest.Class.IsTensor() {
 			a.TensorWork += issues * int64(cmp.Or(o.rest.Work, program.UsualWork)) * stats.TensorWorkOfProduct / program.UsualWork
 		}
 		if o.rest.Async.Unit == program.TensorCore {
@@ -86,17 +86,17 @@ func (k *Kernel) Activity() (a stats.Activity) {
 
 func operationsOf(class program.Class, o *stats.Operations) *int64 {
 	switch class {
-	case program.Logic, program.IntAdd, program.IntMinMax, program.IntMul, program.IntMad:
+	case program.Logic, program.IntAdd, program.IntMinMax, program.IntMul, program.IntMad, program.Guard, program.BitCount:
 		return &o.Int
 	case program.Half:
 		return &o.FP16
 	case program.FloatAdd, program.FloatMinMax, program.FloatMul, program.FloatFma:
 		return &o.FP32
-	case program.DoubleAdd, program.DoubleMinMax, program.DoubleMul, program.DoubleFma, program.DoubleDiv, program.DoubleRoot:
+	case program.DoubleAdd, program.DoubleMinMax, program.DoubleMul, program.DoubleFma, program.DoubleDiv, program.DoubleRoot, program.DoubleCompare:
 		return &o.FP64
-	case program.Convert, program.IntDiv, program.FloatDiv, program.FloatRoot, program.Approximate:
+	case program.Convert, program.DoubleConvert, program.NarrowConvert, program.IntDiv, program.FloatDiv, program.FloatRoot, program.Approximate:
 		return &o.SFU
-	case program.Tensor:
+	case program.Tensor, program.FloatTensor, program.DoubleTensor:
 		return &o.Tensor
 	case program.Memory:
 		return &o.Memory

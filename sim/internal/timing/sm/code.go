@@ -24,6 +24,7 @@ type op struct {
 	operands uint8
 	// plain is program.Op.Plain. Special says that the fields here do not tell all that the scoreboard must do.
 	plain, special bool
+	stall          uint8
 	timing
 	instruction int32
 	rest        *opRest
@@ -49,9 +50,9 @@ func Compile(g *config.GPU, p *program.Program) *Code {
 	for pc := range p.Ops {
 		source, o, rest := &p.Ops[pc], &code.ops[pc], &rests[pc]
 		*rest = opRest{Op: source, results: entriesOf(source.Writes), route: routeOf(g, &source.Access)}
-		*o = op{plain: source.Plain, timing: classes[source.Class], instruction: source.Source.Instruction, rest: rest}
+		*o = op{plain: source.Plain, stall: source.Stall, timing: classes[source.Class], instruction: source.Source.Instruction, rest: rest}
 		if source.Work != 0 && o.pipeline != loadStorePipeline {
-			o.timing = o.scaled(source.Work)
+			o.timing = o.scaled(int(source.Work))
 		}
 		rest.isAsync = source.Async != program.Async{}
 		rest.isBulkCopy = source.Async.Unit == program.BulkCopier || source.Async.Unit == program.Prefetcher
@@ -102,6 +103,12 @@ type timing struct {
 
 func timingsOf(g *config.GPU) (timings [program.ClassCount]timing) {
 	in, names := &g.Instructions, pipelineNames()
+	either := func(fine, coarse config.Timing) config.Timing {
+		if g.Pipelines.Units(fine.Pipeline) == 0 {
+			return coarse
+		}
+		return fine
+	}
 	for class, t := range [program.ClassCount]config.Timing{
 		program.Move: in.Move, program.Logic: in.Logic, program.Convert: in.Convert,
 		program.IntAdd: in.IntAdd, program.IntMinMax: in.IntMinMax, program.IntMul: in.IntMul, program.IntMad: in.IntMad, program.IntDiv: in.IntDiv,
@@ -112,6 +119,10 @@ func timingsOf(g *config.GPU) (timings [program.ClassCount]timing) {
 		program.Half: in.FP16, program.Approximate: in.Approximate, program.Tensor: in.Tensor, program.Shuffle: in.Shuffle,
 		program.Control: in.Control, program.Fence: in.Fence, program.ParamLoad: in.ParamLoad,
 		program.Memory: {Pipeline: config.LoadStore},
+		program.Guard:  in.Logic, program.Uniform: {Pipeline: config.NoPipeline, Latency: in.Logic.Latency, Interval: 1},
+		program.BitCount: either(in.BitCount, in.Logic), program.SpecialRegister: either(in.SpecialRegister, in.Move),
+		program.DoubleCompare: either(in.FP64Compare, in.Logic), program.DoubleConvert: either(in.FP64Convert, in.Convert),
+		program.NarrowConvert: either(in.FP16Convert, in.Convert), program.FloatTensor: in.Tensor, program.DoubleTensor: in.Tensor,
 	} {
 		units := max(g.Pipelines.Units(t.Pipeline), 1)
 		timings[class] = timing{
@@ -120,11 +131,14 @@ func timingsOf(g *config.GPU) (timings [program.ClassCount]timing) {
 			interval: wire.At(int64(t.Interval*min(units, g.Core.SubCores))) / wire.Time(units),
 		}
 	}
+	timings[program.Guard].latency += int32(g.Assembler.GuardLatency)
+	timings[program.FloatTensor] = timings[program.Tensor].scaled(max(g.TensorSlowdown.FP32Sums, 1) * program.UsualWork)
+	timings[program.DoubleTensor] = timings[program.Tensor].scaled(max(g.TensorSlowdown.FP64, 1) * program.UsualWork)
 	return timings
 }
 
 // scaled is the timing of an operation that does more or less than the class's usual work.
-func (t *timing) scaled(work uint16) timing {
+func (t *timing) scaled(work int) timing {
 	interval := t.interval * wire.Time(work) / program.UsualWork
 	latency := max(t.latency+int32(interval.Cycle()-t.interval.Cycle()), 1)
 	return timing{pipeline: t.pipeline, latency: latency, interval: interval}

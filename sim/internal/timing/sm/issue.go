@@ -46,6 +46,7 @@ func (c *subCore) issuePlain(w *warp, o *op, now int64) {
 	c.Behind |= w.bit()
 	w.PC++
 	c.sm.fetchNext(w, now)
+	w.stall(o, now)
 }
 
 // issueThroughFrontEnd has an operation executed, and books its time. It reports whether the warp can go straight on.
@@ -87,7 +88,7 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 	if o.rest.isAsync || w.kernel.clustered {
 		s.startAsync(w, o, now)
 	}
-	return s.follow(w, o.rest, outcome, now)
+	return s.follow(w, o, outcome, now)
 }
 
 // book charges the warp's wait to its causes, and reserves all that an operation needs.
@@ -112,7 +113,7 @@ func (c *subCore) book(w *warp, o *op, now int64) {
 }
 
 // follow moves a warp to where an issue has led it, and reports whether it can go straight on from there.
-func (s *SM) follow(w *warp, o *opRest, outcome program.Outcome, now int64) (goesOn bool) {
+func (s *SM) follow(w *warp, o *op, outcome program.Outcome, now int64) (goesOn bool) {
 	self, block := uint32(1)<<(w.InBlock%program.WarpSize), &s.Residents.Blocks[w.Block]
 	w.PC = outcome.Next
 	switch {
@@ -120,21 +121,23 @@ func (s *SM) follow(w *warp, o *opRest, outcome program.Outcome, now int64) (goe
 		s.finishWarp(w, now)
 	case outcome.Event == program.Jumped:
 		s.refillBuffer(w, now)
+		w.stall(o, now)
 		w.FetchedAt += int64(s.core.BranchLatency)
 	default:
 		s.fetchNext(w, now)
+		w.stall(o, now)
 	}
 	if outcome.Event > 0 {
 		w.BarrierAt = now + int64(outcome.Event)
 	}
 
 	released := block.AtBarrier & outcome.Ready
-	if o.Barrier || released != 0 {
+	if o.rest.Barrier || released != 0 {
 		w.BarrierAt = now + 1 + int64(s.core.BarrierLatency)
 		s.passBarrier(block, released, w.BarrierAt, now)
 	}
 	block.AtBarrier |= self & outcome.Live &^ outcome.Ready
-	if o.Access.Acquires && outcome.Live&self != 0 {
+	if o.rest.Access.Acquires && outcome.Live&self != 0 {
 		w.Acquiring = true
 	}
 	if w.Acquiring && outcome.Ready&self != 0 {

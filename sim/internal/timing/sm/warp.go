@@ -43,6 +43,9 @@ type warp struct {
 // readyAt is when the warp can issue, as far as it alone is concerned.
 func (w *warp) readyAt() int64 { return max(w.BarrierAt, w.FetchedAt, w.LoadedAt, w.ComputedAt) }
 
+// stall holds back the warp's next operation for as long as the one that it has just issued says.
+func (w *warp) stall(o *op, now int64) { w.FetchedAt = max(w.FetchedAt, now+int64(o.stall)) }
+
 // resume puts a warp that has stopped waiting for an event back on the clock, unless it has to wait for an access.
 func (w *warp) resume(now int64) {
 	w.consultScoreboard()

@@ -9,7 +9,7 @@ import (
 // viewAccess points a at the addresses of a warp that has not yet made an access.
 func viewAccess(a *program.Addresses, c *exec.Context, t *traits, m lanes.Member) {
 	access, vector := t.inst.Access, c.Launch.Program.Routines
-	a.Space, a.Size, a.Offset, a.Lanes = t.space, access.Size, access.Offset, c.Enabled(t.inst, m)
+	a.Space, a.Size, a.Offset, a.Lanes = t.space, t.size, t.offset, c.Enabled(t.inst, m)
 	if access.Address.Width == lanes.Word {
 		a.Narrow, a.Wide = c.Words(&access.Address, m), nil
 		a.Follows, a.Repeats = vector.Steps32(a.Narrow, uint32(a.Size))

@@ -63,25 +63,25 @@ func releasesToCluster(in *exec.Inst) bool {
 	return arrives && hasModifier(in, "cluster") && !hasModifier(in, "relaxed")
 }
 
-// issueAsync is issue for an instruction that waits for an mbarrier, or may signal one later.
-func (b *block) issueAsync(c *exec.Context, t *traits, warp int, pc program.PC, sink program.AddressSink) program.Outcome {
+// executeAsync is execute for an instruction that waits for an mbarrier, or may signal one later.
+func (b *block) executeAsync(c *exec.Context, t *traits, warp int, pc exec.PC, sink program.AddressSink) program.Event {
 	b.catchUp(c, warp, pc)
 	suspends := c.Fault == nil && t.inst.Suspends != nil && t.inst.Suspends(c, b.state.Member(warp))
 	switch {
 	case suspends && b.mayHold(warp):
 		b.Excused |= 1 << warp
-		return program.Outcome{Event: program.Suspended}
+		return program.Suspended
 	case suspends: // its time has run out, and other lanes of the warp may be what it waits for
 		b.state.YieldAtNextPoll(warp)
 	case t.releasesToCluster && b.sm.hasWrites() && b.mayHold(warp):
 		b.Excused |= 1 << warp
-		return held
+		return program.Held
 	}
 	c.DefersSignals = true
-	outcome := b.issue(c, t, warp, pc, sink)
+	event := b.execute(c, t, warp, pc, sink)
 	c.DefersSignals = false
 	b.copiesData = t.inst.Async.Kind == exec.BulkCopy && t.space == program.Shared
-	return outcome
+	return event
 }
 
 func (b *block) rank() int { return int(b.index % b.launch.grid.Launch.ClusterBlocks()) }
@@ -143,7 +143,7 @@ func (b *block) deliverSignals() {
 func (b *block) Resumable(warps uint32) (resumable uint32) {
 	c := b.attach()
 	for warp := range lanes.Each(warps) {
-		if !b.launch.code.traits[b.Next(warp)].inst.Suspends(c, b.state.Member(warp)) {
+		if !b.launch.code.traits[b.pcOf(warp)].inst.Suspends(c, b.state.Member(warp)) {
 			resumable |= 1 << warp
 		}
 	}

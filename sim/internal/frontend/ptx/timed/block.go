@@ -25,12 +25,16 @@ type block struct {
 	copiesData bool
 }
 
-// holds is what a block remembers of operations that have had to wait for the end of an epoch.
+// holds is what a block remembers of instructions that are not executed just when their operations issue.
 type holds struct {
 	// Excused has a bit for each warp whose next operation has waited, and so comes after all that it has to.
 	Excused uint32 `cbor:"excused"`
 	// Ahead has the warps whose next operation has been executed between epochs, and what that touched.
 	Ahead map[int][]exec.Touch `cbor:"ahead,omitempty"`
+	// Finished has a bit for each warp that has executed all its region's instructions, but has operations left.
+	Finished uint32 `cbor:"finished,omitempty"`
+	// Kept has, by warp, the addresses of the accesses that have been executed before their operations.
+	Kept [][]keptAccess `cbor:"kept,omitempty"`
 	// Signals are those of its asynchronous operations in flight.
 	Signals map[program.Ticket][]exec.Signal `cbor:"signals,omitempty"`
 	// Departed says that it has left its SM, while others of its cluster have not.
@@ -56,7 +60,10 @@ func (b *block) architectural() *simt.Block {
 
 func (b *block) Warps() (live, ready uint32) { return b.state.Live, b.state.Ready }
 
-func (b *block) Next(warp int) program.PC { return b.state.Warps[warp].Top.PC }
+func (b *block) Next(warp int) program.PC { return b.launch.code.traits[b.pcOf(warp)].entry }
+
+// pcOf is the instruction that a warp executes next.
+func (b *block) pcOf(warp int) exec.PC { return b.state.Warps[warp].Top.PC }
 
 func (b *block) context() *exec.Context { return b.launch.grid.ContextOf(b.sm.worker) }
 
@@ -68,24 +75,38 @@ func (b *block) attach() *exec.Context {
 	return c
 }
 
-func (b *block) CatchUp(warp int, pc program.PC) { b.catchUp(b.attach(), warp, pc) }
+// CatchUp executes nothing that another warp could notice, so a run's results do not depend on where it pauses.
+func (b *block) CatchUp(warp int, op program.PC) {
+	code := b.launch.code
+	if b.Finished>>warp&1 == 0 {
+		b.catchUp(b.attach(), warp, min(code.plans[op].settled, code.traits[b.pcOf(warp)].nextVisible))
+	}
+}
 
-func (b *block) catchUp(c *exec.Context, warp int, pc program.PC) {
-	if b.Next(warp) != pc {
+func (b *block) catchUp(c *exec.Context, warp int, pc exec.PC) {
+	if b.pcOf(warp) < pc {
 		b.state.StepTo(c, warp, pc)
 	}
 }
 
-func (b *block) Lanes(warp int, pc program.PC) uint32 {
+// Lanes allows for an operation's guard only where the warp has come to its very instruction.
+func (b *block) Lanes(warp int, op program.PC) uint32 {
 	if _, executed := b.Ahead[warp]; executed {
 		return b.state.Member(warp).Mask
 	}
-	c := b.attach()
-	b.catchUp(c, warp, pc)
-	return c.Enabled(b.launch.code.traits[pc].inst, b.state.Member(warp))
+	b.CatchUp(warp, op)
+	pc := b.launch.code.plans[op].pc
+	if b.pcOf(warp) != pc {
+		return b.state.Member(warp).Mask
+	}
+	return b.attach().Enabled(b.launch.code.traits[pc].inst, b.state.Member(warp))
 }
 
 func (b *block) Release() {
+	if b.Kept != nil {
+		b.sm.spareKept = append(b.sm.spareKept, b.Kept)
+		b.Kept = nil
+	}
 	if b.cluster != nil {
 		b.Departed = true
 		return

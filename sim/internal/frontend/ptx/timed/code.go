@@ -4,91 +4,133 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
-	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
-	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/assembler"
 	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/model"
 )
 
-// code is a kernel as the SMs are given it: one operation for each PTX instruction, at the same index.
+// code is a kernel as the SMs are given it, and what ties its operations to its PTX.
+//
+// The operations come in the assembler's order, but the PTX is executed in its own, and as late as can be: an operation
+// that needs something of an instruction, such as its addresses, has all the instructions up to that one executed.
 type code struct {
 	table program.Program
-	// traits has what the front end needs to know of each at its issue.
-	traits []traits
+	// plans are by operation, and traits by instruction.
+	plans      []plan
+	traits     []traits
+	spillBytes int
 }
 
-type traits struct {
-	inst *exec.Inst
-	// result is where a global atomic's old value goes, unless nothing reads it.
-	result *lanes.Ref
-	space  program.Space
-	// isMemory says that the SM wants its addresses, and mayBeGlobal that some of those may be in global memory.
-	isMemory, mayBeGlobal bool
-	// isFence says that it orders accesses for other SMs, and releases that it is an access that does.
-	isFence, releases bool
-	// leavesPath says that the lanes that execute it may go somewhere else than to the next instruction.
-	leavesPath bool
-	// isAsync says that it has to do with mbarriers or with the barrier of a cluster.
-	isAsync, releasesToCluster bool
+// plan is what the front end does when an operation issues.
+type plan struct {
+	// pc is its instruction. All those before through are executed.
+	pc, through exec.PC
+	// settled is where the instructions end whose operations all come before it.
+	settled exec.PC
+	// regionEnd is where its region ends, and isLast says that it is that region's last operation.
+	regionEnd exec.PC
+	isLast    bool
+	// accesses says that it makes its instruction's access.
+	accesses bool
+	// spillBytes and spillOffset are what it moves, if it spills or reloads a register.
+	spillBytes, spillOffset uint64
 }
 
-func compile(p *exec.Program, hoistsLoads bool) *code {
-	waits := make([][]int32, len(p.Code))
-	for pc := range p.End() {
-		waits[pc] = p.Code[pc].Reads
-	}
-	if hoistsLoads {
-		hoistLoads(p, waits)
-	}
-	entries, count := assignEntries(p, waits)
-	entriesOf := func(registers []int32) (list []program.Register) {
-		for _, r := range registers {
-			list = append(list, entries[r])
+func compile(p *exec.Program, options assembler.Options) *code {
+	listing := assembler.Assemble(p, options)
+	entries, count := assignEntries(listing)
+	entriesOf := func(values []assembler.Value) (list []program.Register) {
+		for _, v := range values {
+			list = append(list, entries[v])
 		}
 		return list
 	}
 
-	// Lanes that meet at a .sync instruction execute it along with the one that has brought the last of them there.
-	const mostInstructionsPerOp = 2
-	c := &code{table: program.Program{Registers: count, Instructions: int(p.End()), MostInstructionsPerOp: mostInstructionsPerOp}}
-	for pc := range p.End() {
-		op := opOf(p, pc)
-		op.Reads, op.Writes = entriesOf(waits[pc]), entriesOf(p.Code[pc].Writes)
-		c.table.Ops = append(c.table.Ops, op)
-		c.traits = append(c.traits, traitsOf(p, pc))
+	c := &code{traits: traitsOf(p, listing), spillBytes: listing.SpillBytes}
+	c.table = program.Program{Registers: count, Instructions: int(p.End())}
+	for _, region := range listing.Regions {
+		for index := region.FirstOp; index < region.EndOp; index++ {
+			listed := &listing.Ops[index]
+			op, plan := opOf(p, listed), c.planOf(listed, region, index)
+			op.Reads, op.Writes = entriesOf(listed.Reads), entriesOf(listed.Writes)
+			op.Plain = plan.through == 0 && plan.spillBytes == 0
+			c.table.Ops = append(c.table.Ops, op)
+			c.plans = append(c.plans, plan)
+		}
+		c.settle(region)
 	}
 	return c
 }
 
-func opOf(p *exec.Program, pc exec.PC) program.Op {
-	in := &p.Code[pc]
-	op := program.Op{
-		Class:    in.Class,
-		Work:     in.Work,
-		Operands: in.Reads,
-		Plain:    isPlain(p, pc),
-		Barrier:  in.Flow == exec.Wait,
-		Fence:    in.Class == exec.Fence,
-		Copies:   program.Copies{Starts: in.Async.Copies, Commits: in.Async.Commits, Waits: in.Drains && in.Class != exec.Fence, Age: in.Async.Age},
-		Source:   program.Source{Instruction: pc, Line: in.Syntax.Line, Text: in.Syntax.Text},
+func (c *code) planOf(listed *assembler.Op, region assembler.Region, index program.PC) plan {
+	p := plan{pc: listed.PC, regionEnd: region.End, isLast: index+1 == region.EndOp}
+	switch t := &c.traits[listed.PC]; listed.Role {
+	case assembler.Principal:
+		p.accesses = t.isMemory
+		if !onlyComputes(t.inst) {
+			p.through = listed.PC + 1
+		}
+	case assembler.Spill, assembler.Reload:
+		p.spillBytes, p.spillOffset = listed.Bytes, uint64(listed.Offset)
+	case assembler.Auxiliary:
 	}
+	if p.isLast {
+		p.through = region.End
+	}
+	return p
+}
+
+// settle works out how far a warp can catch up before each of a region's operations, and so how far one issue can take it.
+func (c *code) settle(region assembler.Region) {
+	plans, settled := c.plans[region.FirstOp:region.EndOp], region.End
+	for i := range slices.Backward(plans) {
+		settled = min(settled, plans[i].pc)
+		plans[i].settled = settled
+	}
+	at := region.Start
+	for i := range plans {
+		from := at
+		at = max(at, plans[i].through)
+		if !plans[i].isLast {
+			at = max(at, min(plans[i+1].settled, c.traits[at].nextVisible))
+		}
+		// Lanes that meet at a .sync instruction execute it along with the one that has brought the last of them there.
+		c.table.MostInstructionsPerOp = max(c.table.MostInstructionsPerOp, int(at-from)+1)
+	}
+}
+
+func opOf(p *exec.Program, listed *assembler.Op) program.Op {
+	in := &p.Code[listed.PC]
+	op := program.Op{
+		Class:    listed.Class,
+		Work:     listed.Work,
+		Stall:    listed.Stall,
+		Operands: listed.Reads,
+		Source:   program.Source{Instruction: listed.PC, Line: in.Syntax.Line, Text: in.Syntax.Text},
+	}
+	switch listed.Role {
+	case assembler.Principal:
+		describeInstruction(&op, p, in)
+	case assembler.Spill:
+		op.Access = program.Access{Kind: model.Store, Space: program.Local}
+	case assembler.Reload:
+		op.Access = program.Access{Kind: model.Load, Space: program.Local}
+	case assembler.Auxiliary:
+	}
+	return op
+}
+
+func describeInstruction(op *program.Op, p *exec.Program, in *exec.Inst) {
+	op.Barrier = in.Flow == exec.Wait
+	op.Fence = in.Class == exec.Fence
+	op.Copies = program.Copies{Starts: in.Async.Copies, Commits: in.Async.Commits, Waits: in.Drains && in.Class != exec.Fence, Age: in.Async.Age}
 	for _, r := range in.Writes {
 		op.Source.Results = append(op.Source.Results, p.Registers[r].Name)
 	}
 	if in.Class == exec.Memory {
 		op.Access = accessOf(in)
 	}
-	describeAsync(&op, in)
-	return op
-}
-
-// isPlain reports whether an instruction touches nothing but its warp's registers, and is followed by the next.
-func isPlain(p *exec.Program, pc exec.PC) bool {
-	in := &p.Code[pc]
-	hasNoSteps := in.FirstStep == p.Code[pc+1].FirstStep
-	onlyComputes := in.Access == nil && in.Class != exec.Control && in.Class != exec.Fence
-	goesStraightOn := pc+1 < in.RunEnd && in.Flow == exec.Next
-	isSpecial := in.Class == exec.Memory || in.Members != nil || in.Ordered || in.Polls || in.ReadsClock || in.Uncommon || in.Exchanges
-	return (onlyComputes || hasNoSteps) && goesStraightOn && !isSpecial
+	describeAsync(op, in)
 }
 
 func accessOf(in *exec.Inst) program.Access {
@@ -98,49 +140,5 @@ func accessOf(in *exec.Inst) program.Access {
 		WholeWarp:     in.Composite && (in.Syntax.Opcode == "wmma" || in.Syntax.Opcode == "ldmatrix" || in.Syntax.Opcode == "stmatrix"),
 		CallParameter: in.NamesParamSpace(),
 		Acquires:      in.Ordered && hasModifier(in, "acquire", "acq_rel"),
-	}
-}
-
-func traitsOf(p *exec.Program, pc exec.PC) traits {
-	in := &p.Code[pc]
-	t := traits{
-		inst:       in,
-		isMemory:   in.Class == exec.Memory,
-		isFence:    in.Class == exec.Fence && !hasModifier(in, "cta"),
-		leavesPath: in.Flow != exec.Next && in.Flow != exec.Wait,
-	}
-	t.releasesToCluster = releasesToCluster(in)
-	t.isAsync = t.releasesToCluster || in.Mbarrier != exec.NoMbarrier || in.Async.Kind == exec.BulkCopy
-	if !t.isMemory {
-		return t
-	}
-	t.space = spaceOf(in.Access.Space)
-	t.mayBeGlobal = t.space == program.Global || t.space == program.Generic
-	t.releases = t.mayBeGlobal && hasModifier(in, "release", "acq_rel")
-	// A register that is dead may share its storage with one that is live by the time that the value comes.
-	if t.mayBeGlobal && in.Access.Kind == exec.Atomic && len(in.Writes) > 0 && slices.Contains(p.LiveBefore(pc+1), in.Writes[0]) {
-		t.result = &p.Registers[in.Writes[0]].Ref
-	}
-	return t
-}
-
-func hasModifier(in *exec.Inst, names ...string) bool {
-	return slices.ContainsFunc(in.Syntax.Modifiers, func(modifier string) bool { return slices.Contains(names, modifier) })
-}
-
-func spaceOf(space ptx.Space) program.Space {
-	switch space {
-	case ptx.Global:
-		return program.Global
-	case ptx.Shared:
-		return program.Shared
-	case ptx.Local:
-		return program.Local
-	case ptx.Const:
-		return program.Constant
-	case ptx.Param:
-		return program.Param
-	default:
-		return program.Generic
 	}
 }

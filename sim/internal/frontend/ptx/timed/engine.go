@@ -8,6 +8,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/assembler"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/timing"
@@ -24,7 +25,7 @@ type Engine struct {
 
 // New builds an idle engine for a GPU and its memory.
 func New(g *config.GPU, arena *memory.Arena, tracer trace.Tracer, threads int) (*Engine, error) {
-	front := newFrontEnd(arena, g.Core.Count, g.Core.HoistsLoads)
+	front := newFrontEnd(arena, g.Core.Count, assembler.OptionsOf(g))
 	engine, err := timing.New(g, front, tracer, threads)
 	if err != nil {
 		return nil, err

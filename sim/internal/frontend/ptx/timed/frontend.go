@@ -5,23 +5,30 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/assembler"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
 
 // frontEnd is PTX as a program.FrontEnd.
 type frontEnd struct {
-	memory      *memory.Arena
-	hoistsLoads bool
-	code        map[*exec.Program]*code
-	launches    []*launch
-	sms         []smState
+	memory   *memory.Arena
+	assembly assembler.Options
+	code     map[codeKey]*code
+	launches []*launch
+	sms      []smState
 	// unpublished has the SMs that have left something for the end of this epoch.
 	unpublished []*smState
 }
 
-func newFrontEnd(arena *memory.Arena, sms int, hoistsLoads bool) *frontEnd {
-	f := &frontEnd{memory: arena, hoistsLoads: hoistsLoads, code: map[*exec.Program]*code{}, sms: make([]smState, sms)}
+// codeKey has the registers of a launch's threads, since the assembler schedules for those.
+type codeKey struct {
+	program   *exec.Program
+	registers int
+}
+
+func newFrontEnd(arena *memory.Arena, sms int, assembly assembler.Options) *frontEnd {
+	f := &frontEnd{memory: arena, assembly: assembly, code: map[codeKey]*code{}, sms: make([]smState, sms)}
 	for id := range f.sms {
 		f.sms[id].id = id
 	}
@@ -31,11 +38,15 @@ func newFrontEnd(arena *memory.Arena, sms int, hoistsLoads bool) *frontEnd {
 // describe returns a grid as the timing model sees it.
 func (f *frontEnd) describe(grid *simt.Grid) *launch {
 	l := grid.Launch
-	if f.code[l.Program] == nil {
-		f.code[l.Program] = compile(l.Program, f.hoistsLoads)
+	key := codeKey{l.Program, l.Registers}
+	if f.code[key] == nil {
+		options := f.assembly
+		options.Registers = l.Registers
+		f.code[key] = compile(l.Program, options)
 	}
-	shape := program.Shape{ID: l.ID, Grid: l.Grid, Blocks: grid.Blocks, ClusterBlocks: int(l.ClusterBlocks()), LocalBytes: l.MostLocalBytes()}
-	return &launch{front: f, grid: grid, code: f.code[l.Program], shape: shape}
+	code := f.code[key]
+	shape := program.Shape{ID: l.ID, Grid: l.Grid, Blocks: grid.Blocks, ClusterBlocks: int(l.ClusterBlocks()), LocalBytes: l.MostLocalBytes() + code.spillBytes}
+	return &launch{front: f, grid: grid, code: code, shape: shape}
 }
 
 // takeOver takes a grid, and its blocks in flight, from the functional engine.

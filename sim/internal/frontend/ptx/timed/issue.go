@@ -1,164 +1,107 @@
 package timed
 
 import (
-	"slices"
-
 	"github.com/warpsim/warpsim/sim/internal/exec"
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
 
-var held = program.Outcome{Event: program.Held}
-
 // Issue is part of program.Block.
-func (b *block) Issue(warp int, pc program.PC, clock uint64, sink program.AddressSink) program.Outcome {
-	t, c := &b.launch.code.traits[pc], b.attach()
+func (b *block) Issue(warp int, op program.PC, clock uint64, sink program.AddressSink) program.Outcome {
+	p, c := &b.launch.code.plans[op], b.attach()
 	if len(b.Ahead) > 0 {
 		if touches, executed := b.Ahead[warp]; executed {
 			delete(b.Ahead, warp)
 			tellTouches(sink, &b.sm.addresses, c.Launch.Program.Routines, touches)
-			return b.outcome(t, warp, pc)
+			return b.leaveRegion(warp, op)
 		}
 	}
 	c.Clock = clock
-	if t.isAsync {
-		return b.issueAsync(c, t, warp, pc, sink)
-	}
-	return b.issue(c, t, warp, pc, sink)
-}
-
-func (b *block) issue(c *exec.Context, t *traits, warp int, pc program.PC, sink program.AddressSink) program.Outcome {
-	if t.inst.Exclusive || t.result != nil && b.mayMeetAfter(warp, pc) {
-		b.catchUp(c, warp, pc)
-		b.sm.Exclusive = append(b.sm.Exclusive, exclusive{Warp: warp, Clock: c.Clock, block: b})
-		return held
+	if p.spillBytes != 0 {
+		b.CatchUp(warp, op)
+		b.tellSpill(warp, p, sink)
 	}
 
-	var issued bool
-	if t.isMemory {
-		b.catchUp(c, warp, pc)
-		issued = c.Fault != nil || b.access(c, t, warp, pc, sink)
-	} else {
-		issued = b.compute(c, t, warp, pc)
+	progress := b.executeThrough(c, p, warp, sink)
+	if progress.event < 0 {
+		return program.Outcome{Event: progress.event}
 	}
-	switch {
-	case c.Fault != nil:
-		b.sm.noteFault(b.launch, c)
-		return program.Outcome{Event: program.Faulted}
-	case !issued:
-		b.Excused |= 1 << warp
-		return held
+	if p.accesses && !progress.toldAddresses {
+		b.tellKept(warp, p.pc, sink)
 	}
-	b.Excused &^= 1 << warp
-	outcome := b.outcome(t, warp, pc)
-	if c.Slept > 0 {
-		outcome.Event = program.Event(c.Slept)
+	outcome := program.Outcome{Next: op + 1, Live: b.state.Live, Ready: b.state.Ready}
+	if p.isLast || progress.turnedAside {
+		outcome = b.leaveRegion(warp, op)
+	}
+	if progress.event > 0 {
+		outcome.Event = progress.event
 	}
 	return outcome
 }
 
-func (b *block) outcome(t *traits, warp int, pc program.PC) program.Outcome {
+// progress is what has come of executing the instructions that an operation needs.
+type progress struct {
+	event program.Event
+	// toldAddresses says that the operation's own access was the last of them, and has gone straight to the SM.
+	toldAddresses bool
+	// turnedAside says that the warp has to wait, or has gone to another of its paths, before its region's end.
+	turnedAside bool
+}
+
+func (b *block) executeThrough(c *exec.Context, p *plan, warp int, sink program.AddressSink) (made progress) {
+	self, all := uint32(1)<<(warp%program.WarpSize), b.launch.code.traits
+	for at := b.pcOf(warp); at < p.through && b.Finished&self == 0; {
+		pc := min(all[at].nextStop, p.through-1)
+		t, to := &all[pc], sink
+		made.toldAddresses = pc == p.pc && pc+1 == p.through
+		if t.isMemory && !made.toldAddresses {
+			to = b.keeperOf(warp, pc)
+		}
+		if t.isAsync {
+			made.event = b.executeAsync(c, t, warp, pc, to)
+		} else {
+			made.event = b.execute(c, t, warp, pc, to)
+		}
+		if made.event < 0 {
+			return made
+		}
+
+		at = b.pcOf(warp)
+		switch {
+		case b.state.Ready&self == 0:
+			made.turnedAside = true
+			return made
+		case pc+1 == p.regionEnd || t.skipsTo == p.regionEnd && at != pc+1:
+			b.Finished |= self
+		case at != pc+1 && at != t.skipsTo:
+			made.turnedAside = true
+			return made
+		}
+	}
+	return made
+}
+
+// leaveRegion sends a warp to the operation for wherever its PTX now stands.
+func (b *block) leaveRegion(warp int, op program.PC) program.Outcome {
+	b.Finished &^= 1 << warp
+	b.forgetKept(warp)
 	o := program.Outcome{Next: b.Next(warp), Live: b.state.Live, Ready: b.state.Ready}
 	// A warp at a barrier still stands at it, and goes straight on from there.
-	if o.Next != pc+1 && t.inst.Flow != exec.Wait {
+	pc := b.launch.code.plans[op].pc
+	switch waits := b.launch.code.table.Ops[op].Barrier; {
+	case waits && b.pcOf(warp) == pc:
+		o.Next = op
+	case !waits && o.Next != op+1:
 		o.Event = program.Jumped
 	}
 	return o
 }
 
-// An operation has to wait for the end of the epoch if it must come after something that takes effect only then.
-// It waits once: whatever is pending when it is tried again was issued after it, so a warp that spins cannot starve it.
-func (b *block) mayHold(warp int) bool { return b.Excused>>warp&1 == 0 }
-
-// compute executes an instruction that has no addresses, unless it has to wait.
-func (b *block) compute(c *exec.Context, t *traits, warp int, pc program.PC) (issued bool) {
-	if t.isFence && b.sm.hasWrites() && b.mayHold(warp) || b.needsResults(t, warp, pc) {
-		b.catchUp(c, warp, pc)
-		return false
+// tellSpill gives the addresses of a spill or a reload, which lie after the kernel's own local memory.
+func (b *block) tellSpill(warp int, p *plan, sink program.AddressSink) {
+	start := uint64(b.launch.shape.LocalBytes - b.launch.code.spillBytes)
+	b.sm.addresses = program.Addresses{
+		Space: program.Local, Size: p.spillBytes, Lanes: b.state.Member(warp).Mask, Repeats: ^uint32(1),
+		Narrow: &b.sm.zeros, Offset: start + p.spillOffset,
 	}
-	b.state.StepTo(c, warp, pc+1)
-	return true
-}
-
-// needsResults reports whether a warp must have the results of its atomics before it executes an instruction.
-// On another path their registers' storage may hold other values, and lanes that meet read theirs unseen by the scoreboard.
-func (b *block) needsResults(t *traits, warp int, pc program.PC) bool {
-	return b.awaiting>>warp&1 != 0 && (t.leavesPath || t.inst.RunEnd == pc+1 && b.mayMeetAfter(warp, pc))
-}
-
-// mayMeetAfter reports whether the instruction after pc is a .sync one, while other lanes of the warp stand at another.
-// They may then exchange values as soon as the one at pc has been executed.
-func (b *block) mayMeetAfter(warp int, pc program.PC) bool {
-	code := b.launch.grid.Launch.Program.Code
-	standsAtOther := func(e simt.Entry) bool { return e.PC != pc+1 && code[e.PC].Members != nil }
-	return code[pc+1].Members != nil && slices.ContainsFunc(b.state.Warps[warp].Below, standsAtOther)
-}
-
-// access executes a memory instruction and tells the sink its addresses, unless it has to wait.
-func (b *block) access(c *exec.Context, t *traits, warp int, pc program.PC, sink program.AddressSink) (issued bool) {
-	sm := b.sm
-	if t.releases && len(sm.Atomics) > 0 && b.mayHold(warp) || b.needsResults(t, warp, pc) {
-		return false
-	}
-	if t.inst.Composite {
-		return b.accessComposite(c, t, warp, pc, sink)
-	}
-	addresses, kind := &sm.addresses, t.inst.Access.Kind
-	viewAccess(addresses, c, t, b.state.Member(warp))
-	if t.mayBeGlobal {
-		// Atomics are performed in order, but after the stores of their epoch.
-		if kind != exec.Atomic && b.atomicsHigh != 0 && b.mayHold(warp) && anyRange(addresses, b.hasAtomicIn) {
-			return false
-		}
-		stores := &sm.Buffers.Stores
-		if kind != exec.Load || !stores.Empty() && anyRange(addresses, stores.Overlaps) {
-			c.Buffers = &sm.Buffers
-		}
-	}
-	// The sink is told first, since the instruction may overwrite its addresses.
-	if b.cluster != nil && (t.space == program.Shared || t.space == program.Generic) {
-		tellInCluster(sink, addresses)
-	} else {
-		tell(sink, addresses)
-	}
-	logged := len(sm.Buffers.Atomics)
-	b.state.StepTo(c, warp, pc+1)
-	c.Buffers = nil
-	if len(sm.Buffers.Atomics) > logged {
-		sm.addAtomic(atomic{Warp: warp, PC: pc, Lanes: len(sm.Buffers.Atomics) - logged, block: b, first: logged})
-	}
-	return true
-}
-
-// accessComposite is access for an instruction whose addresses are known only once it has run.
-func (b *block) accessComposite(c *exec.Context, t *traits, warp int, pc program.PC, sink program.AddressSink) (issued bool) {
-	if t.mayBeGlobal && b.atomicsHigh != 0 && b.mayHold(warp) {
-		return false
-	}
-	c.Buffers = &b.sm.Buffers
-	c.Recording, c.Touches = true, c.Touches[:0]
-	b.state.StepTo(c, warp, pc+1)
-	c.Buffers, c.Recording = nil, false
-	tellTouches(sink, &b.sm.addresses, c.Launch.Program.Routines, c.Touches)
-	return true
-}
-
-// executeAlone executes a warp's next instruction between two epochs, straight on memory.
-func (b *block) executeAlone(warp int, clock uint64) {
-	c, pc := b.attach(), b.Next(warp)
-	t := &b.launch.code.traits[pc]
-	c.Clock, c.Touches = clock, c.Touches[:0]
-	if t.isMemory && !t.inst.Composite {
-		access, member := t.inst.Access, b.state.Member(warp)
-		touch := exec.Touch{Space: access.Space, Size: access.Size, Mask: c.Enabled(t.inst, member)}
-		c.Addresses(access, member, &touch.Addresses)
-		c.Touches = append(c.Touches, touch)
-	}
-	c.Recording = t.inst.Composite
-	b.state.StepTo(c, warp, pc+1)
-	c.Recording = false
-	if b.Ahead == nil {
-		b.Ahead = map[int][]exec.Touch{}
-	}
-	b.Ahead[warp] = append([]exec.Touch(nil), c.Touches...)
+	tell(sink, &b.sm.addresses)
 }

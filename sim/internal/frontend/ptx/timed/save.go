@@ -9,6 +9,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/assembler"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
@@ -55,8 +56,10 @@ func (f *frontEnd) save() ([]byte, error) {
 	}
 	for _, l := range f.launches {
 		for _, b := range l.blocks() {
-			if b.Excused != 0 || len(b.Ahead) > 0 || len(b.Signals) > 0 || b.Departed {
-				saved.Holds = append(saved.Holds, savedHolds{Block: b.id(), holds: b.holds})
+			h := b.holds
+			h.Kept = b.keptToSave()
+			if h.Excused|h.Finished != 0 || len(h.Ahead)+len(h.Signals)+len(h.Kept) > 0 || h.Departed {
+				saved.Holds = append(saved.Holds, savedHolds{Block: b.id(), holds: h})
 			}
 		}
 	}
@@ -159,7 +162,7 @@ func ApplyEpoch(epoch []byte, arena *memory.Arena, grids []*simt.Grid) error {
 	if len(epoch) == 0 {
 		return nil
 	}
-	f := newFrontEnd(arena, mostSMs, false)
+	f := newFrontEnd(arena, mostSMs, assembler.Options{})
 	for _, grid := range grids {
 		f.takeOver(grid)
 	}

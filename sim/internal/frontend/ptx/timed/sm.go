@@ -18,6 +18,9 @@ type smState struct {
 	sectors map[blockSector]struct{}
 	indexed int
 
+	keeper    keeper
+	spareKept [][][]keptAccess
+	zeros     [program.WarpSize]uint32
 	addresses program.Addresses
 	spare     []*simt.Block
 	fault     *exec.Fault

@@ -15,15 +15,18 @@ type Warmer struct {
 	SM func(*simt.Block) int
 
 	caches    *timing.Warmer
+	traits    []traits
 	vector    *lanes.Set
 	addresses program.Addresses
 }
 
 // Warmer returns a watcher for a grid.
 func (e *Engine) Warmer(grid *simt.Grid, f config.Footprint) *Warmer {
+	l := e.front.describe(grid)
 	return &Warmer{
 		SM:     func(b *simt.Block) int { return int(b.Index % int64(len(e.SMs))) },
-		caches: e.NewWarmer(e.front.describe(grid), f),
+		caches: e.NewWarmer(l, f),
+		traits: l.code.traits,
 		vector: grid.Launch.Program.Routines,
 	}
 }
@@ -36,8 +39,10 @@ func (w *Warmer) Watch(b *simt.Block) simt.Observer {
 
 // Access is part of simt.Observer.
 func (w *Warmer) Access(warp int, pc exec.PC, touches []exec.Touch) {
-	tellTouches(w.caches.BeginAccess(warp, pc), &w.addresses, w.vector, touches)
-	w.caches.EndAccess(pc)
+	if op := w.traits[pc].principal; op != noOp {
+		tellTouches(w.caches.BeginAccess(warp, op), &w.addresses, w.vector, touches)
+		w.caches.EndAccess(op)
+	}
 }
 
 // Done is part of simt.Observer.

@@ -1,0 +1,243 @@
+package assembler
+
+import (
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
+	"github.com/warpsim/warpsim/sim/internal/program"
+)
+
+const (
+	// lookAhead is how far an operation can be moved up. It keeps the time to schedule a region linear.
+	lookAhead = 160
+	// freeRegisters can be used without lowering any GPU's occupancy, and reservedRegisters are not for values.
+	freeRegisters, reservedRegisters = 32, 4
+)
+
+// expectedLatency is what the assembler assumes. Like a binary, its schedule does not change with the GPU's latencies.
+func expectedLatency(o *operation) int {
+	switch o.Class {
+	case program.Memory:
+		if space := o.access.Access.Space; space == ptx.Shared || space == ptx.Const {
+			return 28
+		}
+		return 300
+	case program.IntDiv, program.FloatDiv, program.FloatRoot, program.DoubleDiv, program.DoubleRoot:
+		return 100
+	case program.Tensor, program.FloatTensor, program.DoubleTensor, program.Shuffle, program.SpecialRegister:
+		return 28
+	case program.Approximate, program.Convert, program.DoubleConvert, program.NarrowConvert, program.BitCount, program.Guard, program.DoubleCompare:
+		return 14
+	case program.DoubleAdd, program.DoubleMul, program.DoubleFma, program.DoubleMinMax:
+		return 8
+	default:
+		return 4
+	}
+}
+
+// schedule reorders each region so that long operations start early, as far as there are registers for their results.
+func (k *kernel) schedule(regions [][]operation) {
+	live := k.findLiveness(regions)
+	for i, operations := range regions {
+		if len(operations) > 2 {
+			s := scheduler{kernel: k, operations: operations, nodes: make([]node, len(operations)), readersLeft: map[Value]int{}}
+			s.link()
+			s.countRegisters(live.in[i], live.out[i])
+			regions[i] = s.run()
+		}
+	}
+}
+
+// scheduler is a list scheduler for one region.
+type scheduler struct {
+	*kernel
+	operations []operation
+	nodes      []node
+	// readersLeft counts the operations that have yet to read each value, and one more if it outlives the region.
+	readersLeft map[Value]int
+	isLive      map[Value]bool
+	inUse       int
+	cycle       int
+}
+
+// node is an operation in the graph of dependences.
+type node struct {
+	successors []edge
+	// waitingFor counts its predecessors that have not been placed.
+	waitingFor int
+	// height is the longest path from it to the end of the region, and readyAt the cycle in which its operands are there.
+	height, readyAt int
+	placed          bool
+}
+
+type edge struct{ to, latency int }
+
+func (s *scheduler) order(from, to, latency int) {
+	if from != to {
+		s.nodes[from].successors = append(s.nodes[from].successors, edge{to, latency})
+		s.nodes[to].waitingFor++
+	}
+}
+
+// link finds what has to come after what, and then each operation's height.
+func (s *scheduler) link() {
+	writer, readers := map[Value]int{}, map[Value][]int{}
+	var accesses []int
+	afterBarrier := 0
+	for i := range s.operations {
+		o := &s.operations[i]
+		for _, r := range o.Reads {
+			if from, written := writer[r]; written {
+				s.order(from, i, expectedLatency(&s.operations[from]))
+			}
+			readers[r] = append(readers[r], i)
+		}
+		for _, w := range o.Writes {
+			if from, written := writer[w]; written {
+				s.order(from, i, 0)
+			}
+			for _, reader := range readers[w] {
+				s.order(reader, i, 0)
+			}
+			writer[w], readers[w] = i, nil
+		}
+		if o.access != nil {
+			s.linkAccess(accesses, i)
+			accesses = append(accesses, i)
+		}
+		if afterBarrier > 0 {
+			s.order(afterBarrier-1, i, 0)
+		}
+		if o.isBarrier {
+			for earlier := afterBarrier; earlier < i; earlier++ {
+				s.order(earlier, i, 0)
+			}
+			afterBarrier, accesses = i+1, nil
+		}
+	}
+	for i, n := range slices.Backward(s.nodes) {
+		s.nodes[i].height = expectedLatency(&s.operations[i])
+		if o := &s.operations[i]; len(o.Writes) == 0 {
+			s.nodes[i].height = 1
+		}
+		for _, e := range n.successors {
+			s.nodes[i].height = max(s.nodes[i].height, e.latency+s.nodes[e.to].height)
+		}
+	}
+}
+
+// linkAccess keeps the loads of a space in order, and its stores, and lets one kind pass the other only where they cannot overlap.
+func (s *scheduler) linkAccess(accesses []int, later int) {
+	b, followsItsLike := s.operations[later].access, false
+	for _, earlier := range slices.Backward(accesses) {
+		if later-earlier > lookAhead {
+			return
+		}
+		a := s.operations[earlier].access
+		isLike := a.Access.Kind == b.Access.Kind && a.Access.Space == b.Access.Space
+		eitherWrites := a.Access.Kind != exec.Load || b.Access.Kind != exec.Load || a.Async.Copies || b.Async.Copies
+		if isLike && !followsItsLike || !isLike && eitherWrites && s.mayOverlap(a, b) {
+			s.order(earlier, later, 0)
+		}
+		followsItsLike = followsItsLike || isLike
+	}
+}
+
+func (s *scheduler) countRegisters(liveIn, liveOut []Value) {
+	s.isLive = map[Value]bool{}
+	for _, v := range liveIn {
+		s.isLive[v] = true
+		s.inUse += s.registersOf(v)
+	}
+	for _, v := range liveOut {
+		s.readersLeft[v]++
+	}
+	for i := range s.operations {
+		for _, r := range s.operations[i].Reads {
+			s.readersLeft[r]++
+		}
+	}
+}
+
+func (s *scheduler) run() []operation {
+	budget := max(s.options.Registers, freeRegisters) - reservedRegisters
+	if most := s.program.Kernel.MaxRegisters; most > 0 {
+		budget = min(budget, most-reservedRegisters)
+	}
+	scheduled := make([]operation, 0, len(s.operations))
+	for first := 0; first < len(s.nodes); {
+		next := s.choose(first, budget)
+		s.place(next)
+		scheduled = append(scheduled, s.operations[next])
+		for first < len(s.nodes) && s.nodes[first].placed {
+			first++
+		}
+	}
+	return scheduled
+}
+
+// choose picks the operation that can start soonest, and among those the highest, if there are registers for it.
+// If there are none for any, it falls back on the PTX's order.
+func (s *scheduler) choose(first, budget int) int {
+	best, found := first, false
+	for i := first; i < min(first+lookAhead, len(s.nodes)); i++ {
+		n := &s.nodes[i]
+		if n.placed || n.waitingFor > 0 || found && !s.isBetter(n, &s.nodes[best]) {
+			continue
+		}
+		if growth := s.growthOf(&s.operations[i]); growth <= 0 || s.inUse+growth <= budget {
+			best, found = i, true
+		}
+	}
+	// Rather than wait with no register to spare, it lets the PTX's next operation have one.
+	if s.nodes[first].readyAt < s.nodes[best].readyAt && s.nodes[best].readyAt > s.cycle && s.inUse < budget {
+		return first
+	}
+	return best
+}
+
+func (s *scheduler) isBetter(a, b *node) bool {
+	aStarts, bStarts := max(a.readyAt, s.cycle), max(b.readyAt, s.cycle)
+	return aStarts < bStarts || aStarts == bStarts && a.height > b.height
+}
+
+// growthOf is how many more registers are in use after an operation than before it.
+func (s *scheduler) growthOf(o *operation) (growth int) {
+	for _, w := range o.Writes {
+		if !s.isLive[w] {
+			growth += s.registersOf(w)
+		}
+	}
+	for _, r := range o.Reads {
+		if s.readersLeft[r] == 1 && s.isLive[r] {
+			growth -= s.registersOf(r)
+		}
+	}
+	return growth
+}
+
+func (s *scheduler) place(i int) {
+	o, n := &s.operations[i], &s.nodes[i]
+	n.placed = true
+	s.cycle = max(s.cycle, n.readyAt)
+	for _, e := range n.successors {
+		next := &s.nodes[e.to]
+		next.waitingFor--
+		next.readyAt = max(next.readyAt, s.cycle+e.latency)
+	}
+	s.cycle++
+	for _, r := range o.Reads {
+		s.readersLeft[r]--
+		if s.readersLeft[r] == 0 && s.isLive[r] {
+			s.isLive[r] = false
+			s.inUse -= s.registersOf(r)
+		}
+	}
+	for _, w := range o.Writes {
+		if s.readersLeft[w] > 0 && !s.isLive[w] {
+			s.isLive[w] = true
+			s.inUse += s.registersOf(w)
+		}
+	}
+}

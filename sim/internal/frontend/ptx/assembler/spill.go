@@ -1,0 +1,154 @@
+package assembler
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/program"
+)
+
+const (
+	// loopWeight is how many times the assembler expects a loop to run, and deepestLoop how many levels it tells apart.
+	loopWeight, deepestLoop = 8, 4
+	// reloadAhead is how many operations before its use a value is reloaded, and for how many it then stays in a register.
+	reloadAhead = 8
+)
+
+// lifetime is the span of operations, counted through the whole listing, in which a value needs its registers.
+type lifetime struct {
+	value       Value
+	first, last int
+	// cost is the accesses that spilling it would add, with those in loops weighing more.
+	cost int
+}
+
+// spill moves values to local memory where more are live than a thread has registers.
+//
+// A real assembler saves registers in ways that this one does not, such as computing a value again. So a count that came
+// from one is taken to be enough unless it is exceeded by a quarter; past that, this one spills down to the count itself.
+func (k *kernel) spill(regions [][]operation) {
+	registers := k.options.Registers
+	if registers == 0 {
+		return
+	}
+	lifetimes := k.lifetimesOf(regions)
+	if len(k.chooseSpills(lifetimes, registers+registers/4+reservedRegisters)) == 0 {
+		return
+	}
+	slots := map[Value]int64{}
+	for _, v := range k.chooseSpills(lifetimes, registers) {
+		bytes := k.bytesOf(v)
+		k.spillBytes = (k.spillBytes + bytes - 1) / bytes * bytes
+		slots[v] = int64(k.spillBytes)
+		k.spillBytes += bytes
+	}
+	for i := range regions {
+		regions[i] = k.withSpills(regions[i], slots)
+	}
+}
+
+func (k *kernel) bytesOf(v Value) int { return 4 * k.values[v].words }
+
+// lifetimesOf lists them in order of their starts.
+func (k *kernel) lifetimesOf(regions [][]operation) []lifetime {
+	live, depths := k.findLiveness(regions), k.loopDepths()
+	lifetimes := make([]lifetime, len(k.values))
+	position := 1
+	mention := func(values []Value, cost int) {
+		for _, v := range values {
+			l := &lifetimes[v]
+			l.value, l.first, l.last = v, cmp.Or(l.first, position), position
+			l.cost += cost
+		}
+	}
+	for i, operations := range regions {
+		cost := 1
+		for range min(depths[i], deepestLoop) {
+			cost *= loopWeight
+		}
+		mention(live.in[i], 0)
+		for j := range operations {
+			mention(operations[j].Reads, cost)
+			position++
+			mention(operations[j].Writes, cost)
+		}
+		mention(live.out[i], 0)
+	}
+	lifetimes = slices.DeleteFunc(lifetimes, func(l lifetime) bool { return l.first == 0 || k.needsNoRegister(l.value) })
+	slices.SortStableFunc(lifetimes, func(a, b lifetime) int { return a.first - b.first })
+	return lifetimes
+}
+
+// needsNoRegister is true of a constant too, which can be fetched again from where it came.
+func (k *kernel) needsNoRegister(v Value) bool {
+	writers := k.values[v].writers
+	return k.registersOf(v) == 0 || len(writers) == 1 && k.code[writers[0]].form == constant
+}
+
+// loopDepths counts, for each region, the branches back that span it.
+func (k *kernel) loopDepths() []int {
+	depths := make([]int, len(k.regions)+1)
+	for pc := range k.code {
+		if in := &k.code[pc]; in.Flow == exec.Branch && in.Target <= in.pc {
+			depths[k.code[in.Target].region]++
+			depths[in.region+1]--
+		}
+	}
+	for i := range k.regions {
+		depths[i+1] += depths[i]
+	}
+	return depths
+}
+
+// chooseSpills scans the lifetimes, and wherever too many overlap gives up the one that costs least for its length.
+func (k *kernel) chooseSpills(lifetimes []lifetime, registers int) (spilled []Value) {
+	var active []lifetime
+	for _, next := range lifetimes {
+		active = slices.DeleteFunc(active, func(l lifetime) bool { return l.last < next.first })
+		active = append(active, next)
+		inUse := 0
+		for _, l := range active {
+			inUse += k.registersOf(l.value)
+		}
+		for inUse > registers {
+			cheapest := slices.MinFunc(active, func(a, b lifetime) int { return a.cost*(b.last-b.first+1) - b.cost*(a.last-a.first+1) })
+			active = slices.DeleteFunc(active, func(l lifetime) bool { return l == cheapest })
+			inUse -= k.registersOf(cheapest.value)
+			spilled = append(spilled, cheapest.value)
+		}
+	}
+	return spilled
+}
+
+// withSpills stores each spilled value after it is written, and reloads it before it is read, unless it has just been in a register.
+func (k *kernel) withSpills(operations []operation, slots map[Value]int64) []operation {
+	before := make([][]operation, len(operations))
+	lastSeen := map[Value]int{}
+	for i := range operations {
+		o := &operations[i]
+		for _, r := range o.Reads {
+			seen, wasSeen := lastSeen[r]
+			if slot, isSpilled := slots[r]; isSpilled && (!wasSeen || i-seen > 2*reloadAhead) {
+				at := max(i-reloadAhead, 0)
+				reload := Op{PC: o.PC, Role: Reload, Class: program.Memory, Writes: []Value{r}, Bytes: uint64(k.bytesOf(r)), Offset: slot}
+				before[at] = append(before[at], operation{Op: reload})
+			}
+			lastSeen[r] = i
+		}
+		for _, w := range o.Writes {
+			// The last operation of a region stays last.
+			if slot, isSpilled := slots[w]; isSpilled && i+1 < len(operations) {
+				at := min(i+reloadAhead, len(operations)-1)
+				store := Op{PC: o.PC, Role: Spill, Class: program.Memory, Reads: []Value{w}, Bytes: uint64(k.bytesOf(w)), Offset: slot}
+				before[at] = append(before[at], operation{Op: store})
+			}
+			lastSeen[w] = i
+		}
+	}
+	var list []operation
+	for i := range operations {
+		list = append(append(list, before[i]...), operations[i])
+	}
+	return list
+}
