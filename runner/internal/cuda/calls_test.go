@@ -14,7 +14,7 @@ func TestEveryHandlerBelongsToAFunctionThatProgramsCanCall(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name := range newParts(&api.Caller{}, nil, 0).supported() {
+	for name := range newParts(&api.Caller{}, nil, 0, nil).supported() {
 		if !slices.Contains(library.Functions, name) {
 			t.Errorf("the shim does not define %s", name)
 		}

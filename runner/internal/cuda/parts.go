@@ -8,6 +8,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/cuda/device"
 	"github.com/warpsim/warpsim/runner/internal/cuda/graphs"
+	"github.com/warpsim/warpsim/runner/internal/cuda/ipc"
 	"github.com/warpsim/warpsim/runner/internal/cuda/launches"
 	"github.com/warpsim/warpsim/runner/internal/cuda/libraries"
 	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
@@ -28,6 +29,7 @@ type parts struct {
 	Errors    *lastErrors
 	Streams   *streams.Streams
 	Memory    *memory.Memory
+	Sharing   *ipc.Sharing `saved:"-"`
 	Virtual   *virtual.Space
 	Modules   *modules.Modules
 	Launcher  *launches.Launcher
@@ -39,13 +41,14 @@ type parts struct {
 	Libraries *libraries.Libraries
 }
 
-func newParts(caller *api.Caller, simulator command.Device, computeCapability int) *parts {
+func newParts(caller *api.Caller, simulator command.Device, computeCapability int, exchange *ipc.Exchange) *parts {
 	gpu := api.NewGPU(caller, simulator)
 	p := &parts{Progress: &progress{}, Caller: caller, GPU: gpu}
 	p.Errors = newLastErrors(caller, gpu)
 	p.Streams = streams.New(caller, gpu)
 	p.Memory = memory.New(caller, gpu, p.Streams)
-	p.Virtual = virtual.New(caller, gpu, p.Streams, p.Memory)
+	p.Sharing = ipc.New(caller, gpu, p.Streams, p.Memory, exchange)
+	p.Virtual = virtual.New(caller, gpu, p.Streams, p.Memory, p.Sharing)
 	p.Modules = modules.New(caller, gpu, p.Memory, computeCapability)
 	p.Launcher = launches.New(caller, gpu, p.Streams, p.Memory, p.Modules)
 	p.Copier = transfers.New(caller, gpu, p.Streams, p.Memory, p.Modules)
@@ -59,9 +62,11 @@ func newParts(caller *api.Caller, simulator command.Device, computeCapability in
 
 // destroyAll is each part's share of cudaDeviceReset.
 func (p *parts) destroyAll() error {
+	if err := p.Sharing.Reset(); err != nil {
+		return err
+	}
 	p.Streams.Reset()
 	p.Modules.Reset()
-	p.Virtual.Reset()
 	p.Libraries.Reset()
 	return cmp.Or(p.Textures.Reset(), p.Memory.Reset())
 }
@@ -92,7 +97,7 @@ func (p *parts) supported() map[string]function {
 			p.Streams.Calls(), p.Streams.EventCalls(), p.Streams.AttributeCalls(),
 			p.Memory.Calls(), p.Memory.PoolCalls(), p.Memory.PinnedCalls(), p.Memory.ArrayCalls(), p.Memory.PointerCalls(p.Device.CurrentContext),
 			p.Modules.Calls(), p.Modules.LinkCalls(), p.Modules.KernelCalls(), p.Modules.OccupancyCalls(), p.Modules.SymbolCalls(),
-			p.Launcher.Calls(),
+			p.Launcher.Calls(), p.Sharing.Calls(),
 			p.Copier.CopyCalls(), p.Copier.ArrayCalls(), p.Copier.FillCalls(),
 			p.Textures.Calls(), tensormaps.Calls(p.Caller, p.GPU),
 			p.Graphs.Calls(), p.Graphs.EdgeCalls(), p.Graphs.NodeCalls(), p.Graphs.AnyNodeCalls(), p.Graphs.ExecutableCalls(), p.Graphs.CaptureCalls(),
@@ -104,7 +109,23 @@ func (p *parts) supported() map[string]function {
 			addCalls(all, group, needs)
 		}
 	}
+	addPreludes(all, p.Sharing.Preludes())
 	return all
+}
+
+// addPreludes puts handlers before those that some functions have.
+func addPreludes(to map[string]function, preludes api.Calls) {
+	for names, prelude := range preludes {
+		for name := range strings.FieldsSeq(names) {
+			f := to[name]
+			to[name] = function{needs: f.needs, handle: func(a api.Args) error {
+				if err := prelude(a); err != nil {
+					return err
+				}
+				return f.handle(a)
+			}}
+		}
+	}
 }
 
 func addCalls(to map[string]function, group api.Calls, needs need) {

@@ -14,6 +14,7 @@ import (
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+	"github.com/warpsim/warpsim/runner/internal/cuda/ipc"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/process"
@@ -46,6 +47,7 @@ type Process struct {
 	// From is the snapshot from which a traced program goes on. Drive sets it for one that starts for the first time.
 	From *Snapshot
 
+	exchange    ipc.Exchange
 	library     *shim.Library
 	ownListener *shim.Listener
 	listener    *shim.Listener // the same, while it takes peers

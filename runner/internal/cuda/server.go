@@ -39,7 +39,7 @@ const (
 
 func newServer(link *shim.Link, simulator command.Device, program *Process, names []string) *server {
 	caller := &api.Caller{Link: link, Executable: cmp.Or(link.Executable(), program.Path)}
-	s := &server{parts: newParts(caller, simulator, program.ComputeCapability), link: link}
+	s := &server{parts: newParts(caller, simulator, program.ComputeCapability, &program.exchange), link: link}
 	s.Launcher.Blocking = link.StartedWith("CUDA_LAUNCH_BLOCKING=1")
 	if link.Forked {
 		simulator.Warn("this process was forked from one that had used CUDA, so its calls fail, as they do on a GPU")
@@ -88,6 +88,9 @@ func (s *server) serve(idle func() error) (err error) {
 	if errors.Is(err, shim.ErrGone) {
 		return nil
 	}
+	if errors.Is(err, command.ErrDiverged) && s.Sharing.InUse() {
+		return fmt.Errorf("%w.\nIt shares memory with other processes, and what they write while it works reaches it at other calls each time", err)
+	}
 	if threads := s.Progress.Threads; errors.Is(err, command.ErrDiverged) && threads > 1 {
 		err = fmt.Errorf("%w.\nIt has called CUDA from %d threads, and those that race make their calls in another order each time", err, threads)
 	}
@@ -130,6 +133,9 @@ func (s *server) answer() (err error) {
 	if api.WithoutStatus(err) == nil {
 		s.Progress.Stage = startingWork
 		flushErr := s.Streams.Flush()
+		if flushErr == nil && s.GPU.Sticky == 0 {
+			flushErr = s.Sharing.Publish()
+		}
 		err = cmp.Or(api.WithoutStatus(flushErr), err, flushErr)
 	}
 	if code, isStatus := errors.AsType[api.Status](err); isStatus {
@@ -155,6 +161,11 @@ func (s *server) handle() error {
 	f := &s.functions[s.Progress.Call.Function]
 	if err := s.admit(f); err != nil {
 		return err
+	}
+	if s.GPU.Sticky == 0 {
+		if err := s.Sharing.Receive(); err != nil {
+			return err
+		}
 	}
 	// Handlers change their arguments, and a resume needs them as they came.
 	s.arguments = s.Progress.Call.Args

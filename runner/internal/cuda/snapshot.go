@@ -110,6 +110,8 @@ func (p *Process) Capture(goesOn bool) (s *Snapshot, finish func() error, err er
 	switch {
 	case p.Several:
 		return nil, nil, errors.New("it has several CUDA processes")
+	case p.server != nil && p.server.Sharing.InUse():
+		return nil, nil, errors.New("it shares memory or events among several CUDA processes")
 	case !p.IsBetweenSteps():
 		return nil, nil, fmt.Errorf("it is in the middle of %s", p.server.Caller.Function.Name)
 	}

@@ -25,6 +25,9 @@ type GPU struct {
 	// HasActed says that the handler in progress has done something that it would do again if it were run again.
 	HasActed bool `saved:"-"`
 
+	// NonLaunches counts the commands other than launches.
+	NonLaunches int `saved:"-"`
+
 	// Output is what kernels have printed. The program prints it when it next waits for a call.
 	Output     []byte
 	Refused    map[string]bool
@@ -118,6 +121,9 @@ func (g *GPU) Tell(c *command.Command) error {
 func (g *GPU) send(c *command.Command) (command.Reply, error) {
 	if g.Sticky != 0 {
 		return command.Reply{}, g.Sticky
+	}
+	if c.Op != command.Launch {
+		g.NonLaunches++
 	}
 	reply, err := g.device.Do(c)
 	g.Output = append(g.Output, reply.Output...)

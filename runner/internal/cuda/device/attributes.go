@@ -78,6 +78,9 @@ func attributes() []attribute {
 		{111, at{720, 696}, 8, from(command.SharedReserved)},
 		{99, at{728, 704}, 4, yes},          // hostRegisterSupported
 		{102, at{}, 4, yes},                 // virtual memory management
+		{103, at{}, 4, yes},                 // its handles can be file descriptors
+		{119, at{760, 736}, 4, yes},         // and so can those of pools
+		{125, at{768, 744}, 4, yes},         // ipcEventSupported
 		{115, at{744, 720}, 4, yes},         // memoryPoolsSupported
 		{120, at{772, 748}, 4, sinceHopper}, // clusterLaunch
 		{127, at{}, 4, sinceHopper},         // tensor maps

@@ -2,7 +2,6 @@ package memory
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"time"
 
@@ -81,12 +80,7 @@ func (m *Memory) patch(r *Region, run shim.Range) error {
 	copy(data, shared.View(run.Address, run.Size))
 	m.ExposeTargets(run.Address, data)
 	if m.Stale { // A kernel may have written the bytes in between, so a mask picks out the host's.
-		data = append(data, make([]byte, (run.Size+7)/8)...)
-		for i, old := range agreed {
-			if data[i] != old {
-				data[len(agreed)+i/8] |= 1 << (i % 8)
-			}
-		}
+		data = AppendMask(data, agreed)
 	}
 	copy(agreed, data)
 	first, last := (run.Address-r.Address)/sim.ChunkSize, (run.Address+run.Size-1-r.Address)/sim.ChunkSize
@@ -111,24 +105,9 @@ func (m *Memory) pullRegion(r *Region) error {
 	if len(r.Known) == 0 {
 		r.Known = make([]checkpoint.Data, (r.Size+sim.ChunkSize-1)/sim.ChunkSize)
 	}
-	for done := uint64(0); done < r.Size; done += command.MaxTransfer {
-		size := min(r.Size-done, command.MaxTransfer)
-		c := &command.Command{Op: command.Refresh, Address: r.Address + done, Size: size, Bytes: m.buffer(size), Known: r.Known[done/sim.ChunkSize:]}
-		reply, err := m.gpu.Give(c)
-		if err != nil {
-			return err
-		}
-		for i, part := range reply.Parts {
-			if c.Knows(i, &part) {
-				continue
-			}
-			c.Known[i] = part
-			if err := m.merge(r, c.Address+uint64(i)*sim.ChunkSize, c.Bytes[i*sim.ChunkSize:][:part.Size]); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return Refresh(m.gpu, r.Address, r.Size, r.Known, m.buffer(command.MaxTransfer), func(offset uint64, fresh []byte) error {
+		return m.merge(r, r.Address+offset, fresh)
+	})
 }
 
 // merge changes only those of the host's bytes that the device has changed.
@@ -138,20 +117,7 @@ func (m *Memory) merge(r *Region, address uint64, fresh []byte) error {
 	if bytes.Equal(fresh, agreed) {
 		return nil
 	}
-	word := binary.LittleEndian.Uint64
-	for i := 0; i < len(fresh); i += 8 {
-		switch whole := i+8 <= len(fresh); {
-		case whole && word(fresh[i:]) == word(agreed[i:]):
-		case whole && word(view[i:]) == word(agreed[i:]):
-			binary.LittleEndian.PutUint64(view[i:], word(fresh[i:]))
-		default:
-			for j := i; j < min(i+8, len(fresh)); j++ {
-				if fresh[j] != agreed[j] {
-					view[j] = fresh[j]
-				}
-			}
-		}
-	}
+	WriteChanges(view, fresh, agreed)
 	copy(agreed, fresh)
 	if r.isMirror() {
 		return link.Write(r.Original.Address+address-r.Address, view)

@@ -49,7 +49,7 @@ func (m *Memory) Free(r *Region) error {
 	return nil
 }
 
-// Reset frees everything but the variables of modules.
+// Reset frees all that belongs to the context.
 func (m *Memory) Reset() error {
 	m.Arrays.Items = nil
 	for _, r := range slices.Clone(m.Regions) {
@@ -57,7 +57,7 @@ func (m *Memory) Reset() error {
 		switch {
 		case r.Kind == Registered: // Its mirror goes in its own turn, since host addresses have no fixed order.
 			err = m.drop(r)
-		case r.Owner != OfModule:
+		case !r.OutlivesReset():
 			err = m.Free(r)
 		}
 		if err != nil {

@@ -63,8 +63,9 @@ type Owner uint8
 const (
 	OfProgram Owner = iota
 	OfRuntime
-	OfGraph  // it stays for the next launch, whatever the program frees
-	OfModule // it outlives a reset
+	OfGraph // it stays for the next launch, whatever the program frees
+	OfModule
+	OfMapping // of virtual memory management
 )
 
 // Region is one allocation.
@@ -80,6 +81,11 @@ type Region struct {
 	IsExposed        bool
 	// Known is what the device had in each chunk when the region was last pulled.
 	Known []checkpoint.Data
+}
+
+// OutlivesReset reports whether a region belongs to no context.
+func (r *Region) OutlivesReset() bool {
+	return r.Owner == OfModule || r.Owner == OfMapping || r.Pool != nil
 }
 
 func (r *Region) isMirror() bool { return r.Original != nil }

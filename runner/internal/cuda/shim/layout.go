@@ -56,6 +56,7 @@ const (
 	actMap
 	actFindFunction
 	actStartCallbacks
+	actNewFile
 )
 
 type hello struct {

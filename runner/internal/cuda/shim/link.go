@@ -165,7 +165,7 @@ func (l *Link) send(o order) {
 // ask has the shim do something in the middle of a call.
 func (l *Link) ask(o order) (result uint64, err error) {
 	l.asking = true
-	l.changed = l.changed || o.action == actWrite || o.action == actAllocate || o.action == actFree
+	l.changed = l.changed || o.action == actWrite || o.action == actAllocate || o.action == actFree || o.action == actNewFile
 	l.send(o)
 	err = l.await(l.idle)
 	l.asking = false

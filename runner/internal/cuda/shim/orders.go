@@ -106,6 +106,13 @@ func (l *Link) Free(address uint64) error {
 	return err
 }
 
+// NewFile opens an empty file in the program's memory. It returns the descriptor, or -1.
+func (l *Link) NewFile(name string) (int, error) {
+	copy(l.Staging, name+"\x00")
+	descriptor, err := l.ask(order{action: actNewFile})
+	return int(descriptor), err
+}
+
 // DriverFunction returns the address of a function of libcuda, by its place in Library.Functions.
 func (l *Link) DriverFunction(index int) (uint64, error) {
 	return l.ask(order{action: actFindFunction, size: uint64(index)})

@@ -24,6 +24,12 @@ func (l *Link) Resolve(path string) string {
 	return fmt.Sprintf("/proc/%d/cwd/%s", l.process, path)
 }
 
+// FileName starts with the name that NewFile has given to what a descriptor of the CUDA process is open on.
+func (l *Link) FileName(descriptor int) string {
+	path, _ := os.Readlink(fmt.Sprintf("/proc/%d/fd/%d", l.process, descriptor)) // A closed one has no name.
+	return strings.TrimPrefix(path, "/memfd:")
+}
+
 // StartedWith reports whether the CUDA process had an entry, NAME=VALUE, in its environment.
 func (l *Link) StartedWith(entry string) bool {
 	environment, _ := os.ReadFile(fmt.Sprintf("/proc/%d/environ", l.process)) // it may have ended already

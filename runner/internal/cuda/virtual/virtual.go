@@ -11,6 +11,7 @@ import (
 
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/cuda/api"
+	"github.com/warpsim/warpsim/runner/internal/cuda/ipc"
 	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
@@ -25,6 +26,7 @@ type Space struct {
 	gpu     *api.GPU
 	streams *streams.Streams
 	memory  *memory.Memory
+	sharing *ipc.Sharing
 
 	Reservations map[uint64]*reservation // by address
 	Handles      api.Table[physical]
@@ -45,6 +47,8 @@ type physical struct {
 	Parked     *memory.Region
 	References int
 	Access     uint64
+	// segment has its bytes if other processes may have it too.
+	segment ipc.SegmentID
 }
 
 // location is a CUmemLocation.
@@ -62,28 +66,24 @@ type properties struct {
 }
 
 // New returns a Space with nothing reserved.
-func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, m *memory.Memory) *Space {
-	return &Space{caller: caller, gpu: gpu, streams: s, memory: m, Reservations: map[uint64]*reservation{}}
+func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, m *memory.Memory, sharing *ipc.Sharing) *Space {
+	return &Space{caller: caller, gpu: gpu, streams: s, memory: m, sharing: sharing, Reservations: map[uint64]*reservation{}}
 }
 
-// Reset forgets everything. The memory goes with all other.
-func (s *Space) Reset() {
-	clear(s.Reservations)
-	s.Handles.Items, s.Mapped, s.memory.UnmappedBytes = nil, nil, 0
-}
-
-// Calls are all those of virtual memory management, but for sharing between processes.
+// Calls are all those of virtual memory management.
 func (s *Space) Calls() api.Calls {
 	return api.Calls{
-		"cuMemGetAllocationGranularity": func(a api.Args) error { return api.Put(s.caller, a[0], uint64(granularity)) },
-		"cuMemAddressReserve":           s.reserve,
-		"cuMemAddressFree":              s.freeAddresses,
-		"cuMemCreate":                   s.create,
-		"cuMemRelease":                  s.ofHandle(0, s.release),
-		"cuMemMap":                      s.ofHandle(3, s.mapAt),
-		"cuMemUnmap":                    s.unmap,
-		"cuMemSetAccess":                s.setAccess,
-		"cuMemGetAccess":                s.ofAddress(2, func(p *physical, a api.Args) error { return api.Put(s.caller, a[0], p.Access) }),
+		"cuMemGetAllocationGranularity":  func(a api.Args) error { return api.Put(s.caller, a[0], uint64(granularity)) },
+		"cuMemAddressReserve":            s.reserve,
+		"cuMemAddressFree":               s.freeAddresses,
+		"cuMemCreate":                    s.create,
+		"cuMemRelease":                   s.ofHandle(0, s.release),
+		"cuMemMap":                       s.ofHandle(3, s.mapAt),
+		"cuMemExportToShareableHandle":   s.ofHandle(1, s.export),
+		"cuMemImportFromShareableHandle": s.importShared,
+		"cuMemUnmap":                     s.unmap,
+		"cuMemSetAccess":                 s.setAccess,
+		"cuMemGetAccess":                 s.ofAddress(2, func(p *physical, a api.Args) error { return api.Put(s.caller, a[0], p.Access) }),
 		"cuMemRetainAllocationHandle": s.ofAddress(1, func(p *physical, a api.Args) error {
 			p.References++
 			s.Handles.Items[p.Handle] = p
@@ -153,7 +153,7 @@ func (s *Space) reserve(a api.Args) error {
 	if err != nil {
 		return err
 	}
-	backing.Owner = memory.OfRuntime
+	backing.Owner = memory.OfMapping
 	s.memory.UnmappedBytes += backing.Size
 	address := (backing.Address + alignment - 1) &^ (alignment - 1)
 	s.Reservations[address] = &reservation{shim.Range{Address: address, Size: size}, backing}
@@ -187,9 +187,12 @@ func (s *Space) create(a api.Args) error {
 		return s.gpu.Unsupported("of memory anywhere but on device 0")
 	}
 	wanted.Compression = 0 // It is only a request, and the program can ask what it got.
-	p := &physical{Properties: wanted, Range: shim.Range{Size: a[1]}, References: 1}
-	p.Handle = s.Handles.Add(p)
-	return api.Put(s.caller, a[0], p.Handle)
+	return s.putNew(a[0], &physical{Properties: wanted, Range: shim.Range{Size: a[1]}})
+}
+
+func (s *Space) putNew(result uint64, p *physical) error {
+	p.Handle, p.References = s.Handles.Add(p), 1
+	return api.Put(s.caller, result, p.Handle)
 }
 
 func (s *Space) release(p *physical, _ api.Args) error {
@@ -239,6 +242,9 @@ func (s *Space) mapAt(p *physical, a api.Args) error {
 	s.Mapped = append(s.Mapped, p)
 	slices.SortFunc(s.Mapped, func(x, y *physical) int { return cmp.Compare(x.Address, y.Address) })
 	s.memory.UnmappedBytes -= size
+	if p.segment != 0 {
+		return s.sharing.Map(p.segment, address)
+	}
 	return nil
 }
 
@@ -263,6 +269,9 @@ func (s *Space) unmap(a api.Args) error {
 
 // park keeps the bytes of memory that can be mapped again.
 func (s *Space) park(p *physical) error {
+	if p.segment != 0 {
+		return s.sharing.Detach(p.Address)
+	}
 	if p.References == 0 {
 		return nil
 	}
@@ -270,7 +279,7 @@ func (s *Space) park(p *physical) error {
 	if err != nil {
 		return err
 	}
-	p.Parked, parked.Owner = parked, memory.OfRuntime
+	p.Parked, parked.Owner = parked, memory.OfMapping
 	return s.gpu.Tell(&command.Command{Op: command.Copy, Address: parked.Address, From: p.Address, Size: p.Size})
 }
 

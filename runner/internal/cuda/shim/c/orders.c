@@ -43,6 +43,7 @@ word obey(void) {
     case MAP: o->result = mmap(address, o->size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, host_memory, o->pitch) == address; break;
     case FIND_FUNCTION: o->result = (word)driver_functions[o->size]; break;
     case START_CALLBACKS: start_callbacks(); break;
+    case NEW_FILE: o->result = memfd_create(staging, 0); break;
     default: deliver(o->size); return o->result;
     }
   }

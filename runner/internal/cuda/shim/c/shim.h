@@ -29,7 +29,7 @@ typedef struct { unsigned x, y, z; } dim3;
 struct call { uint16_t function; uint8_t version, posted; uint32_t thread; word size, args[12]; };
 struct order { word action, address, size, rows, pitch, result, unused[2]; };
 struct hello { word purpose, value; };
-enum { RETURN, READ, READ_STRING, WRITE, GATHER, PRINT, ALLOCATE, FREE, MAP, FIND_FUNCTION, START_CALLBACKS };
+enum { RETURN, READ, READ_STRING, WRITE, GATHER, PRINT, ALLOCATE, FREE, MAP, FIND_FUNCTION, START_CALLBACKS, NEW_FILE };
 enum { WATCH, TIME, CLAIM };
 struct bell { _Atomic uint32_t rung, asleep; char unused[56]; };
 struct shared {
