@@ -29,6 +29,9 @@ type Host interface {
 	// Keep returns the address of a lasting copy of a string.
 	Keep(text string) (uint64, error)
 
+	// Warn shows the user a message, once.
+	Warn(message string)
+
 	// GPU tells less than Describe, so that a recording depends on less.
 	GPU() (GPU, error)
 	Describe() (*command.Properties, error)

@@ -61,6 +61,8 @@ func (h host) New(size int) (uint64, error) {
 
 func (h host) Delete(address uint64) error { return h.caller.Link.Free(address) }
 
+func (h host) Warn(message string) { h.gpu.Warn(message) }
+
 func (h host) Keep(text string) (uint64, error) {
 	address, err := h.caller.Keep(text)
 	return address, translate(err)

@@ -19,7 +19,7 @@ const (
 
 func (s shape) String() string { return [...]string{"bits", "uniform", "normal", "lognormal"}[s] }
 
-// distribution turns words into values. A double takes two words.
+// distribution turns words into values. A double takes two words, and also stands for 64 plain bits.
 type distribution struct {
 	Shape shape
 	Data  emit.Data
@@ -57,16 +57,20 @@ func (d distribution) appendValues(output []byte, words []uint32, mean, deviatio
 		values[i], values[i+1] = mean+radius*sine, mean+radius*cosine
 	}
 	for _, value := range values {
-		if d.Shape == logNormal {
-			value = math.Exp(value)
-		}
-		if d.Data == emit.Double {
-			output = binary.LittleEndian.AppendUint64(output, math.Float64bits(value))
-		} else {
-			output = binary.LittleEndian.AppendUint32(output, math.Float32bits(float32(value)))
-		}
+		output = d.appendReal(output, value)
 	}
 	return output
+}
+
+// appendReal takes the normal value of a log-normal one.
+func (d distribution) appendReal(output []byte, value float64) []byte {
+	if d.Shape == logNormal {
+		value = math.Exp(value)
+	}
+	if d.Data == emit.Double {
+		return binary.LittleEndian.AppendUint64(output, math.Float64bits(value))
+	}
+	return binary.LittleEndian.AppendUint32(output, math.Float32bits(float32(value)))
 }
 
 // write is appendValues in a kernel.

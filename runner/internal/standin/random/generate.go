@@ -39,6 +39,16 @@ func (g *generator) freeStates(host standin.Host) error {
 	}
 }
 
+func (g *generator) firstStates() (states []byte) {
+	// Numbers can always be encoded.
+	if g.isQuasi() {
+		states, _ = binary.Append(nil, binary.LittleEndian, allDirections(int(g.Dimensions)))
+	} else {
+		states, _ = binary.Append(nil, binary.LittleEndian, g.engine().start(g.Seed, g.Offset))
+	}
+	return states
+}
+
 // seed makes the states, unless they are up to date.
 func (g *generator) seed(c *standin.Call) (err error) {
 	if g.Seeded {
@@ -47,7 +57,7 @@ func (g *generator) seed(c *standin.Call) (err error) {
 	if err := g.freeStates(c); err != nil {
 		return err
 	}
-	states, _ := binary.Append(nil, binary.LittleEndian, g.engine().start(g.Seed, g.Offset)) // Numbers can always be encoded.
+	states := g.firstStates()
 	g.Seeded, g.Position = true, g.Offset
 	if !g.OnHost {
 		g.States, err = c.Upload(states, 0)
@@ -78,8 +88,13 @@ func (d distribution) generate(g *generator, c *standin.Call) error {
 	if d.Shape >= normal {
 		r.mean, r.deviation = c.Real(d.Data == emit.Double), c.Real(d.Data == emit.Double)
 	}
+	if g.isQuasi() {
+		r.Group = int(g.Dimensions)
+	}
 	switch {
-	case r.count%d.values() != 0:
+	case d.Shape == bits && 8*d.Data.Bytes() != g.width():
+		return errWrongType
+	case r.count%r.Group != 0:
 		return errOddLength
 	case r.count < 0 || r.count > math.MaxInt32/2:
 		return standin.Unsupported("of more than 2^30 numbers")
@@ -90,6 +105,9 @@ func (d distribution) generate(g *generator, c *standin.Call) error {
 	}
 	if err := g.seed(c); err != nil {
 		return err
+	}
+	if g.isQuasi() {
+		return r.generateQuasi(g, c)
 	}
 	groups, advance := g.Position, r.count/r.Group
 	if g.Type == philoxType {
@@ -137,11 +155,15 @@ func (r *request) launch(g *generator) *standin.Launch {
 	l.Args.Int("first_lane", r.firstLane)
 	l.Args.Int("skipped", r.skipped)
 	l.Args.Int("count", r.count)
-	if r.Shape >= normal {
-		l.Args.Real("mean", r.Data.Register(), r.mean)
-		l.Args.Real("deviation", r.Data.Register(), r.deviation)
-	}
+	r.addParameters(&l.Args)
 	return l
+}
+
+func (r *request) addParameters(args *emit.Args) {
+	if r.Shape >= normal {
+		args.Real("mean", r.Data.Register(), r.mean)
+		args.Real("deviation", r.Data.Register(), r.deviation)
+	}
 }
 
 // kernel has a thread for each lane.

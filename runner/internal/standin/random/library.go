@@ -1,4 +1,4 @@
-// Package random stands in for cuRAND's host interface, with the generators XORWOW and Philox.
+// Package random stands in for cuRAND's host interface, with the generators XORWOW, Philox and Sobol.
 // They give the numbers that cuRAND's do, in the same order, so a program's results can be compared with a GPU's.
 package random
 
@@ -10,26 +10,32 @@ import (
 )
 
 // These are curandRngType_ts.
-const defaultType, xorwowType, philoxType = 100, 101, 161
+const (
+	defaultType, xorwowType, philoxType        = 100, 101, 161
+	defaultQuasiType, sobol32Type, sobol64Type = 200, 201, 203
+)
 
 // generator is what a curandGenerator_t points to.
 type generator struct {
 	Magic        uint64
 	Type         int32
 	OnHost       bool
-	Seeded       bool // the states follow from the seed and the offset
-	_            [2]byte
+	Seeded       bool   // the states follow from the seed and the offset
+	Dimensions   uint16 // of a Sobol sequence
 	Seed, Offset uint64
-	// Position is how far the sequence has got: in values for Philox, and in groups for XORWOW.
+	// Position is how far the sequence has got: in values for Philox, in groups for XORWOW, and in points for Sobol.
 	Position uint64
-	// States is the address of those of all lanes, in the memory that the numbers go to.
+	// States is the address of those of all lanes, or of the directions, in the memory that the numbers go to.
 	States uint64
 	Stream standin.Stream
 }
 
 const generatorMagic = 0x646e6172
 
-var errOddLength = standin.NewStatus("normal numbers come in pairs, and it asks for an odd number")
+var (
+	errOddLength = standin.NewStatus("normal numbers come in pairs, and quasirandom ones in whole points")
+	errWrongType = standin.NewStatus("its generator is of another type")
+)
 
 // version is that of cuRAND in CUDA 12.
 var version = standin.Version{Major: 10, Minor: 3}
@@ -49,6 +55,9 @@ func Library() *standin.Library {
 			return nil
 		}),
 		"curandSetPseudoRandomGeneratorSeed": changing(func(g *generator, c *standin.Call) error {
+			if g.isQuasi() {
+				return errWrongType
+			}
 			g.Seed, g.Seeded = c.Pointer(), false
 			return nil
 		}),
@@ -56,28 +65,34 @@ func Library() *standin.Library {
 			g.Offset, g.Seeded = c.Pointer(), false
 			return nil
 		}),
-		"curandSetGeneratorOrdering": changing(setOrdering),
+		"curandSetGeneratorOrdering":              changing(setOrdering),
+		"curandSetQuasiRandomGeneratorDimensions": changing(setDimensions),
+		"curandGetDirectionVectors32":             getDirections[uint32],
+		"curandGetDirectionVectors64":             getDirections[uint64],
 	}
 	for name, d := range map[string]distribution{
-		"": {bits, emit.Int32}, "Uniform": {uniform, emit.Single}, "Normal": {normal, emit.Single}, "LogNormal": {logNormal, emit.Single},
+		"": {bits, emit.Int32}, "LongLong": {bits, emit.Double}, "Uniform": {uniform, emit.Single}, "Normal": {normal, emit.Single}, "LogNormal": {logNormal, emit.Single},
 		"UniformDouble": {uniform, emit.Double}, "NormalDouble": {normal, emit.Double}, "LogNormalDouble": {logNormal, emit.Double},
 	} {
 		all["curandGenerate"+name] = changing(d.generate)
 	}
 	return &standin.Library{Prefix: "curand", Functions: all, Codes: map[*standin.Status]uint64{
-		standin.ErrHandle: 101, standin.ErrMemory: 102, standin.ErrUnsupported: 103, standin.ErrValue: 104, errOddLength: 105, standin.ErrExecution: 201,
+		standin.ErrHandle: 101, standin.ErrMemory: 102, standin.ErrUnsupported: 103, standin.ErrValue: 104, errOddLength: 105, errWrongType: 103, standin.ErrExecution: 201,
 	}}
 }
 
 func create(c *standin.Call) error {
 	result, kind := c.Pointer(), c.Enum()
-	if kind == defaultType {
+	switch kind {
+	case defaultType:
 		kind = xorwowType
+	case defaultQuasiType:
+		kind = sobol32Type
+	case xorwowType, philoxType, sobol32Type, sobol64Type:
+	default:
+		return standin.Unsupported("of type %d, which is not XORWOW, Philox or unscrambled Sobol,", kind)
 	}
-	if kind != xorwowType && kind != philoxType {
-		return standin.Unsupported("of type %d, which is neither XORWOW nor Philox,", kind)
-	}
-	return standin.Create(c, result, generator{Magic: generatorMagic, Type: int32(kind), OnHost: strings.HasSuffix(c.Name, "Host")})
+	return standin.Create(c, result, generator{Magic: generatorMagic, Type: int32(kind), OnHost: strings.HasSuffix(c.Name, "Host"), Dimensions: 1})
 }
 
 func readGenerator(c *standin.Call) (g generator, address uint64) {
@@ -117,9 +132,9 @@ func destroy(c *standin.Call) error {
 
 // setOrdering accepts the orderings that are the default one, or that cuRAND is free to make so.
 func setOrdering(_ *generator, c *standin.Call) error {
-	const best, standard, legacy, dynamic = 100, 101, 103, 104
+	const best, standard, legacy, dynamic, quasi = 100, 101, 103, 104, 201
 	switch ordering := c.Enum(); ordering {
-	case best, standard, legacy, dynamic:
+	case best, standard, legacy, dynamic, quasi:
 		return nil
 	default:
 		return standin.Unsupported("of ordering %d", ordering)

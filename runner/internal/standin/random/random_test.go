@@ -9,7 +9,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/standin/standintest"
 )
 
-const xorwow, philox = 101, 161
+const xorwow, philox, sobol32, sobol64 = 101, 161, 201, 203
 
 // source is a generator, on the host or the device.
 type source struct {
@@ -21,7 +21,9 @@ type source struct {
 func newSource(h *standintest.Host, onHost bool, kind, seed, offset int) source {
 	create := map[bool]string{false: "curandCreateGenerator", true: "curandCreateGeneratorHost"}[onHost]
 	s := source{h, h.Make(random.Library(), create, kind), onHost}
-	h.Must(random.Library(), "curandSetPseudoRandomGeneratorSeed", s.handle, seed)
+	if kind < sobol32 {
+		h.Must(random.Library(), "curandSetPseudoRandomGeneratorSeed", s.handle, seed)
+	}
 	h.Must(random.Library(), "curandSetGeneratorOffset", s.handle, offset)
 	return s
 }
@@ -58,7 +60,7 @@ func TestTheSequencesAreCuRANDs(t *testing.T) {
 func TestASequenceIsTheSameInPiecesAndFromAnOffset(t *testing.T) {
 	const first, second = 270_001, 9_000 // more than a turn for every lane
 	h := standintest.New(t, "a100", false)
-	for _, kind := range []int{xorwow, philox} {
+	for _, kind := range []int{xorwow, philox, sobol32} {
 		whole := draw[uint32](newSource(h, true, kind, 7<<32, 0), "", first+second)
 		for _, onHost := range []bool{false, true} {
 			s := newSource(h, onHost, kind, 7<<32, 0)
@@ -77,7 +79,7 @@ func checkDistributions[T float32 | float64](t *testing.T, suffix string, tolera
 	const count, mean, deviation = 10_000, 0.5, 0.25
 	h := standintest.New(t, "a100", false)
 	for name, expected := range map[string]float64{"Uniform": 0.5, "Normal": mean, "LogNormal": math.Exp(mean + deviation*deviation/2)} {
-		for _, kind := range []int{xorwow, philox} {
+		for _, kind := range []int{xorwow, philox, sobol32, sobol64} {
 			want := draw[T](newSource(h, true, kind, 3, 0), name+suffix, count, T(mean), T(deviation))
 			sum := 0.0
 			for i, got := range draw[T](newSource(h, false, kind, 3, 0), name+suffix, count, T(mean), T(deviation)) {
@@ -97,4 +99,30 @@ func checkDistributions[T float32 | float64](t *testing.T, suffix string, tolera
 func TestDistributions(t *testing.T) {
 	checkDistributions[float32](t, "", 2e-6)
 	checkDistributions[float64](t, "Double", 1e-14)
+}
+
+// In each dimension of a Sobol sequence, 2^k points fall one into each of 2^k intervals, whatever the direction numbers.
+func TestSobolSequences(t *testing.T) {
+	const dimensions, points = 60, 1024
+	h := standintest.New(t, "a100", false)
+	for _, onHost := range []bool{false, true} {
+		s := newSource(h, onHost, sobol64, 0, 0)
+		h.Must(random.Library(), "curandSetQuasiRandomGeneratorDimensions", s.handle, dimensions)
+		numbers := draw[uint64](s, "LongLong", dimensions*points)
+		for dimension := range slices.Chunk(numbers, points) {
+			intervals := map[uint64]bool{}
+			for _, number := range dimension {
+				intervals[number>>54] = true
+			}
+			if len(intervals) != points {
+				t.Fatalf("on the host %t: a dimension fills only %d intervals", onHost, len(intervals))
+			}
+		}
+		// The last point is the tenth direction number. These are from cuRAND 10.3.
+		for dimension, want := range map[int]uint64{0: 1, 1: 771, 7: 633, 36: 965, 52: 675} {
+			if got := numbers[(dimension+1)*points-1] >> 54; got != want {
+				t.Errorf("on the host %t: dimension %d ends with %d/1024, not %d", onHost, dimension, got, want)
+			}
+		}
+	}
 }

@@ -143,6 +143,9 @@ func (h *Host) Delete(uint64) error { return nil }
 // Keep makes a new copy each time.
 func (h *Host) Keep(text string) (uint64, error) { return h.InProgram(append([]byte(text), 0)), nil }
 
+// Warn only logs, since a stand-in's warnings are no faults.
+func (h *Host) Warn(message string) { h.t.Log(message) }
+
 // GPU returns Described.
 func (h *Host) GPU() (standin.GPU, error) { return h.Described, nil }
 
