@@ -117,12 +117,22 @@ func (t *Textures) layOut(r resource) (texture *sim.Texture, err error) {
 	}
 	texture.Kind = sim.TexelKind(r.Format.Kind)
 	if texture.Buffer {
-		texture.Pitch, size = 0, memory.Extent{Width: r.Width / texture.TexelBytes()}
+		texture.Pitch, size = 0, memory.Extent{Width: t.allocatedPart(r.Pointer, r.Width) / texture.TexelBytes()}
 	}
 	for axis, length := range []uint64{size.Width, size.Height, size.Depth} {
 		texture.Size[axis] = uint32(min(length, math.MaxUint32))
 	}
 	return texture, nil
+}
+
+// allocatedPart shortens a buffer that goes beyond its allocation, which CUDA does not check.
+func (t *Textures) allocatedPart(address, size uint64) uint64 {
+	region := t.memory.RegionAt(address)
+	if region == nil || region.Holds(address, size) {
+		return size
+	}
+	t.gpu.Warn("a texture is longer than its allocation; beyond that it reads as zero, where a GPU would read whatever lies there")
+	return region.Address + region.Size - address
 }
 
 func (t *Textures) create(result, resourceAt uint64, how sampling) error {
