@@ -1,9 +1,10 @@
 // Redirects functions that no preloaded library can replace, because their callers do not find them through the
-// dynamic loader's search: those of the static runtime, and those of NVRTC, which programs open by hand.
+// dynamic loader's search: those of the static runtime, and those of NVRTC and nvJitLink, which programs open by hand.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -24,20 +25,23 @@ struct symbols {
   uintptr_t load_address;
 };
 
+static void write_code(char *start, const void *code, size_t code_size) {
+  char *page = (char *)((uintptr_t)start & -(uintptr_t)getpagesize());
+  size_t size = start + code_size - page;
+  if (mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC)) return;
+  memcpy(start, code, code_size);
+  mprotect(page, size, PROT_READ | PROT_EXEC);
+  __builtin___clear_cache(start, start + code_size);
+}
+
 static void write_jump(const struct symbols *symbols, const ElfW(Sym) *from, void *to) {
-  char *start = (char *)(symbols->load_address + from->st_value);
   if (from->st_size < JUMP_BYTES && from->st_value % JUMP_BYTES != 0) return;
 #if defined(__x86_64__)
   struct __attribute__((packed)) { uint8_t code[6]; void *target; } jump = {{0xff, 0x25}, to}; // jmp *0(%rip)
 #else
   struct { uint32_t code[2]; void *target; } jump = {{0x58000050, 0xd61f0200}, to}; // ldr x16, 8; br x16
 #endif
-  char *page = (char *)((uintptr_t)start & -(uintptr_t)getpagesize());
-  size_t size = start + sizeof jump - page;
-  if (mprotect(page, size, PROT_READ | PROT_WRITE | PROT_EXEC)) return;
-  memcpy(start, &jump, sizeof jump);
-  mprotect(page, size, PROT_READ | PROT_EXEC);
-  __builtin___clear_cache(start, start + sizeof jump);
+  write_code((char *)(symbols->load_address + from->st_value), &jump, sizeof jump);
 }
 
 // Returns the name of a function that the object defines, and for any other symbol an empty string.
@@ -90,6 +94,39 @@ static void redirect_compiler(const struct symbols *symbols) {
   }
 }
 
+// nvJitLinkCreate, and the instructions that the jump has replaced.
+static struct { char *start, code[JUMP_BYTES]; pthread_mutex_t lock; } linker = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+// With line information, the cubin that nvJitLink makes carries its PTX. The jump is taken out for the time of the real call.
+static int create_linker(void *handle, uint32_t count, const char **options) {
+  const char *more[count + 1];
+  char jump[JUMP_BYTES];
+  memcpy(more, options, count * sizeof *options);
+  more[count] = "-lineinfo";
+  pthread_mutex_lock(&linker.lock);
+  memcpy(jump, linker.start, JUMP_BYTES);
+  write_code(linker.start, linker.code, JUMP_BYTES);
+  int result = ((int (*)(void *, uint32_t, const char **))linker.start)(handle, count + 1, more);
+  write_code(linker.start, jump, JUMP_BYTES);
+  pthread_mutex_unlock(&linker.lock);
+  return result;
+}
+
+// The function has a name for each version of the toolkit. Only a process's first copy of the library is redirected.
+static void redirect_linker(const struct symbols *symbols) {
+  static const char prefix[] = "__nvJitLinkCreate_";
+  if (linker.start) return;
+  for (size_t i = 0; i < symbols->count; i++) {
+    const char *name = function_name(symbols, &symbols->list[i]);
+    if (strncmp(name, prefix, sizeof prefix - 1) && strcmp(name, "nvJitLinkCreate")) continue;
+    if (!linker.start) {
+      linker.start = (char *)(symbols->load_address + symbols->list[i].st_value);
+      memcpy(linker.code, linker.start, JUMP_BYTES);
+    }
+    write_jump(symbols, &symbols->list[i], create_linker);
+  }
+}
+
 static int is_inside(const ElfW(Shdr) *section, size_t file_size) {
   return section->sh_offset <= file_size && section->sh_size <= file_size - section->sh_offset;
 }
@@ -105,6 +142,7 @@ static void redirect_file(const char *file, size_t size, uintptr_t load_address,
     struct symbols symbols = {(const void *)(file + table->sh_offset), table->sh_size / sizeof(ElfW(Sym)), file + names->sh_offset, names->sh_size, load_address};
     if (!is_compiler) redirect_static_runtime(&symbols);
     redirect_compiler(&symbols);
+    redirect_linker(&symbols);
   }
 }
 
@@ -115,7 +153,7 @@ static void redirect_object(const struct link_map *object) {
   char *file = fstat(descriptor, &status) ? MAP_FAILED : mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   close(descriptor);
   if (file == MAP_FAILED) return;
-  redirect_file(file, status.st_size, object->l_addr, strstr(object->l_name, "libnvrtc") != NULL);
+  redirect_file(file, status.st_size, object->l_addr, strstr(object->l_name, "libnvrtc") || strstr(object->l_name, "libnvJitLink"));
   munmap(file, status.st_size);
 }
 
