@@ -8,7 +8,7 @@ import (
 // ticksPerAdvance, for each host thread, keeps a call of Advance in timing mode to some tens of milliseconds.
 const ticksPerAdvance = 1 << 16
 
-// Advance runs queued work for a moment: until a launch ends, a point is reached, or a
+// Advance runs queued work for a moment: until a launch or a transfer ends, a point is reached, or a
 // fraction of a second has gone. It returns the indices of the points that the device
 // is at or beyond, and does not go on while there are any.
 //
@@ -19,6 +19,10 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	}
 	defer d.distrust(&err)
 	d.steering.steer()
+	d.copies.start()
+	if ended := d.copies.retire(); ended {
+		return nil, nil // the host may have been waiting for it
+	}
 	reached = d.startLaunches(points)
 	if len(reached) > 0 || d.Done() {
 		return reached, nil
@@ -32,11 +36,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 			l.grid.ForgetAllocations() // the host may have taken a snapshot, or changed memory
 		}
 	}
-	if pauses := slices.Concat(points, d.steering.regionPoints()); d.timeline.engine != nil && !d.timeline.engine.Idle() {
-		d.runTimed(pauses)
-	} else {
-		d.runFunctional(d.queue.launches[max(d.queue.functionalPlace(), 0)], pauses)
-	}
+	d.run(slices.Concat(points, d.steering.regionPoints()))
 	reached = d.steering.reached(points)
 	for _, l := range d.queue.running() {
 		d.reportStrays(l)
@@ -47,18 +47,34 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 		}
 	}
 	if d.failure == nil {
+		d.failure = d.makeDueMoves()
 		d.steering.steer()
 	}
 	return reached, d.failure
 }
 
-func (d *Device) runTimed(pauses []Point) {
+// run lets time pass. Transfers go before functional work, which has only a nominal time for them to overlap with.
+func (d *Device) run(pauses []Point) {
+	cycles, transfersRun := d.copies.cyclesLeft()
+	switch {
+	case d.timeline.engine != nil && !d.timeline.engine.Idle():
+		d.runTimed(pauses, cycles)
+	case transfersRun:
+		d.copies.runAlone(cycles)
+	default:
+		d.runFunctional(d.queue.launches[max(d.queue.functionalPlace(), 0)], pauses)
+	}
+}
+
+func (d *Device) runTimed(pauses []Point, mostCycles int64) {
 	cycle, insts := d.timeline.engine.Cycle, d.queue.threadInsts()
 	d.series.beginSeries()
 	limit := d.steering.timingLimit(pauses)
-	limit.Cycle = min(limit.Cycle, d.spins.nextSpinProbe(), d.series.seriesLimit())
+	limit.Cycle = min(limit.Cycle, cycle+mostCycles, d.spins.nextSpinProbe(), d.series.seriesLimit())
 	d.timeline.engine.SetTraceOrigin(cycle-d.timeline.measuredCycles(), d.history.Regions.Phase != filling)
+	d.timeline.engine.LendDRAM(d.copies.dramShare())
 	d.failure = d.timeline.engine.Run(limit, d.history.FunctionalClock)
+	d.copies.delay(d.timeline.engine.EndLending())
 	d.timeline.countFill(d.timeline.engine.Cycle-cycle, d.queue.threadInsts()-insts)
 	d.series.extendSeries()
 	if d.failure == nil {
@@ -111,7 +127,11 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 		if !timed && (place > turn || l.grid != nil) || timed && !d.timeline.engine.Dispatcher.HasRoom() {
 			break
 		}
-		if l.timed != nil || l.grid == nil && !d.queue.mayStart(place) {
+		waits := l.grid == nil && !d.queue.mayStart(place)
+		if waits && !timed {
+			break
+		}
+		if waits || l.timed != nil {
 			continue
 		}
 		for i, p := range points {

@@ -1,8 +1,8 @@
 // Package sim is a simulated GPU. It reads no files and no clock, so what it does
 // follows from the calls that it is given alone.
 //
-// Launches queue, and the device runs only inside Advance. Memory calls act at once,
-// so a caller first advances until the work that they depend on is Done.
+// Launches and transfers queue, and the device runs only inside Advance. Write, Read, Fill and Copy act at once and
+// take no time, so a caller first advances until the work that they depend on is Done.
 //
 // Most programs need only New, LoadModule, Allocate, Write, Launch, Advance, Read and TakeFinished. The rest of
 // Device is what the CUDA runtime asks of a driver (streams, events, textures, limits), and what sampling needs.
@@ -76,6 +76,7 @@ type Device struct {
 	loader   *loader
 	queue    *launchQueue
 	timeline *timeline
+	copies   *copyEngines
 	meter    *regionMeter
 	steering *steering
 	series   *seriesTaker
@@ -131,6 +132,7 @@ func (d *Device) buildParts() {
 	}
 	d.queue = &launchQueue{history: history, patterns: namePatterns{}}
 	d.timeline = &timeline{history: history}
+	d.copies = &copyEngines{gpu: gpu, options: options, history: history, queue: d.queue, timeline: d.timeline}
 	d.meter = &regionMeter{gpu: gpu, history: history, queue: d.queue, timeline: d.timeline}
 	d.steering = &steering{gpu: gpu, options: options, history: history, queue: d.queue, timeline: d.timeline, meter: d.meter}
 	d.series = &seriesTaker{gpu: gpu, options: options, history: history, timeline: d.timeline, meter: d.meter}

@@ -15,15 +15,16 @@ import (
 type history struct {
 	Launches        int            `cbor:"launches"`
 	LaunchesByName  map[string]int `cbor:"launches_by_name"`
-	Cycles          int64          `cbor:"cycles"` // the timing engine's count is used while there is one
-	FunctionalClock uint64         `cbor:"functional_clock"`
+	Cycles          int64          `cbor:"cycles"`           // the timing engine's count is used while there is one
+	FunctionalClock uint64         `cbor:"functional_clock"` // the cycles that have passed without it
 	Events          map[int]*event `cbor:"events"`
-	Waits           map[int][]int  `cbor:"waits"`            // by stream: launches that its next work comes after
+	Waits           map[int][]int  `cbor:"waits"`            // by stream: launches and transfers that its next work comes after
 	Digest          memory.Digest  `cbor:"digest"`           // of the allocations that have been freed
 	Output          []byte         `cbor:"output,omitempty"` // that kernels have printed, and nobody has taken
 	Regions         regionState    `cbor:"regions,omitzero"`
 	Marks           marks          `cbor:"marks"`
 	Parts           stats.Parts    `cbor:"parts,omitzero"`
+	Transfers       transferState  `cbor:"transfers,omitzero"`
 	// Series has the running totals at the start of the time series' present interval, if there is one.
 	Series *stats.Region `cbor:"series,omitempty"`
 	sums
@@ -35,7 +36,7 @@ func (h *history) clone() history {
 	c := *h
 	c.LaunchesByName, c.Events, c.Waits, c.sums = map[string]int{}, map[int]*event{}, map[int][]int{}, h.sums.clone()
 	c.Output, c.Regions.Ended, c.Marks = slices.Clone(h.Output), slices.Clone(h.Regions.Ended), h.Marks.clone()
-	c.Parts = h.Parts.Clone()
+	c.Parts, c.Transfers = h.Parts.Clone(), h.Transfers.clone()
 	maps.Copy(c.LaunchesByName, h.LaunchesByName)
 	for id, e := range h.Events {
 		if e != nil {

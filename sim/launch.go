@@ -35,7 +35,7 @@ type queued struct {
 	Launch
 	ID     int            `cbor:"id"`
 	Nth    int            `cbor:"nth"`              // among launches of its name
-	After  []int          `cbor:"after,omitempty"`  // launches of other streams that it waits for
+	After  []int          `cbor:"after,omitempty"`  // transfers, and launches of other streams, that it waits for
 	Passes map[string]int `cbor:"ranges,omitempty"` // which one it was queued in, through each marked range
 	// OvertakenBy has the names of later launches with the same Nth that have already ended.
 	OvertakenBy []string        `cbor:"overtaken_by,omitempty"`
@@ -71,7 +71,7 @@ func (l *launch) hasEnded() bool {
 
 // Launch queues a kernel, and returns the launch's number, from 1.
 func (d *Device) Launch(request *Launch) (int, error) {
-	l := &launch{queued: queued{Launch: *request, After: slices.Clone(d.history.Waits[request.Stream.ID])}}
+	l := &launch{queued: queued{Launch: *request, After: d.queue.besideLaunches(request.Stream)}}
 	l.Params, l.Passes = slices.Clone(l.Params), d.history.Marks.passes()
 	if err := d.loader.resolve(l); err != nil {
 		return 0, err

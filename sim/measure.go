@@ -178,5 +178,6 @@ func (d *Device) Stats() (inFlight []KernelStats, totals Totals) {
 	}
 	totals = sums.totals(d.timeline.measuredCycles(), &d.gpu)
 	totals.ByRange, totals.Regions, totals.WarmUp = d.history.Marks.ranges(), d.meter.regionStats(), d.history.Regions.WarmUp
+	totals.Transfers = d.copies.totals()
 	return inFlight, totals
 }

@@ -26,7 +26,7 @@ type LaunchProgress struct {
 // Progress says where the device stands.
 func (d *Device) Progress() Progress {
 	p := Progress{ThreadInsts: d.queue.threadInsts(), Cycles: d.timeline.cycle(), Launches: d.history.Launches}
-	if d.Done() {
+	if len(d.queue.launches) == 0 {
 		return p
 	}
 	l := d.queue.launches[0]

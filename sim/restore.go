@@ -39,7 +39,7 @@ func (d restorer) restore(s *Snapshot) (err error) {
 			return err
 		}
 	}
-	return nil
+	return d.checkTransfers()
 }
 
 // distrust, when deferred, turns a failed bounds check in a restored device into an error.
@@ -102,7 +102,7 @@ func (d restorer) restoreLaunches(s *Snapshot) error {
 			return fmt.Errorf("launch %d has ended, and waits for no child", l.ID)
 		}
 		for _, id := range l.After {
-			if !slices.ContainsFunc(d.queue.launches, func(earlier *launch) bool { return earlier.ID == id }) {
+			if !d.queue.has(id) {
 				return fmt.Errorf("launch %d waits for launch %d, which is not queued before it", l.ID, id)
 			}
 		}

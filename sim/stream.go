@@ -21,7 +21,7 @@ func (s Stream) OrderedWith(other Stream) bool {
 }
 
 type event struct {
-	After []int  `cbor:"after,omitempty"` // launches that have not finished
+	After []int  `cbor:"after,omitempty"` // launches and transfers that have not finished
 	Clock uint64 `cbor:"clock"`
 }
 
@@ -32,9 +32,9 @@ type launchQueue struct {
 	patterns namePatterns
 }
 
-// before lists the unfinished launches that new work in a stream would come after.
+// before lists the unfinished launches and transfers that new work in a stream would come after.
 func (q *launchQueue) before(s Stream) []int {
-	ids := slices.Clone(q.history.Waits[s.ID])
+	ids := q.besideLaunches(s)
 	for _, l := range slices.Backward(q.launches) {
 		if s.OrderedWith(l.Stream) {
 			ids = append(ids, l.ID)
@@ -44,6 +44,16 @@ func (q *launchQueue) before(s Stream) []int {
 		}
 	}
 	return ids
+}
+
+// besideLaunches is the part of that which does not follow from the order of the launches' own streams.
+func (q *launchQueue) besideLaunches(s Stream) []int {
+	return slices.Concat(q.history.Waits[s.ID], q.history.Transfers.before(s))
+}
+
+// has reports whether a launch or a transfer is in the queue.
+func (q *launchQueue) has(id int) bool {
+	return q.history.Transfers.find(id) != nil || slices.ContainsFunc(q.launches, func(l *launch) bool { return l.ID == id })
 }
 
 // RecordEvent makes an event, named by any number, happen when a stream's work so far has.
@@ -77,6 +87,9 @@ func (q *launchQueue) releaseWaiters(finished int, clock uint64) {
 	for _, l := range q.launches {
 		l.After = without(l.After)
 	}
+	for _, t := range q.history.Transfers.Queue {
+		t.After = without(t.After)
+	}
 	for _, e := range q.history.Events {
 		if slices.Contains(e.After, finished) {
 			e.After, e.Clock = without(e.After), clock
@@ -90,8 +103,8 @@ func (q *launchQueue) releaseWaiters(finished int, clock uint64) {
 	}
 }
 
-// Done reports whether all launches have finished.
-func (d *Device) Done() bool { return len(d.queue.launches) == 0 }
+// Done reports whether all launches and transfers have finished.
+func (d *Device) Done() bool { return len(d.queue.launches)+len(d.history.Transfers.Queue) == 0 }
 
 // StreamDone reports whether all that new work in a stream would wait for has finished.
 func (d *Device) StreamDone(s Stream) bool { return len(d.queue.before(s)) == 0 }

@@ -84,7 +84,7 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 	if err := d.needEngine(); err != nil {
 		return nil, err
 	}
-	if d.failure != nil || !d.timeline.engine.Idle() || d.Done() || plan.Length < 2 {
+	if d.failure != nil || !d.timeline.engine.Idle() || len(d.queue.launches) == 0 || plan.Length < 2 {
 		return nil, fmt.Errorf("%w: a survey needs a launch, an idle timing engine, and windows of some length", ErrBadArgument)
 	}
 	d.failure = errSurveyed

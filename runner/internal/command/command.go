@@ -32,6 +32,11 @@ const (
 	CreateTexture  Op = "create_texture"  // Texture -> Address, which is its handle
 	DestroyTexture Op = "destroy_texture" // Address
 
+	// A transfer is the time of a copy or a set. A Write, Read, Fill or Copy after it that is Queued is a move of that
+	// transfer, and waits for nothing; the data of such a Read comes from a Collect.
+	Transfer Op = "transfer" // Transfer
+	Collect  Op = "collect"  // Ticket, Size -> Data
+
 	// These two keep the host's and the device's copies of managed memory alike, and wait for nothing.
 	Patch   Op = "patch"   // Address, Size, Bytes: that many, and then perhaps a bit for each that says whether to write it
 	Refresh Op = "refresh" // Address, Size -> Parts, one for each ChunkSize
@@ -60,20 +65,23 @@ const (
 
 // Command is a request to the device.
 type Command struct {
-	Op      Op           `cbor:"op"`
-	Name    string       `cbor:"name,omitempty"`
-	Module  int          `cbor:"module,omitempty"`
-	Address uint64       `cbor:"address,omitempty"`
-	From    uint64       `cbor:"from,omitempty"`
-	Size    uint64       `cbor:"size,omitempty"`
-	Value   byte         `cbor:"value,omitempty"`
-	Event   int          `cbor:"event,omitempty"`
-	Status  int          `cbor:"status,omitempty"`
-	Stream  sim.Stream   `cbor:"stream,omitzero"`
-	Launch  *sim.Launch  `cbor:"launch,omitempty"`
-	Mark    *Mark        `cbor:"mark,omitempty"`
-	Texture *sim.Texture `cbor:"texture,omitempty"`
-	Limits  *sim.Limits  `cbor:"limits,omitempty"`
+	Op       Op            `cbor:"op"`
+	Name     string        `cbor:"name,omitempty"`
+	Module   int           `cbor:"module,omitempty"`
+	Address  uint64        `cbor:"address,omitempty"`
+	From     uint64        `cbor:"from,omitempty"`
+	Size     uint64        `cbor:"size,omitempty"`
+	Value    byte          `cbor:"value,omitempty"`
+	Event    int           `cbor:"event,omitempty"`
+	Status   int           `cbor:"status,omitempty"`
+	Stream   sim.Stream    `cbor:"stream,omitzero"`
+	Launch   *sim.Launch   `cbor:"launch,omitempty"`
+	Mark     *Mark         `cbor:"mark,omitempty"`
+	Texture  *sim.Texture  `cbor:"texture,omitempty"`
+	Limits   *sim.Limits   `cbor:"limits,omitempty"`
+	Transfer *sim.Transfer `cbor:"transfer,omitempty"`
+	Queued   bool          `cbor:"queued,omitempty"`
+	Ticket   int           `cbor:"ticket,omitempty"`
 	// With Rows, a command's bytes are cut into that many, which start a pitch apart.
 	Rows      uint64 `cbor:"rows,omitempty"`
 	Pitch     uint64 `cbor:"pitch,omitempty"`
@@ -126,9 +134,6 @@ type Source interface {
 	Drive(Device) (status int, err error)
 }
 
-// OnlyReads reports whether the command leaves the device as it is, and may move much data.
-func (c *Command) OnlyReads() bool { return c.Op == Read || c.Op == Refresh }
-
 // String describes a command for messages.
 func (c *Command) String() string {
 	switch {
@@ -136,6 +141,8 @@ func (c *Command) String() string {
 		return "a query of the GPU's " + c.Name
 	case c.Op == Launch:
 		return fmt.Sprintf("a launch of %s with grid %v and block %v", c.Launch.Symbol, c.Launch.Grid, c.Launch.Block)
+	case c.Op == Transfer:
+		return fmt.Sprintf("a transfer (%s) of %d bytes", c.Transfer.Kind, c.Transfer.Bytes)
 	case c.Op == Allocate:
 		return fmt.Sprintf("an allocation of %d bytes", c.Size)
 	case c.Op == Write && c.Data != nil:
@@ -152,6 +159,6 @@ func (c *Command) String() string {
 // wellFormed reports whether a command that was read from a file has what its Op needs.
 func (c *Command) wellFormed() bool {
 	return (c.Op == Launch || c.Op == Occupancy || c.Op == Clusters) == (c.Launch != nil) && (c.Op == SetMark) == (c.Mark != nil) &&
-		(c.Op == CreateTexture) == (c.Texture != nil) && (c.Op == SetLimits) == (c.Limits != nil) &&
-		(c.Size <= MaxTransfer || c.Op != Read && c.Op != Refresh && c.Op != Patch)
+		(c.Op == CreateTexture) == (c.Texture != nil) && (c.Op == SetLimits) == (c.Limits != nil) && (c.Op == Transfer) == (c.Transfer != nil) &&
+		(c.Size <= MaxTransfer || c.Op != Read && c.Op != Collect && c.Op != Refresh && c.Op != Patch)
 }

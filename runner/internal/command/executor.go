@@ -32,13 +32,29 @@ func (e *Executor) Answer(c *Command) (reply Reply, err error) {
 	return reply, err
 }
 
+// Repeat is Answer for a caller that needs no reply. It spares the work of reading memory for one.
+func (e *Executor) Repeat(c *Command) (err error) {
+	switch {
+	case c.Op == Refresh, c.Op == Read && !c.Queued:
+	case c.Op == Collect:
+		err = e.Device.Collect(c.Ticket, e.place(c))
+	default:
+		_, err = e.Answer(c)
+	}
+	return err
+}
+
 // Ready reports whether a command has nothing to wait for.
 func (e *Executor) Ready(c *Command) bool {
 	switch c.Op {
 	case Launch:
 		return e.Device.HasRoom()
+	case Transfer:
+		return e.Device.HasRoomForTransfer()
+	case Collect:
+		return e.Device.CanCollect(c.Ticket)
 	case Write, Read, Fill, Copy, FreeInStream, SyncStream:
-		return e.Device.StreamDone(c.Stream)
+		return c.Queued || e.Device.StreamDone(c.Stream)
 	case SyncEvent, EventTime:
 		return e.Device.EventDone(c.Event)
 	case Free, DestroyTexture, SetLimits, Sync, End:
@@ -94,7 +110,11 @@ func (e *Executor) act(c *Command, reply *Reply) (err error) {
 	case Free, FreeInStream:
 		err = d.Free(c.Address)
 	case Write, Read, Fill, Copy:
-		err = e.transfer(c, reply)
+		err = e.move(c, reply)
+	case Transfer:
+		err = d.QueueTransfer(c.Transfer)
+	case Collect:
+		err = e.collect(c, reply)
 	case Patch:
 		err = e.patch(c)
 	case Refresh:

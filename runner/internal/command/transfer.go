@@ -2,7 +2,6 @@ package command
 
 import (
 	"fmt"
-	"math/bits"
 	"slices"
 
 	"github.com/warpsim/warpsim/checkpoint"
@@ -18,44 +17,40 @@ func (e *Executor) place(c *Command) []byte {
 	return e.scratch[:c.Size]
 }
 
-// checkRows refuses a command before any of its rows has been moved.
-func (e *Executor) checkRows(address, width, rows, pitch uint64) error {
-	overflow, last := bits.Mul64(rows-1, pitch)
-	if overflow != 0 || last+width < last || rows > 1 && (pitch < width || width == 0) {
-		return fmt.Errorf("%w: %d rows of %d bytes cannot lie %d apart", sim.ErrBadArgument, rows, width, pitch)
-	}
-	return e.Device.CheckRange(address, last+width)
-}
+var moveKinds = map[Op]sim.TransferKind{Write: sim.ToDevice, Read: sim.ToHost, Fill: sim.Set, Copy: sim.WithinDevice}
 
-// transfer does a Write, a Read, a Fill or a Copy.
-func (e *Executor) transfer(c *Command, reply *Reply) error {
-	size, rows, bytes := c.Size, max(c.Rows, 1), c.Bytes
+// move does a Write, a Read, a Fill or a Copy.
+func (e *Executor) move(c *Command, reply *Reply) error {
+	size, rows := c.Size, max(c.Rows, 1)
 	if c.Op == Write {
-		size = uint64(len(bytes))
+		size = uint64(len(c.Bytes))
 	}
-	if c.Op == Read {
-		bytes = e.place(c)
+	m := &sim.Move{
+		Kind: moveKinds[c.Op], Address: c.Address, Width: size / rows, Rows: rows, Pitch: c.Pitch,
+		From: c.From, FromPitch: c.FromPitch, Value: c.Value, Data: c.Bytes,
 	}
-	width := size / rows
-	err := e.checkRows(c.Address, width, rows, c.Pitch)
-	if err == nil && c.Op == Copy {
-		err = e.checkRows(c.From, width, rows, c.FromPitch)
+	switch {
+	case c.Queued:
+		return e.Device.QueueMove(m)
+	case c.Op != Read:
+		return e.Device.Move(m)
 	}
-	for row := uint64(0); row < rows && err == nil; row++ {
-		switch address := c.Address + row*c.Pitch; c.Op {
-		case Write:
-			err = e.Device.Write(address, bytes[row*width:][:width])
-		case Read:
-			err = e.Device.Read(address, bytes[row*width:][:width])
-		case Fill:
-			err = e.Device.Fill(address, width, c.Value)
-		default:
-			err = e.Device.Copy(address, c.From+row*c.FromPitch, width)
-		}
-	}
-	if err != nil || c.Op != Read {
+	m.Data = e.place(c)
+	if err := e.Device.Move(m); err != nil {
 		return err
 	}
+	return e.replyWith(m.Data, reply)
+}
+
+func (e *Executor) collect(c *Command, reply *Reply) error {
+	bytes := e.place(c)
+	if err := e.Device.Collect(c.Ticket, bytes); err != nil {
+		return err
+	}
+	return e.replyWith(bytes, reply)
+}
+
+func (e *Executor) replyWith(bytes []byte, reply *Reply) error {
 	data, err := e.keep(e.KeepReply, bytes)
 	reply.Data = &data
 	return err

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/warpsim/warpsim/runner/internal/cuda/api"
 	"github.com/warpsim/warpsim/runner/internal/input"
 )
 
@@ -21,6 +22,13 @@ type Program struct {
 	Environment []string `cbor:"environment"`
 	// Imports are further functions to define. Earlier releases listed here those that were newer than they were.
 	Imports []string `cbor:"imports,omitempty"`
+	// Dialect is that of the release that began the run.
+	Dialect api.Dialect `cbor:"dialect,omitempty"`
+}
+
+// NewProgram describes a program for a new run.
+func NewProgram(path string, arguments []string, dir string, environment []string) *Program {
+	return &Program{Path: path, Arguments: arguments, Dir: dir, Environment: environment, Dialect: api.LatestDialect}
 }
 
 // Find resolves a command line as a shell in base would, and checks that warpsim can run the program, in dir.
@@ -45,5 +53,5 @@ func Find(arguments []string, base, dir string, environment []string) (*Program,
 		}
 		return nil, input.Errorf("cannot run %s: %w%s", arguments[0], errors.Unwrap(err), hint)
 	}
-	return &Program{Path: path, Arguments: arguments, Dir: dir, Environment: environment}, inspect(path)
+	return NewProgram(path, arguments, dir, environment), inspect(path)
 }

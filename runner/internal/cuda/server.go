@@ -40,6 +40,7 @@ const (
 func newServer(link *shim.Link, simulator command.Device, program *Process, names []string) *server {
 	caller := &api.Caller{Link: link, Executable: cmp.Or(link.Executable(), program.Path)}
 	s := &server{parts: newParts(caller, simulator, program.ComputeCapability, &program.exchange), link: link}
+	s.GPU.Dialect = program.Dialect
 	s.Launcher.Blocking = link.StartedWith("CUDA_LAUNCH_BLOCKING=1")
 	if link.Forked {
 		simulator.Warn("this process was forked from one that had used CUDA, so its calls fail, as they do on a GPU")

@@ -61,6 +61,9 @@ func (c *Console) Summarise(s *Stats) error {
 	if t := s.Total.Timed; t != nil && t.LaunchCycles > 0 {
 		c.Printf("the total on %s includes %s cycles of launch latency", s.GPU, humanize.Comma(t.LaunchCycles))
 	}
+	if t := s.Transfers; t != nil && s.Total.Timed != nil && t.ElapsedCycles > s.Total.Cycles {
+		c.Printf("with copies and sets, %s cycles have elapsed", humanize.Comma(t.ElapsedCycles))
+	}
 	if t := s.Total.Timed; t != nil && t.Energy != nil {
 		c.Printf("that took %s, at %.0f W", humanize.SIWithDigits(t.Energy.Joules, 2, "J"), t.Energy.Watts)
 	}

@@ -108,7 +108,12 @@ func withCopy(copies []sim.Extent, c *command.Command) []sim.Extent {
 func (h *Host) order(c *command.Command) {
 	switch c.Op {
 	case command.Write, command.Read, command.Fill, command.Copy, command.FreeInStream, command.SyncStream:
-		h.await(h.before(c.Stream))
+		if !c.Queued {
+			h.await(h.before(c.Stream))
+		}
+	case command.Transfer:
+		after := h.before(c.Transfer.Stream)
+		h.stream(c.Transfer.Stream).after = after
 	case command.SyncEvent, command.EventTime:
 		h.await(h.events[c.Event])
 	case command.Free, command.DestroyTexture, command.SetLimits, command.Sync:

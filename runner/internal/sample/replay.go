@@ -109,11 +109,7 @@ func (r *replay) feed() (bool, error) {
 	}
 	r.waiting = nil
 	r.Commands++
-	if c.OnlyReads() {
-		return true, nil
-	}
-	_, err := r.Answer(c)
-	return true, err
+	return true, r.Repeat(c)
 }
 
 // advance runs the device for a moment. It reports whether that is at one of the points, and the last launch that has just ended.

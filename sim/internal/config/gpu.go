@@ -17,6 +17,7 @@ type GPU struct {
 	ProbeOptions Options `toml:"probe_options"`
 
 	Launch         Launch         `toml:"launch"`
+	Copy           Copy           `toml:"copy,omitempty"`
 	Core           Core           `toml:"core"`
 	Cluster        Cluster        `toml:"cluster"`
 	Pipelines      Pipelines      `toml:"pipelines"`

@@ -176,4 +176,6 @@ type Totals struct {
 	ByRange []Range  `json:"by_range,omitempty"`
 	Regions []Region `json:"regions,omitempty"`
 	WarmUp  WarmUp   `json:"warm_up,omitzero"`
+	// Transfers is there if any copy or set has gone through the device's queue.
+	Transfers *Transfers `json:"transfers,omitempty"`
 }

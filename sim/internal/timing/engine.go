@@ -53,6 +53,7 @@ type Engine struct {
 	threads     int
 	provided    int // the host threads that the parts are ready for
 	clockOffset uint64
+	lending     lending
 }
 
 // New builds an idle engine that may use so many host threads, or names the config key of a mechanism that cannot be built.

@@ -25,6 +25,9 @@ type report struct {
 func (e *Engine) step(end int64) (r report) {
 	start := e.Cycle
 	e.Network.BeginStep(start / e.epoch)
+	if e.lending.share > 0 && start == e.nextLending() {
+		e.lend()
+	}
 	isDue := min(e.Dispatcher.NextAt, slices.Min(e.smPhase.nextAt), slices.Min(e.partitionPhase.nextAt)) < end
 	end, r.pause = e.Dispatcher.Run(end)
 
@@ -197,6 +200,9 @@ func (e *Engine) nextActivity() int64 {
 	next := min(e.Dispatcher.NextAt, e.smPhase.nextActivity(e.Cycle), e.partitionPhase.nextActivity(e.Cycle))
 	if e.EpochOpen {
 		next = min(next, e.EpochEnd(e.Cycle)-1)
+	}
+	if e.lending.share > 0 {
+		next = min(next, e.nextLending())
 	}
 	return next
 }

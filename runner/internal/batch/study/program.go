@@ -192,5 +192,5 @@ func (p *Program) Judge(ctx context.Context, dir, output string, log io.Writer) 
 
 // In returns the program as it is to be run in a working directory.
 func (p *Program) In(dir string) *cuda.Program {
-	return &cuda.Program{Path: p.Path, Arguments: append([]string{p.Path}, p.Arguments...), Dir: dir, Environment: p.Environment}
+	return cuda.NewProgram(p.Path, append([]string{p.Path}, p.Arguments...), dir, p.Environment)
 }

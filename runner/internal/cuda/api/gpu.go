@@ -18,6 +18,8 @@ type GPU struct {
 	// CatchUp hands over the work that the program has put in streams, so that commands keep the program's order.
 	CatchUp func() error `saved:"-"`
 
+	Dialect Dialect `saved:"-"`
+
 	// Fault is a kernel's fault. The program goes on after it, but every call that needs the device returns Sticky.
 	Fault  error  `saved:"-"`
 	Sticky Status `saved:"-"`

@@ -249,6 +249,7 @@ func (w *Work) Run(in *streams.Stream) error {
 	}
 	launch := w.Launch
 	launch.Stream = in.Stream
+	launch.InGraph = launch.InGraph && l.gpu.Dialect >= api.QueuedCopies
 	if err := l.gpu.Tell(&command.Command{Op: command.Launch, Launch: &launch, Structs: w.Kernel.Structs}); err != nil {
 		return err
 	}

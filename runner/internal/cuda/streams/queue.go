@@ -13,8 +13,8 @@ type Job struct {
 	In   *Stream
 }
 
-// Queue has the jobs that the device has not been given yet. The device queues only launches and events.
-// A copy or a callback has to wait for its stream, and it would be wrong for the program to wait with it.
+// Queue has the jobs that the device has not been given yet. The device queues launches, events and most copies.
+// Other work, such as a callback, has to wait for its stream, and it would be wrong for the program to wait with it.
 //
 // A job leaves its list only after it has run, so that a checkpoint which falls in its wait still has it.
 type Queue struct {
@@ -23,8 +23,14 @@ type Queue struct {
 	// Submissions counts all that the handler has submitted. If it runs again after a resume, the first ToSkip are known already.
 	Submissions, ToSkip int
 
-	// Held are copies and the like behind a launch. They run when something must come after them, so other streams overlap meanwhile.
+	// Held are jobs behind a launch that the device cannot queue, such as frees and copies of managed memory.
+	// They run when something must come after them, so other streams overlap meanwhile.
 	Held []Job
+	// Owed is what queued copies are still to give the program, oldest first, and Tickets counts all such copies.
+	Owed    []*owed
+	Tickets int
+	// TransferGiven says that the copy or set that is waiting has put its time in the device's queue.
+	TransferGiven bool
 
 	// While a callback runs in the stream Calling, all later jobs join the backlog.
 	// So commands are in the program's order, however long the callback takes.
@@ -112,7 +118,7 @@ func withoutFirst(jobs []Job) []Job {
 
 func (s *Streams) admit(job Job) error {
 	if transfer, is := job.Work.(Transfer); is && transfer.NeedsProgram() {
-		return s.runNow(job)
+		return s.runNow(job, false)
 	}
 	q := &s.Queue
 	if q.Calling == nil && len(q.Backlog) == 0 {
@@ -122,25 +128,42 @@ func (s *Streams) admit(job Job) error {
 	return nil
 }
 
-// start runs a job, or holds it if it would have to wait for a launch.
+// start gives the device a job, or holds it if it would have to wait for a launch.
 func (s *Streams) start(job Job) error {
 	q := &s.Queue
-	if transfer, is := job.Work.(Transfer); is && len(q.Held) < maxQueued && s.isBusy(job.In) && transfer.MayBeHeld() {
+	transfer, mayWait := job.Work.(Transfer)
+	if mayWait && !s.mayQueue(job, false) && len(q.Held) < maxQueued && s.IsBusy(job.In) && transfer.MayBeHeld() {
 		q.Held = append(q.Held, job)
 		return nil
 	}
-	if err := s.Release(job.In); err != nil {
-		return err
-	}
-	return job.Work.Run(job.In)
+	return s.give(job, false)
 }
 
-func (s *Streams) runNow(job Job) error {
+func (s *Streams) runNow(job Job, blocks bool) error {
 	if err := s.unblock(job, waitForCallbacks); err != nil {
 		return err
 	}
+	return s.give(job, blocks)
+}
+
+func (s *Streams) mayQueue(job Job, blocks bool) bool {
+	w, is := job.Work.(Queueable)
+	return is && s.gpu.Dialect >= api.QueuedCopies && !s.Queue.TransferGiven && w.MayQueue(job.In, blocks)
+}
+
+// give runs or queues a job, after the held jobs and the deliveries that it comes after.
+func (s *Streams) give(job Job, blocks bool) error {
 	if err := s.Release(job.In); err != nil {
 		return err
+	}
+	if err := s.makeWayFor(job.Work); err != nil {
+		return err
+	}
+	for _, o := range s.Queue.Owed {
+		o.follow(job)
+	}
+	if s.mayQueue(job, blocks) {
+		return job.Work.(Queueable).Queue(job.In)
 	}
 	return job.Work.Run(job.In)
 }

@@ -52,6 +52,12 @@ func (s *Streams) wait(like Job, policy callbackPolicy, c *command.Command, fini
 // Await gives a command that waits, after which a stream is idle, or with nil all are.
 // Managed memory goes to the device before that, and comes back after it.
 func (s *Streams) Await(c *command.Command, finished *Stream) error {
+	isDue := func(o *owed) bool {
+		return finished == nil || o.precedes(finished.Stream) || c.Op == command.SyncEvent && slices.Contains(o.Events, c.Event)
+	}
+	if err := s.deliver(isDue); err != nil {
+		return err
+	}
 	if s.AnyBusy() {
 		if err := s.SharedMemory.Push(); err != nil {
 			return err
@@ -86,6 +92,7 @@ func (s *Streams) MarkIdle(in *Stream) {
 // AnyBusy reports whether a launch may not have finished.
 func (s *Streams) AnyBusy() bool { return len(s.Busy) > 0 }
 
-func (s *Streams) isBusy(in *Stream) bool {
+// IsBusy reports whether a stream may come after a launch that has not finished.
+func (s *Streams) IsBusy(in *Stream) bool {
 	return slices.ContainsFunc(s.Busy, func(other *Stream) bool { return in.OrderedWith(other.Stream) })
 }

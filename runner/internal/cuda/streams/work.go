@@ -21,6 +21,15 @@ type Transfer interface {
 	MayBeHeld() bool
 }
 
+// Queueable is a Transfer that the device can often take into its own queue, so that it need not wait after all.
+type Queueable interface {
+	Transfer
+	// MayQueue reports whether it can. With blocks, its call is one that names no stream.
+	MayQueue(in *Stream, blocks bool) bool
+	// Queue takes the place of Run. It waits, if at all, before it has given the device anything.
+	Queue(in *Stream) error
+}
+
 // Composite is work whose Run only submits other work, as a graph's does.
 type Composite interface {
 	Work
@@ -89,7 +98,7 @@ func (s *Streams) RunNow(w Work, in *Stream) error {
 	if err := s.Flush(); err != nil {
 		return err
 	}
-	return s.runNow(Job{w, in})
+	return s.runNow(Job{w, in}, true)
 }
 
 // NotInCapture is for a call that a graph could not repeat.

@@ -10,8 +10,8 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
 	"github.com/warpsim/warpsim/runner/internal/cuda/modules"
 	"github.com/warpsim/warpsim/runner/internal/cuda/saved"
-	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // Copier makes copies and fills. It has no state of its own.
@@ -31,6 +31,7 @@ func New(caller *api.Caller, gpu *api.GPU, s *streams.Streams, m *memory.Memory,
 func init() {
 	saved.Register[CopyWork]("copy")
 	saved.Register[FillWork]("fill")
+	saved.Register[delivery]("delivery")
 }
 
 // side is who holds the bytes at an address.
@@ -69,9 +70,9 @@ func (c *Copier) checkInside(b memory.Box, size memory.Extent) error {
 // unlimited is the size of a part of a transfer that stays on the device.
 const unlimited = 1 << 62
 
-// rowCommand makes a command about some rows on the device.
-func rowCommand(op command.Op, b memory.Box, width, rows uint64, in *streams.Stream) *command.Command {
-	c := &command.Command{Op: op, Address: b.Address, Size: width * rows, Stream: in.Stream}
+// command makes one about some rows on the device.
+func (l lane) command(op command.Op, b memory.Box, width, rows uint64) *command.Command {
+	c := &command.Command{Op: op, Address: b.Address, Size: width * rows, Stream: l.in.Stream, Queued: l.pace == queued}
 	if rows > 1 {
 		c.Rows, c.Pitch = rows, b.Pitch
 	}
@@ -108,19 +109,24 @@ func (w *CopyWork) MayBeHeld() bool {
 }
 
 // Run waits for the stream, and copies.
-func (w *CopyWork) Run(in *streams.Stream) error {
+func (w *CopyWork) Run(in *streams.Stream) error { return w.run(lane{in, waiting}) }
+
+func (w *CopyWork) run(l lane) error {
 	c := w.Copier
 	if err := cmp.Or(c.checkInside(w.To, w.Size), c.checkInside(w.From, w.Size)); err != nil || w.Size.IsEmpty() {
 		return err
 	}
-	toDevice, fromDevice := c.sideOf(w.To) == onDevice, c.sideOf(w.From) == onDevice
-	if err := c.awaitStream(in, toDevice || fromDevice); err != nil {
+	t := w.transfer(l.in)
+	if l.pace == queued && t.Kind == sim.ToHost {
+		return w.queueReads(t, l)
+	}
+	defer c.end()
+	if err := c.begin(t, l); err != nil {
 		return err
 	}
-	flat := w.Size.Flatten(w.To, w.From)
-	if toDevice && fromDevice {
-		return flat.EachPart(unlimited, func(x, y, z, width, rows uint64) error {
-			part := rowCommand(command.Copy, w.To.At(x, y, z), width, rows, in)
+	if t != nil && t.Kind == sim.WithinDevice {
+		return w.Size.Flatten(w.To, w.From).EachPart(unlimited, func(x, y, z, width, rows uint64) error {
+			part := l.command(command.Copy, w.To.At(x, y, z), width, rows)
 			part.From = w.From.At(x, y, z).Address
 			if rows > 1 {
 				part.FromPitch = w.From.Pitch
@@ -128,11 +134,11 @@ func (w *CopyWork) Run(in *streams.Stream) error {
 			return c.gpu.Tell(part)
 		})
 	}
-	return flat.EachPart(shim.StagingBytes, func(x, y, z, width, rows uint64) error {
-		if err := c.fetch(w.From.At(x, y, z), width, rows, in); err != nil {
+	return w.eachHostPart(func(x, y, z, width, rows uint64) error {
+		if err := c.fetch(w.From.At(x, y, z), width, rows, l); err != nil {
 			return err
 		}
-		return c.store(w.To.At(x, y, z), width, rows, in)
+		return c.store(w.To.At(x, y, z), width, rows, l)
 	})
 }
 
@@ -149,7 +155,7 @@ func (c *Copier) sharedRows(b memory.Box, width, rows uint64) iter.Seq2[[]byte, 
 }
 
 // fetch packs rows into the staging buffer.
-func (c *Copier) fetch(from memory.Box, width, rows uint64, in *streams.Stream) error {
+func (c *Copier) fetch(from memory.Box, width, rows uint64, l lane) error {
 	switch c.sideOf(from) {
 	case inProgram:
 		return c.caller.Link.ReadRows(from.Address, width, rows, from.Pitch)
@@ -159,14 +165,14 @@ func (c *Copier) fetch(from memory.Box, width, rows uint64, in *streams.Stream) 
 		}
 		return nil
 	default:
-		read := rowCommand(command.Read, from, width, rows, in)
+		read := l.command(command.Read, from, width, rows)
 		read.Bytes = c.caller.Link.Staging[:read.Size]
 		return c.gpu.Tell(read)
 	}
 }
 
 // store is the reverse of fetch.
-func (c *Copier) store(to memory.Box, width, rows uint64, in *streams.Stream) error {
+func (c *Copier) store(to memory.Box, width, rows uint64, l lane) error {
 	switch c.sideOf(to) {
 	case inProgram:
 		return c.caller.Link.WriteRows(to.Address, width, rows, to.Pitch)
@@ -176,7 +182,7 @@ func (c *Copier) store(to memory.Box, width, rows uint64, in *streams.Stream) er
 		}
 		return nil
 	default:
-		write := rowCommand(command.Write, to, width, rows, in)
+		write := l.command(command.Write, to, width, rows)
 		write.Bytes, write.Size = c.caller.Link.Staging[:write.Size], 0
 		c.memory.ExposeTargets(to.Address, write.Bytes)
 		return c.gpu.Tell(write)

@@ -11,6 +11,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda/memory"
 	"github.com/warpsim/warpsim/runner/internal/cuda/shim"
 	"github.com/warpsim/warpsim/runner/internal/cuda/streams"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // FillCalls are the memsets.
@@ -80,20 +81,31 @@ func (w *FillWork) MayBeHeld() bool {
 	return w.Copier.sideOf(w.To) == onDevice && w.Copier.isAllocated(w.To, w.Size)
 }
 
-// Run waits for the stream, and fills. The device can repeat only one byte, so a longer pattern is copied to it.
-func (w *FillWork) Run(in *streams.Stream) error {
+// Run waits for the stream, and fills.
+func (w *FillWork) Run(in *streams.Stream) error { return w.run(lane{in, waiting}) }
+
+// repeatsOneByte reports whether the device can make the pattern itself. A longer one is copied to it.
+func (w *FillWork) repeatsOneByte() bool {
+	return bytes.Count(w.Pattern, w.Pattern[:1]) == len(w.Pattern)
+}
+
+func (w *FillWork) run(l lane) error {
 	c := w.Copier
-	toDevice := c.sideOf(w.To) == onDevice
 	if err := c.checkInside(w.To, w.Size); err != nil {
 		return err
 	}
-	if err := c.awaitStream(in, toDevice); err != nil {
+	var t *sim.Transfer
+	if c.sideOf(w.To) == onDevice {
+		t = &sim.Transfer{Kind: sim.Set, Bytes: bytesOf(w.Size), Stream: l.in.Stream}
+	}
+	defer c.end()
+	if err := c.begin(t, l); err != nil {
 		return err
 	}
 	flat := w.Size.Flatten(w.To)
-	if toDevice && bytes.Count(w.Pattern, w.Pattern[:1]) == len(w.Pattern) {
+	if t != nil && w.repeatsOneByte() {
 		return flat.EachPart(unlimited, func(x, y, z, width, rows uint64) error {
-			part := rowCommand(command.Fill, w.To.At(x, y, z), width, rows, in)
+			part := l.command(command.Fill, w.To.At(x, y, z), width, rows)
 			part.Value = w.Pattern[0]
 			return c.gpu.Tell(part)
 		})
@@ -103,6 +115,6 @@ func (w *FillWork) Run(in *streams.Stream) error {
 		for done := copy(staging, w.Pattern); done < len(staging); done *= 2 {
 			copy(staging[done:], staging[:done])
 		}
-		return c.store(w.To.At(x, y, z), width, rows, in)
+		return c.store(w.To.At(x, y, z), width, rows, l)
 	})
 }
