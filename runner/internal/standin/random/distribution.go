@@ -25,6 +25,8 @@ type distribution struct {
 	Data  emit.Data
 }
 
+func (d distribution) String() string { return d.Shape.String() + "_" + d.Data.String() }
+
 // values is how many are made at once. The Box-Muller transform makes two normal values of two uniform ones.
 func (d distribution) values() int {
 	if d.Shape >= normal {

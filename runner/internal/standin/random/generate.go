@@ -41,9 +41,12 @@ func (g *generator) freeStates(host standin.Host) error {
 
 func (g *generator) firstStates() (states []byte) {
 	// Numbers can always be encoded.
-	if g.isQuasi() {
+	switch {
+	case g.isQuasi():
 		states, _ = binary.Append(nil, binary.LittleEndian, allDirections(int(g.Dimensions)))
-	} else {
+	case g.Type == twisterType:
+		states, _ = binary.Append(nil, binary.LittleEndian, twisterStates(g.Seed))
+	default:
 		states, _ = binary.Append(nil, binary.LittleEndian, g.engine().start(g.Seed, g.Offset))
 	}
 	return states
@@ -106,9 +109,17 @@ func (d distribution) generate(g *generator, c *standin.Call) error {
 	if err := g.seed(c); err != nil {
 		return err
 	}
-	if g.isQuasi() {
+	switch {
+	case g.isQuasi():
 		return r.generateQuasi(g, c)
+	case g.Type == twisterType:
+		return r.generateTwisted(g, c)
+	default:
+		return r.generateInLanes(g, c)
 	}
+}
+
+func (r *request) generateInLanes(g *generator, c *standin.Call) error {
 	groups, advance := g.Position, r.count/r.Group
 	if g.Type == philoxType {
 		r.Group, r.skipped = philoxGroup, int(g.Position%philoxGroup)
@@ -174,7 +185,7 @@ type kernel struct {
 }
 
 func (k kernel) Name() string {
-	return "rand_" + k.Engine.name() + "_" + k.Distribution.Shape.String() + "_" + k.Distribution.Data.String()
+	return "rand_" + k.Engine.name() + "_" + k.Distribution.String()
 }
 
 func (k kernel) Write(b *emit.Builder) {

@@ -1,5 +1,5 @@
-// Package random stands in for cuRAND's host interface, with the generators XORWOW, Philox and Sobol.
-// They give the numbers that cuRAND's do, in the same order, so a program's results can be compared with a GPU's.
+// Package random stands in for cuRAND's host interface, with the generators XORWOW, Philox, MTGP32 and Sobol.
+// Except where they warn, they give the numbers that cuRAND's do, in the same order, so a program's results can be compared with a GPU's.
 package random
 
 import (
@@ -11,8 +11,8 @@ import (
 
 // These are curandRngType_ts.
 const (
-	defaultType, xorwowType, philoxType        = 100, 101, 161
-	defaultQuasiType, sobol32Type, sobol64Type = 200, 201, 203
+	defaultType, xorwowType, twisterType, philoxType = 100, 101, 141, 161
+	defaultQuasiType, sobol32Type, sobol64Type       = 200, 201, 203
 )
 
 // generator is what a curandGenerator_t points to.
@@ -62,6 +62,9 @@ func Library() *standin.Library {
 			return nil
 		}),
 		"curandSetGeneratorOffset": changing(func(g *generator, c *standin.Call) error {
+			if g.Type == twisterType {
+				return errWrongType
+			}
 			g.Offset, g.Seeded = c.Pointer(), false
 			return nil
 		}),
@@ -88,9 +91,11 @@ func create(c *standin.Call) error {
 		kind = xorwowType
 	case defaultQuasiType:
 		kind = sobol32Type
+	case twisterType:
+		c.Warn(inexactTwister)
 	case xorwowType, philoxType, sobol32Type, sobol64Type:
 	default:
-		return standin.Unsupported("of type %d, which is not XORWOW, Philox or unscrambled Sobol,", kind)
+		return standin.Unsupported("of type %d, which is not XORWOW, Philox, MTGP32 or unscrambled Sobol,", kind)
 	}
 	return standin.Create(c, result, generator{Magic: generatorMagic, Type: int32(kind), OnHost: strings.HasSuffix(c.Name, "Host"), Dimensions: 1})
 }

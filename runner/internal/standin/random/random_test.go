@@ -9,7 +9,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/standin/standintest"
 )
 
-const xorwow, philox, sobol32, sobol64 = 101, 161, 201, 203
+const xorwow, twister, philox, sobol32, sobol64 = 101, 141, 161, 201, 203
 
 // source is a generator, on the host or the device.
 type source struct {
@@ -24,7 +24,9 @@ func newSource(h *standintest.Host, onHost bool, kind, seed, offset int) source 
 	if kind < sobol32 {
 		h.Must(random.Library(), "curandSetPseudoRandomGeneratorSeed", s.handle, seed)
 	}
-	h.Must(random.Library(), "curandSetGeneratorOffset", s.handle, offset)
+	if offset != 0 {
+		h.Must(random.Library(), "curandSetGeneratorOffset", s.handle, offset)
+	}
 	return s
 }
 
@@ -45,7 +47,8 @@ func TestTheSequencesAreCuRANDs(t *testing.T) {
 		want       []uint32
 	}{
 		{philox, 0, []uint32{0x6627e8d5, 0xe169c58d, 0xbc57ac4c, 0x9b00dbd8}}, // Random123's known answer
-		// These two are from the host generators of cuRAND 10.3.
+		// These are from the host generators of cuRAND 10.3. Of MTGP32, only the first block has the same parameters.
+		{twister, 1234, []uint32{2501053709, 1991185121, 2644103708, 4279383218}},
 		{xorwow, 1234, []uint32{624778773, 3522650202, 2363946744, 1266286439, 3928747533, 3732235839}},
 		{philox, 1234, []uint32{546353992, 3665621163, 1140953199, 3419031310, 3507855656, 1392278645}},
 	} {
@@ -79,7 +82,7 @@ func checkDistributions[T float32 | float64](t *testing.T, suffix string, tolera
 	const count, mean, deviation = 10_000, 0.5, 0.25
 	h := standintest.New(t, "a100", false)
 	for name, expected := range map[string]float64{"Uniform": 0.5, "Normal": mean, "LogNormal": math.Exp(mean + deviation*deviation/2)} {
-		for _, kind := range []int{xorwow, philox, sobol32, sobol64} {
+		for _, kind := range []int{xorwow, twister, philox, sobol32, sobol64} {
 			want := draw[T](newSource(h, true, kind, 3, 0), name+suffix, count, T(mean), T(deviation))
 			sum := 0.0
 			for i, got := range draw[T](newSource(h, false, kind, 3, 0), name+suffix, count, T(mean), T(deviation)) {
@@ -123,6 +126,18 @@ func TestSobolSequences(t *testing.T) {
 			if got := numbers[(dimension+1)*points-1] >> 54; got != want {
 				t.Errorf("on the host %t: dimension %d ends with %d/1024, not %d", onHost, dimension, got, want)
 			}
+		}
+	}
+}
+
+func TestTheTwisterGoesOnFromCallToCall(t *testing.T) {
+	const turn = 192 * 256
+	h := standintest.New(t, "a100", false)
+	for _, onHost := range []bool{false, true} {
+		s := newSource(h, onHost, twister, 1234, 0)
+		draw[uint32](s, "", turn)
+		if got := draw[uint32](s, "", 1)[0]; got != 809145794 { // cuRAND 10.3's
+			t.Errorf("on the host %t: the second turn starts with %d", onHost, got)
 		}
 	}
 }

@@ -128,7 +128,7 @@ func (s sobol) appendValue(output []byte, fraction uint64, mean, deviation float
 }
 
 func (s sobol) Name() string {
-	return fmt.Sprintf("rand_sobol%d_%s_%s", s.Width, s.Distribution.Shape, s.Distribution.Data)
+	return fmt.Sprintf("rand_sobol%d_%s", s.Width, s.Distribution)
 }
 
 func (s sobol) Write(b *emit.Builder) {
