@@ -123,6 +123,16 @@ func TestAlignedProductsOnHopperUseWgmma(t *testing.T) {
 	h.Assemble(2)
 }
 
+func TestALargeProductOnHopperSharesBothOperands(t *testing.T) {
+	h, random := standintest.New(t, "h100", false), rand.New(rand.NewPCG(7, 8))
+	h.Described.SMs = 64
+	check(t, h, random, types{emit.Half, emit.Single, emit.Single}, gemm.Product{M: 272, N: 144, K: 336, Batch: 16}, 16, 0)
+	if name := h.Launched[0].Name; !strings.Contains(name, "256x128_2x2") {
+		t.Errorf("it ran as %s", name)
+	}
+	h.Assemble(1)
+}
+
 func TestADeepProductIsSplit(t *testing.T) {
 	h, random := standintest.New(t, "a100", false), rand.New(rand.NewPCG(3, 4))
 	for transposes := range 4 {
@@ -136,18 +146,19 @@ func TestADeepProductIsSplit(t *testing.T) {
 // BenchmarkShareOfPeak reports how much of the GPU's rate of multiply-adds a large product reaches.
 func BenchmarkShareOfPeak(b *testing.B) {
 	for _, c := range []struct {
-		gpu      string
-		data     emit.Data
-		k, perSM int // perSM is the published multiply-adds in a cycle
+		gpu            string
+		data           emit.Data
+		m, n, k, perSM int // perSM is the published multiply-adds in a cycle
 	}{
-		{"a100", emit.Half, 4096, 1024}, {"a100", emit.Single, 1024, 64}, {"v100", emit.Half, 4096, 512}, {"v100", emit.Single, 1024, 64},
-		{"h100", emit.Half, 4096, 2048},
+		// Each result has 256 by 128 elements for each SM, or on h100 for each that a cluster of four can use.
+		{"a100", emit.Half, 3072, 1152, 4096, 1024}, {"a100", emit.Single, 3072, 1152, 1024, 64},
+		{"v100", emit.Half, 2560, 1024, 4096, 512}, {"v100", emit.Single, 2560, 1024, 1024, 64},
+		{"h100", emit.Half, 4096, 1024, 8192, 2048}, {"h100", emit.Single, 3072, 1408, 1024, 128},
 	} {
 		for _, transposed := range []bool{false, true} {
 			b.Run(fmt.Sprintf("%s/%s/transposed=%t", c.gpu, c.data, transposed), func(b *testing.B) {
 				h := standintest.New(b, c.gpu, true)
-				// The result has two tiles for each SM.
-				p := gemm.Product{M: 128 * h.Described.SMs / 4, N: 128 * 8, K: c.k, Batch: 1, Scale: emit.Single, Alpha: standin.Scalar{Value: 1}}
+				p := gemm.Product{M: c.m, N: c.n, K: c.k, Batch: 1, Scale: emit.Single, Alpha: standin.Scalar{Value: 1}}
 				zeros := func(rows, columns int) gemm.Matrix {
 					return gemm.Matrix{Address: h.OnDevice(make([]byte, rows*columns*c.data.Bytes())), Data: c.data, Leading: rows}
 				}

@@ -26,11 +26,14 @@ const (
 // them with wgmma. As in tensorMultiplier, B is the first operand: a warpgroup has one panel of B, and all those of A.
 type warpgroupKernel struct {
 	A, B operand
-	// PanelsA is how many a block has. A cluster's blocks share them, and each fetches its part for all.
-	PanelsA, Cluster int
-	Output           output
+	// PanelsA is how many a block has.
+	PanelsA int
+	// A cluster has so many tiles along M and N. The blocks that need the same panels each fetch a part for all.
+	ClusterM, ClusterN int
+	Output             output
 }
 
+func (k warpgroupKernel) cluster() int    { return k.ClusterM * k.ClusterN }
 func (k warpgroupKernel) tileM() int      { return k.PanelsA * panelLines }
 func (k warpgroupKernel) tileN() int      { return warpgroups * panelLines }
 func (k warpgroupKernel) stageBytes() int { return (k.PanelsA + warpgroups) * panelBytes }
@@ -44,7 +47,7 @@ func (k warpgroupKernel) sharedBytes() int {
 
 func (k warpgroupKernel) Name() string {
 	letters := map[bool]string{false: "n", true: "t"}
-	return fmt.Sprintf("gemm_%s_wgmma_%dx%d_%s%s", k.A.Data, k.tileM(), k.tileN(), letters[k.A.AlongK], letters[!k.B.AlongK])
+	return fmt.Sprintf("gemm_%s_wgmma_%dx%d_%dx%d_%s%s", k.A.Data, k.tileM(), k.tileN(), k.ClusterM, k.ClusterN, letters[k.A.AlongK], letters[!k.B.AlongK])
 }
 
 func (p *Product) suitsWarpgroups(gpu standin.GPU) bool {
@@ -59,26 +62,40 @@ func (p *Product) suitsWarpgroups(gpu standin.GPU) bool {
 		!p.Indirect && aligned(p.A) && aligned(p.B) && min(p.M, p.N) > panelLines && p.K > 0
 }
 
-// choosePanels takes the panels of A with which the busiest SM has the least to do.
-func (p *Product) choosePanels(sms int) int {
-	cost := func(panels int) int {
-		k := warpgroupKernel{PanelsA: panels}
-		return p.busiestSM(tile{M: k.tileM(), N: k.tileN()}, sms, tensorLoadCost)
+// clusters counts those that cover the result of one product.
+func (p *Product) clusters(k warpgroupKernel) (alongM, alongN int) {
+	return standin.Blocks(p.M, k.ClusterM*k.tileM()), standin.Blocks(p.N, k.ClusterN*k.tileN())
+}
+
+// chooseShape takes the tile and the cluster with which the busiest SM has the least to do. What limits the largest tile is L2.
+func (p *Product) chooseShape(sms int) warpgroupKernel {
+	// Some groups have a pair of SMs more, which a cluster of four cannot use. Those of a much smaller GPU may not hold one at all.
+	const smsInGroup, fewestForFour = 16, 64
+	cost := func(k warpgroupKernel) int {
+		atOnce := sms / k.cluster()
+		if k.cluster() == 4 {
+			atOnce = sms / smsInGroup * smsInGroup / 4
+		}
+		alongM, alongN := p.clusters(k)
+		waves := standin.Blocks(alongM*alongN*p.Batch, max(atOnce, 1))
+		return waves * (k.tileM()*k.tileN() + tensorLoadCost*(k.tileM()/k.ClusterN+k.tileN()/k.ClusterM))
 	}
-	return slices.MinFunc([]int{4, 2, 1}, func(a, b int) int { return cmp.Compare(cost(a), cost(b)) })
+	shapes := []warpgroupKernel{{PanelsA: 1, ClusterM: 1, ClusterN: 1}}
+	for _, panels := range []int{2, 4} {
+		shapes = append(shapes, warpgroupKernel{PanelsA: panels, ClusterM: 1, ClusterN: 1}, warpgroupKernel{PanelsA: panels, ClusterM: 1, ClusterN: 2})
+		if sms >= fewestForFour {
+			shapes = append(shapes, warpgroupKernel{PanelsA: panels, ClusterM: 2, ClusterN: 2})
+		}
+	}
+	return slices.MinFunc(shapes, func(a, b warpgroupKernel) int { return cmp.Compare(cost(a), cost(b)) })
 }
 
 func (p *Product) runOnWarpgroups(host standin.Host, in standin.Stream, gpu standin.GPU) error {
-	k := warpgroupKernel{
-		A: operand{Data: p.A.Data, AlongK: p.A.Transposed}, B: operand{Data: p.B.Data, AlongK: !p.B.Transposed},
-		PanelsA: p.choosePanels(gpu.SMs), Cluster: 1, Output: p.output(),
-	}
-	tilesN := standin.Blocks(p.N, k.tileN())
-	if tilesN%2 == 0 && k.PanelsA > 1 {
-		k.Cluster = 2
-	}
-	tilesM := standin.Blocks(p.M, k.tileM())
-	l := &standin.Launch{Kernel: k, Grid: [3]int{tilesM * tilesN * p.Batch, 1, 1}, Threads: warpgroups*warpgroupThreads + warpSize, Shared: k.sharedBytes()}
+	k := p.chooseShape(gpu.SMs)
+	k.A, k.B = operand{Data: p.A.Data, AlongK: p.A.Transposed}, operand{Data: p.B.Data, AlongK: !p.B.Transposed}
+	k.Output = p.output()
+	alongM, alongN := p.clusters(k)
+	l := &standin.Launch{Kernel: k, Grid: [3]int{alongM * alongN * k.cluster() * p.Batch, 1, 1}, Threads: warpgroups*warpgroupThreads + warpSize, Shared: k.sharedBytes()}
 	mapA, errA := p.tensorMapOf(p.A, k.A.AlongK, p.M)
 	mapB, errB := p.tensorMapOf(p.B, k.B.AlongK, p.N)
 	if err := cmp.Or(errA, errB); err != nil {
@@ -87,8 +104,8 @@ func (p *Product) runOnWarpgroups(host standin.Host, in standin.Stream, gpu stan
 	l.Args.Opaque("a", mapA)
 	l.Args.Opaque("b", mapB)
 	l.Args.Int("k", p.K)
-	l.Args.Int("tiles_m", tilesM)
-	l.Args.Int("tiles_n", tilesN)
+	l.Args.Int("clusters_m", alongM)
+	l.Args.Int("clusters_n", alongN)
 	p.passEpilogue(&l.Args)
 	return host.Launch(in, l)
 }
@@ -144,7 +161,7 @@ func (r ring) eachSlice(body func(first emit.Value)) {
 
 func (k warpgroupKernel) Write(b *emit.Builder) {
 	b.UseSpecificFeatures()
-	b.RequireClusters(k.Cluster)
+	b.RequireClusters(k.cluster())
 	syncCluster := func() {
 		b.Op("barrier.cluster.arrive.relaxed")
 		b.Op("barrier.cluster.wait")
@@ -153,17 +170,17 @@ func (k warpgroupKernel) Write(b *emit.Builder) {
 	thread := b.Special("tid.x")
 	b.If(thread.Less(b.Int(warpgroupStages)), func() {
 		b.Op("mbarrier.init.shared.b64", r.fullAt(thread).At(0), b.Int(1))
-		b.Op("mbarrier.init.shared.b64", r.emptyAt(thread).At(0), b.Int(warpgroups*k.Cluster))
+		b.Op("mbarrier.init.shared.b64", r.emptyAt(thread).At(0), b.Int(warpgroups*k.cluster()))
 	})
 	b.Op("fence.mbarrier_init.release.cluster")
 	syncCluster()
 
-	block := b.Special("ctaid.x")
-	tilesM, tilesN := b.Param("tiles_m"), b.Param("tiles_n")
-	rest := block.Div(tilesN)
-	member := rest.Div(tilesM)
-	firstN := block.Sub(rest.Mul(tilesN)).Times(k.tileN())
-	firstM := rest.Sub(member.Mul(tilesM)).Times(k.tileM())
+	cluster, rank := b.Special("clusterid.x"), b.Special("cluster_ctarank")
+	alongM, alongN := b.Param("clusters_m"), b.Param("clusters_n")
+	rest := cluster.Div(alongN)
+	member := rest.Div(alongM)
+	firstN := cluster.Sub(rest.Mul(alongN)).Times(k.ClusterN).Add(rank.Modulo(k.ClusterN)).Times(k.tileN())
+	firstM := rest.Sub(member.Mul(alongM)).Times(k.ClusterM).Add(rank.Over(k.ClusterN)).Times(k.tileM())
 	producer := b.Int(warpgroups * warpgroupThreads)
 	b.If(thread.Compare("eq", producer), func() { r.produce(firstM, firstN, member) })
 	b.If(thread.Less(producer), func() {
@@ -172,38 +189,63 @@ func (k warpgroupKernel) Write(b *emit.Builder) {
 		result.n = result.n.Add(firstN)
 		k.Output.write(b, member, result)
 	})
-	if k.Cluster > 1 { // A block must outlive what the other sends it.
+	if k.cluster() > 1 { // A block must outlive what the others send it.
 		syncCluster()
 	}
 }
 
-func (r ring) produce(firstM, firstN, member emit.Value) {
-	const opcode = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+// share is the panels of one operand that a block fetches, for itself and for others of its cluster.
+type share struct {
+	operand
+	tensorMap emit.Value
+	// place is that of the first panel in a stage, and line where it starts in the matrix.
+	place, line emit.Value
+	panels      int
+	// receivers has a bit for each block that gets them. It does not exist if only this one does.
+	receivers emit.Value
+}
+
+func (r ring) shares(firstM, firstN emit.Value) []share {
 	b := r.b
-	mapA, mapB := b.AddressOf("a"), b.AddressOf("b")
-	share := r.PanelsA / r.Cluster
-	firstPanel := b.Special("cluster_ctarank").Times(share)
-	r.eachSlice(func(firstK emit.Value) {
-		box := func(tensorMap emit.Value, o operand, line emit.Value) emit.Text {
-			if o.AlongK {
-				return emit.Text(fmt.Sprintf("[%s, %s]", tensorMap, emit.Vector{firstK, line, member}))
-			}
-			return emit.Text(fmt.Sprintf("[%s, %s]", tensorMap, emit.Vector{line, firstK, member}))
+	rank := b.Special("cluster_ctarank")
+	row, column := rank.Over(r.ClusterN), rank.Modulo(r.ClusterN)
+	ofA := share{operand: r.A, tensorMap: b.AddressOf("a"), panels: r.PanelsA / r.ClusterN}
+	ofA.place, ofA.line = column.Times(ofA.panels*panelBytes), firstM.Element(column, ofA.panels*panelLines)
+	if r.ClusterN > 1 {
+		ofA.receivers = b.Int(1<<r.ClusterN-1).Bitwise("shl", row.Times(r.ClusterN))
+	}
+	ofB := share{operand: r.B, tensorMap: b.AddressOf("b"), panels: warpgroups / r.ClusterM}
+	ofB.place, ofB.line = row.Times(ofB.panels*panelBytes).Plus(r.PanelsA*panelBytes), firstN.Element(row, ofB.panels*panelLines)
+	if r.ClusterM > 1 {
+		ofB.receivers = b.Int(1|1<<r.ClusterN).Bitwise("shl", column)
+	}
+	return []share{ofA, ofB}
+}
+
+func (s share) fetch(b *emit.Builder, stage, firstK, member emit.Value, full emit.Place) {
+	const opcode = "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes"
+	for i := range s.panels {
+		corner := emit.Vector{s.line.Plus(i * panelLines), firstK, member}
+		if s.AlongK {
+			slices.Reverse(corner[:2])
 		}
+		to, from := stage.Add(s.place).At(i*panelBytes), emit.Text(fmt.Sprintf("[%s, %s]", s.tensorMap, corner))
+		if s.receivers.Exists() {
+			b.Op(opcode+".multicast::cluster", to, from, full, b.Result(emit.B16, "cvt.u16.u32", s.receivers))
+		} else {
+			b.Op(opcode, to, from, full)
+		}
+	}
+}
+
+func (r ring) produce(firstM, firstN, member emit.Value) {
+	b, shares := r.b, r.shares(firstM, firstN)
+	r.eachSlice(func(firstK emit.Value) {
 		stage, full := r.stageAt(r.turn), r.fullAt(r.turn).At(0)
 		r.wait(r.emptyAt(r.turn), r.turn.Over(warpgroupStages).Plus(1))
 		b.Op("mbarrier.arrive.expect_tx.shared.b64", emit.Text("_"), full, b.Int(r.stageBytes()))
-		for i := range share {
-			panel := firstPanel.Plus(i)
-			to, from := stage.Element(panel, panelBytes).At(0), box(mapA, r.A, firstM.Element(panel, panelLines))
-			if r.Cluster > 1 {
-				b.Op(opcode+".multicast::cluster", to, from, full, b.Int(1<<r.Cluster-1))
-			} else {
-				b.Op(opcode, to, from, full)
-			}
-		}
-		for i := range warpgroups {
-			b.Op(opcode, stage.At((r.PanelsA+i)*panelBytes), box(mapB, r.B, firstN.Plus(i*panelLines)), full)
+		for _, s := range shares {
+			s.fetch(b, stage, firstK, member, full)
 		}
 	})
 }
@@ -235,7 +277,7 @@ func (r ring) consume(thread emit.Value) sums {
 	opcode, options := r.instruction()
 	// One thread of each warpgroup tells each block of the cluster when a stage is free.
 	rank := thread.Modulo(warpgroupThreads)
-	releases := rank.Less(b.Int(r.Cluster))
+	releases := rank.Less(b.Int(r.cluster()))
 	r.eachSlice(func(firstK emit.Value) {
 		panelsA := r.stageAt(r.turn)
 		panelB := panelsA.Plus(r.PanelsA*panelBytes).Element(thread.Over(warpgroupThreads), panelBytes)
