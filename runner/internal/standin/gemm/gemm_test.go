@@ -133,6 +133,17 @@ func TestALargeProductOnHopperSharesBothOperands(t *testing.T) {
 	h.Assemble(1)
 }
 
+// ptxas fits this tile's 128 sums in registers, and so must the model of the assembler.
+func TestTheLargestTileDoesNotSpill(t *testing.T) {
+	const m, n = 256, 128
+	h, random := standintest.New(t, "a100", true), rand.New(rand.NewPCG(9, 10))
+	h.Described.SMs = 1
+	check(t, h, random, types{emit.Half, emit.Single, emit.Single}, gemm.Product{M: m, N: n, K: 64, Batch: 1}, 16, 0)
+	if launched := h.Launched[0]; !strings.Contains(launched.Name, "256x128") || launched.ThreadAccesses.Stores > m*n {
+		t.Errorf("%s made %d stores", launched.Name, launched.ThreadAccesses.Stores)
+	}
+}
+
 func TestADeepProductIsSplit(t *testing.T) {
 	h, random := standintest.New(t, "a100", false), rand.New(rand.NewPCG(3, 4))
 	for transposes := range 4 {

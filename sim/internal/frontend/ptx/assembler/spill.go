@@ -1,7 +1,6 @@
 package assembler
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -15,10 +14,18 @@ const (
 	reloadAhead = 8
 )
 
-// lifetime is the span of operations, counted through the whole listing, in which a value needs its registers.
+// lifetime is a span of operations, counted through the whole listing, in which a value needs its registers.
+// A value has several if it is dead in between, as a loop's sum is while renamed values carry it.
 type lifetime struct {
 	value       Value
 	first, last int
+	*burden
+}
+
+// burden is what a value costs either way, over all its lifetimes.
+type burden struct {
+	// length is the operations for which it holds registers.
+	length int
 	// cost is the accesses that spilling it would add, with those in loops weighing more.
 	cost int
 }
@@ -51,32 +58,43 @@ func (k *kernel) spill(regions [][]operation) {
 func (k *kernel) bytesOf(v Value) int { return 4 * k.values[v].words }
 
 // lifetimesOf lists them in order of their starts.
-func (k *kernel) lifetimesOf(regions [][]operation) []lifetime {
+func (k *kernel) lifetimesOf(regions [][]operation) (lifetimes []lifetime) {
 	live, depths := k.findLiveness(regions), k.loopDepths()
-	lifetimes := make([]lifetime, len(k.values))
+	burdens, latest := make([]burden, len(k.values)), make([]int, len(k.values)) // latest counts from 1
 	position := 1
-	mention := func(values []Value, cost int) {
+	// mention lengthens each value's latest lifetime if that reaches back far enough, and else starts another.
+	mention := func(values []Value, cost, since int) {
 		for _, v := range values {
-			l := &lifetimes[v]
-			l.value, l.first, l.last = v, cmp.Or(l.first, position), position
+			if k.needsNoRegister(v) {
+				continue
+			}
+			if latest[v] == 0 || lifetimes[latest[v]-1].last < since {
+				lifetimes = append(lifetimes, lifetime{value: v, first: position, last: position - 1, burden: &burdens[v]})
+				latest[v] = len(lifetimes)
+			}
+			l := &lifetimes[latest[v]-1]
+			l.length += position - l.last
+			l.last = position
 			l.cost += cost
 		}
 	}
 	for i, operations := range regions {
-		cost := 1
+		cost, start := 1, position
 		for range min(depths[i], deepestLoop) {
 			cost *= loopWeight
 		}
-		mention(live.in[i], 0)
+		mention(live.in[i], 0, start)
 		for j := range operations {
-			mention(operations[j].Reads, cost)
+			mention(operations[j].Reads, cost, start)
 			position++
-			mention(operations[j].Writes, cost)
+			if operations[j].isConditional {
+				mention(operations[j].Writes, cost, start)
+			} else {
+				mention(operations[j].Writes, cost, position-1)
+			}
 		}
-		mention(live.out[i], 0)
+		mention(live.out[i], 0, start)
 	}
-	lifetimes = slices.DeleteFunc(lifetimes, func(l lifetime) bool { return l.first == 0 || k.needsNoRegister(l.value) })
-	slices.SortStableFunc(lifetimes, func(a, b lifetime) int { return a.first - b.first })
 	return lifetimes
 }
 
@@ -104,7 +122,11 @@ func (k *kernel) loopDepths() []int {
 // chooseSpills scans the lifetimes, and wherever too many overlap gives up the one that costs least for its length.
 func (k *kernel) chooseSpills(lifetimes []lifetime, registers int) (spilled []Value) {
 	var active []lifetime
+	isSpilled := map[Value]bool{}
 	for _, next := range lifetimes {
+		if isSpilled[next.value] {
+			continue
+		}
 		active = slices.DeleteFunc(active, func(l lifetime) bool { return l.last < next.first })
 		active = append(active, next)
 		inUse := 0
@@ -112,10 +134,11 @@ func (k *kernel) chooseSpills(lifetimes []lifetime, registers int) (spilled []Va
 			inUse += k.registersOf(l.value)
 		}
 		for inUse > registers {
-			cheapest := slices.MinFunc(active, func(a, b lifetime) int { return a.cost*(b.last-b.first+1) - b.cost*(a.last-a.first+1) })
+			cheapest := slices.MinFunc(active, func(a, b lifetime) int { return a.cost*b.length - b.cost*a.length })
 			active = slices.DeleteFunc(active, func(l lifetime) bool { return l == cheapest })
 			inUse -= k.registersOf(cheapest.value)
 			spilled = append(spilled, cheapest.value)
+			isSpilled[cheapest.value] = true
 		}
 	}
 	return spilled
