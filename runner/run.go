@@ -8,7 +8,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/run"
 )
 
-// Run runs a job file or, given a run directory, simulates its recording from the start.
+// Run runs a job file or a kernelslist.g or, given a run directory, simulates its recording from the start.
 // Options that are given win over the job's.
 func (r *Runner) Run(ctx context.Context, path string, o *Options) (Result, error) {
 	return outcome(r.runs().Run(ctx, path, o.given()))

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 )
@@ -12,7 +13,8 @@ const ticksPerAdvance = 1 << 16
 // fraction of a second has gone. It returns the indices of the points that the device
 // is at or beyond, and does not go on while there are any.
 //
-// Where it stops never changes a result. An error is a fault of a kernel, and is final.
+// Where it stops never changes a result. An error is a fault of a kernel, and is final,
+// unless it is that of a trace that cannot be opened: that leaves the device as it was.
 func (d *Device) Advance(points []Point) (reached []int, err error) {
 	if d.failure != nil {
 		return nil, fmt.Errorf("%w: %w", errDeviceFailed, d.failure)
@@ -23,6 +25,12 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	if ended := d.copies.retire(); ended {
 		return nil, nil // the host may have been waiting for it
 	}
+	switch err := d.openSASS(points); {
+	case errors.Is(err, ErrNotYet):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	}
 	reached = d.startLaunches(points)
 	if len(reached) > 0 || d.Done() {
 		return reached, nil
@@ -31,17 +39,13 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 	if len(reached) > 0 {
 		return reached, nil
 	}
-	for _, l := range d.queue.launches {
-		if l.grid != nil {
-			l.grid.ForgetAllocations() // the host may have taken a snapshot, or changed memory
-		}
-	}
+	d.queue.forgetAllocations() // the host may have taken a snapshot, or changed memory
 	d.run(slices.Concat(points, d.steering.regionPoints()))
 	reached = d.steering.reached(points)
+	d.reportStrays()
 	for _, l := range d.queue.running() {
-		d.reportStrays(l)
-		if f := l.grid.Fault(); f != nil {
-			d.failure = l.failure(f)
+		if fault := l.grid.fault(); fault != nil {
+			d.failure = fault
 		} else if l.hasEnded() {
 			d.retire(l)
 		}
@@ -84,18 +88,13 @@ func (d *Device) runTimed(pauses []Point, mostCycles int64) {
 
 func (d *Device) runFunctional(l *launch, pauses []Point) {
 	limit := d.steering.functionalLimit(l, pauses)
-	if !d.steering.warms(l) {
-		d.spins.giveWay(l, d.races.runRound(l, max(d.options.Threads, 1), limit))
-		if d.timeline.engine != nil {
-			d.timeline.engine.Forget()
-		}
-		return
+	before, warms := l.grid.Total().Threads, d.steering.warms(l)
+	l.grid.runRound(limit, warms)
+	if warms {
+		d.history.Regions.WarmUp.FunctionalInsts += l.grid.Total().Threads - before
+	} else if d.timeline.engine != nil {
+		d.timeline.engine.Forget()
 	}
-	before, watcher := l.grid.Total().Threads, l.grid.Watcher
-	l.grid.Watcher = d.timeline.engine.Warmer(l.grid, l.footprint)
-	d.spins.giveWay(l, d.races.runRound(l, 1, limit))
-	l.grid.Watcher = watcher
-	d.history.Regions.WarmUp.FunctionalInsts += l.grid.Total().Threads - before
 }
 
 // TakeOutput returns what kernels have printed since it was last called.
@@ -143,22 +142,24 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 			break
 		}
 		if l.grid == nil {
-			l.grid = d.newGrid(l)
+			d.startGrid(l)
 			d.startProfile(l, nil)
 		}
 		if !timed {
 			break
 		}
-		l.timed = d.timeline.engine.Start(l.grid, l.terms())
+		l.timed = l.grid.startTiming()
 	}
 	return reached
 }
 
-func (d *Device) reportStrays(l *launch) {
-	for _, f := range l.grid.Strays() {
-		if !l.kernel.warned[f.PC] {
-			l.kernel.warned[f.PC] = true
-			d.options.warn("%s\n  The page is mapped, so this works as it would on hardware.", l.kernel.describe(l, &f))
+func (d *Device) reportStrays() {
+	for _, l := range d.queue.executing() {
+		for _, f := range l.executed().Strays() {
+			if !l.kernel.warned[f.PC] {
+				l.kernel.warned[f.PC] = true
+				d.options.warn("%s\n  The page is mapped, so this works as it would on hardware.", l.kernel.describe(l, &f))
+			}
 		}
 	}
 }

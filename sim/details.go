@@ -43,6 +43,9 @@ func appendRows(rows []stats.InstructionRow, name string, lines []stats.Line) []
 			continue
 		}
 		row := stats.InstructionRow{Name: name, PC: pc, Line: line}
+		if line.MachinePC != nil {
+			row.PC = int(*line.MachinePC)
+		}
 		if line.Costs != nil {
 			row.Costs, row.Line.Costs = *line.Costs, nil
 		}

@@ -59,6 +59,8 @@ type Options struct {
 	Profile bool
 	Trace   TraceOptions
 	Series  SeriesOptions
+	// SASS opens the traces of the launches that have one. It may be nil if none does.
+	SASS SASSSource
 	// Warn is told of what works but deserves attention. It may be nil.
 	Warn func(message string)
 }
@@ -153,8 +155,14 @@ func (d *Device) needEngine() error {
 	return nil
 }
 
-// Close frees the device's memory.
-func (d *Device) Close() error { return d.memory.Close() }
+// Err returns the fault that has ended the device's work, or nil.
+func (d *Device) Err() error { return d.failure }
+
+// Close frees the device's memory, and releases its traces.
+func (d *Device) Close() error {
+	d.releaseSASS()
+	return d.memory.Close()
+}
 
 func (o *Options) warn(format string, args ...any) {
 	if o.Warn != nil {

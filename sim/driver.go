@@ -98,6 +98,9 @@ func (ld *loader) provide(l *launch) (err error) {
 			}
 		}
 	}
+	if l.SASS != nil {
+		return nil
+	}
 	if l.Cooperative && ld.driver.GridBarrier == 0 {
 		ld.driver.GridBarrier, err = allocate(barrierBytes, "the grid barrier")
 	}

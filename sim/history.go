@@ -94,23 +94,50 @@ func (s *sums) add(k *KernelStats, lines []stats.Line) {
 	if k.ThreadInsts > named.Largest.ThreadInsts {
 		named.Largest = stats.Span{First: k.ID, Last: k.ID, ThreadInsts: k.ThreadInsts}
 	}
-	if lines != nil {
+	if len(lines) > 0 && lines[0].MachinePC != nil {
+		named.Lines = withLines(named.Lines, k.Symbol, mergeByPC(named.Lines[k.Symbol], lines))
+	} else if lines != nil {
 		// Two modules may each have a kernel with one symbol; their lines are then kept apart.
 		key := k.Symbol
 		for named.Lines[key] != nil && !slices.EqualFunc(named.Lines[key], lines, sameInstruction) {
 			key += "'"
 		}
 		for pc, earlier := range named.Lines[key] {
-			lines[pc].WarpInsts += earlier.WarpInsts
-			lines[pc].WarpCycles += earlier.WarpCycles
-			lines[pc].Costs = sumCosts(lines[pc].Costs, earlier.Costs)
+			addLine(&lines[pc], &earlier)
 		}
-		if named.Lines == nil {
-			named.Lines = map[string][]stats.Line{}
-		}
-		named.Lines[key] = lines
+		named.Lines = withLines(named.Lines, key, lines)
 	}
 	s.ByName[k.Name] = named
+}
+
+func withLines(all map[string][]stats.Line, key string, lines []stats.Line) map[string][]stats.Line {
+	if all == nil {
+		all = map[string][]stats.Line{}
+	}
+	all[key] = lines
+	return all
+}
+
+func addLine(sum, other *stats.Line) {
+	sum.WarpInsts += other.WarpInsts
+	sum.WarpCycles += other.WarpCycles
+	sum.Costs = sumCosts(sum.Costs, other.Costs)
+}
+
+// mergeByPC adds up the lines of two traces of a kernel. Each has only the instructions that its own launch came to.
+func mergeByPC(earlier, later []stats.Line) (merged []stats.Line) {
+	all := slices.Concat(earlier, later)
+	slices.SortStableFunc(all, func(a, b stats.Line) int {
+		return cmp.Or(cmp.Compare(*a.MachinePC, *b.MachinePC), cmp.Compare(a.Text, b.Text))
+	})
+	for _, line := range all {
+		if last := len(merged) - 1; last >= 0 && merged[last].Text == line.Text {
+			addLine(&merged[last], &line)
+		} else {
+			merged = append(merged, line)
+		}
+	}
+	return merged
 }
 
 // sumCosts changes neither of its two, which others may share. Either may be nil.

@@ -11,13 +11,14 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/lower"
 )
 
-// kernel is a lowered kernel.
+// kernel is a lowered kernel. That of a trace has only its Signature.
 type kernel struct {
 	Signature
-	program *exec.Program
-	mix     mix
-	warned  map[exec.PC]bool // of a stray access
-	races   raceHistory
+	sharedBytes int // static
+	program     *exec.Program
+	mix         mix
+	warned      map[exec.PC]bool // of a stray access
+	races       raceHistory
 }
 
 func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error) {
@@ -35,7 +36,7 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 	if m.kernels == nil {
 		m.kernels = map[string]*kernel{}
 	}
-	m.kernels[symbol] = &kernel{Signature: signature, program: program, mix: mixOf(program), warned: map[exec.PC]bool{}}
+	m.kernels[symbol] = &kernel{Signature: signature, sharedBytes: program.SharedBytes, program: program, mix: mixOf(program), warned: map[exec.PC]bool{}}
 	return m.kernels[symbol], nil
 }
 

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -28,6 +29,8 @@ type Launch struct {
 	// Registers per thread decide occupancy. If 0, they are estimated.
 	Registers     int    `cbor:"registers,omitempty"`
 	RegistersFrom string `cbor:"registers_from,omitempty"`
+	// SASS, unless it is nil, is a trace to replay in place of a module's kernel. The rest then comes from its SASSHeader.
+	SASS *SASSFile `cbor:"sass,omitempty"`
 }
 
 // queued is what a checkpoint keeps of a launch, apart from its progress.
@@ -53,7 +56,8 @@ type launch struct {
 	footprint config.Footprint
 	chosen    bool // for timing, where it is inside a region
 
-	grid    *simt.Grid     // once it has started
+	opened  *sassGrid      // from when its trace is open until it starts
+	grid    grid           // once it has started
 	timed   *timing.Kernel // if the timing engine has it
 	profile *launchProfile
 
@@ -73,7 +77,7 @@ func (l *launch) hasEnded() bool {
 func (d *Device) Launch(request *Launch) (int, error) {
 	l := &launch{queued: queued{Launch: *request, After: d.queue.besideLaunches(request.Stream)}}
 	l.Params, l.Passes = slices.Clone(l.Params), d.history.Marks.passes()
-	if err := d.loader.resolve(l); err != nil {
+	if err := cmp.Or(d.loader.resolve(l), d.admitSASS(l)); err != nil {
 		return 0, err
 	}
 	if err := d.loader.provide(l); err != nil {
@@ -113,6 +117,9 @@ func (q *launchQueue) number(l *launch) {
 }
 
 func (ld *loader) resolve(l *launch) error {
+	if l.SASS != nil {
+		return ld.resolveSASS(l)
+	}
 	m, err := ld.module(l.Module)
 	if err != nil {
 		return err
@@ -151,7 +158,7 @@ func (d *Device) retire(l *launch) {
 		if d.history.Regions.Phase != filling {
 			d.timeline.collect(l)
 		}
-		d.timeline.engine.Retire(l.timed)
+		l.grid.endTiming()
 	} else {
 		// As if every scheduler issued in every cycle.
 		slots := int64(d.gpu.Core.Count * d.gpu.Core.SubCores)

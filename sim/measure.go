@@ -44,14 +44,23 @@ type mix struct {
 	fp32, fp64 []exec.PC
 }
 
+func newMix() mix {
+	return mix{byClass: map[string][]exec.PC{}, bySpace: map[string][]exec.PC{}, byOpcode: map[string][]exec.PC{}}
+}
+
+// note lists an instruction under its class and its opcode.
+func (m *mix) note(pc exec.PC, in *exec.Inst, opcode string) {
+	m.byClass[string(in.Category())] = append(m.byClass[string(in.Category())], pc)
+	m.byOpcode[opcode] = append(m.byOpcode[opcode], pc)
+	m.noteFlops(in.Class, pc)
+}
+
 func mixOf(p *exec.Program) mix {
-	m := mix{byClass: map[string][]exec.PC{}, bySpace: map[string][]exec.PC{}, byOpcode: map[string][]exec.PC{}}
+	m := newMix()
 	for pc := range exec.PC(len(p.Code) - 1) {
 		in := &p.Code[pc]
 		note := func(table map[string][]exec.PC, name string) { table[name] = append(table[name], pc) }
-		note(m.byClass, string(in.Category()))
-		note(m.byOpcode, in.Syntax.Opcode)
-		m.noteFlops(in.Class, pc)
+		m.note(pc, in, in.Syntax.Opcode)
 		if in.NamesParamSpace() {
 			m.params = append(m.params, pc)
 		}
@@ -110,15 +119,15 @@ func (m *mix) apply(counts []exec.Count, w *stats.Work) {
 
 // measure returns a started launch's statistics and, if some of it was timed, those of each of its instructions.
 func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line) {
-	total, counts, p := l.grid.Total(), l.grid.Counts(), l.kernel.program
+	total, counts := l.grid.Total(), l.grid.Counts()
 	k := KernelStats{
 		ID: l.ID, Name: l.kernel.Name, Symbol: l.Symbol, Stream: l.hostStream(), Parent: l.Parent, Grid: l.Grid, Block: l.Block,
-		SharedBytes: p.SharedBytes + l.DynamicShared, Queued: string(l.Queueing), Unfinished: !l.grid.Finished(),
+		SharedBytes: l.kernel.sharedBytes + l.DynamicShared, Queued: string(l.Queueing), Unfinished: !l.grid.Finished(),
 		Work: stats.Work{ThreadInsts: total.Threads, WarpInsts: total.Warps, Timed: timed.Earlier}, StartCycle: timed.StartCycle,
 	}
 	k.Registers, k.RegistersFrom = l.kernel.registers(&d.gpu, &l.Launch)
 	k.BlocksPerCore, k.OccupancyLimit = d.gpu.BlocksPerCore(l.footprint)
-	l.kernel.mix.apply(counts, &k.Work)
+	l.grid.mix().apply(counts, &k.Work)
 	switch {
 	case k.Timed == nil:
 		k.Mode = stats.Functional
@@ -134,12 +143,12 @@ func (d *Device) measure(l *launch, timed timedPart) (KernelStats, []stats.Line)
 		return k, nil
 	}
 	lines := make([]stats.Line, len(counts))
-	for _, f := range p.Functions {
-		for pc := f.Start; pc < f.End; pc++ {
-			syntax := p.Code[pc].Syntax
-			lines[pc] = stats.Line{Line: syntax.Line, Text: syntax.Text, Source: sourceOf(p, pc), WarpInsts: counts[pc].Warps, WarpCycles: timed.WarpCycles[f.Name][pc-f.Start]}
-			if costs := timed.Costs[f.Name]; costs != nil && costs[pc-f.Start] != (stats.Costs{}) {
-				lines[pc].Costs = &costs[pc-f.Start]
+	for _, f := range l.grid.functions() {
+		for pc := f.start; pc < f.end; pc++ {
+			lines[pc] = l.grid.line(pc)
+			lines[pc].WarpInsts, lines[pc].WarpCycles = counts[pc].Warps, timed.WarpCycles[f.name][pc-f.start]
+			if costs := timed.Costs[f.name]; costs != nil && costs[pc-f.start] != (stats.Costs{}) {
+				lines[pc].Costs = &costs[pc-f.start]
 			}
 		}
 	}

@@ -27,11 +27,7 @@ func (d *Device) Free(address uint64) error {
 	}
 	d.history.Digest = d.memory.Fold(d.history.Digest, a)
 	d.memory.Free(a)
-	for _, l := range d.queue.launches {
-		if l.grid != nil {
-			l.grid.ForgetAllocations()
-		}
-	}
+	d.queue.forgetAllocations()
 	return nil
 }
 

@@ -32,7 +32,7 @@ func (s *steering) functionalLimit(l *launch, points []Point) simt.Limit {
 		case p.Unit == Insts:
 			limit.ThreadInsts = min(limit.ThreadInsts, l.grid.Total().Threads+left)
 		case p.Unit == Blocks:
-			limit.Blocks = min(limit.Blocks, l.grid.Done+left)
+			limit.Blocks = min(limit.Blocks, l.blocksDone()+left)
 		}
 	}
 	return limit
@@ -68,7 +68,7 @@ func (s *steering) distance(p Point) (left int64, known bool) {
 	case p.Unit == Insts:
 		return p.Count - l.grid.Total().Threads, true
 	case p.Unit == Blocks:
-		return p.Count - l.grid.Done, true
+		return p.Count - l.blocksDone(), true
 	case p.Unit == Cycles && l.timed != nil && l.timed.FirstBlockAt != timing.NotYet:
 		return p.Count - s.timeline.cyclesOf(l), true
 	}

@@ -59,14 +59,14 @@ func (saved *savedSightings) restore(p *exec.Program) *profile.Sightings {
 // startProfile has a launch that has just started, or been restored with its sightings, watched.
 func (d *Device) startProfile(l *launch, earlier *savedSightings) {
 	switch {
-	case !d.options.Profile:
+	case !d.options.Profile || l.SASS != nil:
 		return
 	case earlier == nil:
-		l.profile = &launchProfile{profile.New(l.grid, nil), d.queue.overlapsUpTo(l)}
+		l.profile = &launchProfile{profile.New(l.executed(), nil), d.queue.overlapsUpTo(l)}
 	default:
-		l.profile = &launchProfile{profile.New(l.grid, earlier.restore(l.kernel.program)), earlier.OverlapsUpTo}
+		l.profile = &launchProfile{profile.New(l.executed(), earlier.restore(l.kernel.program)), earlier.OverlapsUpTo}
 	}
-	l.grid.Profiler = l.profile.profiler
+	l.executed().Profiler = l.profile.profiler
 }
 
 // profileSoFar returns nil for a launch that is not profiled. That of a finished launch can be taken only once.

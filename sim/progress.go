@@ -32,7 +32,7 @@ func (d *Device) Progress() Progress {
 	l := d.queue.launches[0]
 	p.Current = LaunchProgress{ID: l.ID, Name: l.kernel.Name, Started: l.grid != nil, Timed: l.chosen && d.steering.timedPlaces() > 0, Cycles: d.timeline.cyclesOf(l)}
 	if l.grid != nil {
-		p.Current.Blocks, p.Current.BlocksDone, p.Current.ThreadInsts = l.grid.Blocks, l.grid.Done, l.grid.Total().Threads
+		p.Current.Blocks, p.Current.BlocksDone, p.Current.ThreadInsts = l.blocks(), l.blocksDone(), l.grid.Total().Threads
 	}
 	return p
 }

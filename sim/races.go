@@ -108,17 +108,17 @@ func (w *raceWatch) runRound(l *launch, threads int, limit simt.Limit) simt.Stal
 		l.races = raceCheck{begun: true, finder: w.newRaceFinder(l)}
 	}
 	if w.options.FindRaces {
-		l.grid.ReportUnwaited = func(read exec.Fault, copyPC exec.PC) { w.reportUnwaited(l, &read, copyPC) }
+		l.executed().ReportUnwaited = func(read exec.Fault, copyPC exec.PC) { w.reportUnwaited(l, &read, copyPC) }
 		threads = 1
 	}
 	finder := l.races.finder
 	if finder == nil {
-		return l.grid.RunRound(threads, limit)
+		return l.executed().RunRound(threads, limit)
 	}
-	watcher := l.grid.Watcher
-	l.grid.Watcher = finder.Beside(watcher)
-	stall := l.grid.RunRound(1, limit)
-	l.grid.Watcher = watcher
+	watcher := l.executed().Watcher
+	l.executed().Watcher = finder.Beside(watcher)
+	stall := l.executed().RunRound(1, limit)
+	l.executed().Watcher = watcher
 	if finder.Exhausted() {
 		l.races.finder = nil
 	}

@@ -95,9 +95,6 @@ func (d restorer) restoreLaunches(s *Snapshot) error {
 		if err := d.loader.resolve(l); err != nil {
 			return fmt.Errorf("launch %d: %w", l.ID, err)
 		}
-		if err := cmp.Or(l.checkAgainst(l.kernel.program), saved.Measured.checkAgainst(l.kernel.program)); err != nil {
-			return fmt.Errorf("launch %d: %w", l.ID, err)
-		}
 		if l.Ended && len(l.After) == 0 {
 			return fmt.Errorf("launch %d has ended, and waits for no child", l.ID)
 		}
@@ -107,14 +104,22 @@ func (d restorer) restoreLaunches(s *Snapshot) error {
 			}
 		}
 		d.enqueue(l)
-		if saved.State == nil {
-			continue
-		}
-		l.grid = d.newGrid(l)
-		d.startProfile(l, saved.Sightings)
-		if err := l.grid.Restore(saved.State); err != nil {
+		if err := d.restoreGrid(l, &saved); err != nil {
 			return fmt.Errorf("launch %d: %w", l.ID, err)
 		}
 	}
 	return nil
+}
+
+func (d restorer) restoreGrid(l *launch, saved *savedLaunch) error {
+	if l.SASS == nil && saved.State == nil || l.SASS != nil && saved.Replayed == nil {
+		l.WarpCycles, l.Costs = nil, nil // only a launch that has started has any
+		return nil
+	}
+	if err := d.awaitSASS(l); err != nil {
+		return err
+	}
+	d.startGrid(l)
+	d.startProfile(l, saved.Sightings)
+	return cmp.Or(l.grid.restore(saved), l.checkAgainst(l.grid.functions()), saved.Measured.checkAgainst(l.grid.functions()))
 }

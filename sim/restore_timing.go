@@ -7,6 +7,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
+	"github.com/warpsim/warpsim/sim/internal/program"
 )
 
 func (d restorer) restoreTiming(s *Snapshot) error {
@@ -14,17 +15,29 @@ func (d restorer) restoreTiming(s *Snapshot) error {
 	if err != nil {
 		return err
 	}
-	var grids []*simt.Grid // those that were being timed
+	// These were being timed. A device has launches of only one of the two kinds.
+	var grids []*simt.Grid
+	traces := map[int]program.Launch{}
 	for i, l := range d.queue.launches {
-		if s.saved.Launches[i].Measured != nil && l.grid != nil {
-			grids = append(grids, l.grid)
+		if s.saved.Launches[i].Measured == nil {
+			continue
+		}
+		switch g := l.grid.(type) {
+		case *ptxGrid:
+			grids = append(grids, g.Grid)
+		case *sassGrid:
+			traces[l.ID] = g.Grid
 		}
 	}
 	if d.timeline.engine == nil || s.saved.Timing == nil || obstacle != "" || s.saved.Timing.Model != ModelVersion() {
 		return d.restartTiming(s, grids, obstacle)
 	}
 
-	err = d.timeline.engine.Restore(s.saved.Timing.State, s.saved.Epoch, grids)
+	if len(traces) > 0 {
+		err = d.timeline.engine.Engine.Restore(s.saved.Timing.State, func(id int) program.Launch { return traces[id] })
+	} else {
+		err = d.timeline.engine.Restore(s.saved.Timing.State, s.saved.Epoch, grids)
+	}
 	if err != nil {
 		return fmt.Errorf("the timing state: %w", err)
 	}

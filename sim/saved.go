@@ -4,6 +4,7 @@ import (
 	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/frontend/trace/replay"
 )
 
 // savedDevice is the part of a snapshot that only this package reads.
@@ -17,10 +18,11 @@ type savedDevice struct {
 	Epoch codec.Raw `cbor:"epoch,omitempty"`
 }
 
-// savedLaunch is a launch that is queued or, if it has a State, in flight.
+// savedLaunch is a launch that is queued or, if it has a State or has been Replayed, in flight.
 type savedLaunch struct {
 	queued
-	State *simt.SavedGrid `cbor:"state,omitempty"`
+	State    *simt.SavedGrid   `cbor:"state,omitempty"`
+	Replayed *replay.SavedGrid `cbor:"replayed,omitempty"`
 	// Measured is there if it is being timed. It has all its timed statistics, for a restore that cannot use Timing.
 	Measured  *timedPart      `cbor:"measured,omitempty"`
 	Sightings *savedSightings `cbor:"sightings,omitempty"`

@@ -71,10 +71,11 @@ func (d *Device) Snapshot() (*Snapshot, error) {
 func (d *Device) saveLaunch(l *launch) savedLaunch {
 	saved := savedLaunch{queued: l.queued}
 	saved.After, saved.timedPart = slices.Clone(l.After), l.detached()
+	if l.grid != nil {
+		l.grid.save(&saved)
+	}
 	if l.timed != nil {
-		saved.State, saved.Measured = l.grid.Save(d.timeline.engine.Blocks(l.timed)), new(d.timeline.timedSoFar(l, d.timeline.measuredNow(l)).detached())
-	} else if l.grid != nil {
-		saved.State = l.grid.Save(nil)
+		saved.Measured = new(d.timeline.timedSoFar(l, d.timeline.measuredNow(l)).detached())
 	}
 	if l.profile != nil {
 		saved.Sightings = l.saveSightings()

@@ -46,8 +46,8 @@ func (w *spinWatch) giveWay(l *launch, stall simt.Stall) {
 // allSpin probes the launches again, since one that ran later may have released an earlier one.
 func (q *launchQueue) allSpin() bool {
 	var blocks []*simt.Block
-	for _, l := range q.running() {
-		blocks = append(blocks, l.grid.InFlight()...)
+	for _, l := range q.executing() {
+		blocks = append(blocks, l.executed().InFlight()...)
 	}
 	return simt.FindSpin(blocks) != nil
 }
@@ -66,7 +66,7 @@ func (w *spinWatch) warnOfSpin(l *launch, spin *exec.Fault) {
 	l.warnedOfSpin = true
 	spin.Cause = "the kernel spins with no change of state"
 	advice := "A running kernel does not see the host's writes, so it will not end if it waits for one."
-	if unstarted := l.grid.Blocks - l.grid.Next; unstarted > 0 {
+	if unstarted := l.blocks() - l.executed().Next; unstarted > 0 {
 		advice += " Nor will it if it waits for its blocks that have not started: the GPU has no room for them."
 	}
 	w.options.warn("%s\n  %s", l.kernel.describe(l, spin), advice)
@@ -96,15 +96,15 @@ func (w *spinWatch) nextSpinProbe() int64 {
 }
 
 func (w *spinWatch) probeTimedSpin() {
-	if w.timeline.engine.Cycle != w.at {
+	if w.timeline.engine.Cycle != w.at || len(w.queue.executing()) == 0 { // a trace always ends
 		return
 	}
 	progress := [2]int64{int64(w.history.Launches - len(w.queue.launches))}
 	for _, l := range w.queue.running() {
-		if l.grid.Fault() != nil {
+		if l.grid.fault() != nil {
 			return
 		}
-		progress[1] += l.grid.Done
+		progress[1] += l.blocksDone()
 	}
 	if progress != w.progress {
 		w.progress, w.interval = progress, firstSpinProbe

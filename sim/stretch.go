@@ -3,7 +3,6 @@ package sim
 import (
 	"fmt"
 
-	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
@@ -47,31 +46,31 @@ func (t *timeline) timedSoFar(l *launch, now *stats.Timed) timedPart {
 		part.StartCycle = new(first - (t.engine.Cycle - t.measuredCycles()))
 	}
 	instructions, costs := l.timed.Instructions(), l.timed.Costs()
-	part.Costs = make(map[string][]stats.Costs, len(l.kernel.program.Functions))
-	for _, f := range l.kernel.program.Functions {
-		sums := make([]int64, f.End-f.Start)
+	part.Costs = map[string][]stats.Costs{}
+	for _, f := range l.grid.functions() {
+		sums := make([]int64, f.end-f.start)
 		for i := range sums {
-			counted := &instructions[int(f.Start)+i]
+			counted := &instructions[int(f.start)+i]
 			sums[i] = counted.IssueCycles + counted.Stalls.Total()
 		}
-		for i, cycles := range l.WarpCycles[f.Name] {
+		for i, cycles := range l.WarpCycles[f.name] {
 			sums[i] += cycles
 		}
-		part.WarpCycles[f.Name] = sums
-		part.Costs[f.Name] = costs[f.Start:f.End]
-		for i := range l.Costs[f.Name] {
-			stats.CostsLayout.Add(&part.Costs[f.Name][i], &l.Costs[f.Name][i])
+		part.WarpCycles[f.name] = sums
+		part.Costs[f.name] = costs[f.start:f.end]
+		for i := range l.Costs[f.name] {
+			stats.CostsLayout.Add(&part.Costs[f.name][i], &l.Costs[f.name][i])
 		}
 	}
 	return part
 }
 
-// checkAgainst reports costs that are not those of a program's instructions.
-func (t *timedPart) checkAgainst(p *exec.Program) error {
-	for _, f := range p.Functions {
-		length := int(f.End - f.Start)
-		if t != nil && (t.WarpCycles != nil && len(t.WarpCycles[f.Name]) != length || t.Costs != nil && len(t.Costs[f.Name]) != length) {
-			return fmt.Errorf("its cycles by instruction do not fit %s", f.Name)
+// checkAgainst reports costs that are not those of a grid's instructions.
+func (t *timedPart) checkAgainst(functions []function) error {
+	for _, f := range functions {
+		length := int(f.end - f.start)
+		if t != nil && (t.WarpCycles != nil && len(t.WarpCycles[f.name]) != length || t.Costs != nil && len(t.Costs[f.name]) != length) {
+			return fmt.Errorf("its cycles by instruction do not fit %s", f.name)
 		}
 	}
 	return nil

@@ -87,25 +87,28 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 	if d.failure != nil || !d.timeline.engine.Idle() || len(d.queue.launches) == 0 || plan.Length < 2 {
 		return nil, fmt.Errorf("%w: a survey needs a launch, an idle timing engine, and windows of some length", ErrBadArgument)
 	}
-	d.failure = errSurveyed
 	l := d.queue.launches[0]
-	if l.grid == nil {
-		l.grid = d.newGrid(l)
+	if l.SASS != nil {
+		return nil, fmt.Errorf("%w: a trace cannot be surveyed", ErrBadArgument)
 	}
-	l.grid.ForgetAllocations() // a snapshot may have been taken
+	d.failure = errSurveyed
+	if l.grid == nil {
+		d.startGrid(l)
+	}
+	d.queue.forgetAllocations() // a snapshot may have been taken
 	inner := &survey.Plan{
 		At: plan.At, Until: plan.Until, Length: plan.Length, WarmUp: plan.WarmUp, WarpInsts: plan.WarpInsts,
 		Tolerance: plan.Tolerance, Describe: plan.Describe, Usual: plan.Usual, Queueing: l.Queueing,
 	}
 	s = &Surveyor{device: d, launch: l}
-	if l.grid.Launch.ClusterBlocks() > 1 { // A survey moves single blocks between the engines.
+	if l.executed().Launch.ClusterBlocks() > 1 { // A survey moves single blocks between the engines.
 		return s, nil
 	}
 	if suspended == nil {
-		s.survey = survey.New(d.timeline.engine, &d.gpu, l.grid, l.footprint, inner)
+		s.survey = survey.New(d.timeline.engine, &d.gpu, l.executed(), l.footprint, inner)
 		return s, nil
 	}
-	s.survey, err = survey.Resume(d.timeline.engine, &d.gpu, l.grid, l.footprint, inner, suspended)
+	s.survey, err = survey.Resume(d.timeline.engine, &d.gpu, l.executed(), l.footprint, inner, suspended)
 	return s, err
 }
 
@@ -119,8 +122,8 @@ func (s *Surveyor) Step() (result *SurveyResult, err error) {
 	}
 	defer s.device.distrust(&err)
 	done, err := s.survey.Step(s.device.history.FunctionalClock)
-	if fault := s.launch.grid.Fault(); fault != nil {
-		return nil, s.launch.failure(fault)
+	if fault := s.launch.grid.fault(); fault != nil {
+		return nil, fault
 	}
 	if !done || err != nil {
 		return nil, err

@@ -41,7 +41,7 @@ func (s *steering) warmPoint() (p Point, exact bool) {
 // It takes blocks to be like the launch's so far, and launches like the run's so far.
 func (s *steering) expectedDistance(l *launch) float64 {
 	g, r := l.grid, &s.history.Regions
-	target, blocks := s.nextChosen(s.queue.launches[1:]), g.Blocks
+	target, blocks := s.nextChosen(s.queue.launches[1:]), l.blocks()
 	switch {
 	case len(r.Plan) > 0 && r.Next == len(r.Plan):
 		target = 0
@@ -62,12 +62,13 @@ func (s *steering) expectedDistance(l *launch) float64 {
 	if target == 0 {
 		return math.Inf(1)
 	}
-	perBlock := float64(g.Total().Threads) / float64(max(g.Next, 1))
-	perLaunch := perBlock * float64(g.Blocks)
+	started, done := g.Progress()
+	perBlock := float64(g.Total().Threads) / float64(max(started, 1))
+	perLaunch := perBlock * float64(l.blocks())
 	if finished := s.history.Launches - len(s.queue.launches); finished > 0 {
 		perLaunch = float64(s.history.Total.ThreadInsts) / float64(finished)
 	}
-	return float64(perBlock*float64(max(blocks-g.Done-g.RoundBlocks(), 0))) + float64(perLaunch*float64(max(target-l.ID-1, 0)))
+	return float64(perBlock*float64(max(blocks-done-g.RoundBlocks(), 0))) + float64(perLaunch*float64(max(target-l.ID-1, 0)))
 }
 
 // nextChosen is the first launch, among some that are queued and all that are to come, that may be chosen for timing; or 0.

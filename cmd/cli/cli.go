@@ -50,7 +50,7 @@ func (a *app) rootCommand() *cobra.Command {
 	}
 	root.AddCommand(a.runCommand(), a.resumeCommand(), a.sampleCommand(), a.inspectCommand(), a.verifyCommand(), a.gpusCommand())
 	root.AddCommand(a.batchCommand(), a.taskCommand(), a.statusCommand(), a.cancelCommand(), a.reportCommand())
-	root.AddCommand(a.initCommand(), a.examplesCommand(), a.dropInCommand(), a.gpgpusimCommand())
+	root.AddCommand(a.initCommand(), a.examplesCommand(), a.dropInCommand(), a.gpgpusimCommand(), a.accelSimCommand(), a.convertCommand())
 	completeFlags(root)
 	return root
 }
@@ -59,7 +59,7 @@ func execute(arguments []string) int {
 	a := &app{runner: runner.Runner{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr, Log: os.Stderr}}
 	root := a.rootCommand()
 	showSwitchesPlainly(root)
-	root.SetArgs(arguments)
+	root.SetArgs(withAccelSimVerb(arguments))
 	verb, err := root.ExecuteContextC(interruptible())
 	switch {
 	case err == nil:

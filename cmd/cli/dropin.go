@@ -18,8 +18,8 @@ func (a *app) dropInCommand() *cobra.Command {
 		Short: "Write libraries to put on LD_LIBRARY_PATH in place of GPGPU-Sim's",
 		Long: `Write libraries to put on LD_LIBRARY_PATH in place of GPGPU-Sim's, and print their directory.
 
-A CUDA program that finds them runs as with "warpsim gpgpusim". They start this
-warpsim by its present path, so write them again if it moves.`,
+A CUDA program that finds them runs as with "warpsim gpgpusim". Beside them is an accel-sim.out,
+which runs as "warpsim accelsim". They start this warpsim by its present path, so write them again if it moves.`,
 		Example: `  export LD_LIBRARY_PATH=$(warpsim dropin ~/warpsim-lib):$LD_LIBRARY_PATH
   cd folder/with/gpgpusim.config && ./app`,
 		Args: cobra.ExactArgs(1),

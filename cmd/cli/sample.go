@@ -12,7 +12,7 @@ import (
 func (a *app) sampleCommand() *cobra.Command {
 	options := runner.Options{Mode: runner.Sampled}
 	verb := a.workloadCommand(&options, &cobra.Command{
-		Use:   "sample [options] [--error 2%] JOB.toml | RUN_DIR | -- PROGRAM ARGS...",
+		Use:   "sample [options] [--error 2%] JOB.toml | kernelslist.g | RUN_DIR | -- PROGRAM ARGS...",
 		Short: "Estimate a whole run's cycles by timing a small share of it",
 		Long: `Profile a workload functionally, time a few of its launches or windows inside them, and
 estimate the cycles of a full run with a 95% interval. --from, --to, --kernels and --range

@@ -37,6 +37,9 @@ const (
 	Transfer Op = "transfer" // Transfer
 	Collect  Op = "collect"  // Ticket, Size -> Data
 
+	// TracedCopy is a copy from the host that a trace lists. It has no data.
+	TracedCopy Op = "traced_copy" // Address, Size
+
 	// These two keep the host's and the device's copies of managed memory alike, and wait for nothing.
 	Patch   Op = "patch"   // Address, Size, Bytes: that many, and then perhaps a bit for each that says whether to write it
 	Refresh Op = "refresh" // Address, Size -> Parts, one for each ChunkSize

@@ -57,7 +57,7 @@ func (e *Executor) Ready(c *Command) bool {
 		return c.Queued || e.Device.StreamDone(c.Stream)
 	case SyncEvent, EventTime:
 		return e.Device.EventDone(c.Event)
-	case Free, DestroyTexture, SetLimits, Sync, End:
+	case Free, TracedCopy, DestroyTexture, SetLimits, Sync, End:
 		return e.Device.Done()
 	default:
 		return true
@@ -115,6 +115,8 @@ func (e *Executor) act(c *Command, reply *Reply) (err error) {
 		err = d.QueueTransfer(c.Transfer)
 	case Collect:
 		err = e.collect(c, reply)
+	case TracedCopy:
+		d.CopiedFromHost(c.Address, c.Size)
 	case Patch:
 		err = e.patch(c)
 	case Refresh:

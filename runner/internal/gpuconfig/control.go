@@ -29,7 +29,7 @@ func ReadControl(path, program string) (Control, error) {
 	o := parseOptions(input.Document{Name: path, Text: text})
 	c := o.control()
 	o.refuseUnmodelled()
-	o.redirectCheckpoints("warpsim run --gpu "+path, program)
+	o.redirectCheckpoints("warpsim run --gpu "+path, "-- "+program)
 	return c, o.err
 }
 
@@ -71,11 +71,11 @@ func (o *options) count(name string, least int64) int64 {
 }
 
 func (o *options) refuse(name, why string) {
-	o.failAt(o.given[name].line, "%s: %s", o.given[name].name, why)
+	o.failAt(o.given[name].document, o.given[name].line, "%s: %s", o.given[name].name, why)
 }
 
 func (o *options) refuseUnmodelled() {
-	const traces = "warpsim runs PTX, and cannot replay SASS traces; remove this option, and run the program itself"
+	const traces = "this runs a program; to time SASS traces, use `warpsim -trace kernelslist.g -config gpgpusim.config`"
 	if o.flag("trace_driven_mode", 0) {
 		o.refuse("trace_driven_mode", traces)
 	}
@@ -84,7 +84,7 @@ func (o *options) refuseUnmodelled() {
 	}
 }
 
-func (o *options) redirectCheckpoints(run, program string) {
+func (o *options) redirectCheckpoints(run, workload string) {
 	const dir = "checkpointed"
 	if o.flag("resume_option", 0) {
 		o.refuse("resume_option", fmt.Sprintf("warpsim keeps checkpoints in a run directory, and cannot read GPGPU-Sim's. Set this to 0 and, with one made in %s, run\n"+
@@ -96,6 +96,6 @@ func (o *options) redirectCheckpoints(run, program string) {
 			point += fmt.Sprintf(",block=%d", blocks)
 		}
 		o.refuse("checkpoint_option", fmt.Sprintf("warpsim takes checkpoints from its command line. Set this to 0, and run\n"+
-			"  %s --mode functional --stop-at %s --out %s -- %s", run, point, dir, program))
+			"  %s --mode functional --stop-at %s --out %s %s", run, point, dir, workload))
 	}
 }

@@ -22,14 +22,24 @@ const (
 )
 
 // readGPGPUSim translates a gpgpusim.config. An option that is absent has GPGPU-Sim's default.
-func readGPGPUSim(d input.Document) (*sim.Config, []string, error) {
-	// The preset supplies only what GPGPU-Sim has no option for, such as the size of memory.
-	g, _, err := read(Default, 0)
+func readGPGPUSim(documents ...input.Document) (*sim.Config, []string, error) {
+	o := parseOptions(documents...)
+	g, err := o.translate(o.hasTraceConfig())
 	if err != nil {
 		return nil, nil, err
 	}
-	g.Name, g.Source = filepath.Base(d.Name), "translated from a GPGPU-Sim config"
-	o := parseOptions(d)
+	notes := o.controlNotes()
+	return g, append(o.notes(), notes...), o.err
+}
+
+// translate gives Accel-Sim's defaults too, if the config is for traces.
+func (o *options) translate(forTraces bool) (*sim.Config, error) {
+	// The preset supplies only what GPGPU-Sim has no option for, such as the size of memory.
+	g, _, err := read(Default, 0)
+	if err != nil {
+		return nil, err
+	}
+	g.Name, g.Source = filepath.Base(o.document.Name), "translated from a GPGPU-Sim config"
 	o.device(g)
 	o.core(g)
 	o.instructions(g)
@@ -40,8 +50,10 @@ func readGPGPUSim(d input.Document) (*sim.Config, []string, error) {
 	o.interconnect(g)
 	o.dram(g)
 	o.power(g)
-	notes := o.controlNotes()
-	return g, append(o.notes(), notes...), o.err
+	if forTraces {
+		o.sass(g)
+	}
+	return g, o.err
 }
 
 // power keeps the preset's coefficients if the file turns a power model on. GPGPU-Sim's own are in a file of another model's.

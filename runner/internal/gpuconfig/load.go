@@ -94,11 +94,12 @@ func read(name string, depth int) (*sim.Config, []string, error) {
 		}
 		return readTOML(input.Document{Name: name, Text: string(text)}, depth)
 	}
+	dir := ""
 	switch info, err := os.Stat(name); {
 	case err != nil && !strings.ContainsAny(filepath.Base(name), "."):
 		return nil, nil, input.Errorf("there is no GPU preset or file %q%s", name, input.Suggest(filepath.Base(name), Presets()))
 	case err == nil && info.IsDir():
-		name = filepath.Join(name, "gpgpusim.config")
+		dir, name = name, filepath.Join(name, "gpgpusim.config")
 	}
 	text, err := input.ReadText(name, input.MaxSettings)
 	if err != nil {
@@ -106,7 +107,11 @@ func read(name string, depth int) (*sim.Config, []string, error) {
 	}
 	document := input.Document{Name: name, Text: text}
 	if !strings.EqualFold(filepath.Ext(name), ".toml") && gpgpusimOption.MatchString(text) {
-		return readGPGPUSim(document)
+		documents, err := withTraceConfig(dir, document)
+		if err != nil {
+			return nil, nil, err
+		}
+		return readGPGPUSim(documents...)
 	}
 	return readTOML(document, depth)
 }

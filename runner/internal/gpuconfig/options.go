@@ -24,6 +24,7 @@ type options struct {
 }
 
 type option struct {
+	document    *input.Document
 	name, value string
 	line        int
 	used        bool
@@ -56,8 +57,16 @@ func currentName(word string) string {
 	return cmp.Or(formerNames[name], name)
 }
 
-func parseOptions(d input.Document) *options {
-	o := &options{document: d, given: map[string]*option{}, dropped: map[string][]string{}}
+// parseOptions reads one or more files. The first names them all.
+func parseOptions(documents ...input.Document) *options {
+	o := &options{document: documents[0], given: map[string]*option{}, dropped: map[string][]string{}}
+	for i := range documents {
+		o.parse(&documents[i])
+	}
+	return o
+}
+
+func (o *options) parse(d *input.Document) {
 	var current *option
 	line, counted := 1, 0
 	for _, at := range optionWord.FindAllStringIndex(d.Text, -1) {
@@ -66,30 +75,29 @@ func parseOptions(d input.Document) *options {
 		switch {
 		case word[0] == '#':
 		case len(word) > 1 && word[0] == '-' && (word[1] < '0' || word[1] > '9'):
-			current = &option{name: word, line: line}
+			current = &option{document: d, name: word, line: line}
 			o.given[currentName(word)] = current // the last one wins
 		case current == nil:
-			o.failAt(line, "%q follows no option; each line is like -gpgpu_n_clusters 80", word)
+			o.failAt(d, line, "%q follows no option; each line is like -gpgpu_n_clusters 80", word)
 		case word[0] == '"' && (len(word) == 1 || word[len(word)-1] != '"'):
-			o.failAt(line, "this quotation mark is never closed")
+			o.failAt(d, line, "this quotation mark is never closed")
 		default:
 			current.value, current = strings.Join(strings.Fields(strings.Trim(word, `"`)), ""), nil
 		}
 	}
-	return o
 }
 
-func (o *options) failAt(line int, format string, args ...any) {
+func (o *options) failAt(d *input.Document, line int, format string, args ...any) {
 	if o.err == nil {
-		o.err = o.document.Errorf(line, format, args...)
+		o.err = d.Errorf(line, format, args...)
 	}
 }
 
 func (o *options) fail(name, expected string) {
 	if given := o.given[name]; given != nil {
-		o.failAt(given.line, "%s %s: expected %s", given.name, given.value, expected)
+		o.failAt(given.document, given.line, "%s %s: expected %s", given.name, given.value, expected)
 	} else {
-		o.failAt(0, "-%s is missing; expected %s", name, expected)
+		o.failAt(&o.document, 0, "-%s is missing; expected %s", name, expected)
 	}
 }
 

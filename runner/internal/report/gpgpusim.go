@@ -35,6 +35,11 @@ func NewGPGPUSimLog(out io.Writer, gpu *sim.Config, build string) *GPGPUSimLog {
 	return l
 }
 
+// AccelSim prints the line from which Accel-Sim's scripts take its build.
+func (l *GPGPUSimLog) AccelSim(build string) {
+	l.printf("Accel-Sim's command line is being run by warpsim [build warpsim-%s]", Printable(build))
+}
+
 func (l *GPGPUSimLog) printf(format string, args ...any) {
 	fmt.Fprintln(l.out, PrintableLines(fmt.Sprintf(format, args...)))
 }

@@ -11,7 +11,9 @@ import (
 	"github.com/warpsim/warpsim/checkpoint"
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
+	"github.com/warpsim/warpsim/sim"
 )
 
 // Open opens a run directory for reading, which needs no lock, and lists its checkpoints.
@@ -47,7 +49,7 @@ func (s *session) choose(store *checkpoint.Store, dir string, number int, use fu
 		switch {
 		case err == nil:
 			return c, nil
-		case errors.Is(err, checkpoint.ErrNewerFormat):
+		case errors.Is(err, checkpoint.ErrNewerFormat), errors.Is(err, sim.ErrBadSASS), errors.As(err, new(kernelslist.Unusable)):
 			return nil, input.Bad(err)
 		case errors.As(err, new(refusal)):
 			return nil, fmt.Errorf("checkpoint %d cannot be resumed: %w", n, err)

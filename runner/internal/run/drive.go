@@ -10,6 +10,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -22,6 +23,8 @@ func (s *session) source() (command.Source, error) {
 		return s.programSource()
 	case r.guest != nil:
 		return guestSource{s}, nil
+	case s.settings.SASS != nil:
+		return s.settings.SASS, nil
 	case s.settings.Job != nil:
 		note := func(message string) { s.console.Printf("%s", message) }
 		return &job.Source{Plan: s.settings.Job, Store: s.store, Files: s.files, Outputs: s.path(rundir.Outputs), Note: note}, nil
@@ -79,6 +82,9 @@ func (s *session) run() (result Result, err error) {
 	if err == nil {
 		_, err = printing{s}.Do(&command.Command{Op: command.End, Status: status})
 	}
+	if errors.As(err, new(kernelslist.Unusable)) {
+		err = s.saveBefore(err)
+	}
 	if saveErr := s.awaitSave(); saveErr != nil {
 		return Result{Dir: s.dir}, errors.Join(err, saveErr)
 	}
@@ -95,7 +101,7 @@ func (s *session) run() (result Result, err error) {
 		end.complete, end.early, status = true, true, 0
 	case errors.As(err, new(command.Fault)):
 		end.fault = err
-		if errors.Is(err, sim.ErrBadPTX) {
+		if errors.Is(err, sim.ErrBadPTX) || errors.Is(err, sim.ErrBadSASS) {
 			end.fault = input.Bad(err)
 		}
 	case err != nil:

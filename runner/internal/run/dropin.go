@@ -46,6 +46,18 @@ func (r *Runner) RunAsGPGPUSim(ctx context.Context, commandLine []string) (Resul
 	if err != nil {
 		return Result{}, err
 	}
+	return r.standIn(ctx, gpu, control, func(ctx context.Context, quiet *Runner, d *dropIn) (Result, error) {
+		s, err := quiet.newSession(ctx, &settings{Options: options, Program: program})
+		if err != nil {
+			return Result{}, err
+		}
+		s.dropIn = d
+		return s.create(commandLine[0], func() error { return nil })
+	})
+}
+
+// standIn prints GPGPU-Sim's log around a run.
+func (r *Runner) standIn(ctx context.Context, gpu *sim.Config, control gpuconfig.Control, run func(context.Context, *Runner, *dropIn) (Result, error)) (Result, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	d := newDropIn(shownOutput{r.Stdout, cancel}, gpu, control)
@@ -57,12 +69,7 @@ func (r *Runner) RunAsGPGPUSim(ctx context.Context, commandLine []string) (Resul
 	if !report.IsTerminal(r.Log) {
 		quiet.Log = r.Stdout
 	}
-	s, err := quiet.newSession(ctx, &settings{Options: options, Program: program})
-	if err != nil {
-		return Result{}, err
-	}
-	s.dropIn = d
-	result, err := s.create(commandLine[0], func() error { return nil })
+	result, err := run(ctx, &quiet, d)
 	result.Stopped = result.Stopped && !d.limited
 	// Scripts take the last line for success.
 	if err == nil && !result.Stopped {
@@ -83,10 +90,17 @@ func optionsFor(config string, c *gpuconfig.Control) (option.Options, error) {
 		*c = gpuconfig.Control{Functional: true, Classify: c.Classify}
 		return option.Options{GPU: config, Mode: option.Functional}, nil
 	}
+	options := tracesOf(c)
+	options.GPU = config
+	return options, nil
+}
+
+// tracesOf gives the options that turn on a config's trace streams.
+func tracesOf(c *gpuconfig.Control) option.Options {
 	if c.Trace == "" {
-		return option.Options{GPU: config}, nil
+		return option.Options{}
 	}
-	return option.Options{GPU: config, Trace: c.Trace, TraceCore: &c.TraceCore}, nil
+	return option.Options{Trace: c.Trace, TraceCore: &c.TraceCore}
 }
 
 // dropIn is what a session does besides, when it stands in for GPGPU-Sim.

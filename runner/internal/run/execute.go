@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/warpsim/warpsim/runner/internal/command"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -100,6 +101,9 @@ func (s *session) advance() error {
 		if err := s.dropIn.print(finished); err != nil {
 			return err
 		}
+	}
+	if fault != nil && s.device.Err() == nil { // a trace that cannot be opened
+		return kernelslist.Unusable{Cause: fault}
 	}
 	if fault != nil {
 		return command.Fault{Cause: fault}

@@ -104,6 +104,9 @@ func checkSameModel(saved *settings, o *option.Options) error {
 
 // resume sets up the device, from a checkpoint if there is one, and runs the workload on it.
 func (s *session) resume(number int) (Result, error) {
+	if err := s.openLibrary(); err != nil {
+		return Result{}, err
+	}
 	state, err := s.samplingToResume()
 	if err != nil {
 		return Result{}, err

@@ -13,6 +13,7 @@ import (
 	"github.com/warpsim/warpsim/checkpoint/disk"
 	"github.com/warpsim/warpsim/runner/internal/cuda"
 	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
@@ -58,9 +59,12 @@ func (r *Runner) RunProgram(ctx context.Context, program *cuda.Program, o *optio
 	return s.create(program.Arguments[0], func() error { return nil })
 }
 
-// Run runs a job file or, given a run directory, simulates its recording from the start.
+// Run runs a job file or traces or, given a run directory, simulates its recording from the start.
 // Options that are given win over the job's.
 func (r *Runner) Run(ctx context.Context, path string, o *option.Options) (Result, error) {
+	if list, found := kernelslist.Find(path); found && !rundir.IsRun(path) {
+		return r.runSASS(ctx, list, o)
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		return r.runRecording(ctx, path, o)
 	}

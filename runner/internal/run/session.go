@@ -17,6 +17,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/command"
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -48,6 +49,7 @@ type session struct {
 	outputCopies logCopies         // those of the last snapshot
 	logCheck     *logCheck         // while it is under way
 	device       *sim.Device
+	library      *kernelslist.Library
 
 	commands    int64 // that are complete
 	executor    command.Executor
@@ -71,17 +73,22 @@ func logNames() []string { return append([]string{rundir.Journal, rundir.Kernels
 
 // newSession checks the options and loads the GPU. It touches no run directory.
 func (r *Runner) newSession(ctx context.Context, saved *settings) (*session, error) {
-	s := &session{
+	gpu, notes, err := gpuconfig.Load(cmp.Or(saved.Options.GPU, gpuconfig.Default), saved.Options.Set)
+	if err != nil {
+		return nil, err
+	}
+	return r.newSessionOn(ctx, saved, gpu, notes)
+}
+
+// newSessionOn is newSession for a GPU that has been loaded.
+func (r *Runner) newSessionOn(ctx context.Context, saved *settings, gpu *sim.Config, notes []string) (s *session, err error) {
+	s = &session{
 		runner: r, files: r.fs(), console: report.NewConsole(r.Log),
 		settings: saved, options: &saved.Options, began: time.Now(),
 		logs: map[string]*rundir.Log{}, outputs: map[string]*rundir.Log{},
 	}
 	s.stops.context, s.stops.cancel = context.WithCancelCause(ctx)
 	s.stops.limit = time.Duration(*cmp.Or(s.options.TimeLimit, new(input.Duration)))
-	gpu, notes, err := gpuconfig.Load(cmp.Or(s.options.GPU, gpuconfig.Default), s.options.Set)
-	if err != nil {
-		return nil, err
-	}
 	for _, note := range notes {
 		s.console.Printf("%s", note)
 	}
@@ -125,6 +132,9 @@ func (s *session) close() (err error) {
 	}
 	if s.device != nil {
 		err = errors.Join(err, s.device.Close())
+	}
+	if s.library != nil {
+		err = errors.Join(err, s.library.Close())
 	}
 	return err
 }

@@ -12,17 +12,19 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
-// settings is what a run directory says of how it began. With neither a program
-// nor a job, the run repeats its recording file.
+// settings is what a run directory says of how it began. With no program,
+// job or traces, the run repeats its recording file.
 type settings struct {
-	Options option.Options `cbor:"options"`
-	Program *cuda.Program  `cbor:"program,omitempty"`
-	Host    *hostSettings  `cbor:"host,omitempty"`
-	Job     *job.Plan      `cbor:"job,omitempty"`
+	Options option.Options    `cbor:"options"`
+	Program *cuda.Program     `cbor:"program,omitempty"`
+	Host    *hostSettings     `cbor:"host,omitempty"`
+	Job     *job.Plan         `cbor:"job,omitempty"`
+	SASS    *kernelslist.List `cbor:"sass,omitempty"`
 	// Peer is the name of the process, if this is one of several in the run that holds it.
 	Peer string `cbor:"peer,omitempty"`
 	// ComputeCapability is that of the first GPU, so that a fork's program loads the same PTX.
@@ -33,7 +35,9 @@ type settings struct {
 	ExtensionBuild string `cbor:"extension_build,omitempty"`
 }
 
-func (s *settings) repeatsRecording() bool { return s.Program == nil && s.Job == nil && s.Peer == "" }
+func (s *settings) repeatsRecording() bool {
+	return s.Program == nil && s.Job == nil && s.SASS == nil && s.Peer == ""
+}
 
 // hasChecksums reports whether the run has had them from its start. The first release kept neither those nor the GPU's text.
 func (s *settings) hasChecksums() bool { return s.GPU != nil }

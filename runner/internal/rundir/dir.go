@@ -31,6 +31,7 @@ const (
 	Sampling  = "sample.cbor" // the samples of a run whose profile has ended
 	FullRun   = "full"        // the run that times everything, where sampling cannot pay
 	Trials    = "trials"      // the samples that were being timed when the run was last saved
+	Packed    = "packed.tmp"  // traces of SASS that have been parsed, for as long as the process runs
 	Progress  = "progress.json"
 	Timeline  = "timeline.jsonl"
 	Stdin     = "stdin.log"

@@ -35,6 +35,7 @@ type GPU struct {
 	DRAM           DRAM           `toml:"dram"`
 	Translation    Translation    `toml:"translation,omitempty"`
 	Energy         Energy         `toml:"energy,omitempty"`
+	SASS           SASS           `toml:"sass,omitempty"`
 }
 
 // Launch is how kernels and blocks reach the cores.

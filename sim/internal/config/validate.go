@@ -56,6 +56,7 @@ func Validate(g *GPU) error {
 	if len(p) == 0 { // the rest divides by values that are now known to be sane
 		p.checkCore(g)
 		p.checkMemory(g)
+		p.checkSASS(g)
 	}
 	return errors.Join(p...)
 }

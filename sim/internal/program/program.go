@@ -2,7 +2,10 @@
 // through which a front end runs them. Nothing here depends on an instruction set.
 package program
 
-import "github.com/warpsim/warpsim/sim/model"
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/model"
+)
 
 // WarpSize is the number of lanes in a warp.
 const WarpSize = 32
@@ -32,6 +35,8 @@ type Op struct {
 	Class Class
 	// Work is how long it holds its unit, where UsualWork is the interval of its class. Zero means UsualWork.
 	Work uint16
+	// Timing, unless it is zero, takes the place of its class's, whatever its Work.
+	Timing config.Timing
 	// Stall is the least number of cycles from its issue to its warp's next.
 	Stall         uint8
 	Reads, Writes []Register
@@ -94,8 +99,13 @@ type Copies struct {
 type Source struct {
 	// Instruction is the index of the front end's instruction that its cycles are charged to.
 	Instruction int32
-	Line        int
-	Text        string
+	// Renumbered is added to that for mechanisms and traces, if the front end knows its instructions by their addresses.
+	Renumbered int32
+	Line       int
+	Text       string
 	// Results names the registers of Op.Writes.
 	Results []string
 }
+
+// PC is the number by which mechanisms and traces know the instruction.
+func (s *Source) PC() int32 { return s.Instruction + s.Renumbered }

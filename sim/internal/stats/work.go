@@ -145,13 +145,15 @@ type Kernel struct {
 	Profile  *Profile `json:"profile,omitempty"`
 }
 
-// Line is a PTX instruction's share of a kernel's time.
+// Line is an instruction's share of a kernel's time.
 type Line struct {
-	Line       int    `json:"line"`
-	Text       string `json:"text"`
-	Source     string `json:"source,omitempty"` // file:line, under -lineinfo
-	WarpInsts  int64  `json:"warp_insts"`
-	WarpCycles int64  `json:"warp_cycles"` // spent waiting to issue it, and issuing it
+	// MachinePC is there for an instruction of a trace. Its Line is where that trace first has it.
+	MachinePC  *uint64 `json:"machine_pc,omitempty"`
+	Line       int     `json:"line"`
+	Text       string  `json:"text"`
+	Source     string  `json:"source,omitempty"` // file:line, under -lineinfo
+	WarpInsts  int64   `json:"warp_insts"`
+	WarpCycles int64   `json:"warp_cycles"` // spent waiting to issue it, and issuing it
 	// Costs is kept for the table of instructions. Hot lines have none.
 	Costs *Costs `json:"costs,omitempty"`
 }

@@ -115,6 +115,9 @@ func (e *Engine) codeOf(launch program.Launch) *sm.Code {
 	return e.code[p]
 }
 
+// ForgetProgram frees what the engine keeps of a program that will not be launched again.
+func (e *Engine) ForgetProgram(p *program.Program) { delete(e.code, p) }
+
 // SetThreads bounds the host threads. It never changes a result.
 func (e *Engine) SetThreads(threads int) { e.threads = min(max(threads, 1), interconnect.MostWorkers) }
 

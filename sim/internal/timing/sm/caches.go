@@ -94,7 +94,7 @@ func newCaches(site *mechanism.Site, g *config.GPU, port Port) caches {
 // begin says whose the next accesses are.
 func (c *caches) begin(k *Kernel, sm, warp int, o *opRest, now int64) {
 	a := &c.request.Access
-	a.Cycle, a.Launch, a.PC, a.SM, a.Warp, a.Kind = now, int32(k.ID), o.Source.Instruction, uint16(sm), uint16(warp), o.Access.Kind
+	a.Cycle, a.Launch, a.PC, a.SM, a.Warp, a.Kind = now, int32(k.ID), o.Source.PC(), uint16(sm), uint16(warp), o.Access.Kind
 	c.request.Kernel = k.Slot
 }
 

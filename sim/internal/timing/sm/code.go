@@ -51,7 +51,9 @@ func Compile(g *config.GPU, p *program.Program) *Code {
 		source, o, rest := &p.Ops[pc], &code.ops[pc], &rests[pc]
 		*rest = opRest{Op: source, results: entriesOf(source.Writes), route: routeOf(g, &source.Access)}
 		*o = op{plain: source.Plain, stall: source.Stall, timing: classes[source.Class], instruction: source.Source.Instruction, rest: rest}
-		if source.Work != 0 && o.pipeline != loadStorePipeline {
+		if source.Timing != (config.Timing{}) {
+			o.timing = timingOf(g, source.Timing)
+		} else if source.Work != 0 && o.pipeline != loadStorePipeline {
 			o.timing = o.scaled(int(source.Work))
 		}
 		rest.isAsync = source.Async != program.Async{}
@@ -102,7 +104,7 @@ type timing struct {
 }
 
 func timingsOf(g *config.GPU) (timings [program.ClassCount]timing) {
-	in, names := &g.Instructions, pipelineNames()
+	in := &g.Instructions
 	either := func(fine, coarse config.Timing) config.Timing {
 		if g.Pipelines.Units(fine.Pipeline) == 0 {
 			return coarse
@@ -124,17 +126,21 @@ func timingsOf(g *config.GPU) (timings [program.ClassCount]timing) {
 		program.DoubleCompare: either(in.FP64Compare, in.Logic), program.DoubleConvert: either(in.FP64Convert, in.Convert),
 		program.NarrowConvert: either(in.FP16Convert, in.Convert), program.FloatTensor: in.Tensor, program.DoubleTensor: in.Tensor,
 	} {
-		units := max(g.Pipelines.Units(t.Pipeline), 1)
-		timings[class] = timing{
-			pipeline: pipeline(slices.Index(names[:], t.Pipeline)),
-			latency:  int32(t.Latency),
-			interval: wire.At(int64(t.Interval*min(units, g.Core.SubCores))) / wire.Time(units),
-		}
+		timings[class] = timingOf(g, t)
 	}
 	timings[program.Guard].latency += int32(g.Assembler.GuardLatency)
 	timings[program.FloatTensor] = timings[program.Tensor].scaled(max(g.TensorSlowdown.FP32Sums, 1) * program.UsualWork)
 	timings[program.DoubleTensor] = timings[program.Tensor].scaled(max(g.TensorSlowdown.FP64, 1) * program.UsualWork)
 	return timings
+}
+
+func timingOf(g *config.GPU, t config.Timing) timing {
+	names, units := pipelineNames(), max(g.Pipelines.Units(t.Pipeline), 1)
+	return timing{
+		pipeline: pipeline(slices.Index(names[:], t.Pipeline)),
+		latency:  int32(t.Latency),
+		interval: wire.At(int64(t.Interval*min(units, g.Core.SubCores))) / wire.Time(units),
+	}
 }
 
 // scaled is the timing of an operation that does more or less than the class's usual work.

@@ -21,7 +21,7 @@ func (s *SM) lanesForTrace(w *warp) uint32 {
 func (s *SM) tellIssue(w *warp, lanes uint32, now int64) {
 	source := &w.ops[w.PC].rest.Source
 	for _, probe := range s.Mechanisms.Probes.Issues {
-		s.issue = model.Issue{Cycle: now, Launch: int32(w.kernel.ID), PC: source.Instruction, SM: uint16(s.id), Warp: w.index}
+		s.issue = model.Issue{Cycle: now, Launch: int32(w.kernel.ID), PC: source.PC(), SM: uint16(s.id), Warp: w.index}
 		probe.Issued(&s.issue)
 	}
 	if s.log.On(trace.WarpScheduler) {

@@ -1,0 +1,53 @@
+package replay
+
+import (
+	"github.com/warpsim/warpsim/sim/internal/config"
+	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
+	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/timing"
+)
+
+// StartTiming hands the grid to a timing engine. Its blocks in flight go to the SMs whose caches they have warmed.
+// When the engine withdraws they simply stay with the grid, and make up its next round.
+func (g *Grid) StartTiming(e *timing.Engine, terms *timing.Terms) *timing.Kernel {
+	g.round = round{}
+	k := e.Start(g, terms)
+	for _, b := range g.InFlight() {
+		e.Dispatcher.Place(k, b, int(b.index%int64(len(e.SMs))), e.Cycle)
+	}
+	return k
+}
+
+// Warmer is a Watcher that passes a grid's accesses through the caches of an idle engine.
+type Warmer struct {
+	// SM says where a block runs. At first, blocks are dealt out by their index.
+	SM func(*Block) int
+
+	caches *timing.Warmer
+	code   *Code
+}
+
+// NewWarmer returns the warmer of a grid.
+func NewWarmer(e *timing.Engine, g *Grid, f config.Footprint) *Warmer {
+	return &Warmer{
+		SM:     func(b *Block) int { return int(b.index % int64(len(e.SMs))) },
+		caches: e.NewWarmer(g, f),
+		code:   g.code,
+	}
+}
+
+// BeginTurn is part of Watcher.
+func (w *Warmer) BeginTurn(b *Block) { w.caches.BeginBlock(b.index, w.SM(b)) }
+
+// Executed is part of Watcher.
+func (w *Warmer) Executed(warp int, first pack.ID, _ int32, _ uint32, addresses *program.Addresses) {
+	if addresses == nil || addresses.Space == program.Shared {
+		return
+	}
+	pc := w.code.pcOf[first]
+	w.caches.BeginAccess(warp, pc).Add(addresses)
+	w.caches.EndAccess(pc)
+}
+
+// EndTurn is part of Watcher.
+func (*Warmer) EndTurn(*Block) {}
