@@ -99,7 +99,7 @@ func measure(t *testing.T, gpu *sim.Config, what string) float64 {
 		stream.threads, stream.threadStride, stream.bytes, stream.warm, stream.rounds = 1024, 4, 4<<20, 1, 2
 		return stream.perCycle(t, gpu, 4)
 	case "L1 B/cycle":
-		return bench{operation: "ld.global.f32 f0, [address];", threads: 1024, threadStride: 4, bytes: 4096, warm: 4, rounds: 32}.perCycle(t, gpu, 4)
+		return bench{operation: "ld.global.f64 d0, [address];", threads: 1024, threadStride: 8, bytes: 8192, warm: 4, rounds: 32}.perCycle(t, gpu, 8)
 	case "shared B/cycle":
 		return bench{operation: "ld.shared.f32 f0, [near];", threads: 1024, rounds: 4}.perCycle(t, gpu, 4)
 	case "fp32 flops/cycle":
@@ -123,6 +123,7 @@ func TestPresetsMatchHardware(t *testing.T) {
 		{"rtx3070", nil, map[string]float64{"L1": 33, "L2": 250, "DRAM": 547}},
 		{"a100", nil, map[string]float64{"L1": 33, "L2": 206, "L2 over 31 MB": 413, "DRAM": 536, "DRAM GB/s": 1776}},
 		{"h100", nil, map[string]float64{"L1": 38, "shared": 30, "L2": 219, "DRAM": 834, "DRAM GB/s": 2750}},
+		{"gh200", nil, map[string]float64{"L1": 32, "L2": 280}},
 		// A TITAN V is a V100 with three quarters of its memory system.
 		{"v100", []string{"name=titanv", "dram.channels=24", "l2.size=4608KiB"}, map[string]float64{
 			"int32": 4.3, "fp32": 4.1, "fp16": 6.2, "fp64": 8.1, "tensor": 35, "sqrt": 21, "atomic": 244,

@@ -57,6 +57,8 @@ var pinnedVariants = []pinnedVariant{
 		"interconnect.input_buffer=2 interconnect.output_buffer=2 dram.queue=4 l1.caches_global=false l2.write_allocate=false"},
 	{"assembled", "assembler.enabled=true assembler.predicated_instructions=7 assembler.uniform_datapath=true assembler.guard_latency=9 " +
 		"assembler.branch_stall=5 assembler.access_stall=4"},
+	{"refined", "instruction_cache.size=512 instruction_cache.miss_latency=150 instruction_cache.prefetch_lines=2 l1.access_interval=1.7 " +
+		"interconnect.speedup=2 l2.write_bytes_per_cycle=16 dram.write_batch=32 dram.write_wait=500 dram.refreshes_by_bank=true"},
 	{hopperJob.name, "compute_capability=90 cluster.groups=1 cluster.latency=150 cluster.bytes_per_cycle=16 " +
 		"bulk_copy.latency=100 bulk_copy.requests=8 warpgroup.latency=50 warpgroup.queue=4"},
 }

@@ -69,6 +69,8 @@ type rig struct {
 	options sim.Options
 	buffer  uint64
 	bytes   int
+	// stackBytes is that of its launches.
+	stackBytes int
 }
 
 func newRig(t tester, gpu *sim.Config, o sim.Options, ptx string, bytes int) *rig {
@@ -84,7 +86,7 @@ func newRig(t tester, gpu *sim.Config, o sim.Options, ptx string, bytes int) *ri
 func (r *rig) launchOf(blocks, threads int) *sim.Launch {
 	return &sim.Launch{
 		Symbol: "test", Grid: [3]uint32{uint32(blocks), 1, 1}, Block: [3]uint32{uint32(threads), 1, 1},
-		Params: binary.LittleEndian.AppendUint64(nil, r.buffer),
+		Params: binary.LittleEndian.AppendUint64(nil, r.buffer), StackBytes: r.stackBytes,
 	}
 }
 

@@ -31,6 +31,8 @@ type Launch struct {
 	RegistersFrom string `cbor:"registers_from,omitempty"`
 	// SASS, unless it is nil, is a trace to replay in place of a module's kernel. The rest then comes from its SASSHeader.
 	SASS *SASSFile `cbor:"sass,omitempty"`
+	// StackBytes is a thread's frame in the machine code. What exceeds the PTX's local memory is timed as spilled registers.
+	StackBytes int `cbor:"stack_bytes,omitempty"`
 }
 
 // queued is what a checkpoint keeps of a launch, apart from its progress.
@@ -144,7 +146,7 @@ func (d *Device) newGrid(l *launch) *simt.Grid {
 		Program: l.kernel.program, Memory: d.memory, Driver: &d.driver, ID: l.ID, Cooperative: l.Cooperative,
 		Grid: l.Grid, Block: l.Block, Cluster: l.kernel.clusterOf(&l.Launch), DynamicShared: l.DynamicShared, Params: l.Params,
 		Cores: d.gpu.Core.Count, WarpsPerCore: d.gpu.WarpsPerCore(), ClockMHz: d.gpu.Core.ClockMHz, Output: &d.history.Output,
-		Registers: registers, Offspring: &l.Offspring, Spawner: d.spawner(l),
+		Allotment: exec.Allotment{Registers: registers, StackBytes: l.StackBytes}, Offspring: &l.Offspring, Spawner: d.spawner(l),
 	}, &d.pool, d.timeline.clock())
 	perCore, _ := d.gpu.BlocksPerCore(l.footprint)
 	g.Resident = int64(perCore * d.gpu.Core.Count)

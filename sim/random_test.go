@@ -68,7 +68,17 @@ func (w *programWriter) condition() (string, func(*thread) bool) {
 func (w *programWriter) statement(depth int, loopEnd string) statement {
 	d, a, b, k := w.below(variables), w.below(variables), w.below(variables), uint32(w.below(1000))
 	test, holds := w.condition()
-	switch kind := w.below(pick(depth > 0, 13, 8)) - 2; {
+	switch kind := w.below(pick(depth > 0, 15, 10)) - 4; {
+	case kind == -4: // which the assembler may turn into guards
+		skipped, end := w.statement(0, loopEnd), w.label()
+		return statement{fmt.Sprintf("%s @!p0 bra %s; %s\n%[2]s:", test, end, skipped.ptx), func(t *thread) {
+			if holds(t) {
+				skipped.run(t)
+			}
+		}}
+	case kind == -3: // each lane reads itself, so it waits for no other
+		ptx := fmt.Sprintf("and.b32 r7, tid, 31; shl.b32 r6, 1, r7; shfl.sync.idx.b32 r%d, r%d, r7, 31, r6;", d, a)
+		return statement{ptx, func(t *thread) { t.r[d] = t.r[a] }}
 	case kind == -2:
 		ptx := fmt.Sprintf("%s mov.u64 d0, halve; mov.u64 d1, fib; selp.u64 d0, d0, d1, p0; and.b32 r7, r%d, 5; call (r%d), d0, (r7);", test, a, d)
 		return statement{ptx, func(t *thread) { t.r[d] = pick(holds(t), halved, fibonacci)(t.r[a] & 5) }}
@@ -163,6 +173,9 @@ func randomGPU(t *rapid.T) *sim.Config {
 	for _, choices := range [][]string{
 		{"core.count=1", "core.count=3"}, {"core.sub_cores=1", "core.sub_cores=3"}, {"core.max_blocks=1", "core.max_blocks=2"},
 		{"core.scheduler=lrr", "core.scheduler=ccws", "core.scheduler=two_level core.scheduler_options.active_warps=1"},
+		{"assembler.enabled=false", "assembler.predicated_instructions=20 assembler.uniform_datapath=true"},
+		{"instruction_cache.size=256 instruction_cache.miss_latency=30", "instruction_cache.size=0"},
+		{"dram.write_batch=0 dram.refreshes_by_bank=false", "dram.write_batch=4 dram.write_wait=50"},
 		{"core.issue_width=2"}, {"core.hoists_loads=false"}, {"core.instruction_buffer=1 core.fetches_per_cycle=1"},
 		{"core.collectors=1 core.register_banks=1 core.register_bank_ports=1"}, {"core.pipeline_queue=3 core.pipeline_overhead=90"},
 		{"pipelines.int=1 pipelines.fp32=7"}, {"launch.blocks_per_cycle=1 launch.block_latency=300"},
@@ -204,13 +217,16 @@ func TestStoppingAndRestoringAnywhereChangesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ptx, want := randomProgram(t)
 		gpu, timed := randomGPU(t), rapid.SampledFrom([]string{"1-3", "1", "2", "3", "1-2", "1,3", "2-3", "4"}).Draw(t, "timed launches")
+		stackBytes := rapid.SampledFrom([]int{0, 64}).Draw(t, "stack")
 		var traces [2]strings.Builder
 		var rigs [2]*rig
 		for i := range rigs {
 			o := sim.Options{Threads: 1 + i, Timed: true, Kernels: must(sim.ParseSelection(timed))}
 			o.Trace = sim.TraceOptions{Streams: []string{"warp_scheduler", "memory_subpartition_unit", "liveness", "memory_accesses", "thread_blocks"}, Core: -1, Output: &traces[i]}
 			o.Series = sim.SeriesOptions{Interval: 3000, Output: &traces[i]}
-			rigs[i] = newRig(t, gpu, o, ptx, 4*len(want)).launch(randomBlocks, randomThreads).launch(2, randomThreads).launch(randomBlocks, 32)
+			rigs[i] = newRig(t, gpu, o, ptx, 4*len(want))
+			rigs[i].stackBytes = stackBytes
+			rigs[i].launch(randomBlocks, randomThreads).launch(2, randomThreads).launch(randomBlocks, 32)
 		}
 		whole, parts := rigs[0], rigs[1]
 		kernels, pieces := whole.finish(), []sim.KernelStats(nil)

@@ -238,7 +238,7 @@ func TestTracesAreSelectedAndChangeNothing(t *testing.T) {
 			t.Errorf("there is no line of %s", stream)
 		}
 	}
-	some, _ := traceOf(t, smallGPU(), sim.TraceOptions{Streams: []string{"scoreboard"}, Core: 1, From: 12, To: 19}, body, 2)
+	some, _ := traceOf(t, smallGPU("instruction_cache.size=0"), sim.TraceOptions{Streams: []string{"scoreboard"}, Core: 1, From: 12, To: 19}, body, 2)
 	if !regexp.MustCompile(`^(GPGPU-Sim Cycle 1[2-9]: SCOREBOARD - Core 1 - .*\n)+$`).MatchString(some) {
 		t.Errorf("got %s", some)
 	}

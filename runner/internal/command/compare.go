@@ -29,6 +29,7 @@ func (c *Command) Repeats(earlier *Command) bool {
 		a, b := *now.Launch, *then.Launch
 		// The register count may come from an assembler that only one of the hosts has.
 		a.Params, a.Registers, a.RegistersFrom = b.Params, b.Registers, b.RegistersFrom
+		a.StackBytes = b.StackBytes
 		now.Launch, then.Launch = &a, &b
 	}
 	now.Data, now.Bytes, now.Parsed, now.Known, now.Structs, now.Nanoseconds = then.Data, then.Bytes, then.Parsed, then.Known, then.Structs, then.Nanoseconds

@@ -48,7 +48,7 @@ func FromCubin(cubin []byte) (*Code, error) {
 	if code == nil {
 		return nil, ErrNoPTX
 	}
-	code.Counts, code.CountsFrom = registerCounts(cubin), "cubin"
+	code.Counts, code.Frames, code.CountsFrom = attributeOf(cubin, registerCount), attributeOf(cubin, frameSize), "cubin"
 	return code, nil
 }
 

@@ -182,7 +182,7 @@ func (c *Code) UseCubinOf(container []byte, capability int) error {
 	if cubin := best(list, kindCubin, capability); cubin != nil {
 		var image []byte
 		image, err = cubin.contents()
-		c.Counts, c.CountsFrom = registerCounts(image), "cubin"
+		c.Counts, c.Frames, c.CountsFrom = attributeOf(image, registerCount), attributeOf(image, frameSize), "cubin"
 	}
 	return err
 }

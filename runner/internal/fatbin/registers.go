@@ -19,12 +19,16 @@ type Code struct {
 	// Counts has the registers of kernels, as far as they are known, and CountsFrom says where they were found.
 	Counts     map[string]int
 	CountsFrom string
+	// Frames has the bytes of their stack frames.
+	Frames map[string]int
 }
 
 // Registers is a kernel's registers per thread, and where that figure comes from. It is zero if unknown.
 type Registers struct {
 	Count int
 	From  string
+	// StackBytes is its frame in local memory, where spilled registers go.
+	StackBytes int
 }
 
 // Registers looks in the module's cubin or, without one, asks ptxas if that is on the path.
@@ -33,10 +37,15 @@ func (c *Code) Registers(kernel string) Registers {
 		c.Counts, c.CountsFrom = map[string]int{}, "ptxas"
 	}
 	if _, asked := c.Counts[kernel]; !asked && c.CountsFrom == "ptxas" {
-		c.Counts[kernel] = registerCounts(assemble(c.PTX, c.Architecture, kernel))[kernel]
+		cubin := assemble(c.PTX, c.Architecture, kernel)
+		c.Counts[kernel] = attributeOf(cubin, registerCount)[kernel]
+		if c.Frames == nil {
+			c.Frames = map[string]int{}
+		}
+		c.Frames[kernel] = attributeOf(cubin, frameSize)[kernel]
 	}
 	if count := c.Counts[kernel]; count > 0 {
-		return Registers{count, c.CountsFrom}
+		return Registers{count, c.CountsFrom, c.Frames[kernel]}
 	}
 	return Registers{}
 }
@@ -67,9 +76,17 @@ func assemble(ptx []byte, architecture int, kernel string) []byte {
 	return cubin
 }
 
-// registerCounts reads the attributes in a cubin's .nv.info. What it cannot read it leaves out.
-func registerCounts(cubin []byte) map[string]int {
-	const sizedFormat, registerCount = 4, 0x2f
+// attribute is a figure that a cubin's .nv.info gives for each function.
+type attribute byte
+
+const (
+	frameSize     attribute = 0x11
+	registerCount attribute = 0x2f
+)
+
+// attributeOf reads one, by function. What it cannot read it leaves out.
+func attributeOf(cubin []byte, wanted attribute) map[string]int {
+	const sizedFormat = 4
 	file, err := openCubin(cubin)
 	if err != nil || file.Section(".nv.info") == nil {
 		return nil
@@ -78,7 +95,7 @@ func registerCounts(cubin []byte) map[string]int {
 	symbols, _ := file.Symbols()
 	counts := map[string]int{}
 	for len(info) >= 4 {
-		format, attribute, size := info[0], info[1], int(binary.LittleEndian.Uint16(info[2:]))
+		format, found, size := info[0], attribute(info[1]), int(binary.LittleEndian.Uint16(info[2:]))
 		info = info[4:]
 		if format != sizedFormat {
 			continue
@@ -86,7 +103,7 @@ func registerCounts(cubin []byte) map[string]int {
 		if size > len(info) {
 			break
 		}
-		if attribute == registerCount && size == 8 {
+		if found == wanted && size == 8 {
 			// Package elf leaves out symbol 0.
 			if index := binary.LittleEndian.Uint32(info) - 1; uint64(index) < uint64(len(symbols)) {
 				counts[symbols[index].Name] = int(binary.LittleEndian.Uint32(info[4:]))

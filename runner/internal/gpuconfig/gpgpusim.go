@@ -99,7 +99,10 @@ func (o *options) core(g *sim.Config) {
 
 	c.InstructionBuffer, c.FetchesPerCycle = 2, o.number("gpgpu_inst_fetch_throughput", 1)
 	c.BranchLatency, c.BarrierLatency, c.HoistsLoads = 1, 0, false
-	g.Assembler = sim.Config{}.Assembler // GPGPU-Sim times PTX as it stands
+	// GPGPU-Sim times PTX as it stands, and has none of these refinements.
+	g.Assembler, g.InstructionCache = sim.Config{}.Assembler, sim.Config{}.InstructionCache
+	g.Shared.SplitsWideAccesses, g.L1.AccessInterval, g.Interconnect.Speedup, g.L2.WriteBytesPerCycle = false, 0, 0, 0
+	g.DRAM.WriteBatch, g.DRAM.WriteWait, g.DRAM.RefreshesByBank = 0, 0, false
 	c.PipelineOverhead, c.PipelineQueue, c.LoadStoreQueue = stageOverhead, stageQueue, stageQueue
 
 	share := func(name string, total int) int {

@@ -83,7 +83,7 @@ func (p *planner) launch(t *launchTable, s *step) error {
 	}
 	if t.Registers == 0 {
 		found := m.code.Registers(kernel.Symbol)
-		s.Launch.Registers, s.Launch.RegistersFrom = found.Count, found.From
+		s.Launch.Registers, s.Launch.RegistersFrom, s.Launch.StackBytes = found.Count, found.From, found.StackBytes
 	}
 	if err := p.arguments(t.Args, &kernel, s); err != nil {
 		return err

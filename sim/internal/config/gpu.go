@@ -16,26 +16,27 @@ type GPU struct {
 	Probe        string  `toml:"probe,omitempty"`
 	ProbeOptions Options `toml:"probe_options"`
 
-	Launch         Launch         `toml:"launch"`
-	Copy           Copy           `toml:"copy,omitempty"`
-	Core           Core           `toml:"core"`
-	Cluster        Cluster        `toml:"cluster"`
-	Pipelines      Pipelines      `toml:"pipelines"`
-	Instructions   Instructions   `toml:"instructions"`
-	TensorSlowdown TensorSlowdown `toml:"tensor_slowdown"`
-	Assembler      Assembler      `toml:"assembler"`
-	BulkCopy       BulkCopy       `toml:"bulk_copy"`
-	Warpgroup      Warpgroup      `toml:"warpgroup"`
-	Shared         Shared         `toml:"shared"`
-	L1             L1             `toml:"l1"`
-	ConstantCache  ReadOnlyCache  `toml:"constant_cache"`
-	TextureCache   ReadOnlyCache  `toml:"texture_cache"`
-	Interconnect   Interconnect   `toml:"interconnect"`
-	L2             L2             `toml:"l2"`
-	DRAM           DRAM           `toml:"dram"`
-	Translation    Translation    `toml:"translation,omitempty"`
-	Energy         Energy         `toml:"energy,omitempty"`
-	SASS           SASS           `toml:"sass,omitempty"`
+	Launch           Launch           `toml:"launch"`
+	Copy             Copy             `toml:"copy,omitempty"`
+	Core             Core             `toml:"core"`
+	Cluster          Cluster          `toml:"cluster"`
+	Pipelines        Pipelines        `toml:"pipelines"`
+	Instructions     Instructions     `toml:"instructions"`
+	TensorSlowdown   TensorSlowdown   `toml:"tensor_slowdown"`
+	Assembler        Assembler        `toml:"assembler"`
+	BulkCopy         BulkCopy         `toml:"bulk_copy"`
+	Warpgroup        Warpgroup        `toml:"warpgroup"`
+	Shared           Shared           `toml:"shared"`
+	L1               L1               `toml:"l1"`
+	InstructionCache InstructionCache `toml:"instruction_cache"`
+	ConstantCache    ReadOnlyCache    `toml:"constant_cache"`
+	TextureCache     ReadOnlyCache    `toml:"texture_cache"`
+	Interconnect     Interconnect     `toml:"interconnect"`
+	L2               L2               `toml:"l2"`
+	DRAM             DRAM             `toml:"dram"`
+	Translation      Translation      `toml:"translation,omitempty"`
+	Energy           Energy           `toml:"energy,omitempty"`
+	SASS             SASS             `toml:"sass,omitempty"`
 }
 
 // Launch is how kernels and blocks reach the cores.
@@ -128,6 +129,8 @@ type Shared struct {
 	Banks        int   `toml:"banks" range:"4,64"`
 	Latency      int   `toml:"latency" range:"1,100000"`
 	AtomicPasses int   `toml:"atomic_passes" range:"1,1000"`
+	// SplitsWideAccesses serves a half of a warp at a time for 8 bytes a lane, and a quarter for 16.
+	SplitsWideAccesses bool `toml:"splits_wide_accesses"`
 	// CarveOuts are the sizes that it may take out of L1; with none, the two are separate.
 	CarveOuts []Bytes `toml:"carve_outs"`
 }
@@ -183,6 +186,16 @@ type L1 struct {
 	WritePolicy    WritePolicy `toml:"write_policy" enum:"through,evict"`
 	WriteAllocate  bool        `toml:"write_allocate"`
 	LocalWriteBack bool        `toml:"local_write_back"`
+	// AccessInterval is the least time that it spends on one operation, however few its sectors.
+	AccessInterval float64 `toml:"access_interval" range:"0,1000"`
+}
+
+// InstructionCache is a core's cache of machine code. With size 0, every fetch hits.
+type InstructionCache struct {
+	Size        Bytes `toml:"size" range:"0,16777216"`
+	MissLatency int   `toml:"miss_latency" range:"0,100000"`
+	// PrefetchLines is how many lines it fetches ahead of a warp.
+	PrefetchLines int `toml:"prefetch_lines" range:"0,64"`
 }
 
 // ReadOnlyCache is a constant or texture cache. With size 0, constants always
@@ -197,6 +210,8 @@ type Interconnect struct {
 	ReplyFlit    int     `toml:"reply_flit_bytes" range:"1,1024"`
 	InputBuffer  int     `toml:"input_buffer" range:"1,65535"`
 	OutputBuffer int     `toml:"output_buffer" range:"1,65535"`
+	// Speedup is how many times faster than its ports a crossbar is inside, which lessens head-of-line blocking. 0 is the same as 1.
+	Speedup int `toml:"speedup" range:"0,64"`
 }
 
 // L2 is the shared cache. Size is that of all slices; sets and MSHRs are for each.
@@ -208,13 +223,15 @@ type L2 struct {
 	Hash             string  `toml:"hash"`
 	HashOptions      Options `toml:"hash_options"`
 	BytesPerCycle    int     `toml:"bytes_per_cycle" range:"1,1024"`
-	AtomicInterval   int     `toml:"atomic_interval" range:"1,1000"`
-	AtomicLatency    int     `toml:"atomic_latency" range:"0,100000"`
-	Partitions       int     `toml:"partitions" range:"1,2"`
-	FarLatency       int     `toml:"far_latency" range:"1,100000"`
-	MissQueue        int     `toml:"miss_queue" range:"1,65535"`
-	WriteAllocate    bool    `toml:"write_allocate"`
-	FilledByCopies   bool    `toml:"filled_by_copies"`
+	// WriteBytesPerCycle is a lower limit for stores alone, unless it is 0.
+	WriteBytesPerCycle int  `toml:"write_bytes_per_cycle" range:"0,1024"`
+	AtomicInterval     int  `toml:"atomic_interval" range:"1,1000"`
+	AtomicLatency      int  `toml:"atomic_latency" range:"0,100000"`
+	Partitions         int  `toml:"partitions" range:"1,2"`
+	FarLatency         int  `toml:"far_latency" range:"1,100000"`
+	MissQueue          int  `toml:"miss_queue" range:"1,65535"`
+	WriteAllocate      bool `toml:"write_allocate"`
+	FilledByCopies     bool `toml:"filled_by_copies"`
 }
 
 // Translation is how addresses are translated on their way out of a core. With no scheme, that takes no time.
@@ -231,17 +248,23 @@ type DRAM struct {
 	ClockMHz          float64 `toml:"clock_mhz" range:"1,100000"`
 	BytesPerCycle     int     `toml:"bytes_per_cycle" range:"1,1024"`
 	// TransfersPerCycle only decides the bus width and clock that programs are told. With 0 it is 2.
-	TransfersPerCycle int        `toml:"transfers_per_cycle" range:"0,64"`
-	Banks             int        `toml:"banks" range:"1,64"`
-	BankGroups        int        `toml:"bank_groups" range:"1,64"`
-	BankHash          string     `toml:"bank_hash"`
-	BankHashOptions   Options    `toml:"bank_hash_options"`
-	RowBytes          Bytes      `toml:"row_size" range:"128,1048576"`
-	Scheduler         string     `toml:"scheduler"`
-	SchedulerOptions  Options    `toml:"scheduler_options"`
-	Queue             int        `toml:"queue" range:"1,65535"`
-	Latency           int        `toml:"latency" range:"0,100000"`
-	Timing            DRAMTiming `toml:"timing"`
+	TransfersPerCycle int     `toml:"transfers_per_cycle" range:"0,64"`
+	Banks             int     `toml:"banks" range:"1,64"`
+	BankGroups        int     `toml:"bank_groups" range:"1,64"`
+	BankHash          string  `toml:"bank_hash"`
+	BankHashOptions   Options `toml:"bank_hash_options"`
+	RowBytes          Bytes   `toml:"row_size" range:"128,1048576"`
+	Scheduler         string  `toml:"scheduler"`
+	SchedulerOptions  Options `toml:"scheduler_options"`
+	Queue             int     `toml:"queue" range:"1,65535"`
+	Latency           int     `toml:"latency" range:"0,100000"`
+	// WriteBatch is the sectors of writes that the controller gathers, for WriteWait cycles at most, before it
+	// stops taking reads and does them all. With 0, writes are scheduled among the reads as they come.
+	WriteBatch int `toml:"write_batch" range:"0,65535"`
+	WriteWait  int `toml:"write_wait" range:"0,10000000"`
+	// RefreshesByBank has the banks take turns to refresh, so that the others go on meanwhile.
+	RefreshesByBank bool       `toml:"refreshes_by_bank"`
+	Timing          DRAMTiming `toml:"timing"`
 }
 
 // DRAMTiming has the JEDEC parameters, in DRAM cycles.

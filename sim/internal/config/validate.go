@@ -92,6 +92,8 @@ func (p *problems) checkCore(g *GPU) {
 		}
 	})
 
+	p.unless(g.InstructionCache.Size%LineBytes == 0, "instruction_cache.size", "%v is not a whole number of %d-byte lines", g.InstructionCache.Size, LineBytes)
+
 	s := &g.Shared
 	p.unless(powerOfTwo(s.Banks), "shared.banks", "%d is not a power of two", s.Banks)
 	p.unless(s.PerBlock+s.Reserved <= s.Size, "shared.per_block", "%v, with shared.reserved_per_block, is more than shared.size", s.PerBlock)

@@ -42,7 +42,7 @@ type Launch struct {
 	Grid, Block   Dim3
 	Cluster       Dim3 // in blocks; zero if the launch has none
 	DynamicShared int
-	Registers     int // of a thread, as the assembler has allotted them
+	Allotment     Allotment
 	Params        []byte
 	Cores         int
 	WarpsPerCore  int
@@ -54,6 +54,13 @@ type Launch struct {
 	Spawner   Spawner
 
 	file unsafe.Pointer
+}
+
+// Allotment is what the real assembler has given each thread of a kernel. Only the timing of a launch depends on it.
+type Allotment struct {
+	Registers int
+	// StackBytes is its local memory, spilled registers included, or 0 if that is not known.
+	StackBytes int
 }
 
 // Threads is the size of a block.

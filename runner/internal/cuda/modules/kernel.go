@@ -50,7 +50,7 @@ type Shape struct {
 func (k *Kernel) Launch(size Shape) *sim.Launch {
 	return &sim.Launch{
 		Module: k.Module.Instance.Number, Symbol: k.Name, Grid: size.Grid, Block: size.Block, DynamicShared: int(size.Shared),
-		Registers: k.Registers.Count, RegistersFrom: k.Registers.From,
+		Registers: k.Registers.Count, RegistersFrom: k.Registers.From, StackBytes: k.Registers.StackBytes,
 	}
 }
 

@@ -33,6 +33,34 @@ func sharedPasses(a *program.Addresses, banks int, atomic bool) int {
 	return int(most)
 }
 
+// splitPasses is sharedPasses where a wide access is served in parts, each of as many lanes as would fill the banks once.
+// Parts go two at a time if the lanes come in pairs that want the same, as they do in a broadcast.
+func splitPasses(a *program.Addresses, banks int) (passes int) {
+	width := max(4*banks/int(a.Size), 1)
+	if comesInPairs(a, 1) || comesInPairs(a, 2) {
+		width *= 2
+	}
+	part := *a
+	for first := 0; first < program.WarpSize; first += width {
+		part.Lanes = a.Lanes & uint32((1<<width-1)<<first)
+		if part.Lanes != 0 {
+			passes += sharedPasses(&part, banks, false)
+		}
+	}
+	return passes
+}
+
+// comesInPairs reports whether each lane has the address of the one whose number differs in a bit, if both take part.
+func comesInPairs(a *program.Addresses, bit int) bool {
+	for lanes := a.Lanes; lanes != 0; lanes &= lanes - 1 {
+		lane := bits.TrailingZeros32(lanes)
+		if lane&bit == 0 && a.Lanes>>(lane|bit)&1 != 0 && a.At(lane) != a.At(lane|bit) {
+			return false
+		}
+	}
+	return true
+}
+
 const mostBanks = 64
 
 // bankQueues has the words that each bank is asked for, as a linked list. A link is an index plus one.

@@ -76,7 +76,12 @@ func (c *coalescer) addShared(a *program.Addresses) {
 		return
 	}
 	shared := &c.sm.gpu.Shared
-	passes := sharedPasses(a, shared.Banks, c.atomic)
+	var passes int
+	if shared.SplitsWideAccesses && a.Size > 4 && !c.atomic {
+		passes = splitPasses(a, shared.Banks)
+	} else {
+		passes = sharedPasses(a, shared.Banks, c.atomic)
+	}
 	if c.atomic {
 		passes *= shared.AtomicPasses
 	}

@@ -162,21 +162,6 @@ func (s *SM) passBarrier(block *blockSlot, released uint32, at, now int64) {
 	}
 }
 
-// fetchNext takes an operation from a warp's instruction buffer, and refills that if it is then empty.
-func (s *SM) fetchNext(w *warp, now int64) {
-	w.Buffered--
-	if w.Buffered == 0 {
-		s.refillBuffer(w, now)
-	}
-}
-
-func (s *SM) refillBuffer(w *warp, now int64) {
-	start := max(s.FetchAt, wire.At(now))
-	s.FetchAt = start + s.fetchTime
-	w.Buffered = uint8(s.core.InstructionBuffer)
-	w.FetchedAt = start.Cycle() + 1
-}
-
 // chargeWait divides the time since a warp last issued among the obstacles, in the order in which they went.
 func (c *subCore) chargeWait(w *warp, o *op, now int64) {
 	from := w.Since

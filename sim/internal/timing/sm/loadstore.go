@@ -13,13 +13,15 @@ import (
 // A cache's latency is added when sectors end, whether they hit or missed.
 type loadStoreUnit struct {
 	// NextAt is the next cycle in which it has something to do. If it is blocked, a reply or room in the port wakes it.
-	NextAt   int64
-	FreeAt   int64
-	Queue    wire.Queue[queuedAccess]
-	Segments wire.Queue[segment] // those of the queue's accesses, in the same order
-	Blocked  cache.Blockage
-	Accesses []access // by accessID
-	Free     []accessID
+	NextAt int64
+	FreeAt int64
+	// TagsFreeAt is when L1 can start on another operation.
+	TagsFreeAt wire.Time
+	Queue      wire.Queue[queuedAccess]
+	Segments   wire.Queue[segment] // those of the queue's accesses, in the same order
+	Blocked    cache.Blockage
+	Accesses   []access // by accessID
+	Free       []accessID
 }
 
 type accessID uint32
@@ -140,6 +142,7 @@ func (s *SM) runLoadStore(now int64) (next int64) {
 		}
 	}
 	if queued.Unsent == 0 {
+		u.FreeAt = max(u.FreeAt, u.TagsFreeAt.Cycle())
 		s.dequeueAccess(queued.ID, now)
 	}
 	if u.Queue.Len() == 0 {
@@ -184,6 +187,9 @@ func (s *SM) sendSegments(queued *queuedAccess, now int64) {
 		}
 		u.Blocked.End(now, counters)
 		u.Segments.Pop()
+		if !s.Caches.follows {
+			u.TagsFreeAt = max(u.TagsFreeAt, wire.At(now)) + s.accessTime
+		}
 		busyBanks |= banks
 		u.FreeAt = max(u.FreeAt, now+cycles)
 		if ended > 0 {

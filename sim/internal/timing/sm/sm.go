@@ -32,12 +32,13 @@ type SM struct {
 	SubCores []subCore
 	Warps    []warp
 	// FetchAt is when the instruction cache can next refill a warp's buffer.
-	FetchAt   wire.Time
-	LoadStore loadStoreUnit
-	Caches    caches
-	Replies   wire.Queue[reply]
-	Residents residents
-	Async     asyncUnits
+	FetchAt      wire.Time
+	Instructions instructionCache
+	LoadStore    loadStoreUnit
+	Caches       caches
+	Replies      wire.Queue[reply]
+	Residents    residents
+	Async        asyncUnits
 
 	Counters   wire.Counters
 	Mechanisms *mechanism.Site
@@ -59,7 +60,7 @@ type SM struct {
 	instant                         instantPort
 	uncounted                       stats.Cache
 	watchesIssues, tracesScoreboard bool
-	fetchTime, portTime             wire.Time
+	fetchTime, portTime, accessTime wire.Time
 }
 
 // Step is what an SM is told before it runs some cycles.
@@ -81,18 +82,20 @@ type reply struct {
 // New builds an idle SM. Mechanisms.Err says whether that worked.
 func New(g *config.GPU, id int, site *mechanism.Site, port Port, log *trace.Log) *SM {
 	s := &SM{
-		Warps:      make([]warp, g.WarpsPerCore()),
-		LoadStore:  loadStoreUnit{NextAt: wire.Never},
-		Caches:     newCaches(site, g, port),
-		Residents:  residents{Blocks: make([]blockSlot, g.Core.MaxBlocks), NextAt: wire.Never},
-		Async:      newAsyncUnits(g.Core.SubCores),
-		Mechanisms: site,
-		id:         id,
-		gpu:        g,
-		core:       g.Core,
-		log:        log,
-		fetchTime:  wire.At(1) / wire.Time(g.Core.FetchesPerCycle),
-		portTime:   wire.At(1) / wire.Time(g.Core.RegisterBankPorts),
+		Warps:        make([]warp, g.WarpsPerCore()),
+		Instructions: newInstructionCache(&g.InstructionCache),
+		accessTime:   wire.Time(g.L1.AccessInterval * float64(wire.At(1))),
+		LoadStore:    loadStoreUnit{NextAt: wire.Never},
+		Caches:       newCaches(site, g, port),
+		Residents:    residents{Blocks: make([]blockSlot, g.Core.MaxBlocks), NextAt: wire.Never},
+		Async:        newAsyncUnits(g.Core.SubCores),
+		Mechanisms:   site,
+		id:           id,
+		gpu:          g,
+		core:         g.Core,
+		log:          log,
+		fetchTime:    wire.At(1) / wire.Time(g.Core.FetchesPerCycle),
+		portTime:     wire.At(1) / wire.Time(g.Core.RegisterBankPorts),
 	}
 	s.buildSubCores()
 	mechanism.BuildProbe(site, g, model.InSM)

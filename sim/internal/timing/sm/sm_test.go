@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/program"
 	"github.com/warpsim/warpsim/sim/internal/stats"
 )
@@ -13,6 +14,8 @@ func TestAWarpWaitsAsLongAsItsOperationsSay(t *testing.T) {
 	jump.event, sleep.event = program.Jumped, 40
 	fence.Class, fence.Fence = program.Fence, true
 	sameBank.Operands = []int32{0, 2, 4}
+	stalling := control()
+	stalling.Stall = 5
 	const miss = l1Latency + roundTrip
 	for name, c := range map[string]struct {
 		steps []step
@@ -23,6 +26,7 @@ func TestAWarpWaitsAsLongAsItsOperationsSay(t *testing.T) {
 		"independent operations take the interval":  {[]step{add(0), add(1), add(2), control()}, []int64{addInterval, addInterval, 1}},
 		"operands in one bank are read in turn":     {[]step{sameBank, control(0)}, []int64{addLatency + 2}},
 		"a jump refills the instruction buffer":     {[]step{jump, control()}, []int64{1 + branchLatency}},
+		"an operation may stall its warp":           {[]step{stalling, control()}, []int64{5}},
 		"a warp sleeps":                             {[]step{sleep, control()}, []int64{40}},
 		"a miss adds the round trip to a hit":       {[]step{load(program.Global, 0, 0, 4), control(0), load(program.Global, 1, 0, 4), control(1)}, []int64{miss, 1, l1Latency}},
 		"two misses overlap":                        {[]step{load(program.Global, 0, 0, 4), load(program.Global, 1, 128, 4), control(0, 1)}, []int64{1, miss}},
@@ -119,5 +123,55 @@ func TestEveryCycleOfAWarpIsAnIssueOrAStallWithACause(t *testing.T) {
 	}
 	if warpCycles := r.sm.Counters.Of(0).WarpCycles; total != warpCycles {
 		t.Errorf("%d of %d cycles are accounted for", total, warpCycles)
+	}
+}
+
+func TestColdCodeIsFetchedSomeLinesAtATime(t *testing.T) {
+	const latency, ahead, lines = 100, 2, 9
+	g := testGPU()
+	g.Core.InstructionBuffer = 1
+	g.InstructionCache = config.InstructionCache{Size: 16 * config.LineBytes, MissLatency: latency, PrefetchLines: ahead}
+	r := newRig(t, g, 2, slices.Repeat([]step{control()}, lines*opsPerLine)...)
+	first, second := r.assign(), r.assign()
+	r.run()
+	// A line is asked for when a warp comes to the one that is so many before it.
+	if at := first.issuedAt[0]; at[0] != latency || at[len(at)-1]/latency != (lines+ahead)/(ahead+1) {
+		t.Errorf("the first block issues at %v", at)
+	}
+	if at := second.issuedAt[0]; at[len(at)-1]-at[0] > 2*lines*opsPerLine {
+		t.Errorf("the second block finds the code in the cache, but issues at %v", at)
+	}
+}
+
+func TestL1TakesItsIntervalForEachAccess(t *testing.T) {
+	g := testGPU()
+	g.L1.AccessInterval = 2.5
+	hit := func(result program.Register) step { return load(program.Global, result, 0, 4) }
+	got := gaps(t, g, hit(0), control(0), hit(1), hit(2), hit(3), hit(4), hit(5), control(5))
+	if last := got[len(got)-1]; last != 4*2.5-4+l1Latency {
+		t.Errorf("the gaps are %v", got)
+	}
+}
+
+func TestAWideAccessIsServedInParts(t *testing.T) {
+	for name, c := range map[string]struct {
+		size    uint64
+		element func(lane uint64) uint64
+		passes  int
+	}{
+		"doubles in a row":             {8, func(lane uint64) uint64 { return lane }, 2},
+		"one double":                   {8, func(uint64) uint64 { return 0 }, 1},
+		"both halves want the same":    {8, func(lane uint64) uint64 { return lane % 16 }, 2},
+		"one vector":                   {16, func(uint64) uint64 { return 0 }, 2},
+		"a vector for each two lanes":  {16, func(lane uint64) uint64 { return lane / 2 }, 2},
+		"each quarter in two of eight": {16, func(lane uint64) uint64 { return lane%8*4 + lane/8 }, 4 * 4},
+	} {
+		var addresses [program.WarpSize]uint64
+		for lane := range addresses {
+			addresses[lane] = c.element(uint64(lane)) * c.size
+		}
+		if got := splitPasses(&program.Addresses{Size: c.size, Lanes: ^uint32(0), Wide: &addresses}, 32); got != c.passes {
+			t.Errorf("%s: %d passes, want %d", name, got, c.passes)
+		}
 	}
 }

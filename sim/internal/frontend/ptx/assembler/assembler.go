@@ -17,11 +17,10 @@ type Options struct {
 	Schedules bool
 	// KeepsConstantLoads stops constants from becoming operands, so that a constant cache sees their accesses.
 	KeepsConstantLoads bool
-	// Registers is how many a thread has, or 0 if that is not known.
-	Registers int
+	exec.Allotment
 }
 
-// OptionsOf gives those of a GPU, without the registers.
+// OptionsOf gives those of a GPU, without a kernel's allotment.
 func OptionsOf(g *config.GPU) Options {
 	return Options{Assembler: g.Assembler, Schedules: g.Core.HoistsLoads, KeepsConstantLoads: g.ConstantCache.Size > 0}
 }

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	// lookAhead is how far an operation can be moved up. It keeps the time to schedule a region linear.
-	lookAhead = 160
+	// mostCandidates and mostPassedAccesses keep the time to schedule a region linear.
+	mostCandidates, mostPassedAccesses = 128, 64
+	// extraRegisters are added to the budget whenever it proves too small. The real assembler has found some way to do with it.
+	extraRegisters = 4
 	// freeRegisters can be used without lowering any GPU's occupancy, and reservedRegisters are not for values.
 	freeRegisters, reservedRegisters = 32, 4
 )
@@ -55,10 +57,12 @@ type scheduler struct {
 	operations []operation
 	nodes      []node
 	// readersLeft counts the operations that have yet to read each value, and one more if it outlives the region.
-	readersLeft map[Value]int
-	isLive      map[Value]bool
-	inUse       int
-	cycle       int
+	readersLeft   map[Value]int
+	isLive        map[Value]bool
+	inUse, budget int
+	// ready has the operations that wait for no other, in the PTX's order.
+	ready []int
+	cycle int
 }
 
 // node is an operation in the graph of dependences.
@@ -68,7 +72,6 @@ type node struct {
 	waitingFor int
 	// height is the longest path from it to the end of the region, and readyAt the cycle in which its operands are there.
 	height, readyAt int
-	placed          bool
 }
 
 type edge struct{ to, latency int }
@@ -130,8 +133,9 @@ func (s *scheduler) link() {
 // linkAccess keeps the loads of a space in order, and its stores, and lets one kind pass the other only where they cannot overlap.
 func (s *scheduler) linkAccess(accesses []int, later int) {
 	b, followsItsLike := s.operations[later].access, false
-	for _, earlier := range slices.Backward(accesses) {
-		if later-earlier > lookAhead {
+	for i, earlier := range slices.Backward(accesses) {
+		if len(accesses)-i > mostPassedAccesses {
+			s.order(earlier, later, 0)
 			return
 		}
 		a := s.operations[earlier].access
@@ -161,38 +165,37 @@ func (s *scheduler) countRegisters(liveIn, liveOut []Value) {
 }
 
 func (s *scheduler) run() []operation {
-	budget := max(s.options.Registers, freeRegisters) - reservedRegisters
-	if most := s.program.Kernel.MaxRegisters; most > 0 {
-		budget = min(budget, most-reservedRegisters)
+	s.budget = max(s.options.Registers, freeRegisters) - reservedRegisters
+	for i := range s.nodes {
+		if s.nodes[i].waitingFor == 0 {
+			s.ready = append(s.ready, i)
+		}
 	}
 	scheduled := make([]operation, 0, len(s.operations))
-	for first := 0; first < len(s.nodes); {
-		next := s.choose(first, budget)
+	for len(s.ready) > 0 {
+		at := s.choose()
+		next := s.ready[at]
+		s.ready = slices.Delete(s.ready, at, at+1)
 		s.place(next)
 		scheduled = append(scheduled, s.operations[next])
-		for first < len(s.nodes) && s.nodes[first].placed {
-			first++
-		}
 	}
 	return scheduled
 }
 
-// choose picks the operation that can start soonest, and among those the highest, if there are registers for it.
+// choose picks the ready operation that can start soonest, and among those the highest, if there are registers for it.
 // If there are none for any, it falls back on the PTX's order.
-func (s *scheduler) choose(first, budget int) int {
-	best, found := first, false
-	for i := first; i < min(first+lookAhead, len(s.nodes)); i++ {
-		n := &s.nodes[i]
-		if n.placed || n.waitingFor > 0 || found && !s.isBetter(n, &s.nodes[best]) {
+func (s *scheduler) choose() (best int) {
+	found := false
+	for at, i := range s.ready[:min(len(s.ready), mostCandidates)] {
+		if found && !s.isBetter(&s.nodes[i], &s.nodes[s.ready[best]]) {
 			continue
 		}
-		if growth := s.growthOf(&s.operations[i]); growth <= 0 || s.inUse+growth <= budget {
-			best, found = i, true
+		if growth := s.growthOf(&s.operations[i]); growth <= 0 || s.inUse+growth <= s.budget {
+			best, found = at, true
 		}
 	}
-	// Rather than wait with no register to spare, it lets the PTX's next operation have one.
-	if s.nodes[first].readyAt < s.nodes[best].readyAt && s.nodes[best].readyAt > s.cycle && s.inUse < budget {
-		return first
+	if !found {
+		s.budget = s.inUse + extraRegisters
 	}
 	return best
 }
@@ -219,12 +222,15 @@ func (s *scheduler) growthOf(o *operation) (growth int) {
 
 func (s *scheduler) place(i int) {
 	o, n := &s.operations[i], &s.nodes[i]
-	n.placed = true
 	s.cycle = max(s.cycle, n.readyAt)
 	for _, e := range n.successors {
 		next := &s.nodes[e.to]
 		next.waitingFor--
 		next.readyAt = max(next.readyAt, s.cycle+e.latency)
+		if next.waitingFor == 0 {
+			at, _ := slices.BinarySearch(s.ready, e.to)
+			s.ready = slices.Insert(s.ready, at, e.to)
+		}
 	}
 	s.cycle++
 	for _, r := range o.Reads {

@@ -2,6 +2,7 @@ package assembler
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/program"
@@ -12,6 +13,8 @@ const (
 	loopWeight, deepestLoop = 8, 4
 	// reloadAhead is how many operations before its use a value is reloaded, and for how many it then stays in a register.
 	reloadAhead = 8
+	// mostPressure bounds the search for how many registers the values would have to fit in.
+	mostPressure = 1024
 )
 
 // lifetime is a span of operations, counted through the whole listing, in which a value needs its registers.
@@ -30,19 +33,21 @@ type burden struct {
 	cost int
 }
 
-// spill moves values to local memory where more are live than a thread has registers.
-//
-// A real assembler saves registers in ways that this one does not, such as computing a value again. So a count that came
-// from one is taken to be enough unless it is exceeded by a quarter; past that, this one spills down to the count itself.
+// spill moves as many bytes of values to local memory as the real assembler did. Whether it had to cannot be told from
+// the PTX, since it saves registers in ways that this one does not, such as computing a value again.
 func (k *kernel) spill(regions [][]operation) {
-	registers := k.options.Registers
-	if registers == 0 {
+	wanted := k.options.StackBytes - k.program.LocalBytes
+	if wanted <= 0 {
 		return
 	}
 	lifetimes := k.lifetimesOf(regions)
-	if len(k.chooseSpills(lifetimes, registers+registers/4+reservedRegisters)) == 0 {
-		return
-	}
+	registers := sort.Search(min(4*len(lifetimes), mostPressure), func(registers int) bool {
+		bytes := 0
+		for _, v := range k.chooseSpills(lifetimes, registers) {
+			bytes += k.bytesOf(v)
+		}
+		return bytes <= wanted
+	})
 	slots := map[Value]int64{}
 	for _, v := range k.chooseSpills(lifetimes, registers) {
 		bytes := k.bytesOf(v)

@@ -21,10 +21,10 @@ type frontEnd struct {
 	unpublished []*smState
 }
 
-// codeKey has the registers of a launch's threads, since the assembler schedules for those.
+// codeKey has a launch's allotment, since the assembler schedules and spills for that.
 type codeKey struct {
 	program   *exec.Program
-	registers int
+	allotment exec.Allotment
 }
 
 func newFrontEnd(arena *memory.Arena, sms int, assembly assembler.Options) *frontEnd {
@@ -38,10 +38,10 @@ func newFrontEnd(arena *memory.Arena, sms int, assembly assembler.Options) *fron
 // describe returns a grid as the timing model sees it.
 func (f *frontEnd) describe(grid *simt.Grid) *launch {
 	l := grid.Launch
-	key := codeKey{l.Program, l.Registers}
+	key := codeKey{l.Program, l.Allotment}
 	if f.code[key] == nil {
 		options := f.assembly
-		options.Registers = l.Registers
+		options.Allotment = l.Allotment
 		f.code[key] = compile(l.Program, options)
 	}
 	code := f.code[key]

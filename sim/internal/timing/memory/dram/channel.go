@@ -29,6 +29,7 @@ type Channel struct {
 	Serving  uint64    // a bit for each bank that has chosen a request
 	Commands []command // by bank, for those
 	Bus      bus
+	Writes   writeBuffer
 
 	id        int
 	config    *config.DRAM
@@ -70,6 +71,7 @@ func New(site *mechanism.Site, g *config.GPU, id int, counters *wire.Counters, l
 	}
 	for i := range c.Banks {
 		c.Banks[i] = bank{OpenRow: model.NoRow, group: uint8(noGroup + 1 + i%d.BankGroups)}
+		c.Banks[i].refreshPhase = c.times.refi * wire.Time(i*d.Channels+id) / wire.Time(d.Banks*d.Channels)
 	}
 	for i := range c.Ports {
 		c.Ports[i] = Port{channel: c, index: uint8(i), limit: g.L2.MissQueue}
@@ -81,13 +83,16 @@ func New(site *mechanism.Site, g *config.GPU, id int, counters *wire.Counters, l
 func (c *Channel) Tick(now int64) {
 	for {
 		c.admit(now)
+		if c.Writes.dueAt() <= now {
+			c.beginDrain(wire.At(now))
+		}
 		if c.Serving == 0 {
-			c.NextAt = wire.Never
+			c.NextAt = c.Writes.dueAt()
 			return
 		}
 		index, at := c.firstCommand(wire.At(now))
 		if at.Cycle() > now {
-			c.NextAt = at.Cycle()
+			c.NextAt = min(at.Cycle(), c.Writes.dueAt())
 			return
 		}
 		c.first.known = false
@@ -117,18 +122,26 @@ func (c *Channel) admit(now int64) {
 		c.Arrivals++
 		c.Waiting--
 		c.Queued += int(taken.Request.Sectors)
-
-		b := &c.Banks[taken.Bank]
-		b.Queue = append(b.Queue, taken.Request)
-		if c.Serving>>(taken.Bank&63)&1 == 0 {
-			c.chooseRequest(int(taken.Bank), wire.At(now))
+		if !c.holdBack(&taken, now) {
+			c.giveToBank(&taken, wire.At(now))
 		}
+	}
+}
+
+func (c *Channel) giveToBank(q *queued, now wire.Time) {
+	b := &c.Banks[q.Bank]
+	b.Queue = append(b.Queue, q.Request)
+	if c.Serving>>(q.Bank&63)&1 == 0 {
+		c.chooseRequest(int(q.Bank), now)
 	}
 }
 
 // chooseRequest gives an idle bank its next request, and closes its row if that needs another.
 func (c *Channel) chooseRequest(index int, now wire.Time) {
 	b := &c.Banks[index]
+	if c.config.RefreshesByBank {
+		c.awaitRefresh(b, now)
+	}
 	picked := c.scheduler.Pick(index, b.OpenRow, b.Queue)
 	b.Current = b.Queue[picked]
 	b.Queue = slices.Delete(b.Queue, picked, picked+1)
@@ -164,7 +177,10 @@ func (c *Channel) firstCommand(now wire.Time) (index int, at wire.Time) {
 		earliest ^= (earliest ^ time) & -sooner
 		oldest ^= (oldest ^ order) & -sooner
 	}
-	index, at = int(oldest%(1<<bankBits)), c.times.afterRefresh(wire.Time(earliest))
+	index, at = int(oldest%(1<<bankBits)), wire.Time(earliest)
+	if !c.config.RefreshesByBank {
+		at = c.times.afterRefresh(at)
+	}
 	// Others may catch up during a refresh, so a choice that has to wait for one is made again.
 	c.first = choice{known: at == wire.Time(earliest), bank: index, at: at}
 	return index, at
@@ -185,8 +201,12 @@ func (c *Channel) complete(index int, at wire.Time, now int64) {
 	}
 	c.Serving &^= 1 << index
 	c.Queued -= int(request.Sectors)
+	wasWrite := request.Write
 	if len(b.Queue) > 0 {
 		c.chooseRequest(index, at)
+	}
+	if wasWrite && c.Writes.Draining > 0 {
+		c.noteDrained(at)
 	}
 }
 

@@ -30,17 +30,20 @@ func write(bank, row int) Request {
 	return r
 }
 
-// serve hands a channel all the requests in cycle 0, and returns when each read's data is ready.
-func serve(t *testing.T, scheduler string, requests ...Request) (ready []int64, counted stats.DRAM) {
-	t.Helper()
-	g := &config.GPU{
+func testGPU(scheduler string) *config.GPU {
+	return &config.GPU{
 		Core: config.Core{ClockMHz: 1000},
 		L2:   config.L2{SlicesPerChannel: 1, MissQueue: 8},
 		DRAM: config.DRAM{
-			ClockMHz: 1000, BytesPerCycle: 32, Banks: banks, BankGroups: 2, BankHash: "linear", RowBytes: rowBytes, Scheduler: scheduler, Queue: 8,
+			Channels: 1, ClockMHz: 1000, BytesPerCycle: 32, Banks: banks, BankGroups: 2, BankHash: "linear", RowBytes: rowBytes, Scheduler: scheduler, Queue: 8,
 			Timing: config.DRAMTiming{CCD: 1, CCDL: ccdl, RRD: rrd, RCD: rcd, RAS: ras, RP: rp, RC: ras + rp, CL: cl, WL: wl, WTR: wtr},
 		},
 	}
+}
+
+// serve hands a channel some requests, so many cycles apart from cycle 0 on, and returns when each read's data is ready.
+func serve(t *testing.T, g *config.GPU, apart int64, requests ...Request) (ready []int64, counted stats.DRAM) {
+	t.Helper()
 	site, counters := &mechanism.Site{}, &wire.Counters{}
 	c := New(site, g, 0, counters, &trace.Log{})
 	if site.Err() != nil {
@@ -50,7 +53,10 @@ func serve(t *testing.T, scheduler string, requests ...Request) (ready []int64, 
 	c.Ports[0].Connect(slice)
 	for i, r := range requests {
 		r.Tag = uint32(i)
-		c.Ports[0].Send(-1, r)
+		for c.NextAt < int64(i)*apart {
+			c.Tick(c.NextAt)
+		}
+		c.Ports[0].Send(int64(i)*apart-1, r)
 	}
 	for c.NextAt != wire.Never {
 		c.Tick(c.NextAt)
@@ -79,9 +85,33 @@ func TestCommandsKeepTheirTiming(t *testing.T) {
 		"a row hit goes first":       {"frfcfs", []Request{read(0, 0), read(0, 1), read(0, 0)}, []int64{first, first + nextRow, first + ccdl}, 1},
 		"unless the order is strict": {"fcfs", []Request{read(0, 0), read(0, 1), read(0, 0)}, []int64{first, first + nextRow, first + 2*nextRow}, 0},
 	} {
-		ready, counted := serve(t, c.scheduler, c.requests...)
+		ready, counted := serve(t, testGPU(c.scheduler), 0, c.requests...)
 		if !slices.Equal(ready, c.ready) || counted.RowHits != c.rowHits || counted.RowHits+counted.Activates != counted.Reads+counted.Writes {
 			t.Errorf("%s: got %v and %+v, want %v", name, ready, counted, c.ready)
 		}
+	}
+}
+
+func TestWritesWaitForTheirBatchAndThenHoldUpReads(t *testing.T) {
+	g := testGPU("frfcfs")
+	g.DRAM.WriteBatch, g.DRAM.WriteWait = 2, 500
+	ready, counted := serve(t, g, 1, write(2, 1), read(1, 0))
+	if want := int64(1 + rcd + afterCommand); ready[1] != want || counted.Activates != 2 {
+		t.Errorf("a read behind one write is ready in cycle %d, and not %d; the write is done in the end: %+v", ready[1], want, counted)
+	}
+	// The read waits for the second write, and for the bus to turn round.
+	ready, _ = serve(t, g, 1, write(0, 0), write(0, 0), read(1, 0))
+	if want := int64(1 + rcd + ccdl + wl + burst + wtr + afterCommand); ready[2] != want {
+		t.Errorf("a read behind a batch is ready in cycle %d, and not %d", ready[2], want)
+	}
+}
+
+func TestOneBankRefreshesWhileTheOthersGoOn(t *testing.T) {
+	const refi, rfc = 400, 100 // so that one of the four is always at it, and at first the last
+	g := testGPU("frfcfs")
+	g.DRAM.RefreshesByBank, g.DRAM.Timing.REFI, g.DRAM.Timing.RFC = true, refi, rfc
+	ready, _ := serve(t, g, 0, read(3, 0), read(0, 0))
+	if want := []int64{rfc + rcd + afterCommand, rcd + afterCommand}; !slices.Equal(ready, want) {
+		t.Errorf("got %v, want %v", ready, want)
 	}
 }

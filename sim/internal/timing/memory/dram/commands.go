@@ -15,6 +15,8 @@ type bank struct {
 	ActivateAt, ColumnAt, PrechargeAt wire.Time
 
 	group uint8
+	// refreshPhase is how much earlier than the first bank of the first channel it refreshes.
+	refreshPhase wire.Time
 }
 
 type commandKind uint8
@@ -58,7 +60,7 @@ func newTimes(g *config.GPU) times {
 	}
 }
 
-// afterRefresh moves a command out of the last rfc of each refi, when the channel refreshes.
+// afterRefresh moves a time out of the last rfc of each refi, which is taken by a refresh.
 func (t *times) afterRefresh(at wire.Time) wire.Time {
 	if t.refi == 0 {
 		return at
@@ -67,6 +69,14 @@ func (t *times) afterRefresh(at wire.Time) wire.Time {
 		return at + left
 	}
 	return at
+}
+
+// awaitRefresh closes a bank's row and holds back its next, if it is that bank's turn to refresh.
+func (c *Channel) awaitRefresh(b *bank, now wire.Time) {
+	if ends := c.times.afterRefresh(now+b.refreshPhase) - b.refreshPhase; ends > now {
+		b.OpenRow = model.NoRow
+		b.ActivateAt = max(b.ActivateAt, ends)
+	}
 }
 
 // nextCommand works out what a bank's current request needs next.

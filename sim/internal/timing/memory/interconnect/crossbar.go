@@ -12,7 +12,8 @@ import (
 // Parts that run apart cannot see each such conflict, so each packet is charged the mean wait instead. Where other
 // senders keep the outputs busy for a share r of the time, a sector waits for r / (1 - r) of its own time, and the first
 // of a packet for half of that. Under uniform traffic a large crossbar then saturates at 2 - sqrt(2), or 59%, with packets
-// of one sector (Karol, Hluchyj and Morgan, 1987), and nearer 50% with longer ones. The share is that of the latest epochs.
+// of one sector (Karol, Hluchyj and Morgan, 1987), and nearer 50% with longer ones. The share is that of the latest epochs,
+// divided by the speedup.
 type crossbar[Body any] struct {
 	// Load is that share, where whole is all of the time. It holds in the epoch numbered LoadEpoch, and is 0 in any other.
 	Load      wire.Time
@@ -61,7 +62,7 @@ func newSectorTimes(g *config.GPU, flitBytes int, withoutData model.AccessKind) 
 func newCrossbar[Body any](g *config.GPU, receivers, outputs int, times sectorTimes) crossbar[Body] {
 	return crossbar[Body]{
 		mail: mail[Body]{receivers: receivers}, times: times,
-		capacity: wire.At(EpochLength(g) * int64(outputs)), inputBuffer: wire.Time(g.Interconnect.InputBuffer),
+		capacity: wire.At(EpochLength(g) * int64(outputs*max(g.Interconnect.Speedup, 1))), inputBuffer: wire.Time(g.Interconnect.InputBuffer),
 	}
 }
 

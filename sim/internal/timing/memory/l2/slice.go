@@ -47,22 +47,24 @@ type Neighbours struct {
 // for replies. Since SMs always accept replies, the memory system cannot deadlock.
 type Slice struct {
 	// NextAt is the next cycle in which it has something to do.
-	NextAt   int64
-	FreeAt   wire.Time
-	Requests wire.Queue[wire.Request] // each with the cycle of its arrival
-	FromDRAM wire.Queue[fill]
-	FromTwin wire.Queue[fill]
-	Blocked  cache.Blockage
-	Cache    cache.Cache
+	NextAt int64
+	FreeAt wire.Time
+	// WritesFreeAt is when it can take the data of another store.
+	WritesFreeAt wire.Time
+	Requests     wire.Queue[wire.Request] // each with the cycle of its arrival
+	FromDRAM     wire.Queue[fill]
+	FromTwin     wire.Queue[fill]
+	Blocked      cache.Blockage
+	Cache        cache.Cache
 
-	neighbours             Neighbours
-	timed                  Neighbours // its real ones, while it is warmed
-	id                     int
-	twin                   *Slice
-	farLatency             int64
-	writeMode              cache.WriteMode
-	sectorTime, atomicTime wire.Time
-	prefetching            wire.Request
+	neighbours                        Neighbours
+	timed                             Neighbours // its real ones, while it is warmed
+	id                                int
+	twin                              *Slice
+	farLatency                        int64
+	writeMode                         cache.WriteMode
+	sectorTime, atomicTime, writeTime wire.Time
+	prefetching                       wire.Request
 }
 
 // fill is some sectors that are on their way to an MSHR.
@@ -85,6 +87,9 @@ func New(site *mechanism.Site, g *config.GPU, id int, neighbours Neighbours) *Sl
 		writeMode:  cache.KeepDirty,
 		sectorTime: period * model.SectorBytes / wire.Time(g.L2.BytesPerCycle),
 		atomicTime: period * wire.Time(g.L2.AtomicInterval),
+	}
+	if g.L2.WriteBytesPerCycle > 0 {
+		s.writeTime = period * model.SectorBytes / wire.Time(g.L2.WriteBytesPerCycle)
 	}
 	if g.L2.WriteAllocate {
 		s.writeMode |= cache.Allocate
@@ -151,7 +156,11 @@ func (s *Slice) Tick(now int64) {
 
 // startOf is the first cycle in which the oldest request may be looked up.
 func (s *Slice) startOf(r *wire.Request) int64 {
-	return max(r.Access.Cycle, s.FreeAt.Cycle(), s.neighbours.Network.RoomAt())
+	freeAt := s.FreeAt
+	if r.Access.Kind == model.Store {
+		freeAt = max(freeAt, s.WritesFreeAt)
+	}
+	return max(r.Access.Cycle, freeAt.Cycle(), s.neighbours.Network.RoomAt())
 }
 
 func (s *Slice) takeFills(fills *wire.Queue[fill], now int64) {
@@ -252,6 +261,9 @@ func (s *Slice) occupy(r *wire.Request, outcome model.Outcome, now int64) {
 		each = s.atomicTime
 	}
 	s.FreeAt = max(s.FreeAt, wire.At(now)) + wire.Time(access.Sectors.Count())*each
+	if access.Kind == model.Store {
+		s.WritesFreeAt = max(s.WritesFreeAt, wire.At(now)) + wire.Time(access.Sectors.Count())*s.writeTime
+	}
 	if log := s.neighbours.Log; log.On(trace.MemorySubpartition) {
 		log.Printf(trace.MemorySubpartition, now, int(access.SM), "Sub-partition %d - %s of sectors %04b of line %#x for core %d: %s",
 			s.id, access.Kind, access.Sectors, access.Address, access.SM, outcome)

@@ -99,6 +99,13 @@ func TestRequestsHoldTheSliceForEachSector(t *testing.T) {
 	}
 }
 
+func TestStoresHaveALowerRateAndLoadsPassBetweenThem(t *testing.T) {
+	n := newNeighbours()
+	n.slice.writeTime = wire.At(2)
+	n.serve(0, request(0, model.Store, 0, 0b1111), request(1, model.Load, 0, 1), request(2, model.Store, 0, 1))
+	n.wantReplies(t, 0, 4, 4*2)
+}
+
 func TestAStoreFetchesNothingAndIsWrittenBackWhenEvicted(t *testing.T) {
 	n := newNeighbours()
 	n.serve(0, request(0, model.Store, 5, 0b11), request(1, model.Store, 6, 1))
