@@ -93,13 +93,14 @@ func (b *Basis) loadLatency(w *work) float64 {
 // throughputBounds leaves those of single warps and blocks at 0.
 func (b *Basis) throughputBounds(w *work) bounds {
 	written, slices := float64(w.Written*sectorBytes), b.L2Rate/sectorBytes
+	loads := float64(w.Accesses) * (1 - float64(w.Written)/float64(max(w.Sectors, 1)))
 	contended := float64(w.ContendedAtomics) / max(min(float64(w.AtomicLines), slices), 1)
 	return bounds{
 		issueBound:     (w.warpInsts + slowInstCost*w.slowInsts) / (w.cores * b.Schedulers * usableShare),
 		loadStoreBound: float64(w.SharedPasses+max(w.Lines, w.AtomicRequests)) / w.cores,
 		l2Bound:        (w.fetched + written) / (b.L2Rate * usableShare),
 		dramBound:      w.missed * (1 + min(written/max(w.fetched, 1), 1)) / (b.DRAMRate * usableShare),
-		latencyBound:   (w.warpInsts*dependentLatency + float64(w.Accesses)*b.loadLatency(w)/2) / w.warps,
+		latencyBound:   (w.warpInsts*dependentLatency + loads*b.loadLatency(w)/2) / w.warps,
 		atomicBound:    contended + float64(w.AtomicRequests)/slices,
 	}
 }
@@ -120,7 +121,7 @@ func featuresOf(w *work, limits *bounds) (f features) {
 	f[scatterFeature] = memory * float64(w.Lines) / sectors
 	f[writesFeature] = memory * float64(w.Written) / sectors
 	f[contentionFeature] = f[boundFeature+atomicBound] * float64(w.ContendedAtomics) / float64(max(w.AtomicRequests, 1)) / 2
-	f[divergenceFeature] = w.threadInsts / max(w.warpInsts, 1) / warpSize / 2
+	f[divergenceFeature] = math.Log(max(w.threadInsts/max(w.warpInsts, 1), 1)) / 2
 	executions := 1.0
 	for _, count := range w.BasicBlocks {
 		executions += float64(count)
@@ -164,6 +165,7 @@ func (b *Basis) describe(u *Unit, k *sim.KernelStats, residentShare float64) {
 	if b.canSurvey(u, k, &limits) {
 		u.shape = &shape{basis: b, warps: w.warps, freshShare: w.fetched / float64(max(p.Sectors, 1)*sectorBytes), missShare: w.missed / max(w.fetched, 1)}
 		u.shape.usual = u.shape.describe(k.ThreadInsts, k.WarpInsts, p)
+		u.shape.usual.Locality = nil
 	}
 }
 
@@ -171,7 +173,7 @@ func (b *Basis) describe(u *Unit, k *sim.KernelStats, residentShare float64) {
 // than the others'. A survey runs all at one pace between its windows, and would let that one finish early.
 func (b *Basis) canSurvey(u *Unit, k *sim.KernelStats, limits *bounds) bool {
 	p, insts := k.Profile, float64(k.WarpInsts)
-	if insts < surveyGain*(fewestWindows+extraWindows)*2*shortestWindow*b.residentWarps(u.Warps) {
+	if insts < surveyGain*endSpans*shortestSpan*b.residentWarps(u.Warps) {
 		return false
 	}
 	if p.Blocks == nil {
@@ -197,10 +199,18 @@ type shape struct {
 
 // describe gives the signature of a part of the launch.
 func (s *shape) describe(threadInsts, warpInsts int64, p *sim.Profile) sim.WorkSignature {
-	w := &work{Profile: p, threadInsts: float64(threadInsts), warpInsts: float64(warpInsts), cores: s.basis.Cores, warps: s.warps}
+	// A longer part finds more repeats among the lines of its atomics, so only their number says how contended they are.
+	part := *p
+	part.ContendedAtomics = round(float64(p.AtomicRequests) * min(s.basis.L2Rate/sectorBytes/float64(max(p.AtomicLines, 1)), 1))
+	w := &work{Profile: &part, threadInsts: float64(threadInsts), warpInsts: float64(warpInsts), cores: s.basis.Cores, warps: s.warps}
 	w.fetched = float64(p.Sectors*sectorBytes) * s.freshShare
-	w.missed = w.fetched * max(s.missShare, s.basis.farShare(p)/2)
+	w.missed = w.fetched * s.missShare
 	limits := s.basis.throughputBounds(w)
 	f := featuresOf(w, &limits)
-	return sim.WorkSignature{Cost: limits.combined() / max(w.warpInsts, 1), Features: f[:]}
+	// The more often that it comes back to the same data, the nearer the cache that serves it.
+	const reuseWeight, caution = 0.3, 8
+	reuse := math.Log(float64(p.Sectors*sectorBytes+1) / float64(p.FootprintBytes+1))
+	locality := []float64{f[reachFeature], reuseWeight * reuse * min(caution*limits[l2Bound]/limits.combined(), 1)}
+	f[reachFeature] = 0
+	return sim.WorkSignature{Cost: limits.combined() / max(w.warpInsts, 1), Features: f[:], Locality: locality}
 }

@@ -18,13 +18,13 @@ const (
 
 const (
 	// These allow for warming in another order than timing would, and for a survey's short fills and its fast-forwarding.
-	wholeBias, surveyBias = 0.007, 0.012
+	wholeBias, surveyBias = 0.007, 0.011
 	// strayMisses allows for one line that all warps wait for, which some launches find in L2 and others do not. It matters only to short ones.
 	strayMisses = 0.2
 	// settling is the part of a fill's excess speed that may still be there in the span after it.
 	settling = 0.12
 	// surveyTolerance is the part of the error that is left for a survey's variance, beside its bias.
-	surveyTolerance = 0.75
+	surveyTolerance = 0.8
 	// quantile is above the 0.975 of a 95% interval, because stopping as soon as that is narrow enough favours samples that happen to agree.
 	quantile = 0.985
 )
@@ -47,7 +47,7 @@ func (p *Plan) read(g *group) reading {
 	case m == nil && s.Survey == nil:
 		return reading{bias: wholeBias}
 	case m == nil:
-		windows := float64(len(s.Survey.At))
+		windows := float64(len(s.Survey.At) + 2)
 		return reading{variance: windowNoise * windowNoise / windows, freedom: windows + 1, bias: surveyed}
 	}
 	r := reading{measured: true, cycles: max(m.Cycles-s.latency, 1), bias: wholeBias}

@@ -11,13 +11,13 @@ import (
 )
 
 const (
-	// Each resident warp issues between so many instructions in a window, at an error of usualError or more.
-	shortestWindow, longestWindow = 64, 256
-	usualError                    = 0.02
-	// A survey plans between so many windows, by the share of the run that it speaks for.
-	fewestWindows, mostWindows = 2, 5
-	// A survey's start and end cost about so many windows more, and it must time at most a third.
-	extraWindows, surveyGain = 1, 3
+	// Each resident warp issues between so many instructions in a span of a window, at an error of usualError or more.
+	shortestSpan, longestSpan = 64, 256
+	usualError                = 0.02
+	// A survey's start and end take at least endSpans, and each window between them windowSpans.
+	endSpans, windowSpans = 7, 3
+	// surveyGain is by how many times a launch must be longer than that.
+	surveyGain = 3
 )
 
 // Sample is a unit that has been drawn, and how it is to be timed. It is the same for every GPU that shares a design.
@@ -90,18 +90,15 @@ type Measurement struct {
 // care lengthens windows as the error shrinks, since their bias falls with their length.
 func (p *Plan) care() float64 { return max(usualError/p.Error, 1) }
 
-// windowLength is the life of a unit's warps, if that is short: it takes about so long for them to fall into their usual order.
+// spanLength is the life of a unit's warps, if that is short: it takes about so long for them to fall into their usual order.
 // Where a few warps keep each block resident, the mix of young and old blocks sets the pace, and only timing whole blocks gives that mix.
-func (p *Plan) windowLength(u *Unit) int64 {
-	const unbalanced, lives = 1.5, 2
+func (p *Plan) spanLength(u *Unit) (length int64, blocksAreLong bool) {
+	const unbalanced = 1.5
 	life := float64(u.WarpInsts) / float64(u.Warps)
-	switch {
-	case u.imbalance > unbalanced:
-		life *= lives
-	case life > longestWindow:
-		life = 0
+	if life > longestSpan && u.imbalance <= unbalanced {
+		return int64(shortestSpan * p.care()), true
 	}
-	return int64(max(shortestWindow*p.care(), life))
+	return int64(max(shortestSpan*p.care(), life)), false
 }
 
 // sampleOf says how a group's unit is timed, or would be if it were drawn now.
@@ -114,27 +111,35 @@ func (p *Plan) sampleOf(g *group) *Sample {
 	if u.shape == nil {
 		return s
 	}
-	windows := max(int(math.Round(mostWindows*math.Sqrt(weight))), fewestWindows)
-	lanes := float64(u.LaunchEnd-u.LaunchStart) / float64(u.WarpInsts)
-	windowInsts := 2 * float64(p.windowLength(u)) * u.shape.warps * lanes
+	length, blocksAreLong := p.spanLength(u)
+	spanInsts := float64(length) * u.shape.warps * float64(u.LaunchEnd-u.LaunchStart) / float64(u.WarpInsts)
+	spans := float64(u.insts()) / spanInsts
+	// More windows go to a launch that speaks for much of the run, and to one so long that they cost next to nothing.
+	const usualWindows, spansForAnother, mostExtra = 0.8, 1000, 4
+	windows, fewest := int(math.Round(usualWindows*math.Sqrt(weight))+min(weight*spans/spansForAnother, mostExtra)), 0
+	if blocksAreLong || u.isCut() { // the windows at its ends are no fair samples
+		windows, fewest = windows+1, 1
+	}
 	// A launch that only just pays for a survey gets fewer windows.
-	windows = min(windows, int(float64(u.insts())/surveyGain/windowInsts)-extraWindows)
-	if windows < fewestWindows {
+	windows = min(windows, int(math.Floor((spans/surveyGain-endSpans)/windowSpans)))
+	if windows < fewest {
 		return s
 	}
-	s.timedShare = float64(windows+extraWindows) * windowInsts / float64(u.insts())
+	// Most windows turn out to need more than the fewest spans.
+	const prolonging, mostTimed = 1.7, 0.45
+	s.timedShare = min(prolonging*float64(endSpans+windows*windowSpans)/spans, mostTimed)
 	s.Survey = &sim.SurveyPlan{
-		Length: p.windowLength(u), WarpInsts: u.WarpInsts, Describe: u.shape.describe, Usual: u.shape.usual,
+		Length: length, WarpInsts: u.WarpInsts, Describe: u.shape.describe, Usual: u.shape.usual,
 		Tolerance: surveyTolerance * p.Error / math.Sqrt(weight),
 	}
 	if u.End < u.LaunchEnd {
 		s.Survey.Until = u.End - u.LaunchStart
 	}
-	// One at a random place in each segment: even spacing could keep step with the rows of a grid.
-	random, segment := rand.New(rand.NewPCG(p.Seed, uint64(u.Start))), float64(u.insts())/float64(windows)
+	// Each is at a random place near its even share of the way: even spacing itself could keep step with the rows of a grid.
+	random, gap := rand.New(rand.NewPCG(p.Seed, uint64(u.Start))), float64(u.insts())/float64(windows+1)
 	for i := range windows {
-		at := (float64(i) + random.Float64()) * segment
-		s.Survey.At = append(s.Survey.At, u.Start-u.LaunchStart+int64(max(at-windowInsts*3/4, 1)))
+		middle := (float64(i+1) + (random.Float64()-0.5)/2) * gap
+		s.Survey.At = append(s.Survey.At, u.Start-u.LaunchStart+int64(max(middle-windowSpans*spanInsts/2, 1)))
 	}
 	return s
 }

@@ -16,8 +16,8 @@ func effortOf(k *sim.KernelStats) effort {
 	insts, sectors := float64(k.WarpInsts), float64(k.Profile.Sectors)
 	return effort{
 		timed:      insts + 2*sectors + timedLaunch,
-		warmed:     insts/10 + sectors/2 + functionalLaunch,
-		functional: insts/20 + sectors/20 + functionalLaunch,
+		warmed:     insts/8 + sectors/2 + functionalLaunch,
+		functional: insts/16 + sectors/20 + functionalLaunch,
 	}
 }
 
@@ -38,7 +38,7 @@ func (p *Profile) effortBetween(from, to int64) effort {
 
 // setUpEffort is that of making a device and its reference, and of restoring their memory.
 func (p *Profile) setUpEffort() float64 {
-	const least, perCore, bytesPerUnit = 10_000, 600, 100
+	const least, perCore, bytesPerUnit = 10_000, 600, 50
 	return least + perCore*p.Basis.Cores + p.mostBytes/bytesPerUnit
 }
 

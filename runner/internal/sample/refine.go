@@ -10,7 +10,7 @@ const (
 	// ever within leastNoise; if they are further apart than that, there must be confirmingGroups.
 	fewestGroups, confirmingGroups = 3, 7
 	// Sampling is begun only if its first round takes at most firstShare of a full run's effort. All rounds take at most lastShare.
-	firstShare, lastShare = 0.6, 0.8
+	firstShare, lastShare = 0.75, 0.95
 	// outlyingShare, times the error, is the share of the cost that units which stand out may have in another's group.
 	outlyingShare = 0.125
 )

@@ -23,10 +23,11 @@ type residency struct {
 	blockWork float64 // warp instructions
 	long      bool    // so that their age matters
 	turn      int     // the core whose blocks are running
-	warming   bool    // the last step went through the caches
 }
 
 func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
+
+func (s *Survey) undispatchedWork() float64 { return float64(s.grid.Blocks-s.grid.Next) * s.blockWork }
 
 // wave is the work of a full set of usual blocks.
 func (s *Survey) wave() float64 { return s.blockWork * float64(s.perCore*len(s.resident)) }
@@ -80,7 +81,7 @@ func (s *Survey) placeStaggered() {
 		}
 	}
 	if work := s.grid.Total().Warps - s.Began; work > 0 {
-		s.Legs = append(s.Legs, leg{FullWork: float64(work)})
+		s.Legs = append(s.Legs, leg{Start: s.Began, FullWork: float64(work)})
 	}
 }
 
@@ -89,11 +90,9 @@ func (s *Survey) stepFastForward() {
 	s.beginLeg()
 	before, thin := s.grid.Total(), s.exhausted()
 	cycles, warm := s.stepCycles()
-	s.warming = warm
+	// Otherwise the caches keep what they have. Stale lines are about as dirty as the true ones, and a table that is used throughout is still there.
 	if warm {
 		s.grid.Watcher = s.warmer
-	} else {
-		s.engine.Forget()
 	}
 	for core := range s.resident {
 		s.runCore(core, cycles)
@@ -105,8 +104,11 @@ func (s *Survey) stepFastForward() {
 	} else {
 		s.leg.FullWork += work
 	}
-	if s.leg.work() >= s.legWork {
+	switch work := s.leg.work(); {
+	case work >= s.legWork:
 		s.endLeg()
+	case work >= s.peekAt:
+		s.peek()
 	}
 }
 
@@ -137,7 +139,7 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 	}
 	// The work before the next window is due, or may be.
 	done, lanes := s.grid.Total(), s.lanes()
-	ahead := float64(s.grid.Blocks-s.grid.Next) * s.blockWork
+	ahead := min(s.undispatchedWork(), s.workBeforeEnd())
 	if s.exhausted() {
 		ahead = float64(s.plan.WarpInsts-done.Warps) / 2
 	}
@@ -152,7 +154,7 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 		cycles *= min(max((ahead-max(warmWork, s.wave()))/4/(cycles*rate), 1), maxStepGrowth)
 	}
 	least := float64(s.plan.Length) * float64(s.liveWarps()) / 8
-	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate, max(s.legWork, least)/rate)
+	cycles = min(cycles, maxStepWork/rate, max(ahead, least)/rate, max(min(s.peekAt, s.legWork)-s.leg.work(), least/4, 1)/rate)
 	return cycles, ahead-cycles*rate <= warmWork
 }
 

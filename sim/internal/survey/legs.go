@@ -1,49 +1,25 @@
 package survey
 
 import (
+	"cmp"
 	"math"
-	"math/bits"
 	"slices"
-
-	"gonum.org/v1/gonum/floats"
-
-	"github.com/warpsim/warpsim/sim/internal/profile"
 )
 
 const (
-	// mostLegs bounds the legs of a launch, and so how much of a phase can go by before it is noticed.
-	mostLegs = 512
+	// mostLooks bounds the looks at a launch's fast-forward, and so how much of a phase can go by before it is noticed.
+	mostLooks = 512
 	// longestLeg, in warp instructions, keeps the moments at which a survey can be saved a second or so apart.
 	longestLeg = 1 << 26
-	// alike is the distance up to which signatures differ only by the noise of their samples.
-	alike = 0.1
-	// unlikeError is the standard error of a rough cost, for each unit of distance from the work by which it was scaled.
-	unlikeError = 0.3
-	// mostTimed is the share of a launch beyond which no windows are added.
-	mostTimed = 0.5
+	// mostTimed is the share of a launch beyond which no window is added or prolonged.
+	mostTimed = 0.4
 )
-
-// Signature says what kind of work some instructions were.
-type Signature struct {
-	// Cost is a rough guess at the cycles of a warp instruction. It is 0 if nothing is known of the work.
-	Cost float64
-	// Features are such that a distance of 1 may put that guess out by a third.
-	Features []float64
-}
-
-func (s *Signature) known() bool { return s.Cost > 0 }
-
-func (s *Signature) distance(other *Signature) float64 {
-	if !s.known() || !other.known() || len(s.Features) != len(other.Features) {
-		return 0
-	}
-	return floats.Distance(s.Features, other.Features, 2)
-}
 
 // leg is a part of a fast-forward.
 type leg struct {
-	// WindowsBefore counts those that came before it.
+	// WindowsBefore counts those that came before it, and Start the launch's warp instructions.
 	WindowsBefore int
+	Start         int64
 	// FullWork was done while there were blocks left to dispatch, and ThinWork after that, in ThinCycles.
 	FullWork, ThinWork, ThinCycles float64
 	Signature                      Signature
@@ -51,10 +27,14 @@ type leg struct {
 
 func (l *leg) work() float64 { return l.FullWork + l.ThinWork }
 
-// shortestLeg is a small part of a window, so that one can begin while a short phase still has most of its way to go.
-func (s *Survey) shortestLeg() float64 {
+// shortestLook is a small part of a window, so that one can begin while a short phase still has most of its way to go.
+func (s *Survey) shortestLook() float64 {
 	const instsPerWarp = 48
-	return float64(min(s.plan.Length, instsPerWarp)) * float64(s.liveWarps())
+	work := float64(s.plan.WarpInsts)
+	if s.exhausted() {
+		work -= float64(s.grid.Total().Warps)
+	}
+	return max(float64(min(s.plan.Length, instsPerWarp))*float64(s.liveWarps()), min(work/mostLooks, longestLeg), 1)
 }
 
 // beginLeg does nothing if one has begun.
@@ -62,55 +42,65 @@ func (s *Survey) beginLeg() {
 	if s.legWork > 0 {
 		return
 	}
-	s.legStart, s.leg = s.grid.Total(), leg{WindowsBefore: len(s.Windows)}
-	left := float64(s.plan.WarpInsts - s.legStart.Warps)
-	if !s.exhausted() {
-		left = float64(s.plan.WarpInsts)
+	s.leg, s.strayed = leg{WindowsBefore: len(s.Windows), Start: s.grid.Total().Warps}, 0
+	s.legWork = s.shortestLook()
+	s.peekAt = s.legWork
+	// Short blocks move in convoys, so only whole lives show all of their code in its true proportions.
+	if !s.long && !s.exhausted() {
+		s.legWork = s.wave() * math.Ceil(s.legWork/s.wave())
 	}
-	s.legWork = max(s.shortestLeg(), min(left/mostLegs, longestLeg), 1)
-	if s.plan.Describe == nil {
-		return
+	s.description = s.beginDescription(s.peekAt)
+	if s.description != nil {
+		s.grid.Profiler = s.description.sampler
 	}
-	// A short leg is looked at more often, so that its signature is as steady as a long one's.
-	const instsPerGap = 1 << 14
-	gap := min(int64(1)<<bits.Len64(uint64(s.legWork/instsPerGap)), profile.UsualGap)
-	s.sampler, s.legCounts = profile.NewSampler(s.grid, gap, nil), s.grid.Counts()
-	s.grid.Profiler = s.sampler
+}
+
+// peek ends the leg early if it has so far been further from every window than its convoys explain.
+func (s *Survey) peek() {
+	const margin, firstSwing = 1.25, 0.6
+	s.peekAt += s.shortestLook()
+	soFar := s.describe(s.description)
+	soFar.Locality = nil
+	distance := s.distanceFromKnown(&soFar, false)
+	s.strayed = max(s.strayed, distance)
+	if distance > margin*cmp.Or(s.Swing, firstSwing)+2*alike && s.mayTimeMore() {
+		s.alarmed = true
+		s.endLeg()
+	}
 }
 
 // endLeg does nothing if none has begun.
 func (s *Survey) endLeg() {
+	const enough = 0.8
 	if s.legWork == 0 {
 		return
 	}
-	l, short := s.leg, s.leg.work() < s.legWork/2
-	if s.sampler != nil {
-		if !short {
-			l.Signature = s.describeLeg()
-		}
-		s.sampler.Forget()
+	l, short := s.leg, s.leg.work() < enough*s.legWork && !s.alarmed
+	l.Signature = s.endDescription(s.description)
+	if s.alarmed || l.ThinWork > 0 {
+		l.Signature.Locality = nil
 	}
-	s.sampler, s.grid.Profiler, s.legWork = nil, nil, 0
+	s.description, s.grid.Profiler, s.legWork, s.alarmed = nil, nil, 0, false
 	last := len(s.Legs) - 1
-	follows := last >= 0 && s.Legs[last].WindowsBefore == l.WindowsBefore
-	if short && follows {
+	switch follows := last >= 0 && s.Legs[last].WindowsBefore == l.WindowsBefore; {
+	case short && follows:
 		l.Signature = s.Legs[last].Signature
+	case short:
+		l.Signature = Signature{}
+	case !follows && len(s.Windows) > 0:
+		s.Windows[len(s.Windows)-1].Signature.Locality = l.Signature.Locality
+		s.learnFromWindow()
 	}
 	s.Legs = append(s.Legs, l)
-	if !follows && len(s.Windows) > 0 {
-		s.Windows[len(s.Windows)-1].After = l.Signature
-		s.addWindowsForNoise()
+	// A little more than noise is enough to begin counting. Work that is far from all others counts many times over,
+	// because its rough cost may be out by a factor, and because a phase is best timed from its start.
+	const noise, far = 0.6 * alike, 2.5 * alike
+	unlike := min(max(s.distanceFromKnown(&l.Signature, l.ThinWork > 0)-noise, 0), 1)
+	s.Doubt += l.work() * l.Signature.Cost * unlikeError * unlike * (1 + square(unlike/far))
+	s.InPhase = unlike > 0
+	if unlike < alike && !short {
+		s.Swing = max(s.Swing, s.strayed)
 	}
-	s.addWindowForPhase(&l)
-}
-
-func (s *Survey) describeLeg() Signature {
-	counts, done := s.grid.Counts(), s.grid.Total()
-	for pc, earlier := range s.legCounts {
-		counts[pc].Warps -= earlier.Warps
-		counts[pc].Threads -= earlier.Threads
-	}
-	return s.plan.Describe(done.Threads-s.legStart.Threads, done.Warps-s.legStart.Warps, s.sampler.Profile(counts))
 }
 
 // lanes is the launch's thread instructions for each warp instruction so far.
@@ -119,49 +109,62 @@ func (s *Survey) lanes() float64 {
 	return float64(done.Threads+1) / float64(done.Warps+1)
 }
 
-func (s *Survey) mayAddWindows() bool {
+func (s *Survey) mayTimeMore() bool {
 	return s.plan.Tolerance > 0 && float64(s.TimedThreadInsts) < mostTimed*float64(s.plan.WarpInsts)*s.lanes()
 }
 
-// addWindowForPhase adds a window soon after legs that are like no earlier window, once they leave enough in doubt.
-func (s *Survey) addWindowForPhase(l *leg) {
-	if !l.Signature.known() || !s.mayAddWindows() {
-		return
-	}
-	unlikeness := math.Inf(1)
-	if len(s.Planned) > 0 { // the usual work will be timed there
-		unlikeness = max(l.Signature.distance(&s.plan.Usual)-alike, 0)
-	}
+// distanceFromKnown is that of some work from the nearest that has been timed well, or is going to be.
+func (s *Survey) distanceFromKnown(work *Signature, thin bool) float64 {
+	distance, anyGood := math.Inf(1), false
 	for _, w := range s.Windows {
-		unlikeness = min(unlikeness, w.unlikeness(&l.Signature))
+		if w.Fair || thin {
+			// A window's usual error is no reason for another: addWindowsForNoise sees to that.
+			distance = min(distance, work.distance(&w.Signature)+max(w.Error-poorError, 0)/unlikeError)
+		}
+		anyGood = anyGood || w.isGood()
 	}
-	s.Doubt += l.work() * l.Signature.Cost * unlikeError * min(unlikeness, 1)
-	if unlikeness == 0 || s.Doubt < s.plan.Tolerance/4*float64(s.plan.WarpInsts)*s.plan.Usual.Cost {
-		return
+	if !anyGood && len(s.Planned) > 0 {
+		distance = min(distance, work.distance(&s.plan.Usual))
 	}
-	// A longer warm-up might outlast the phase.
-	warmUp := min(s.plan.WarmUp, int64(s.shortestLeg()*s.lanes()))
-	if s.warming {
-		warmUp = 0
+	return max(distance-alike*float64(s.FalseAlarms), 0)
+}
+
+// phaseDue reports whether legs that are like no window have left enough in doubt for one, and are still going on.
+func (s *Survey) phaseDue() bool {
+	const share = 0.1 // of the tolerance
+	return s.InPhase && s.Doubt > share*s.plan.Tolerance*float64(s.plan.WarpInsts)*s.plan.Usual.Cost && s.mayTimeMore()
+}
+
+// learnFromWindow decides what the latest one means for those to come.
+func (s *Survey) learnFromWindow() {
+	latest, earlier := s.Windows[len(s.Windows)-1], s.Windows[:len(s.Windows)-1]
+	like := func(w *window) bool {
+		return w.isGood() && w.Signature.distance(&latest.Signature) < alike
 	}
-	if at := s.grid.Total().Threads + warmUp; at < s.nextWindow() {
-		s.Added = slices.Insert(s.Added, 0, at)
+	if latest.Reason == forPhase && len(earlier) > 0 && latest.Error <= poorError && earlier[len(earlier)-1].End < latest.Start && slices.ContainsFunc(earlier, like) {
+		s.FalseAlarms++
+	}
+	if latest.Fair && latest.Error < unsettledError && s.mayTimeMore() {
+		s.addWindowsForNoise(latest)
 	}
 }
 
 // addWindowsForNoise spreads more windows over the rest of the launch, if those so far have disagreed.
-func (s *Survey) addWindowsForNoise() {
-	const quantile, fewestPairs, mostAtOnce = 2.3, 2, 8
-	noise, pairs := s.noise()
-	if pairs < fewestPairs || !s.mayAddWindows() {
-		return
-	}
+func (s *Survey) addWindowsForNoise(latest *window) {
+	const quantile, mostWaiting = 2.1, 6
 	now, end := float64(s.grid.Total().Threads), float64(s.plan.WarpInsts)*s.lanes()
 	if s.plan.Until > 0 {
 		end = float64(s.plan.Until)
 	}
-	wanted := noise * quantile * quantile / (s.plan.Tolerance * s.plan.Tolerance) * (1 - now/end)
-	more := int(min(wanted-float64(len(s.Planned)+len(s.Added)), mostAtOnce))
+	variance := s.noise() + square(latest.Error)
+	if previous := s.speakerAmong(slices.Backward(s.Windows[:len(s.Windows)-1]), &latest.Signature, -1); previous >= 0 && s.Windows[previous].doubt(&latest.Signature) <= 2*poorError {
+		variance += square(unexplained(s.Windows[previous], latest)) / 12
+	}
+	wanted, waiting := variance*square(quantile/s.plan.Tolerance)*(1-now/end), len(s.Planned)+len(s.Added)
+	if !s.long { // the end has one of its own
+		waiting++
+	}
+	more := int(min(wanted, mostWaiting)) - waiting
 	for i := range more {
 		// Steps of the golden ratio cannot keep time with the rows of a grid.
 		_, within := math.Modf(float64(len(s.Windows)+i) * math.Phi)

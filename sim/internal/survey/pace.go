@@ -61,9 +61,21 @@ func (p *pace) add(before, after census, cycles int64) {
 	}
 }
 
-// conclude works out the rates. It pools the loads that were slower than lighter ones: that
+// join takes in another span.
+func (p *pace) join(other *pace) {
+	add := func(sums, more []span) []span {
+		sums = append(sums, make([]span, max(len(more)-len(sums), 0))...)
+		for i := range more {
+			sums[i] = sums[i].plus(more[i])
+		}
+		return sums
+	}
+	p.Loads, p.Shares = add(p.Loads, other.Loads), add(p.Shares, other.Shares)
+}
+
+// conclude works out the rates, times a scale. It pools the loads that were slower than lighter ones: that
 // is mostly chance, and a fast-forward would make an imbalance of it.
-func (p *pace) conclude(blockWarps int) {
+func (p *pace) conclude(blockWarps int, scale float64) {
 	type pool struct {
 		span
 		last int
@@ -83,7 +95,7 @@ func (p *pace) conclude(blockWarps int) {
 	}
 	for _, pool := range pools {
 		for len(p.Rates) <= pool.last {
-			p.Rates = append(p.Rates, pool.rate())
+			p.Rates = append(p.Rates, scale*pool.rate())
 		}
 	}
 	p.extend(lightest, blockWarps)

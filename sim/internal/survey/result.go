@@ -2,16 +2,8 @@ package survey
 
 import (
 	"math"
-	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/stats"
-)
-
-const (
-	// usualNoise is how much windows of the same kind of work are taken to differ. It counts as usualPairs observations.
-	usualNoise, usualPairs = 0.015, 2
-	// sameKind is the unlikeness up to which two windows show the noise by their difference.
-	sameKind = 0.25
 )
 
 // Result is what a survey found.
@@ -20,13 +12,13 @@ type Result struct {
 	// Variance is that of Cycles, with Freedom degrees of freedom.
 	Variance float64
 	Freedom  int
-	// Unsettled is by what share the fills were faster than the spans that were measured after them.
+	// Unsettled is by what share the ends of the fills were faster than the spans that were measured after them.
 	Unsettled float64
 	// Counters are estimates for the whole launch, and CountersError has their standard errors.
 	Counters, CountersError *stats.Counters
 	// Windows may be 0 if the launch's work was far from even, and there is then no estimate.
 	Windows int
-	// Rates has the warp instructions a cycle of the planned ones.
+	// Rates has the warp instructions a cycle of those whose places do not depend on the GPU.
 	Rates []float64
 	// WarpInsts were run, and TimedThreadInsts of that work on the timing engine.
 	WarpInsts, TimedThreadInsts int64
@@ -37,6 +29,8 @@ type account struct {
 	work, cycles float64
 	// unlike is the standard error of those cycles that comes of the work being unlike the window's.
 	unlike float64
+	// between has, by later window, the cycles that were shared with it, weighted by how evenly.
+	between []float64
 }
 
 // Result adds up the windows and the legs between them, once the survey has ended.
@@ -45,155 +39,96 @@ func (s *Survey) Result() Result {
 	if r.Windows == 0 {
 		return r
 	}
-	accounts, tails := make([]account, len(s.Windows)), make([]float64, len(s.Windows)+1)
-	for i := range s.Legs {
-		l := &s.Legs[i]
-		last := s.Windows[max(l.WindowsBefore-1, 0)]
-		if l.WindowsBefore == 0 {
-			s.charge(accounts, l, l.work(), l.work()/last.rate(), true)
-			continue
-		}
-		s.charge(accounts, l, l.FullWork, l.FullWork/last.rate(), true)
-		s.charge(accounts, l, l.ThinWork, l.ThinCycles, false)
-		tails[l.WindowsBefore] += l.ThinCycles
-	}
-	noise, pairs := s.noise()
-	r.Freedom = pairs + usualPairs
+	accounts, noise := s.accounts(), s.noise()
+	r.Freedom = usualWindows
 	for i, w := range s.Windows {
 		a := &accounts[i]
-		r.Cycles += w.cycles() + a.cycles
-		r.Variance += noise*a.cycles*a.cycles + a.unlike*a.unlike
-		r.Variance += math.Pow(w.unsteadiness()*a.cycles, 2)
-		if w.Reason == planned {
-			r.Rates = append(r.Rates, w.rate())
+		r.Cycles += w.Cycles + a.cycles
+		r.Variance += square(w.CyclesError+w.OrderError*a.cycles) + (noise+square(w.Error))*square(a.cycles) + square(a.unlike)
+		// If two windows differ for no reason that the legs show, the change may have come at once, anywhere between them.
+		for later, cycles := range a.between {
+			r.Variance += square(unexplained(w, s.Windows[later])*cycles) / 12
 		}
-		if w.Reason == thinnedOut {
-			// The pace went wrong somewhere in the fast-forward, and nothing says where.
-			wrong := tails[i] * math.Expm1(w.Slowness-s.Windows[i-1].Slowness)
-			r.Variance += wrong * wrong / 12
+		r.Unsettled += w.Unsettled * a.cycles
+		if w.Fair {
+			r.Freedom += errorTapers
 		}
-		if !w.Real && !w.straddles() {
-			r.Unsettled += (w.Fill.rate()/w.rate() - 1) * (w.cycles() + a.cycles)
+		if w.Fair && w.Reason <= atEnd {
+			r.Rates = append(r.Rates, w.Rate)
 		}
 	}
-	r.Variance += math.Pow(s.phaseError(accounts), 2)
 	r.Unsettled /= r.Cycles
 	r.Counters, r.CountersError = s.counters(accounts)
 	return r
 }
 
-// phaseError is the standard error of the cycles of work that is far slower or faster than the launch's usual work.
-// The other windows say nothing of how well a window measures such a phase, and whatever misleads one there misleads all.
-func (s *Survey) phaseError(accounts []account) (cycles float64) {
-	const usualSwing, errorPerSwing, mostError = 0.25, 0.25, 0.3
-	usual, weight := 0.0, 0.0
-	for i, w := range s.Windows {
-		usual += w.Slowness * accounts[i].work
-		weight += accounts[i].work
+func (s *Survey) accounts() []account {
+	accounts := make([]account, len(s.Windows))
+	for i := range accounts {
+		accounts[i].between = make([]float64, len(s.Windows))
 	}
-	for i, w := range s.Windows {
-		if swing := math.Abs(w.Slowness-usual/max(weight, 1)) - usualSwing; w.Reason == planned && swing > 0 {
-			cycles += min(errorPerSwing*swing, mostError) * accounts[i].cycles
+	for i := range s.Legs {
+		l := &s.Legs[i]
+		if l.WindowsBefore == 0 { // there was no pace yet
+			s.charge(accounts, l, l.work(), l.work()/s.Windows[0].Rate, false)
+			continue
 		}
+		s.charge(accounts, l, l.FullWork, l.FullWork/s.Windows[l.WindowsBefore-1].Rate, false)
+		s.charge(accounts, l, l.ThinWork, l.ThinCycles, true)
 	}
-	return cycles
+	// The last window may have gone on beyond what was to be surveyed.
+	if beyond := float64(s.grid.Total().Threads-s.plan.Until) / s.lanes(); s.plan.Until > 0 && beyond > 0 {
+		last := len(s.Windows) - 1
+		accounts[last].work -= beyond
+		accounts[last].cycles -= beyond / s.Windows[last].Rate
+	}
+	return accounts
 }
 
 // charge divides some of a leg's work among the windows that speak for it. Its cycles are at the pace of the window before it.
-func (s *Survey) charge(accounts []account, l *leg, work, cycles float64, full bool) {
+func (s *Survey) charge(accounts []account, l *leg, work, cycles float64, thin bool) {
 	if work == 0 {
 		return
 	}
-	speakers, pace := s.speakersFor(l, full), s.Windows[max(l.WindowsBefore-1, 0)]
-	weights, sum := make([]float64, len(speakers)), 0.0
-	for k, i := range speakers {
-		weights[k] = math.Pow(alike/2+s.Windows[i].unlikeness(&l.Signature), -2)
-		sum += weights[k]
+	p := s.predict(&l.Signature, float64(l.Start)+l.work()/2, l.WindowsBefore, l.WindowsBefore, thin)
+	cycles *= math.Exp(p.slowness - s.Windows[max(l.WindowsBefore-1, 0)].Slowness)
+	add := func(a *account, share float64) {
+		a.work += share * work
+		a.cycles += share * cycles
+		a.unlike += share * cycles * p.unlike
 	}
-	for k, i := range speakers {
-		w, share := s.Windows[i], weights[k]/sum
-		scaled := share * cycles * math.Exp(w.Slowness-pace.Slowness+w.costAgainst(&l.Signature))
-		accounts[i].work += share * work
-		accounts[i].cycles += scaled
-		accounts[i].unlike += scaled * math.Expm1(unlikeError*w.unlikeness(&l.Signature))
-	}
+	add(&accounts[p.before], 1-p.share)
+	add(&accounts[p.after], p.share)
+	// The weight comes to 1 on average, from one window to the next.
+	accounts[p.before].between[p.after] += 6 * p.share * (1 - p.share) * cycles
 }
 
-// speakersFor lists the windows on either side of a leg, unless another is much more like it.
-func (s *Survey) speakersFor(l *leg, full bool) (speakers []int) {
-	before, after := l.WindowsBefore-1, l.WindowsBefore
-	// The start and the tail are no fair samples of the full GPU's work.
-	if after < len(s.Windows) && (before < 0 || !full || s.Windows[after].Reason == planned) {
-		speakers = append(speakers, after)
-	}
-	if before >= 0 && (len(speakers) == 0 || !full || s.Windows[before].Reason != atStart) {
-		speakers = append(speakers, before)
-	}
-	least := math.Inf(1)
-	for _, i := range speakers {
-		least = min(least, s.Windows[i].unlikeness(&l.Signature)-alike)
-	}
-	for i, w := range s.Windows {
-		if unlikeness := w.unlikeness(&l.Signature); w.Reason == planned && unlikeness < least {
-			speakers, least = append(speakers[:0], i), unlikeness
-		}
-	}
-	return speakers
-}
-
-// eachPair visits each planned window with the last earlier one of its kind.
-func (s *Survey) eachPair(visit func(earlier, later int)) {
-	for later, w := range s.Windows {
-		if w.Reason != planned {
-			continue
-		}
-		signature := w.signature()
-		for earlier, other := range slices.Backward(s.Windows[:later]) {
-			if other.Reason == planned && other.unlikeness(&signature) < sameKind && !w.straddles() {
-				visit(earlier, later)
-				break
-			}
-		}
-	}
-}
-
-// noise is the relative variance of a window's rate, judged by so many pairs.
-func (s *Survey) noise() (variance float64, pairs int) {
-	sum := usualPairs * usualNoise * usualNoise
-	s.eachPair(func(earlier, later int) {
-		signature := s.Windows[later].signature()
-		difference := s.Windows[later].Slowness - s.Windows[earlier].Slowness - s.Windows[earlier].costAgainst(&signature)
-		sum += difference * difference / 2
-		pairs++
-	})
-	return sum / float64(pairs+usualPairs), pairs
-}
-
-// counters scales each window's up to the work that it speaks for.
+// counters adds to each window's own those of its measured spans, scaled up to the work that it speaks for.
 func (s *Survey) counters(accounts []account) (estimates, errors *stats.Counters) {
-	parts, scales := make([]*stats.Counters, len(s.Windows)), make([]float64, len(s.Windows))
+	count := len(s.Windows)
+	parts := make([]*stats.Counters, 2*count) // the measured spans', and then the whole windows'
 	for i, w := range s.Windows {
-		parts[i], scales[i] = &w.Counters, (accounts[i].work+float64(w.warpInsts()))/float64(max(w.CountedInsts, 1))
+		parts[i], parts[count+i] = &w.MeasuredCounters, &w.Counters
 	}
-	var pairs [][2]int
-	s.eachPair(func(earlier, later int) { pairs = append(pairs, [2]int{earlier, later}) })
+	perInst := func(counts []int64, i int) float64 {
+		return float64(counts[i]) / float64(max(s.Windows[i].MeasuredInsts, 1))
+	}
 	estimates = stats.Combine(parts, func(counts []int64) int64 {
 		sum := 0.0
-		for i, count := range counts {
-			sum += scales[i] * float64(count)
+		for i, a := range accounts {
+			sum += float64(counts[count+i]) + a.work*perInst(counts, i)
 		}
-		return int64(math.Round(sum))
+		return int64(math.Round(max(sum, 0)))
 	})
 	errors = stats.Combine(parts, func(counts []int64) int64 {
-		perInst := func(i int) float64 { return float64(counts[i]) / float64(max(s.Windows[i].CountedInsts, 1)) }
-		noise, variance := 0.0, 0.0
-		for _, pair := range pairs {
-			noise += math.Pow(perInst(pair[0])-perInst(pair[1]), 2) / 2 / float64(len(pairs))
-		}
+		variance := 0.0
 		for i, a := range accounts {
 			// A counter varies more than the cycles do.
-			assumed := perInst(i) * a.work * math.Hypot(2*usualNoise, a.unlike/max(a.cycles, 1))
-			variance += noise*a.work*a.work + assumed*assumed
+			share := math.Hypot(2*math.Hypot(usualNoise, s.Windows[i].Error), a.unlike/max(a.cycles, 1))
+			variance += square(perInst(counts, i) * a.work * share)
+			for later, cycles := range a.between {
+				variance += square((perInst(counts, later)-perInst(counts, i))*cycles*a.work/max(a.cycles, 1)) / 4
+			}
 		}
 		return int64(math.Ceil(math.Sqrt(variance)))
 	})

@@ -13,7 +13,6 @@ import (
 // saved is a survey between two legs. Its layout belongs to one version of the sampling method.
 type saved struct {
 	Progress progress
-	Warming  bool
 	Resident [][]savedBlock // by core
 }
 
@@ -24,7 +23,7 @@ func (s *Survey) CanSuspend() bool { return s.open == nil && s.legWork == 0 }
 
 // Suspend gives the blocks back to the grid, and returns all else that Resume needs.
 func (s *Survey) Suspend() ([]byte, error) {
-	state := saved{Progress: s.progress, Warming: s.warming, Resident: make([][]savedBlock, len(s.resident))}
+	state := saved{Progress: s.progress, Resident: make([][]savedBlock, len(s.resident))}
 	for core, blocks := range s.resident {
 		for _, b := range blocks {
 			state.Resident[core] = append(state.Resident[core], savedBlock{b.Index, b.Held()})
@@ -43,7 +42,7 @@ func Resume(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprin
 		return nil, err
 	}
 	s := newSurvey(e, gpu, grid, f, plan)
-	s.progress, s.warming = state.Progress, state.Warming
+	s.progress = state.Progress
 	if len(state.Resident) != len(s.resident) || len(s.Spare) != len(s.resident) || slices.Contains(s.Windows, nil) {
 		return nil, errMisfit
 	}

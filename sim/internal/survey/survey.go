@@ -5,8 +5,8 @@
 // apart as the warp scheduler would have let them drift, and the launch thins out at its end as
 // it would if timed.
 //
-// A fast-forward is cut into legs, and each leg is profiled. Its cycles follow from the windows that are most like it,
-// and legs that are like none get a window of their own.
+// A window is cut into spans, and goes on until its rate is steady. A fast-forward is cut into legs. Both are profiled, so a leg's
+// cycles follow from the windows that are most like it, and legs that are like none get a window of their own.
 package survey
 
 import (
@@ -14,11 +14,17 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
-	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+)
+
+const (
+	warpSize = 32
+	// longBlock is how many spans long a block must be for its age to matter.
+	longBlock = 4
+	// tailGap is the share of the last window's warps at which the launch's tail gets another.
+	tailGap = 0.5
 )
 
 // Plan says where the windows go. Positions are thread instructions into the launch.
@@ -27,15 +33,15 @@ type Plan struct {
 	At []int64
 	// Until is where to stop, or 0 for the launch's end.
 	Until int64
-	// Length is the instructions that each resident warp issues in a window, after as many to fill the pipelines.
+	// Length is the instructions that each resident warp issues in a span of a window.
 	Length int64
-	// WarmUp is the thread instructions before each window that go through the caches.
+	// WarmUp is the thread instructions before each window that go through the caches. They should fill L2 twice.
 	WarmUp int64
 	// WarpInsts is the size of the whole launch.
 	WarpInsts int64
 	// Queueing decides its latency.
 	Queueing config.Queueing
-	// Tolerance is the half-width of the interval to aim for, as a share. If it is 0, no windows are added to meet it.
+	// Tolerance is the half-width of the interval to aim for, as a share. If it is 0, no window is added or prolonged to meet it.
 	Tolerance float64
 	// Describe gives the signature of some work, and Usual is that of the whole launch. If it is nil, all work counts as alike.
 	Describe func(threadInsts, warpInsts int64, p *stats.Profile) Signature
@@ -53,11 +59,12 @@ type Survey struct {
 	residency
 	open *openWindow // that is being timed
 
-	sampler   *profile.Profiler // of the present leg
-	legCounts []exec.Count      // at its start
-	legStart  exec.Count
-	legWork   float64 // that it is to have
-	leg       leg
+	leg         leg          // the present one
+	legWork     float64      // that it is to have
+	description *description // of it
+	// peekAt is its work at the next look at it, and strayed the furthest that those have found it from every window.
+	peekAt, strayed float64
+	alarmed         bool // by that, so it ends early
 
 	progress
 }
@@ -74,8 +81,15 @@ type progress struct {
 
 	Windows []*window
 	Legs    []leg
-	// Doubt is how far off the rough cost may be of the legs since the last window that were like none.
-	Doubt float64
+	// Doubt is how far off the rough cost may be of the legs since the last window that were like none. InPhase says that the latest was.
+	Doubt   float64
+	InPhase bool
+	// Swing is the furthest that a part of a leg has been from every window, although the whole leg was like one.
+	Swing float64
+	// FalseAlarms counts the windows that were opened for such legs, and found nothing new. Each widens what counts as alike.
+	FalseAlarms int
+	// EndTimed says that the window for the last short blocks has been.
+	EndTimed bool
 
 	LaunchCycles     float64
 	TimedThreadInsts int64
@@ -95,12 +109,12 @@ func newSurvey(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footp
 func New(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
 	s := newSurvey(e, gpu, grid, f, plan)
 	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.resident)), FullRate: 1}
+	s.EndTimed = s.long || plan.Until > 0
 	if grid.Next == 0 {
 		s.LaunchCycles = float64(gpu.Launch.LatencyOf(plan.Queueing, grid.Blocks))
 	}
-	// How long blocks drift apart depends on how they start, so their start is timed.
-	// Short ones soon forget it, and the last window, which starts from rest, stands in for their ramp.
-	if s.long && grid.Next == 0 {
+	// The start is like no other part: the GPU fills, L2 holds what came before, and it decides how long blocks drift apart.
+	if grid.Next == 0 {
 		s.openWindow(atStart)
 	} else {
 		s.placeStaggered()
@@ -142,19 +156,31 @@ func (s *Survey) nextWindow() int64 {
 	return next
 }
 
+// workBeforeEnd is about how many warp instructions are left until the window for the last short blocks is due. That has its fill
+// and its measured spans while the GPU is still full, so that the tail begins as it would have.
+func (s *Survey) workBeforeEnd() float64 {
+	if s.EndTimed || s.exhausted() {
+		return math.Inf(1)
+	}
+	return s.undispatchedWork() - float64(min(s.usualSpans(), 2+fewestMeasured))*s.spanWork()
+}
+
 func (s *Survey) windowDue() (reason, bool) {
 	done := s.grid.Total()
 	switch {
-	case !s.long && !s.exhausted() && float64(done.Warps) < s.wave() && s.plan.Until == 0:
-		return planned, false // the first short blocks are unlike all the others, and too few to speak for them
+	case !s.long && !s.exhausted() && float64(done.Warps-s.Began) < s.wave() && s.plan.Until == 0:
+		return planned, false // the blocks have yet to be staggered
+	case s.workBeforeEnd() <= 0:
+		return atEnd, true
+	case len(s.Planned) > 0 && done.Threads >= s.Planned[0]:
+		return planned, true
 	case done.Threads >= s.nextWindow():
-		return planned, true
-	case !s.exhausted():
-		return planned, false
+		return forNoise, true
+	case s.phaseDue():
+		return forPhase, true
 	case len(s.Windows) == 0:
-		return planned, true
+		return planned, s.exhausted() || s.plan.Until > 0 && done.Threads >= s.plan.Until
 	default:
-		last := s.Windows[len(s.Windows)-1]
-		return thinnedOut, last.Unsteady || float64(s.liveWarps()) <= thinning*float64(last.WarpsAtEnd)
+		return thinnedOut, s.exhausted() && float64(s.liveWarps()) <= tailGap*float64(s.Windows[len(s.Windows)-1].WarpsAtEnd)
 	}
 }

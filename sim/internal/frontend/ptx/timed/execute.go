@@ -84,6 +84,9 @@ func (b *block) access(c *exec.Context, t *traits, warp int, pc exec.PC, sink pr
 			c.Buffers = &sm.Buffers
 		}
 	}
+	if sm.observer != nil {
+		sm.observer.Issued(pc, addresses)
+	}
 	// The sink is told first, since the instruction may overwrite its addresses.
 	if b.cluster != nil && (t.space == program.Shared || t.space == program.Generic) {
 		tellInCluster(sink, addresses)
@@ -108,6 +111,9 @@ func (b *block) accessComposite(c *exec.Context, t *traits, warp int, pc exec.PC
 	c.Recording, c.Touches = true, c.Touches[:0]
 	b.state.StepTo(c, warp, pc+1)
 	c.Buffers, c.Recording = nil, false
+	if b.sm.observer != nil {
+		b.sm.observer.IssuedComposite(pc, c.Touches)
+	}
 	tellTouches(sink, &b.sm.addresses, c.Launch.Program.Routines, c.Touches)
 	return true
 }

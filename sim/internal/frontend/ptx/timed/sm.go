@@ -22,6 +22,7 @@ type smState struct {
 	spareKept [][][]keptAccess
 	zeros     [program.WarpSize]uint32
 	addresses program.Addresses
+	observer  Observer // or nil
 	spare     []*simt.Block
 	fault     *exec.Fault
 	faulted   *launch
