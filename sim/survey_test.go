@@ -33,14 +33,12 @@ func TestASurveyIsCloseToTimingTheWholeLaunch(t *testing.T) {
 			whole := newRig(t, gpu, timing(), c.ptx, c.blocks*1024).launch(c.blocks, 256)
 			want := whole.finish()[0]
 			plan := sim.SurveyPlan{Length: 64, WarmUp: want.ThreadInsts / 16, WarpInsts: want.WarpInsts}
-			for i := range int64(3) {
-				plan.At = append(plan.At, want.ThreadInsts*(2*i+1)/6)
-			}
+			plan.At = []int64{want.ThreadInsts / 2}
 			r := newRig(t, gpu, sim.Options{}, c.ptx, c.blocks*1024).launch(c.blocks, 256)
 			got := must(r.Survey(&plan, func(bool) error { return nil }))
 			if math.Abs(got.Cycles/float64(want.Cycles)-1) > 0.05 || got.LaunchCycles != float64(want.LaunchCycles) ||
-				got.WarpInsts != want.WarpInsts || got.TimedThreadInsts > want.ThreadInsts/4 || !slices.Equal(r.words(), whole.words()) {
-				t.Errorf("got %+v, want %d cycles for %d thread instructions", got, want.Cycles, want.ThreadInsts)
+				got.WarpInsts != want.WarpInsts || got.TimedThreadInsts > want.ThreadInsts/3 || !slices.Equal(r.words(), whole.words()) {
+				t.Errorf("got %v cycles from timing %d thread instructions, want %d from %d", got.Cycles, got.TimedThreadInsts, want.Cycles, want.ThreadInsts)
 			}
 		})
 	}
@@ -72,10 +70,10 @@ func TestASurveyFindsARarePhaseBetweenItsPlannedWindows(t *testing.T) {
 	}
 	plan := rarePhasePlan(want.WarpInsts)
 	got := survey(plan)
-	if off := math.Abs(got.Cycles - float64(want.Cycles)); off > 0.05*got.Cycles || math.Abs(float64(got.Counters.L1.Accesses)/float64(want.L1.Accesses)-1) > 0.1 {
+	if off := math.Abs(got.Cycles - float64(want.Cycles)); off > 0.03*got.Cycles || math.Abs(float64(got.Counters.L1.Accesses)/float64(want.L1.Accesses)-1) > 0.1 {
 		t.Errorf("got %v cycles and %d accesses to L1, want %d and %d", got.Cycles, got.Counters.L1.Accesses, want.Cycles, want.L1.Accesses)
 	}
-	plan.Describe = nil
+	plan.Describe, plan.Tolerance = nil, 0
 	if blind := survey(plan); blind.Cycles > 0.9*float64(want.Cycles) {
 		t.Errorf("the planned windows alone give %v of %d cycles, so this kernel tests nothing", blind.Cycles, want.Cycles)
 	}
@@ -96,7 +94,7 @@ func TestASurveyGoesOnExactlyFromASnapshot(t *testing.T) {
 			continue
 		}
 		chances++
-		if chances%7 == 0 {
+		if chances%5 == 0 {
 			state := must(surveyor.Suspend())
 			r.restore()
 			surveyor = must(r.BeginSurvey(plan, state))
