@@ -42,6 +42,8 @@ type Op struct {
 	Reads, Writes []Register
 	// Operands has a number for each value that it reads from the register file. That number decides the bank.
 	Operands []int32
+	// StreamsOperands says that it reads them while it executes, as a matrix product does, and so waits for no bank.
+	StreamsOperands bool
 	// Plain says that the next operation follows it and that nothing outside its warp can tell when it was executed.
 	// The SM issues such an operation without asking the front end, which catches up later.
 	Plain bool

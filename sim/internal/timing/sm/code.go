@@ -73,7 +73,9 @@ func Compile(g *config.GPU, p *program.Program) *Code {
 
 		var banks []uint8
 		for _, operand := range source.Operands {
-			banks = append(banks, uint8(int(operand)%g.Core.RegisterBanks))
+			if !source.StreamsOperands {
+				banks = append(banks, uint8(int(operand)%g.Core.RegisterBanks))
+			}
 		}
 		o.operands = uint8(copy(o.banks[:], banks))
 		rest.moreBanks = banks[o.operands:]

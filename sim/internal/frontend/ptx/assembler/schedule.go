@@ -43,7 +43,7 @@ func (k *kernel) schedule(regions [][]operation) {
 	live := k.findLiveness(regions)
 	for i, operations := range regions {
 		if len(operations) > 2 {
-			s := scheduler{kernel: k, operations: operations, nodes: make([]node, len(operations)), readersLeft: map[Value]int{}}
+			s := scheduler{kernel: k, operations: operations, nodes: make([]node, len(operations))}
 			s.link()
 			s.countRegisters(live.in[i], live.out[i])
 			regions[i] = s.run()
@@ -54,20 +54,29 @@ func (k *kernel) schedule(regions [][]operation) {
 // scheduler is a list scheduler for one region.
 type scheduler struct {
 	*kernel
-	operations []operation
-	nodes      []node
-	// readersLeft counts the operations that have yet to read each value, and one more if it outlives the region.
-	readersLeft   map[Value]int
-	isLive        map[Value]bool
+	operations    []operation
+	nodes         []node
 	inUse, budget int
 	// ready has the operations that wait for no other, in the PTX's order.
 	ready []int
 	cycle int
+	// keepsOrder is for a region with matrix products, among which its author has spread the loads.
+	// By height they would all come first and the copies last, and the tensor cores would stand idle during both.
+	keepsOrder bool
+}
+
+// contents is what a value holds from one write to the next. A loop's sum needs no registers between its first read and its last write.
+type contents struct {
+	registers int
+	// readersLeft counts the operations that have yet to read it, and one more if it outlives the region.
+	readersLeft int
+	isLive      bool
 }
 
 // node is an operation in the graph of dependences.
 type node struct {
-	successors []edge
+	successors    []edge
+	reads, writes []*contents
 	// waitingFor counts its predecessors that have not been placed.
 	waitingFor int
 	// height is the longest path from it to the end of the region, and readyAt the cycle in which its operands are there.
@@ -149,22 +158,37 @@ func (s *scheduler) linkAccess(accesses []int, later int) {
 }
 
 func (s *scheduler) countRegisters(liveIn, liveOut []Value) {
-	s.isLive = map[Value]bool{}
+	current := map[Value]*contents{}
+	contentsOf := func(v Value) *contents {
+		if current[v] == nil {
+			current[v] = &contents{registers: s.registersOf(v)}
+		}
+		return current[v]
+	}
 	for _, v := range liveIn {
-		s.isLive[v] = true
+		contentsOf(v).isLive = true
 		s.inUse += s.registersOf(v)
 	}
-	for _, v := range liveOut {
-		s.readersLeft[v]++
-	}
 	for i := range s.operations {
-		for _, r := range s.operations[i].Reads {
-			s.readersLeft[r]++
+		o, n := &s.operations[i], &s.nodes[i]
+		for _, r := range o.Reads {
+			n.reads = append(n.reads, contentsOf(r))
+			contentsOf(r).readersLeft++
 		}
+		for _, w := range o.Writes {
+			if !o.isConditional {
+				delete(current, w)
+			}
+			n.writes = append(n.writes, contentsOf(w))
+		}
+	}
+	for _, v := range liveOut {
+		contentsOf(v).readersLeft++
 	}
 }
 
 func (s *scheduler) run() []operation {
+	s.keepsOrder = slices.ContainsFunc(s.operations, func(o operation) bool { return o.Class.IsTensor() })
 	s.budget = max(s.options.Registers, freeRegisters) - reservedRegisters
 	for i := range s.nodes {
 		if s.nodes[i].waitingFor == 0 {
@@ -190,7 +214,7 @@ func (s *scheduler) choose() (best int) {
 		if found && !s.isBetter(&s.nodes[i], &s.nodes[s.ready[best]]) {
 			continue
 		}
-		if growth := s.growthOf(&s.operations[i]); growth <= 0 || s.inUse+growth <= s.budget {
+		if growth := s.nodes[i].growth(); growth <= 0 || s.inUse+growth <= s.budget {
 			best, found = at, true
 		}
 	}
@@ -202,26 +226,26 @@ func (s *scheduler) choose() (best int) {
 
 func (s *scheduler) isBetter(a, b *node) bool {
 	aStarts, bStarts := max(a.readyAt, s.cycle), max(b.readyAt, s.cycle)
-	return aStarts < bStarts || aStarts == bStarts && a.height > b.height
+	return aStarts < bStarts || aStarts == bStarts && !s.keepsOrder && a.height > b.height
 }
 
-// growthOf is how many more registers are in use after an operation than before it.
-func (s *scheduler) growthOf(o *operation) (growth int) {
-	for _, w := range o.Writes {
-		if !s.isLive[w] {
-			growth += s.registersOf(w)
+// growth is how many more registers are in use after an operation than before it.
+func (n *node) growth() (growth int) {
+	for _, w := range n.writes {
+		if !w.isLive {
+			growth += w.registers
 		}
 	}
-	for _, r := range o.Reads {
-		if s.readersLeft[r] == 1 && s.isLive[r] {
-			growth -= s.registersOf(r)
+	for _, r := range n.reads {
+		if r.readersLeft == 1 && r.isLive {
+			growth -= r.registers
 		}
 	}
 	return growth
 }
 
 func (s *scheduler) place(i int) {
-	o, n := &s.operations[i], &s.nodes[i]
+	n := &s.nodes[i]
 	s.cycle = max(s.cycle, n.readyAt)
 	for _, e := range n.successors {
 		next := &s.nodes[e.to]
@@ -233,17 +257,17 @@ func (s *scheduler) place(i int) {
 		}
 	}
 	s.cycle++
-	for _, r := range o.Reads {
-		s.readersLeft[r]--
-		if s.readersLeft[r] == 0 && s.isLive[r] {
-			s.isLive[r] = false
-			s.inUse -= s.registersOf(r)
+	for _, r := range n.reads {
+		r.readersLeft--
+		if r.readersLeft == 0 && r.isLive {
+			r.isLive = false
+			s.inUse -= r.registers
 		}
 	}
-	for _, w := range o.Writes {
-		if s.readersLeft[w] > 0 && !s.isLive[w] {
-			s.isLive[w] = true
-			s.inUse += s.registersOf(w)
+	for _, w := range n.writes {
+		if w.readersLeft > 0 && !w.isLive {
+			w.isLive = true
+			s.inUse += w.registers
 		}
 	}
 }

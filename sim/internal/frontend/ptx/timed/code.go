@@ -53,6 +53,7 @@ func compile(p *exec.Program, options assembler.Options) *code {
 			listed := &listing.Ops[index]
 			op, plan := opOf(p, listed), c.planOf(listed, region, index)
 			op.Reads, op.Writes = entriesOf(listed.Reads), entriesOf(listed.Writes)
+			op.StreamsOperands = options.Enabled && op.Class.IsTensor()
 			op.Plain = plan.through == 0 && plan.spillBytes == 0
 			c.table.Ops = append(c.table.Ops, op)
 			c.plans = append(c.plans, plan)
