@@ -105,6 +105,8 @@ func (o *options) sass(g *sim.Config) {
 		}
 		*unit = timing(fmt.Sprint("spec_op_", number+1), "4,4", "none")
 		switch unit {
+		case &s.Branch:
+			unit.Pipeline, g.Pipelines.Branch = "branch", units
 		case &s.Tensor:
 			unit.Pipeline, g.Pipelines.Tensor = "tensor", units
 		case &s.Texture:
@@ -114,6 +116,11 @@ func (o *options) sass(g *sim.Config) {
 			o.approximate(unit.Interval*g.Core.SubCores > units, name, "its latency counts, and its interval does not")
 		}
 	}
+	// Measured on Accel-Sim, a chain of dependent instructions takes so much more than their latencies.
+	g.Core.PipelineOverhead = stageOverhead + 1
+	o.approximate(g.L2.FilledByCopies, "gpgpu_perf_sim_memcpy",
+		"copies leave nothing in L2, as in Accel-Sim, which cuts their addresses to 32 bits; l2.filled_by_copies changes that")
+	g.L2.FilledByCopies = false
 	if g.ComputeCapability >= 90 {
 		hopper, _, _ := read("h100", 0) // a preset is valid
 		g.Warpgroup, g.BulkCopy = hopper.Warpgroup, hopper.BulkCopy

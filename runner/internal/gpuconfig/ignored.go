@@ -40,5 +40,10 @@ func pipelinesInUse(g *sim.Config) (names []string) {
 	for _, class := range reflect.ValueOf(g.Instructions).Fields() {
 		names = append(names, class.FieldByName("Pipeline").String())
 	}
+	for _, unit := range reflect.ValueOf(g.SASS).Fields() {
+		if timing, isTiming := reflect.TypeAssert[sim.InstructionTiming](unit); isTiming {
+			names = append(names, string(timing.Pipeline))
+		}
+	}
 	return names
 }

@@ -7,6 +7,7 @@ type Pipelines struct {
 	FP64   int `toml:"fp64" range:"0,256"`
 	SFU    int `toml:"sfu" range:"0,256"`
 	Tensor int `toml:"tensor" range:"0,256"`
+	Branch int `toml:"branch,omitzero" range:"0,256"`
 }
 
 // Pipeline names where a class of instructions executes.
@@ -20,17 +21,18 @@ const (
 	FP64       Pipeline = "fp64"
 	SFU        Pipeline = "sfu"
 	Tensor     Pipeline = "tensor"
+	Branch     Pipeline = "branch"
 	LoadStore  Pipeline = "load_store"
 )
 
 // Units is how many of a pipeline a core has.
 func (p Pipelines) Units(name Pipeline) int {
-	return map[Pipeline]int{NoPipeline: 1, Int: p.Int, FP32: p.FP32, FP64: p.FP64, SFU: p.SFU, Tensor: p.Tensor, LoadStore: 1}[name]
+	return map[Pipeline]int{NoPipeline: 1, Int: p.Int, FP32: p.FP32, FP64: p.FP64, SFU: p.SFU, Tensor: p.Tensor, Branch: p.Branch, LoadStore: 1}[name]
 }
 
 // Timing is the cost of a class of instructions.
 type Timing struct {
-	Pipeline Pipeline `toml:"pipeline" enum:"none,int,fp32,fp64,sfu,tensor,load_store"`
+	Pipeline Pipeline `toml:"pipeline" enum:"none,int,fp32,fp64,sfu,tensor,branch,load_store"`
 	Latency  int      `toml:"latency" range:"1,100000"`
 	Interval int      `toml:"interval" range:"1,100000"`
 }

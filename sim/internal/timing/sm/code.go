@@ -90,11 +90,11 @@ type pipeline uint8
 const (
 	loadStorePipeline pipeline = 0
 	noPipeline        pipeline = 1
-	pipelineCount              = 8 // one is spare, so that an index needs no check
+	pipelineCount              = 8 // a power of two, so that an index needs no check
 )
 
-func pipelineNames() [pipelineCount - 1]config.Pipeline {
-	return [...]config.Pipeline{config.LoadStore, config.NoPipeline, config.Int, config.FP32, config.FP64, config.SFU, config.Tensor}
+func pipelineNames() [pipelineCount]config.Pipeline {
+	return [...]config.Pipeline{config.LoadStore, config.NoPipeline, config.Int, config.FP32, config.FP64, config.SFU, config.Tensor, config.Branch}
 }
 
 // timing is that of a class of operations.
