@@ -61,6 +61,15 @@ func (l *Layout[T]) Add(to, from *T) {
 	l.addEach(to, from, func(count int64) int64 { return count })
 }
 
+// Clear sets counters to zero, and keeps the room that their histograms have.
+func (l *Layout[T]) Clear(counters *T) {
+	var cleared T
+	for _, offset := range l.histograms {
+		*fieldAt[Histogram](&cleared, offset) = (*fieldAt[Histogram](counters, offset))[:0]
+	}
+	*counters = cleared
+}
+
 // AddScaled accumulates a multiple of counters, with each count rounded.
 func (l *Layout[T]) AddScaled(to, from *T, factor float64) {
 	l.addEach(to, from, func(count int64) int64 { return int64(math.Round(float64(count) * factor)) })

@@ -22,13 +22,17 @@ type tagArray struct {
 	used      []int32      // ways, by set
 	lines     []model.Line // by place; nil until the first is added, since many runs never use some of their caches
 	// prints has one byte of a hash of each line's address, so that the host can search hundreds of ways at once.
-	prints []byte
+	// checks has another, which spares it a look at nearly all the lines that only share the first.
+	prints, checks []byte
 	// What is seldom read is kept apart, by place: the bytes of Partial sectors, and the first MSHR of Fetching ones.
 	written []wire.ByteMask
 	mshrs   []MSHR
 }
 
-func fingerprint(address uint64) byte { return byte(address * 0xd6e8feb86659fd93 >> 56) }
+func fingerprint(address uint64) (first, second byte) {
+	hash := address * 0xd6e8feb86659fd93
+	return byte(hash >> 56), byte(hash >> 48)
+}
 
 func (t *tagArray) placeOf(set, way int) place { return place(set*t.mostWays + way) }
 
@@ -40,14 +44,15 @@ func (t *tagArray) find(set int, address uint64) int {
 	if used == 0 {
 		return model.None
 	}
-	first, wanted := int(t.placeOf(set, 0)), fingerprint(address)
+	first := int(t.placeOf(set, 0))
+	wanted, check := fingerprint(address)
 	for way := 0; ; way++ {
 		skipped := bytes.IndexByte(t.prints[first+way:first+used], wanted)
 		if skipped < 0 {
 			return model.None
 		}
 		way += skipped
-		if t.lines[first+way].Address == address {
+		if t.checks[first+way] == check && t.lines[first+way].Address == address {
 			return way
 		}
 	}
@@ -57,7 +62,8 @@ func (t *tagArray) find(set int, address uint64) int {
 func (t *tagArray) addWay(set int) int {
 	if t.lines == nil {
 		places := len(t.used) * t.mostWays
-		t.lines, t.prints, t.mshrs = make([]model.Line, places), make([]byte, places), make([]MSHR, places)
+		t.lines, t.mshrs = make([]model.Line, places), make([]MSHR, places)
+		t.prints, t.checks = make([]byte, places), make([]byte, places)
 	}
 	t.used[set]++
 	return int(t.used[set]) - 1
@@ -66,7 +72,7 @@ func (t *tagArray) addWay(set int) int {
 // put starts an empty line.
 func (t *tagArray) put(at place, address uint64) {
 	t.lines[at] = model.Line{Address: address}
-	t.prints[at] = fingerprint(address)
+	t.prints[at], t.checks[at] = fingerprint(address)
 }
 
 // writtenAt is the bytes that have been written of a line's Partial sectors.

@@ -19,20 +19,6 @@ func newOpCounts(ops int) opCounts {
 	return opCounts{Issues: make([]int64, ops), Accesses: make([]stats.Accesses, ops)}
 }
 
-// gatherOps moves the host threads' counts to Ops.
-func (k *Kernel) gatherOps() {
-	for _, counted := range k.opsByWorker {
-		for pc, issues := range counted.Issues {
-			k.Ops.Issues[pc] += issues
-			if counted.Accesses[pc] != (stats.Accesses{}) {
-				stats.AccessesLayout.Add(&k.Ops.Accesses[pc], &counted.Accesses[pc])
-			}
-		}
-		clear(counted.Issues)
-		clear(counted.Accesses)
-	}
-}
-
 // ClearCounts forgets what has been counted at the kernel's instructions.
 func (k *Kernel) ClearCounts() {
 	clear(k.Instructions())

@@ -52,6 +52,10 @@ func splitPasses(a *program.Addresses, banks int) (passes int) {
 
 // comesInPairs reports whether each lane has the address of the one whose number differs in a bit, if both take part.
 func comesInPairs(a *program.Addresses, bit int) bool {
+	const oddLanes = 0xaaaaaaaa
+	if bit == 1 && a.Repeats&oddLanes == oddLanes {
+		return true
+	}
 	for lanes := a.Lanes; lanes != 0; lanes &= lanes - 1 {
 		lane := bits.TrailingZeros32(lanes)
 		if lane&bit == 0 && a.Lanes>>(lane|bit)&1 != 0 && a.At(lane) != a.At(lane|bit) {

@@ -24,11 +24,13 @@ type op struct {
 	operands uint8
 	// plain is program.Op.Plain. Special says that the fields here do not tell all that the scoreboard must do.
 	plain, special bool
-	stall          uint8
-	timing
+	// fitsBanks says that idle banks can give it all its operands in its cycle, which it shares with no other.
+	fitsBanks   bool
+	stall       uint8
 	instruction int32
-	rest        *opRest
-	_           [12]byte
+	timing
+	rest *opRest
+	_    [16]byte
 }
 
 // opRest is what is seldom needed.
@@ -79,6 +81,7 @@ func Compile(g *config.GPU, p *program.Program) *Code {
 		}
 		o.operands = uint8(copy(o.banks[:], banks))
 		rest.moreBanks = banks[o.operands:]
+		o.fitsBanks = len(banks) <= g.Core.RegisterBankPorts && g.Core.IssueWidth == 1
 
 		o.special = len(rest.moreNeeds) > 0 || len(rest.results) > 1 || len(rest.moreBanks) > 0 || source.Fence || source.Copies.Waits || rest.isAsync
 	}

@@ -71,10 +71,8 @@ func (s *SM) StopIssuing() {
 	}
 	for i := range s.SubCores {
 		c := &s.SubCores[i]
-		c.NextAt, c.Wanted, c.Parked, c.Sleepers = wire.Never, 0, ^model.WarpSet(0), sleepers{}
-		for p := range c.Pipelines {
-			c.Pipelines[p].Ready = 0
-		}
+		c.NextAt, c.Parked, c.Sleepers = wire.Never, ^model.WarpSet(0), sleepers{}
+		clear(c.Ready[:])
 	}
 	for i := range s.Warps {
 		s.Warps[i].AwaitsMemory = false

@@ -30,7 +30,7 @@ func (c *subCore) issueFrom(w *warp, now int64) {
 		case readyAt > now+1:
 			c.sleep(w, readyAt, now)
 			return
-		case left == 1 || usedPipelines>>p&1 != 0 || max(readyAt, c.Collectors.NextAt, c.Pipelines[p].Unit.AcceptAt) > now:
+		case left == 1 || usedPipelines>>p&1 != 0 || max(readyAt, c.Collectors.NextAt, c.AcceptAt[p]) > now:
 			c.makeReady(w) // the sub-core has had its turn, so the warp need not sleep until the next
 			return
 		}
@@ -95,16 +95,15 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 func (c *subCore) book(w *warp, o *op, now int64) {
 	s := c.sm
 	s.Issued++
-	w.kernel.opsByWorker[s.step.Worker].Issues[w.PC]++
 	c.chargeWait(w, o, now)
 	operandsAt := c.readOperands(w, o, now)
 	if o.pipeline == loadStorePipeline {
-		c.Collectors.hold(operandsAt + 1)
+		c.holdCollector(operandsAt+1, now)
 		s.enqueueAccess(w, o, operandsAt+1, now)
 		return
 	}
 	startsAt, leavesAt := c.startOnUnit(&o.timing, operandsAt)
-	c.Collectors.hold(leavesAt + 1)
+	c.holdCollector(leavesAt+1, now)
 	readyAt := startsAt + int64(o.latency) + int64(s.core.PipelineOverhead)
 	w.reserve(o, computedAt(readyAt))
 	if s.tracesScoreboard {
@@ -164,12 +163,12 @@ func (s *SM) passBarrier(block *blockSlot, released uint32, at, now int64) {
 
 // chargeWait divides the time since a warp last issued among the obstacles, in the order in which they went.
 func (c *subCore) chargeWait(w *warp, o *op, now int64) {
-	from := w.Since
+	from, counters := w.Since, &w.kernel.byWorker[c.sm.step.Worker][w.PC]
 	if from > now { // it has issued in this cycle already
+		counters.sharedCycles++
 		return
 	}
 	w.Since = now + 1
-	counters := &w.kernel.byWorker[c.sm.step.Worker][o.instruction]
 	counters.IssueCycles++
 	if from == now {
 		return
@@ -180,7 +179,7 @@ func (c *subCore) chargeWait(w *warp, o *op, now int64) {
 	fetched := max(pastBarrier, w.FetchedAt)
 	loaded := max(fetched, w.LoadedAt)
 	computed := max(loaded, w.ComputedAt)
-	accepted := max(computed, c.Pipelines[o.pipeline%pipelineCount].Unit.AcceptAt)
+	accepted := max(computed, c.AcceptAt[o.pipeline%pipelineCount])
 	stalls.Barrier += pastBarrier - from
 	stalls.Fetch += fetched - pastBarrier
 	stalls.Memory += loaded - fetched

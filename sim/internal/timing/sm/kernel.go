@@ -22,8 +22,17 @@ type Kernel struct {
 	clustered bool
 	// warpLocalBytes is the local memory of a warp.
 	warpLocalBytes uint64
-	byWorker       [][]stats.Instruction
-	opsByWorker    []opCounts
+	byWorker       [][]workerCounts // and by operation
+}
+
+// workerCounts is what one host thread has counted at an operation. It fills two lines of the host's cache,
+// of which most issues touch only the first.
+type workerCounts struct {
+	stats.Instruction
+	// sharedCycles counts its issues in a cycle in which its warp had issued already.
+	sharedCycles int64
+	accesses     stats.Accesses
+	_            [24]byte
 }
 
 // Bind gives a new or restored kernel its launch, and that launch's code.
@@ -46,21 +55,21 @@ func (k *Kernel) Clustered() bool { return k.clustered }
 // SetWorkers gives the kernel counters for so many host threads.
 func (k *Kernel) SetWorkers(count int) {
 	for len(k.byWorker) < count {
-		k.byWorker = append(k.byWorker, make([]stats.Instruction, len(k.Earlier)))
-		k.opsByWorker = append(k.opsByWorker, newOpCounts(len(k.code.ops)))
+		k.byWorker = append(k.byWorker, make([]workerCounts, len(k.code.ops)))
 	}
 }
 
 // Instructions gathers what has been counted for each instruction. The result is the kernel's own.
 func (k *Kernel) Instructions() []stats.Instruction {
 	for _, counted := range k.byWorker {
-		for i := range counted {
-			if counted[i] != (stats.Instruction{}) {
-				stats.InstructionLayout.Add(&k.Earlier[i], &counted[i])
-				counted[i] = stats.Instruction{}
+		for pc := range counted {
+			if at := &counted[pc]; *at != (workerCounts{}) {
+				stats.InstructionLayout.Add(&k.Earlier[k.code.ops[pc].instruction], &at.Instruction)
+				stats.AccessesLayout.Add(&k.Ops.Accesses[pc], &at.accesses)
+				k.Ops.Issues[pc] += at.IssueCycles + at.sharedCycles
+				*at = workerCounts{}
 			}
 		}
 	}
-	k.gatherOps()
 	return k.Earlier
 }

@@ -8,18 +8,25 @@ import (
 
 // unit is an execution pipeline. Sub-cores that share one each keep a copy.
 type unit struct {
-	_        struct{}  `cbor:",toarray"`
-	AcceptAt int64     // when its queue has room; for loads and stores, wire.Never while it is full
-	FreeAt   wire.Time // when it can start another operation
-	StartAt  int64     // when its latest operation starts
+	_       struct{}  `cbor:",toarray"`
+	FreeAt  wire.Time // when it can start another operation
+	StartAt int64     // when its latest operation starts
 }
 
 // readOperands reserves the register banks for an operation, and returns the cycle of the last read.
 func (c *subCore) readOperands(w *warp, o *op, now int64) int64 {
+	if o.fitsBanks && c.BanksIdleAt <= now {
+		return now
+	}
+	return c.readEachOperand(w, o, now)
+}
+
+func (c *subCore) readEachOperand(w *warp, o *op, now int64) int64 {
 	last := c.readBanks(o.banks[:min(o.operands, uint8(len(o.banks)))], w.firstBank, wire.At(now))
 	if o.special {
 		last = max(last, c.readBanks(o.rest.moreBanks, w.firstBank, wire.At(now)))
 	}
+	c.BanksIdleAt = max(c.BanksIdleAt, (last+c.sm.portTime-1).Cycle()+1)
 	return last.Cycle()
 }
 
@@ -44,6 +51,13 @@ type collectors struct {
 	NextAt int64
 	First  int
 	FreeAt []int64
+}
+
+// holdCollector takes a collector until a cycle. One that is free again for the sub-core's next issue need not be noted.
+func (c *subCore) holdCollector(until, now int64) {
+	if until > now+1 || c.sm.core.IssueWidth > 1 {
+		c.Collectors.hold(until)
+	}
 }
 
 // hold takes the collector that is free, until a cycle.
@@ -76,14 +90,15 @@ func (c *subCore) startOnUnit(t *timing, operandsAt int64) (startsAt, leavesAt i
 	if p == noPipeline {
 		return operandsAt, operandsAt
 	}
-	u := &c.Pipelines[p].Unit
+	u := &c.Units[p]
 	leavesAt = max(operandsAt, u.StartAt)
 	start := max(wire.At(operandsAt), u.FreeAt)
 	u.StartAt = start.Cycle()
 	u.FreeAt = start + t.interval
-	u.AcceptAt = (u.FreeAt - wire.Time(c.sm.core.PipelineQueue)*t.interval).Cycle()
+	c.AcceptAt[p] = (u.FreeAt - wire.Time(c.sm.core.PipelineQueue)*t.interval).Cycle()
 	for sharers := c.sharers[p]; sharers != 0; sharers &= sharers - 1 {
-		c.sm.SubCores[bits.TrailingZeros16(sharers)].Pipelines[p].Unit = *u
+		other := &c.sm.SubCores[bits.TrailingZeros16(sharers)]
+		other.Units[p], other.AcceptAt[p] = *u, c.AcceptAt[p]
 	}
 	return u.StartAt, leavesAt
 }

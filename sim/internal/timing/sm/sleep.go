@@ -16,7 +16,9 @@ type sleepers struct {
 	_ struct{} `cbor:",toarray"`
 	// Occupied has a bit for each entry of Wheel that is not empty.
 	Occupied uint64
-	Wheel    [wheelCycles]model.WarpSet
+	// Beyond has the warps whose time lies beyond the wheel.
+	Beyond model.WarpSet
+	Wheel  [wheelCycles]model.WarpSet
 }
 
 func (s *sleepers) hasAny(cycle int64) bool { return s.Occupied>>(cycle&(wheelCycles-1))&1 != 0 }
@@ -31,7 +33,11 @@ func (s *sleepers) nextAfter(now int64) int64 {
 
 // sleep makes a warp ready in a later cycle.
 func (c *subCore) sleep(w *warp, until, now int64) {
-	until = min(until, now+wheelCycles-1)
+	if last := now + wheelCycles - 1; until > last {
+		until = last
+		c.Sleepers.Beyond |= w.bit()
+	}
+	c.Wants[w.slot%mostSlots] = w.Pipeline
 	at := until & (wheelCycles - 1)
 	c.Sleepers.Wheel[at] |= w.bit()
 	c.Sleepers.Occupied |= 1 << at
@@ -43,12 +49,24 @@ func (c *subCore) wakeSleepers(now int64) {
 	woken := c.Sleepers.Wheel[at]
 	c.Sleepers.Wheel[at] = 0
 	c.Sleepers.Occupied &^= 1 << at
+	if woken&c.Sleepers.Beyond != 0 {
+		woken = c.sleepOn(woken, now)
+	}
+	c.Parked &^= woken
 	for ; woken != 0; woken &= woken - 1 {
-		w := c.warps[bits.TrailingZeros64(uint64(woken))]
-		if readyAt := w.readyAt(); readyAt > now {
-			c.sleep(w, readyAt, now)
-		} else {
-			c.makeReady(w)
+		c.Ready[c.Wants[bits.TrailingZeros64(uint64(woken))%mostSlots]%pipelineCount] |= woken & -woken
+	}
+}
+
+// sleepOn puts those warps back whose time has not come, and returns the rest.
+func (c *subCore) sleepOn(woken model.WarpSet, now int64) model.WarpSet {
+	early := woken & c.Sleepers.Beyond
+	c.Sleepers.Beyond &^= early
+	for ; early != 0; early &= early - 1 {
+		if w := c.warps[bits.TrailingZeros64(uint64(early))]; w.readyAt() > now {
+			c.sleep(w, w.readyAt(), now)
+			woken &^= w.bit()
 		}
 	}
+	return woken
 }

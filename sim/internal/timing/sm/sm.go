@@ -9,6 +9,8 @@
 package sm
 
 import (
+	"math/bits"
+
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/mechanism"
 	"github.com/warpsim/warpsim/sim/internal/stats"
@@ -154,10 +156,13 @@ func (s *SM) tick(now int64) {
 	if s.Async.NextAt <= now {
 		s.runAsync(now)
 	}
+	// No sub-core can give another work in the same cycle, so one pass finds all that have some, without a branch for each.
+	due := uint64(0)
 	for i := range s.SubCores {
-		if c := &s.SubCores[i]; c.NextAt <= now {
-			c.tick(now)
-		}
+		due |= uint64(s.SubCores[i].NextAt-now-1) >> 63 << (i & 63)
+	}
+	for ; due != 0; due &= due - 1 {
+		s.SubCores[bits.TrailingZeros64(due)].tick(now)
 	}
 	if s.Residents.NextAt <= now {
 		s.turnOverBlocks(now)

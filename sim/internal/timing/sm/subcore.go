@@ -2,7 +2,6 @@ package sm
 
 import (
 	"fmt"
-	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/mechanism"
 	"github.com/warpsim/warpsim/sim/internal/timing/cache"
@@ -17,22 +16,30 @@ import (
 type subCore struct {
 	// NextAt is the next cycle in which it may issue.
 	NextAt int64
-	// Wanted has a bit for each pipeline that some ready warp needs.
-	Wanted uint8
 	// Parked has the empty slots too.
 	Parked, Live model.WarpSet
 	// Behind has the warps that have issued plain operations that the front end has yet to execute.
-	Behind     model.WarpSet
+	Behind model.WarpSet
+	// BanksIdleAt is the cycle from which no read is waiting for any bank.
+	BanksIdleAt int64
+	sm          *SM
+	scheduler   model.WarpScheduler
+
+	// Ready has, for each pipeline, the warps that wait for it, and AcceptAt says when its queue has room.
+	// For loads and stores that is wire.Never while the queue is full.
+	Ready    [pipelineCount]model.WarpSet
+	AcceptAt [pipelineCount]int64
+	Units    [pipelineCount]unit
+	// Wants has the pipeline of each sleeping warp's next operation.
+	Wants [mostSlots]pipeline
+
+	warps      []*warp // by slot
+	view       schedulerView
 	Collectors collectors
-	Banks      []wire.Time // when each can next be read
-
-	sm        *SM
-	scheduler model.WarpScheduler
-	warps     []*warp // by slot
-	view      schedulerView
-
-	Pipelines [pipelineCount]pipelinePort
-	Sleepers  sleepers
+	// sharers has, for each pipeline, the other sub-cores that use the same unit.
+	sharers  [pipelineCount]uint16
+	Sleepers sleepers
+	Banks    []wire.Time // when each can next be read
 	// QueuedAccesses counts its operations in the load/store unit's queue.
 	QueuedAccesses int
 	// Born orders the warps in their slots by when they were dispatched.
@@ -41,16 +48,10 @@ type subCore struct {
 	Passes, PassingAfter int64
 
 	index int
-	// sharers has, for each pipeline, the other sub-cores that use the same unit.
-	sharers [pipelineCount]uint16
 }
 
-// pipelinePort is a sub-core's way into a pipeline.
-type pipelinePort struct {
-	_     struct{}      `cbor:",toarray"`
-	Ready model.WarpSet // the warps that wait for it
-	Unit  unit
-}
+// mostSlots is as many as a model.WarpSet has bits.
+const mostSlots = 64
 
 func (s *SM) buildSubCores() {
 	count := s.core.SubCores
@@ -125,17 +126,11 @@ func (c *subCore) notePass() {
 	}
 }
 
-// candidates are the ready warps whose pipelines accept an operation.
-func (c *subCore) candidates(now int64) (all model.WarpSet) {
-	for rest := c.Wanted; rest != 0; rest &= rest - 1 {
-		port := &c.Pipelines[bits.TrailingZeros8(rest)%pipelineCount]
-		ready := port.Ready
-		if port.Unit.AcceptAt > now {
-			ready = 0
-		}
-		all |= ready
-	}
-	return all
+// candidates are the ready warps whose pipelines accept an operation. Here and in nextChance every pipeline is
+// looked at, without a branch: the host could not predict which have warps, and guessing wrong costs it more.
+func (c *subCore) candidates(now int64) model.WarpSet {
+	of := func(p pipeline) model.WarpSet { return c.Ready[p] & model.WarpSet((c.AcceptAt[p]-now-1)>>63) }
+	return of(0) | of(1) | of(2) | of(3) | of(4) | of(5) | of(6) | of(7)
 }
 
 func (c *subCore) chosen(slot int, candidates model.WarpSet) *warp {
@@ -147,28 +142,23 @@ func (c *subCore) chosen(slot int, candidates model.WarpSet) *warp {
 
 // nextChance is the first later cycle in which one of the ready warps could issue.
 func (c *subCore) nextChance(now int64) int64 {
-	next := int64(wire.Never)
-	for rest := c.Wanted; rest != 0; rest &= rest - 1 {
-		next = min(next, c.Pipelines[bits.TrailingZeros8(rest)%pipelineCount].Unit.AcceptAt)
+	of := func(p pipeline) int64 {
+		at := c.AcceptAt[p]
+		if c.Ready[p] == 0 {
+			at = wire.Never
+		}
+		return at
 	}
-	return max(next, c.Collectors.NextAt, now+1)
+	return max(min(of(0), of(1), of(2), of(3), of(4), of(5), of(6), of(7)), c.Collectors.NextAt, now+1)
 }
 
 func (w *warp) bit() model.WarpSet { return 1 << (w.slot & 63) }
 
 // makeReady puts a warp in line for the pipeline of its next operation.
 func (c *subCore) makeReady(w *warp) {
-	p := w.Pipeline % pipelineCount
-	c.Pipelines[p].Ready |= w.bit()
-	c.Wanted |= 1 << p
+	c.Ready[w.Pipeline%pipelineCount] |= w.bit()
 	c.Parked &^= w.bit()
 }
 
 // takeReady takes a warp out of that line.
-func (c *subCore) takeReady(w *warp) {
-	p := w.Pipeline % pipelineCount
-	c.Pipelines[p].Ready &^= w.bit()
-	if c.Pipelines[p].Ready == 0 {
-		c.Wanted &^= 1 << p
-	}
-}
+func (c *subCore) takeReady(w *warp) { c.Ready[w.Pipeline%pipelineCount] &^= w.bit() }

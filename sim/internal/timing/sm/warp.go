@@ -25,6 +25,8 @@ type warp struct {
 	ops        []op
 	Scoreboard scoreboard
 	kernel     *Kernel
+	// Line is the line of code that it last fetched from.
+	Line program.PC
 
 	block   program.Block
 	subCore *subCore
@@ -32,8 +34,6 @@ type warp struct {
 	AccessedAt int64
 	Accesses   int32
 	index      uint16 // in its SM
-	// Line is the line of code that it last fetched from.
-	Line program.PC
 	// Block is the slot of its block, and InBlock its index there.
 	Block, InBlock uint8
 	InUse          bool

@@ -50,6 +50,7 @@ func (c *Counters) AddTo(sum *stats.Counters, slot uint8) {
 // Clear starts a slot's counting again.
 func (c *Counters) Clear(slot uint8) {
 	if int(slot) < len(c.BySlot) && c.BySlot[slot].Used {
-		*c.BySlot[slot] = SlotCounters{}
+		c.BySlot[slot].Used = false
+		stats.CountersLayout.Clear(&c.BySlot[slot].Counters)
 	}
 }

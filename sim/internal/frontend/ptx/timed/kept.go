@@ -1,6 +1,8 @@
 package timed
 
 import (
+	"slices"
+
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
@@ -27,8 +29,11 @@ type keeper struct {
 
 // Add is program.AddressSink.
 func (k *keeper) Add(a *program.Addresses) {
-	*k.list = append(*k.list, keptAccess{PC: k.pc, Space: a.Space, Remote: a.Remote, Size: a.Size, Lanes: a.Lanes, Follows: a.Follows, Repeats: a.Repeats})
-	kept := &(*k.list)[len(*k.list)-1]
+	count := len(*k.list)
+	*k.list = slices.Grow(*k.list, 1)[:count+1]
+	kept := &(*k.list)[count]
+	kept.PC, kept.Space, kept.Remote, kept.Size = k.pc, a.Space, a.Remote, a.Size
+	kept.Lanes, kept.Follows, kept.Repeats = a.Lanes, a.Follows, a.Repeats
 	for lane := range kept.Addresses {
 		kept.Addresses[lane] = a.At(lane)
 	}

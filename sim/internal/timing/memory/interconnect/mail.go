@@ -33,8 +33,8 @@ type mail[Body any] struct {
 type boxes[Body any] struct {
 	byReceiver [][]packet[Body]
 	// filled has a bit for each receiver whose box has been posted to since the last call of takeFilled.
-	filled []uint64
-	order  []uint64 // room for sorting
+	filled        []uint64
+	order, sorted []uint64 // room for sorting
 	// traffic is what the thread has posted since it was last gathered.
 	traffic traffic
 	_       [64]byte // so that no two threads write one line of the host's cache
@@ -94,8 +94,7 @@ func (m *mail[Body]) collect(to, worker int, since int64, deliver func(*packet[B
 			order = append(order, (sent<<workerBits|uint64(poster))<<indexBits|uint64(i))
 		}
 	}
-	slices.Sort(order)
-	for _, key := range order {
+	for _, key := range m.workers[worker].sort(order) {
 		box := m.workers[key>>indexBits%MostWorkers].byReceiver[to]
 		deliver(&box[key%(1<<indexBits)])
 	}
@@ -105,4 +104,33 @@ func (m *mail[Body]) collect(to, worker int, since int64, deliver func(*packet[B
 		}
 	}
 	m.workers[worker].order = order
+}
+
+// sort puts keys in order. Those of each sender are in order already, and the senders mostly come one after the other.
+// So dealing the keys out by their cycle leaves few out of place, and takes half the time of a general sort.
+func (b *boxes[Body]) sort(keys []uint64) []uint64 {
+	const few, cyclesPerBucket, buckets = 12, 2, longestEpoch / 2
+	if len(keys) > few {
+		bucketOf := func(key uint64) uint64 { return min(key>>(senderBits+workerBits+indexBits)/cyclesPerBucket, buckets-1) }
+		var next [buckets + 1]uint32
+		for _, key := range keys {
+			next[bucketOf(key)+1]++
+		}
+		for bucket := range buckets {
+			next[bucket+1] += next[bucket]
+		}
+		b.sorted = slices.Grow(b.sorted[:0], len(keys))[:len(keys)]
+		for _, key := range keys {
+			b.sorted[next[bucketOf(key)]] = key
+			next[bucketOf(key)]++
+		}
+		keys = b.sorted
+	}
+	for i, key := range keys {
+		for ; i > 0 && keys[i-1] > key; i-- {
+			keys[i] = keys[i-1]
+		}
+		keys[i] = key
+	}
+	return keys
 }
