@@ -102,11 +102,31 @@ func (c *coalescer) addGlobal(a *program.Addresses) {
 			joined = 0
 		}
 	}
+	const fewRuns = 4
+	if !c.atomic && a.Wide != nil && a.Size <= model.SectorBytes && bits.OnesCount32(a.Lanes&^joined) > fewRuns {
+		c.addScattered(a)
+		return
+	}
 	for rest := a.Lanes; rest != 0; {
 		first, last, run := program.FirstRun(rest, joined)
 		rest &^= run
 		c.addBytes(a.At(first), a.At(last)+a.Size, false)
 	}
+}
+
+// addScattered goes lane by lane, and looks for a segment only when the line changes.
+func (c *coalescer) addScattered(a *program.Addresses) {
+	var bytes wire.ByteMask
+	ofLane, line := uint64(1)<<(a.Size&63)-1, a.At(bits.TrailingZeros32(a.Lanes))&^(config.LineBytes-1)
+	for lanes := a.Lanes; lanes != 0; lanes &= lanes - 1 {
+		address := a.Wide[bits.TrailingZeros32(lanes)%program.WarpSize] + a.Offset
+		if address&^(config.LineBytes-1) != line {
+			c.addToLine(line, bytes, false)
+			line, bytes = address&^(config.LineBytes-1), wire.ByteMask{}
+		}
+		bytes[address/64%2] |= ofLane << (address % 64)
+	}
+	c.addToLine(line, bytes, false)
 }
 
 // addLocal lays out local memory as hardware does: word by word, with the lanes of a warp side by side.

@@ -117,7 +117,9 @@ type inputPort[Body any] struct {
 
 // send queues some sectors that are handed to the port now. It returns their packet, for the caller to address and fill.
 func (p *inputPort[Body]) send(now int64, sectors int, kind model.AccessKind) *packet[Body] {
-	p.flush(now + 1)
+	if p.Waiting.Len() > 0 {
+		p.flush(now + 1)
+	}
 	x := p.crossbar
 	each := x.times.of(kind)
 	sent := p.Waiting.Push()
@@ -141,8 +143,9 @@ func (p *inputPort[Body]) flush(end int64) {
 			p.NextEpoch = x.epoch + 1
 			p.boxes.traffic.Senders++
 		}
-		waiting.At = start.Cycle()
-		*p.boxes.post(waiting.To) = *waiting
+		posted := p.boxes.post(waiting.To)
+		*posted = *waiting
+		posted.At = start.Cycle()
 		p.Waiting.Pop()
 	}
 }
