@@ -125,7 +125,7 @@ func (s *Sharing) Detach(address uint64) error {
 func (s *Sharing) Reset() error {
 	clear(s.events)
 	for _, a := range slices.Clone(s.attached) {
-		if s.memory.RegionAt(a.address).OutlivesReset() {
+		if s.memory.OutlivesReset(s.memory.RegionAt(a.address)) {
 			continue
 		}
 		if err := s.Detach(a.address); err != nil {

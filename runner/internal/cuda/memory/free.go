@@ -57,7 +57,7 @@ func (m *Memory) Reset() error {
 		switch {
 		case r.Kind == Registered: // Its mirror goes in its own turn, since host addresses have no fixed order.
 			err = m.drop(r)
-		case !r.OutlivesReset():
+		case !m.OutlivesReset(r):
 			err = m.Free(r)
 		}
 		if err != nil {

@@ -83,9 +83,9 @@ type Region struct {
 	Known []checkpoint.Data
 }
 
-// OutlivesReset reports whether a region belongs to no context.
-func (r *Region) OutlivesReset() bool {
-	return r.Owner == OfModule || r.Owner == OfMapping || r.Pool != nil
+// OutlivesReset reports whether a region belongs to no context. In the first dialect, a reset freed what came from pools.
+func (m *Memory) OutlivesReset(r *Region) bool {
+	return r.Owner == OfModule || r.Owner == OfMapping || r.Pool != nil && m.gpu.Dialect > api.InstantCopies
 }
 
 func (r *Region) isMirror() bool { return r.Original != nil }
