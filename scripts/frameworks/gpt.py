@@ -57,7 +57,7 @@ def main() -> None:
     vocabulary, width, layers = (50257, 768, 12) if options.gpt2 else (512, 128, 2)
     blocks = [Block(width) for _ in range(layers)]
     on_cpu = nn.Sequential(nn.Embedding(vocabulary, width), *blocks, nn.LayerNorm(width), nn.Linear(width, vocabulary, bias=False))
-    tokens = torch.randint(vocabulary, (1, 128))
+    tokens = torch.randint(vocabulary, (1, 128 if options.gpt2 else 64))
     run, dtype, tolerance = (infer, torch.float16, 1e-2) if options.task == "infer" else (train, torch.float32, 1e-4)
 
     on_gpu = copy.deepcopy(on_cpu).to(dtype).cuda()
