@@ -36,6 +36,8 @@ type Contents struct {
 	Entries []Entry `cbor:"entries"`
 	// Local bounds the offsets in a thread's local memory that are used.
 	Local Range `cbor:"local"`
+	// Clustered says that the blocks were launched in clusters.
+	Clustered bool `cbor:"clustered,omitempty"`
 	// Index has the offset of a frame for each blocksPerIndex blocks.
 	Index []int64 `cbor:"index"`
 }
@@ -140,11 +142,10 @@ func (f *fields) unsigned() uint64 {
 	return value
 }
 
-// signed undoes binary.AppendVarint, and wraps as addresses do.
-func (f *fields) signed() uint64 {
-	folded := f.unsigned()
-	return folded>>1 ^ -(folded & 1)
-}
+func (f *fields) signed() uint64 { return unfold(f.unsigned()) }
+
+// unfold gives a number back the sign that binary.AppendVarint has put in its lowest bit. It wraps as addresses do.
+func unfold(folded uint64) uint64 { return folded>>1 ^ -(folded & 1) }
 
 // sized reads a length, and then so many bytes.
 func (f *fields) sized() []byte {

@@ -66,7 +66,8 @@ func Open(name string, data io.ReaderAt, size int64) (*File, error) {
 func (c *Contents) wellFormed() bool {
 	isBad := func(e Entry) bool {
 		registers := slices.Concat(e.Reads, e.Writes, []sass.Register{0})
-		return e.Opcode == "" || e.Next < Various || int(e.Next) >= len(c.Entries) || slices.Max(registers) >= sass.RegisterLimit || e.Barrier >= sass.Barriers
+		return e.Opcode == "" || e.Next < Various || int(e.Next) >= len(c.Entries) || slices.Max(registers) >= sass.RegisterLimit ||
+			e.Barrier >= sass.Barriers
 	}
 	indexes := (c.Header.Blocks() + blocksPerIndex - 1) / blocksPerIndex
 	localFits := c.Local.Low <= c.Local.High && c.Local.High <= 2*sass.WindowBytes

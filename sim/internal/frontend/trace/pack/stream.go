@@ -90,9 +90,6 @@ func (s *Stream) Advance(count int32) error {
 	return s.nextRun()
 }
 
-// ReadAddresses takes those of the instruction, which must have some, and an active lane.
-func (s *Stream) ReadAddresses(into *Addresses) { into.decode(&s.operands, &s.bases, s.Mask) }
-
 // Skip passes so many instructions, with their operands. It does not decode the pages that it passes whole.
 func (s *Stream) Skip(count int64) error {
 	if count >= s.Left {
@@ -112,11 +109,10 @@ func (s *Stream) Skip(count int64) error {
 			return err
 		}
 	}
-	var unwanted Addresses
 	for count > 0 {
 		step := int32(min(count, int64(min(s.InRun, s.file.withoutOperands[s.ID]))))
 		if step == 0 && s.Mask != 0 {
-			s.ReadAddresses(&unwanted)
+			s.skipOperands()
 		}
 		step = max(step, 1)
 		count -= int64(step)

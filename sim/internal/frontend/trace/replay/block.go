@@ -5,7 +5,6 @@ import (
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
-	"github.com/warpsim/warpsim/sim/internal/frontend/trace/sass"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
 
@@ -14,6 +13,7 @@ type Block struct {
 	grid  *Grid
 	code  *Code
 	index int64
+	sm    int // while it is timed
 	at    *place
 	// stored is where its streams are, until they are loaded.
 	stored         pack.Place
@@ -25,8 +25,9 @@ type Block struct {
 	// executed counts its warp instructions, and held is how many it has yet to sit out in Grid.RunBlock.
 	executed, held int64
 	// turn is the warp that goes next while it is not timed.
-	turn     int
-	barriers barriers
+	turn      int
+	barriers  barriers
+	mbarriers mbarriers
 }
 
 // reset makes it the block with an index, keeping its buffers.
@@ -91,15 +92,16 @@ func (b *Block) advance(s *pack.Stream, count int32) {
 	}
 }
 
-// execute takes a warp through one instruction, and returns the addresses of an access that has any.
-func (b *Block) execute(warp int, in *step) (addresses *program.Addresses) {
+// execute takes a warp through one instruction, and tells the sink its addresses.
+func (b *Block) execute(warp int, in *step, sink program.AddressSink) {
 	s := &b.streams.Warps[warp]
 	mask := s.Mask
-	if in.hasAddresses && mask != 0 {
-		s.ReadAddresses(&b.at.decoded)
-		if in.isAccess && mask&in.lanes != 0 {
-			addresses = b.resolve(in, mask)
-		}
+	switch {
+	case mask == 0:
+	case in.hasAddresses:
+		b.access(s, in, sink)
+	case in.isBulkCopy:
+		b.copyInBulk(s, in, sink)
 	}
 	b.advance(s, 1)
 	if in.isBarrier && mask != 0 {
@@ -108,7 +110,6 @@ func (b *Block) execute(warp int, in *step) (addresses *program.Addresses) {
 	if in.isBarrier || s.Left == 0 {
 		b.synchronise(warp)
 	}
-	return addresses
 }
 
 // synchronise follows anything that may have opened a barrier: a warp's arrival at one, or its exit.
@@ -120,25 +121,4 @@ func (b *Block) synchronise(warp int) {
 	if live, ready := b.Warps(); live != 0 && ready == 0 {
 		b.check(fmt.Errorf("%s: all the warps of block %d wait at barriers that too few come to, so instructions are missing", b.grid.file.Source, b.index))
 	}
-}
-
-// resolve restates the addresses that have just been decoded in the timing model's terms.
-func (b *Block) resolve(in *step, mask uint32) *program.Addresses {
-	decoded, a := &b.at.decoded, &b.at.told
-	*a = program.Addresses{Space: in.space, Size: in.size, Lanes: mask & in.lanes, Wide: &decoded.ByLane}
-	first := decoded.ByLane[bits.TrailingZeros32(mask)%program.WarpSize]
-	if a.Space == program.Generic {
-		a.Space = b.grid.file.Header.SpaceOf(first)
-	}
-	if a.Space == program.Local {
-		a.Offset = -(first/sass.WindowBytes*sass.WindowBytes + b.grid.localBase())
-	}
-	switch neighbours := mask & (mask << 1); {
-	case !decoded.Strided:
-	case decoded.Stride == in.size:
-		a.Follows = neighbours
-	case decoded.Stride == 0:
-		a.Repeats = neighbours
-	}
-	return a
 }

@@ -37,9 +37,10 @@ type step struct {
 	lanes uint32
 	space program.Space
 
-	hasAddresses, isAccess bool
-	isBarrier, onlyArrives bool
-	barrier                uint8
+	hasAddresses, hasValue, isBulkCopy, isAccess bool
+	signal                                       sass.Signal
+	isBarrier, onlyArrives                       bool
+	barrier                                      uint8
 	// barrierWarps is how many have to arrive, or 0 for all that have not exited.
 	barrierWarps int
 }
@@ -61,7 +62,7 @@ func Compile(g *config.GPU, f *pack.File) (*Code, error) {
 		return cmp.Or(cmp.Compare(f.Entries[a].PC, f.Entries[b].PC), cmp.Compare(f.Entries[a].Line, f.Entries[b].Line))
 	})
 	c := &Code{pcOf: make([]program.PC, len(ids)), chargesJumps: g.SASS.Branch == config.Timing{}}
-	translator := sass.NewTranslator(g)
+	translator := sass.NewTranslator(g, kernelOf(f))
 	for pc, id := range ids {
 		entry := &f.Entries[id]
 		o, err := translator.Translate(&entry.Instruction)
@@ -78,10 +79,19 @@ func Compile(g *config.GPU, f *pack.File) (*Code, error) {
 	return c, nil
 }
 
+func kernelOf(f *pack.File) sass.Kernel {
+	names := make([]string, len(f.Entries))
+	for id := range names {
+		names[id] = f.Entries[id].Name()
+	}
+	slices.Sort(names)
+	return sass.Kernel{Clustered: f.Clustered, Names: slices.Compact(names)}
+}
+
 func stepOf(in *sass.Instruction, o *sass.Operation) step {
 	return step{
 		address: in.PC, size: o.Size, lanes: o.Lanes, space: o.Access.Space,
-		hasAddresses: in.HasAddresses, isAccess: o.Class == program.Memory,
+		hasAddresses: in.HasAddresses, hasValue: in.HasValue, isBulkCopy: in.IsBulkCopy, isAccess: o.Class == program.Memory, signal: o.Signal,
 		isBarrier: o.Barrier, onlyArrives: o.OnlyArrives, barrier: in.Barrier,
 		barrierWarps: int((int64(in.Count) + program.WarpSize - 1) / program.WarpSize),
 	}

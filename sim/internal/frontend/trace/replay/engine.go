@@ -13,6 +13,7 @@ func (g *Grid) StartTiming(e *timing.Engine, terms *timing.Terms) *timing.Kernel
 	g.round = round{}
 	k := e.Start(g, terms)
 	for _, b := range g.InFlight() {
+		b.mbarriers.deliverAll()
 		e.Dispatcher.Place(k, b, int(b.index%int64(len(e.SMs))), e.Cycle)
 	}
 	return k
@@ -24,7 +25,6 @@ type Warmer struct {
 	SM func(*Block) int
 
 	caches *timing.Warmer
-	code   *Code
 }
 
 // NewWarmer returns the warmer of a grid.
@@ -32,22 +32,22 @@ func NewWarmer(e *timing.Engine, g *Grid, f config.Footprint) *Warmer {
 	return &Warmer{
 		SM:     func(b *Block) int { return int(b.index % int64(len(e.SMs))) },
 		caches: e.NewWarmer(g, f),
-		code:   g.code,
 	}
 }
 
 // BeginTurn is part of Watcher.
 func (w *Warmer) BeginTurn(b *Block) { w.caches.BeginBlock(b.index, w.SM(b)) }
 
-// Executed is part of Watcher.
-func (w *Warmer) Executed(warp int, first pack.ID, _ int32, _ uint32, addresses *program.Addresses) {
-	if addresses == nil || addresses.Space == program.Shared {
-		return
+// Access is part of Watcher.
+func (w *Warmer) Access(warp int, pc program.PC, addresses *program.Addresses) {
+	if addresses.Space != program.Shared {
+		w.caches.BeginAccess(warp, pc).Add(addresses)
+		w.caches.EndAccess(pc)
 	}
-	pc := w.code.pcOf[first]
-	w.caches.BeginAccess(warp, pc).Add(addresses)
-	w.caches.EndAccess(pc)
 }
+
+// Executed is part of Watcher.
+func (*Warmer) Executed(int, pack.ID, int32, uint32) {}
 
 // EndTurn is part of Watcher.
 func (*Warmer) EndTurn(*Block) {}

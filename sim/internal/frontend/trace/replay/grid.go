@@ -25,6 +25,7 @@ type Grid struct {
 	inFlight map[int64]*Block
 	spare    []*Block
 	round    round
+	sink     watcherSink
 	// places has one for each SM, and then one for the blocks that are on none.
 	places []place
 
@@ -36,6 +37,7 @@ type Grid struct {
 type place struct {
 	executed pack.Count
 	decoded  pack.Addresses
+	bulkCopy pack.BulkCopy
 	told     program.Addresses
 }
 

@@ -21,16 +21,17 @@ type SavedGrid struct {
 type SavedBlock struct {
 	Index int64 `cbor:"index"`
 	// Executed counts the instructions of each warp, and is empty if the block has not begun.
-	Executed []int64  `cbor:"executed,omitempty"`
-	Turn     int      `cbor:"turn,omitempty"`
-	Barriers barriers `cbor:"barriers,omitzero"`
+	Executed  []int64   `cbor:"executed,omitempty"`
+	Turn      int       `cbor:"turn,omitempty"`
+	Barriers  barriers  `cbor:"barriers,omitzero"`
+	Mbarriers mbarriers `cbor:"mbarriers,omitzero"`
 }
 
 // Save describes the launch.
 func (g *Grid) Save() *SavedGrid {
 	saved := &SavedGrid{Digest: g.file.Digest, Next: g.Next, Executed: g.Total(), Round: g.round}
 	for _, b := range g.InFlight() {
-		block := SavedBlock{Index: b.index, Turn: b.turn, Barriers: b.barriers}
+		block := SavedBlock{Index: b.index, Turn: b.turn, Barriers: b.barriers, Mbarriers: b.mbarriers.clone()}
 		for i := 0; b.executed > 0 && i < len(b.streams.Warps); i++ {
 			s := &b.streams.Warps[i]
 			block.Executed = append(block.Executed, s.Length-s.Left)
@@ -80,7 +81,7 @@ func (b *Block) restore(saved *SavedBlock) (fits bool) {
 			b.live &^= 1 << warp
 		}
 	}
-	b.turn, b.barriers = saved.Turn, saved.Barriers
+	b.turn, b.barriers, b.mbarriers = saved.Turn, saved.Barriers, saved.Mbarriers.clone()
 	live, ready := b.Warps()
 	return live == 0 || ready != 0
 }

@@ -1,13 +1,16 @@
 package replay
 
-import "github.com/warpsim/warpsim/sim/internal/program"
+import (
+	"github.com/warpsim/warpsim/sim/internal/frontend/trace/sass"
+	"github.com/warpsim/warpsim/sim/internal/program"
+)
 
 // These methods are the rest of program.Block and program.AsyncBlock. A trace writes no memory,
 // so its SMs have nothing to publish at the end of an epoch, and it needs no program.FrontEnd.
 
 // Start is part of program.Block.
 func (b *Block) Start(sm int) {
-	b.at = &b.grid.places[sm]
+	b.sm, b.at = sm, &b.grid.places[sm]
 	b.load()
 }
 
@@ -31,10 +34,13 @@ func (b *Block) CatchUp(warp int, pc program.PC) {
 func (b *Block) Issue(warp int, pc program.PC, _ uint64, sink program.AddressSink) (o program.Outcome) {
 	in := &b.code.steps[pc]
 	b.CatchUp(warp, pc)
+	if in.signal == sass.Waits && !b.failed && b.mustWait(warp, in) {
+		return program.Outcome{Event: program.Suspended}
+	}
 	if b.failed {
 		b.live &^= 1 << warp
-	} else if addresses := b.execute(warp, in); addresses != nil {
-		sink.Add(addresses)
+	} else {
+		b.execute(warp, in, sink)
 	}
 	o.Next = b.Next(warp)
 	o.Live, o.Ready = b.Warps()
@@ -62,13 +68,20 @@ func (b *Block) Retire() {
 }
 
 // TakeEffects is part of program.AsyncBlock.
-func (*Block) TakeEffects() program.Effects { return program.Effects{} }
+func (b *Block) TakeEffects() program.Effects {
+	ticket := b.mbarriers.latest
+	b.mbarriers.latest = 0
+	return program.Effects{Ticket: ticket}
+}
 
 // Deliver is part of program.AsyncBlock.
-func (*Block) Deliver(program.Ticket) (ranks uint32) { return 0 }
+func (b *Block) Deliver(ticket program.Ticket) (ranks uint32) {
+	b.mbarriers.deliver(ticket)
+	return 1
+}
 
 // Resumable is part of program.AsyncBlock.
-func (*Block) Resumable(uint32) uint32 { return 0 }
+func (b *Block) Resumable(warps uint32) uint32 { return warps &^ b.mbarriers.Polling }
 
 // SMOf is part of program.AsyncBlock.
-func (*Block) SMOf(int) (sm int, resident bool) { return 0, false }
+func (b *Block) SMOf(int) (sm int, resident bool) { return b.sm, true }

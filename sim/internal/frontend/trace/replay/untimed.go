@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
+	"github.com/warpsim/warpsim/sim/internal/frontend/trace/sass"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
 
@@ -13,8 +14,22 @@ type Watcher interface {
 	// BeginTurn says whose instructions come next, and EndTurn that it has stopped for now, or for good.
 	BeginTurn(b *Block)
 	EndTurn(b *Block)
-	// Executed is told of a warp's instructions from one on. They have consecutive IDs, and only a single one can have addresses.
-	Executed(warp int, first pack.ID, count int32, mask uint32, addresses *program.Addresses)
+	// Executed is told of a warp's instructions from one on, whose IDs are consecutive. Access is first told the addresses of any that has some.
+	Executed(warp int, first pack.ID, count int32, mask uint32)
+	Access(warp int, pc program.PC, addresses *program.Addresses)
+}
+
+// watcherSink passes the addresses of one instruction to a watcher, if there is one.
+type watcherSink struct {
+	watcher Watcher
+	warp    int
+	pc      program.PC
+}
+
+func (s *watcherSink) Add(addresses *program.Addresses) {
+	if s.watcher != nil {
+		s.watcher.Access(s.warp, s.pc, addresses)
+	}
 }
 
 // PCOf returns the place in the code of the instruction with an ID.
@@ -26,6 +41,7 @@ func (b *Block) run(warpInsts, threadInsts int64) {
 	watcher := b.grid.Watcher
 	b.at = b.grid.untimed()
 	b.load()
+	b.mbarriers.deliverAll()
 	if watcher != nil {
 		watcher.BeginTurn(b)
 		defer watcher.EndTurn(b)
@@ -51,11 +67,16 @@ func (b *Block) step(watcher Watcher, most int64) {
 	s := &b.streams.Warps[warp]
 	first, mask := s.ID, s.Mask
 	count := int32(min(most, int64(min(s.InRun, b.code.quietRun[first]))))
-	var addresses *program.Addresses
 	if count == 0 {
-		count = 1
-		addresses = b.execute(warp, &b.code.steps[b.code.pcOf[first]])
+		pc := b.code.pcOf[first]
+		in := &b.code.steps[pc]
 		b.turn = (warp + 1) % program.WarpSize
+		if in.signal == sass.Waits && b.mustWait(warp, in) {
+			return
+		}
+		count, b.grid.sink = 1, watcherSink{watcher, warp, pc}
+		b.execute(warp, in, &b.grid.sink)
+		b.mbarriers.deliverAll()
 	} else {
 		b.advance(s, count)
 		if s.Left == 0 {
@@ -63,7 +84,7 @@ func (b *Block) step(watcher Watcher, most int64) {
 		}
 	}
 	if watcher != nil {
-		watcher.Executed(warp, first, count, mask, addresses)
+		watcher.Executed(warp, first, count, mask)
 	}
 }
 

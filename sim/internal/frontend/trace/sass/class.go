@@ -89,4 +89,8 @@ var classes = map[string]class{
 	"shared_atomic": accesses(model.Atomic, program.Shared),
 	"local_load":    accesses(model.Load, program.Local),
 	"local_store":   accesses(model.Store, program.Local),
+
+	bulkCopyClass: {Class: program.Memory},
+	mbarrierClass: {Class: program.Memory},
+	clusterClass:  computes(program.Control, intUnit),
 }

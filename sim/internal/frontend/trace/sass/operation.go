@@ -21,18 +21,30 @@ type Operation struct {
 	Lanes uint32
 	// OnlyArrives says that its warp does not wait at the barrier.
 	OnlyArrives bool
+	Signal      Signal
 }
+
+// Kernel is what has to be known of a whole trace to translate one of its instructions.
+type Kernel struct {
+	Clustered bool
+	// Names has those of its opcodes.
+	Names []string
+}
+
+// Has reports whether the kernel has an opcode, with any modifiers.
+func (k *Kernel) Has(name string) bool { return slices.Contains(k.Names, name) }
 
 // Translator makes operations of the instructions of one kernel.
 type Translator struct {
-	gpu *config.GPU
+	gpu    *config.GPU
+	kernel Kernel
 	// entries numbers the registers as they are met, which keeps a warp's scoreboard small.
 	entries map[Register]program.Register
 }
 
 // NewTranslator returns a translator for a GPU.
-func NewTranslator(g *config.GPU) *Translator {
-	return &Translator{gpu: g, entries: map[Register]program.Register{}}
+func NewTranslator(g *config.GPU, k Kernel) *Translator {
+	return &Translator{gpu: g, kernel: k, entries: map[Register]program.Register{}}
 }
 
 // Registers is more than any scoreboard entry of the operations so far.
@@ -49,10 +61,18 @@ func (t *Translator) Translate(in *Instruction) (Operation, error) {
 	o.Source.Text = in.String()
 	o.OnlyArrives = o.Barrier && in.Named && has(in, "ARV")
 	t.nameRegisters(in, &o.Op)
-	describeGroups(in, &o.Op)
+	t.describeGroups(in, &o.Op)
 	switch {
-	case c.Class == program.Memory && !in.HasAddresses:
+	case (word == mbarrierClass || word == clusterClass) && t.kernel.Clustered, word == clusterClass && in.HasAddresses:
+		return o, errBetweenBlocks(in)
+	case word == bulkCopyClass && in.IsBulkCopy:
+		err := t.describeBulkCopy(in, &o)
+		return o, err
+	case c.Class == program.Memory && !in.HasAddresses, word == mbarrierClass && !in.HasValue:
 		return o, fmt.Errorf("%s accesses memory, and the trace gives it no addresses", in.Opcode)
+	case word == mbarrierClass:
+		err := describeSignal(in, &o)
+		return o, err
 	case c.Class == program.Memory:
 		describeAccess(in, c, &o)
 	case c.Class == program.Convert && has(in, "F64"):
@@ -112,22 +132,6 @@ func (t *Translator) entryOf(r Register) program.Register {
 
 func has(in *Instruction, modifiers ...string) bool {
 	return slices.ContainsFunc(in.modifiers(), func(m string) bool { return slices.Contains(modifiers, m) })
-}
-
-// describeGroups gives an instruction its part in the groups of asynchronous work.
-func describeGroups(in *Instruction, o *program.Op) {
-	const oldest = 254
-	age := uint8(min(in.Count, oldest) + 1)
-	switch name := in.Name(); {
-	case name == "LDGSTS" && o.Class == program.Memory:
-		o.Copies.Starts = true
-	case name == "LDGDEPBAR":
-		o.Copies.Commits = true
-	case name == "DEPBAR":
-		o.Copies = program.Copies{Waits: true, Age: age}
-	case name == "WARPGROUP" && has(in, "DEPBAR"):
-		o.Copies = program.Copies{Queue: program.Products, Waits: true, Age: age}
-	}
 }
 
 func describeAccess(in *Instruction, c class, o *Operation) {

@@ -84,6 +84,9 @@ type Instruction struct {
 	Reads  []Register `cbor:"reads,omitempty"`
 	// HasAddresses says that each execution comes with an address for each active lane.
 	HasAddresses bool `cbor:"has_addresses,omitempty"`
+	// HasValue says that it comes with a register's value too, and IsBulkCopy that it comes with all that a copy moves.
+	HasValue   bool `cbor:"has_value,omitempty"`
+	IsBulkCopy bool `cbor:"is_bulk_copy,omitempty"`
 	// Count is how many groups a wait leaves in flight, or how many threads a barrier is for, where 0 means all.
 	Count uint32 `cbor:"count,omitempty"`
 	// Barrier is the number of a named barrier, if Named says that the trace gives it.
@@ -97,7 +100,7 @@ type Instruction struct {
 const Barriers = 16
 
 // HasOperands reports whether the trace says anything of each execution, besides its active lanes.
-func (in *Instruction) HasOperands() bool { return in.HasAddresses }
+func (in *Instruction) HasOperands() bool { return in.HasAddresses || in.HasValue || in.IsBulkCopy }
 
 // Name is the opcode without its modifiers.
 func (in *Instruction) Name() string {

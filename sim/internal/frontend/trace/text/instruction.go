@@ -3,11 +3,9 @@ package text
 import (
 	"bytes"
 	"fmt"
-	"math/bits"
 	"strconv"
 	"strings"
 
-	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/sass"
 	"github.com/warpsim/warpsim/sim/internal/program"
 )
@@ -32,7 +30,7 @@ func readPlace(f *fields, l layout, in *sass.Instruction) (mask uint32, maskAt i
 	return uint32(f.hex("an active mask", program.WarpSize)), maskAt
 }
 
-// readOperation goes on to the end of the width.
+// readOperation goes on to the end of the width, unless the instruction is a bulk copy.
 func readOperation(f *fields, in *sass.Instruction) {
 	in.Writes = readRegisters(f, "the number of registers written")
 	start := f.at
@@ -47,7 +45,11 @@ func readOperation(f *fields, in *sass.Instruction) {
 	if sass.IsWarpgroupProduct(in.Opcode) {
 		in.Commits = f.count("0 or 1, for whether the product ends its group", 1) == 1
 	}
-	in.HasAddresses = f.count("the width of an access, or 0", anyCount) > 0
+	in.IsBulkCopy = sass.IsBulkCopy(in.Name())
+	if !in.IsBulkCopy {
+		in.HasAddresses = f.count("the width of an access, or 0", anyCount) > 0
+		in.HasValue = in.HasAddresses && (in.Name() == "SYNCS" || in.Name() == "ARRIVES")
+	}
 }
 
 func readRegisters(f *fields, expected string) (registers []sass.Register) {
@@ -108,73 +110,14 @@ func takeImmediates(f *fields, l layout, t tail, in *sass.Instruction) (readValu
 		// The tracer takes a register that holds the barrier's number for one that is written.
 		readValues = len(in.Writes) > 0 && t.hasValues && threads == 0
 		if readValues {
-			f.count("the number of a register's values", program.WarpSize)
-			number, threads = int64(f.hex("a register's value", 32)%sass.Barriers), number
+			number, threads = readValue(f, 0, 0)%sass.Barriers, number
 			in.Reads, in.Writes = append(in.Writes, in.Reads...), nil
 		}
-		if number < 0 || number >= sass.Barriers {
+		if f.err == nil && (number < 0 || number >= sass.Barriers) {
+			f.rest()
 			f.err = fmt.Errorf("there is no barrier %d", number)
 		}
 		in.Named, in.Barrier, in.Count = true, uint8(number), uint32(threads)
 	}
 	return readValues
-}
-
-// The forms in which the tracer writes addresses.
-const (
-	listedForm = iota
-	stridedForm
-	differencesForm
-)
-
-// access is the addresses of a line: all of them in list, or else the first and a stride.
-type access struct {
-	first  uint64
-	stride int64
-	list   []uint64
-}
-
-func (a *access) read(f *fields, mask uint32) {
-	lanes := bits.OnesCount32(mask)
-	a.list = a.list[:0]
-	switch f.count("0, 1 or 2, for the form of the addresses", differencesForm) {
-	case listedForm:
-		for range lanes {
-			a.list = append(a.list, f.hex("an address for each active lane", 64))
-		}
-	case stridedForm:
-		a.first = f.hex("the first address", 64)
-		a.stride = f.decimal("a stride")
-	default:
-		address := f.hex("the first address", 64)
-		a.list = append(a.list, address)
-		for range lanes - 1 {
-			address += uint64(f.decimal("a difference for each active lane but the first"))
-			a.list = append(a.list, address)
-		}
-	}
-}
-
-func (a *access) addTo(page *pack.PageBuilder) {
-	if len(a.list) > 0 {
-		page.AddListed(a.list)
-	} else {
-		page.AddStrided(a.first, a.stride)
-	}
-}
-
-// coverLocal widens a range by the addresses, if they are of local memory.
-func (a *access) coverLocal(local *pack.Range, h *sass.Header, space program.Space, mask uint32) {
-	ends := [...]uint64{a.first, a.first + uint64(a.stride)*uint64(bits.OnesCount32(mask)-1)}
-	addresses := a.list
-	if len(addresses) == 0 {
-		addresses = ends[:]
-	}
-	if space == program.Generic && h.SpaceOf(addresses[0]) != program.Local {
-		return
-	}
-	const widest = 32
-	for _, address := range addresses {
-		local.Cover(pack.Range{Low: address % sass.WindowBytes, High: address%sass.WindowBytes + widest})
-	}
 }

@@ -2,9 +2,9 @@ package text
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"math/bits"
+	"strings"
 	"sync"
 
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
@@ -44,8 +44,12 @@ type spelling struct {
 	maskAt, maskEnd int
 	mask            uint32
 	rest            lineRest
-	// lastTail is what followed the addresses last time, with its line feed, unless that had values.
-	lastTail []byte
+	// isMarker says that the line stands for no instruction of the program, so that no thread counts as executing it.
+	isMarker bool
+	// hasValue says that the line's value is wanted, which is that of the register at valuePlace unless that is 0.
+	hasValue   bool
+	valuePlace int
+	access     access
 	// space is program.Local or program.Generic for an access that may be of local memory.
 	space program.Space
 
@@ -61,6 +65,7 @@ type lineRest uint8
 const (
 	nothingMore lineRest = iota
 	addressesAndTail
+	bulkCopy
 	unusedValues
 )
 
@@ -73,14 +78,16 @@ type parser struct {
 	byPC       map[uint64]*spelling
 	successors successors
 	local      pack.Range
+	clustered  bool
 
 	chunk *chunk
 	page  pack.PageBuilder
 	// pageLine is that of the page's first instruction.
 	pageLine int64
 	// last is the spelling of the last instruction, even if that was another warp's.
-	last   *spelling
-	access access
+	last        *spelling
+	differences [program.WarpSize]int64
+	bulkCopy    pack.BulkCopy
 }
 
 func newParser(h *header, c *catalogue) *parser {
@@ -123,7 +130,9 @@ func (p *parser) parseLine(f *fields) {
 	}
 	switch s.rest {
 	case addressesAndTail:
-		p.parseAddresses(f, s)
+		p.readAccess(f, s)
+	case bulkCopy:
+		p.readBulkCopy(f)
 	case unusedValues:
 		f.rest()
 	case nothingMore:
@@ -185,6 +194,11 @@ func (p *parser) recognise(f *fields) *spelling {
 	s := p.spellings[key]
 	if s == nil {
 		s = &spelling{maskAt: maskAt - start, rest: rest, space: spaceOf(&in), id: p.catalogue.idOf(&in)}
+		s.isMarker = strings.HasPrefix(in.Opcode, "REPLAY_")
+		s.hasValue = in.HasValue
+		if in.HasValue && len(in.Reads) > 1 { // the first that it reads holds the address
+			s.valuePlace = len(in.Writes) + 1
+		}
 		p.spellings[key] = s
 		p.chunk.pieces = append(p.chunk.pieces, piece{kind: firstSight, line: p.chunk.lines, number: int64(s.id)})
 	}
@@ -199,9 +213,12 @@ func (p *parser) recognise(f *fields) *spelling {
 // readSpelling goes on from a line's mask. It takes the byte after the last field too, so that no longer field can pass for that.
 func (p *parser) readSpelling(f *fields, in *sass.Instruction) (rest lineRest) {
 	readOperation(f, in)
-	if in.HasAddresses {
+	switch {
+	case in.HasAddresses:
 		rest = addressesAndTail
-	} else {
+	case in.IsBulkCopy:
+		rest = bulkCopy
+	default:
 		t := readTail(f, p.header.layout)
 		readValues := takeImmediates(f, p.header.layout, t, in)
 		if t.hasValues || readValues {
@@ -210,7 +227,7 @@ func (p *parser) readSpelling(f *fields, in *sass.Instruction) (rest lineRest) {
 	}
 	switch {
 	case f.text[f.at] != '\n':
-	case rest == addressesAndTail:
+	case in.HasOperands():
 		f.fail("the addresses")
 	default:
 		rest = nothingMore
@@ -233,26 +250,6 @@ func spaceOf(in *sass.Instruction) program.Space {
 	}
 }
 
-var errNoImmediate = errors.New("the line lacks an address, or its immediate")
-
-func (p *parser) parseAddresses(f *fields, s *spelling) {
-	p.access.read(f, s.mask)
-	if len(s.lastTail) > 0 && bytes.HasPrefix(f.text[f.at:], s.lastTail) {
-		f.at += len(s.lastTail) - 1
-		return
-	}
-	start := f.at
-	t := readTail(f, p.header.layout)
-	f.rest()
-	// A list that is one short would otherwise take the immediate for its last.
-	if f.err == nil && t.count == 0 && len(p.access.list) > 0 && p.header.version >= 5 {
-		f.err = errNoImmediate
-	}
-	if t.count > 0 && !t.hasValues || p.header.version < 5 {
-		s.lastTail = append(s.lastTail[:0], f.text[start:f.at+1]...)
-	}
-}
-
 // add puts the line that has been parsed on the page.
 func (p *parser) add(s *spelling) {
 	if p.page.Full() {
@@ -267,15 +264,28 @@ func (p *parser) add(s *spelling) {
 		last.next, last.other = s, last.next
 	}
 	p.last = s
-	s.executed.Warps++
-	s.executed.Threads += int64(bits.OnesCount32(s.mask))
-	p.page.Add(s.id, s.mask)
-	if s.rest != addressesAndTail || s.mask == 0 {
-		return
+	mask := s.mask
+	if s.isMarker {
+		mask = 0
 	}
-	p.access.addTo(&p.page)
-	if s.space != program.Global {
-		p.access.coverLocal(&p.local, &p.header.Header, s.space, s.mask)
+	s.executed.Add(pack.Count{Warps: 1, Threads: int64(bits.OnesCount32(mask))})
+	p.page.Add(s.id, mask)
+	if s.rest != nothingMore && mask != 0 {
+		p.addOperands(s)
+	}
+}
+
+func (p *parser) addOperands(s *spelling) {
+	switch a := &s.access; s.rest {
+	case addressesAndTail:
+		p.page.AddAddresses(a.first, &a.pattern)
+		p.local.Cover(a.local(&p.header.Header, s.space))
+		if s.hasValue {
+			p.page.AddValue(a.value)
+		}
+	case bulkCopy:
+		p.page.AddBulkCopy(&p.bulkCopy)
+	default:
 	}
 }
 
@@ -296,6 +306,7 @@ func (p *parser) report(c *pack.Contents, all *successors) {
 	}
 	all.merge(p.successors)
 	c.Local.Cover(p.local)
+	c.Clustered = c.Clustered || p.clustered
 }
 
 // successors has, by ID, the instruction that has always come next, pack.Various, or unseen.

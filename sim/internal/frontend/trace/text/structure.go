@@ -58,7 +58,10 @@ func (p *parser) parseStructure(f *fields) {
 			next.kind = warpLength
 		}
 		next.number, f.err = parseCount(value)
-	case len(line) == 0 || line[0] == '#' || key == "cluster id" || key == "cluster cta" || key == "cluster rank":
+	case len(line) == 0 || line[0] == '#' || key == "cluster id" || key == "cluster cta":
+		return
+	case key == "cluster rank":
+		p.clustered = p.clustered || string(bytes.TrimSpace(value)) != "0"
 		return
 	default:
 		f.err = fmt.Errorf("%s is neither an instruction nor a part of a thread block", quote(line))

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -37,10 +38,10 @@ func quote(field []byte) string {
 	return strconv.Quote(string(field))
 }
 
-// mostLineBytes is the size of a chunk, which fits in a processor's own cache.
-const mostLineBytes = 256 << 10
+// A chunk usually fits in a processor's own cache. It grows for a line as long as those of large bulk copies.
+const chunkBytes, mostLineBytes = 256 << 10, 16 << 20
 
-var errLongLine = fmt.Errorf("the line is longer than the limit of %d KiB", mostLineBytes>>10)
+var errLongLine = fmt.Errorf("the line is longer than the limit of %d MiB", mostLineBytes>>20)
 
 // Options are the choices in packing.
 type Options struct {
@@ -85,9 +86,7 @@ type chunk struct {
 	parsed chan struct{}
 }
 
-var spareChunks = sync.Pool{New: func() any {
-	return &chunk{text: make([]byte, mostLineBytes+1), parsed: make(chan struct{}, 1)}
-}}
+var spareChunks = sync.Pool{New: func() any { return &chunk{parsed: make(chan struct{}, 1)} }}
 
 // chunker cuts a text into chunks.
 type chunker struct {
@@ -100,28 +99,41 @@ type chunker struct {
 // next returns a chunk whose every line ends in a line feed.
 func (r *chunker) next() *chunk {
 	c, _ := spareChunks.Get().(*chunk)
-	buffer := c.text[:mostLineBytes]
-	filled := copy(buffer, r.rest)
+	text, whole := append(c.text[:0], r.rest...), 0
 	var err error
-	for filled < len(buffer) && err == nil {
-		var more int
-		more, err = r.text.Read(buffer[filled:])
-		filled += more
+	for whole == 0 && err == nil {
+		searched := len(text)
+		text, err = r.readMore(text)
+		if last := bytes.LastIndexByte(text[searched:], '\n'); last >= 0 {
+			whole = searched + last + 1
+		} else if len(text) > mostLineBytes {
+			err = errLongLine
+		}
 	}
-	whole := bytes.LastIndexByte(buffer[:filled], '\n') + 1
-	c.text, c.failure, r.ended = buffer[:whole], err, err != nil
-	r.rest = append(r.rest[:0], buffer[whole:filled]...)
+	c.text, c.failure, r.ended = text[:whole], err, err != nil
+	r.rest = append(r.rest[:0], text[whole:]...)
 	switch {
-	case errors.Is(err, io.EOF) && whole < filled:
-		c.text, c.failure = append(c.text[:filled], '\n'), nil
 	case errors.Is(err, io.EOF):
-		c.failure = nil
+		c.text, c.failure = text, nil
+		if whole < len(text) {
+			c.text = append(c.text, '\n')
+		}
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		c.failure = errors.New("the file is cut short")
-	case err == nil && whole == 0:
-		c.failure, r.ended = errLongLine, true
 	}
 	return c
+}
+
+// readMore appends chunkBytes, unless the text ends or fails before that. Unlike io.ReadFull, it tells those two apart.
+func (r *chunker) readMore(text []byte) (_ []byte, err error) {
+	end := len(text) + chunkBytes
+	text = slices.Grow(text, chunkBytes)
+	for len(text) < end && err == nil {
+		var more int
+		more, err = r.text.Read(text[len(text):end])
+		text = text[:len(text)+more]
+	}
+	return text, err
 }
 
 // parseAll gives the assembler all the chunks, up to the first that has a fault.
