@@ -1,9 +1,13 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/survey"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -21,6 +25,8 @@ type grid interface {
 
 	// functions divides its instructions, so that their costs can be saved by name.
 	functions() []function
+	// code has the class and the access of each, and one more at its end.
+	code() []exec.Inst
 	mix() *mix
 	// line describes an instruction, without its counts.
 	line(pc exec.PC) stats.Line
@@ -34,6 +40,10 @@ type grid interface {
 	startTiming() *timing.Kernel
 	endTiming()
 
+	// startProfile has it watched while it is not timed. forSurvey returns nil if it cannot be surveyed.
+	startProfile(earlier *profile.Sightings) *profile.Profiler
+	forSurvey() survey.Launch
+
 	save(into *savedLaunch)
 	restore(from *savedLaunch) error
 }
@@ -42,6 +52,10 @@ type grid interface {
 type function struct {
 	name       string
 	start, end exec.PC
+}
+
+func functionAt(functions []function, pc exec.PC) function {
+	return functions[slices.IndexFunc(functions, func(f function) bool { return f.start <= pc && pc < f.end })]
 }
 
 // startGrid gives a launch its grid. One of a trace must have been opened.

@@ -3,7 +3,9 @@ package sim
 import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
+	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/survey"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -55,6 +57,8 @@ func (g *ptxGrid) functions() (list []function) {
 	return list
 }
 
+func (g *ptxGrid) code() []exec.Inst { return g.launch.kernel.program.Code }
+
 func (g *ptxGrid) mix() *mix { return &g.launch.kernel.mix }
 
 func (g *ptxGrid) line(pc exec.PC) stats.Line {
@@ -89,3 +93,16 @@ func (g *ptxGrid) save(into *savedLaunch) {
 }
 
 func (g *ptxGrid) restore(from *savedLaunch) error { return g.Restore(from.State) }
+
+func (g *ptxGrid) startProfile(earlier *profile.Sightings) *profile.Profiler {
+	p := profile.New(g.Grid, earlier)
+	g.Profiler = p
+	return p
+}
+
+func (g *ptxGrid) forSurvey() survey.Launch {
+	if g.Launch.ClusterBlocks() > 1 { // A survey moves single blocks between the engines.
+		return nil
+	}
+	return survey.OfPTX(g.device.timeline.engine, g.Grid, g.launch.footprint)
+}

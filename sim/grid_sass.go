@@ -5,10 +5,10 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/replay"
-	"github.com/warpsim/warpsim/sim/internal/program"
+	"github.com/warpsim/warpsim/sim/internal/profile"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/survey"
 	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
@@ -17,17 +17,6 @@ type sassGrid struct {
 	*replay.Grid
 	device *Device
 	launch *launch
-}
-
-func countOf(c pack.Count) exec.Count { return exec.Count{Warps: c.Warps, Threads: c.Threads} }
-
-func (g *sassGrid) Total() exec.Count { return countOf(g.Grid.Total()) }
-
-func (g *sassGrid) Counts() (counts []exec.Count) {
-	for _, c := range g.Grid.Counts() {
-		counts = append(counts, countOf(c))
-	}
-	return counts
 }
 
 func (g *sassGrid) fault() error { return badSASS(g.Failure()) }
@@ -44,23 +33,9 @@ func (g *sassGrid) functions() []function {
 	return []function{{name: "sass", end: exec.PC(len(g.Code().Entries))}}
 }
 
-func (g *sassGrid) mix() *mix {
-	m := newMix()
-	for i := range g.Program().Ops {
-		o, pc := &g.Program().Ops[i], exec.PC(i)
-		coarse := exec.Inst{Class: o.Class, Access: &exec.Access{Texture: o.Access.Texture}}
-		if o.Class.IsTensor() {
-			coarse.Class = exec.Tensor
-		}
-		m.note(pc, &coarse, g.Code().Entries[pc].Name())
-		if o.Class == program.Memory {
-			space := [...]string{program.Generic: "generic", program.Global: "global", program.Shared: "shared", program.Local: "local"}[o.Access.Space]
-			m.bySpace[space] = append(m.bySpace[space], pc)
-			m.byKind[o.Access.Kind] = append(m.byKind[o.Access.Kind], pc)
-		}
-	}
-	return &m
-}
+func (g *sassGrid) code() []exec.Inst { return profile.DescribeSASS(g.Code()) }
+
+func (g *sassGrid) mix() *mix { return new(mixOf(g.code())) }
 
 func (g *sassGrid) line(pc exec.PC) stats.Line {
 	entry := g.Code().Entries[pc]
@@ -72,12 +47,11 @@ func (g *sassGrid) line(pc exec.PC) stats.Line {
 }
 
 func (g *sassGrid) runRound(limit simt.Limit, warms bool) {
-	watcher := g.Watcher
 	if warms {
-		g.Watcher = replay.NewWarmer(g.device.timeline.engine.Engine, g.Grid, g.launch.footprint)
+		g.Warmer = replay.NewWarmer(g.device.timeline.engine.Engine, g.Grid, g.launch.footprint)
 	}
 	g.RunRound(replay.Limit(limit))
-	g.Watcher = watcher
+	g.Warmer = nil
 }
 
 func (g *sassGrid) startTiming() *timing.Kernel {
@@ -89,3 +63,13 @@ func (g *sassGrid) endTiming() { g.device.timeline.engine.Engine.Retire(g.launch
 func (g *sassGrid) save(into *savedLaunch) { into.Replayed = g.Save() }
 
 func (g *sassGrid) restore(from *savedLaunch) error { return badSASS(g.Restore(from.Replayed)) }
+
+func (g *sassGrid) startProfile(earlier *profile.Sightings) *profile.Profiler {
+	p := profile.NewSASS(g.Grid, earlier)
+	g.Profiler = p.WatchSASS(g.Grid)
+	return p
+}
+
+func (g *sassGrid) forSurvey() survey.Launch {
+	return survey.OfSASS(g.device.timeline.engine.Engine, g.Grid, g.launch.footprint)
+}

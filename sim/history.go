@@ -21,6 +21,7 @@ type history struct {
 	Waits           map[int][]int  `cbor:"waits"`            // by stream: launches and transfers that its next work comes after
 	Digest          memory.Digest  `cbor:"digest"`           // of the allocations that have been freed
 	Output          []byte         `cbor:"output,omitempty"` // that kernels have printed, and nobody has taken
+	ReplaysSASS     bool           `cbor:"replays_sass,omitempty"`
 	Regions         regionState    `cbor:"regions,omitzero"`
 	Marks           marks          `cbor:"marks"`
 	Parts           stats.Parts    `cbor:"parts,omitzero"`

@@ -36,7 +36,7 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 	if m.kernels == nil {
 		m.kernels = map[string]*kernel{}
 	}
-	m.kernels[symbol] = &kernel{Signature: signature, sharedBytes: program.SharedBytes, program: program, mix: mixOf(program), warned: map[exec.PC]bool{}}
+	m.kernels[symbol] = &kernel{Signature: signature, sharedBytes: program.SharedBytes, program: program, mix: mixOf(program.Code), warned: map[exec.PC]bool{}}
 	return m.kernels[symbol], nil
 }
 

@@ -114,6 +114,7 @@ func (l *launch) terms() *timing.Terms {
 
 func (q *launchQueue) number(l *launch) {
 	q.history.Launches++
+	q.history.ReplaysSASS = q.history.ReplaysSASS || l.SASS != nil
 	q.history.LaunchesByName[l.kernel.Name]++
 	l.ID, l.Nth = q.history.Launches, q.history.LaunchesByName[l.kernel.Name]
 }

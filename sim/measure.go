@@ -44,28 +44,19 @@ type mix struct {
 	fp32, fp64 []exec.PC
 }
 
-func newMix() mix {
-	return mix{byClass: map[string][]exec.PC{}, bySpace: map[string][]exec.PC{}, byOpcode: map[string][]exec.PC{}}
-}
-
-// note lists an instruction under its class and its opcode.
-func (m *mix) note(pc exec.PC, in *exec.Inst, opcode string) {
-	m.byClass[string(in.Category())] = append(m.byClass[string(in.Category())], pc)
-	m.byOpcode[opcode] = append(m.byOpcode[opcode], pc)
-	m.noteFlops(in.Class, pc)
-}
-
-func mixOf(p *exec.Program) mix {
-	m := newMix()
-	for pc := range exec.PC(len(p.Code) - 1) {
-		in := &p.Code[pc]
+func mixOf(code []exec.Inst) mix {
+	m := mix{byClass: map[string][]exec.PC{}, bySpace: map[string][]exec.PC{}, byOpcode: map[string][]exec.PC{}}
+	for pc := range exec.PC(len(code) - 1) {
+		in := &code[pc]
 		note := func(table map[string][]exec.PC, name string) { table[name] = append(table[name], pc) }
-		m.note(pc, in, in.Syntax.Opcode)
+		note(m.byClass, string(in.Category()))
+		note(m.byOpcode, in.Syntax.Opcode)
+		m.noteFlops(in.Class, pc)
 		if in.NamesParamSpace() {
 			m.params = append(m.params, pc)
 		}
 		switch {
-		case in.Access == nil:
+		case in.Access == nil, in.Access.Texture && in.Class != exec.Memory:
 		case in.Class != exec.Memory:
 			note(m.bySpace, ptx.Param.String())
 		default:

@@ -96,7 +96,11 @@ func (d *Device) Copy(to, from, size uint64) error {
 }
 
 // MemoryDigest is a hash of the bytes of every allocation: as they were when it was freed, or as they are now.
+// It is empty once the device has been given a trace, which has no values.
 func (d *Device) MemoryDigest() string {
+	if d.history.ReplaysSASS {
+		return ""
+	}
 	digest := d.history.Digest
 	for _, a := range d.memory.Allocations() {
 		digest = d.memory.Fold(digest, a)

@@ -32,26 +32,28 @@ func (l *launch) saveSightings() *savedSightings {
 		ByInstruction: map[string]map[int32]profile.Sighting{}, Samples: map[string]map[int32]profile.Sample{},
 		OfLaunch: seen, OverlapsUpTo: l.profile.overlapsUpTo,
 	}
-	for i, pc := range profile.MemoryInstructions(l.kernel.program) {
-		f := l.kernel.program.FunctionAt(pc)
-		if saved.ByInstruction[f.Name] == nil {
-			saved.ByInstruction[f.Name], saved.Samples[f.Name] = map[int32]profile.Sighting{}, map[int32]profile.Sample{}
+	functions := l.grid.functions()
+	for i, pc := range profile.MemoryInstructions(l.grid.code()) {
+		f := functionAt(functions, pc)
+		if saved.ByInstruction[f.name] == nil {
+			saved.ByInstruction[f.name], saved.Samples[f.name] = map[int32]profile.Sighting{}, map[int32]profile.Sample{}
 		}
-		saved.ByInstruction[f.Name][pc-f.Start] = seen.ByInstruction[i].Close
-		saved.Samples[f.Name][pc-f.Start] = seen.ByInstruction[i].Sample
+		saved.ByInstruction[f.name][pc-f.start] = seen.ByInstruction[i].Close
+		saved.Samples[f.name][pc-f.start] = seen.ByInstruction[i].Sample
 	}
 	return saved
 }
 
-func (saved *savedSightings) restore(p *exec.Program) *profile.Sightings {
+func (saved *savedSightings) restore(g grid) *profile.Sightings {
 	var seen profile.Sightings
 	if saved.OfLaunch != nil {
 		seen = *saved.OfLaunch
 	}
 	seen.ByInstruction = nil
-	for _, pc := range profile.MemoryInstructions(p) {
-		f := p.FunctionAt(pc)
-		seen.ByInstruction = append(seen.ByInstruction, profile.Instruction{Close: saved.ByInstruction[f.Name][pc-f.Start], Sample: saved.Samples[f.Name][pc-f.Start]})
+	functions := g.functions()
+	for _, pc := range profile.MemoryInstructions(g.code()) {
+		f := functionAt(functions, pc)
+		seen.ByInstruction = append(seen.ByInstruction, profile.Instruction{Close: saved.ByInstruction[f.name][pc-f.start], Sample: saved.Samples[f.name][pc-f.start]})
 	}
 	return &seen
 }
@@ -59,14 +61,12 @@ func (saved *savedSightings) restore(p *exec.Program) *profile.Sightings {
 // startProfile has a launch that has just started, or been restored with its sightings, watched.
 func (d *Device) startProfile(l *launch, earlier *savedSightings) {
 	switch {
-	case !d.options.Profile || l.SASS != nil:
-		return
+	case !d.options.Profile:
 	case earlier == nil:
-		l.profile = &launchProfile{profile.New(l.executed(), nil), d.queue.overlapsUpTo(l)}
+		l.profile = &launchProfile{l.grid.startProfile(nil), d.queue.overlapsUpTo(l)}
 	default:
-		l.profile = &launchProfile{profile.New(l.executed(), earlier.restore(l.kernel.program)), earlier.OverlapsUpTo}
+		l.profile = &launchProfile{l.grid.startProfile(earlier.restore(l.grid)), earlier.OverlapsUpTo}
 	}
-	l.executed().Profiler = l.profile.profiler
 }
 
 // profileSoFar returns nil for a launch that is not profiled. That of a finished launch can be taken only once.

@@ -88,11 +88,11 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 		return nil, fmt.Errorf("%w: a survey needs a launch, an idle timing engine, and windows of some length", ErrBadArgument)
 	}
 	l := d.queue.launches[0]
-	if l.SASS != nil {
-		return nil, fmt.Errorf("%w: a trace cannot be surveyed", ErrBadArgument)
-	}
 	d.failure = errSurveyed
 	if l.grid == nil {
+		if err := d.awaitSASS(l); err != nil {
+			return nil, err
+		}
 		d.startGrid(l)
 	}
 	d.queue.forgetAllocations() // a snapshot may have been taken
@@ -101,14 +101,15 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 		Tolerance: plan.Tolerance, Describe: plan.Describe, Usual: plan.Usual, Queueing: l.Queueing,
 	}
 	s = &Surveyor{device: d, launch: l}
-	if l.executed().Launch.ClusterBlocks() > 1 { // A survey moves single blocks between the engines.
+	surveyed := l.grid.forSurvey()
+	if surveyed == nil {
 		return s, nil
 	}
 	if suspended == nil {
-		s.survey = survey.New(d.timeline.engine, &d.gpu, l.executed(), l.footprint, inner)
+		s.survey = survey.New(d.timeline.engine.Engine, &d.gpu, surveyed, l.footprint, inner)
 		return s, nil
 	}
-	s.survey, err = survey.Resume(d.timeline.engine, &d.gpu, l.executed(), l.footprint, inner, suspended)
+	s.survey, err = survey.Resume(d.timeline.engine.Engine, &d.gpu, surveyed, l.footprint, inner, suspended)
 	return s, err
 }
 

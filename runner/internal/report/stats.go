@@ -30,7 +30,7 @@ type Stats struct {
 	sim.Totals
 	Estimate     *sample.Estimate    `json:"estimate,omitempty"`
 	EndedEarly   bool                `json:"ended_after_regions,omitempty"`
-	MemoryDigest string              `json:"memory_digest"`
+	MemoryDigest string              `json:"memory_digest,omitempty"`
 	Status       *int                `json:"exit_status,omitempty"`
 	Fault        string              `json:"fault,omitempty"`
 	Difference   *command.Difference `json:"first_difference,omitempty"`

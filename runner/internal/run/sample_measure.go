@@ -20,7 +20,7 @@ import (
 // setUpBench finds the profile's checkpoints. They only save time, so one that is damaged is left out.
 func (m *sampler) setUpBench() error {
 	m.bench = sample.Bench{
-		GPU: m.gpu, Options: m.options, Files: m.files, Journal: m.path(rundir.Journal), Store: m.store,
+		GPU: m.gpu, Options: m.options, Files: m.files, Journal: m.path(rundir.Journal), Store: m.store, SASS: m.library,
 		Unfinished: m.path(rundir.Trials), SaveEvery: time.Duration(*cmp.Or(m.options.CheckpointEvery, new(defaultCheckpointEvery))), Warn: m.warnFromJob,
 	}
 	return m.eachWhole(m.store, m.dir, func(c *checkpoint.Checkpoint) {

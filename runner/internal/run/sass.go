@@ -8,7 +8,6 @@ import (
 
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/host"
-	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
@@ -24,9 +23,6 @@ func (r *Runner) runSASS(ctx context.Context, path string, o *option.Options) (R
 }
 
 func (s *session) createSASS(path string) (result Result, err error) {
-	if s.options.Mode == option.Sampled {
-		return Result{}, input.Errorf("traces cannot be sampled; time a part of them with --kernels, or --from and --to")
-	}
 	s.settings.SASS, err = kernelslist.Read(path)
 	if err != nil {
 		return Result{}, err

@@ -29,6 +29,7 @@ type Bench struct {
 	Files   disk.FS
 	Journal string
 	Store   *checkpoint.Store
+	SASS    sim.SASSSource
 	Starts  []Start
 
 	// Unfinished is the directory in which jobs are saved when they are stopped, and every so often unless that is 0.

@@ -93,7 +93,7 @@ func (h *Host) countFilled(c *command.Command) {
 
 // withCopy adds what a command writes through L2. A long copy comes in several commands.
 func withCopy(copies []sim.Extent, c *command.Command) []sim.Extent {
-	if c.Op != command.Write && c.Op != command.Copy && c.Op != command.Patch {
+	if c.Op != command.Write && c.Op != command.Copy && c.Op != command.Patch && c.Op != command.TracedCopy {
 		return copies
 	}
 	size := writtenBytes(c)
@@ -116,7 +116,7 @@ func (h *Host) order(c *command.Command) {
 		h.stream(c.Transfer.Stream).after = after
 	case command.SyncEvent, command.EventTime:
 		h.await(h.events[c.Event])
-	case command.Free, command.DestroyTexture, command.SetLimits, command.Sync:
+	case command.Free, command.TracedCopy, command.DestroyTexture, command.SetLimits, command.Sync:
 		clear(h.streams)
 	case command.RecordEvent:
 		h.events[c.Event] = h.before(c.Stream)

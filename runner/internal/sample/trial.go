@@ -94,7 +94,7 @@ func (t *trial) nextWarmFrom() int64 {
 }
 
 func (t *trial) functionalOptions() sim.Options {
-	return sim.Options{Threads: t.threads(), Portable: t.bench.Options.Portable}
+	return sim.Options{Threads: t.threads(), Portable: t.bench.Options.Portable, SASS: t.bench.SASS}
 }
 
 func (t *trial) timedOptions() sim.Options {

@@ -40,7 +40,7 @@ func (p *probe) speakersAmong(warps int, space ptx.Space) int {
 	switch {
 	case space == ptx.Shared:
 		return 1
-	case p.weight == 1 || !p.profiler.followsBlocks || p.profiler.grid.Blocks < largeGrid:
+	case p.weight == 1 || !p.profiler.followsBlocks || p.profiler.blocks < largeGrid:
 		return warps
 	default:
 		return 2 - warps%2

@@ -22,7 +22,10 @@ type probe struct {
 	context  *exec.Context
 	seen     Sightings
 
-	block *simt.Block
+	block *simt.Block // nil for a trace
+	// The block has an index, and so many warps.
+	index int64
+	warps int
 	work  BlockWork
 	apart [32]Path // the place for work.Apart
 	// closeUntil is the count of the block's instructions up to which all of its accesses are looked at.
@@ -52,14 +55,19 @@ func newProbe(profiler *Profiler, c *exec.Context) *probe {
 }
 
 func (p *probe) begin(b *simt.Block) {
-	p.block, p.work, p.closeUntil = b, BlockWork{}, 0
+	p.block = b
+	p.beginBlock(b.Index, len(b.Warps), b.Executed())
+}
+
+func (p *probe) beginBlock(index int64, warps int, executed int64) {
+	p.index, p.warps, p.work, p.closeUntil = index, warps, BlockWork{}, 0
 	if !p.profiler.followsBlocks {
 		return
 	}
-	if b.Executed() > 0 {
+	if executed > 0 {
 		p.profiler.mutex.Lock()
-		earlier := p.profiler.unfinished[b.Index]
-		delete(p.profiler.unfinished, b.Index)
+		earlier := p.profiler.unfinished[index]
+		delete(p.profiler.unfinished, index)
 		p.profiler.mutex.Unlock()
 		if earlier != nil {
 			p.work = *earlier
@@ -69,10 +77,10 @@ func (p *probe) begin(b *simt.Block) {
 		}
 	}
 	// The ends of the grid usually touch the ends of its arrays.
-	blocks := p.profiler.grid.Blocks
-	if b.Index == 0 || b.Index == blocks-1 || mix(uint64(b.Index))>>32%closeGap == 0 {
+	blocks := p.profiler.blocks
+	if index == 0 || index == blocks-1 || mix(uint64(index))>>32%closeGap == 0 {
 		// In a grid of a few blocks, these are a large share of the work.
-		p.closeUntil = int64(len(b.Warps)) * min(closeInsts, 32+4*blocks)
+		p.closeUntil = int64(warps) * min(closeInsts, 32+4*blocks)
 		p.touched.forget()
 	}
 }
@@ -81,7 +89,7 @@ func (p *probe) begin(b *simt.Block) {
 func (p *probe) Run(pc, end exec.PC) bool {
 	profiler := p.profiler
 	insts, loads := int64(end-pc), int64(profiler.loadsBefore[end]-profiler.loadsBefore[pc])
-	if p.context.N == len(p.block.Warps) {
+	if p.context.N == p.warps {
 		p.work.Together.Insts += insts
 		p.work.Together.Loads += loads
 	} else if profiler.followsBlocks {
@@ -90,10 +98,15 @@ func (p *probe) Run(pc, end exec.PC) bool {
 	if profiler.accessesBefore[end] == profiler.accessesBefore[pc] {
 		return false
 	}
-	executed := p.block.Executed()
-	p.choice = mix(uint64(p.block.Index)<<32+uint64(executed)+1) >> 32
+	return p.choose(p.block.Executed(), end)
+}
+
+// choose reports whether to look at the accesses of a run that ends at a PC, when its block has executed so many instructions.
+func (p *probe) choose(executed int64, end exec.PC) bool {
+	profiler := p.profiler
+	p.choice = mix(uint64(p.index)<<32+uint64(executed)+1) >> 32
 	p.gap = profiler.gap
-	if profiler.followsBlocks && executed > oldInsts*int64(len(p.block.Warps)) {
+	if profiler.followsBlocks && executed > oldInsts*int64(p.warps) {
 		p.gap *= 2
 	}
 	p.picked, p.closely = p.choice&uint64(p.gap-1) == 0, executed < p.closeUntil
@@ -107,32 +120,39 @@ func (p *probe) Run(pc, end exec.PC) bool {
 	return p.picked || certain
 }
 
-func (p *probe) runApart(insts, loads int64) {
+// pathOf returns what a warp has run apart from the others.
+func (p *probe) pathOf(warp int) *Path {
 	if p.work.Apart == nil {
-		clear(p.apart[:len(p.block.Warps)])
+		clear(p.apart[:p.warps])
 		p.work.Apart = &p.apart
 	}
+	return &p.apart[warp%32]
+}
+
+func (p *probe) runApart(insts, loads int64) {
 	for _, m := range p.context.Active() {
-		path := &p.apart[m.Warp%32]
+		path := p.pathOf(int(m.Warp))
 		path.Insts += insts
 		path.Loads += loads
 	}
 }
 
 // End is part of simt.Probe.
-func (p *probe) End() {
+func (p *probe) End() { p.endBlock(p.block.Live == 0) }
+
+func (p *probe) endBlock(finished bool) {
 	switch {
 	case !p.profiler.followsBlocks:
-	case p.block.Live == 0:
-		p.seen.Blocks.add(p.block.Index, len(p.block.Warps), &p.work)
+	case finished:
+		p.seen.Blocks.add(p.index, p.warps, &p.work)
 	default:
 		kept := p.work
 		if kept.Apart != nil {
 			kept.Apart = new([32]Path)
-			copy(kept.Apart[:], p.apart[:len(p.block.Warps)])
+			copy(kept.Apart[:], p.apart[:p.warps])
 		}
 		p.profiler.mutex.Lock()
-		p.profiler.unfinished[p.block.Index] = &kept
+		p.profiler.unfinished[p.index] = &kept
 		p.profiler.mutex.Unlock()
 	}
 }

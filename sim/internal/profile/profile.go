@@ -28,9 +28,11 @@ const maxExtents = 8
 
 // Profiler gathers the sightings of a grid.
 type Profiler struct {
-	grid *simt.Grid
-	code []exec.Inst
-	gap  int64
+	code   []exec.Inst
+	blocks int64 // of the grid
+	// basicBlocks gives stats.Profile.BasicBlocks.
+	basicBlocks func(counts []exec.Count) []int64
+	gap         int64
 	// followsBlocks is false if only the sample of accesses is wanted.
 	followsBlocks bool
 	// accessesBefore and loadsBefore count, at each PC, the memory instructions before it, and those that wait for the memory system.
@@ -52,9 +54,14 @@ func New(grid *simt.Grid, earlier *Sightings) *Profiler {
 
 // NewSampler returns a profiler that looks at one run of instructions in so many, and does not follow blocks.
 func NewSampler(grid *simt.Grid, gap int64, earlier *Sightings) *Profiler {
-	code := grid.Launch.Program.Code
+	p := newProfiler(grid.Launch.Program.Code, grid.Blocks, gap, earlier)
+	p.basicBlocks = p.straightRuns
+	return p
+}
+
+func newProfiler(code []exec.Inst, blocks, gap int64, earlier *Sightings) *Profiler {
 	p := &Profiler{
-		grid: grid, code: code, gap: gap, earlier: earlier, unfinished: map[int64]*BlockWork{},
+		blocks: blocks, code: code, gap: gap, earlier: earlier, unfinished: map[int64]*BlockWork{},
 		accessesBefore: make([]int32, len(code)), loadsBefore: make([]int32, len(code)),
 	}
 	for pc := range len(code) - 1 {
@@ -151,7 +158,7 @@ func (p *Profiler) Profile(counts []exec.Count) *stats.Profile {
 	return profile
 }
 
-func (p *Profiler) basicBlocks(counts []exec.Count) (executions []int64) {
+func (p *Profiler) straightRuns(counts []exec.Count) (executions []int64) {
 	targets := make([]bool, len(p.code))
 	targets[0] = true
 	for pc := range counts {

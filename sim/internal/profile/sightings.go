@@ -38,9 +38,9 @@ func (s *Sightings) add(other *Sightings) {
 }
 
 // MemoryInstructions lists the PCs of Sightings.ByInstruction.
-func MemoryInstructions(p *exec.Program) (pcs []exec.PC) {
-	for pc := range exec.PC(len(p.Code) - 1) {
-		if p.Code[pc].Class == exec.Memory {
+func MemoryInstructions(code []exec.Inst) (pcs []exec.PC) {
+	for pc := range exec.PC(len(code) - 1) {
+		if code[pc].Class == exec.Memory {
 			pcs = append(pcs, pc)
 		}
 	}

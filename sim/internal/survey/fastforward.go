@@ -3,8 +3,6 @@ package survey
 import (
 	"math"
 	"slices"
-
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 const (
@@ -18,16 +16,16 @@ const (
 
 // residency is the launch's blocks in flight, between windows.
 type residency struct {
-	resident  [][]*simt.Block // by core, oldest first
+	resident  [][]Block // by core, oldest first
 	perCore   int
 	blockWork float64 // warp instructions
 	long      bool    // so that their age matters
 	turn      int     // the core whose blocks are running
 }
 
-func (s *Survey) exhausted() bool { return s.grid.Next == s.grid.Blocks }
+func (s *Survey) exhausted() bool { return s.grid.Started() == s.blocks }
 
-func (s *Survey) undispatchedWork() float64 { return float64(s.grid.Blocks-s.grid.Next) * s.blockWork }
+func (s *Survey) undispatchedWork() float64 { return float64(s.blocks-s.grid.Started()) * s.blockWork }
 
 // wave is the work of a full set of usual blocks.
 func (s *Survey) wave() float64 { return s.blockWork * float64(s.perCore*len(s.resident)) }
@@ -39,7 +37,7 @@ func (s *Survey) liveWarps() (warps int) {
 	return warps
 }
 
-func warpsOf(blocks []*simt.Block) (live int) {
+func warpsOf(blocks []Block) (live int) {
 	for _, b := range blocks {
 		live += b.LiveWarps()
 	}
@@ -63,7 +61,7 @@ func (s *Survey) placeStaggered() {
 	inFlight := s.grid.TakeBlocks()
 	// The functional engine may hold more than fit.
 	for ; len(inFlight) > s.perCore*len(s.resident); inFlight = inFlight[1:] {
-		for b := inFlight[0]; b.Live != 0 && s.grid.Fault() == nil; {
+		for b := inFlight[0]; b.LiveWarps() != 0 && !s.grid.Failed(); {
 			s.grid.RunBlock(b, maxStepWork)
 		}
 		s.grid.RetireBlock(inFlight[0])
@@ -92,12 +90,12 @@ func (s *Survey) stepFastForward() {
 	cycles, warm := s.stepCycles()
 	// Otherwise the caches keep what they have. Stale lines are about as dirty as the true ones, and a table that is used throughout is still there.
 	if warm {
-		s.grid.Watcher = s.warmer
+		s.grid.Warm(func() int { return s.turn })
 	}
 	for core := range s.resident {
 		s.runCore(core, cycles)
 	}
-	s.grid.Watcher = nil
+	s.grid.Warm(nil)
 	if work := float64(s.grid.Total().Warps - before.Warps); thin {
 		s.leg.ThinWork += work
 		s.leg.ThinCycles += cycles
@@ -114,7 +112,7 @@ func (s *Survey) stepFastForward() {
 
 // rate is a core's. While there are blocks to dispatch, all cores count as full: how many of a short
 // block's warps are live depends more on how it is run than on how busy the core is.
-func (s *Survey) rate(blocks []*simt.Block) float64 {
+func (s *Survey) rate(blocks []Block) float64 {
 	if !s.exhausted() {
 		return s.FullRate
 	}
@@ -158,7 +156,7 @@ func (s *Survey) stepCycles() (cycles float64, warm bool) {
 	return cycles, ahead-cycles*rate <= warmWork
 }
 
-func (s *Survey) weights(blocks []*simt.Block) (sum, heaviest float64) {
+func (s *Survey) weights(blocks []Block) (sum, heaviest float64) {
 	for age, b := range blocks {
 		weight := s.Pace.weight(age) * float64(b.LiveWarps())
 		sum, heaviest = sum+weight, max(heaviest, weight)
@@ -179,9 +177,9 @@ func (s *Survey) runCore(core int, cycles float64) {
 		exact := work * s.Pace.weight(age) * float64(blocks[age].LiveWarps()) / weights
 		share := int64(exact)
 		s.Spare[core] += exact - float64(share)
-		for blocks[age] != nil && s.grid.Fault() == nil {
+		for blocks[age] != nil && !s.grid.Failed() {
 			share = s.grid.RunBlock(blocks[age], share)
-			if blocks[age].Live != 0 {
+			if blocks[age].LiveWarps() != 0 {
 				break
 			}
 			s.grid.RetireBlock(blocks[age])
@@ -192,7 +190,7 @@ func (s *Survey) runCore(core int, cycles float64) {
 			}
 		}
 	}
-	blocks = slices.DeleteFunc(blocks, func(b *simt.Block) bool { return b == nil })
-	slices.SortFunc(blocks, func(a, b *simt.Block) int { return int(a.Index - b.Index) })
+	blocks = slices.DeleteFunc(blocks, func(b Block) bool { return b == nil })
+	slices.SortFunc(blocks, func(a, b Block) int { return int(a.Index() - b.Index()) })
 	s.resident[core] = blocks
 }

@@ -51,7 +51,7 @@ func (s *Survey) beginLeg() {
 	}
 	s.description = s.beginDescription(s.peekAt)
 	if s.description != nil {
-		s.grid.Profiler = s.description.sampler
+		s.grid.SampleUntimed(s.description.sampler)
 	}
 }
 
@@ -80,7 +80,8 @@ func (s *Survey) endLeg() {
 	if s.alarmed || l.ThinWork > 0 {
 		l.Signature.Locality = nil
 	}
-	s.description, s.grid.Profiler, s.legWork, s.alarmed = nil, nil, 0, false
+	s.grid.SampleUntimed(nil)
+	s.description, s.legWork, s.alarmed = nil, 0, false
 	last := len(s.Legs) - 1
 	switch follows := last >= 0 && s.Legs[last].WindowsBefore == l.WindowsBefore; {
 	case short && follows:

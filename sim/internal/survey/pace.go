@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // census is where each core and its blocks stand.
@@ -18,7 +16,7 @@ type coreCensus struct {
 }
 
 type blockCensus struct {
-	block           *simt.Block
+	block           Block
 	index, executed int64
 	warps           int
 }
@@ -27,8 +25,8 @@ func (s *Survey) takeCensus() census {
 	c := make(census, len(s.engine.SMs))
 	for i, core := range s.engine.SMs {
 		c[i].issued = core.Issued
-		for _, b := range s.engine.BlocksOn(s.open.kernel, i) {
-			c[i].blocks = append(c[i].blocks, blockCensus{b, b.Index, b.Executed(), b.LiveWarps()})
+		for _, b := range s.grid.BlocksOn(s.open.kernel, i) {
+			c[i].blocks = append(c[i].blocks, blockCensus{b, b.Index(), b.Executed(), b.LiveWarps()})
 			c[i].warps += b.LiveWarps()
 		}
 		slices.SortFunc(c[i].blocks, func(a, b blockCensus) int { return int(a.index - b.index) })

@@ -16,7 +16,7 @@ func windowAt(at int64, cyclesPerInst float64, work Signature) *window {
 
 // surveyOf has legs of 100 instructions of one kind from each window to the next.
 func surveyOf(work Signature, windows ...*window) *Survey {
-	s := &Survey{grid: &simt.Grid{}, progress: progress{Windows: windows}}
+	s := &Survey{grid: &ptxLaunch{Grid: &simt.Grid{}}, progress: progress{Windows: windows}}
 	for i := 1; i < len(windows); i++ {
 		for at := windows[i-1].End; at < windows[i].Start; at += 100 {
 			s.Legs = append(s.Legs, leg{WindowsBefore: i, Start: at, FullWork: 100, Signature: work})

@@ -6,8 +6,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
+	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
 // saved is a survey between two legs. Its layout belongs to one version of the sampling method.
@@ -26,7 +25,7 @@ func (s *Survey) Suspend() ([]byte, error) {
 	state := saved{Progress: s.progress, Resident: make([][]savedBlock, len(s.resident))}
 	for core, blocks := range s.resident {
 		for _, b := range blocks {
-			state.Resident[core] = append(state.Resident[core], savedBlock{b.Index, b.Held()})
+			state.Resident[core] = append(state.Resident[core], savedBlock{b.Index(), b.Held()})
 		}
 	}
 	s.grid.GiveBack(slices.Concat(s.resident...))
@@ -36,7 +35,7 @@ func (s *Survey) Suspend() ([]byte, error) {
 var errMisfit = errors.New("the saved survey does not fit its launch")
 
 // Resume goes on with a suspended survey, exactly as that would have.
-func Resume(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan, data []byte) (*Survey, error) {
+func Resume(e *timing.Engine, gpu *config.GPU, grid Launch, f config.Footprint, plan *Plan, data []byte) (*Survey, error) {
 	var state saved
 	if err := codec.Unmarshal(data, &state); err != nil {
 		return nil, err
@@ -46,9 +45,9 @@ func Resume(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprin
 	if len(state.Resident) != len(s.resident) || len(s.Spare) != len(s.resident) || slices.Contains(s.Windows, nil) {
 		return nil, errMisfit
 	}
-	blocks := map[int64]*simt.Block{}
+	blocks := map[int64]Block{}
 	for _, b := range grid.TakeBlocks() {
-		blocks[b.Index] = b
+		blocks[b.Index()] = b
 	}
 	for core, resident := range state.Resident {
 		for _, kept := range resident {

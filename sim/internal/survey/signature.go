@@ -112,7 +112,7 @@ func (s *Survey) beginDescription(warpInsts float64) *description {
 	// Short work is looked at more often, so that its signature is as steady as that of long work.
 	const instsPerGap = 1 << 14
 	gap := min(int64(1)<<bits.Len64(uint64(warpInsts/instsPerGap)), profile.UsualGap)
-	return &description{sampler: profile.NewSampler(s.grid, gap, nil), counts: s.grid.Counts(), total: s.grid.Total()}
+	return &description{sampler: s.grid.NewSampler(gap), counts: s.grid.Counts(), total: s.grid.Total()}
 }
 
 // describe gives the signature so far, which is unknown for nil.

@@ -14,9 +14,8 @@ import (
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
-	"github.com/warpsim/warpsim/sim/internal/exec/simt"
-	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
 	"github.com/warpsim/warpsim/sim/internal/stats"
+	"github.com/warpsim/warpsim/sim/internal/timing"
 )
 
 const (
@@ -50,11 +49,12 @@ type Plan struct {
 
 // Survey is one pass over a launch.
 type Survey struct {
-	plan      Plan
-	engine    *timed.Engine
-	grid      *simt.Grid
-	footprint config.Footprint
-	warmer    *timed.Warmer
+	plan   Plan
+	engine *timing.Engine
+	grid   Launch
+	// The grid has so many blocks, of so many warps.
+	blocks     int64
+	blockWarps int
 
 	residency
 	open *openWindow // that is being timed
@@ -95,26 +95,26 @@ type progress struct {
 	TimedThreadInsts int64
 }
 
-func newSurvey(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
-	s := &Survey{plan: *plan, engine: e, grid: grid, footprint: f, warmer: e.Warmer(grid, f)}
+func newSurvey(e *timing.Engine, gpu *config.GPU, grid Launch, f config.Footprint, plan *Plan) *Survey {
+	s := &Survey{plan: *plan, engine: e, grid: grid}
+	s.blocks, s.blockWarps = grid.Size()
 	s.perCore, _ = gpu.BlocksPerCore(f)
-	s.resident = make([][]*simt.Block, gpu.Core.Count)
-	s.blockWork = max(float64(plan.WarpInsts)/float64(grid.Blocks), 1)
-	s.long = s.blockWork > float64(longBlock*plan.Length*int64(grid.Launch.Warps()))
-	s.warmer.SM = func(*simt.Block) int { return s.turn }
+	s.resident = make([][]Block, gpu.Core.Count)
+	s.blockWork = max(float64(plan.WarpInsts)/float64(s.blocks), 1)
+	s.long = s.blockWork > float64(longBlock*plan.Length*int64(s.blockWarps))
 	return s
 }
 
 // New begins a survey on an engine that times nothing. The grid may have begun.
-func New(e *timed.Engine, gpu *config.GPU, grid *simt.Grid, f config.Footprint, plan *Plan) *Survey {
+func New(e *timing.Engine, gpu *config.GPU, grid Launch, f config.Footprint, plan *Plan) *Survey {
 	s := newSurvey(e, gpu, grid, f, plan)
 	s.progress = progress{Planned: slices.Clone(plan.At), Began: grid.Total().Warps, Spare: make([]float64, len(s.resident)), FullRate: 1}
 	s.EndTimed = s.long || plan.Until > 0
-	if grid.Next == 0 {
-		s.LaunchCycles = float64(gpu.Launch.LatencyOf(plan.Queueing, grid.Blocks))
+	if grid.Started() == 0 {
+		s.LaunchCycles = float64(gpu.Launch.LatencyOf(plan.Queueing, s.blocks))
 	}
 	// The start is like no other part: the GPU fills, L2 holds what came before, and it decides how long blocks drift apart.
-	if grid.Next == 0 {
+	if grid.Started() == 0 {
 		s.openWindow(atStart)
 	} else {
 		s.placeStaggered()

@@ -56,7 +56,7 @@ func (s *Survey) isBrief(why reason) bool { return why == thinnedOut || why == a
 
 // capacity is the warps of a full GPU.
 func (s *Survey) capacity() int64 {
-	return min(s.grid.Blocks, int64(s.perCore*len(s.resident))) * int64(s.grid.Launch.Warps())
+	return min(s.blocks, int64(s.perCore*len(s.resident))) * int64(s.blockWarps)
 }
 
 // spanWork is the usual warp instructions of a span on a full GPU.
@@ -99,12 +99,7 @@ func (s *Survey) openWindow(why reason) {
 		o.locality = s.Legs[last].Signature.Locality
 	}
 	s.Doubt = 0
-	o.kernel = s.engine.Start(s.grid, &timing.Terms{Footprint: s.footprint})
-	for core, blocks := range s.resident {
-		for _, b := range blocks {
-			s.engine.Place(o.kernel, b, core)
-		}
-	}
+	o.kernel = s.grid.StartTiming(s.resident)
 	o.totals = span{o.kernel.ReadyAt, done.Warps}
 	s.open = o
 	o.census = s.takeCensus()
@@ -114,19 +109,14 @@ func (s *Survey) openWindow(why reason) {
 func (s *Survey) beginSpan() {
 	o := s.open
 	o.present, o.description = &timedSpan{}, s.beginDescription(float64(s.plan.Length*o.warps))
-	if o.description == nil {
-		return
-	}
-	for sm := range s.resident {
-		s.engine.Observe(sm, o.description.sampler.SampleSM(sm))
+	if o.description != nil {
+		s.grid.SampleTimed(o.description.sampler)
 	}
 }
 
 func (s *Survey) endSpan() {
 	o := s.open
-	for sm := range s.resident {
-		s.engine.Observe(sm, nil)
-	}
+	s.grid.SampleTimed(nil)
 	o.present.signature, o.present.counters = s.endDescription(o.description), s.engine.Measure(o.kernel).Counters
 	s.engine.MeasureFromNow()
 	o.spans = append(o.spans, o.present)
@@ -230,9 +220,9 @@ func (s *Survey) closeWindow() {
 	census := s.open.census
 	s.EndTimed = s.EndTimed || s.workBeforeEnd() <= 0
 	s.open = nil
-	s.engine.Withdraw()
+	s.grid.Withdraw()
 	for _, b := range s.grid.TakeBlocks() {
-		if b.Live == 0 {
+		if b.LiveWarps() == 0 {
 			s.grid.RetireBlock(b)
 		}
 	}

@@ -29,7 +29,15 @@ func (b *Block) access(s *pack.Stream, in *step, sink program.AddressSink) {
 	if a.Space == program.Local {
 		a.Offset = -(first/sass.WindowBytes*sass.WindowBytes + b.grid.localBase())
 	}
-	sink.Add(a)
+	b.tell(s, sink)
+}
+
+// tell passes on the addresses that have just been restated.
+func (b *Block) tell(s *pack.Stream, sink program.AddressSink) {
+	if b.at.observer != nil {
+		b.at.observer.Accessed(b.code.pcOf[s.ID], &b.at.told)
+	}
+	sink.Add(&b.at.told)
 }
 
 // signal follows the addresses of an instruction that may have to do with mbarriers.
@@ -54,7 +62,7 @@ func (b *Block) copyInBulk(s *pack.Stream, in *step, sink program.AddressSink) {
 	for sectors := range slices.Chunk(c.Sectors, program.WarpSize) {
 		count := copy(lanes[:], sectors)
 		*a = program.Addresses{Space: program.Global, Size: config.SectorBytes, Lanes: uint32(uint64(1)<<count - 1), Wide: lanes}
-		sink.Add(a)
+		b.tell(s, sink)
 	}
 	if in.signal == sass.CompletesCopy && c.Bytes > 0 {
 		b.mbarriers.postpone(signal{Address: offsetOf(c.Mbarrier), Bytes: -int64(c.Bytes)})

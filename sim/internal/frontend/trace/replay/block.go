@@ -87,6 +87,9 @@ func (b *Block) advance(s *pack.Stream, count int32) {
 	b.executed += int64(count)
 	b.at.executed.Warps += int64(count)
 	b.at.executed.Threads += int64(count) * int64(bits.OnesCount32(s.Mask))
+	if b.at.tally != nil {
+		b.at.tally.add(s.ID, count, s.Mask)
+	}
 	if err := s.Advance(count); err != nil {
 		b.check(err)
 	}

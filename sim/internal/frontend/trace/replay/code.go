@@ -79,6 +79,12 @@ func Compile(g *config.GPU, f *pack.File) (*Code, error) {
 	return c, nil
 }
 
+// PCOf returns the place in the code of the instruction with an ID.
+func (c *Code) PCOf(id pack.ID) program.PC { return c.pcOf[id] }
+
+// AccessSize is the bytes that each lane of an access moves.
+func (c *Code) AccessSize(pc program.PC) uint64 { return c.steps[pc].size }
+
 func kernelOf(f *pack.File) sass.Kernel {
 	names := make([]string, len(f.Entries))
 	for id := range names {

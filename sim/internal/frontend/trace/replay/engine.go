@@ -19,6 +19,14 @@ func (g *Grid) StartTiming(e *timing.Engine, terms *timing.Terms) *timing.Kernel
 	return k
 }
 
+// Observer is told of the accesses that one SM makes, on that SM's host thread.
+type Observer interface {
+	Accessed(pc program.PC, addresses *program.Addresses)
+}
+
+// Observe gives an SM an observer, or none if that is nil.
+func (g *Grid) Observe(sm int, o Observer) { g.places[sm].observer = o }
+
 // Warmer is a Watcher that passes a grid's accesses through the caches of an idle engine.
 type Warmer struct {
 	// SM says where a block runs. At first, blocks are dealt out by their index.

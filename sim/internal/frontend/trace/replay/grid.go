@@ -3,7 +3,6 @@ package replay
 import (
 	"cmp"
 	"maps"
-	"math/bits"
 	"slices"
 	"sync"
 
@@ -15,8 +14,8 @@ import (
 type Grid struct {
 	// Blocks counts them all, Next those that have been taken, and Done those that have been retired.
 	Blocks, Next, Done int64
-	// Watcher, unless it is nil, is told what blocks do while they are not timed.
-	Watcher Watcher
+	// These two, unless they are nil, are told what blocks do while they are not timed.
+	Warmer, Profiler Watcher
 
 	id       int
 	file     *pack.File
@@ -25,7 +24,7 @@ type Grid struct {
 	inFlight map[int64]*Block
 	spare    []*Block
 	round    round
-	sink     watcherSink
+	audience audience
 	// places has one for each SM, and then one for the blocks that are on none.
 	places []place
 
@@ -36,6 +35,9 @@ type Grid struct {
 // place is what the blocks that one host thread runs at a time share.
 type place struct {
 	executed pack.Count
+	// tally is nil until somebody asks for it.
+	tally    tally
+	observer Observer
 	decoded  pack.Addresses
 	bulkCopy pack.BulkCopy
 	told     program.Addresses
@@ -54,6 +56,9 @@ func (g *Grid) untimed() *place { return &g.places[len(g.places)-1] }
 // Code returns the grid's.
 func (g *Grid) Code() *Code { return g.code }
 
+// Warps counts those of a block.
+func (g *Grid) Warps() int { return g.file.Header.Warps() }
+
 // Finished reports whether every block has been retired.
 func (g *Grid) Finished() bool { return g.Done == g.Blocks }
 
@@ -66,49 +71,6 @@ func (g *Grid) fail(err error) {
 
 // Failure returns what was found to be wrong with the trace while it was replayed. A block that fails just ends.
 func (g *Grid) Failure() error { return g.failure }
-
-// Total counts the instructions so far.
-func (g *Grid) Total() (total pack.Count) {
-	for i := range g.places {
-		total.Add(g.places[i].executed)
-	}
-	return total
-}
-
-// Counts gives the executions so far of each instruction. The file has those of the whole launch, so nothing
-// is counted on the way. Before the launch has finished, this has to read all that is left of it.
-func (g *Grid) Counts() []pack.Count {
-	counts := make([]pack.Count, len(g.code.Entries))
-	for pc, entry := range g.code.Entries {
-		counts[pc] = entry.Executed
-	}
-	// By ID, how much more is left of it than of the one before. That makes a run two additions.
-	rises := make([]pack.Count, len(counts)+1)
-	noteLeft := func(b *Block) {
-		b.load()
-		for warp := range b.streams.Warps {
-			g.fail(b.streams.Warps[warp].EachRun(func(first pack.ID, count int32, mask uint32) {
-				lanes := int64(bits.OnesCount32(mask))
-				rises[first].Add(pack.Count{Warps: 1, Threads: lanes})
-				rises[first+count].Add(pack.Count{Warps: -1, Threads: -lanes})
-			}))
-		}
-	}
-	for _, b := range g.inFlight {
-		noteLeft(b)
-	}
-	var later Block
-	for index := g.Next; index < g.Blocks && g.failure == nil; index++ {
-		later.reset(g, index)
-		noteLeft(&later)
-	}
-	var left pack.Count
-	for id, pc := range g.code.pcOf {
-		left.Add(rises[id])
-		counts[pc].Add(pack.Count{Warps: -left.Warps, Threads: -left.Threads})
-	}
-	return counts
-}
 
 // InFlight lists the blocks that have been taken and not retired, by index.
 func (g *Grid) InFlight() []*Block {

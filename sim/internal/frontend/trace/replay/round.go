@@ -3,6 +3,7 @@ package replay
 import (
 	"slices"
 
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
 )
 
@@ -29,7 +30,7 @@ type round struct {
 type Limit struct{ ThreadInsts, Blocks int64 }
 
 // RoundBlocks is how many blocks a round has.
-func (g *Grid) RoundBlocks() int64 { return int64(roundWarps / g.file.Header.Warps()) }
+func (g *Grid) RoundBlocks() int64 { return int64(roundWarps / g.Warps()) }
 
 // BetweenRounds reports whether the grid stands where it would however it was stopped.
 func (g *Grid) BetweenRounds() bool { return len(g.inFlight) == 0 && g.Next >= g.round.End }
@@ -38,7 +39,7 @@ func (g *Grid) BetweenRounds() bool { return len(g.inFlight) == 0 && g.Next >= g
 func (g *Grid) RunRound(limit Limit) {
 	if g.BetweenRounds() {
 		g.round = round{End: min(g.Next+g.RoundBlocks(), g.Blocks), Turn: g.Next}
-		if g.Watcher == nil && g.passRound(limit) {
+		if g.Warmer == nil && g.Profiler == nil && g.passRound(limit) {
 			return
 		}
 	}
@@ -57,14 +58,14 @@ func (g *Grid) RunRound(limit Limit) {
 		if g.takeTurn(blocks[place], limit.ThreadInsts-done.Threads) {
 			place++
 		}
-		done.Add(pack.Count{Warps: g.untimed().executed.Warps - before.Warps, Threads: g.untimed().executed.Threads - before.Threads})
+		done.Add(exec.Count{Warps: g.untimed().executed.Warps - before.Warps, Threads: g.untimed().executed.Threads - before.Threads})
 	}
 }
 
 // takeTurn runs a block, for up to so many thread instructions, and reports whether its turn is over.
 func (g *Grid) takeTurn(b *Block, threadInsts int64) (over bool) {
 	if g.round.Until == 0 {
-		g.round.Turn, g.round.Until = b.index, b.executed+turnInsts*int64(g.file.Header.Warps())
+		g.round.Turn, g.round.Until = b.index, b.executed+turnInsts*int64(g.Warps())
 	}
 	b.run(g.round.Until-b.executed, threadInsts)
 	if b.live != 0 && b.executed < g.round.Until {

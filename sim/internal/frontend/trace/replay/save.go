@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/frontend/trace/pack"
 )
 
@@ -12,7 +13,7 @@ type SavedGrid struct {
 	// Digest is that of the trace.
 	Digest   [16]byte     `cbor:"digest"`
 	Next     int64        `cbor:"next"`
-	Executed pack.Count   `cbor:"executed"`
+	Executed exec.Count   `cbor:"executed"`
 	Round    round        `cbor:"round,omitzero"`
 	Blocks   []SavedBlock `cbor:"blocks,omitempty"`
 }
@@ -55,7 +56,7 @@ func (g *Grid) Restore(saved *SavedGrid) error {
 		return errMisfit
 	}
 	g.Next, g.Done, g.round = saved.Next, saved.Next-int64(len(saved.Blocks)), saved.Round
-	g.untimed().executed = saved.Executed
+	g.untimed().executed = pack.Count{Warps: saved.Executed.Warps, Threads: saved.Executed.Threads}
 	for i := range saved.Blocks {
 		block := &saved.Blocks[i]
 		if block.Index < 0 || block.Index >= g.Next || g.inFlight[block.Index] != nil || !g.newBlock(block.Index).restore(block) {

@@ -19,32 +19,33 @@ type Watcher interface {
 	Access(warp int, pc program.PC, addresses *program.Addresses)
 }
 
-// watcherSink passes the addresses of one instruction to a watcher, if there is one.
-type watcherSink struct {
-	watcher Watcher
-	warp    int
-	pc      program.PC
+// audience is the watchers of the block that runs. It passes them the addresses of an instruction of one warp.
+type audience struct {
+	watchers []Watcher
+	warp     int
+	pc       program.PC
 }
 
-func (s *watcherSink) Add(addresses *program.Addresses) {
-	if s.watcher != nil {
-		s.watcher.Access(s.warp, s.pc, addresses)
+func (a *audience) Add(addresses *program.Addresses) {
+	for _, w := range a.watchers {
+		w.Access(a.warp, a.pc, addresses)
 	}
 }
-
-// PCOf returns the place in the code of the instruction with an ID.
-func (c *Code) PCOf(id pack.ID) program.PC { return c.pcOf[id] }
 
 // run takes a block through so many more warp instructions, or until it has executed so many thread instructions.
 // Its warps take turns, each up to its next access or barrier. That follows from its state alone, so stopping changes nothing.
 func (b *Block) run(warpInsts, threadInsts int64) {
-	watcher := b.grid.Watcher
-	b.at = b.grid.untimed()
+	g := b.grid
+	b.at = g.untimed()
 	b.load()
 	b.mbarriers.deliverAll()
-	if watcher != nil {
-		watcher.BeginTurn(b)
-		defer watcher.EndTurn(b)
+	g.audience.watchers = g.audience.watchers[:0]
+	for _, w := range [...]Watcher{g.Warmer, g.Profiler} {
+		if w != nil {
+			g.audience.watchers = append(g.audience.watchers, w)
+			w.BeginTurn(b)
+			defer w.EndTurn(b)
+		}
 	}
 	start := b.at.executed
 	for b.live != 0 {
@@ -57,12 +58,12 @@ func (b *Block) run(warpInsts, threadInsts int64) {
 		}
 		_, ready := b.Warps()
 		b.turn = (b.turn + bits.TrailingZeros32(bits.RotateLeft32(ready, -b.turn))) % program.WarpSize
-		b.step(watcher, min(warpsLeft, (threadsLeft-1)/program.WarpSize+1))
+		b.step(&g.audience, min(warpsLeft, (threadsLeft-1)/program.WarpSize+1))
 	}
 }
 
 // step takes the warp whose turn it is through one instruction, or through up to so many that only have to be counted.
-func (b *Block) step(watcher Watcher, most int64) {
+func (b *Block) step(a *audience, most int64) {
 	warp := b.turn
 	s := &b.streams.Warps[warp]
 	first, mask := s.ID, s.Mask
@@ -74,8 +75,8 @@ func (b *Block) step(watcher Watcher, most int64) {
 		if in.signal == sass.Waits && b.mustWait(warp, in) {
 			return
 		}
-		count, b.grid.sink = 1, watcherSink{watcher, warp, pc}
-		b.execute(warp, in, &b.grid.sink)
+		count, a.warp, a.pc = 1, warp, pc
+		b.execute(warp, in, a)
 		b.mbarriers.deliverAll()
 	} else {
 		b.advance(s, count)
@@ -83,8 +84,8 @@ func (b *Block) step(watcher Watcher, most int64) {
 			b.synchronise(warp)
 		}
 	}
-	if watcher != nil {
-		watcher.Executed(warp, first, count, mask)
+	for _, w := range a.watchers {
+		w.Executed(warp, first, count, mask)
 	}
 }
 
@@ -99,6 +100,7 @@ func (g *Grid) StartBlock() *Block {
 func (g *Grid) RunBlock(b *Block, warpInsts int64) (unused int64) {
 	waited := min(b.held, warpInsts)
 	b.held -= waited
+	g.round = round{}
 	before := b.executed
 	b.run(warpInsts-waited, math.MaxInt64)
 	return warpInsts - waited - (b.executed - before)
