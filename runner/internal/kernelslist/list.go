@@ -60,6 +60,20 @@ func Find(path string) (file string, found bool) {
 	return path, false
 }
 
+// NameOf is what to call the traces that Find has found, by an absolute path. Accel-Sim's own lie in PROGRAM/ARGUMENTS/traces.
+func NameOf(file string) string {
+	dir := filepath.Dir(file)
+	switch {
+	case isKernelName(file):
+		name, _, _ := strings.Cut(filepath.Base(file), ".")
+		return name
+	case filepath.Base(dir) == "traces":
+		return filepath.Base(filepath.Dir(dir))
+	default:
+		return filepath.Base(dir)
+	}
+}
+
 // Read reads a list, and makes sure that its files are there.
 func Read(path string) (*List, error) {
 	absolute, err := filepath.Abs(path)
@@ -136,6 +150,22 @@ func (l *List) Files() (files []*sim.SASSFile) {
 		}
 	}
 	return files
+}
+
+// Identity is a text that changes whenever the traces may have. It does not depend on where they are.
+func (l *List) Identity() string {
+	var text []byte
+	for _, step := range l.Steps {
+		switch {
+		case step.File == nil:
+			text = fmt.Appendln(text, "copy", step.Address, step.Size)
+		case step.File.Size <= wholeBytes:
+			text = fmt.Appendln(text, step.File.Size, step.File.Fingerprint)
+		default:
+			text = fmt.Appendln(text, step.File.Size, step.File.Fingerprint, step.Modified)
+		}
+	}
+	return string(text)
 }
 
 // CheckUnchanged reports the first difference between the list, which a run began with, and what is on disk now.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/host"
@@ -27,16 +26,7 @@ func (s *session) createSASS(path string) (result Result, err error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return s.create(nameOfTraces(s.settings.SASS.Path), func() error { return nil })
-}
-
-// nameOfTraces is that of their directory, or of the one above if that is only called traces.
-func nameOfTraces(list string) string {
-	dir := filepath.Dir(list)
-	if filepath.Base(dir) == "traces" {
-		return filepath.Dir(dir)
-	}
-	return dir
+	return s.create(kernelslist.NameOf(s.settings.SASS.Path), func() error { return nil })
 }
 
 // RunAsAccelSim runs traces as Accel-Sim's command line says.

@@ -15,6 +15,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/gpuconfig"
 	"github.com/warpsim/warpsim/runner/internal/input"
 	"github.com/warpsim/warpsim/runner/internal/job"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/run"
@@ -33,7 +34,7 @@ type batchJob struct {
 	study.Job
 }
 
-// workload is a job file, a recording, or a program with one set of arguments.
+// workload is a job file, traces, a recording, or a program with one set of arguments.
 type workload struct {
 	*batchJob
 	label string
@@ -77,7 +78,7 @@ func Read(path string, console *report.Console) (*Planner, error) {
 func (p *Planner) workloads(j *batchJob) ([]*workload, error) {
 	switch {
 	case (j.File == "") == (j.Program == ""):
-		return nil, errors.New("give either file, a job file or a run directory, or program")
+		return nil, errors.New("give either file, a job file, a kernelslist.g or a run directory, or program")
 	case j.Out != "":
 		return nil, errors.New("out is for the whole batch, in which each cell gets a directory")
 	}
@@ -85,6 +86,8 @@ func (p *Planner) workloads(j *batchJob) ([]*workload, error) {
 	name := strings.TrimSuffix(filepath.Base(source), ".toml")
 	if name == "job" {
 		name = filepath.Base(filepath.Dir(input.Beside(p.Source, source)))
+	} else if list, found := kernelslist.Find(input.Beside(p.Source, source)); found && j.File != "" {
+		name = kernelslist.NameOf(list)
 	}
 	j.Name = cmp.Or(j.Name, name)
 	w := &workload{batchJob: j, label: j.Name, fits: func(*sim.Config) error { return nil }}
@@ -150,8 +153,15 @@ func (p *Planner) withArguments(w *workload, program *study.Program) (list []*wo
 	return list, nil
 }
 
-// readWorkload reads a job file or a recording. A job file's program becomes the table's own.
+// readWorkload reads a job file, traces or a recording. A job file's program becomes the table's own.
 func (p *Planner) readWorkload(w *workload, path string) (err error) {
+	if list, found := kernelslist.Find(path); found && !rundir.IsRun(path) {
+		traces, err := kernelslist.Read(list)
+		if err == nil {
+			w.spec.Path, w.spec.IsSASS, w.spec.Digest = list, true, study.Key(traces.Identity())
+		}
+		return err
+	}
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		if !rundir.IsComplete(disk.OS(), path) {
 			return fmt.Errorf("%s is not the directory of a finished run", path)

@@ -17,6 +17,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/batch"
 	"github.com/warpsim/warpsim/runner/internal/batch/study"
 	"github.com/warpsim/warpsim/runner/internal/input"
+	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
 	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/run"
@@ -42,7 +43,8 @@ type Spec struct {
 	Kind    Kind           `cbor:"kind,omitempty"`
 	Program *study.Program `cbor:"program,omitempty"`
 	Path    string         `cbor:"path,omitempty"`
-	// Files had Digest when the task was planned.
+	// Files had Digest when the task was planned, or else the traces at Path did, if IsSASS.
+	IsSASS bool     `cbor:"is_sass,omitempty"`
 	Files  []string `cbor:"files,omitempty"`
 	Digest string   `cbor:"digest,omitempty"`
 	// GPU, a path within the batch, and Set are those of Options, which CBOR leaves out.
@@ -177,7 +179,7 @@ func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result 
 	begun := rundir.IsRun(dir)
 	// A run directory has all that a job needs, but a program reads its own inputs.
 	if s.Digest != "" && (!begun && s.forkOf == "" || s.Program != nil) {
-		if digest, err := (study.Digests{}).Of(s.Files); err != nil {
+		if digest, err := s.digestNow(); err != nil {
 			return run.Result{}, err
 		} else if digest != s.Digest {
 			return run.Result{}, errors.New("its input files have changed since the batch was planned; run the batch again")
@@ -203,6 +205,17 @@ func (s *Spec) simulate(ctx context.Context, r *run.Runner, dir string) (result 
 	default:
 		return r.Run(ctx, s.Path, &options)
 	}
+}
+
+func (s *Spec) digestNow() (string, error) {
+	if !s.IsSASS {
+		return study.Digests{}.Of(s.Files)
+	}
+	traces, err := kernelslist.Read(s.Path)
+	if err != nil {
+		return "", err
+	}
+	return study.Key(traces.Identity()), nil
 }
 
 // enter gives the program a fresh working directory, unless it goes on in its last, and returns its standard input.
