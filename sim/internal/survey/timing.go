@@ -194,7 +194,7 @@ func (s *Survey) ending() ending {
 		return thinning
 	case s.isBrief(o.reason) && len(measured) > 0:
 		return longEnough
-	case len(measured) < fewestMeasured || o.reason != atStart && len(o.spans) < s.usualSpans():
+	case len(measured) < fewestMeasured || len(o.spans) < s.usualSpans() && !o.mayBeShort():
 		return notYet
 	case len(o.spans) >= mostSpans:
 		return longEnough
@@ -207,6 +207,15 @@ func (s *Survey) ending() ending {
 	default:
 		return longEnough
 	}
+}
+
+// mayBeShort is true of the start, whose state is exact, and of an added window that had its rate from the first span on.
+// The order of its blocks then hardly matters, as when the schedulers are the limit.
+func (o *openWindow) mayBeShort() bool {
+	const flat = 0.025
+	rate := joined(o.spans).rate()
+	differs := func(s *timedSpan) bool { return math.Abs(s.rate()/rate-1) > flat }
+	return o.reason == atStart || (o.reason == forNoise || o.reason == forPhase) && !slices.ContainsFunc(o.spans, differs)
 }
 
 // isChanging reports whether the kind of work has changed during the last three spans.
