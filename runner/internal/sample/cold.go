@@ -26,10 +26,11 @@ func (b *Basis) allowForCold(u *Unit, m *Measurement) {
 
 // warmingOrderCycles allows for a full L2 having been warmed in another order than timing would have. It then holds, and has
 // to write back, somewhat other lines, which changes a part of the launch's first cacheful of traffic to DRAM.
+// As a rule it is less dirty, because timing leaves the stores of a whole set of resident blocks until after their loads.
 func (b *Basis) warmingOrderCycles(m *Measurement) float64 {
-	const changed = 0.07
+	const changed = 0.1
 	if m.Counters.L2.Evictions == 0 {
 		return 0
 	}
-	return changed * min(float64(m.Counters.DRAM.Reads+m.Counters.DRAM.Writes)*sectorBytes, b.L2Bytes) / b.DRAMRate
+	return changed * min(float64(m.Counters.DRAM.Reads+m.Counters.DRAM.Writes)*sectorBytes, b.L2Bytes) / (usableShare * b.DRAMRate)
 }

@@ -173,7 +173,9 @@ func (b *Basis) describe(u *Unit, k *sim.KernelStats, residentShare float64) {
 // than the others'. A survey runs all at one pace between its windows, and would let that one finish early.
 func (b *Basis) canSurvey(u *Unit, k *sim.KernelStats, limits *bounds) bool {
 	p, insts := k.Profile, float64(k.WarpInsts)
-	if insts < surveyGain*endSpans*shortestSpan*b.residentWarps(u.Warps) {
+	// A few warps that run straight through their code have no steady rate, and are quickly timed whole.
+	const leastInsts = 250_000
+	if insts < max(surveyGain*endSpans*shortestSpan*b.residentWarps(u.Warps), leastInsts) {
 		return false
 	}
 	if p.Blocks == nil {
