@@ -19,7 +19,7 @@ type bench struct {
 	peer, peerConfig string
 	repeats, seeds   int
 	firstSeed        int
-	scaled           bool
+	scaled, short    bool
 	list, args       string
 	workloads        []workload
 }

@@ -29,6 +29,7 @@ func main() {
 	flag.StringVar(&b.list, "list", "", "programs: the `FILE` that has a command on each line")
 	flag.StringVar(&b.args, "args", "", "long: the `ARGUMENTS` of the workload, instead of its usual ones; host: which of resume, slots, dump, memory and traps to measure")
 	flag.BoolVar(&b.scaled, "scaled", false, "sampling, programs, long: use a tenth of the GPU and smaller workloads, so as to afford many seeds")
+	flag.BoolVar(&b.short, "short", false, "sampling, long: use those smaller workloads on the whole GPU")
 	flag.Parse()
 	if err := b.measure(flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "benchmark:", err)

@@ -21,7 +21,7 @@ func (b *bench) gpu() []string {
 }
 
 func (b *bench) sampledArgs(w workload) string {
-	if b.scaled {
+	if b.scaled || b.short {
 		return w.scaled
 	}
 	return w.huge
