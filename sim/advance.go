@@ -40,6 +40,7 @@ func (d *Device) Advance(points []Point) (reached []int, err error) {
 		return reached, nil
 	}
 	d.queue.forgetAllocations() // the host may have taken a snapshot, or changed memory
+	d.passOnHints()
 	d.run(slices.Concat(points, d.steering.regionPoints()))
 	reached = d.steering.reached(points)
 	d.reportStrays()
@@ -126,7 +127,7 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 		if !timed && (place > turn || l.grid != nil) || timed && !d.timeline.engine.Dispatcher.HasRoom() {
 			break
 		}
-		waits := l.grid == nil && !d.queue.mayStart(place)
+		waits := !d.queue.mayRun(place) && (!timed || !d.queue.mayStartEarly(place))
 		if waits && !timed {
 			break
 		}

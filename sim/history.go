@@ -26,6 +26,7 @@ type history struct {
 	Marks           marks          `cbor:"marks"`
 	Parts           stats.Parts    `cbor:"parts,omitzero"`
 	Transfers       transferState  `cbor:"transfers,omitzero"`
+	SetAside        uint64         `cbor:"set_aside,omitempty"` // of L2, for persisting lines
 	// Series has the running totals at the start of the time series' present interval, if there is one.
 	Series *stats.Region `cbor:"series,omitempty"`
 	sums

@@ -55,6 +55,9 @@ func (k *kernel) blockFootprint(gpu *config.GPU, l *Launch) (config.Footprint, e
 	registers, _ := k.registers(gpu, l)
 	f, err := gpu.Footprint(int(exec.Dim3(l.Block).Volume()), registers, config.Bytes(k.program.SharedBytes+l.DynamicShared))
 	f.Barriers = k.program.Barriers
+	if l.Hints.CarveOut != nil {
+		f = gpu.Preferring(f, *l.Hints.CarveOut)
+	}
 	return f, err
 }
 

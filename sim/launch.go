@@ -25,7 +25,8 @@ type Launch struct {
 	// Cooperative says that all its blocks run at once, so that they can wait for each other.
 	Cooperative bool `cbor:"cooperative,omitempty"`
 	// InGraph says that it is a node of a graph, which starts sooner after the work before it.
-	InGraph bool `cbor:"in_graph,omitempty"`
+	InGraph bool  `cbor:"in_graph,omitempty"`
+	Hints   Hints `cbor:"hints,omitzero"`
 	// Registers per thread decide occupancy. If 0, they are estimated.
 	Registers     int    `cbor:"registers,omitempty"`
 	RegistersFrom string `cbor:"registers_from,omitempty"`
@@ -109,7 +110,7 @@ func (q *launchQueue) queueingOf(l *Launch) config.Queueing {
 }
 
 func (l *launch) terms() *timing.Terms {
-	return &timing.Terms{Footprint: l.footprint, Queueing: l.Queueing}
+	return &timing.Terms{Footprint: l.footprint, Queueing: l.Queueing, Priority: l.Hints.Priority, Cooperative: l.Cooperative}
 }
 
 func (q *launchQueue) number(l *launch) {

@@ -20,7 +20,7 @@ type stallState struct {
 // functionalPlace is the place in the queue of the launch whose turn it is, or -1 if all that can run have given way.
 func (q *launchQueue) functionalPlace() int {
 	for place, l := range q.launches {
-		if !l.GaveWay && (place == 0 || l.grid != nil || q.mayStart(place)) {
+		if !l.GaveWay && (place == 0 || q.mayRun(place)) {
 			return place
 		}
 	}

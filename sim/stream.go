@@ -38,7 +38,7 @@ func (q *launchQueue) before(s Stream) []int {
 	for _, l := range slices.Backward(q.launches) {
 		if s.OrderedWith(l.Stream) {
 			ids = append(ids, l.ID)
-			if l.Stream.ID == s.ID {
+			if l.Stream.ID == s.ID && !l.Hints.Dependent {
 				break // it comes after all the others itself
 			}
 		}
@@ -127,4 +127,10 @@ func (q *launchQueue) mayStart(place int) bool {
 		}
 	}
 	return len(l.After) == 0
+}
+
+// mayRun is mayStart for a launch that may have started. Only a dependent one can have done so and still have to wait.
+func (q *launchQueue) mayRun(place int) bool {
+	l := q.launches[place]
+	return l.grid != nil && !l.Hints.Dependent || q.mayStart(place)
 }

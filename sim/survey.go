@@ -96,6 +96,7 @@ func (d *Device) BeginSurvey(plan *SurveyPlan, suspended []byte) (s *Surveyor, e
 		d.startGrid(l)
 	}
 	d.queue.forgetAllocations() // a snapshot may have been taken
+	d.passOnHints()
 	inner := &survey.Plan{
 		At: plan.At, Until: plan.Until, Length: plan.Length, WarmUp: plan.WarmUp, WarpInsts: plan.WarpInsts,
 		Tolerance: plan.Tolerance, Describe: plan.Describe, Usual: plan.Usual, Queueing: l.Queueing,

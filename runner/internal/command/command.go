@@ -59,6 +59,9 @@ const (
 	Occupancy  Op = "occupancy"   // Launch -> Size, in blocks on a core
 	MemoryInfo Op = "memory_info" // -> Size that is free
 
+	SetAsideL2        Op = "set_aside_l2" // Size
+	ResetPersistingL2 Op = "reset_persisting_l2"
+
 	SetLimits   Op = "set_limits"  // Limits
 	HostTime    Op = "host_time"   // Nanoseconds -> Nanoseconds: the same, or on a resume those of the first time
 	SetMark     Op = "mark"        // Mark

@@ -137,7 +137,7 @@ func (e *Executor) act(c *Command, reply *Reply) (err error) {
 	case Describe:
 		reply.Properties = PropertiesOf(e.GPU)
 	case Attribute:
-		reply.Size, err = asSize(PropertiesOf(e.GPU).Value(Property(c.Name)))
+		reply.Size, err = asSize(valueOf(e.GPU, Property(c.Name)))
 	case Occupancy:
 		reply.Size, err = asSize(d.BlocksPerCore(c.Launch))
 	case Clusters:
@@ -146,6 +146,10 @@ func (e *Executor) act(c *Command, reply *Reply) (err error) {
 		reply.Size = uint64(e.GPU.DRAM.Size) - d.Allocated()
 	case SetLimits:
 		err = d.SetLimits(*c.Limits)
+	case SetAsideL2:
+		d.SetAsideL2(c.Size)
+	case ResetPersistingL2:
+		d.ResetPersistingL2()
 	case HostTime:
 		reply.Nanoseconds = c.Nanoseconds
 	case End:

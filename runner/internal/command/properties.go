@@ -64,7 +64,16 @@ const (
 	MemoryClockKHz    Property = "memory_clock_khz"
 	MemoryBusBits     Property = "memory_bus_bits"
 	DoubleRatio       Property = "double_ratio"
+	// PersistingL2Bytes is not among Properties, whose replies old recordings hold whole.
+	PersistingL2Bytes Property = "persisting_l2_bytes"
 )
+
+func valueOf(g *sim.Config, name Property) (int, error) {
+	if name == PersistingL2Bytes {
+		return int(min(g.L2.MaxPersisting, g.L2.Size)), nil
+	}
+	return PropertiesOf(g).Value(name)
+}
 
 // Value returns a property.
 func (p *Properties) Value(name Property) (int, error) {

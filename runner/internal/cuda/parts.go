@@ -56,6 +56,7 @@ func newParts(caller *api.Caller, simulator command.Device, computeCapability in
 	p.Graphs = graphs.New(caller, gpu, p.Streams, p.Memory, p.Launcher, p.Copier)
 	p.Ranges = ranges.New(caller, gpu)
 	p.Device = device.New(caller, gpu, p.Streams, p.destroyAll)
+	p.Modules.CachePreference = &p.Device.CachePreference
 	p.Libraries = libraries.New(caller, gpu, p.Streams, p.Memory, p.Modules, p.Launcher, p.Copier)
 	return p
 }

@@ -63,7 +63,7 @@ func (h *Host) Next() (Prelude, error) {
 		switch {
 		case record.Reply.Refusal != "":
 		case c.Op == command.Launch:
-			prelude.OverlapsFrom, prelude.FilledBytes = h.launch(c.Launch.Stream), h.filledBytes
+			prelude.OverlapsFrom, prelude.FilledBytes = h.launch(c.Launch), h.filledBytes
 			return prelude, nil
 		default:
 			h.order(c)
@@ -159,8 +159,9 @@ func (h *Host) await(finished clock) {
 	}
 }
 
-func (h *Host) launch(in sim.Stream) (overlapsFrom int) {
+func (h *Host) launch(l *sim.Launch) (overlapsFrom int) {
 	h.launches++
+	in := l.Stream
 	after := h.before(in)
 	earliest := math.MaxInt
 	for _, s := range h.streams {
@@ -171,6 +172,9 @@ func (h *Host) launch(in sim.Stream) (overlapsFrom int) {
 	}
 	after[in.ID] = h.launches
 	s := h.stream(in)
+	if l.Hints.Dependent && len(s.pending) > 0 {
+		earliest = min(earliest, s.pending[len(s.pending)-1])
+	}
 	s.after, s.pending = after, append(s.pending, h.launches)
 	if earliest == math.MaxInt {
 		return 0

@@ -232,6 +232,8 @@ type L2 struct {
 	MissQueue          int  `toml:"miss_queue" range:"1,65535"`
 	WriteAllocate      bool `toml:"write_allocate"`
 	FilledByCopies     bool `toml:"filled_by_copies"`
+	// MaxPersisting is the most that a program may set aside for persisting lines.
+	MaxPersisting Bytes `toml:"max_persisting,omitzero" range:"0,17179869184"`
 }
 
 // Translation is how addresses are translated on their way out of a core. With no scheme, that takes no time.

@@ -12,16 +12,20 @@ type Footprint struct {
 	Shared    Bytes
 	// Barriers counts named barriers. The caller of [GPU.Footprint] sets it, since no rounding applies.
 	Barriers int `cbor:",omitempty"`
+	// Forgone is the shared memory that a core leaves to L1 because the kernel prefers that, if Prefers says that it has a preference.
+	// Both are those of one block, and not summed.
+	Forgone Bytes `cbor:",omitempty"`
+	Prefers bool  `cbor:",omitempty"`
 }
 
 // Plus is the footprint after another block has arrived.
 func (f Footprint) Plus(block Footprint) Footprint {
-	return Footprint{f.Warps + block.Warps, f.Registers + block.Registers, f.Shared + block.Shared, f.Barriers + block.Barriers}
+	return Footprint{Warps: f.Warps + block.Warps, Registers: f.Registers + block.Registers, Shared: f.Shared + block.Shared, Barriers: f.Barriers + block.Barriers}
 }
 
 // Minus is the footprint after a block has left.
 func (f Footprint) Minus(block Footprint) Footprint {
-	return Footprint{f.Warps - block.Warps, f.Registers - block.Registers, f.Shared - block.Shared, f.Barriers - block.Barriers}
+	return Footprint{Warps: f.Warps - block.Warps, Registers: f.Registers - block.Registers, Shared: f.Shared - block.Shared, Barriers: f.Barriers - block.Barriers}
 }
 
 // Holds reports whether a core that has set so much shared memory aside has room for blocks that together have a footprint.
@@ -86,19 +90,35 @@ func (g *GPU) BlocksPerCore(f Footprint) (blocks int, limit string) {
 	}
 	consider("threads", g.WarpsPerCore(), f.Warps)
 	consider("registers", g.Core.Registers, f.Registers)
-	consider("shared memory", int(g.Shared.Size), int(f.Shared))
+	consider("shared memory", int(g.Shared.Size-f.Forgone), int(f.Shared))
 	if g.Core.Barriers > 0 {
 		consider("barriers", g.Core.Barriers, f.Barriers)
 	}
 	return blocks, limit
 }
 
-// Split divides a core's storage for a kernel: the least shared memory that does
-// not lower its occupancy, and the L1 that is left.
+// Preferring is the footprint of a kernel that asks for a percentage of the most shared memory. As in CUDA's
+// occupancy calculator, it gets the least carve-out that has so much and also holds a block.
+func (g *GPU) Preferring(f Footprint, percent int) Footprint {
+	for _, size := range g.Shared.CarveOuts {
+		if size >= max(g.Shared.Size*Bytes(percent)/100, f.Shared) {
+			f.Forgone, f.Prefers = g.Shared.Size-size, true
+			break
+		}
+	}
+	return f
+}
+
+// Split divides a core's storage for a kernel: the shared memory that it prefers, or else the least
+// that does not lower its occupancy, and the L1 that is left.
 func (g *GPU) Split(f Footprint) (shared, l1 Bytes) {
 	blocks, _ := g.BlocksPerCore(f)
+	needed := Bytes(blocks) * f.Shared
+	if f.Prefers {
+		needed = g.Shared.Size - f.Forgone
+	}
 	for _, size := range g.Shared.CarveOuts {
-		if size >= Bytes(blocks)*f.Shared {
+		if size >= needed {
 			return size, g.L1.Size - size
 		}
 	}

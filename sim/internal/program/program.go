@@ -49,6 +49,9 @@ type Op struct {
 	Plain bool
 	// Barrier says that its warp may have to wait at it for the block's other warps.
 	Barrier bool
+	// ReleasesDependents says that its block no longer holds back a dependent launch, and AwaitsEarlier that it waits
+	// for the end of the launches that its own depends on.
+	ReleasesDependents, AwaitsEarlier bool
 	// Access matters only for the class Memory.
 	Access Access
 	// Fence says that it waits for all its warp's earlier accesses.

@@ -15,7 +15,7 @@ import (
 // report is what a step has led to.
 type report struct {
 	ticks int
-	// pause says that a kernel has got its first block, has ended or has faulted.
+	// pause says that a kernel has got its first block, has released its dependents, has ended or has faulted.
 	pause bool
 	// executed says that the front end has executed instructions outside the SMs' issue slots.
 	executed bool
@@ -142,6 +142,9 @@ func (e *Engine) takeNews() (faulted bool) {
 		}
 		e.hasNews[id] = false
 		news := &e.SMs[id].News
+		for _, k := range news.Released {
+			e.Dispatcher.InSlot(k.Slot).Holding--
+		}
 		for _, exit := range news.Exited {
 			e.Dispatcher.NoteExit(id, exit)
 		}
@@ -191,8 +194,8 @@ func (e *Engine) exchange(r *report) {
 		r.pause = r.pause || faulted
 	}
 	e.Network.ReturnCredits(e.smPhase.hasMail)
-	anyEnded := e.Dispatcher.EndEpoch(e.Cycle)
-	r.pause = r.pause || anyEnded
+	othersMayStart := e.Dispatcher.EndEpoch(e.Cycle)
+	r.pause = r.pause || othersMayStart
 }
 
 // nextActivity is the first cycle that needs a step, or wire.Never.

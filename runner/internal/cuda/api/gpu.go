@@ -127,6 +127,7 @@ func (g *GPU) send(c *command.Command) (command.Reply, error) {
 	if c.Op != command.Launch {
 		g.NonLaunches++
 	}
+	g.inDialect(c)
 	reply, err := g.device.Do(c)
 	g.Output = append(g.Output, reply.Output...)
 	return reply, g.noteFault(err)
@@ -158,6 +159,9 @@ func (g *GPU) noteFault(err error) error {
 
 // Property asks the device only once, and for no more than is needed, so that a recording suits as many GPUs as it can.
 func (g *GPU) Property(name command.Property) (int, error) {
+	if name == command.PersistingL2Bytes && g.Dialect < QueuedCopies {
+		return 0, nil
+	}
 	if value, known := g.Properties[name]; known {
 		return value, nil
 	}

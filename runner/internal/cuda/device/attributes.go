@@ -40,6 +40,7 @@ func from(name command.Property) source { return derived(name, func(n int) int {
 
 func attributes() []attribute {
 	type at = [2]int
+	const largestAccessWindow = 128<<20 - 4096
 	yes := fixed(1)
 	sinceHopper := derived(command.ComputeCapability, func(n int) int { return min(n/90, 1) })
 	list := []attribute{
@@ -66,6 +67,9 @@ func attributes() []attribute {
 		{37, at{612, 592}, 4, from(command.MemoryBusBits)},
 		{38, at{616, 596}, 4, from(command.L2Bytes)},
 		{39, at{624, 604}, 4, from(command.ThreadsPerCore)},
+		{108, at{620, 600}, 4, from(command.PersistingL2Bytes)},
+		{109, at{716, 692}, 4, derived(command.PersistingL2Bytes, func(n int) int { return min(n, 1) * largestAccessWindow })},
+		{78, at{628, 608}, 4, yes}, // streamPrioritiesSupported
 		{79, at{632, 612}, 4, yes}, // globalL1CacheSupported
 		{80, at{636, 616}, 4, yes}, // localL1CacheSupported
 		{81, at{640, 624}, 8, from(command.SharedPerCore)},

@@ -91,12 +91,18 @@ func (d *Device) properties(a api.Args) error {
 	if err != nil {
 		return err
 	}
+	ask := func(name command.Property) (int, error) {
+		if name == command.PersistingL2Bytes {
+			return d.gpu.Property(name)
+		}
+		return reply.Properties.Value(name)
+	}
 	layout := slices.Index(shim.RuntimeVersions(), d.caller.Version)
 	record := make([]byte, [...]int{1032, 1008}[layout])
 	copy(record[:nameBytes-1], reply.Properties.Name)
 	copy(record[nameBytes:], UUID())
 	for _, f := range attributes() {
-		value, err := f.value(reply.Properties.Value)
+		value, err := f.value(ask)
 		if err != nil {
 			return err
 		}

@@ -51,7 +51,10 @@ func (d *Device) SettingCalls() api.Calls {
 		"cudaGetDeviceFlags cuCtxGetFlags":                     func(a api.Args) error { return d.caller.Put32(a[0], d.Flags|mapHost) },
 		"cudaDeviceGetSharedMemConfig cuCtxGetSharedMemConfig": d.caller.Giving(fourByteBanks),
 
-		"cudaDeviceSetSharedMemConfig cuCtxSetSharedMemConfig cudaCtxResetPersistingL2Cache cuCtxResetPersistingL2Cache": api.Accept,
+		"cudaDeviceSetSharedMemConfig cuCtxSetSharedMemConfig": api.Accept,
+		"cudaCtxResetPersistingL2Cache cuCtxResetPersistingL2Cache": func(api.Args) error {
+			return d.tellL2(&command.Command{Op: command.ResetPersistingL2})
+		},
 	}
 }
 
@@ -81,8 +84,27 @@ func (d *Device) setLimit(a api.Args) error {
 			return err
 		}
 	}
+	if which == persistingL2Size && d.gpu.Dialect >= api.QueuedCopies {
+		most, err := d.gpu.Property(command.PersistingL2Bytes)
+		if err != nil {
+			return err
+		}
+		wanted[which] = min(a[1], uint64(most)) // as CUDA clamps it
+		if err := d.tellL2(&command.Command{Op: command.SetAsideL2, Size: wanted[which]}); err != nil {
+			return err
+		}
+	}
 	d.Limits = wanted
 	return nil
+}
+
+// tellL2 gives a command about persisting lines, unless the GPU has none.
+func (d *Device) tellL2(c *command.Command) error {
+	most, err := d.gpu.Property(command.PersistingL2Bytes)
+	if err == nil && most > 0 {
+		_, err = d.gpu.Do(c)
+	}
+	return err
 }
 
 // reset destroys all that the program has made.

@@ -27,6 +27,7 @@ func (g *Graphs) Record(w streams.Work, in *streams.Stream) error {
 		return api.ErrCaptureInvalidated
 	}
 	added := g.addNode(at.Capture.Graph, w, at.Tails)
+	added.Hints = in.Hints
 	g.StreamPlaces[in] = place{at.Capture, []*node{added}}
 	return nil
 }

@@ -122,7 +122,7 @@ func (g *Graphs) update(e *executable, a api.Args) error {
 	}
 	e.Plan.Defaults = fresh.Defaults
 	for i := range e.Plan.Steps {
-		e.Plan.Steps[i].Work = fresh.Steps[i].Work
+		e.Plan.Steps[i].Work, e.Plan.Steps[i].Hints = fresh.Steps[i].Work, fresh.Steps[i].Hints
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type plan struct {
 type step struct {
 	Node     uint64 // its handle
 	Work     streams.Work
+	Hints    streams.Hints
 	After    []int
 	Branch   int
 	Signals  bool // to another branch
@@ -39,7 +40,7 @@ func (g *Graphs) planOf(gr *graph) (*plan, error) {
 	p := &plan{Streams: g.streams, Defaults: slices.Clone(gr.Defaults)}
 	places, continued := map[*node]int{}, map[int]bool{}
 	for i, n := range nodes {
-		next := step{Node: n.Handle, Work: n.Work, Branch: p.Branches}
+		next := step{Node: n.Handle, Work: n.Work, Hints: n.Hints, Branch: p.Branches}
 		if c, is := n.Work.(*conditional); is {
 			next.Work, err = c.planned(p)
 		}
@@ -86,7 +87,7 @@ func (p *plan) Run(in *streams.Stream) error {
 	}
 	err = cmp.Or(err, s.Order(in, sides...))
 	for i := 0; err == nil && i < len(p.Steps); i++ {
-		err = p.submitStep(i, branches[p.Steps[i].Branch%count], signals)
+		err = p.submitStep(i, branches[p.Steps[i].Branch%count], in.Hints, signals)
 	}
 	for _, side := range sides {
 		err = cmp.Or(err, s.Order(side, in))
@@ -100,7 +101,8 @@ func (p *plan) Run(in *streams.Stream) error {
 }
 
 // submitStep puts a step after the signals of other branches that it needs, and makes its own signal.
-func (p *plan) submitStep(i int, in *streams.Stream, signals []*streams.Event) error {
+// The hints are those of the stream that the graph is launched in.
+func (p *plan) submitStep(i int, in *streams.Stream, hints streams.Hints, signals []*streams.Event) error {
 	s, this := p.Streams, &p.Steps[i]
 	for _, j := range this.After {
 		if p.Steps[j].Branch == this.Branch {
@@ -111,7 +113,7 @@ func (p *plan) submitStep(i int, in *streams.Stream, signals []*streams.Event) e
 		}
 	}
 	if !this.Disabled {
-		if err := s.Submit(asNode(this.Work), in); err != nil {
+		if err := s.Submit(launches.AsNode(this.Work, this.Hints.Over(hints)), in); err != nil {
 			return err
 		}
 	}
@@ -120,15 +122,4 @@ func (p *plan) submitStep(i int, in *streams.Stream, signals []*streams.Event) e
 	}
 	signals[i] = s.NewEvent(false)
 	return s.SubmitEvent(command.RecordEvent, signals[i], in)
-}
-
-// asNode marks a launch as one of a graph's.
-func asNode(w streams.Work) streams.Work {
-	launch, is := w.(*launches.Work)
-	if !is {
-		return w
-	}
-	marked := *launch
-	marked.Launch.InGraph = true
-	return &marked
 }

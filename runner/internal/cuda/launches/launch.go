@@ -39,6 +39,7 @@ type Request struct {
 	Arguments, Extra uint64
 	Cooperative      bool
 	Cluster          [3]uint32
+	Hints            streams.Hints
 }
 
 // Calls are those that launch a kernel.
@@ -83,12 +84,12 @@ type launchConfig struct {
 // launchAttribute is a cudaLaunchAttribute.
 type launchAttribute struct {
 	ID, _ uint32
-	Value [16]uint32
+	Value streams.AttributeValue
 }
 
 // readConfig returns what a cudaLaunchConfig_t asks for, and its stream.
 func (l *Launcher) readConfig(pointer uint64) (request *Request, stream uint64, err error) {
-	// These attributes would change a result. The others are hints, or allow an overlap that is never promised.
+	// These attributes would change a result.
 	const cooperative, clusterSize, programmaticEvent, completionEvent, deviceUpdatable = 2, 4, 7, 12, 13
 	config, err := api.Read[launchConfig](l.caller, pointer)
 	if err != nil {
@@ -103,11 +104,16 @@ func (l *Launcher) readConfig(pointer uint64) (request *Request, stream uint64, 
 	for _, attribute := range attributes {
 		switch attribute.ID {
 		case cooperative:
-			request.Cooperative = attribute.Value[0] != 0
+			request.Cooperative = uint32(attribute.Value[0]) != 0
 		case clusterSize:
-			request.Cluster = [3]uint32(attribute.Value[:])
+			request.Cluster = [3]uint32{uint32(attribute.Value[0]), uint32(attribute.Value[0] >> 32), uint32(attribute.Value[1])}
 		case programmaticEvent, completionEvent, deviceUpdatable:
-			return nil, 0, l.gpu.Unsupported(fmt.Sprintf("with attribute %d", attribute.ID))
+			err = l.gpu.Unsupported(fmt.Sprintf("with attribute %d", attribute.ID))
+		default:
+			err = request.Hints.Put(l.gpu, attribute.ID, attribute.Value)
+		}
+		if err != nil {
+			return nil, 0, err
 		}
 	}
 	return request, config.Stream, nil
@@ -170,7 +176,7 @@ func (l *Launcher) Prepare(r *Request) (streams.Work, error) {
 		return nil, l.gpu.Refuse(api.ErrInvalidValue, "%s may have %d bytes of dynamic shared memory, not %d; as on a GPU, "+
 			"more needs cudaFuncSetAttribute with cudaFuncAttributeMaxDynamicSharedMemorySize", k.Name, k.MostDynamicShared(), r.Shared)
 	}
-	w := &Work{Launcher: l, Launch: *k.Launch(r.Shape), Kernel: k, Handle: r.Kernel}
+	w := &Work{Launcher: l, Launch: *l.modules.Launch(k, r.Shape), Kernel: k, Handle: r.Kernel, Hints: r.Hints}
 	w.Launch.Cooperative = r.Cooperative
 	w.Launch.Cluster, err = l.modules.ClusterOf(k, r.Cluster)
 	if err != nil {
@@ -195,7 +201,7 @@ func (l *Launcher) Prepare(r *Request) (streams.Work, error) {
 
 // PrepareOwn is Prepare for a kernel that warpsim has generated, whose arguments are packed already.
 func (l *Launcher) PrepareOwn(k *modules.Kernel, size modules.Shape, params []byte) (streams.Work, error) {
-	w := &Work{Launcher: l, Launch: *k.Launch(size), Kernel: k, Handle: k.Module.Handles[k.Name]}
+	w := &Work{Launcher: l, Launch: *l.modules.Launch(k, size), Kernel: k, Handle: k.Module.Handles[k.Name]}
 	w.Launch.Params = bytes.Clone(params)
 	return w, l.memory.ExposeArguments(w.Launch.Params)
 }
@@ -237,6 +243,19 @@ type Work struct {
 	Launch   sim.Launch
 	Kernel   *modules.Kernel
 	Handle   uint64 // of the kernel
+	// Hints are its own, which come before those of its stream.
+	Hints streams.Hints
+}
+
+// AsNode returns any work as a node of a graph. A launch gets some hints, where it has none of its own.
+func AsNode(w streams.Work, hints streams.Hints) streams.Work {
+	launch, is := w.(*Work)
+	if !is {
+		return w
+	}
+	node := *launch
+	node.Launch.InGraph, node.Hints = true, launch.Hints.Over(hints)
+	return &node
 }
 
 func init() { saved.Register[Work]("launch") }
@@ -249,7 +268,7 @@ func (w *Work) Run(in *streams.Stream) error {
 	}
 	launch := w.Launch
 	launch.Stream = in.Stream
-	launch.InGraph = launch.InGraph && l.gpu.Dialect >= api.QueuedCopies
+	w.Hints.Over(in.Hints).ApplyTo(&launch.Hints)
 	if err := l.gpu.Tell(&command.Command{Op: command.Launch, Launch: &launch, Structs: w.Kernel.Structs}); err != nil {
 		return err
 	}

@@ -65,7 +65,7 @@ func (m *Modules) ClustersAtOnce(k *Kernel, shape Shape, cluster [3]uint32) (int
 	if shape.Shared > uint64(k.MostDynamicShared()) {
 		return 0, nil
 	}
-	launch := k.Launch(shape)
+	launch := m.Launch(k, shape)
 	launch.Cluster = cluster
 	reply, err := m.gpu.Do(&command.Command{Op: command.Clusters, Launch: launch})
 	return int(reply.Size), err

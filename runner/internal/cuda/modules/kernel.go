@@ -32,8 +32,8 @@ type Kernel struct {
 	Structs   []sim.Param
 	Registers fatbin.Registers
 
-	DynamicShared, CarveOut int // as the program has set them
-	Cluster                 ClusterSettings
+	DynamicShared, CarveOut, CachePreference int // as the program has set them
+	Cluster                                  ClusterSettings
 }
 
 func newKernel(module *Module, nameAddress uint64, name string) *Kernel {
@@ -46,11 +46,30 @@ type Shape struct {
 	Shared      uint64 // dynamic
 }
 
-// Launch describes a launch of the kernel, which has no arguments yet.
-func (k *Kernel) Launch(size Shape) *sim.Launch {
+// Launch describes a launch of a kernel, which has no arguments yet.
+func (m *Modules) Launch(k *Kernel, size Shape) *sim.Launch {
 	return &sim.Launch{
 		Module: k.Module.Instance.Number, Symbol: k.Name, Grid: size.Grid, Block: size.Block, DynamicShared: int(size.Shared),
 		Registers: k.Registers.Count, RegistersFrom: k.Registers.From, StackBytes: k.Registers.StackBytes,
+		Hints: sim.Hints{CarveOut: m.preferredCarveOut(k)},
+	}
+}
+
+// preferredCarveOut is the percentage that the program has asked for, or that the kernel's or else the device's cache preference stands for.
+func (m *Modules) preferredCarveOut(k *Kernel) *int {
+	const preferShared, preferL1, preferEqual = 1, 2, 3
+	if k.CarveOut != unset {
+		return new(k.CarveOut)
+	}
+	switch cmp.Or(k.CachePreference, *m.CachePreference) {
+	case preferShared:
+		return new(100)
+	case preferL1:
+		return new(0)
+	case preferEqual:
+		return new(50)
+	default:
+		return nil
 	}
 }
 
@@ -123,14 +142,21 @@ func (m *Modules) KernelCalls() api.Calls {
 		"cudaFuncGetName cuFuncGetName":           m.ofKernel(1, m.kernelName),
 		"cudaFuncGetParamInfo cuFuncGetParamInfo": m.ofKernel(0, m.kernelParam),
 
-		"cudaFuncSetAttribute cuFuncSetAttribute cudaKernelSetAttributeForDevice":                         m.ofKernel(0, m.setKernelAttribute),
-		"cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig cuFuncSetCacheConfig cuFuncSetSharedMemConfig": m.setKernelCache,
+		"cudaFuncSetAttribute cuFuncSetAttribute cudaKernelSetAttributeForDevice": m.ofKernel(0, m.setKernelAttribute),
+		"cudaFuncSetCacheConfig cuFuncSetCacheConfig":                             m.setKernelCache,
+		"cudaFuncSetSharedMemConfig cuFuncSetSharedMemConfig": func(a api.Args) error {
+			_, err := m.Kernels.Get(a[0], api.ErrInvalidDeviceFunction)
+			return cmp.Or(err, api.Choose(new(int), a[1], LastCachePreference))
+		},
 	}
 }
 
 func (m *Modules) setKernelCache(a api.Args) error {
-	_, err := m.Kernels.Get(a[0], api.ErrInvalidDeviceFunction)
-	return cmp.Or(err, api.Choose(new(int), a[1], LastCachePreference))
+	k, err := m.Kernels.Get(a[0], api.ErrInvalidDeviceFunction)
+	if err != nil {
+		return err
+	}
+	return api.Choose(&k.CachePreference, a[1], LastCachePreference)
 }
 
 func (m *Modules) kernelName(k *Kernel, a api.Args) error { return m.caller.PutKept(a[0], k.Name) }

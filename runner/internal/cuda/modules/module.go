@@ -20,6 +20,8 @@ type Modules struct {
 	memory *memory.Memory
 	// capability is that of the GPU on which the run began. It decides which PTX is taken.
 	capability int
+	// CachePreference points at the device's, once that part has been made.
+	CachePreference *int `saved:"-"`
 
 	Registered map[uint64]*Module
 	Loaded     api.Table[Module]

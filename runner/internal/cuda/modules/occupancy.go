@@ -23,7 +23,7 @@ func (m *Modules) occupancy(k *Kernel, threads int, dynamicShared uint64) (int, 
 	if threads > k.Resources.MaxThreads || dynamicShared > uint64(k.MostDynamicShared()) {
 		return 0, nil
 	}
-	launch := k.Launch(Shape{Block: [3]uint32{uint32(threads), 1, 1}, Shared: dynamicShared})
+	launch := m.Launch(k, Shape{Block: [3]uint32{uint32(threads), 1, 1}, Shared: dynamicShared})
 	reply, err := m.gpu.Do(&command.Command{Op: command.Occupancy, Launch: launch})
 	return int(reply.Size), err
 }

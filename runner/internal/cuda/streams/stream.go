@@ -134,13 +134,16 @@ func (s *Streams) OfStream(handle func(*Stream, api.Args) error) api.Handler {
 // Calls are those about streams and callbacks.
 func (s *Streams) Calls() api.Calls {
 	return api.Calls{
-		"cudaStreamCreate": api.WithZero(1, s.create),
-		// There is one priority, to which any other is clamped, as on a GPU without them.
-		"cudaStreamCreateWithFlags cudaStreamCreateWithPriority cuStreamCreate cuStreamCreateWithPriority": s.create,
+		"cudaStreamCreate":                                        api.WithZero(1, api.WithZero(2, s.create)),
+		"cudaStreamCreateWithFlags cuStreamCreate":                api.WithZero(2, s.create),
+		"cudaStreamCreateWithPriority cuStreamCreateWithPriority": s.create,
 		"cudaDeviceGetStreamPriorityRange cuCtxGetStreamPriorityRange": func(a api.Args) error {
-			return cmp.Or(api.Offer(s.caller, a[0], int32(0)), api.Offer(s.caller, a[1], int32(0)))
+			return cmp.Or(api.Offer(s.caller, a[0], int32(0)), api.Offer(s.caller, a[1], highestPriority(s.gpu)))
 		},
-		"cudaStreamGetPriority cuStreamGetPriority cudaStreamGetDevice cuStreamGetDevice": s.OfStream(func(_ *Stream, a api.Args) error {
+		"cudaStreamGetPriority cuStreamGetPriority": s.OfStream(func(in *Stream, a api.Args) error {
+			return s.caller.Put32(a[1], in.Hints.Priority())
+		}),
+		"cudaStreamGetDevice cuStreamGetDevice": s.OfStream(func(_ *Stream, a api.Args) error {
 			return s.caller.Put32(a[1], 0)
 		}),
 		"cudaStreamGetFlags cuStreamGetFlags": s.OfStream(func(in *Stream, a api.Args) error {
@@ -167,7 +170,11 @@ func (s *Streams) create(a api.Args) error {
 	if flags > nonBlocking {
 		return api.ErrInvalidValue
 	}
-	return api.Put(s.caller, a[0], s.Handles.Add(s.NewStream(flags == nonBlocking)))
+	made := s.NewStream(flags == nonBlocking)
+	if int32(a[2]) != 0 {
+		_ = made.Hints.Put(s.gpu, priority, AttributeValue{a[2]}) // any priority is valid
+	}
+	return api.Put(s.caller, a[0], s.Handles.Add(made))
 }
 
 func (s *Streams) destroy(a api.Args) error {

@@ -22,6 +22,7 @@ type Cache struct {
 	Unused []model.Sectors
 	// Written stands in for Tags.written if lines are not of the usual size. See writtenKey.
 	Written map[uint64]wire.ByteMask
+	Marks   marks
 
 	geometry    geometry
 	prefetcher  model.Prefetcher
@@ -210,7 +211,7 @@ func (c *Cache) allocate(found lookup, access *model.Access, counters *stats.Cac
 		way = c.Tags.addWay(set)
 	} else {
 		lines := c.Tags.ofSet(set)
-		way = c.replacement.Victim(set, lines)
+		way = c.victim(set, lines)
 		if way == model.None {
 			return absent, Blocked
 		}
@@ -280,6 +281,7 @@ func (c *Cache) Fill(id MSHR, sectors int, now int64) []wire.Ticket {
 func (c *Cache) Reset(ways int) {
 	c.Ways = ways
 	clear(c.Written)
+	c.ClearMarks()
 	for set, used := range c.Tags.used {
 		if used > 0 {
 			c.Tags.used[set] = 0

@@ -6,6 +6,7 @@ package dispatch
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -78,7 +79,10 @@ func (d *Dispatcher) Start(launch program.Launch, code *sm.Code, terms *Terms, n
 	k.ID, k.Footprint = launch.Shape().ID, terms.Footprint
 	k.Bind(launch, code)
 	k.Ended = k.Finished()
-	if taken, _ := launch.Progress(); taken == 0 {
+	k.Priority, k.Cooperative = terms.Priority, terms.Cooperative
+	taken, retired := launch.Progress()
+	k.Holding = launch.Shape().Blocks - retired
+	if taken == 0 {
 		k.ReadyAt += d.gpu.Launch.LatencyOf(terms.Queueing, launch.Shape().Blocks)
 	}
 	for d.InSlot(k.Slot) != nil {
@@ -134,7 +138,9 @@ func (d *Dispatcher) Run(end int64) (reached int64, began bool) {
 	return end, false
 }
 
-// tick places blocks in one cycle, those of older kernels first.
+// tick places blocks in one cycle, those of more urgent kernels first, and among equals those of older ones.
+// While a kernel has blocks that find no room, less urgent ones get none, or their small blocks could starve it.
+// A cooperative kernel is exempt, since it may never give up its room without the rest of its blocks.
 func (d *Dispatcher) tick(now int64) (began bool) {
 	left := min(d.gpu.Launch.BlocksPerCycle, d.Pace.allows(now))
 	if left == 0 {
@@ -142,9 +148,13 @@ func (d *Dispatcher) tick(now int64) (began bool) {
 		return false
 	}
 	d.NextAt = wire.Never
-	for _, k := range d.Kernels {
+	waiting := math.MaxInt // the priority of the most urgent kernel that has blocks left
+	for _, k := range d.byPriority() {
 		if k.ReadyAt > now {
 			d.NextAt = min(d.NextAt, k.ReadyAt)
+			continue
+		}
+		if k.Priority > waiting && !k.Cooperative {
 			continue
 		}
 		isNew := k.FirstBlockAt == NotYet
@@ -155,8 +165,19 @@ func (d *Dispatcher) tick(now int64) (began bool) {
 			began = began || isNew
 			d.NextAt = now + 1
 		}
+		if k.HasBlocks() {
+			waiting = min(waiting, k.Priority)
+		}
 	}
 	return began
+}
+
+func (d *Dispatcher) byPriority() []*Kernel {
+	moreUrgent := func(a, b *Kernel) int { return cmp.Compare(a.Priority, b.Priority) }
+	if slices.IsSortedFunc(d.Kernels, moreUrgent) {
+		return d.Kernels
+	}
+	return slices.SortedStableFunc(slices.Values(d.Kernels), moreUrgent)
 }
 
 // place offers a kernel's blocks to the scheduler, up to a number, and returns how many it placed.
@@ -210,8 +231,9 @@ func (d *Dispatcher) NoteExit(from int, exit sm.Exit) {
 	e.Used = e.Used.Plus(exit.Kernel.Footprint)
 }
 
-// EndEpoch takes in the epoch's news, given the first cycle of the next. It reports whether a kernel has ended.
-func (d *Dispatcher) EndEpoch(next int64) (anyEnded bool) {
+// EndEpoch takes in the epoch's news, given the first cycle of the next.
+// It reports whether a kernel has ended, or has released its dependents.
+func (d *Dispatcher) EndEpoch(next int64) (othersMayStart bool) {
 	for i := range d.Exits {
 		if e := &d.Exits[i]; len(e.Cycles) > 0 {
 			ledger := &d.Ledger[i]
@@ -223,10 +245,11 @@ func (d *Dispatcher) EndEpoch(next int64) (anyEnded bool) {
 		}
 	}
 	for _, k := range d.Kernels {
-		k.Ended = k.Finished()
-		anyEnded = anyEnded || k.Ended
+		releases := k.Holding == 0 && !k.Released
+		k.Ended, k.Released = k.Finished(), k.Holding == 0
+		othersMayStart = othersMayStart || k.Ended || releases
 	}
-	return anyEnded
+	return othersMayStart
 }
 
 // schedulerView is the model.SMs that the dispatcher shows its scheduler.

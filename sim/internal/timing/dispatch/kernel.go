@@ -14,6 +14,10 @@ const NotYet = -1
 type Terms struct {
 	Footprint config.Footprint
 	Queueing  config.Queueing
+	// Priority is lower for a more urgent launch.
+	Priority int
+	// Cooperative says that its blocks wait for each other.
+	Cooperative bool
 }
 
 // Kernel is a launch that is being timed.
@@ -26,6 +30,12 @@ type Kernel struct {
 	LeftAt int64
 	// Ended says that the dispatcher has heard that all its blocks have left.
 	Ended bool
+	// Holding counts the blocks that hold back a dependent launch, and Released says that it has heard that none does.
+	Holding  int64
+	Released bool
+	// These two are those of its Terms.
+	Priority    int
+	Cooperative bool
 	// EarlierInsts are the thread instructions that it ran before it was last measured from.
 	EarlierInsts int64
 	// Waiting has the indices of blocks that had begun when timing took over, and are not on an SM yet.

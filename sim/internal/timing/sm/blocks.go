@@ -39,6 +39,8 @@ type blockSlot struct {
 	Since int64
 	// ArrivedAt is when it came, or when measuring began if that was later.
 	ArrivedAt int64
+	// Released says that it no longer holds back a dependent launch.
+	Released bool
 
 	kernel *Kernel
 	block  program.Block
@@ -60,6 +62,8 @@ type Assignment struct {
 
 // News is what an SM tells the rest of the GPU after a step.
 type News struct {
+	// Released has the kernel of each block that has ceased to hold back a dependent launch.
+	Released []*Kernel
 	Exited   []Exit
 	Departed []Departure
 	// Faulted says that the front end has reported a fault, in the cycle FaultedAt.
@@ -81,10 +85,12 @@ type Departure struct {
 }
 
 // Any reports whether there is any news.
-func (n *News) Any() bool { return len(n.Exited)+len(n.Departed) > 0 || n.Faulted }
+func (n *News) Any() bool { return len(n.Released)+len(n.Exited)+len(n.Departed) > 0 || n.Faulted }
 
 // Clear forgets it.
-func (n *News) Clear() { *n = News{Exited: n.Exited[:0], Departed: n.Departed[:0]} }
+func (n *News) Clear() {
+	*n = News{Released: n.Released[:0], Exited: n.Exited[:0], Departed: n.Departed[:0]}
+}
 
 func (s *SM) noteFault(now int64) {
 	s.News.Faulted, s.News.FaultedAt = true, now
@@ -158,7 +164,7 @@ func (s *SM) admit(a *Assignment, now int64) {
 		}
 	}
 	if live == 0 { // only a block that comes from a checkpoint
-		s.News.Exited = append(s.News.Exited, Exit{At: now, Kernel: k})
+		s.noteExit(b, now)
 		b.EndAt = now + 1
 		r.NextAt = min(r.NextAt, b.EndAt)
 	}
@@ -201,9 +207,22 @@ func (s *SM) finishWarp(w *warp, now int64) {
 	w.subCore.Live &^= w.bit()
 	b.Live &^= 1 << w.InBlock
 	if b.Live == 0 {
-		s.News.Exited = append(s.News.Exited, Exit{At: now, Kernel: b.kernel})
+		s.noteExit(b, now)
 	}
 	s.endPending(b, max(now+1+int64(s.core.PipelineOverhead), w.Scoreboard.writtenAt()))
+}
+
+// noteExit follows the exit of a block's last warp.
+func (s *SM) noteExit(b *blockSlot, now int64) {
+	s.News.Exited = append(s.News.Exited, Exit{At: now, Kernel: b.kernel})
+	s.releaseDependents(b)
+}
+
+func (s *SM) releaseDependents(b *blockSlot) {
+	if !b.Released {
+		b.Released = true
+		s.News.Released = append(s.News.Released, b.kernel)
+	}
 }
 
 // endPending notes that one of the things that a block waits for ends in a later cycle.

@@ -63,8 +63,11 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 	if o.rest.isBulkCopy {
 		sink = s.Async.Copier.begin()
 	}
-	outcome := w.block.Issue(int(w.InBlock), w.PC, uint64(now)+s.step.ClockOffset, sink)
-	c.Behind &^= w.bit()
+	outcome := program.Outcome{Event: program.Held}
+	if !w.kernel.AwaitsEarlier || !o.rest.AwaitsEarlier {
+		outcome = w.block.Issue(int(w.InBlock), w.PC, uint64(now)+s.step.ClockOffset, sink)
+		c.Behind &^= w.bit()
+	}
 	switch outcome.Event {
 	case program.Held:
 		w.LoadedAt = s.step.EpochEnd
@@ -82,6 +85,9 @@ func (c *subCore) issueThroughFrontEnd(w *warp, o *op, now int64) (goesOn bool) 
 		s.tellIssue(w, lanes, now)
 	}
 	c.book(w, o, now)
+	if o.rest.ReleasesDependents {
+		s.releaseDependents(&s.Residents.Blocks[w.Block])
+	}
 	if o.rest.Copies.Commits {
 		w.commit(o.rest.Copies.Queue)
 	}

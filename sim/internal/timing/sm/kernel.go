@@ -12,6 +12,8 @@ type Kernel struct {
 	// Slot tells it from the other kernels that are running.
 	Slot      uint8
 	Footprint config.Footprint
+	// AwaitsEarlier says that it depends on launches that have not ended. It changes only between two epochs.
+	AwaitsEarlier bool
 	// Earlier has, for each instruction, what was counted before the host threads' counters were last gathered.
 	Earlier []stats.Instruction
 	// Ops is the same for each operation.

@@ -124,6 +124,9 @@ func opOf(p *exec.Program, listed *assembler.Op) program.Op {
 func describeInstruction(op *program.Op, p *exec.Program, in *exec.Inst) {
 	op.Barrier = in.Flow == exec.Wait
 	op.Fence = in.Class == exec.Fence
+	if in.Syntax.Opcode == "griddepcontrol" {
+		op.ReleasesDependents, op.AwaitsEarlier = hasModifier(in, "launch_dependents"), hasModifier(in, "wait")
+	}
 	op.Copies = program.Copies{Starts: in.Async.Copies, Commits: in.Async.Commits, Waits: in.Drains && in.Class != exec.Fence, Age: in.Async.Age}
 	for _, r := range in.Writes {
 		op.Source.Results = append(op.Source.Results, p.Registers[r].Name)

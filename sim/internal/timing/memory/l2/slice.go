@@ -65,6 +65,8 @@ type Slice struct {
 	writeMode                         cache.WriteMode
 	sectorTime, atomicTime, writeTime wire.Time
 	prefetching                       wire.Request
+	windows                           []launchWindow
+	persistingWays                    int
 }
 
 // fill is some sectors that are on their way to an MSHR.
@@ -201,6 +203,9 @@ func (s *Slice) lookUp(r *wire.Request, counters *stats.Cache) model.Outcome {
 	}
 	if result.Outcome == cache.Blocked {
 		return cache.Blocked
+	}
+	if len(s.windows) > 0 {
+		s.applyWindow(r)
 	}
 
 	if result.Ready != 0 && r.Tag != wire.NoTag {

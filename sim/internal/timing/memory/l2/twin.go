@@ -31,6 +31,7 @@ func (s *Slice) fetchForTwin(r *wire.Request, sectors model.Sectors, mshr cache.
 	r.Access.Sectors = sectors
 	present := s.Cache.Install(r.InSlice, &r.Access, 0)
 	r.Access.Sectors = asked
+	s.applyWindow(r)
 	if present != 0 {
 		s.passToTwin(mshr, uint8(present.Count()), r.Access.Cycle)
 	}

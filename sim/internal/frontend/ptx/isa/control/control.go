@@ -78,8 +78,8 @@ func setRegisterLimit(d *decode.Decoder) {
 	d.Inst.Class = exec.Control
 }
 
-// gridDependency is griddepcontrol. A launch never starts before those that it depends on have ended, as CUDA allows,
-// so there is nothing to wait for.
+// gridDependency is griddepcontrol. It computes nothing: only the timing model starts a launch before those that it
+// depends on have ended, and that holds its warps here.
 func gridDependency(d *decode.Decoder) {
 	d.Need("launch_dependents", "wait")
 	d.Inst.Class = exec.Control
