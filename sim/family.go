@@ -36,7 +36,7 @@ func (ld *loader) childOf(shape *exec.ChildShape, params []byte) (*launch, error
 	if err != nil {
 		return nil, err
 	}
-	k, err := m.kernel(symbol, ld.vector)
+	k, err := m.kernel(symbol, ld.vector, ld.gpu.TensorSums)
 	if err != nil {
 		return nil, err
 	}

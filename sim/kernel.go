@@ -21,7 +21,7 @@ type kernel struct {
 	races       raceHistory
 }
 
-func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error) {
+func (m *loadedModule) kernel(symbol string, vector *lanes.Set, sums config.TensorSums) (*kernel, error) {
 	if k := m.kernels[symbol]; k != nil {
 		return k, nil
 	}
@@ -29,7 +29,7 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set) (*kernel, error)
 	if !found {
 		return nil, fmt.Errorf("%w: %s has no kernel %s", ErrBadArgument, m.syntax.Name, symbol)
 	}
-	program, err := lower.Kernel(m.syntax, m.syntax.Function(symbol), m, vector)
+	program, err := lower.Kernel(m.syntax, m.syntax.Function(symbol), m, vector, sums)
 	if err != nil {
 		return nil, ptxError{err}
 	}

@@ -128,7 +128,7 @@ func (ld *loader) resolve(l *launch) error {
 	if err != nil {
 		return err
 	}
-	l.kernel, err = m.kernel(l.Symbol, ld.vector)
+	l.kernel, err = m.kernel(l.Symbol, ld.vector, ld.gpu.TensorSums)
 	if err != nil {
 		return err
 	}

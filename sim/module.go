@@ -85,7 +85,7 @@ func (m *Module) Kernel(symbol string) (Signature, bool) {
 // CheckLaunch reports what would stop a launch of one of the module's kernels on a GPU. It ignores l.Module.
 func (m *Module) CheckLaunch(gpu *Config, l *Launch) error {
 	trial := loadedModule{Module: m}
-	k, err := trial.kernel(l.Symbol, lanes.Portable())
+	k, err := trial.kernel(l.Symbol, lanes.Portable(), gpu.TensorSums)
 	if err == nil {
 		_, err = k.footprint(gpu.model(), l)
 	}

@@ -29,7 +29,7 @@ func (ld *loader) findKernel(module int, symbol string) (*kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	return m.kernel(symbol, ld.vector)
+	return m.kernel(symbol, ld.vector, ld.gpu.TensorSums)
 }
 
 // Resources describes a kernel of a module that has been loaded.

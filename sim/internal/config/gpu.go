@@ -15,6 +15,8 @@ type GPU struct {
 	// Probe names a mechanism that watches every SM and partition, if there is one.
 	Probe        string  `toml:"probe,omitempty"`
 	ProbeOptions Options `toml:"probe_options"`
+	// TensorSums is the only key that changes what a kernel computes. With none it is DoubleSums.
+	TensorSums TensorSums `toml:"tensor_sums,omitempty" enum:",double,volta,ampere,hopper,blackwell"`
 
 	Launch           Launch           `toml:"launch"`
 	Copy             Copy             `toml:"copy,omitempty"`

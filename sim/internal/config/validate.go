@@ -72,7 +72,7 @@ func (p *problems) checkTags(key string, tag reflect.StructTag, value reflect.Va
 		p.unless(x >= least && x <= most, key, "%v is not from %s to %s", value, low, high)
 	}
 	if words := tag.Get("enum"); words != "" {
-		p.unless(slices.Contains(strings.Split(words, ","), value.String()), key, "%q is not one of %s", value, strings.ReplaceAll(words, ",", ", "))
+		p.unless(slices.Contains(strings.Split(words, ","), value.String()), key, "%q is not one of %s", value, strings.ReplaceAll(strings.TrimPrefix(words, ","), ",", ", "))
 	}
 }
 

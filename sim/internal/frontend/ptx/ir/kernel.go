@@ -3,6 +3,7 @@
 package ir
 
 import (
+	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
@@ -18,9 +19,10 @@ const (
 
 // Kernel is a linked kernel on its way to becoming a Program.
 type Kernel struct {
-	Link     *link.Kernel
-	Program  *exec.Program
-	Routines *lanes.Set
+	Link       *link.Kernel
+	Program    *exec.Program
+	Routines   *lanes.Set
+	TensorSums config.TensorSums
 	// Values starts with the program's registers, in their order.
 	Values []ValueInfo
 	Drafts []Draft // by PC

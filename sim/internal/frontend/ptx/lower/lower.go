@@ -2,6 +2,8 @@
 package lower
 
 import (
+	"cmp"
+
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
@@ -15,12 +17,13 @@ import (
 )
 
 // Kernel compiles a kernel of a module, for a set of vector routines.
-func Kernel(module *ptx.Module, kernel *ptx.Function, loader link.Loader, routines *lanes.Set) (*exec.Program, error) {
+func Kernel(module *ptx.Module, kernel *ptx.Function, loader link.Loader, routines *lanes.Set, sums config.TensorSums) (*exec.Program, error) {
 	linked, err := link.Link(module, kernel, loader)
 	if err != nil {
 		return nil, err
 	}
 	k := ir.New(linked, routines)
+	k.TensorSums = cmp.Or(sums, config.DoubleSums)
 	for function := range linked.Functions {
 		if err := decodeFunction(k, function); err != nil {
 			return nil, err

@@ -37,10 +37,11 @@ func quadProducts(d *decode.Decoder, p *product, rowMajorA, rowMajorB bool) {
 				lane := i % lanes.WarpSize
 				row, column := quadAccumulator(p.c, lane, i/lanes.WarpSize)
 				sum := scalar.Double(c.Doubles(&s.Src[8+i/lanes.WarpSize], m)[lane])
-				for k := range 4 {
-					sum = math.FMA(element(s.Src, rowMajorA, lane&12, row, k), element(s.Src[4:], !rowMajorB, lane&12, column, k), sum)
+				var x, y [4]float64
+				for k := range x {
+					x[k], y[k] = element(s.Src, rowMajorA, lane&12, row, k), element(s.Src[4:], !rowMajorB, lane&12, column, k)
 				}
-				sums[lane>>2&3][row][column] = sum
+				sums[lane>>2&3][row][column] = p.addFour(sum, &x, &y)
 			}
 			for i := range perLane * lanes.WarpSize {
 				lane := i % lanes.WarpSize
@@ -50,6 +51,16 @@ func quadProducts(d *decode.Decoder, p *product, rowMajorA, rowMajorB bool) {
 		}
 	})
 	writeAccumulator(d, p, results)
+}
+
+func (p *product) addFour(sum float64, x, y *[4]float64) float64 {
+	if p.adder != nil {
+		return p.adder.dot(sum, x[:], y[:])
+	}
+	for k := range x {
+		sum = math.FMA(x[k], y[k], sum)
+	}
+	return sum
 }
 
 // quadAccumulator is where a lane's element i lies in C or D.

@@ -37,7 +37,7 @@ type blockScale struct {
 	factors, firstByte, holder ir.Value
 }
 
-func takeBlockScales(d *decode.Decoder, p *product, kind string, sparse bool) {
+func takeBlockScales(d *decode.Decoder, p *product, kind string) {
 	d.Need("block_scale")
 	blocks := 2
 	switch kind {
@@ -56,7 +56,7 @@ func takeBlockScales(d *decode.Decoder, p *product, kind string, sparse bool) {
 	}
 	t := d.TakeType(ptx.UE8M0, ptx.UE4M3)
 	first := 4
-	if sparse {
+	if p.sparse {
 		first += 2
 	}
 	take := func(i, tilesDown int) *blockScale {

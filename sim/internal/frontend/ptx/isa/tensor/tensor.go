@@ -28,8 +28,11 @@ type product struct {
 	rounding   fp.Rounding // of doubles
 	logic      string      // of single bits: xor or and
 	saturate   bool        // integers
+	sparse     bool
 	// scaleA and scaleB are nil unless the product is block-scaled.
 	scaleA, scaleB *blockScale
+	// adder is nil if its sums are done in double precision.
+	adder *adder
 }
 
 func takeShape(d *decode.Decoder, p *product) {
@@ -79,12 +82,12 @@ func beginProduct(d *decode.Decoder, p *product) bool {
 			d.Fail("those types do not go together")
 		}
 	}
+	chooseAdder(d, p)
 	return !d.Failed()
 }
 
 func matrixMultiply(d *decode.Decoder) {
-	var p product
-	sparse := d.TakeOneOf("sp", "sp::ordered_metadata") != ""
+	p := product{sparse: d.TakeOneOf("sp", "sp::ordered_metadata") != ""}
 	d.WholeWarp()
 	takeShape(d, &p)
 	rowMajorA := d.Need("row", "col") == "row"
@@ -95,14 +98,14 @@ func matrixMultiply(d *decode.Decoder) {
 	p.b = takeMultiplicand(d, kind)
 	p.c = d.TakeType(accumulatorTypes()...)
 	if strings.HasPrefix(kind, "kind::mx") {
-		takeBlockScales(d, &p, kind, sparse)
+		takeBlockScales(d, &p, kind)
 	}
 	typesSuit := beginProduct(d, &p)
 	switch depth := registersFor(tileRows*p.k, p.a); {
 	case !typesSuit:
-	case sparse && rowMajorA && !rowMajorB:
+	case p.sparse && rowMajorA && !rowMajorB:
 		sparseProduct(d, &p)
-	case !sparse && p.a == ptx.F16 && p.m == 8 && p.n == 8 && p.k == 4:
+	case !p.sparse && p.a == ptx.F16 && p.m == 8 && p.n == 8 && p.k == 4:
 		quadProducts(d, &p, rowMajorA, rowMajorB)
 	case !rowMajorA || rowMajorB || p.m != 8 && p.m != 16 || p.n != 8 || depth < 1 || depth > 4 || registersFor(tileRows*(p.k-1), p.a) == depth:
 		d.Fail("that shape or layout is not supported for .%s", p.a)
@@ -114,6 +117,10 @@ func matrixMultiply(d *decode.Decoder) {
 // accumulate reads C, adds A times B, and writes D. The manual leaves the order of the sums and
 // their rounding open. These are done in double precision, in which each product is exact.
 func accumulate(d *decode.Decoder, p *product, a, b []ir.Value) {
+	if p.adder != nil {
+		alignedProduct(d, p, a, b)
+		return
+	}
 	if whole, supported := wholeProductOf(d.Routines, p, len(a)); supported {
 		whole.emit(d, a, b)
 		return

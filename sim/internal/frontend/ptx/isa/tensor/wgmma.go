@@ -45,7 +45,7 @@ func warpgroupMatrix(d *decode.Decoder) {
 		d.WaitForGroups()
 	default:
 		d.WholeWarp()
-		w := warpgroupProduct{sparse: d.Take("sp")}
+		w := warpgroupProduct{product: product{sparse: d.Take("sp")}}
 		w.takeTypes(d)
 		if !d.Failed() {
 			w.takeOperands(d)
@@ -56,7 +56,6 @@ func warpgroupMatrix(d *decode.Decoder) {
 // warpgroupProduct is one wgmma.mma_async.
 type warpgroupProduct struct {
 	product
-	sparse      bool
 	layout      sparsity
 	negated     bool
 	left, right sharedMatrix
@@ -92,7 +91,7 @@ func (w *warpgroupProduct) takeTypes(d *decode.Decoder) {
 	share.m = warpRows
 	share.k = stored
 	beginProduct(d, &share)
-	w.saturate = share.saturate
+	w.saturate, w.adder = share.saturate, share.adder
 	w.left = sharedMatrix{name: "A", t: w.a, unpack: unpackerFor(w.a), depth: stored}
 	w.right = sharedMatrix{name: "B", t: w.b, unpack: unpackerFor(w.b), depth: depth}
 }
@@ -175,7 +174,7 @@ func (w *warpgroupProduct) run(s *exec.Step, c *exec.Context) {
 			return
 		}
 		accumulates := t.Read(w.accumulates) != 0
-		if c.Launch.Program.Routines.AccumulateTile != nil && w.d == ptx.F32 && !w.sparse {
+		if c.Launch.Program.Routines.AccumulateTile != nil && w.d == ptx.F32 && !w.sparse && w.adder == nil {
 			w.multiplyInPlace(s, c, m, a, b, accumulates)
 			continue
 		}
@@ -207,6 +206,10 @@ func (w *warpgroupProduct) readA(t exec.Thread, m lanes.Member, a []float64) {
 }
 
 func (w *warpgroupProduct) multiply(c *exec.Context, m lanes.Member, a, b, sums []float64) {
+	if w.adder != nil {
+		w.multiplyAligned(a, b, sums)
+		return
+	}
 	for row := range warpRows {
 		for e := range w.left.depth {
 			k := e
