@@ -134,11 +134,7 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 		if waits || l.timed != nil {
 			continue
 		}
-		for i, p := range points {
-			if l.grid == nil && p.Unit == Start && d.queue.isLaunchOf(p, l) || timed && p.Unit == WarmUp {
-				reached = append(reached, i)
-			}
-		}
+		reached = d.queue.pointsBefore(l, timed, points)
 		if len(reached) > 0 {
 			break
 		}
@@ -152,6 +148,16 @@ func (d *Device) startLaunches(points []Point) (reached []int) {
 		l.timed = l.grid.startTiming()
 	}
 	return reached
+}
+
+// pointsBefore returns the indices of the points that lie just before the start of a launch, or of its timing.
+func (q *launchQueue) pointsBefore(l *launch, timed bool, points []Point) (indices []int) {
+	for i, p := range points {
+		if l.grid == nil && p.Unit == Start && q.isLaunchOf(p, l) || timed && p.Unit == WarmUp {
+			indices = append(indices, i)
+		}
+	}
+	return indices
 }
 
 func (d *Device) reportStrays() {

@@ -72,8 +72,13 @@ func (d *Device) passOnHints() {
 func (q *launchQueue) mayStartEarly(place int) bool {
 	l := q.launches[place]
 	holdsBack := func(earlier *launch) bool {
-		hasReleased := earlier.Stream.ID == l.Stream.ID && earlier.timed != nil && earlier.timed.Released
+		hasReleased := earlier.Stream.ID == l.Stream.ID && earlier.releasesDependents()
 		return l.Stream.OrderedWith(earlier.Stream) && !hasReleased
 	}
 	return l.Hints.Dependent && len(l.After) == 0 && !slices.ContainsFunc(q.launches[:place], holdsBack)
+}
+
+// releasesDependents never holds for a launch that may make others, which would find the cores full of warps that wait for them.
+func (l *launch) releasesDependents() bool {
+	return l.timed != nil && l.timed.Released && l.executed() != nil && !l.kernel.program.Spawns
 }

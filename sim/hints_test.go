@@ -22,7 +22,7 @@ func TestAnUrgentKernelsBlocksGoFirst(t *testing.T) {
 	t.Parallel()
 	// The first kernel has ten waves of small blocks, and the second one wave of large ones, which comes a little later.
 	endOfSecond := func(priority int) int64 {
-		r := newRig(t, gigahertzGPU("launch.latency=500"), timing(), kernelOf(sleepFor(2000)), 4).launchIn(1, 10*2*16, 128)
+		r := newRig(t, gigahertzGPU("launch.latency=500"), timing(), kernelOf(sleepFor(2000)), 4).launchApart(10*2*16, 128)
 		check(t, r.runTo(sim.Point{Unit: sim.Cycles, Count: 600}))
 		second := r.launchOf(4, 1024)
 		second.Stream.ID, second.Hints.Priority = 2, priority

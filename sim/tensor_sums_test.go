@@ -87,6 +87,7 @@ func TestEveryKindOfProductLosesWhatLiesBelowTheAddersWidth(t *testing.T) {
 	t.Parallel()
 	list := func(name string, count int) string { return braced(slices.Repeat([]string{name}, count)) }
 	const four, eight = "{c0, c1, c2, c3}", "{c0, c1, c2, c3, c4, c5, c6, c7}"
+	const ones = "mov.b32 c0, 0f3f800000; mov.b32 c1, c0; mov.b32 c2, c0; mov.b32 c3, c0; mov.b32 c4, c0; mov.b32 c5, c0; mov.b32 c6, c0; mov.b32 c7, c0;"
 	mma := func(form string) string {
 		return fmt.Sprintf("mma.sync.aligned.%s %s, %s, %s, %[2]s;", form, four, list("r0", 4), list("r1", 2))
 	}
@@ -114,12 +115,9 @@ func TestEveryKindOfProductLosesWhatLiesBelowTheAddersWidth(t *testing.T) {
 		for below, want := range []float64{1 + math.Ldexp(float64(c.depth), -c.fractionBits), 1} {
 			encode := powerOfTwo[c.element]
 			body := fmt.Sprintf(".reg .b32 c<8>; mov.b32 r0, %d; mov.b32 r1, %d; mov.u32 r2, tile; mad.lo.u32 r2, tid, 16, r2;", encode(-12), encode(12-c.fractionBits-below))
-			for i := range 8 {
-				body += fmt.Sprintf("mov.b32 c%d, 0f3f800000;", i)
-			}
 			gpu := smallHopper()
 			gpu.TensorSums = smallGPU("tensor_sums=" + c.sums).TensorSums
-			r := newRig(t, gpu, sim.Options{}, hopperKernel("", body+c.product+"st.u32 [mine], c3;", ".shared .align 1024 .b8 tile[2048];"), 4*128)
+			r := newRig(t, gpu, sim.Options{}, hopperKernel("", body+ones+c.product+"st.u32 [mine], c3;", ".shared .align 1024 .b8 tile[2048];"), 4*128)
 			r.launch(1, 128).finish()
 			if got := math.Float32frombits(r.words()[77]); float64(got) != want {
 				t.Errorf("%s, %d bits below its width: got %.9g, want %.9g from %s", c.sums, below, got, want, c.product)

@@ -27,9 +27,10 @@ func (r *rig) transfer(kind sim.TransferKind, bytes uint64, stream int) *rig {
 	return r
 }
 
-func (r *rig) launchIn(stream, blocks, threads int) *rig {
+// launchApart launches in stream 1.
+func (r *rig) launchApart(blocks, threads int) *rig {
 	l := r.launchOf(blocks, threads)
-	l.Stream.ID = stream
+	l.Stream.ID = 1
 	must(r.Launch(l))
 	return r
 }
@@ -37,6 +38,7 @@ func (r *rig) launchIn(stream, blocks, threads int) *rig {
 func TestATransferTakesItsLatencyAndItsBytesOverItsRate(t *testing.T) {
 	t.Parallel()
 	inEveryEngine(t, func(t *testing.T, o sim.Options) {
+		t.Helper()
 		for _, c := range []struct {
 			transfer  sim.Transfer
 			overrides []string
@@ -90,13 +92,13 @@ func TestOnlyTheElapsedTimeCountsTransfers(t *testing.T) {
 		return totals
 	}
 	fresh := func() *rig { return newRig(t, copyingGPU(), timing(), kernelOf(loadOwnWord), 1<<20) }
-	alone := totalsOf(fresh().launchIn(1, 8, 256)).Total.Cycles
+	alone := totalsOf(fresh().launchApart(8, 256)).Total.Cycles
 
-	after := totalsOf(fresh().transfer(sim.ToDevice, 1e6, 1).launchIn(1, 8, 256))
+	after := totalsOf(fresh().transfer(sim.ToDevice, 1e6, 1).launchApart(8, 256))
 	if after.Total.Cycles != alone || after.Transfers.ElapsedCycles != alone+copying {
 		t.Errorf("a kernel of %d cycles after a copy: %d cycles, and %+v", alone, after.Total.Cycles, after.Transfers)
 	}
-	beside := totalsOf(fresh().transfer(sim.ToDevice, 1e6, 2).launchIn(1, 8, 256))
+	beside := totalsOf(fresh().transfer(sim.ToDevice, 1e6, 2).launchApart(8, 256))
 	if beside.Transfers.ElapsedCycles != copying || beside.Transfers.ToDevice.Bytes != 1e6 {
 		t.Errorf("a kernel beside a longer copy: %+v", beside.Transfers)
 	}
@@ -109,8 +111,8 @@ func TestACopyAndAKernelShareDRAM(t *testing.T) {
 	fresh := func() *rig {
 		return newRig(t, copyingGPU("core.count=8", "l2.size=256KiB"), timing(), kernelOf("mad.wide.u32 d0, id, 16, data; ld.global.v4.u32 {r0, r1, r2, r3}, [d0];"), bytes)
 	}
-	alone := fresh().launchIn(1, bytes/16/256, 256).finish()[0].Cycles
-	r := fresh().transfer(sim.Set, bytes, 2).launchIn(1, bytes/16/256, 256)
+	alone := fresh().launchApart(bytes/16/256, 256).finish()[0].Cycles
+	r := fresh().transfer(sim.Set, bytes, 2).launchApart(bytes/16/256, 256)
 	shared := r.finish()[0].Cycles
 	_, totals := r.Stats()
 	if sum := float64(alone + copying); math.Abs(float64(r.Clock())-sum) > sum/10 {

@@ -83,14 +83,14 @@ func (c *Cache) victim(set int, lines []model.Line) int {
 
 // victimAmong asks the replacement policy, to which the lines that may not go look as if they were being fetched.
 func (c *Cache) victimAmong(set int, lines []model.Line, mayGo func(mark) bool) int {
-	candidates, anyMayGo := append(c.Marks.candidates[:0], lines...), false
+	c.Marks.candidates = append(c.Marks.candidates[:0], lines...)
+	candidates, anyMayGo := c.Marks.candidates, false
 	for way, m := range c.marksOf(set) {
 		if !mayGo(m) {
 			candidates[way].Fetching = c.Tags.wholeLine
 		}
 		anyMayGo = anyMayGo || candidates[way].Evictable()
 	}
-	c.Marks.candidates = candidates
 	if !anyMayGo {
 		return model.None
 	}
