@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/warpsim/warpsim/runner"
 	"github.com/warpsim/warpsim/sim"
 )
 
@@ -38,6 +39,18 @@ func BenchmarkMatmul(b *testing.B) {
 		r.finish()
 	}
 	b.ReportMetric(float64(b.N)*size*size*size/float64(b.Elapsed()), "G-multiply-adds/s")
+}
+
+// BenchmarkPause takes snapshots of a full v100 in the middle of a timed kernel, whose caches are full too.
+func BenchmarkPause(b *testing.B) {
+	const blocks, threads = 8192, 256
+	ptx := kernelOf("ld.global.u32 r0, [mine]; mad.lo.u32 r0, r0, id, tid; st.global.u32 [mine], r0;")
+	r := newRig(b, must(runner.GPU("v100", nil)), sim.Options{Timed: true, Threads: 1}, ptx, 4*blocks*threads).launch(blocks, threads)
+	check(b, r.runTo(sim.Point{Unit: sim.Insts, Count: 7 * blocks * threads}))
+	for b.Loop() {
+		must(r.Snapshot()).Release()
+	}
+	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms-paused")
 }
 
 // BenchmarkInstructions runs a loop of one statement functionally, on both code paths.

@@ -67,6 +67,7 @@ func (s *Snapshot) Blocks() (blocks []BlockState, err error) {
 		if err != nil {
 			return nil, err
 		}
+		l.State.Complete()
 		code := listing{module: module, bodies: map[string]*ptx.Body{}}
 		for _, b := range l.State.Blocks {
 			block := BlockState{Launch: l.ID, Index: b.Index, Shared: b.Shared, Local: b.Local, Warps: make([]WarpState, len(b.Warps))}

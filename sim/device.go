@@ -14,6 +14,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/timed"
@@ -41,8 +42,9 @@ type Options struct {
 	_ struct{}
 	// Threads bounds the host threads. It never changes a timed result, nor a functional one that is free of races.
 	Threads int
-	// Portable avoids the host's vector instructions. It never changes a result.
+	// Portable avoids the host's vector instructions, and compiles no code at run time. It never changes a result.
 	Portable bool
+	compiles jit.Policy // which only tests choose
 	// Timed runs launches on the timing engine: those that Kernels has, and that are queued inside one of Ranges.
 	// All others run functionally.
 	Timed           bool

@@ -41,7 +41,7 @@ func timing() sim.Options { return sim.Options{Timed: true} }
 // inEveryEngine runs a test on each way of executing, all of which must compute the same.
 func inEveryEngine(t *testing.T, test func(*testing.T, sim.Options)) {
 	t.Helper()
-	for name, o := range map[string]sim.Options{"functional": {Threads: 1}, "threads": {Threads: 4}, "portable": {Portable: true}, "timing": timing()} {
+	for name, o := range map[string]sim.Options{"functional": {Threads: 1}, "threads": {Threads: 4}, "portable": {Portable: true}, "compiled": sim.CompilingAtOnce(), "timing": timing()} {
 		t.Run(name, func(t *testing.T) { test(t, o) })
 	}
 }

@@ -116,7 +116,7 @@ func instructionKernel(instruction string, types []string) string {
 	return kernelOf(body.String())
 }
 
-// testInstruction holds both code paths to an oracle and to each other. types has
+// testInstruction holds all code paths to an oracle and to each other. types has
 // that of the destination, and then those of the sources.
 func testInstruction(t *testing.T, instruction, types string, accepts func(in operands, got uint64) bool) {
 	t.Helper()
@@ -126,17 +126,18 @@ func testInstruction(t *testing.T, instruction, types string, accepts func(in op
 	for _, o := range cases {
 		data = must(binary.Append(data, binary.LittleEndian, [4]uint64{0, o[0], o[1], o[2]}))
 	}
-	var results [2][]byte
-	for i, portable := range []bool{false, true} {
-		r := newRig(t, tinyGPU(), sim.Options{Portable: portable}, instructionKernel(instruction, list), len(data))
+	var results [3][]byte
+	for i, o := range []sim.Options{{}, {Portable: true}, sim.CompilingAtOnce()} {
+		r := newRig(t, tinyGPU(), o, instructionKernel(instruction, list), len(data))
 		check(t, r.Write(r.buffer, data))
 		r.launch(len(cases)/64, 64).finish()
 		results[i] = r.contents()
 	}
 	for i, in := range cases {
 		fast, portable := binary.LittleEndian.Uint64(results[0][32*i:]), binary.LittleEndian.Uint64(results[1][32*i:])
-		if fast != portable || !accepts(in, fast) {
-			t.Errorf("%s of %#x gives %#x, and %#x on the portable path", instruction, in[:len(list)-1], fast, portable)
+		compiled := binary.LittleEndian.Uint64(results[2][32*i:])
+		if fast != portable || fast != compiled || !accepts(in, fast) {
+			t.Errorf("%s of %#x gives %#x, %#x on the portable path, and %#x compiled", instruction, in[:len(list)-1], fast, portable, compiled)
 			return
 		}
 	}

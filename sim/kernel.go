@@ -7,6 +7,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/lower"
 )
@@ -32,6 +33,9 @@ func (m *loadedModule) kernel(symbol string, vector *lanes.Set, sums config.Tens
 	program, err := lower.Kernel(m.syntax, m.syntax.Function(symbol), m, vector, sums)
 	if err != nil {
 		return nil, ptxError{err}
+	}
+	if m.device != nil {
+		jit.Attach(program, m.device.options.compiles)
 	}
 	if m.kernels == nil {
 		m.kernels = map[string]*kernel{}

@@ -44,6 +44,9 @@ type encodedSnapshot struct {
 
 // MarshalCBOR encodes all but the snapshot's bulk, as docs/checkpoints.md describes.
 func (s *Snapshot) MarshalCBOR() ([]byte, error) {
+	for _, l := range s.saved.Launches {
+		l.State.Complete()
+	}
 	return codec.Marshal(encodedSnapshot{s.Progress, s.Allocations, s.saved})
 }
 

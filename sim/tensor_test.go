@@ -85,7 +85,7 @@ func braced(list []string) string { return "{" + strings.Join(list, ", ") + "}" 
 // expectMemory runs two warps over a buffer in every engine.
 func expectMemory(t *testing.T, what, ptx string, before, want []byte) {
 	t.Helper()
-	for _, o := range []sim.Options{{}, {Portable: true}, timing()} {
+	for _, o := range []sim.Options{{}, {Portable: true}, sim.CompilingAtOnce(), timing()} {
 		r := newRig(t, tinyGPU(), o, ptx, len(before))
 		check(t, r.Write(r.buffer, before))
 		if r.launch(1, 64).finishInPieces(400); string(r.contents()) != string(want) {

@@ -48,7 +48,7 @@ func addOptions(flags *pflag.FlagSet, o *runner.Options) {
 	flags.Func("series", "write every counter to series.jsonl after each `N` timed cycles", func(text string) error { return o.Series.UnmarshalText([]byte(text)) })
 	flags.IntVar(&o.Threads, "threads", 0, "`N` host threads, which never change a timed result (default: the CPUs that this process may use)")
 	flags.BoolVar(&o.FindRaces, "find-races", false, "report data races between the blocks of a launch, and reads of asynchronous copies that nothing waited for; needs --mode functional")
-	flags.BoolVar(&o.Portable, "portable", false, "do not use AVX2; the results are the same")
+	flags.BoolVar(&o.Portable, "portable", false, "do not use AVX2, or compile code at run time; the results are the same")
 }
 
 func appendPoint(list *runner.Points) func(string) error {

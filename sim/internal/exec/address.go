@@ -55,7 +55,8 @@ const WidestAccess = 16
 type Access struct {
 	Kind     AccessKind
 	Space    ptx.Space
-	Size     uint64 // bytes for each lane; a power of two
+	Size     uint64   // bytes for each lane; a power of two
+	Element  ptx.Type // of a load or a store
 	Address  lanes.Ref
 	Offset   uint64
 	SkipsL1  bool // .cg, .cv, volatile and ordered loads
@@ -185,8 +186,8 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	if a.Kind != Load {
 		allMarked = c.touch(low, size)
 	}
-	if allMarked && a.direct != nil {
-		c.remember(a.Kind, s.PC, low, size)
+	if allMarked && s.Meaning.Kind == Moving {
+		c.remember(a.Kind, s, low, size)
 	}
 	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0]), 0
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
@@ -44,6 +45,10 @@ type Context struct {
 	Fault     *Fault
 	// Strays are accesses that missed every allocation but did not fault: the first of each instruction.
 	Strays []Fault
+	// KnownRanges is by Step.Range.
+	KnownRanges []KnownRange
+	// Workspace belongs to the program's Executor.
+	Workspace Workspace
 
 	unguarded     lanes.WarpSet
 	spread        lanes.Spread
@@ -54,47 +59,78 @@ type Context struct {
 	sampled       uint64 // its handle
 	Row           [lanes.WarpSize]uint64
 	allocation    [knownPCs]memory.Allocation // the last that each instruction used
-	knownRanges   [Store + 1][knownPCs]knownRange
 	offsets       [lanes.WarpSize]uint32
 	position      Position
-	noRange       knownRange
+	noRange       KnownRange
 	staging       staging
 }
 
 // Reset readies the context for a launch.
 func (c *Context) Reset(l *Launch) {
 	c.Launch = l
-	c.position.Launch = l
+	c.position = Position{Launch: l}
 	c.Fault = nil
 	c.Strays = nil
 	c.Signals = nil
 	c.Files[lanes.LaunchFile] = l.file
 	c.Profile.reset(len(l.Program.Code))
+	c.KnownRanges = slices.Grow(c.KnownRanges[:0], l.Program.Ranges)[:l.Program.Ranges]
 	c.ForgetAllocations()
+	c.Workspace.GaveUpAt = c.Workspace.GaveUpAt[:0]
+}
+
+// Workspace is what compiled code keeps for one host thread.
+type Workspace struct {
+	Frame      unsafe.Pointer // scratch memory
+	FrameBytes int
+	// GaveUpAt has, for each piece of code, the launch's count of warp instructions when it last needed the interpreter.
+	GaveUpAt []int64
 }
 
 // ForgetAllocations must be called after memory has been freed, cleared or frozen.
 func (c *Context) ForgetAllocations() {
 	clear(c.allocation[:])
-	clear(c.knownRanges[:])
+	clear(c.KnownRanges)
 }
 
 // Execute runs the steps of the instructions from pc up to end, for the active warps.
 func (c *Context) Execute(pc, end PC) {
 	p := c.Launch.Program
-	c.runSteps(p.Steps[p.Code[pc].FirstStep:p.Code[end].FirstStep])
+	c.RunSteps(p.Steps[p.Code[pc].FirstStep:p.Code[end].FirstStep])
 }
 
-// ExecuteRun is Execute, but faster for a whole run.
+// BeginRun counts the instructions from pc up to end for the active warps, which have so many active lanes, and
+// forgets what the last ones reported.
+func (c *Context) BeginRun(pc, end PC, threads int) {
+	c.Profile.Add(pc, end, c.N, threads)
+	c.Changed = 0
+	c.Suspended = 0
+	c.Slept = 0
+}
+
+// ExecuteRun is Execute within one run, but faster. It need not write a register that is dead at the end.
 func (c *Context) ExecuteRun(pc, end PC) {
-	if p := c.Launch.Program; p.Runs[pc] != nil && end == p.Code[pc].RunEnd {
-		c.runSteps(p.Runs[pc])
+	if end > pc+1 && c.Buffers == nil && !c.Recording {
+		c.Launch.Program.Executor.Execute(c, pc, end)
 	} else {
 		c.Execute(pc, end)
 	}
 }
 
-func (c *Context) runSteps(steps []Step) {
+// Interpreter is the Executor that runs steps one by one.
+type Interpreter struct{}
+
+// Execute is part of Executor.
+func (Interpreter) Execute(c *Context, pc, end PC) {
+	if p := c.Launch.Program; p.Runs[pc] != nil && end == p.Code[pc].RunEnd {
+		c.RunSteps(p.Runs[pc])
+	} else {
+		c.Execute(pc, end)
+	}
+}
+
+// RunSteps runs steps for the active warps.
+func (c *Context) RunSteps(steps []Step) {
 	for left := len(steps); left > 0; {
 		if s := &steps[len(steps)-left]; s.Routine != nil {
 			left = lanes.Run(&s.Op, &c.WarpSet, unsafe.Sizeof(*s), left)
@@ -111,6 +147,18 @@ func (c *Context) Enabled(in *Inst, m lanes.Member) uint32 {
 		return m.Mask
 	}
 	return m.Mask & (*c.Bits(&in.Guard, m) ^ in.GuardFlip)
+}
+
+// SplitBy returns the lanes that a guarded instruction enables in any active warp, and those that it disables in any.
+func (c *Context) SplitBy(in *Inst) (enabled, disabled uint32) {
+	guard, flip := c.Rows(&in.Guard), in.GuardFlip
+	members := c.Active()
+	for i := range members {
+		through := *guard.Bits(members[i]) ^ flip
+		enabled |= members[i].Mask & through
+		disabled |= members[i].Mask &^ through
+	}
+	return enabled, disabled
 }
 
 // First reads a register in the lowest active lane, for operands that a whole warp shares.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
@@ -53,7 +54,16 @@ type Launch struct {
 	Offspring *Offspring
 	Spawner   Spawner
 
-	file unsafe.Pointer
+	// Sizes is known once it has been prepared.
+	Sizes BlockSizes
+	file  unsafe.Pointer
+}
+
+// BlockSizes has the results of some of a launch's methods, since starting a block must be quick.
+type BlockSizes struct {
+	Warps, FileBytes, SharedBytes int
+	// Whole is a block's warps as they start.
+	Whole []lanes.Member
 }
 
 // Allotment is what the real assembler has given each thread of a kernel. Only the timing of a launch depends on it.
@@ -87,6 +97,9 @@ func (l *Launch) BlockFileBytes() int {
 	return l.Program.Files.fileBytes(lanes.BlockFile, l.Warps())
 }
 
+// File is the launch's register file, which never changes once it is prepared.
+func (l *Launch) File() unsafe.Pointer { return l.file }
+
 // Member describes a warp of a block to a WarpSet.
 func (l *Launch) Member(warp int, mask uint32) lanes.Member {
 	return lanes.Member{Offset: uint32(warp) * l.Program.Files.warpStride, Mask: mask, Warp: uint32(warp)}
@@ -95,6 +108,10 @@ func (l *Launch) Member(warp int, mask uint32) lanes.Member {
 // Prepare computes the values that are the same in every block, using c as scratch space.
 func (l *Launch) Prepare(c *Context) {
 	files := &l.Program.Files
+	l.Sizes = BlockSizes{Warps: l.Warps(), FileBytes: l.BlockFileBytes(), SharedBytes: l.SharedBytes(), Whole: make([]lanes.Member, l.Warps())}
+	for warp := range l.Sizes.Whole {
+		l.Sizes.Whole[warp] = l.Member(warp, uint32(scalar.Ones(min(l.Threads()-warp*lanes.WarpSize, lanes.WarpSize))))
+	}
 	l.file = lanes.NewFile(files.fileBytes(lanes.LaunchFile, l.Warps()))
 	c.Reset(l)
 	c.N = 1
@@ -116,8 +133,7 @@ func (l *Launch) Prepare(c *Context) {
 func (c *Context) PrepareBlock() {
 	c.N = 1
 	c.Members[0] = c.Launch.Member(0, lanes.AllLanes)
-	c.position.Block = BlockAt(c.Launch.Grid, c.Launch.Cluster, c.Block)
-	c.position.BlockIndex = c.Block
+	c.position.moveToBlock(c.Block)
 	c.prepare(PerBlock)
 	undefined := c.Launch.Program.Functions[0].Undefined
 	for i := range undefined {
@@ -142,5 +158,7 @@ func (c *Context) prepare(s Scope) {
 			c.Put(&special.ref, c.Members[at.Index/lanes.WarpSize], at.Lane(), special.read(at))
 		}
 	}
-	c.runSteps(setup.steps)
+	if len(setup.steps) > 0 {
+		c.RunSteps(setup.steps)
+	}
 }

@@ -99,6 +99,15 @@ func (l *Layout) AddConstant(ref lanes.Ref, bits uint64) {
 	l.constants = append(l.constants, constantRow{ref, bits})
 }
 
+// Constants returns the bits of each row that holds a constant.
+func (l *Layout) Constants() map[lanes.Ref]uint64 {
+	constants := make(map[lanes.Ref]uint64, len(l.constants))
+	for _, c := range l.constants {
+		constants[c.ref] = c.bits
+	}
+	return constants
+}
+
 // AddSpecial has a special register filled in whenever its scope begins.
 func (l *Layout) AddSpecial(s Scope, ref lanes.Ref, read func(*Position) uint64) {
 	l.setups[s].specials = append(l.setups[s].specials, specialRow{ref, read})

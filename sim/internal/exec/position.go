@@ -16,6 +16,17 @@ func (p *Position) Lane() int { return p.Index % lanes.WarpSize }
 // Rank is the index of the block in its cluster.
 func (p *Position) Rank() int64 { return p.BlockIndex % p.Launch.ClusterBlocks() }
 
+// moveToBlock saves the divisions for a block that follows the last one in its row.
+func (p *Position) moveToBlock(index int64) {
+	l := p.Launch
+	if index == p.BlockIndex+1 && p.Block[0]+1 < l.Grid[0] && l.Cluster[0] == 0 {
+		p.Block[0]++
+	} else {
+		p.Block = BlockAt(l.Grid, l.Cluster, index)
+	}
+	p.BlockIndex = index
+}
+
 func (p *Position) advance() {
 	p.Index++
 	for axis := range p.Thread {

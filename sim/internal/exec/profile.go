@@ -30,8 +30,9 @@ func (p *Profile) reset(instructions int) {
 // Add counts the instructions from pc up to end.
 func (p *Profile) Add(pc, end PC, warps, threads int) {
 	w, t := int64(warps), int64(threads)
-	p.steps[pc].Add(Count{w, t})
-	p.steps[end].Add(Count{-w, -t})
+	first, after := &p.steps[pc], &p.steps[end]
+	first.Add(Count{w, t})
+	after.Add(Count{-w, -t})
 	p.Total.Add(Count{w * int64(end-pc), t * int64(end-pc)})
 }
 

@@ -37,10 +37,19 @@ type Program struct {
 	// EstimatedRegisters stands in for the assembler's count when that is unknown.
 	EstimatedRegisters int
 
+	Ranges      int // the instructions that have an access
+	Executor    Executor
 	Files       Layout
 	Routines    *lanes.Set
 	Runs        [][]Step              // by the first PC of each run: its steps, some of them fused
 	ThreadWords map[ThreadWord]uint64 // their local addresses
+}
+
+// Executor is the Interpreter, or a compiler that gives the same results.
+type Executor interface {
+	// Execute is Context.Execute within one run, for a context that has no Buffers and is not Recording.
+	// It need not write a register that is dead at the end.
+	Execute(c *Context, pc, end PC)
 }
 
 // Function is a range of the code.
@@ -173,7 +182,29 @@ type Step struct {
 	Run      StepFunc
 	Dst, Src []lanes.Ref // every operand; Op repeats the first few
 	PC       PC
+	// Range is the index of its instruction's known range, if that has an access.
+	Range   int32
+	Meaning Meaning
 }
+
+// Meaning tells the compiler what a step without a routine does. Most have none, and are never compiled.
+type Meaning struct {
+	Kind   StepKind
+	Truth  TruthTable // of Logical
+	Access *Access    // of Moving
+}
+
+// StepKind is the sort of thing that a step does.
+type StepKind uint8
+
+// The kinds of step.
+const (
+	Opaque StepKind = iota
+	Logical
+	Moving
+	EntersGuard
+	LeavesGuard
+)
 
 // End is the PC after the last instruction.
 func (p *Program) End() PC { return PC(len(p.Code) - 1) }

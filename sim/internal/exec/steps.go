@@ -48,14 +48,26 @@ func applyRows[L uint32 | uint64](f scalar.Func, mask uint32, d, a, b, c *[lanes
 	}
 }
 
+// TruthTable is a function of two bits. Its result for a and b is bit a + 2*b.
+type TruthTable uint8
+
+// TruthTableOf tabulates a function of up to two bits.
+func TruthTableOf(f scalar.Func) (table TruthTable) {
+	for row := range uint64(4) {
+		table |= TruthTable(f(row&1, row>>1, row>>1)&1) << row
+	}
+	return table
+}
+
+// Terms writes the function as the XOR of some of 1, a, b and a&b. Each result is all ones if it has that term.
+func (t TruthTable) Terms() (ofOne, ofA, ofB, ofBoth uint32) {
+	row := func(i int) uint32 { return -uint32(t >> i & 1) }
+	return row(0), row(0) ^ row(1), row(0) ^ row(2), row(0) ^ row(1) ^ row(2) ^ row(3)
+}
+
 // OnPredicates applies a function of up to two bits to whole predicates at once.
-func OnPredicates(f scalar.Func) StepFunc {
-	// Any such function is the XOR of some of 1, a, b and a&b. Its truth table says which.
-	row := func(a, b uint64) uint32 { return -uint32(f(a, b, b) & 1) }
-	ofOne := row(0, 0)
-	ofA := ofOne ^ row(1, 0)
-	ofB := ofOne ^ row(0, 1)
-	ofBoth := row(1, 1) ^ ofOne ^ ofA ^ ofB
+func OnPredicates(table TruthTable) StepFunc {
+	ofOne, ofA, ofB, ofBoth := table.Terms()
 	return func(s *Step, c *Context) {
 		out := c.Rows(&s.D)
 		first := c.Rows(&s.A)

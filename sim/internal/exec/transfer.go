@@ -5,16 +5,15 @@ import (
 	"math/bits"
 	"unsafe"
 
-	"github.com/warpsim/warpsim/sim/internal/config"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
-	"github.com/warpsim/warpsim/sim/internal/memory"
 )
 
 // Moving returns the step of a load to each of its destinations, or of a store from each of its sources.
 // The address is the last source.
 func (a *Access) Moving(v *lanes.Set, t ptx.Type) StepFunc {
+	a.Element = t
 	size := t.Bytes()
 	primitives := map[int]lanes.Transfer{1: v.Store8, 2: v.Store16, 4: v.Store32, 8: v.Store64}[size]
 	if a.Kind == Load {
@@ -46,9 +45,9 @@ func (a *Access) Moving(v *lanes.Set, t ptx.Type) StepFunc {
 		bytes := c.Shared
 		left := c.N
 		if a.Space != ptx.Shared {
-			known := c.knownRangeOf(a.Kind, s.PC)
-			address = known.address
-			bytes = known.bytes
+			known := c.knownRangeOf(s)
+			address = known.Address
+			bytes = known.Bytes
 		}
 		if size := uint64(len(bytes)); size >= a.Size {
 			left = a.direct(&s.Op, &c.WarpSet, &c.offsets, unsafe.Pointer(unsafe.SliceData(bytes)), a.Offset-address, size-a.Size)
@@ -71,15 +70,15 @@ func (a *Access) Indexing(sum, access Step) Step {
 		fused.B = sum.A
 	}
 	fused.Run = func(s *Step, c *Context) {
-		known := c.knownRangeOf(a.Kind, s.PC)
+		known := c.knownRangeOf(s)
 		left := c.N
 		// The shortcut may use the part of the known range that indices from 0 to mostIndex reach, which mean the same with a sign and without.
-		ahead := int64(known.address - c.Doubles(&sum.C, lanes.Member{})[0] - a.Offset)
+		ahead := int64(known.Address - c.Doubles(&sum.C, lanes.Member{})[0] - a.Offset)
 		first := max(ahead, 0) >> shift
 		skipped := max(-ahead, 0)
-		count := min((int64(len(known.bytes))-skipped)>>shift, mostElements, mostIndex-first)
+		count := min((int64(len(known.Bytes))-skipped)>>shift, mostElements, mostIndex-first)
 		if count > 0 && ahead != math.MinInt64 && uint64(ahead)&(a.Size-1) == 0 {
-			left = a.byIndex(&s.Op, &c.WarpSet, &c.offsets, unsafe.Pointer(&known.bytes[skipped]), uint64(-first), uint64(count-1))
+			left = a.byIndex(&s.Op, &c.WarpSet, &c.offsets, unsafe.Pointer(&known.Bytes[skipped]), uint64(-first), uint64(count-1))
 		}
 		if left != 0 {
 			lanes.Run(&sum.Op, &c.WarpSet, 0, 1)
@@ -103,37 +102,36 @@ func (a *Access) runLast(s *Step, c *Context, count int) {
 	}
 }
 
-// knownRange is a part of one allocation. One for stores is already marked as written.
-type knownRange struct {
-	address uint64
-	bytes   []byte
+// KnownRange is a part of one allocation, near where an instruction last went. One for stores is already marked as written.
+type KnownRange struct {
+	Address uint64
+	Bytes   []byte
 }
 
-func (c *Context) knownRangeOf(kind AccessKind, pc PC) *knownRange {
+func (c *Context) knownRangeOf(s *Step) *KnownRange {
 	if c.Buffers != nil {
 		return &c.noRange // since the shortcuts go straight to memory
 	}
-	return &c.knownRanges[kind&1][pc&(knownPCs-1)]
+	return &c.KnownRanges[s.Range]
 }
 
 // remember moves an instruction's known range to a range of its allocation that it has just used.
-func (c *Context) remember(kind AccessKind, pc PC, low, size uint64) {
+func (c *Context) remember(kind AccessKind, s *Step, low, size uint64) {
 	const reach = 1 << 30
-	in := c.allocation[pc&(knownPCs-1)]
-	known := c.knownRangeOf(kind, pc)
+	in := c.allocation[s.PC&(knownPCs-1)]
+	known := c.knownRangeOf(s)
 	start := low/reach*reach - reach
 	end := low/reach*reach + 2*reach
 	if kind != Load {
-		start = low / memory.ChunkSize * memory.ChunkSize
-		end = config.RoundUp(low+size, memory.ChunkSize)
-		if before := known.address + uint64(len(known.bytes)); start <= before && known.address <= end && len(known.bytes) < reach {
-			start = min(start, known.address)
+		start, end = c.Launch.Memory.TouchedAround(low, size)
+		if before := known.Address + uint64(len(known.Bytes)); start <= before && known.Address <= end && len(known.Bytes) < reach {
+			start = min(start, known.Address)
 			end = max(end, before)
 		}
 	}
 	start = max(start, in.Address)
 	end = min(end, in.Address+in.Size)
-	*known = knownRange{start, c.Launch.Memory.Bytes(start, end-start)}
+	*known = KnownRange{start, c.Launch.Memory.Bytes(start, end-start)}
 }
 
 // CanIndex reports whether indexing applies to the access.

@@ -104,6 +104,20 @@ func (a *Arena) Touched(address, size uint64) bool {
 	return true
 }
 
+// TouchedAround widens a range that has been touched to whole chunks, and over those nearby that have been too.
+func (a *Arena) TouchedAround(address, size uint64) (start, end uint64) {
+	const nearby = 64
+	first, last := (address-origin)/ChunkSize, (address+size-1-origin)/ChunkSize
+	lowest, highest := first-min(first, nearby), min(last+nearby, uint64(len(a.written))-1)
+	for first > lowest && a.written[first-1].Load() == a.epoch {
+		first--
+	}
+	for last < highest && a.written[last+1].Load() == a.epoch {
+		last++
+	}
+	return origin + first*ChunkSize, origin + (last+1)*ChunkSize
+}
+
 // change gives a chunk that is about to change its new version.
 func (a *Arena) change(chunk uint64, version uint32) {
 	if a.frozen != nil {

@@ -130,5 +130,6 @@ func avx2Arithmetic() Arithmetic {
 		EvenColumnsF64:   entries[121],
 		OddColumnsF64:    entries[122],
 		Permute32:        entries[123],
+		all:              entries[:],
 	}
 }

@@ -9,6 +9,7 @@ package lanes
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 )
 
@@ -74,6 +75,12 @@ type WarpSet struct {
 
 // Routine is machine code that applies one operation to a warp set, leaving inactive lanes unchanged. Only Run can call it.
 type Routine *byte
+
+// Operation says what a routine computes.
+type Operation uint8
+
+// OperationOf identifies one of the set's routines. It gives NoOperation for nil.
+func (a *Arithmetic) OperationOf(r Routine) Operation { return Operation(slices.Index(a.all, r) + 1) }
 
 // Active returns the members in use.
 func (g *WarpSet) Active() []Member { return g.Members[:g.N] }

@@ -70,9 +70,11 @@ func (b *Block) branch(c *exec.Context, in *exec.Inst, pc exec.PC) (together boo
 	threadsNotTaken := 0
 	anyTaken := uint32(0)
 	switchedPath := false
-	for _, m := range c.Active() {
-		w := &b.Warps[m.Warp]
-		taken := c.Enabled(in, m)
+	warps, members := b.Warps, c.Active()
+	for i := range members {
+		m := &members[i]
+		w := &warps[m.Warp]
+		taken := c.Enabled(in, *m)
 		anyTaken |= taken
 		threadsNotTaken += bits.OnesCount32(m.Mask &^ taken)
 		switch taken {

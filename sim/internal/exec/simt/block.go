@@ -24,6 +24,7 @@ type Block struct {
 	executed  int64 // warp instructions so far, and cycles of functional sleep
 
 	// These belong to the functional engine.
+	isNew    bool   // it has just been started, and is about to run
 	yielded  uint32 // warps that let the others go first
 	budget   int64  // warp instructions left in this round
 	pollCost int64  // what it loses of that when all of its warps have polled in vain
@@ -40,26 +41,30 @@ type Block struct {
 	probe           Probe           // while the functional engine runs it for a profile
 }
 
-func zeroed(buffer []byte, size int) []byte {
-	buffer = slices.Grow(buffer[:0], size)[:size]
-	clear(buffer)
-	return buffer
+// zero gives a buffer a size, and clears it.
+func zero(buffer *[]byte, size int) {
+	if len(*buffer) != size {
+		*buffer = slices.Grow((*buffer)[:0], size)[:size]
+	}
+	clear(*buffer)
 }
 
 // start makes b a fresh block of the context's launch, reusing its buffers.
 // Whatever a program can read starts as zero, so results never depend on that reuse.
 func (b *Block) start(c *exec.Context, index int64) {
 	l := c.Launch
-	warps, threads := l.Warps(), l.Threads()
+	warps := l.Sizes.Warps
 	b.Index, b.launch = index, l
 	b.allocateRegisters()
-	b.shared = zeroed(b.shared, l.SharedBytes())
-	b.local = exec.LocalMemory{Bytes: zeroed(b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes), PerThread: l.Program.LocalBytes}
+	zero(&b.shared, l.Sizes.SharedBytes)
+	zero(&b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes)
+	b.local.PerThread = l.Program.LocalBytes
 	b.barriers = barriers{}
 	b.clusterBarrier = clusterBarrier{}
 	b.cluster = nil
 	b.copyCheck = nil
 	b.releasedCluster = false
+	b.isNew = false
 	b.yielded = 0
 	b.budget = 0
 	b.executed = 0
@@ -68,15 +73,17 @@ func (b *Block) start(c *exec.Context, index int64) {
 
 	b.Attach(c)
 	c.PrepareBlock()
-	b.Warps = slices.Grow(b.Warps[:0], warps)[:warps]
-	for i := range b.Warps {
-		b.Warps[i].reset(min(threads-i*lanes.WarpSize, lanes.WarpSize))
+	if len(b.Warps) != warps {
+		b.Warps = slices.Grow(b.Warps[:0], warps)[:warps]
+	}
+	stacks := b.Warps
+	for i, m := range l.Sizes.Whole[:len(stacks)] {
+		stacks[i].reset(m.Mask)
 	}
 }
 
 func (b *Block) allocateRegisters() {
-	need := b.launch.BlockFileBytes()
-	if need > b.fileBytes || b.file == nil {
+	if need := b.launch.Sizes.FileBytes; need > b.fileBytes || b.file == nil {
 		b.file = lanes.NewFile(need)
 		b.fileBytes = need
 	}
@@ -116,15 +123,12 @@ func (b *Block) StepTo(c *exec.Context, warp int, end exec.PC) {
 	c.Profile.Add(pc, end, 1, threads)
 	top.PC = end
 	c.Slept = 0
-	c.Execute(pc, end)
+	c.ExecuteRun(pc, end)
 }
 
 // execute runs the context's warps from pc up to end, which is at most the end of its run.
 func (b *Block) execute(c *exec.Context, pc, end exec.PC, threads int) {
-	c.Profile.Add(pc, end, c.N, threads)
-	c.Changed = 0
-	c.Suspended = 0
-	c.Slept = 0
+	c.BeginRun(pc, end, threads)
 	probed := b.probe != nil && b.probe.Run(pc, end)
 	if probed || b.observer != nil || c.CopyCheck != nil {
 		b.executeWatched(c, pc, end, probed)

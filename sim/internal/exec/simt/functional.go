@@ -84,7 +84,7 @@ func (g *Grid) BetweenRounds() bool {
 // RoundBlocks is how many blocks a round works on.
 func (g *Grid) RoundBlocks() int64 { return int64(roundWarps / g.Launch.Warps()) }
 
-func (g *Grid) budget() int64 { return int64(g.Launch.Warps()) * warpBudget }
+func (g *Grid) budget() int64 { return int64(g.Launch.Sizes.Warps) * warpBudget }
 
 // contextLimit restates a limit in the terms of the calling thread's context.
 func (g *Grid) contextLimit(limit Limit) int64 {

@@ -20,20 +20,35 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 	b.Attach(c)
 	b.pollCost = g.pollCost()
 	c.Core = int(b.Index % int64(b.launch.Cores))
-
-	code := b.launch.Program.Code
-	var warps lockstep
-	holdsStores := g.holdsStores(b)
 	b.waitsForCluster = false
-	for b.canRun() && !b.waitsForCluster && c.Fault == nil && c.Profile.Total.Threads < limit {
+	isNew := b.isNew
+	b.isNew = false
+
+	if g.exact || g.holdsStores(b) || b.observer != nil || c.CopyCheck != nil {
+		g.runCarefully(b, c, itsTurn, limit)
+	} else {
+		g.runWholeRuns(b, c, isNew, itsTurn, limit)
+	}
+	b.endWatching(c)
+}
+
+func (b *Block) mayGoOn(c *exec.Context, limit int64) bool {
+	return b.canRun() && !b.waitsForCluster && c.Fault == nil && c.Profile.Total.Threads < limit
+}
+
+// runCarefully is the loop of run. It can stop within a run of code.
+func (g *Grid) runCarefully(b *Block, c *exec.Context, itsTurn bool, limit int64) {
+	code := b.launch.Program.Code
+	holdsStores := g.holdsStores(b)
+	var warps lockstep
+	for b.mayGoOn(c, limit) {
 		// While the same warps stay together and behind all the others, choosing again would find them again.
 		if warps.pc >= warps.othersPC {
-			warps.updateStacks(b)
 			warps.choose(b, c)
 		}
 		pc := warps.pc
 		if code[pc].Ordered && !itsTurn {
-			break
+			return
 		}
 		end := code[pc].RunEnd
 		if g.exact {
@@ -44,27 +59,57 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 		}
 		if end == pc {
 			b.budget = 0
-			break
+			return
 		}
-
 		cost := int64(c.N) * int64(end-pc)
 		c.Clock = g.StartClock + uint64(b.executed)
 		b.execute(c, pc, end, warps.threads)
 		b.budget -= cost
 		b.executed += cost + c.Slept
+		warps.advance(b, c, end-1)
+	}
+}
+
+// runWholeRuns is a faster equal of runCarefully, for when nothing can stop a run. Compiled runs take only a few
+// nanoseconds for each warp, so it avoids going over the warps' stacks, and makes few calls.
+func (g *Grid) runWholeRuns(b *Block, c *exec.Context, isNew, itsTurn bool, limit int64) {
+	program := b.launch.Program
+	code := program.Code
+	var warps lockstep
+	if isNew {
+		warps.takeNewBlock(b, c)
+	}
+	for b.mayGoOn(c, limit) {
+		if warps.pc >= warps.othersPC {
+			warps.updateStacks(b)
+			warps.choose(b, c)
+		}
+		pc := warps.pc
+		first := &code[pc]
+		if first.Ordered && !itsTurn {
+			break
+		}
+		end := first.RunEnd
+		cost := int64(c.N) * int64(end-pc)
+		c.Clock = g.StartClock + uint64(b.executed)
+		c.BeginRun(pc, end, warps.threads)
+		switch probed := b.probe != nil && b.probe.Run(pc, end); {
+		case probed:
+			b.executeWatched(c, pc, end, true)
+		case first.FirstStep != code[end].FirstStep:
+			program.Executor.Execute(c, pc, end)
+		}
+		b.budget -= cost
+		b.executed += cost + c.Slept
 
 		if c.Fault != nil {
 			warps.updateStacks(b)
-		} else if !g.exact {
-			advanced := warps.advanceUniformly(c, code, end-1)
-			if advanced {
-				continue
-			}
+		} else if advanced := warps.advanceUniformly(b, c, code, end-1); advanced {
+			continue
 		}
 		warps.advance(b, c, end-1)
 	}
 	warps.updateStacks(b)
-	b.endWatching(c)
 }
 
 // lockstep is the warps that run together. They are the context's members.
@@ -102,6 +147,12 @@ func (b *Block) lowestWarps() (members uint32, pc, nextLowest exec.PC) {
 		}
 	}
 	return members, pc, nextLowest
+}
+
+// takeNewBlock is choose for a block whose warps have not moved.
+func (l *lockstep) takeNewBlock(b *Block, c *exec.Context) {
+	c.N = copy(c.Members[:], b.launch.Sizes.Whole)
+	l.warps, l.threads, l.othersPC = b.Live, b.launch.Threads(), math.MaxInt32
 }
 
 // choose takes the ready warps with the lowest PC. Those that are behind catch up with the others that way, so that
@@ -142,29 +193,30 @@ func (l *lockstep) advance(b *Block, c *exec.Context, pc exec.PC) {
 
 // advanceUniformly is a fast path for advance, which leaves the stacks alone. It applies if all lanes go one way and
 // meet no others there, and reports whether they do.
-func (l *lockstep) advanceUniformly(c *exec.Context, code []exec.Inst, pc exec.PC) bool {
+func (l *lockstep) advanceUniformly(b *Block, c *exec.Context, code []exec.Inst, pc exec.PC) bool {
 	in := &code[pc]
 	next := pc + 1
 	predicatedOff := false
 	switch {
-	case in.Flow == exec.Branch && !in.Guarded:
-		next = in.Target
-	case in.Flow == exec.Branch:
-		var taken, notTaken uint32
-		guard := c.Rows(&in.Guard)
-		for _, m := range c.Active() {
-			enabled := *guard.Bits(m) ^ in.GuardFlip
-			taken |= m.Mask & enabled
-			notTaken |= m.Mask &^ enabled
-		}
-		if taken != 0 && notTaken != 0 {
+	case in.Flow == exec.Branch && in.Guarded:
+		enabled, disabled := c.SplitBy(in)
+		if enabled != 0 && disabled != 0 {
 			return false
 		}
-		predicatedOff = taken == 0
-		if notTaken == 0 {
+		predicatedOff = enabled == 0
+		if disabled == 0 {
 			next = in.Target
 		}
-	case in.Flow != exec.Next || in.Polls:
+	case in.Flow == exec.Branch:
+		next = in.Target
+	case in.Flow == exec.Next && !in.Polls:
+	case in.Guarded || l.warps != b.Live || l.reconvergence != 0:
+		return false
+	case in.Flow == exec.Exit && b.cluster == nil && b.clusterBarrier.Arrived == 0:
+		// Nothing looks at the stacks of a block that has finished.
+		b.Live, b.Ready, l.stacksStale = 0, 0, false
+		return true
+	case in.Flow != exec.Wait || !in.Barrier.Plain || b.barriers[0].Arrived != 0:
 		return false
 	}
 	if l.reconvergence != 0 && (l.reconvergence>>(next&63)&1 != 0 || code[next].Members != nil) {

@@ -25,6 +25,7 @@ func (g *Grid) start(w *worker, index, limit int64, blocks []*Block) {
 	started := w.spares[len(w.spares)-len(blocks):]
 	for rank, b := range started {
 		b.start(&w.context, index+int64(rank))
+		b.isNew = len(started) == 1
 		b.budget = g.budget()
 	}
 	if len(started) > 1 {

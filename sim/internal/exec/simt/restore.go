@@ -13,6 +13,7 @@ import (
 // Restore puts a new grid into a saved state. Its blocks are then the functional
 // engine's, unless the timing engine calls TakeBlocks.
 func (g *Grid) Restore(saved *SavedGrid) error {
+	saved.Complete()
 	p := g.Launch.Program
 	if saved.NextBlock > g.Blocks || saved.RoundEnd > g.Blocks || int64(len(saved.Blocks)) > saved.NextBlock {
 		return errors.New("its block counts do not fit its grid")

@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"math/bits"
 	"slices"
+	"sync"
+	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // Save describes the launch. resident are the blocks that the timing engine holds, if it runs this grid.
+// The device waits meanwhile, so the registers are only copied, and Complete describes them.
 func (g *Grid) Save(resident []*Block) *SavedGrid {
 	p := g.Launch.Program
 	saved := &SavedGrid{NextBlock: g.Next, RoundEnd: g.roundEnd, StartClock: g.StartClock, Counts: map[string][]exec.Count{}}
@@ -19,19 +22,47 @@ func (g *Grid) Save(resident []*Block) *SavedGrid {
 	for _, f := range p.Functions {
 		saved.Counts[f.Name] = counts[f.Start:f.End]
 	}
-	s := saver{program: p, context: g.Context(), live: map[exec.PC][]int32{}, liveLanes: make([]uint32, len(p.Registers))}
-	for _, b := range slices.Concat(g.inFlight, resident) {
+	blocks := slices.Concat(g.inFlight, resident)
+	slices.SortFunc(blocks, func(a, b *Block) int { return cmp.Compare(a.Index, b.Index) })
+	s := &saver{launch: g.Launch, program: p, live: map[exec.PC][]int32{}, liveLanes: make([]uint32, len(p.Registers))}
+	for _, b := range blocks {
 		saved.Blocks = append(saved.Blocks, s.block(b))
 	}
-	slices.SortFunc(saved.Blocks, func(a, b SavedBlock) int { return cmp.Compare(a.Index, b.Index) })
+	saved.complete = sync.OnceFunc(s.describeRegisters)
 	return saved
 }
 
+// Complete must be called before the registers of a grid that has just been saved are read. Any goroutine may do so.
+func (s *SavedGrid) Complete() {
+	if s != nil && s.complete != nil {
+		s.complete()
+	}
+}
+
 type saver struct {
+	launch    *exec.Launch
 	program   *exec.Program
-	context   *exec.Context
+	copies    []warpCopy
+	files     lanes.WarpSet
 	live      map[exec.PC][]int32
 	liveLanes []uint32 // by register, for the warp in hand
+}
+
+// warpCopy is a warp whose registers have yet to be described.
+type warpCopy struct {
+	into      *SavedWarp
+	stack     []Entry
+	member    lanes.Member
+	blockFile []byte
+}
+
+func (s *saver) describeRegisters() {
+	s.files.Files[lanes.LaunchFile] = s.launch.File()
+	for _, w := range s.copies {
+		s.files.Files[lanes.BlockFile] = unsafe.Pointer(unsafe.SliceData(w.blockFile))
+		w.into.Registers = s.registers(w.stack, w.member)
+	}
+	s.copies = nil
 }
 
 func (s *saver) block(b *Block) SavedBlock {
@@ -46,11 +77,12 @@ func (s *saver) block(b *Block) SavedBlock {
 			saved.Barriers[id] = bar
 		}
 	}
-	b.Attach(s.context)
+	file := slices.Clone(b.registerBytes())
 	for warp := range lanes.Each(b.Live) {
 		w := &b.Warps[warp]
 		stack := append(slices.Clone(w.Below), w.Top)
-		saved.Warps[warp] = SavedWarp{PollScore: w.PollScore, Registers: s.registers(stack, b.Member(warp))}
+		saved.Warps[warp] = SavedWarp{PollScore: w.PollScore}
+		s.copies = append(s.copies, warpCopy{&saved.Warps[warp], stack, b.Member(warp), file})
 		for _, e := range stack {
 			saved.Warps[warp].Stack = append(saved.Warps[warp].Stack, s.entry(e))
 		}
@@ -106,7 +138,7 @@ func (s *saver) register(r *exec.Register, m lanes.Member, live uint32) SavedReg
 	values := make([]uint64, 0, bits.OnesCount32(live))
 	agree := true
 	for lane := range lanes.Each(live) {
-		values = append(values, s.context.Get(&r.Ref, m, lane)&(1<<r.Type.Bits()-1))
+		values = append(values, s.files.Get(&r.Ref, m, lane)&(1<<r.Type.Bits()-1))
 		agree = agree && values[0] == values[len(values)-1]
 	}
 	if agree {

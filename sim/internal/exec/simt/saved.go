@@ -15,6 +15,8 @@ type SavedGrid struct {
 	AllResident bool         `cbor:"all_resident,omitempty"`
 	// Counts has the executions so far of each instruction, by function.
 	Counts map[string][]exec.Count `cbor:"counts"`
+
+	complete func() // or nil
 }
 
 // SavedBlock is a block in flight.

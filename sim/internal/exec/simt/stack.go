@@ -55,9 +55,9 @@ type Warp struct {
 	PollScore uint16
 }
 
-// reset starts a warp of so many threads at the kernel's first instruction.
-func (w *Warp) reset(threads int) {
-	w.Alive = uint32(uint64(1)<<(threads&63) - 1)
+// reset starts some lanes at the kernel's first instruction.
+func (w *Warp) reset(lanes uint32) {
+	w.Alive = lanes
 	w.Top = Entry{}
 	w.Top.Mask = w.Alive
 	w.Top.Reconverge = exec.NoPC

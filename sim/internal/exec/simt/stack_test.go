@@ -17,7 +17,7 @@ const (
 
 func newWarp() *Warp {
 	w := &Warp{}
-	w.reset(32)
+	w.reset(1<<32 - 1)
 	return w
 }
 
@@ -36,7 +36,7 @@ func expectTop(t *testing.T, w *Warp, mask uint32, pc exec.PC) {
 
 func TestAPartialWarpStartsWithItsLowLanes(t *testing.T) {
 	var w Warp
-	w.reset(5)
+	w.reset(1<<5 - 1)
 	expectTop(t, &w, 0b11111, 0)
 }
 

@@ -32,13 +32,15 @@ func main() {
 	g.entries()
 	Generate()
 
-	var fields, values strings.Builder
+	var fields, values, operations strings.Builder
 	for i, name := range g.routines {
 		fmt.Fprintf(&fields, "%s Routine\n", name)
 		fmt.Fprintf(&values, "%s: entries[%d],\n", name, i)
+		fmt.Fprintln(&operations, name)
 	}
-	write("arithmetic.go", "// Arithmetic is the set of routines.\ntype Arithmetic struct {\n"+fields.String()+"}\n")
-	write("arithmetic_amd64.go", fmt.Sprintf("func avx2Arithmetic() Arithmetic {\nvar entries [%d]Routine\nlistRoutines(&entries[0])\nreturn Arithmetic{\n%s}\n}\n", len(g.routines), &values))
+	write("arithmetic.go", "// Arithmetic is the set of routines.\ntype Arithmetic struct {\n"+fields.String()+
+		"\nall []Routine // in the order of their operations\n}\n\n// The operations.\nconst (\nNoOperation Operation = iota\n"+operations.String()+")\n")
+	write("arithmetic_amd64.go", fmt.Sprintf("func avx2Arithmetic() Arithmetic {\nvar entries [%d]Routine\nlistRoutines(&entries[0])\nreturn Arithmetic{\n%sall: entries[:],\n}\n}\n", len(g.routines), &values))
 	importUnsafe("routines_amd64.go")
 }
 

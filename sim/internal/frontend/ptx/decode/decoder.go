@@ -121,7 +121,9 @@ func (d *Decoder) Guard() {
 	}
 	d.Bind(&d.Inst.Guard, d.Read(&predicate, ptx.Pred))
 	if d.Inst.Flow == exec.Next {
-		d.Steps = slices.Concat([]ir.DraftStep{{Run: exec.EnterGuard}}, d.Steps, []ir.DraftStep{{Run: exec.LeaveGuard}})
+		enter := ir.DraftStep{Run: exec.EnterGuard, Meaning: exec.Meaning{Kind: exec.EntersGuard}}
+		leave := ir.DraftStep{Run: exec.LeaveGuard, Meaning: exec.Meaning{Kind: exec.LeavesGuard}}
+		d.Steps = slices.Concat([]ir.DraftStep{enter}, d.Steps, []ir.DraftStep{leave})
 	}
 }
 

@@ -82,6 +82,9 @@ func positionalNamed(name string) (positional, bool) {
 		if axis == len(exec.Dim3{}) {
 			return word(exec.PerLaunch, func(*exec.Position) int { return 0 }), true
 		}
+		if base == "%ctaid" { // this is read for every block, and copying all three axes would stall the host
+			return positional{vector.scope, lanes.Word, func(p *exec.Position) uint64 { return uint64(p.Block[axis]) }}, true
+		}
 		return word(vector.scope, func(p *exec.Position) int { return int(vector.read(p)[axis]) }), true
 	}
 	if number, err := strconv.ParseUint(strings.TrimPrefix(name, "%envreg"), 10, 5); err == nil {

@@ -19,6 +19,11 @@ func (bld Builder) Emit(dst, src []Value, run exec.StepFunc) {
 	bld.Steps = append(bld.Steps, DraftStep{Run: run, Dst: dst, Src: src})
 }
 
+// Move adds the step of a load to each destination, or of a store from each source but the last, which is the address.
+func (bld Builder) Move(a *exec.Access, dst, src []Value, run exec.StepFunc) {
+	bld.Steps = append(bld.Steps, DraftStep{Run: run, Meaning: exec.Meaning{Kind: exec.Moving, Access: a}, Dst: dst, Src: src})
+}
+
 // Compute adds a step that applies f to each lane, and returns its result. The routine, unless nil, is a faster equal of f.
 func (bld Builder) Compute(width lanes.Width, routine lanes.Routine, f scalar.Func, src ...Value) Value {
 	result := bld.Temporary(width)
@@ -39,7 +44,10 @@ func (bld Builder) ComputeLike(word, double lanes.Routine, f scalar.Func, src ..
 		return bld.Compute(width, double, f, src...)
 	default:
 		result := bld.Temporary(width)
-		bld.Emit([]Value{result}, src, exec.OnPredicates(f))
+		table := exec.TruthTableOf(f)
+		bld.Steps = append(bld.Steps, DraftStep{
+			Run: exec.OnPredicates(table), Meaning: exec.Meaning{Kind: exec.Logical, Truth: table}, Dst: []Value{result}, Src: src,
+		})
 		return result
 	}
 }

@@ -48,6 +48,7 @@ type Draft struct {
 type DraftStep struct {
 	Routine  lanes.Routine
 	Run      exec.StepFunc
+	Meaning  exec.Meaning
 	Dst, Src []Value
 	Pure     bool // each lane of Dst[0] is a function of that lane of the sources
 	Copies   bool // Dst[0] = Src[0], and nothing else
@@ -62,7 +63,7 @@ type Binding struct {
 // New numbers the instructions and the registers of all of a kernel's functions.
 func New(linked *link.Kernel, routines *lanes.Set) *Kernel {
 	p := &exec.Program{
-		Kernel: linked.Functions[0].Function, Routines: routines, SharedBytes: int(linked.Used[ptx.Shared].Bytes),
+		Kernel: linked.Functions[0].Function, Routines: routines, Executor: exec.Interpreter{}, SharedBytes: int(linked.Used[ptx.Shared].Bytes),
 		Unsupported: map[exec.PC]string{}, ThreadWords: map[exec.ThreadWord]uint64{},
 	}
 	k := &Kernel{Link: linked, Program: p, Routines: routines, constants: map[constantKey]Value{}, specials: map[string]Value{}}

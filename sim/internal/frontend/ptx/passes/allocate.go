@@ -111,7 +111,12 @@ func (a allocator) finishCode() {
 		p.Code[pc].FirstStep = int32(len(p.Steps))
 		if !draft.Hoisted {
 			for _, step := range draft.Steps {
-				p.Steps = append(p.Steps, a.finishStep(pc, step))
+				finished := a.finishStep(pc, step)
+				finished.Range = int32(p.Ranges)
+				p.Steps = append(p.Steps, finished)
+			}
+			if p.Code[pc].Access != nil {
+				p.Ranges++
 			}
 		}
 		for _, b := range draft.Bindings {
@@ -137,7 +142,7 @@ func (a allocator) finishStep(pc exec.PC, draft ir.DraftStep) exec.Step {
 		}
 		return list
 	}
-	s := exec.Step{Op: lanes.Op{Routine: draft.Routine}, Run: draft.Run, Dst: refs(draft.Dst), Src: refs(draft.Src), PC: pc}
+	s := exec.Step{Op: lanes.Op{Routine: draft.Routine}, Run: draft.Run, Meaning: draft.Meaning, Dst: refs(draft.Dst), Src: refs(draft.Src), PC: pc}
 	if len(s.Dst) > 0 {
 		s.D = s.Dst[0]
 	}

@@ -129,7 +129,7 @@ func LoadValues(d *decode.Decoder, i, count int, t ptx.Type) []ir.Value {
 		d.Inst.Class = exec.ParamLoad
 	}
 	loaded := d.Temporaries(ir.WidthOf(t), count)
-	d.Emit(slices.Clone(loaded), []ir.Value{address}, a.Moving(d.Routines, t))
+	d.Move(a, slices.Clone(loaded), []ir.Value{address}, a.Moving(d.Routines, t))
 	return loaded
 }
 
@@ -141,7 +141,7 @@ func load(d *decode.Decoder) {
 func store(d *decode.Decoder) {
 	count, t := d.TakeVector(memoryTypes()...)
 	a, address := DecodeAccess(d, exec.Store, 0, count*t.Bytes())
-	d.Emit(nil, append(d.ReadAll(1, count, t), address), a.Moving(d.Routines, t))
+	d.Move(a, nil, append(d.ReadAll(1, count, t), address), a.Moving(d.Routines, t))
 }
 
 // fence has nothing to compute; the timing engine makes it wait for the warp's earlier accesses.

@@ -176,7 +176,7 @@ func (f *fragment) load(count int) []ir.Value {
 	for at := 0; at < count*size; at += piece.Bits() {
 		a, address := f.part(at/f.t.Bits(), piece.Bits())
 		loaded := f.Temporary(ir.WidthOf(piece))
-		f.Emit([]ir.Value{loaded}, []ir.Value{address}, a.Recorded(a.Moving(f.Routines, piece)))
+		f.Move(a, []ir.Value{loaded}, []ir.Value{address}, a.Recorded(a.Moving(f.Routines, piece)))
 		if at%size != 0 {
 			loaded = f.Or(registers[at/size], f.ShiftLeft(loaded, f.Word(uint64(at%size))))
 		}
@@ -194,6 +194,6 @@ func (f *fragment) store(registers []ir.Value) {
 		if at%size != 0 {
 			stored = f.ShiftRight(stored, f.Word(uint64(at%size)), false)
 		}
-		f.Emit(nil, []ir.Value{stored, address}, a.Recorded(a.Moving(f.Routines, piece)))
+		f.Move(a, nil, []ir.Value{stored, address}, a.Recorded(a.Moving(f.Routines, piece)))
 	}
 }

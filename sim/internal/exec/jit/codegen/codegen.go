@@ -1,0 +1,243 @@
+// Package codegen writes the x86-64 code of a segment, with AVX2.
+//
+// The code loops over the context's warps. It has a body for those whose lanes are all active, one for the others,
+// and one that takes the lanes one by one, for warps that have very few. In the first two a word is four vectors, a double eight, and a predicate a scalar or the signs of vectors. An address
+// with a shape is a scalar for each span. A body may give up, and it changes nothing that the segment reads until it no
+// longer can, so the interpreter can always take the warp from the start.
+package codegen
+
+import (
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit/machine"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit/native"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit/x86"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// Function is a compiled segment.
+type Function struct {
+	code       *native.Code
+	FrameBytes int
+	Stores     []Store // in order
+	Guards     []Guard
+}
+
+// Run executes the segment for the context's warps, of which there must be some, in its frame. It returns how many it
+// has done: all, unless an assumption fails for the next. In that case no store has been committed.
+func (f *Function) Run(c *exec.Context) (done int) {
+	return f.code.Call(c.Workspace.Frame, unsafe.Pointer(c), 0)
+}
+
+// LanesLeft returns those of the warp on which Run gave up that it has not done.
+func LanesLeft(c *exec.Context) uint32 { return (*header)(c.Workspace.Frame).lanesLeft }
+
+// Store is a step whose data waits in the frame.
+type Store struct {
+	Step               int // its index in the segment
+	records, laneBytes int
+	commit             *native.Code
+}
+
+// Commit writes the data of all the lanes that Run did before it gave up. It takes what that returned.
+func (s *Store) Commit(c *exec.Context, done int) {
+	s.commit.Call(unsafe.Add(c.Workspace.Frame, s.records), nil, done+1)
+}
+
+// Guard is a guarded instruction.
+type Guard struct {
+	PC      exec.PC
+	counter int
+}
+
+// Disabled counts the active lanes that the guard did not let through, in the warps that Run has done.
+func (g *Guard) Disabled(c *exec.Context) int {
+	return int(*(*uint32)(unsafe.Add(c.Workspace.Frame, g.counter)))
+}
+
+// generator has what the bodies of a function share.
+type generator struct {
+	x86.Assembler
+	Function
+	graph *dataflow.Graph
+	frame frameLayout
+	block machine.Block
+	calls int // to locators, so far
+	// copies has where the frame holds each row that the warps share, so that no register need point at those.
+	copies map[lanes.Ref]x86.Operand
+	stores map[*dataflow.Access]int // their records
+	// err is the first failure to load a subroutine.
+	err error
+}
+
+// Compile fails only if it cannot have executable memory.
+func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.Caution) (Function, error) {
+	g := &generator{graph: graph, frame: newFrameLayout(), copies: map[lanes.Ref]x86.Operand{}, stores: map[*dataflow.Access]int{}}
+	partial, givesUpOnWarp, givesUpOnLanes := g.NewLabel(), g.NewLabel(), g.NewLabel()
+	g.prologue()
+
+	top := g.Here()
+	g.Emit(x86.MOV, x86.Reg(blockRows), x86.Mem(memberRegister, memberOffset))
+	g.Emit(x86.MOV, x86.Reg(launchRows), x86.Reg(blockRows))
+	g.Emit(x86.ADD.Wide(), x86.Reg(blockRows), filesInFrame.Plus(int(lanes.BlockFile)*pointerBytes))
+	g.Emit(x86.ADD.Wide(), x86.Reg(launchRows), filesInFrame.Plus(int(lanes.LaunchFile)*pointerBytes))
+	g.Emit(x86.CMPI, activeLanes, x86.Imm(-1))
+	g.Jump(x86.NotZero, partial)
+	g.body(dataflow.Analyse(graph, dataflow.AllLanes, guesses, caution), givesUpOnWarp)
+
+	next := g.Here()
+	g.Emit(x86.ADDI.Wide(), x86.Reg(memberRegister), x86.Imm(memberSize))
+	g.Emit(x86.ADDI, x86.Reg(memberIndex), x86.Imm(1))
+	g.Emit(x86.CMP, x86.Reg(memberIndex), memberCount)
+	g.Jump(x86.Below, top)
+	g.commitStores()
+	g.Emit(x86.MOV, rax, x86.Reg(memberIndex))
+	g.Return()
+
+	someLanes := g.Here()
+	cost := g.body(dataflow.Analyse(graph, dataflow.SomeLanes, guesses, caution), givesUpOnWarp)
+	g.Jump(x86.Always, next)
+
+	laneByLane, mostLanes := g.Here(), 0
+	if analysis := dataflow.AnalyseOneLane(graph, caution); analysis != nil {
+		mostLanes = cost / g.laneLoop(analysis, givesUpOnLanes)
+		g.Jump(x86.Always, next)
+	}
+
+	g.Bind(partial)
+	g.Emit(x86.POPCNT, rax, activeLanes)
+	g.Emit(x86.CMPI, rax, x86.Imm(mostLanes))
+	g.Jump(x86.Above, someLanes)
+	g.Jump(x86.Always, laneByLane)
+
+	g.Bind(givesUpOnWarp)
+	g.leaveAllLanes()
+	g.Bind(givesUpOnLanes)
+	g.closeRecords()
+	g.Emit(x86.MOV, rax, x86.Reg(memberIndex))
+	g.Return()
+	if g.err != nil {
+		return Function{}, g.err
+	}
+	g.FrameBytes = g.frame.size
+	var err error
+	g.code, err = native.Load(g.Finish())
+	return g.Function, err
+}
+
+// prologue takes the frame in RDI and the context in RSI.
+func (g *generator) prologue() {
+	context := func(offset int) x86.Operand { return x86.Mem(x86.RSI, offset) }
+	temporary := x86.Reg(x86.RAX)
+	copyToFrame := func(to x86.Operand, offset int) {
+		g.Emit(x86.MOV.Wide(), temporary, context(offset))
+		g.Emit(x86.MOVTo.Wide(), to, temporary)
+	}
+	g.Emit(x86.MOV.Wide(), x86.Reg(frameRegister), x86.Reg(x86.RDI))
+	g.Emit(x86.LEA.Wide(), x86.Reg(memberRegister), context(contextMembers))
+	g.Emit(x86.XOR, x86.Reg(memberIndex), x86.Reg(memberIndex))
+	copyToFrame(memberCount, contextCount)
+	copyToFrame(knownRanges, contextRanges)
+	copyToFrame(sharedRange.Plus(rangeBytes), contextShared)
+	copyToFrame(sharedRange.Plus(rangeLength), contextShared+pointerBytes)
+	for file, register := range [...]x86.Register{lanes.BlockFile: blockRows, lanes.LaunchFile: launchRows} {
+		g.Emit(x86.MOV.Wide(), x86.Reg(register), context(contextFiles+file*pointerBytes))
+		g.Emit(x86.MOVTo.Wide(), filesInFrame.Plus(file*pointerBytes), x86.Reg(register))
+	}
+	for _, n := range g.graph.Nodes {
+		switch {
+		case n.Kind == dataflow.Row && n.Ref.PerWarp == 0:
+			g.copySharedRow(n.Ref)
+		case n.Kind == dataflow.Accessing && n.Access.Kind == exec.Store:
+			size := int(n.Access.Size)
+			g.stores[n.Access] = g.frame.take(lanes.MaxWarps * recordSize(size))
+			g.Stores = append(g.Stores, Store{Step: n.Access.Step, records: g.stores[n.Access], laneBytes: size, commit: g.subroutine(committer(size))})
+		}
+	}
+	for _, guard := range g.graph.Guards {
+		counter := g.frame.take(4)
+		g.Emit(x86.MOVI, x86.Mem(frameRegister, counter), x86.Imm(0))
+		g.Guards = append(g.Guards, Guard{guard.PC, counter})
+	}
+}
+
+// copySharedRow copies as much as one register holds, since every lane is the same.
+func (g *generator) copySharedRow(ref lanes.Ref) {
+	load, store := x86.VMOVDQU, x86.VMOVDQUTo
+	if ref.Width == lanes.Bit {
+		load, store = x86.MOV, x86.MOVTo
+	}
+	g.copies[ref] = g.frame.slot(x86.VectorBytes)
+	g.Emit(load, x86.Reg(0), rowOf(ref))
+	g.Emit(store, g.copies[ref], x86.Reg(0))
+}
+
+func rowOf(ref lanes.Ref) x86.Operand {
+	if ref.File == lanes.BlockFile {
+		return x86.Mem(blockRows, int(ref.Offset))
+	}
+	return x86.Mem(launchRows, int(ref.Offset))
+}
+
+var activeLanes = x86.Mem(memberRegister, memberMask)
+
+// body writes one, and returns roughly how many instructions it executes.
+func (g *generator) body(analysis *dataflow.Analysis, givesUp x86.Label) (cost int) {
+	const costOfLoop, costOfCall = 6, 120
+	costSoFar := func() int { return g.Instructions() + costOfCall*g.calls }
+	before := costSoFar()
+	g.block.Reset()
+	b := &body{
+		vectorWriter: vectorWriter{&g.block, &g.Assembler}, generator: g, Analysis: analysis, givesUp: givesUp,
+		forms: make([]forms, len(g.graph.Nodes)), windows: map[*dataflow.Window][2]machine.Value{},
+	}
+	b.write()
+	scalars := scalarConvention
+	if analysis.Lanes == dataflow.OneLane {
+		scalars.Usable &^= machine.SetOf(laneRegister)
+	}
+	g.block.Assemble(machine.Target{Assembler: &g.Assembler, Vectors: vectorConvention, Scalars: scalars, NewSlot: g.frame.slot})
+	return costSoFar() - before + costOfLoop
+}
+
+// laneLoop runs a body for each active lane, and returns the cost of one.
+func (g *generator) laneLoop(analysis *dataflow.Analysis, givesUp x86.Label) (cost int) {
+	g.leaveAllLanes()
+	top := g.Here()
+	g.Emit(x86.TZCNT, x86.Reg(laneRegister), lanesLeft)
+	cost = g.body(analysis, givesUp)
+	g.Emit(x86.BLSR, rax, lanesLeft)
+	g.Emit(x86.MOVTo, lanesLeft, rax)
+	g.Jump(x86.NotZero, top)
+	g.closeRecords()
+	return cost
+}
+
+func (g *generator) leaveAllLanes() {
+	g.Emit(x86.MOV, rax, activeLanes)
+	g.Emit(x86.MOVTo, lanesLeft, rax)
+}
+
+// closeRecords makes the warp's records those of the lanes that have been done one by one.
+func (g *generator) closeRecords() {
+	for _, s := range g.Stores {
+		record := x86.Mem(frameRegister, s.records).Indexed(x86.RCX, 1)
+		g.Emit(x86.IMULI, rcx, x86.Reg(memberIndex), x86.Imm(recordSize(s.laneBytes)))
+		g.Emit(x86.MOV, rax, activeLanes)
+		g.Emit(x86.XOR, rax, lanesLeft)
+		g.Emit(x86.MOVTo, record.Plus(recordMask), rax)
+		g.Emit(x86.MOVI, record.Plus(recordScattered), x86.Imm(1))
+	}
+}
+
+func (g *generator) commitStores() {
+	for _, s := range g.Stores {
+		if s.commit != nil {
+			g.Emit(x86.LEA.Wide(), rdi, x86.Mem(frameRegister, s.records))
+			g.Emit(x86.MOV, rdx, x86.Reg(memberIndex))
+			g.Emit(x86.CALL, g.Splat64(uint64(s.commit.Address())))
+		}
+	}
+}

@@ -1,0 +1,130 @@
+// Package jit compiles the runs of a kernel that have become hot to x86-64 machine code. The result is the
+// interpreter's, bit for bit, and whatever is unusual, such as a fault, is left to the interpreter.
+//
+// Package dataflow cuts a run into segments and analyses them, codegen writes their code with the help of machine and
+// x86, and native runs it. This package decides what to compile, and when to think again.
+package jit
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit/codegen"
+	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// Policy says when a run is compiled.
+type Policy uint8
+
+// The policies. They never change a result, and all but the first are for tests and benchmarks.
+const (
+	WhenHot Policy = iota
+	AtOnce
+	Never
+)
+
+// A run is hot once interpreting it has taken about twice as long as compiling it would, so compiling adds little to
+// any program, and nothing to a short one. These are that time, in steps of one warp: for a run, and for each of its steps.
+const heatOfRun, heatOfStep = 1 << 16, 1 << 13
+
+// Compiler has the compiled code of one program. Several threads may use it at once.
+type Compiler struct {
+	program *exec.Program
+	policy  Policy
+	entries []entry // by PC
+
+	mutex     sync.Mutex // for compiling
+	constants map[lanes.Ref]uint64
+	segments  int
+}
+
+// entry is an instruction at which execution has begun.
+type entry struct {
+	warps atomic.Int64 // that have been interpreted since it last became hot
+	// The functional engine goes from here to the end of the run, and the timing engine to the next access. So it
+	// keeps the first two stretches that become hot.
+	stretches [2]atomic.Pointer[stretch]
+}
+
+// stretch is the instructions from an entry up to an end.
+type stretch struct {
+	end      exec.PC
+	segments []segment
+}
+
+// Attach gives a program a compiler, if the host has the vector instructions that compiled code needs.
+func Attach(p *exec.Program, policy Policy) {
+	if policy != Never && p.Routines.Add32 != nil {
+		p.Executor = &Compiler{program: p, policy: policy, entries: make([]entry, len(p.Code))}
+	}
+}
+
+// Execute is part of exec.Executor.
+func (j *Compiler) Execute(c *exec.Context, pc, end exec.PC) {
+	hot := j.entries[pc].stretches[0].Load()
+	if hot == nil || hot.end != end {
+		hot = j.find(pc, end, c.N)
+	}
+	if hot == nil {
+		exec.Interpreter{}.Execute(c, pc, end)
+		return
+	}
+	for i := 0; i < len(hot.segments) && c.N > 0; i++ {
+		s := &hot.segments[i]
+		v := s.current.Load()
+		if v == nil || c.Workspace.FrameBytes < v.FrameBytes {
+			v = s.prepare(c)
+		}
+		if !v.compiled {
+			c.RunSteps(s.steps)
+			continue
+		}
+		if done := v.Run(c); done < c.N {
+			s.finish(c, v, done)
+		}
+		if len(v.Guards) > 0 {
+			v.countGuards(c)
+		}
+	}
+}
+
+// find returns a stretch that so many warps are about to execute, if it is hot.
+func (j *Compiler) find(pc, end exec.PC, warps int) *stretch {
+	e := &j.entries[pc]
+	for i := range e.stretches {
+		known := e.stretches[i].Load()
+		if known == nil {
+			code := j.program.Code
+			steps := int64(code[end].FirstStep - code[pc].FirstStep)
+			if steps == 0 {
+				return nil
+			}
+			heat := e.warps.Add(int64(warps)) * steps
+			if j.policy == WhenHot && heat < heatOfRun+heatOfStep*steps {
+				return nil
+			}
+			e.warps.Store(0)
+			// If another thread has been quicker, its stretch is the one.
+			e.stretches[i].CompareAndSwap(nil, j.split(pc, end))
+			known = e.stretches[i].Load()
+		}
+		if known.end == end {
+			return known
+		}
+	}
+	return nil
+}
+
+func (j *Compiler) split(pc, end exec.PC) *stretch {
+	j.mutex.Lock()
+	defer j.mutex.Unlock()
+	parts := dataflow.Split(j.program, pc, end, codegen.Supports)
+	segments := make([]segment, len(parts))
+	for i, part := range parts {
+		segments[i] = segment{Segment: part, compiler: j, steps: part.Steps(j.program), number: j.segments}
+		j.segments++
+	}
+	return &stretch{end, segments}
+}

@@ -1,0 +1,6 @@
+package native
+
+import "unsafe"
+
+//go:noescape
+func call(entry uintptr, first, second unsafe.Pointer, third int) int
