@@ -9,10 +9,12 @@ import (
 //go:embed gpus
 var files embed.FS
 
-//go:embed jobs studies
+//go:generate go run ../sim/internal/frontend/trace/synthetic/generate -blocks 2 frontier traces/search
+
+//go:embed jobs studies traces
 var examples embed.FS
 
-// Examples returns the example jobs, under jobs, and the batch files that use them, under studies.
+// Examples returns the example jobs, under jobs, the batch files that use them, under studies, and a generated trace, under traces.
 func Examples() fs.FS { return examples }
 
 // GPUs returns the presets, one TOML file for each.

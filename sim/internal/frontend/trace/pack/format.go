@@ -29,7 +29,7 @@ func IsPacked(start []byte) bool { return bytes.HasPrefix(start, []byte(magic)) 
 type Contents struct {
 	Version int         `cbor:"version"`
 	Header  sass.Header `cbor:"header"`
-	// Source names the file of the text. Digest is a hash of that, so it is the same for every form of one trace.
+	// Source is the name of the text's file, without its directory. Digest is a hash of that, so it is the same for every form of one trace.
 	Source string   `cbor:"source"`
 	Digest [16]byte `cbor:"digest"`
 	// Entries is indexed by ID.

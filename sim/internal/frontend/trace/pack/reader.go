@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"sync"
 
@@ -76,6 +77,14 @@ func (c *Contents) wellFormed() bool {
 
 // Name is the one that the file was opened under.
 func (f *File) Name() string { return f.name }
+
+// Locate names a line of the text, which the file may have been converted from.
+func (f *File) Locate(line int64) string {
+	if path.Base(f.name) == f.Source {
+		return fmt.Sprintf("%s:%d", f.name, line)
+	}
+	return fmt.Sprintf("%s, from %s:%d", f.name, f.Source, line)
+}
 
 func (f *File) damaged(offset int64, cause error) error {
 	return fmt.Errorf("%s is damaged at byte %d: %w; convert its text again", f.name, offset, cause)

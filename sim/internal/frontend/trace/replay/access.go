@@ -46,7 +46,7 @@ func (b *Block) signal(s *pack.Stream, in *step) {
 	case in.signal == sass.NoSignal:
 	case value == pack.NoValue && in.signal.NeedsValue():
 		entry := &b.grid.file.Entries[s.ID]
-		b.check(fmt.Errorf("%s:%d: %s cannot be timed without its registers' values; trace the kernel with them", b.grid.file.Source, entry.Line, entry.Opcode))
+		b.check(fmt.Errorf("%s: %s cannot be timed without its registers' values; trace the kernel with them", b.grid.file.Locate(entry.Line), entry.Opcode))
 	default:
 		b.signalLanes(in.signal, s.Mask, &b.at.decoded, value)
 	}

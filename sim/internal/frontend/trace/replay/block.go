@@ -122,6 +122,6 @@ func (b *Block) synchronise(warp int) {
 	}
 	b.barriers.open(b.live)
 	if live, ready := b.Warps(); live != 0 && ready == 0 {
-		b.check(fmt.Errorf("%s: all the warps of block %d wait at barriers that too few come to, so instructions are missing", b.grid.file.Source, b.index))
+		b.check(fmt.Errorf("%s: all the warps of block %d wait at barriers that too few come to, so instructions are missing", b.grid.file.Name(), b.index))
 	}
 }

@@ -67,7 +67,7 @@ func Compile(g *config.GPU, f *pack.File) (*Code, error) {
 		entry := &f.Entries[id]
 		o, err := translator.Translate(&entry.Instruction)
 		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", f.Source, entry.Line, err)
+			return nil, fmt.Errorf("%s: %w", f.Locate(entry.Line), err)
 		}
 		o.Source.Instruction, o.Source.Line = int32(pc), int(entry.Line)
 		o.Source.Renumbered = int32(entry.PC) - int32(pc)

@@ -143,7 +143,7 @@ func (b *Block) mustWait(warp int, in *step) bool {
 	address, value := offsetOf(b.at.decoded.ByLane[bits.TrailingZeros32(ahead.Mask)%program.WarpSize]), ahead.ReadValue()
 	m, initialised := all.ByAddress[address]
 	if !initialised && value != pack.NoValue {
-		b.check(fmt.Errorf("%s: block %d waits for an mbarrier at %#x that it has not initialised", b.grid.file.Source, b.index, address))
+		b.check(fmt.Errorf("%s: block %d waits for an mbarrier at %#x that it has not initialised", b.grid.file.Name(), b.index, address))
 	}
 	// The parity of the phase that is waited for is in the top bit.
 	parity := uint32(value>>31|value) & 1

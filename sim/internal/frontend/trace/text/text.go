@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path"
 	"slices"
 	"strconv"
 	"sync"
@@ -67,7 +68,7 @@ func Pack(name string, text io.Reader, out io.Writer, o Options) error {
 	if err := parseAll(&chunker{text: buffered}, parsers, a); err != nil {
 		return err
 	}
-	contents := &pack.Contents{Header: h.Header, Source: name, Digest: digest.Sum128().Bytes(), Entries: instructions.entries}
+	contents := &pack.Contents{Header: h.Header, Source: path.Base(name), Digest: digest.Sum128().Bytes(), Entries: instructions.entries}
 	for _, p := range parsers {
 		p.report(contents, &a.successors)
 	}
