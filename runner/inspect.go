@@ -3,6 +3,7 @@ package runner
 import (
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -85,6 +86,9 @@ func (what *Inspection) view(store *checkpoint.Store, number int, detailed bool)
 		return view, nil
 	}
 	blocks, err := c.Device.Blocks()
+	if errors.Is(err, errors.ErrUnsupported) {
+		return view, input.Errorf("checkpoint %d: %v", number, err)
+	}
 	if err != nil {
 		return view, fmt.Errorf("checkpoint %d: %w", number, err)
 	}

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -55,8 +56,12 @@ type Register struct {
 }
 
 // Blocks returns the blocks in flight, by launch and index. They share their bytes and values with the snapshot.
+// If a trace is in flight, the error is an [errors.ErrUnsupported].
 func (s *Snapshot) Blocks() (blocks []BlockState, err error) {
 	for _, l := range s.saved.Launches {
+		if l.Replayed != nil {
+			return nil, fmt.Errorf("%w: launch %d replays a trace, which has no stacks or registers", errors.ErrUnsupported, l.ID)
+		}
 		if l.State == nil {
 			continue
 		}

@@ -50,7 +50,7 @@ func TestATraceConfigTimesAccelSimsUnits(t *testing.T) {
 		t.Errorf("the gpgpusim.config alone has %+v, %v", alone.SASS, err)
 	}
 	_, err = ReadAccelSim([]string{"-config", gpu, "-config", trace, "-specialized_unit_1", "yes"})
-	if err == nil || !strings.HasPrefix(err.Error(), "the command line:1: -specialized_unit_1 yes: expected") {
+	if err == nil || !strings.HasPrefix(err.Error(), "the command line: -specialized_unit_1 yes: expected") {
 		t.Errorf("got %v", err)
 	}
 }
