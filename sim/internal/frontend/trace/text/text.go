@@ -100,7 +100,8 @@ type chunker struct {
 // next returns a chunk whose every line ends in a line feed.
 func (r *chunker) next() *chunk {
 	c, _ := spareChunks.Get().(*chunk)
-	text, whole := append(c.text[:0], r.rest...), 0
+	text, whole := c.text[:0], 0
+	text = append(text, r.rest...)
 	var err error
 	for whole == 0 && err == nil {
 		searched := len(text)

@@ -57,23 +57,23 @@ func executions(f *pack.File) (list []string, err error) {
 
 func describe(f *pack.File, s *pack.Stream) string {
 	in := &f.Entries[s.ID]
-	line := fmt.Sprintf("%x %s %x", in.PC, in.Opcode, s.Mask)
+	line := fmt.Appendf(nil, "%x %s %x", in.PC, in.Opcode, s.Mask)
 	if in.HasAddresses && s.Mask != 0 {
 		var a pack.Addresses
 		s.ReadAddresses(&a, 4)
 		for rest := s.Mask; rest != 0; rest &= rest - 1 {
-			line += " " + strconv.FormatUint(a.ByLane[bits.TrailingZeros32(rest)], 16)
+			line = fmt.Appendf(line, " %x", a.ByLane[bits.TrailingZeros32(rest)])
 		}
 	}
 	if in.HasValue && s.Mask != 0 {
-		line += fmt.Sprint(" value ", s.ReadValue())
+		line = fmt.Append(line, " value ", s.ReadValue())
 	}
 	if in.IsBulkCopy && s.Mask != 0 {
 		var c pack.BulkCopy
 		s.ReadBulkCopy(&c)
-		line += fmt.Sprintf(" %x", c)
+		line = fmt.Appendf(line, " %x", c)
 	}
-	return line
+	return string(line)
 }
 
 func TestEachTracerVersionAndFormOfAddressesIsRead(t *testing.T) {
@@ -106,23 +106,23 @@ func TestADamagedTraceGetsItsLineAndCause(t *testing.T) {
 	whole := kernel("5", move, move)
 	edited := func(old, replacement string) string { return strings.Replace(whole, old, replacement, 1) }
 	for source, want := range map[string]string{
-		"":                                             "1: the header has no line -kernel name",
-		edited("= 8", "= 21955"):                       "5: -nregs: no thread has 21955 registers",
-		edited("(32,1,1)", "(32,1)"):                   `3: -block dim: "\(32,1\)" is not a value`,
-		edited("version = 5", "version = 7"):           "6: .* version 7 is newer than 6",
-		edited("(1,1,1)", "(2,1,1)"):                   "13: the file is cut short: it ends after 1 of its 2 thread blocks",
-		edited("(32,1,1)", "(33,1,1)"):                 "13: the block ends without its warp 1",
-		edited("insts = 2", "insts = 3"):               "13: warp 0 has only 2 of the 3 instructions",
-		edited("insts = 2", "insts = 1"):               "12: warp 0 has more than the 1 instructions",
-		edited("warp = 0", "warp = 1"):                 "9: a block of 32 threads has no warp 1",
-		edited("= 0,0,0", "= 0,1,0"):                   "8: the thread block .* is outside the grid",
-		edited("#END_TB", "warp = 0"):                  "13: the block has had warp 0 already",
-		edited("#END_TB", "#BEGIN_TB"):                 "13: expected warp = N, or #END_TB",
-		edited("#END_TB", "\x00\x00\x00"):              `13: "\\x00\\x00\\x00" is neither an instruction nor`,
-		whole + "#BEGIN_TB\n":                          "14: there are more thread blocks than the 1 of the grid",
-		whole[:strings.LastIndex(whole, "MOV")]:        "12: the line ends where an opcode should be",
-		whole[:strings.LastIndex(whole, move)]:         "11: .* ends after 0 of its 1 thread blocks, and in the next, warp 0 has only 1 of the 2",
-		whole[:strings.Index(whole, "#B")] + "0 0 0 0": "7: these instructions are not grouped into thread blocks",
+		"":                                                 "1: the header has no line -kernel name",
+		edited("= 8", "= 21955"):                           "5: -nregs: no thread has 21955 registers",
+		edited("(32,1,1)", "(32,1)"):                       `3: -block dim: "\(32,1\)" is not a value`,
+		edited("version = 5", "version = 7"):               "6: .* version 7 is newer than 6",
+		edited("(1,1,1)", "(2,1,1)"):                       "13: the file is cut short: it ends after 1 of its 2 thread blocks",
+		edited("(32,1,1)", "(33,1,1)"):                     "13: the block ends without its warp 1",
+		edited("insts = 2", "insts = 3"):                   "13: warp 0 has only 2 of the 3 instructions",
+		edited("insts = 2", "insts = 1"):                   "12: warp 0 has more than the 1 instructions",
+		edited("warp = 0", "warp = 1"):                     "9: a block of 32 threads has no warp 1",
+		edited("= 0,0,0", "= 0,1,0"):                       "8: the thread block .* is outside the grid",
+		edited("#END_TB", "warp = 0"):                      "13: the block has had warp 0 already",
+		edited("#END_TB", "#BEGIN_TB"):                     "13: expected warp = N, or #END_TB",
+		edited("#END_TB", "\x00\x00\x00"):                  `13: "\\x00\\x00\\x00" is neither an instruction nor`,
+		whole + "#BEGIN_TB\n":                              "14: there are more thread blocks than the 1 of the grid",
+		whole[:strings.LastIndex(whole, "MOV")]:            "12: the line ends where an opcode should be",
+		whole[:strings.LastIndex(whole, move)]:             "11: .* ends after 0 of its 1 thread blocks, and in the next, warp 0 has only 1 of the 2",
+		whole[:strings.LastIndex(whole, "#B")] + "0 0 0 0": "7: these instructions are not grouped into thread blocks",
 
 		kernel("5", move, "0000 ffffffff 1 R1 MOV 0 0 0 7"):          `12: expected the end of the line, and found "7"`,
 		kernel("5", "0000 1ffffffff 1 R1 MOV 0 0 0"):                 "11: expected an active mask",
@@ -158,13 +158,13 @@ func plainly(source string) (list []string) {
 		}
 		number := func(word string, base int) uint64 { n, _ := strconv.ParseUint(word, base, 64); return n }
 		opcode := 7 + number(words[6], 10)
-		described := fmt.Sprintf("%x %s %x", number(words[4], 16), words[opcode], number(words[5], 16))
+		described := fmt.Appendf(nil, "%x %s %x", number(words[4], 16), words[opcode], number(words[5], 16))
 		for _, word := range words[opcode:] {
 			if strings.HasPrefix(word, "0x") {
-				described += " " + strconv.FormatUint(number(word, 0), 16)
+				described = fmt.Appendf(described, " %x", number(word, 0))
 			}
 		}
-		list = append(list, described)
+		list = append(list, string(described))
 	}
 	return list
 }
@@ -212,7 +212,8 @@ func TestALongTraceIsCutIntoChunksPagesAndIndexesWithoutLoss(t *testing.T) {
 		}
 		// The first fault is the one that is reported, whichever thread finds it.
 		damaged := source.String()[:source.Len()/2] + strings.ReplaceAll(source.String()[source.Len()/2:], "R2 ", "Q2 ")
-		line := 1 + strings.Count(damaged[:strings.Index(damaged, "Q2")], "\n")
+		before, _, _ := strings.Cut(damaged, "Q2")
+		line := 1 + strings.Count(before, "\n")
 		if _, err := packed(damaged, text.Options{Threads: 3}); err == nil || !strings.HasPrefix(err.Error(), fmt.Sprintf("k.traceg:%d: expected a register", line)) {
 			t.Errorf("got %v, want a fault on line %d", err, line)
 		}
