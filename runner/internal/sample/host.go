@@ -41,6 +41,7 @@ type Host struct {
 	launches int
 	streams  map[int]*stream
 	events   map[int]clock
+	readings map[int]clock // by ticket
 	// filled has the most bytes that one command has put at each address.
 	filled      map[uint64]uint64
 	filledBytes uint64
@@ -48,7 +49,7 @@ type Host struct {
 
 // NewHost starts at a journal's first command.
 func NewHost(journal *command.Reader) *Host {
-	return &Host{journal: journal, streams: map[int]*stream{}, events: map[int]clock{}, filled: map[uint64]uint64{}}
+	return &Host{journal: journal, streams: map[int]*stream{}, events: map[int]clock{}, readings: map[int]clock{}, filled: map[uint64]uint64{}}
 }
 
 // Next reads up to the next launch.
@@ -114,6 +115,12 @@ func (h *Host) order(c *command.Command) {
 	case command.Transfer:
 		after := h.before(c.Transfer.Stream)
 		h.stream(c.Transfer.Stream).after = after
+		if ticket := c.Transfer.Ticket; ticket != 0 {
+			h.readings[ticket] = maps.Clone(after)
+		}
+	case command.Collect:
+		h.await(h.readings[c.Ticket])
+		delete(h.readings, c.Ticket)
 	case command.SyncEvent, command.EventTime:
 		h.await(h.events[c.Event])
 	case command.Free, command.TracedCopy, command.DestroyTexture, command.SetLimits, command.Sync:
