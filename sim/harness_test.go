@@ -38,6 +38,12 @@ func smallGPU(overrides ...string) *sim.Config {
 
 func timing() sim.Options { return sim.Options{Timed: true} }
 
+func compiledTiming() sim.Options {
+	o := sim.CompilingAtOnce()
+	o.Timed = true
+	return o
+}
+
 // inEveryEngine runs a test on each way of executing, all of which must compute the same.
 func inEveryEngine(t *testing.T, test func(*testing.T, sim.Options)) {
 	t.Helper()

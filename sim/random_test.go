@@ -201,7 +201,7 @@ func TestRandomProgramsMatchAPlainEvaluationOnAnyGPU(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		ptx, want := randomProgram(t)
 		gpu, counts := randomGPU(t), map[[2]int64]bool{}
-		for _, o := range []sim.Options{{Threads: 3}, {Portable: true}, sim.CompilingAtOnce(), timing()} {
+		for _, o := range []sim.Options{{Threads: 3}, {Portable: true}, sim.CompilingAtOnce(), timing(), compiledTiming()} {
 			r := newRig(t, gpu, o, ptx, 4*len(want)).launch(randomBlocks, randomThreads)
 			k := r.finish()[0]
 			if counts[[2]int64{k.ThreadInsts, k.WarpInsts}] = true; !slices.Equal(r.words(), want) || len(counts) > 1 {

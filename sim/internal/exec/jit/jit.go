@@ -25,9 +25,10 @@ const (
 	Never
 )
 
-// A run is hot once interpreting it has taken about twice as long as compiling it would, so compiling adds little to
-// any program, and nothing to a short one. These are that time, in steps of one warp: for a run, and for each of its steps.
-const heatOfRun, heatOfStep = 1 << 16, 1 << 13
+// A run is hot once interpreting it has taken several times as long as compiling it would, so compiling adds little to
+// any program, and nothing to a short one. A run of few steps has little to gain, and so waits longest.
+// These are that time, in steps of one warp: for a run, and for each of its steps.
+const heatOfRun, heatOfStep = 1 << 18, 1 << 13
 
 // Compiler has the compiled code of one program. Several threads may use it at once.
 type Compiler struct {

@@ -13,13 +13,13 @@ import (
 // Code gives up now and then as a matter of course: whenever it comes to memory that is new to it. It is compiled again
 // only if what it then leaves to the interpreter is more than a small share of the launch's work, for long enough to
 // lose as much time as compiling takes. A step of one warp adds debtOfStep, and each warp instruction of the launch pays off 1.
-const debtOfStep = 32
+const debtOfStep, stepsToRecompile = 32, 1 << 16
 
 func (j *Compiler) mostDebt() int64 {
 	if j.policy == AtOnce {
 		return 0
 	}
-	return debtOfStep * heatOfRun
+	return debtOfStep * stepsToRecompile
 }
 
 // segment is a part of a hot run, with its code.

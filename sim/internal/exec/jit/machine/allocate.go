@@ -87,7 +87,7 @@ func (b *Block) Assemble(to Target) {
 // findUses goes backwards, and so also finds the instructions that nothing needs.
 func (a *allocator) findUses() []laterUses {
 	uses := make([]laterUses, len(a.code))
-	for i := len(a.code) - 1; i >= 0; i-- {
+	for i := range slices.Backward(a.code) {
 		in, later := &a.code[i], &uses[i]
 		switch in.kind {
 		case defines, updates:
