@@ -23,9 +23,8 @@ func WriteDropIn(dir, warpsim string) error {
 	if err := shim.WriteDropIn(dir, path, Version()); err != nil {
 		return err
 	}
-	// run_simulations.py names the build after two strings that it finds in the executable. Without either, its jobs get a broken path.
-	script := fmt.Sprintf("#!/bin/sh\n# accelsim-commit-warpsim-%x gpgpu-sim_git-commit-none\nexec %s accelsim \"$@\"\n",
-		xxh3.HashString(path+Version()), report.ShellWord(path))
+	// run_simulations.py names the build after a string that it finds in the executable.
+	script := fmt.Sprintf("#!/bin/sh\n# accelsim-commit-warpsim-%x\nexec %s accelsim \"$@\"\n", xxh3.HashString(path+Version()), report.ShellWord(path))
 	return os.WriteFile(filepath.Join(dir, "accel-sim.out"), []byte(script), 0o777)
 }
 

@@ -35,9 +35,10 @@ func NewGPGPUSimLog(out io.Writer, gpu *sim.Config, build string) *GPGPUSimLog {
 	return l
 }
 
-// AccelSim prints the line from which Accel-Sim's scripts take its build.
-func (l *GPGPUSimLog) AccelSim(build string) {
-	l.printf("Accel-Sim's command line is being run by warpsim [build warpsim-%s]", Printable(build))
+// AccelSimBuild prints the line from which Accel-Sim's scripts take its build. They look only before a [GPGPUSimLog]'s first line.
+func AccelSimBuild(out io.Writer, build string) error {
+	_, err := fmt.Fprintf(out, "Accel-Sim's command line is being run by warpsim [build warpsim-%s]\n", Printable(build))
+	return err
 }
 
 func (l *GPGPUSimLog) printf(format string, args ...any) {

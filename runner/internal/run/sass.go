@@ -9,6 +9,7 @@ import (
 	"github.com/warpsim/warpsim/runner/internal/host"
 	"github.com/warpsim/warpsim/runner/internal/kernelslist"
 	"github.com/warpsim/warpsim/runner/internal/option"
+	"github.com/warpsim/warpsim/runner/internal/report"
 	"github.com/warpsim/warpsim/runner/internal/rundir"
 )
 
@@ -35,11 +36,10 @@ func (r *Runner) RunAsAccelSim(ctx context.Context, arguments []string) (Result,
 	if err != nil {
 		return Result{}, err
 	}
+	if err := report.AccelSimBuild(r.Stdout, host.Version()); err != nil {
+		return Result{}, err
+	}
 	return r.standIn(ctx, asked.GPU, asked.Control, func(ctx context.Context, quiet *Runner, d *dropIn) (Result, error) {
-		d.log.AccelSim(host.Version())
-		if err := d.flush(); err != nil {
-			return Result{}, err
-		}
 		s, err := quiet.newSessionOn(ctx, &settings{Options: tracesOf(&asked.Control)}, asked.GPU, asked.Notes)
 		if err != nil {
 			return Result{}, err
