@@ -63,11 +63,7 @@ func TestWithoutTheAssemblerEachInstructionIsAnOperation(t *testing.T) {
 func TestSharedAccessesMergeWhereTheyAreKnownToBeAligned(t *testing.T) {
 	t.Parallel()
 	words := func(stride int, between string) string {
-		body := fmt.Sprintf("mad.lo.u32 r6, r0, %d, r4;", stride)
-		for i := range 4 {
-			body += fmt.Sprintf("ld.shared.u32 x%d, [r6+%d];", i, 4*i) + pick(i == 1, between, "")
-		}
-		return body
+		return fmt.Sprintf("mad.lo.u32 r6, r0, %d, r4; ld.shared.u32 x0, [r6]; ld.shared.u32 x1, [r6+4]; %s ld.shared.u32 x2, [r6+8]; ld.shared.u32 x3, [r6+12];", stride, between)
 	}
 	none := assembled(t, "").Activity.Operations.Memory
 	for body, want := range map[string]int64{
@@ -82,11 +78,11 @@ func TestSharedAccessesMergeWhereTheyAreKnownToBeAligned(t *testing.T) {
 
 func TestAStoreThatIsOvertakenKeepsItsAddressesAndWaitsForItsValue(t *testing.T) {
 	t.Parallel()
-	var body string
+	var body strings.Builder
 	for i := range 6 {
-		body += fmt.Sprintf("{ .reg .b32 x; ld.global.nc.u32 x, [mine+%d]; mad.wide.u32 d0, id, %d, data; st.global.u32 [d0+65536], x; }", 4096*i, 4<<(i%4))
+		fmt.Fprintf(&body, "{ .reg .b32 x; ld.global.nc.u32 x, [mine+%d]; mad.wide.u32 d0, id, %d, data; st.global.u32 [d0+65536], x; }", 4096*i, 4<<(i%4))
 	}
-	scheduled, inOrder := timeOneWarp(t, body), timeOneWarp(t, body, "core.hoists_loads=false")
+	scheduled, inOrder := timeOneWarp(t, body.String()), timeOneWarp(t, body.String(), "core.hoists_loads=false")
 	const tripToDRAM, tripToL2 = 400, 200
 	if !slices.Equal(scheduled.GlobalStores, inOrder.GlobalStores) || scheduled.Cycles < tripToDRAM+tripToL2 || scheduled.Cycles > inOrder.Cycles/2 {
 		t.Errorf("scheduled: %d cycles and %v; in order: %d and %v", scheduled.Cycles, scheduled.GlobalStores, inOrder.Cycles, inOrder.GlobalStores)
@@ -96,12 +92,12 @@ func TestAStoreThatIsOvertakenKeepsItsAddressesAndWaitsForItsValue(t *testing.T)
 func TestLoadsAreHoistedAsFarAsThereAreRegisters(t *testing.T) {
 	t.Parallel()
 	const loads, trip = 96, 425
-	var body string
+	var body strings.Builder
 	for i := range loads {
-		body += fmt.Sprintf("{ .reg .f32 x; ld.global.f32 x, [mine+%d]; add.rn.f32 r0, r0, x; }", 4096*i)
+		fmt.Fprintf(&body, "{ .reg .f32 x; ld.global.f32 x, [mine+%d]; add.rn.f32 r0, r0, x; }", 4096*i)
 	}
 	for registers, trips := range map[int]int64{32: 4, 64: 2, 128: 1} {
-		r := newRig(t, smallGPU("instruction_cache.size=0", "dram.channels=32", "l2.size=1MiB"), timing(), kernelOf(body), 1<<20)
+		r := newRig(t, smallGPU("instruction_cache.size=0", "dram.channels=32", "l2.size=1MiB"), timing(), kernelOf(body.String()), 1<<20)
 		launch := r.launchOf(1, 1)
 		launch.Registers = registers
 		must(r.Launch(launch))
