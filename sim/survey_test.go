@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/warpsim/warpsim/sim"
@@ -22,10 +23,11 @@ func TestASurveyIsCloseToTimingTheWholeLaunch(t *testing.T) {
 		blocks int
 		set    []string
 	}{
-		"short blocks":                 {loop("mov.u32 r1, 4"), 1200, nil},
-		"a last wave that is not full": {loop("mov.u32 r1, 200"), 37, nil},
-		"round-robin scheduling":       {loop("mov.u32 r1, 200"), 37, []string{"core.scheduler=lrr"}},
-		"one block that outlasts all":  {loop("setp.eq.u32 p1, block, 9; selp.u32 r1, 6000, 200, p1"), 16, nil},
+		"short blocks":                   {loop("mov.u32 r1, 4"), 1200, nil},
+		"a last wave that is not full":   {loop("mov.u32 r1, 200"), 37, nil},
+		"round-robin scheduling":         {loop("mov.u32 r1, 200"), 37, []string{"core.scheduler=lrr"}},
+		"moves that the assembler drops": {strings.Replace(loop("mov.u32 r1, 500"), "sub.u32 r1, r1, 1;", "mov.u32 r3, r1; mov.u32 r4, r3; mov.u32 r3, r4; sub.u32 r1, r3, 1;", 1), 8, nil},
+		"one block that outlasts all":    {loop("setp.eq.u32 p1, block, 9; selp.u32 r1, 6000, 200, p1"), 16, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -71,9 +71,15 @@ func (p *pace) join(other *pace) {
 	p.Loads, p.Shares = add(p.Loads, other.Loads), add(p.Shares, other.Shares)
 }
 
-// conclude works out the rates, times a scale. It pools the loads that were slower than lighter ones: that
+// conclude works out the rates. It pools the loads that were slower than lighter ones: that
 // is mostly chance, and a fast-forward would make an imbalance of it.
-func (p *pace) conclude(blockWarps int, scale float64) {
+// Cores count operations, so the rates are scaled for all of those to stand for so many of the launch's own warp instructions.
+func (p *pace) conclude(blockWarps int, warpInsts float64) {
+	var all span
+	for _, load := range p.Loads {
+		all = all.plus(load)
+	}
+	scale := warpInsts / float64(max(all.WarpInsts, 1))
 	type pool struct {
 		span
 		last int

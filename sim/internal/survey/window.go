@@ -156,7 +156,7 @@ func (s *Survey) conclude(how ending) {
 	if !s.long {
 		s.Pace.Shares = nil
 	}
-	s.Pace.conclude(s.blockWarps, w.Rate/measured.rate())
+	s.Pace.conclude(s.blockWarps, w.Rate*float64(measured.Cycles))
 }
 
 func newWindow(why reason, start int64, fill []*timedSpan, measured *timedSpan) *window {
