@@ -57,9 +57,30 @@ func (s *Survey) Result() Result {
 			r.Rates = append(r.Rates, w.Rate)
 		}
 	}
+	r.Variance += square(s.tailError(r.Cycles / float64(max(r.WarpInsts, 1))))
 	r.Unsettled /= r.Cycles
 	r.Counters, r.CountersError = s.counters(accounts)
 	return r
+}
+
+// tailError is the standard error of the cycles that long blocks lose as the GPU empties. Those depend on how far the
+// cores have drifted apart, which a fast-forward follows less well with each wave.
+func (s *Survey) tailError(cyclesPerInst float64) float64 {
+	const sharePerWave, mostShare = 0.03, 0.5
+	if !s.long {
+		return 0
+	}
+	lost := 0.0
+	for i := range s.Legs {
+		lost += s.Legs[i].ThinCycles - s.Legs[i].ThinWork*cyclesPerInst
+	}
+	for _, w := range s.Windows {
+		if w.Reason == thinnedOut {
+			lost += w.Cycles - float64(w.End-w.Start)*cyclesPerInst
+		}
+	}
+	laterWaves := max(float64(s.plan.WarpInsts)/s.wave()-1, 0)
+	return max(lost, 0) * min(sharePerWave*laterWaves, mostShare)
 }
 
 func (s *Survey) accounts() []account {
