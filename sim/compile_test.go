@@ -97,11 +97,12 @@ func (w *unrulyWriter) access() string {
 		space, address = ".shared", "near"
 		text += fmt.Sprintf("mad.lo.s32 near, index, %d, 64;", e.size)
 	}
+	var accesses strings.Builder
 	for range 1 + w.below(2) {
 		at := fmt.Sprintf("[%s+%d]", address, pick(w.below(100) == 1, 1, e.size*w.below(3)))
-		text += w.guard() + w.filled(w.oneOf("ld"+space+"."+e.name+" "+e.operand+", "+at+";", "st"+space+"."+e.name+" "+at+", "+e.operand+";"))
+		accesses.WriteString(w.guard() + w.filled(w.oneOf("ld"+space+"."+e.name+" "+e.operand+", "+at+";", "st"+space+"."+e.name+" "+at+", "+e.operand+";")))
 	}
-	return text
+	return text + accesses.String()
 }
 
 func (w *unrulyWriter) statements(depth int) string {
