@@ -96,6 +96,28 @@ func sectorsAndPasses(offsets [32]int, size int) (sectors, passes int) {
 	return len(inSectors), passes
 }
 
+// passesByHalves counts the passes of 8 bytes a lane, which take half a warp at a time unless neighbours want the same.
+func passesByHalves(offsets [32]int) int {
+	for _, distance := range []int{1, 2} {
+		paired := true
+		for lane, offset := range offsets {
+			other := offsets[lane^distance]
+			paired = paired && (offset < 0 || other < 0 || offset == other)
+		}
+		if paired {
+			_, passes := sectorsAndPasses(offsets, 8)
+			return passes
+		}
+	}
+	lower, upper := offsets, offsets
+	for lane := range 16 {
+		lower[16+lane], upper[lane] = -1, -1
+	}
+	_, first := sectorsAndPasses(lower, 8)
+	_, second := sectorsAndPasses(upper, 8)
+	return first + second
+}
+
 func TestAccessesInEveryPatternAreCoalescedAsAPlainCountSays(t *testing.T) {
 	t.Parallel()
 	const records = 128
@@ -111,6 +133,9 @@ func TestAccessesInEveryPatternAreCoalescedAsAPlainCountSays(t *testing.T) {
 		base := pick(shared, pick(space == "", "cvta.shared.u64 d0, tile;", "mov.u64 d0, tile;"), fmt.Sprintf("add.u64 d0, data, %d;", records))
 		ptx := kernelOf(fmt.Sprintf("%s ld.global.s32 d1, [mine]; setp.ge.s64 p0, d1, 0; add.u64 d0, d0, d1; @p0 st%s.%s [d0], d1;", base, space, typ), tile)
 		sectors, passes := sectorsAndPasses(offsets, size)
+		if size == 8 {
+			passes = passesByHalves(offsets)
+		}
 		for _, portable := range []bool{false, true} {
 			r := newRig(t, tinyGPU(), sim.Options{Timed: true, Portable: portable}, ptx, records+4096)
 			check(t, r.Write(r.buffer, table))

@@ -45,6 +45,10 @@ var hopperJob = pinnedJob{"hopper", []pinnedLaunch{{"hopper", 4, 128, 0}}}
 // pinnedVariant is the pinned GPU with some keys changed.
 type pinnedVariant struct{ name, overrides string }
 
+const finerClasses = `instructions.bit_count={pipeline="sfu",latency=14,interval=8} instructions.special_register={pipeline="sfu",latency=23,interval=2} ` +
+	`instructions.fp64_compare={pipeline="fp64",latency=12,interval=4} instructions.fp64_convert={pipeline="fp64",latency=18,interval=8} ` +
+	`instructions.fp16_convert={pipeline="int",latency=5,interval=2}`
+
 var pinnedVariants = []pinnedVariant{
 	{"plain", ""},
 	{"in-order", "core.hoists_loads=false core.scheduler=lrr core.issue_width=2 core.pipeline_queue=2 core.pipeline_overhead=3 " +
@@ -56,7 +60,7 @@ var pinnedVariants = []pinnedVariant{
 	{"short-queues", "core.load_store_queue=1 core.collectors=1 core.register_bank_ports=1 l1.mshrs=4 l1.mshr_merges=2 l2.mshrs=4 l2.miss_queue=2 " +
 		"interconnect.input_buffer=2 interconnect.output_buffer=2 dram.queue=4 l1.caches_global=false l2.write_allocate=false"},
 	{"assembled", "assembler.enabled=true assembler.predicated_instructions=7 assembler.uniform_datapath=true assembler.guard_latency=9 " +
-		"assembler.branch_stall=5 assembler.access_stall=4"},
+		"assembler.branch_stall=5 assembler.access_stall=4 " + finerClasses},
 	{"refined", "instruction_cache.size=512 instruction_cache.miss_latency=150 instruction_cache.prefetch_lines=2 l1.access_interval=1.7 " +
 		"interconnect.speedup=2 l2.write_bytes_per_cycle=16 dram.write_batch=32 dram.write_wait=500 dram.refreshes_by_bank=true"},
 	{hopperJob.name, "compute_capability=90 cluster.groups=1 cluster.latency=150 cluster.bytes_per_cycle=16 " +
@@ -132,8 +136,10 @@ func TestAModelVersionAlwaysGivesTheSameCycles(t *testing.T) {
 // durations calls visit with each key of a config that is a latency, an interval or a DRAM timing.
 func durations(prefix string, table reflect.Value, visit func(key string, value reflect.Value)) {
 	for field, value := range table.Fields() {
-		key := prefix + field.Tag.Get("toml")
+		name, _, _ := strings.Cut(field.Tag.Get("toml"), ",")
+		key := prefix + name
 		switch {
+		case field.Tag.Get("optional") != "" && value.IsZero():
 		case field.Anonymous:
 			durations(prefix, value, visit)
 		case value.Kind() == reflect.Struct:
@@ -169,8 +175,9 @@ func TestTheTableOfCyclesNoticesEveryDuration(t *testing.T) {
 	}
 	// These classes have no unit to hold, or no result to wait for.
 	idle := []string{"instructions.move.interval", "instructions.param_load.interval", "instructions.control.interval", "instructions.control.latency"}
-	durations("", reflect.ValueOf(pinnedVariants[0].gpu()).Elem(), func(key string, _ reflect.Value) {
-		if !slices.Contains(idle, key) && !noticed(key) {
+	durations("", reflect.ValueOf(pinnedVariant{overrides: finerClasses}.gpu()).Elem(), func(key string, _ reflect.Value) {
+		isOfCopies := strings.HasPrefix(key, "copy.") // whose time is not among a kernel's cycles
+		if !slices.Contains(idle, key) && !isOfCopies && !noticed(key) {
 			t.Errorf("no row of the table changes with %s", key)
 		}
 	})

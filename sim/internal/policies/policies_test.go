@@ -62,7 +62,7 @@ func TestTheStridePrefetcherCoversAllButTheLoadsThatTrainIt(t *testing.T) {
 
 func TestTheNextLinePrefetcherHelpsOnlyAStream(t *testing.T) {
 	t.Parallel()
-	const cold = "l2.filled_by_copies=false "
+	const cold = "l2.filled_by_copies=false l2.slice_interleave=512 "
 	none, next := modeltest.Run(t, "thrash", with(cold)), modeltest.Run(t, "thrash", with(cold+"l2.prefetcher=next_line"))
 	// A slice has four lines in a row, so it can prefetch three of them.
 	if p := next.L2.Prefetch; p.Accuracy() != 1 || p.Coverage() != 0.75 || next.DRAM.Reads != none.DRAM.Reads {
