@@ -74,8 +74,11 @@ func (o *options) device(g *sim.Config) {
 	clocks := o.exactly("gpgpu_clock_domains", "500:2000:2000:2000", 4)
 	g.Core.ClockMHz, g.Interconnect.ClockMHz, g.L2.ClockMHz, g.DRAM.ClockMHz = clocks[0], clocks[1], clocks[2], clocks[3]
 
+	g.Copy = sim.Config{}.Copy // GPGPU-Sim's copies take no time
 	l := &g.Launch
 	l.Latency, l.BlockLatency, l.BlocksPerCycle = o.number("gpgpu_kernel_launch_latency", 0), 0, clusters
+	// GPGPU-Sim charges every launch the same, and starts a block on each cluster in every cycle.
+	l.StreamLatency, l.GraphLatency, l.BlockInterval = 0, 0, 0
 	const mostKernels = 256
 	kernels := o.number("gpgpu_max_concurrent_kernel", 32)
 	l.ConcurrentKernels, l.KernelsShareCores = min(kernels, mostKernels), o.flag("gpgpu_concurrent_kernel_sm", 0)

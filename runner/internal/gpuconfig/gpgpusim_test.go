@@ -49,6 +49,8 @@ func TestGPGPUSimConfig(t *testing.T) {
 		"cores":        g.Core.Count == 5 && g.Core.RegisterBanks == 4,
 		"occupancy":    g.Core.RegisterPartitions == 0 && g.Core.RegisterGranule == 4,
 		"clocks":       g.Interconnect.ClockMHz == 1100 && g.DRAM.ClockMHz == 900.5,
+		"launches":     g.Launch.StreamLatency == 0 && g.Launch.GraphLatency == 0 && g.Launch.BlockInterval == 0,
+		"copies":       g.Copy.Engines == 0,
 		"scheduler":    g.Core.Scheduler == "two_level" && g.Core.SchedulerOptions["active_warps"] == 5,
 		"instructions": g.Instructions.FP32Fma.Latency == 8 && g.Instructions.FP32Div.Pipeline == "sfu" && g.Instructions.IntAdd.Pipeline == "fp32",
 		"L1":           g.L1.Size == 2*128*16 && g.L1.Replacement == "fifo" && g.L1.WritePolicy == "evict" && g.L1.LocalWriteBack && g.L1.MSHRs == 48,
