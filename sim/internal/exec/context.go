@@ -103,6 +103,11 @@ func (c *Context) Execute(pc, end PC) {
 // forgets what the last ones reported.
 func (c *Context) BeginRun(pc, end PC, threads int) {
 	c.Profile.Add(pc, end, c.N, threads)
+	c.ForgetReports()
+}
+
+// ForgetReports clears what the latest instruction has said of its warps.
+func (c *Context) ForgetReports() {
 	c.Changed = 0
 	c.Suspended = 0
 	c.Slept = 0

@@ -61,7 +61,7 @@ type Launch struct {
 
 // BlockSizes has the results of some of a launch's methods, since starting a block must be quick.
 type BlockSizes struct {
-	Warps, FileBytes, SharedBytes int
+	Threads, Warps, FileBytes, SharedBytes int
 	// Whole is a block's warps as they start.
 	Whole []lanes.Member
 }
@@ -108,7 +108,7 @@ func (l *Launch) Member(warp int, mask uint32) lanes.Member {
 // Prepare computes the values that are the same in every block, using c as scratch space.
 func (l *Launch) Prepare(c *Context) {
 	files := &l.Program.Files
-	l.Sizes = BlockSizes{Warps: l.Warps(), FileBytes: l.BlockFileBytes(), SharedBytes: l.SharedBytes(), Whole: make([]lanes.Member, l.Warps())}
+	l.Sizes = BlockSizes{Threads: l.Threads(), Warps: l.Warps(), FileBytes: l.BlockFileBytes(), SharedBytes: l.SharedBytes(), Whole: make([]lanes.Member, l.Warps())}
 	for warp := range l.Sizes.Whole {
 		l.Sizes.Whole[warp] = l.Member(warp, uint32(scalar.Ones(min(l.Threads()-warp*lanes.WarpSize, lanes.WarpSize))))
 	}

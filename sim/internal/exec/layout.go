@@ -86,6 +86,9 @@ func (l *Layout) Close() (warpBytes uint32) {
 	return warpBytes
 }
 
+// WarpStride is the distance from one warp's frame to the next.
+func (l *Layout) WarpStride() uint32 { return l.warpStride }
+
 // Final moves a reference into a warp's frame beyond the shared rows, whose size is now known.
 func (l *Layout) Final(ref lanes.Ref) lanes.Ref {
 	if ref.PerWarp != 0 {

@@ -1,6 +1,9 @@
 package exec
 
-import "slices"
+import (
+	"slices"
+	"unsafe"
+)
 
 // Count is a number of executions. Threads leaves out lanes that are inactive or predicated off.
 type Count struct {
@@ -20,6 +23,12 @@ type Profile struct {
 	Total Count
 	steps []Count
 }
+
+// Where compiled code, which does what Add does, finds a context's total and its differences.
+const (
+	ProfileTotalOffset = int(unsafe.Offsetof(Context{}.Profile) + unsafe.Offsetof(Profile{}.Total))
+	ProfileStepsOffset = int(unsafe.Offsetof(Context{}.Profile) + unsafe.Offsetof(Profile{}.steps))
+)
 
 func (p *Profile) reset(instructions int) {
 	p.Total = Count{}

@@ -202,6 +202,8 @@ const (
 	Opaque StepKind = iota
 	Logical
 	Moving
+	// Permuting is lanes.Permute32.
+	Permuting
 	EntersGuard
 	LeavesGuard
 )

@@ -25,10 +25,8 @@ const (
 	Never
 )
 
-// A run is hot once interpreting it has taken several times as long as compiling it would, so compiling adds little to
-// any program, and nothing to a short one. A run of few steps has little to gain, and so waits longest.
-// These are that time, in steps of one warp: for a run, and for each of its steps.
-const heatOfRun, heatOfStep = 1 << 18, 1 << 13
+// The steps of one warp that repay compiling a run: for the run, and for each of its steps.
+const priceOfRun, priceOfStep = 1 << 16, 1 << 13
 
 // Compiler has the compiled code of one program. Several threads may use it at once.
 type Compiler struct {
@@ -39,11 +37,15 @@ type Compiler struct {
 	mutex     sync.Mutex // for compiling
 	constants map[lanes.Ref]uint64
 	segments  int
+	linkable  []*segment
+
+	scheduler   atomic.Pointer[scheduler]
+	unscheduled heat // in warp instructions
 }
 
 // entry is an instruction at which execution has begun.
 type entry struct {
-	warps atomic.Int64 // that have been interpreted since it last became hot
+	heat heat // in steps of one warp, since it last became hot
 	// The functional engine goes from here to the end of the run, and the timing engine to the next access. So it
 	// keeps the first two stretches that become hot.
 	stretches [2]atomic.Pointer[stretch]
@@ -66,33 +68,32 @@ func Attach(p *exec.Program, policy Policy) {
 func (j *Compiler) Execute(c *exec.Context, pc, end exec.PC) {
 	hot := j.entries[pc].stretches[0].Load()
 	if hot == nil || hot.end != end {
-		hot = j.find(pc, end, c.N)
+		hot = j.find(c, pc, end)
 	}
 	if hot == nil {
 		exec.Interpreter{}.Execute(c, pc, end)
 		return
 	}
-	for i := 0; i < len(hot.segments) && c.N > 0; i++ {
-		s := &hot.segments[i]
+	execute(c, hot.segments)
+}
+
+func execute(c *exec.Context, segments []segment) {
+	for i := 0; i < len(segments) && c.N > 0; i++ {
+		s := &segments[i]
 		v := s.current.Load()
 		if v == nil || c.Workspace.FrameBytes < v.FrameBytes {
 			v = s.prepare(c)
 		}
 		if !v.compiled {
 			c.RunSteps(s.steps)
-			continue
-		}
-		if done := v.Run(c); done < c.N {
+		} else if done := v.Run(c); done < c.N {
 			s.finish(c, v, done)
-		}
-		if len(v.Guards) > 0 {
-			v.countGuards(c)
 		}
 	}
 }
 
-// find returns a stretch that so many warps are about to execute, if it is hot.
-func (j *Compiler) find(pc, end exec.PC, warps int) *stretch {
+// find returns a stretch that the context's warps are about to execute, if it is hot.
+func (j *Compiler) find(c *exec.Context, pc, end exec.PC) *stretch {
 	e := &j.entries[pc]
 	for i := range e.stretches {
 		known := e.stretches[i].Load()
@@ -102,14 +103,11 @@ func (j *Compiler) find(pc, end exec.PC, warps int) *stretch {
 			if steps == 0 {
 				return nil
 			}
-			heat := e.warps.Add(int64(warps)) * steps
-			if j.policy == WhenHot && heat < heatOfRun+heatOfStep*steps {
+			if hot := e.heat.add(c, int64(c.N)*steps, priceOfRun+priceOfStep*steps); !hot && j.policy == WhenHot {
 				return nil
 			}
-			e.warps.Store(0)
-			// If another thread has been quicker, its stretch is the one.
-			e.stretches[i].CompareAndSwap(nil, j.split(pc, end))
-			known = e.stretches[i].Load()
+			e.heat.total.Store(0)
+			known = j.split(&e.stretches[i], pc, end)
 		}
 		if known.end == end {
 			return known
@@ -118,14 +116,23 @@ func (j *Compiler) find(pc, end exec.PC, warps int) *stretch {
 	return nil
 }
 
-func (j *Compiler) split(pc, end exec.PC) *stretch {
+// split fills in a stretch, unless another thread has been quicker, and returns it.
+func (j *Compiler) split(into *atomic.Pointer[stretch], pc, end exec.PC) *stretch {
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
+	if known := into.Load(); known != nil {
+		return known
+	}
 	parts := dataflow.Split(j.program, pc, end, codegen.Supports)
+	isWholeRun := j.program.Runs[pc] != nil && end == j.program.Code[pc].RunEnd
 	segments := make([]segment, len(parts))
 	for i, part := range parts {
-		segments[i] = segment{Segment: part, compiler: j, steps: part.Steps(j.program), number: j.segments}
+		segments[i] = segment{Segment: part, compiler: j, steps: part.Steps(j.program), number: j.segments, linkable: isWholeRun}
 		j.segments++
+		if isWholeRun {
+			j.linkable = append(j.linkable, &segments[i])
+		}
 	}
-	return &stretch{end, segments}
+	into.Store(&stretch{end, segments})
+	return into.Load()
 }

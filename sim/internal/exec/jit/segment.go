@@ -28,6 +28,7 @@ type segment struct {
 	compiler *Compiler
 	steps    []exec.Step
 	number   int
+	linkable bool // it is a part of a whole run, so the scheduler may call it
 	debt     atomic.Int64
 	current  atomic.Pointer[version] // nil until it has been compiled
 }
@@ -38,6 +39,7 @@ type version struct {
 	compiled bool // or else the segment is interpreted
 	guesses  dataflow.Guesses
 	caution  dataflow.Caution
+	previous *version // which another thread's scheduler may still be running
 }
 
 // prepare returns the current version, once there is one and the context has a frame for it.
@@ -48,6 +50,15 @@ func (s *segment) prepare(c *exec.Context) *version {
 	}
 	if w := &c.Workspace; w.FrameBytes < v.FrameBytes {
 		w.Frame, w.FrameBytes = lanes.NewFile(v.FrameBytes), v.FrameBytes
+	}
+	return v
+}
+
+// versionOf returns the version that has just given up in a context. Another thread may have replaced it since.
+func (s *segment) versionOf(c *exec.Context) *version {
+	v := s.current.Load()
+	for !v.HasGivenUp(c) {
+		v = v.previous
 	}
 	return v
 }
@@ -71,6 +82,7 @@ func (s *segment) finish(c *exec.Context, v *version, done int) {
 	}
 	lost, known := c.N*len(s.steps), s.knownBytes(c)
 	s.interpret(c, v, done)
+	v.countGuards(c)
 	if c.Fault != nil {
 		return
 	}
@@ -130,7 +142,7 @@ func (s *segment) compile(c *exec.Context, failing *version) *version {
 	if current := s.current.Load(); current != failing { // another thread has done it
 		return current
 	}
-	v := &version{}
+	v := &version{previous: failing}
 	if s.Compilable {
 		if j.constants == nil {
 			j.constants = j.program.Files.Constants()
@@ -147,6 +159,9 @@ func (s *segment) compile(c *exec.Context, failing *version) *version {
 		}
 	}
 	s.current.Store(v)
+	if s.linkable {
+		j.link(s)
+	}
 	return v
 }
 

@@ -28,6 +28,7 @@ func (b *Block) arrive(c *exec.Context, warp int) {
 	w := &b.Warps[warp]
 	code := b.launch.Program.Code
 	kind := code[w.Top.PC].Barrier.Kind
+	b.usedBarriers = true
 	for e := range w.waiting(AtBarrier) {
 		if other := code[e.PC].Barrier.Kind; other != kind && max(other, kind) >= exec.WarpgroupSync {
 			c.Fail(exec.ErrIllegalInstruction, e.site(warp), "lanes of one warp wait at different barriers")

@@ -29,11 +29,14 @@ type Block struct {
 	budget   int64  // warp instructions left in this round
 	pollCost int64  // what it loses of that when all of its warps have polled in vain
 	observer Observer
+	lockstep lockstep // while it runs
+	terms    terms
 
 	// waitsForCluster says that all its warps have polled in vain, so that another block of its cluster should run.
 	waitsForCluster bool
 
 	barriers        barriers
+	usedBarriers    bool // they may not all be zero
 	clusterBarrier  clusterBarrier
 	releasedCluster bool            // for the timing engine
 	copyCheck       *exec.CopyCheck // or nil
@@ -41,25 +44,29 @@ type Block struct {
 	probe           Probe           // while the functional engine runs it for a profile
 }
 
-// zero gives a buffer a size, and clears it.
-func zero(buffer *[]byte, size int) {
-	if len(*buffer) != size {
-		*buffer = slices.Grow((*buffer)[:0], size)[:size]
-	}
-	clear(*buffer)
-}
+// resized gives a buffer a length, and any contents.
+func resized[T any](buffer []T, length int) []T { return slices.Grow(buffer[:0], length)[:length] }
 
 // start makes b a fresh block of the context's launch, reusing its buffers.
 // Whatever a program can read starts as zero, so results never depend on that reuse.
 func (b *Block) start(c *exec.Context, index int64) {
 	l := c.Launch
-	warps := l.Sizes.Warps
-	b.Index, b.launch = index, l
-	b.allocateRegisters()
-	zero(&b.shared, l.Sizes.SharedBytes)
-	zero(&b.local.Bytes, warps*lanes.WarpSize*l.Program.LocalBytes)
-	b.local.PerThread = l.Program.LocalBytes
-	b.barriers = barriers{}
+	if b.launch != l {
+		b.fit(l)
+	}
+	b.Index = index
+	if len(b.shared) > 0 {
+		clear(b.shared)
+	}
+	if len(b.local.Bytes) > 0 || b.local.PerThread != l.Program.LocalBytes { // its stacks may have grown
+		b.local.Bytes = resized(b.local.Bytes, l.Sizes.Warps*lanes.WarpSize*l.Program.LocalBytes)
+		b.local.PerThread = l.Program.LocalBytes
+		clear(b.local.Bytes)
+	}
+	if b.usedBarriers {
+		b.barriers = barriers{}
+		b.usedBarriers = false
+	}
 	b.clusterBarrier = clusterBarrier{}
 	b.cluster = nil
 	b.copyCheck = nil
@@ -68,25 +75,27 @@ func (b *Block) start(c *exec.Context, index int64) {
 	b.yielded = 0
 	b.budget = 0
 	b.executed = 0
-	b.Live = uint32(1<<warps - 1)
+	b.Live = uint32(1<<l.Sizes.Warps - 1)
 	b.Ready = b.Live
 
 	b.Attach(c)
 	c.PrepareBlock()
-	if len(b.Warps) != warps {
-		b.Warps = slices.Grow(b.Warps[:0], warps)[:warps]
-	}
 	stacks := b.Warps
 	for i, m := range l.Sizes.Whole[:len(stacks)] {
 		stacks[i].reset(m.Mask)
 	}
 }
 
-func (b *Block) allocateRegisters() {
-	if need := b.launch.Sizes.FileBytes; need > b.fileBytes || b.file == nil {
+// fit gives the block's buffers the sizes that a launch needs.
+func (b *Block) fit(l *exec.Launch) {
+	b.launch = l
+	if need := l.Sizes.FileBytes; need > b.fileBytes || b.file == nil {
 		b.file = lanes.NewFile(need)
 		b.fileBytes = need
 	}
+	b.shared = resized(b.shared, l.Sizes.SharedBytes)
+	b.Warps = resized(b.Warps, l.Sizes.Warps)
+	b.barriers = barriers{}
 }
 
 // Attach points a context of the block's launch at the block.

@@ -51,6 +51,7 @@ type Grid struct {
 	ReportUnwaited func(read exec.Fault, copyPC exec.PC)
 
 	pool         *Pool
+	compiler     Compiler     // or nil
 	workers      []*worker    // one for each host thread that has worked on it
 	earlier      []exec.Count // by PC, from before a checkpoint
 	earlierTotal exec.Count
@@ -67,6 +68,7 @@ type Grid struct {
 // NewGrid prepares a launch.
 func NewGrid(l *exec.Launch, pool *Pool, clock uint64) *Grid {
 	g := &Grid{Launch: l, Blocks: l.Grid.Volume(), StartClock: clock, pool: pool}
+	g.compiler, _ = l.Program.Executor.(Compiler)
 	g.workers = append(g.workers, take(&pool.mutex, &pool.workers))
 	l.Prepare(g.Context())
 	return g

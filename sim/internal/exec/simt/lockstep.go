@@ -6,6 +6,7 @@ import (
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/exec/scalar"
 )
 
 // The functional engine runs all the warps of a block that stand at one PC in lockstep. Each instruction is then
@@ -71,45 +72,71 @@ func (g *Grid) runCarefully(b *Block, c *exec.Context, itsTurn bool, limit int64
 }
 
 // runWholeRuns is a faster equal of runCarefully, for when nothing can stop a run. Compiled runs take only a few
-// nanoseconds for each warp, so it avoids going over the warps' stacks, and makes few calls.
+// nanoseconds for each warp, so it avoids going over the warps' stacks, and leaves what it can to the compiled scheduler.
 func (g *Grid) runWholeRuns(b *Block, c *exec.Context, isNew, itsTurn bool, limit int64) {
-	program := b.launch.Program
-	code := program.Code
-	var warps lockstep
+	warps := &b.lockstep
 	if isNew {
 		warps.takeNewBlock(b, c)
+	} else {
+		warps.disband()
+	}
+	b.terms = terms{limit: limit, startClock: g.StartClock, mayOrder: scalar.Truth(itsTurn)}
+	before := b.executed
+	var scheduler Scheduler
+	if g.compiler != nil && b.probe == nil {
+		scheduler = g.compiler.Scheduler()
 	}
 	for b.mayGoOn(c, limit) {
+		if scheduler != nil {
+			if progressed := b.runCompiled(c, scheduler); progressed || !b.mayGoOn(c, limit) {
+				continue
+			}
+		}
 		if warps.pc >= warps.othersPC {
 			warps.updateStacks(b)
 			warps.choose(b, c)
 		}
-		pc := warps.pc
-		first := &code[pc]
-		if first.Ordered && !itsTurn {
+		if b.launch.Program.Code[warps.pc].Ordered && !itsTurn {
 			break
 		}
-		end := first.RunEnd
-		cost := int64(c.N) * int64(end-pc)
-		c.Clock = g.StartClock + uint64(b.executed)
-		c.BeginRun(pc, end, warps.threads)
-		switch probed := b.probe != nil && b.probe.Run(pc, end); {
-		case probed:
-			b.executeWatched(c, pc, end, true)
-		case first.FirstStep != code[end].FirstStep:
-			program.Executor.Execute(c, pc, end)
-		}
-		b.budget -= cost
-		b.executed += cost + c.Slept
-
-		if c.Fault != nil {
-			warps.updateStacks(b)
-		} else if advanced := warps.advanceUniformly(b, c, code, end-1); advanced {
-			continue
-		}
-		warps.advance(b, c, end-1)
+		b.executeRun(c)
+		b.endRun(c)
 	}
 	warps.updateStacks(b)
+	if g.compiler != nil && scheduler == nil {
+		g.compiler.Scheduled(c, b.executed-before)
+	}
+}
+
+// executeRun counts and executes the run at which the warps in lockstep stand.
+func (b *Block) executeRun(c *exec.Context) {
+	program := b.launch.Program
+	pc := b.lockstep.pc
+	end := program.Code[pc].RunEnd
+	cost := int64(c.N) * int64(end-pc)
+	c.Clock = b.terms.startClock + uint64(b.executed)
+	c.BeginRun(pc, end, b.lockstep.threads)
+	switch probed := b.probe != nil && b.probe.Run(pc, end); {
+	case probed:
+		b.executeWatched(c, pc, end, true)
+	case program.Code[pc].FirstStep != program.Code[end].FirstStep:
+		program.Executor.Execute(c, pc, end)
+	}
+	b.budget -= cost
+	b.executed += cost
+}
+
+// endRun moves the warps in lockstep beyond the run that they have executed.
+func (b *Block) endRun(c *exec.Context) {
+	warps, code := &b.lockstep, b.launch.Program.Code
+	last := code[warps.pc].RunEnd - 1
+	b.executed += c.Slept
+	if c.Fault != nil {
+		warps.updateStacks(b)
+	} else if advanced := warps.advanceUniformly(b, c, code, last); advanced {
+		return
+	}
+	warps.advance(b, c, last)
 }
 
 // lockstep is the warps that run together. They are the context's members.
@@ -123,6 +150,8 @@ type lockstep struct {
 	reconvergence uint64
 	// stacksStale says that pc has moved on, and the warps' SIMT stacks have not.
 	stacksStale bool
+	// unsettled has the warps for which a compiled scheduler has left selectPath to be done.
+	unsettled uint32
 }
 
 // lowestWarps returns the ready warps with the lowest PC among those that have not yielded, that PC, and the next
@@ -152,7 +181,13 @@ func (b *Block) lowestWarps() (members uint32, pc, nextLowest exec.PC) {
 // takeNewBlock is choose for a block whose warps have not moved.
 func (l *lockstep) takeNewBlock(b *Block, c *exec.Context) {
 	c.N = copy(c.Members[:], b.launch.Sizes.Whole)
-	l.warps, l.threads, l.othersPC = b.Live, b.launch.Threads(), math.MaxInt32
+	*l = lockstep{othersPC: math.MaxInt32, warps: b.Live, threads: b.launch.Sizes.Threads}
+}
+
+// disband has the warps chosen again. Their stacks must be up to date.
+func (l *lockstep) disband() {
+	l.othersPC = l.pc
+	l.stacksStale = false
 }
 
 // choose takes the ready warps with the lowest PC. Those that are behind catch up with the others that way, so that
@@ -170,6 +205,7 @@ func (l *lockstep) choose(b *Block, c *exec.Context) {
 		m.Mask = w.Top.Mask
 		m.Warp = index
 		count++
+		w.makeRoomToDiverge()
 		threads += bits.OnesCount32(m.Mask)
 		if w.diverged() {
 			reconvergence |= 1 << (w.Top.Reconverge & 63)
@@ -187,7 +223,7 @@ func (l *lockstep) advance(b *Block, c *exec.Context, pc exec.PC) {
 	if together {
 		l.pc = b.Warps[c.Members[0].Warp].Top.PC
 	} else {
-		l.pc = l.othersPC // so that the warps are chosen again
+		l.disband()
 	}
 }
 
@@ -210,6 +246,11 @@ func (l *lockstep) advanceUniformly(b *Block, c *exec.Context, code []exec.Inst,
 	case in.Flow == exec.Branch:
 		next = in.Target
 	case in.Flow == exec.Next && !in.Polls:
+	case in.Flow == exec.Next:
+		if l.mayMeetOthersAt(code, next) || !b.canPollWithoutYielding(c, in) {
+			return false
+		}
+		b.scorePolls(c)
 	case in.Guarded || l.warps != b.Live || l.reconvergence != 0:
 		return false
 	case in.Flow == exec.Exit && b.cluster == nil && b.clusterBarrier.Arrived == 0:
@@ -219,7 +260,7 @@ func (l *lockstep) advanceUniformly(b *Block, c *exec.Context, code []exec.Inst,
 	case in.Flow != exec.Wait || !in.Barrier.Plain || b.barriers[0].Arrived != 0:
 		return false
 	}
-	if l.reconvergence != 0 && (l.reconvergence>>(next&63)&1 != 0 || code[next].Members != nil) {
+	if l.mayMeetOthersAt(code, next) {
 		return false
 	}
 	if predicatedOff {
@@ -228,6 +269,11 @@ func (l *lockstep) advanceUniformly(b *Block, c *exec.Context, code []exec.Inst,
 	l.pc = next
 	l.stacksStale = true
 	return true
+}
+
+// mayMeetOthersAt reports whether some warp's other paths may be waiting at a PC.
+func (l *lockstep) mayMeetOthersAt(code []exec.Inst, pc exec.PC) bool {
+	return l.reconvergence != 0 && (l.reconvergence>>(pc&63)&1 != 0 || code[pc].Members != nil)
 }
 
 // updateStacks makes up for advanceUniformly.

@@ -43,6 +43,22 @@ func (b *Block) poll(c *exec.Context, in *exec.Inst, warp uint32) bool {
 	return true
 }
 
+// canPollWithoutYielding reports whether scorePolls can stand in for poll, for all the context's warps.
+func (b *Block) canPollWithoutYielding(c *exec.Context, in *exec.Inst) bool {
+	highest := uint16(0)
+	for _, m := range c.Active() {
+		highest = max(highest, b.Warps[m.Warp].PollScore)
+	}
+	return in.Suspends == nil && highest+failedPoll < pollLimit
+}
+
+func (b *Block) scorePolls(c *exec.Context) {
+	for _, m := range c.Active() {
+		changed := uint16(c.Changed >> (m.Warp & 31) & 1)
+		b.Warps[m.Warp].PollScore += failedPoll - changed*(failedPoll-usefulPoll)
+	}
+}
+
 // chargeForSpinning keeps a block whose every warp has yielded from spinning away its whole round. One that waits for an
 // mbarrier loses little, since only its own cluster can be what it waits for.
 func (b *Block) chargeForSpinning(suspended bool) {

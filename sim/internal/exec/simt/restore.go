@@ -106,6 +106,7 @@ func (r *restorer) block(saved *SavedBlock) (*Block, error) {
 			return nil, fmt.Errorf("there is no barrier %d", id)
 		}
 		b.barriers[id] = bar
+		b.usedBarriers = true
 		waiting |= bar.Waiting
 	}
 	if waiting != b.Live&^b.Ready {

@@ -142,11 +142,11 @@ func (b *Block) registerBytes() []byte {
 // copyFrom makes b a copy of another block that shares nothing with it.
 func (b *Block) copyFrom(other *Block) {
 	b.Index = other.Index
-	b.launch = other.launch
+	b.fit(other.launch)
 	b.Live, b.Ready = other.Live, other.Ready
 	b.barriers = other.barriers
+	b.usedBarriers = true
 	b.clusterBarrier = other.clusterBarrier
-	b.allocateRegisters()
 	copy(b.registerBytes(), other.registerBytes())
 	b.shared = append(b.shared[:0], other.shared...)
 	b.local.Bytes = append(b.local.Bytes[:0], other.local.Bytes...)

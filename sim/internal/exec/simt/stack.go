@@ -59,14 +59,25 @@ type Warp struct {
 func (w *Warp) reset(lanes uint32) {
 	w.Alive = lanes
 	w.Top = Entry{}
-	w.Top.Mask = w.Alive
+	w.Top.Mask = lanes
 	w.Top.Reconverge = exec.NoPC
 	w.Below = w.Below[:0]
+	w.makeRoomToDiverge()
 	w.PollScore = 0
 }
 
 // diverged reports whether the stack has more than one entry, as it also does within a call.
 func (w *Warp) diverged() bool { return len(w.Below) > 0 }
+
+// EntriesOfBranch is the most entries that a divergent branch pushes.
+const EntriesOfBranch = 2
+
+// makeRoomToDiverge is for the compiled scheduler, which cannot allocate.
+func (w *Warp) makeRoomToDiverge() {
+	if cap(w.Below)-len(w.Below) < EntriesOfBranch {
+		w.Below = slices.Grow(w.Below, EntriesOfBranch)
+	}
+}
 
 func (w *Warp) push(e Entry) {
 	w.Below = append(w.Below, w.Top)

@@ -87,6 +87,8 @@ func (b *body) evaluate(n *dataflow.Node) {
 		*f = b.compute(n)
 	case dataflow.Logical:
 		*f = b.logical(n)
+	case dataflow.Permuted:
+		f.vectors = b.permuted(n)
 	case dataflow.Accessing:
 		f.vectors = b.access(n.Access)
 	case dataflow.Loaded:
@@ -192,6 +194,22 @@ func (b *body) compute(n *dataflow.Node) (f forms) {
 	}
 	f.anyNaN = r.nans == makesNaNs || r.nans == seesAndMakesNaNs || r.nans == passesNaNs && b.forms[n.Args[0].ID].anyNaN
 	return f
+}
+
+// permuted looks each lane's source up in all four vectors, and chooses by the upper two bits of its index.
+func (b *body) permuted(n *dataflow.Node) []value {
+	data, present := b.exact(n.Args[0]), n.Args[2]
+	if b.Lanes != dataflow.AllLanes || present.Kind != dataflow.ActiveLanes {
+		data = each(len(data), func(s []value) value { return b.blend(s[0], s[1], b.splat32(0)) }, b.signsOf(&b.forms[present.ID], lanes.Word), data)
+	}
+	return each(len(data), func(s []value) value {
+		from := s[0]
+		isOdd, isUpper := b.immediate(x86.VPSLLD, from, 28), b.immediate(x86.VPSLLD, from, 27)
+		inPair := func(first int) value {
+			return b.blend(isOdd, b.apply(x86.VPERMD, from, data[first+1]), b.apply(x86.VPERMD, from, data[first]))
+		}
+		return b.blend(isUpper, inPair(2), inPair(0))
+	}, b.exact(n.Args[1]))
 }
 
 func (b *body) setRounding(to, from rounding) {

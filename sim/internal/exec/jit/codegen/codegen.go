@@ -25,10 +25,21 @@ type Function struct {
 	Guards     []Guard
 }
 
+// NotStarted is what a function returns if the context's frame is too small for it.
+const NotStarted = -1
+
+// Code is for other compiled code, which calls it as Run does.
+func (f *Function) Code() *native.Code { return f.code }
+
 // Run executes the segment for the context's warps, of which there must be some, in its frame. It returns how many it
-// has done: all, unless an assumption fails for the next. In that case no store has been committed.
+// has done: all, unless an assumption fails for the next. In that case no store has been committed, and no guard counted.
 func (f *Function) Run(c *exec.Context) (done int) {
 	return f.code.Call(c.Workspace.Frame, unsafe.Pointer(c), 0)
+}
+
+// HasGivenUp reports whether the function is the last to have given up in a context.
+func (f *Function) HasGivenUp(c *exec.Context) bool {
+	return f.code != nil && (*header)(c.Workspace.Frame).gaveUp == f.code.Address()
 }
 
 // LanesLeft returns those of the warp on which Run gave up that it has not done.
@@ -76,6 +87,10 @@ type generator struct {
 func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.Caution) (Function, error) {
 	g := &generator{graph: graph, frame: newFrameLayout(), copies: map[lanes.Ref]x86.Operand{}, stores: map[*dataflow.Access]int{}}
 	partial, givesUpOnWarp, givesUpOnLanes := g.NewLabel(), g.NewLabel(), g.NewLabel()
+	lacksFrame := g.NewLabel()
+	g.Emit(x86.CMPI.Wide(), x86.Mem(x86.RSI, contextFrameBytes), x86.Imm(0))
+	afterFrameSize := g.Here()
+	g.Jump(x86.Below, lacksFrame)
 	g.prologue()
 
 	top := g.Here()
@@ -92,6 +107,7 @@ func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.C
 	g.Emit(x86.ADDI, x86.Reg(memberIndex), x86.Imm(1))
 	g.Emit(x86.CMP, x86.Reg(memberIndex), memberCount)
 	g.Jump(x86.Below, top)
+	g.countGuards()
 	g.commitStores()
 	g.Emit(x86.MOV, rax, x86.Reg(memberIndex))
 	g.Return()
@@ -116,8 +132,15 @@ func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.C
 	g.leaveAllLanes()
 	g.Bind(givesUpOnLanes)
 	g.closeRecords()
+	g.LoadStart(x86.RAX)
+	g.Emit(x86.MOVTo.Wide(), gaveUp, rax)
 	g.Emit(x86.MOV, rax, x86.Reg(memberIndex))
 	g.Return()
+
+	g.Bind(lacksFrame)
+	g.Emit(x86.MOVI.Wide(), rax, x86.Imm(NotStarted))
+	g.Return()
+	g.SetImmediate(afterFrameSize, g.frame.size)
 	if g.err != nil {
 		return Function{}, g.err
 	}
@@ -155,6 +178,9 @@ func (g *generator) prologue() {
 			g.stores[n.Access] = g.frame.take(lanes.MaxWarps * recordSize(size))
 			g.Stores = append(g.Stores, Store{Step: n.Access.Step, records: g.stores[n.Access], laneBytes: size, commit: g.subroutine(committer(size))})
 		}
+	}
+	if len(g.graph.Guards) > 0 {
+		g.Emit(x86.MOVTo.Wide(), contextInFrame, rsi)
 	}
 	for _, guard := range g.graph.Guards {
 		counter := g.frame.take(4)
@@ -229,6 +255,23 @@ func (g *generator) closeRecords() {
 		g.Emit(x86.XOR, rax, lanesLeft)
 		g.Emit(x86.MOVTo, record.Plus(recordMask), rax)
 		g.Emit(x86.MOVI, record.Plus(recordScattered), x86.Imm(1))
+	}
+}
+
+// countGuards takes the lanes that guards have disabled out of the context's profile.
+func (g *generator) countGuards() {
+	const threads, countSize = int(unsafe.Offsetof(exec.Count{}.Threads)), int(unsafe.Sizeof(exec.Count{}))
+	if len(g.Guards) == 0 {
+		return
+	}
+	g.Emit(x86.MOV.Wide(), rsi, contextInFrame)
+	g.Emit(x86.MOV.Wide(), rdx, x86.Mem(x86.RSI, exec.ProfileStepsOffset))
+	for _, guard := range g.Guards {
+		difference := x86.Mem(x86.RDX, int(guard.PC)*countSize+threads)
+		g.Emit(x86.MOV, rax, x86.Mem(frameRegister, guard.counter))
+		g.Emit(x86.SUBTo.Wide(), difference, rax)
+		g.Emit(x86.ADDTo.Wide(), difference.Plus(countSize), rax)
+		g.Emit(x86.SUBTo.Wide(), x86.Mem(x86.RSI, exec.ProfileTotalOffset+threads), rax)
 	}
 }
 

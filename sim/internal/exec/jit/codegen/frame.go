@@ -43,9 +43,12 @@ type header struct {
 	files       [2]uintptr
 	knownRanges uintptr
 	members     int
+	context     uintptr
 
 	// lanesLeft has those of the warp in hand that are not done.
 	lanesLeft uint32
+	// gaveUp is the address of the last function that has.
+	gaveUp uintptr
 }
 
 func inFrame(offset uintptr) x86.Operand { return x86.Mem(frameRegister, int(offset)) }
@@ -61,6 +64,8 @@ var (
 	filesInFrame      = inFrame(unsafe.Offsetof(header{}.files))
 	knownRanges       = inFrame(unsafe.Offsetof(header{}.knownRanges))
 	lanesLeft         = inFrame(unsafe.Offsetof(header{}.lanesLeft))
+	contextInFrame    = inFrame(unsafe.Offsetof(header{}.context))
+	gaveUp            = inFrame(unsafe.Offsetof(header{}.gaveUp))
 	memberCount       = inFrame(unsafe.Offsetof(header{}.members))
 )
 
@@ -73,11 +78,12 @@ const (
 	rangeLength  = rangeBytes + pointerBytes
 	rangeSize    = int(unsafe.Sizeof(exec.KnownRange{}))
 
-	contextFiles   = int(unsafe.Offsetof(exec.Context{}.Files))
-	contextCount   = int(unsafe.Offsetof(exec.Context{}.N))
-	contextMembers = int(unsafe.Offsetof(exec.Context{}.Members))
-	contextShared  = int(unsafe.Offsetof(exec.Context{}.Shared))
-	contextRanges  = int(unsafe.Offsetof(exec.Context{}.KnownRanges))
+	contextFiles      = int(unsafe.Offsetof(exec.Context{}.Files))
+	contextCount      = int(unsafe.Offsetof(exec.Context{}.N))
+	contextMembers    = int(unsafe.Offsetof(exec.Context{}.Members))
+	contextShared     = int(unsafe.Offsetof(exec.Context{}.Shared))
+	contextFrameBytes = int(unsafe.Offsetof(exec.Context{}.Workspace) + unsafe.Offsetof(exec.Workspace{}.FrameBytes))
+	contextRanges     = int(unsafe.Offsetof(exec.Context{}.KnownRanges))
 
 	memberOffset = int(unsafe.Offsetof(lanes.Member{}.Offset))
 	memberMask   = int(unsafe.Offsetof(lanes.Member{}.Mask))

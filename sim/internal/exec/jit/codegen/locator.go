@@ -96,7 +96,7 @@ func (l locator) readRange(a *x86.Assembler, fails x86.Label) {
 	a.Jump(x86.Below, fails)
 	a.Emit(x86.MOVI, rax, x86.Imm(math.MaxInt32))
 	a.Emit(x86.CMP.Wide(), rdi, rax)
-	a.Emit(x86.CMOVA.Wide(), rdi, rax)
+	a.Emit(x86.CMOV(x86.Above).Wide(), rdi, rax)
 	a.Emit(x86.MOV.Wide(), rax, baseArgument)
 	a.Emit(x86.SUB.Wide(), rax, known.Plus(rangeAddress))
 	if l.form == indices { // with both terms below 2^31 in magnitude, a sum that wraps is beyond the last offset

@@ -1,6 +1,7 @@
 package dataflow
 
 import (
+	"cmp"
 	"math/bits"
 	"slices"
 
@@ -77,6 +78,9 @@ func (b *builder) follow(s *exec.Step, index int) {
 		b.write(s.D, b.logical(s.Meaning.Truth, b.read(s.A), b.read(s.B)))
 	case exec.Moving:
 		b.access(s, index)
+	case exec.Permuting:
+		present := cmp.Or(b.enabled, b.add(Node{Kind: ActiveLanes, Width: lanes.Bit}))
+		b.write(s.D, b.add(Node{Kind: Permuted, Width: lanes.Word, Args: []*Node{b.read(s.A), b.read(s.B), present}}))
 	case exec.Opaque:
 		b.write(s.D, b.simplified(b.program.Routines.OperationOf(s.Routine), s.D.Width, b.readAll(s.Src)))
 	}

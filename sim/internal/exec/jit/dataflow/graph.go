@@ -20,6 +20,7 @@ const (
 	ActiveLanes             // the warp's mask, as a predicate
 	Computed                // Operation of Args
 	Logical                 // Truth of Args, which are predicates
+	Permuted                // what Args[0] has in the lane that Args[1] names, or zero if that lane is not among Args[2]
 	Accessing               // Access, which has no value itself
 	Loaded                  // word Part of what Args[0] loads, extended with zeros; or all 64 bits, if it is that wide
 )

@@ -79,11 +79,14 @@ func newAnalysis(g *Graph, of Lanes, caution Caution) *Analysis {
 	return &Analysis{Lanes: of, Shapes: make([]Shape, len(g.Nodes)), Plans: map[*Access]Plan{}, caution: caution}
 }
 
-// AnalyseOneLane treats every value as uniform. It returns nil if some access cannot be made that way.
+// AnalyseOneLane treats every value as uniform. It returns nil if lanes exchange values, or some access cannot be made that way.
 func AnalyseOneLane(g *Graph, caution Caution) *Analysis {
 	a := newAnalysis(g, OneLane, caution)
 	for _, n := range g.Nodes {
 		a.Shapes[n.ID] = sameEverywhere
+		if n.Kind == Permuted {
+			return nil
+		}
 		if n.Kind != Accessing {
 			continue
 		}

@@ -134,11 +134,13 @@ var (
 	OR       = general(rm, oneByte, 0x0b)
 	AND      = general(rm, oneByte, 0x23)
 	SUB      = general(rm, oneByte, 0x2b)
+	SUBTo    = general(mr, oneByte, 0x29)
+	ORTo     = general(mr, oneByte, 0x09)
+	TEST     = general(mr, oneByte, 0x85)
 	XOR      = general(rm, oneByte, 0x33)
 	CMP      = general(rm, oneByte, 0x3b)
 	IMUL     = general(rm, space0F, 0xaf)
 	BSR      = general(rm, space0F, 0xbd)
-	CMOVA    = general(rm, space0F, 0x47)
 	ADDI     = withImmediate(0x81, 0, inImm32)
 	ANDI     = withImmediate(0x81, 4, inImm32)
 	SUBI     = withImmediate(0x81, 5, inImm32)
@@ -150,14 +152,20 @@ var (
 	IMULI    = general(fields{inReg, inRM, inImm32}, oneByte, 0x69)
 	PREFETCH = Op{fields: fields{inRM}, space: space0F, code: 0x18, digit: 1}
 	CALL     = Op{fields: fields{inRM}, code: 0xff, digit: 2}
+	JMP      = Op{fields: fields{inRM}, code: 0xff, digit: 4}
+	PUSH     = Op{fields: fields{inRM}, code: 0xff, digit: 6}
 	POPCNT   = Op{fields: rm, prefix: prefixF3, space: space0F, code: 0xb8}
 	TZCNT    = Op{fields: rm, prefix: prefixF3, space: space0F, code: 0xbc}
 	ANDN     = vector(rvm, noPrefix, space0F38, 0xf2).Half()
 	SHRX     = vector(rmv, prefixF2, space0F38, 0xf7).Half()
+	SHLX     = vector(rmv, prefix66, space0F38, 0xf7).Half()
 	BLSR     = Op{fields: fields{inVEX, inRM}, space: space0F38, code: 0xf3, digit: 1, flags: vex}
 	BLSI     = Op{fields: fields{inVEX, inRM}, space: space0F38, code: 0xf3, digit: 3, flags: vex}
 	LDMXCSR  = Op{fields: fields{inRM}, space: space0F, code: 0xae, digit: 2, flags: vex}
 )
+
+// CMOV is the move that is made only if a condition holds.
+func CMOV(when Condition) Op { return general(rm, space0F, 0x40|byte(when)) }
 
 // Moves and shuffles of vectors.
 var (

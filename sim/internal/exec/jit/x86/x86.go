@@ -82,14 +82,18 @@ type Label int
 // Condition is what a jump asks of the flags.
 type Condition uint8
 
-// The conditions. Below and Above compare without a sign.
+// The conditions. Below and Above compare without a sign, and Less and Greater with one.
 const (
-	Overflow Condition = 0x0
-	Below    Condition = 0x2
-	Zero     Condition = 0x4
-	NotZero  Condition = 0x5
-	Above    Condition = 0x7
-	Always   Condition = 0xff
+	Overflow   Condition = 0x0
+	Below      Condition = 0x2
+	Zero       Condition = 0x4
+	NotZero    Condition = 0x5
+	Above      Condition = 0x7
+	Less       Condition = 0xc
+	NotLess    Condition = 0xd
+	NotGreater Condition = 0xe
+	Greater    Condition = 0xf
+	Always     Condition = 0xff
 )
 
 // VectorBytes is the size of a vector register, and of a constant.
@@ -139,6 +143,27 @@ func (a *Assembler) Jump(when Condition, to Label) {
 	}
 	a.jumps = append(a.jumps, reference{len(a.code) - 4, len(a.code), int(to)})
 }
+
+// Call calls the code at a label.
+func (a *Assembler) Call(to Label) {
+	a.code = append(a.code, 0xe8, 0, 0, 0, 0)
+	a.jumps = append(a.jumps, reference{len(a.code) - 4, len(a.code), int(to)})
+}
+
+// LoadStart puts the address at which the code begins in a register.
+func (a *Assembler) LoadStart(into Register) {
+	a.Emit(LEA.Wide(), Reg(into), Operand{kind: constantOperand})
+	a.poolUses = a.poolUses[:len(a.poolUses)-1]
+	binary.LittleEndian.PutUint32(a.code[len(a.code)-4:], uint32(-len(a.code)))
+}
+
+// SetImmediate replaces the 32-bit immediate of the instruction just before a label.
+func (a *Assembler) SetImmediate(after Label, value int) {
+	binary.LittleEndian.PutUint32(a.code[a.labels[after]-4:], uint32(value))
+}
+
+// Offset is how far a bound label is from the start of the code.
+func (a *Assembler) Offset(l Label) int { return a.labels[l] }
 
 // Return ends a function.
 func (a *Assembler) Return() { a.code = append(a.code, 0xc3) }

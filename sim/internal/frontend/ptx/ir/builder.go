@@ -24,6 +24,9 @@ func (bld Builder) Move(a *exec.Access, dst, src []Value, run exec.StepFunc) {
 	bld.Steps = append(bld.Steps, DraftStep{Run: run, Meaning: exec.Meaning{Kind: exec.Moving, Access: a}, Dst: dst, Src: src})
 }
 
+// Mean tells the compiler what the latest step does.
+func (bld Builder) Mean(m exec.Meaning) { bld.Steps[len(bld.Steps)-1].Meaning = m }
+
 // Compute adds a step that applies f to each lane, and returns its result. The routine, unless nil, is a faster equal of f.
 func (bld Builder) Compute(width lanes.Width, routine lanes.Routine, f scalar.Func, src ...Value) Value {
 	result := bld.Temporary(width)

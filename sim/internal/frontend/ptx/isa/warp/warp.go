@@ -68,6 +68,7 @@ func shuffle(d *decode.Decoder) {
 			}
 		}
 	})
+	d.Mean(exec.Meaning{Kind: exec.Permuting})
 	d.WritePair(t, result, inRange)
 }
 

@@ -1,0 +1,97 @@
+package simt
+
+import (
+	"unsafe"
+
+	"github.com/warpsim/warpsim/sim/internal/exec"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+)
+
+// Compiler is an exec.Executor that can also compile what happens between runs.
+type Compiler interface {
+	// Scheduler returns nil until the program is hot.
+	Scheduler() Scheduler
+	// Scheduled says that the context's block has executed so many warp instructions without one.
+	Scheduled(c *exec.Context, warpInsts int64)
+}
+
+// Scheduler is the usual cases of runWholeRuns, compiled for one program.
+type Scheduler interface {
+	// Run goes on with an attached block until it needs help. Unless the warps in lockstep are behind all the others,
+	// their stacks must be up to date.
+	Run(b *Block, c *exec.Context) Stop
+}
+
+// Stop says where a scheduler has left the warps in lockstep.
+type Stop uint8
+
+// The places.
+const (
+	// BeforeRun is at a run that has not begun.
+	BeforeRun Stop = iota
+	// AfterSteps is at a run that has been counted and executed, but for the flow of its last instruction.
+	AfterSteps
+	// Disbanded says that the stacks are up to date, and the warps have to be chosen again. Some may first need selectPath.
+	Disbanded
+)
+
+// LockstepPC is where the warps in lockstep stand.
+func (b *Block) LockstepPC() exec.PC { return b.lockstep.pc }
+
+// terms are those on which a block runs, where a scheduler can see them.
+type terms struct {
+	limit      int64 // of the context's thread instructions
+	startClock uint64
+	mayOrder   uint64 // not zero if it may execute ordered instructions
+}
+
+// runCompiled lets a scheduler run the block, and finishes what that has begun. If that is nothing, it reports false,
+// and the next run is the caller's.
+func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (progressed bool) {
+	warps := &b.lockstep
+	if warps.pc >= warps.othersPC {
+		warps.updateStacks(b)
+	}
+	c.ForgetReports()
+	stop := scheduler.Run(b, c)
+	warps.stacksStale = true
+	switch stop {
+	case AfterSteps:
+		b.endRun(c)
+		return true
+	case Disbanded:
+		warps.disband()
+		progressed = warps.unsettled != 0
+		for warp := range lanes.Each(warps.unsettled) {
+			b.selectPath(c, warp)
+		}
+		warps.unsettled = 0
+		if b.Ready == 0 {
+			b.checkForDeadlock(c)
+		}
+	case BeforeRun:
+	}
+	return progressed
+}
+
+// Where a scheduler finds the fields of a Block that are not exported.
+const (
+	BudgetOffset   = int(unsafe.Offsetof(Block{}.budget))
+	ExecutedOffset = int(unsafe.Offsetof(Block{}.executed))
+	YieldedOffset  = int(unsafe.Offsetof(Block{}.yielded))
+	// ArrivedOffset is that of the count of threads at barrier 0.
+	ArrivedOffset = int(unsafe.Offsetof(Block{}.barriers) + unsafe.Offsetof(barrier{}.Arrived))
+
+	termsOffset      = unsafe.Offsetof(Block{}.terms)
+	LimitOffset      = int(termsOffset + unsafe.Offsetof(terms{}.limit))
+	StartClockOffset = int(termsOffset + unsafe.Offsetof(terms{}.startClock))
+	MayOrderOffset   = int(termsOffset + unsafe.Offsetof(terms{}.mayOrder))
+
+	lockstepOffset      = unsafe.Offsetof(Block{}.lockstep)
+	PCOffset            = int(lockstepOffset + unsafe.Offsetof(lockstep{}.pc))
+	OthersPCOffset      = int(lockstepOffset + unsafe.Offsetof(lockstep{}.othersPC))
+	WarpsOffset         = int(lockstepOffset + unsafe.Offsetof(lockstep{}.warps))
+	ThreadsOffset       = int(lockstepOffset + unsafe.Offsetof(lockstep{}.threads))
+	ReconvergenceOffset = int(lockstepOffset + unsafe.Offsetof(lockstep{}.reconvergence))
+	UnsettledOffset     = int(lockstepOffset + unsafe.Offsetof(lockstep{}.unsettled))
+)
