@@ -87,6 +87,13 @@ type Workspace struct {
 	GaveUpAt []int64
 }
 
+// Reserve sees that the frame has at least so many bytes.
+func (w *Workspace) Reserve(bytes int) {
+	if w.FrameBytes < bytes {
+		w.Frame, w.FrameBytes = lanes.NewFile(bytes), bytes
+	}
+}
+
 // ForgetAllocations must be called after memory has been freed, cleared or frozen.
 func (c *Context) ForgetAllocations() {
 	clear(c.allocation[:])

@@ -119,6 +119,21 @@ func (l *Layout) AddSpecial(s Scope, ref lanes.Ref, read func(*Position) uint64)
 // AddStep has a step run whenever a scope begins, after its special registers and earlier steps.
 func (l *Layout) AddStep(s Scope, step Step) { l.setups[s].steps = append(l.setups[s].steps, step) }
 
+// BlockSteps returns the steps that are run as each block begins.
+func (l *Layout) BlockSteps() []Step { return l.setups[PerBlock].steps }
+
+// BlockCounters returns the special registers that are one more in the next block of a row, in a launch without
+// clusters. The others are the same there.
+func (l *Layout) BlockCounters() (counters []lanes.Ref) {
+	launch := &Launch{}
+	for _, special := range l.setups[PerBlock].specials {
+		if special.read(&Position{Launch: launch, Block: Dim3{1}, BlockIndex: 1}) != special.read(&Position{Launch: launch}) {
+			counters = append(counters, special.ref)
+		}
+	}
+	return counters
+}
+
 func (l *Layout) fileBytes(file lanes.File, warps int) int {
 	return int(l.sharedRows[file].size) + (warps-1)*int(l.warpStride) + int(l.frames[file].size)
 }

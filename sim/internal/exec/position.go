@@ -16,6 +16,9 @@ func (p *Position) Lane() int { return p.Index % lanes.WarpSize }
 // Rank is the index of the block in its cluster.
 func (p *Position) Rank() int64 { return p.BlockIndex % p.Launch.ClusterBlocks() }
 
+// BlockX is the place in its row of the block that the context has last prepared.
+func (c *Context) BlockX() uint32 { return c.position.Block[0] }
+
 // moveToBlock saves the divisions for a block that follows the last one in its row.
 func (p *Position) moveToBlock(index int64) {
 	l := p.Launch

@@ -28,16 +28,19 @@ const (
 // The steps of one warp that repay compiling a run: for the run, and for each of its steps.
 const priceOfRun, priceOfStep = 1 << 16, 1 << 13
 
+// stepsOfVisit is what coming to the interpreter costs, in the same unit, however many warps do.
+const stepsOfVisit = 12
+
 // Compiler has the compiled code of one program. Several threads may use it at once.
 type Compiler struct {
-	program *exec.Program
-	policy  Policy
-	entries []entry // by PC
+	program   *exec.Program
+	policy    Policy
+	entries   []entry // by PC
+	constants func() map[lanes.Ref]uint64
 
-	mutex     sync.Mutex // for compiling
-	constants map[lanes.Ref]uint64
-	segments  int
-	linkable  []*segment
+	mutex    sync.Mutex // for compiling
+	segments int
+	linkable []*segment
 
 	scheduler   atomic.Pointer[scheduler]
 	unscheduled heat // in warp instructions
@@ -60,7 +63,7 @@ type stretch struct {
 // Attach gives a program a compiler, if the host has the vector instructions that compiled code needs.
 func Attach(p *exec.Program, policy Policy) {
 	if policy != Never && p.Routines.Add32 != nil {
-		p.Executor = &Compiler{program: p, policy: policy, entries: make([]entry, len(p.Code))}
+		p.Executor = &Compiler{program: p, policy: policy, entries: make([]entry, len(p.Code)), constants: sync.OnceValue(p.Files.Constants)}
 	}
 }
 
@@ -103,7 +106,7 @@ func (j *Compiler) find(c *exec.Context, pc, end exec.PC) *stretch {
 			if steps == 0 {
 				return nil
 			}
-			if hot := e.heat.add(c, int64(c.N)*steps, priceOfRun+priceOfStep*steps); !hot && j.policy == WhenHot {
+			if hot := e.heat.add(c, stepsOfVisit+int64(c.N)*steps, priceOfRun+priceOfStep*steps); !hot && j.policy == WhenHot {
 				return nil
 			}
 			e.heat.total.Store(0)

@@ -43,7 +43,7 @@ func (j *Compiler) compileControl() {
 	if j.scheduler.Load() != nil { // another thread has done it
 		return
 	}
-	code, _ := control.Compile(j.program) // if it fails, simt goes on by itself
+	code, _ := control.Compile(j.program, j.constants()) // if it fails, simt goes on by itself
 	j.scheduler.Store(&scheduler{j, code})
 	for _, s := range j.linkable {
 		j.link(s)

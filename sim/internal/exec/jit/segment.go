@@ -7,7 +7,6 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/codegen"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
-	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // Code gives up now and then as a matter of course: whenever it comes to memory that is new to it. It is compiled again
@@ -48,9 +47,7 @@ func (s *segment) prepare(c *exec.Context) *version {
 	if v == nil {
 		v = s.compile(c, nil)
 	}
-	if w := &c.Workspace; w.FrameBytes < v.FrameBytes {
-		w.Frame, w.FrameBytes = lanes.NewFile(v.FrameBytes), v.FrameBytes
-	}
+	c.Workspace.Reserve(v.FrameBytes)
 	return v
 }
 
@@ -144,10 +141,7 @@ func (s *segment) compile(c *exec.Context, failing *version) *version {
 	}
 	v := &version{previous: failing}
 	if s.Compilable {
-		if j.constants == nil {
-			j.constants = j.program.Files.Constants()
-		}
-		graph := dataflow.Build(j.program, s.Segment, j.constants)
+		graph := dataflow.Build(j.program, s.Segment, j.constants())
 		v.guesses = dataflow.Observe(graph, &c.WarpSet)
 		if failing != nil {
 			v.assumeLessThan(failing)

@@ -24,13 +24,14 @@ type Block struct {
 	executed  int64 // warp instructions so far, and cycles of functional sleep
 
 	// These belong to the functional engine.
-	isNew    bool   // it has just been started, and is about to run
-	yielded  uint32 // warps that let the others go first
-	budget   int64  // warp instructions left in this round
-	pollCost int64  // what it loses of that when all of its warps have polled in vain
-	observer Observer
-	lockstep lockstep // while it runs
-	terms    terms
+	// successorsEnd is not zero if it has just been started, and is about to run. It may then go on as any block below that.
+	successorsEnd int64
+	yielded       uint32 // warps that let the others go first
+	budget        int64  // warp instructions left in this round
+	pollCost      int64  // what it loses of that when all of its warps have polled in vain
+	observer      Observer
+	lockstep      lockstep // while it runs
+	terms         terms
 
 	// waitsForCluster says that all its warps have polled in vain, so that another block of its cluster should run.
 	waitsForCluster bool
@@ -71,7 +72,7 @@ func (b *Block) start(c *exec.Context, index int64) {
 	b.cluster = nil
 	b.copyCheck = nil
 	b.releasedCluster = false
-	b.isNew = false
+	b.successorsEnd = 0
 	b.yielded = 0
 	b.budget = 0
 	b.executed = 0

@@ -43,6 +43,28 @@ type terms struct {
 	limit      int64 // of the context's thread instructions
 	startClock uint64
 	mayOrder   uint64 // not zero if it may execute ordered instructions
+	succession
+}
+
+// succession lets a scheduler turn a new block that has finished into the next, without stopping. The zero value does not.
+type succession struct {
+	lastBlock  int64 // which it may become
+	pauseAt    int64 // the context's count of warp instructions from which it may not
+	fullBudget int64
+}
+
+// workOfSuccession is about the most warp instructions for which compiled code keeps Go's runtime waiting in that way.
+const workOfSuccession = 1 << 15
+
+// successionOf returns that of a new block, if those up to end are to be started on the same thread.
+func (g *Grid) successionOf(b *Block, c *exec.Context, end int64) succession {
+	l := g.Launch
+	if g.Watcher != nil || g.ReportUnwaited != nil || l.Cluster[0] != 0 {
+		return succession{}
+	}
+	// Up to there, the block's position in the grid and its core both count up.
+	end = min(end, b.Index+int64(l.Grid[0]-c.BlockX()), b.Index+int64(l.Cores)-b.Index%int64(l.Cores))
+	return succession{lastBlock: end - 1, pauseAt: c.Profile.Total.Warps + workOfSuccession, fullBudget: g.budget()}
 }
 
 // runCompiled lets a scheduler run the block, and finishes what that has begun. If that is nothing, it reports false,
@@ -76,15 +98,20 @@ func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (progressed bo
 
 // Where a scheduler finds the fields of a Block that are not exported.
 const (
-	BudgetOffset   = int(unsafe.Offsetof(Block{}.budget))
-	ExecutedOffset = int(unsafe.Offsetof(Block{}.executed))
-	YieldedOffset  = int(unsafe.Offsetof(Block{}.yielded))
+	BudgetOffset       = int(unsafe.Offsetof(Block{}.budget))
+	ExecutedOffset     = int(unsafe.Offsetof(Block{}.executed))
+	YieldedOffset      = int(unsafe.Offsetof(Block{}.yielded))
+	UsedBarriersOffset = int(unsafe.Offsetof(Block{}.usedBarriers))
 	// ArrivedOffset is that of the count of threads at barrier 0.
 	ArrivedOffset = int(unsafe.Offsetof(Block{}.barriers) + unsafe.Offsetof(barrier{}.Arrived))
 
 	termsOffset      = unsafe.Offsetof(Block{}.terms)
 	LimitOffset      = int(termsOffset + unsafe.Offsetof(terms{}.limit))
 	StartClockOffset = int(termsOffset + unsafe.Offsetof(terms{}.startClock))
+	successionOffset = termsOffset + unsafe.Offsetof(terms{}.succession)
+	LastBlockOffset  = int(successionOffset + unsafe.Offsetof(succession{}.lastBlock))
+	PauseAtOffset    = int(successionOffset + unsafe.Offsetof(succession{}.pauseAt))
+	FullBudgetOffset = int(successionOffset + unsafe.Offsetof(succession{}.fullBudget))
 	MayOrderOffset   = int(termsOffset + unsafe.Offsetof(terms{}.mayOrder))
 
 	lockstepOffset      = unsafe.Offsetof(Block{}.lockstep)
@@ -93,5 +120,6 @@ const (
 	WarpsOffset         = int(lockstepOffset + unsafe.Offsetof(lockstep{}.warps))
 	ThreadsOffset       = int(lockstepOffset + unsafe.Offsetof(lockstep{}.threads))
 	ReconvergenceOffset = int(lockstepOffset + unsafe.Offsetof(lockstep{}.reconvergence))
+	StacksTouchedOffset = int(lockstepOffset + unsafe.Offsetof(lockstep{}.stacksTouched))
 	UnsettledOffset     = int(lockstepOffset + unsafe.Offsetof(lockstep{}.unsettled))
 )

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
@@ -120,16 +119,12 @@ func (g *Grid) runInOrder(takingTurns bool, limit Limit) bool {
 // startInOrder starts the round's new blocks one cluster at a time, and reports whether the round may go on.
 func (g *Grid) startInOrder(limit Limit) bool {
 	insts := g.contextLimit(limit)
-	var room [exec.MaxClusterBlocks]*Block
-	blocks := room[:g.Launch.ClusterBlocks()]
 	for g.Next < g.roundEnd && g.mayGoOn(insts, limit) {
-		g.start(g.workers[0], g.Next, insts, blocks)
-		g.Next += int64(len(blocks))
-		if blocks[0] == nil {
-			g.Done += int64(len(blocks))
-		} else {
-			g.inFlight = append(g.inFlight, blocks...)
-		}
+		end := g.Next + min(g.roundEnd-g.Next, limit.Blocks-g.Done)
+		next, inFlight := g.start(g.workers[0], g.Next, end, insts)
+		g.Done += next - g.Next - int64(len(inFlight))
+		g.Next = next
+		g.inFlight = append(g.inFlight, inFlight...)
 	}
 	return g.mayGoOn(insts, limit)
 }

@@ -22,13 +22,13 @@ func (g *Grid) run(b *Block, c *exec.Context, itsTurn bool, limit int64) {
 	b.pollCost = g.pollCost()
 	c.Core = int(b.Index % int64(b.launch.Cores))
 	b.waitsForCluster = false
-	isNew := b.isNew
-	b.isNew = false
+	successorsEnd := b.successorsEnd
+	b.successorsEnd = 0
 
 	if g.exact || g.holdsStores(b) || b.observer != nil || c.CopyCheck != nil {
 		g.runCarefully(b, c, itsTurn, limit)
 	} else {
-		g.runWholeRuns(b, c, isNew, itsTurn, limit)
+		g.runWholeRuns(b, c, successorsEnd, itsTurn, limit)
 	}
 	b.endWatching(c)
 }
@@ -73,9 +73,9 @@ func (g *Grid) runCarefully(b *Block, c *exec.Context, itsTurn bool, limit int64
 
 // runWholeRuns is a faster equal of runCarefully, for when nothing can stop a run. Compiled runs take only a few
 // nanoseconds for each warp, so it avoids going over the warps' stacks, and leaves what it can to the compiled scheduler.
-func (g *Grid) runWholeRuns(b *Block, c *exec.Context, isNew, itsTurn bool, limit int64) {
+func (g *Grid) runWholeRuns(b *Block, c *exec.Context, successorsEnd int64, itsTurn bool, limit int64) {
 	warps := &b.lockstep
-	if isNew {
+	if successorsEnd != 0 {
 		warps.takeNewBlock(b, c)
 	} else {
 		warps.disband()
@@ -85,6 +85,9 @@ func (g *Grid) runWholeRuns(b *Block, c *exec.Context, isNew, itsTurn bool, limi
 	var scheduler Scheduler
 	if g.compiler != nil && b.probe == nil {
 		scheduler = g.compiler.Scheduler()
+	}
+	if scheduler != nil && successorsEnd != 0 {
+		b.terms.succession = g.successionOf(b, c, successorsEnd)
 	}
 	for b.mayGoOn(c, limit) {
 		if scheduler != nil {
@@ -152,6 +155,8 @@ type lockstep struct {
 	stacksStale bool
 	// unsettled has the warps for which a compiled scheduler has left selectPath to be done.
 	unsettled uint32
+	// stacksTouched is such a scheduler's own note that the stacks may not be as a new block has them.
+	stacksTouched uint32
 }
 
 // lowestWarps returns the ready warps with the lowest PC among those that have not yielded, that PC, and the next

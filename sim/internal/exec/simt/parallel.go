@@ -17,27 +17,30 @@ type worker struct {
 }
 
 // start runs a new cluster, or a block that is in none, as far as it can go out of turn.
-// It fills in the blocks, or leaves them nil if they have finished.
-func (g *Grid) start(w *worker, index, limit int64, blocks []*Block) {
-	for len(w.spares) < len(blocks) {
+// While blocks finish, it may go on to others below end. It returns the index after the last that it has started, and
+// those that are in flight: none, a block or a cluster. They are valid until the next call.
+func (g *Grid) start(w *worker, index, end, limit int64) (next int64, inFlight []*Block) {
+	size := int(g.Launch.ClusterBlocks())
+	for len(w.spares) < size {
 		w.spares = append(w.spares, take(&g.pool.mutex, &g.pool.blocks))
 	}
-	started := w.spares[len(w.spares)-len(blocks):]
+	started := w.spares[len(w.spares)-size:]
 	for rank, b := range started {
 		b.start(&w.context, index+int64(rank))
-		b.isNew = len(started) == 1
 		b.budget = g.budget()
 	}
 	if len(started) > 1 {
 		formCluster(started)
+	} else {
+		started[0].successorsEnd = end
 	}
 	g.runCluster(started[0], &w.context, false, limit)
+	next = started[0].Index + int64(size)
 	if started[0].Finished() {
-		clear(blocks)
-		return
+		return next, nil
 	}
-	copy(blocks, started)
-	w.spares = w.spares[:len(w.spares)-len(blocks)]
+	w.spares = w.spares[:len(w.spares)-size]
+	return next, started
 }
 
 // runTogether is the first half of a round on several threads. It reports whether that is complete.
@@ -50,6 +53,7 @@ func (g *Grid) runTogether(threads int) bool {
 	// Runs of neighbouring blocks keep threads off each other's cache lines.
 	perCluster := int(g.Launch.ClusterBlocks())
 	batch := max(count/(16*threads*perCluster), 1) * perCluster
+	firstIndex := g.Next - int64(old) // of the block that slot 0 would have, if it were new
 	var taken atomic.Int64
 	g.pool.threads.Run(threads, threads, func(thread, _ int) {
 		w := g.workers[thread]
@@ -59,12 +63,14 @@ func (g *Grid) runTogether(threads int) bool {
 			if first >= count {
 				return
 			}
-			for i := first; i < min(first+batch, count); i += perCluster {
-				if i < old {
-					g.runCluster(slots[i], c, false, math.MaxInt64)
-				} else {
-					g.start(w, g.Next+int64(i-old), math.MaxInt64, slots[i:][:perCluster])
-				}
+			i, end := first, min(first+batch, count)
+			for ; i < min(end, old); i += perCluster {
+				g.runCluster(slots[i], c, false, math.MaxInt64)
+			}
+			for i < end {
+				next, inFlight := g.start(w, firstIndex+int64(i), firstIndex+int64(end), math.MaxInt64)
+				i = int(next - firstIndex)
+				copy(slots[i-len(inFlight):], inFlight)
 			}
 		}
 	})

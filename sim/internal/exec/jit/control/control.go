@@ -14,12 +14,14 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/native"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/x86"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/exec/simt"
 )
 
 // Code is the compiled control of one program.
 type Code struct {
-	text *native.Code
+	text  *native.Code
+	setup codegen.Function // of a block, if it has any steps
 	// places is by PC. The code has its address.
 	places     []place
 	notStarted uintptr // a function that returns codegen.NotStarted
@@ -64,6 +66,7 @@ const segmentShift = 32
 
 // Run is simt.Scheduler.Run, but for the segments that need the interpreter.
 func (code *Code) Run(b *simt.Block, c *exec.Context) Outcome {
+	c.Workspace.Reserve(code.setup.FrameBytes)
 	result := code.text.Call(unsafe.Pointer(b), unsafe.Pointer(c), 0)
 	if segment := result >> segmentShift; segment != 0 {
 		return Outcome{Stop: simt.AfterSteps, Unfinished: true, Segment: segment - 1, Done: int(int32(result))}
@@ -78,6 +81,8 @@ type generator struct {
 	places  x86.Operand // has their address
 	// By the first PC of each run: where the warps in lockstep come to it, and where those that have just been chosen do.
 	arrivals, starts map[exec.PC]x86.Label
+	restarts         bool
+	setup            codegen.Function
 	// later is the code of the less usual cases, which follows that of all the runs.
 	later []func()
 
@@ -86,8 +91,8 @@ type generator struct {
 	subroutines
 }
 
-// Compile fails only if it cannot have executable memory. No segment is linked yet.
-func Compile(p *exec.Program) (*Code, error) {
+// Compile fails only if it cannot have executable memory. No segment is linked yet. constants is that of the program's layout.
+func Compile(p *exec.Program, constants map[lanes.Ref]uint64) (*Code, error) {
 	code := &Code{places: make([]place, len(p.Code))}
 	g := &generator{program: p, arrivals: map[exec.PC]x86.Label{}, starts: map[exec.PC]x86.Label{}}
 	g.places = g.Splat64(uint64(uintptr(unsafe.Pointer(&code.places[0]))))
@@ -95,7 +100,9 @@ func Compile(p *exec.Program) (*Code, error) {
 		g.stops[i] = g.NewLabel()
 	}
 	g.unfinished = g.NewLabel()
-	g.subroutines = subroutines{regroup: g.NewLabel(), choose: g.NewLabel(), reconverge: g.NewLabel()}
+	g.subroutines = subroutines{regroup: g.NewLabel(), choose: g.NewLabel(), reconverge: g.NewLabel(), restart: g.NewLabel()}
+	g.restarts = g.compileSetup(constants)
+	code.setup = g.setup
 	for pc := exec.PC(0); pc < p.End(); pc = p.Code[pc].RunEnd {
 		g.arrivals[pc], g.starts[pc] = g.NewLabel(), g.NewLabel()
 	}
@@ -141,6 +148,7 @@ func (g *generator) prologue() {
 	g.Emit(x86.PUSH, rsi)
 	g.Emit(x86.MOV.Wide(), x86.Reg(blockRegister), rdi)
 	g.Emit(x86.MOV.Wide(), x86.Reg(contextRegister), rsi)
+	g.Emit(x86.MOVI, stacksTouched, x86.Imm(1))
 	g.Emit(x86.MOV, rax, gangPC)
 	g.Emit(x86.CMP, rax, othersPC)
 	g.Jump(x86.NotLess, chooses)
@@ -235,13 +243,18 @@ func (g *generator) addToProfile(field int, pc, end exec.PC) {
 }
 
 func (g *generator) callSegment(index int, start exec.PC) {
-	g.Emit(x86.MOV.Wide(), rdi, frame)
-	g.Emit(x86.MOV.Wide(), rsi, x86.Reg(contextRegister))
 	g.Emit(x86.MOV.Wide(), rax, g.places)
-	g.Emit(x86.CALL, x86.Mem(x86.RAX, int(start)*placeSize+placeSegment))
-	g.Emit(x86.MOV.Wide(), x86.Reg(blockRegister), savedBlock)
-	g.Emit(x86.MOV.Wide(), x86.Reg(contextRegister), savedContext)
+	g.call(x86.Mem(x86.RAX, int(start)*placeSize+placeSegment))
 	g.Emit(x86.MOVI, rcx, x86.Imm(index+1))
 	g.Emit(x86.CMP, rax, memberCount)
 	g.Jump(x86.NotZero, g.unfinished)
+}
+
+// call calls the codegen.Function whose address is in some memory.
+func (g *generator) call(function x86.Operand) {
+	g.Emit(x86.MOV.Wide(), rdi, frame)
+	g.Emit(x86.MOV.Wide(), rsi, x86.Reg(contextRegister))
+	g.Emit(x86.CALL, function)
+	g.Emit(x86.MOV.Wide(), x86.Reg(blockRegister), savedBlock)
+	g.Emit(x86.MOV.Wide(), x86.Reg(contextRegister), savedContext)
 }

@@ -12,6 +12,8 @@ func (g *generator) flow(pc exec.PC) {
 	case in.Flow == exec.Branch && !in.Guarded:
 		g.moveTo(in.Target)
 		g.Jump(x86.Always, g.arrivals[in.Target])
+	case in.Flow == exec.Exit && !in.Guarded:
+		g.Jump(x86.Always, g.restart)
 	case pc+1 == g.program.End():
 		g.Jump(x86.Always, g.stops[simt.AfterSteps])
 	case in.Flow == exec.Branch:
@@ -74,7 +76,7 @@ func (g *generator) eachMember(body func()) {
 // eachWarp is eachMember with the member's stack in hand too.
 func (g *generator) eachWarp(body func()) {
 	g.eachMember(func() {
-		g.takeWarp(memberWarp)
+		g.takeWarp(member.warp)
 		body()
 	})
 }
@@ -93,7 +95,7 @@ var taken, notTaken = rsi, rdi
 func (g *generator) splitMember(in *exec.Inst) {
 	guard := x86.Mem(guardFile, int(in.Guard.Offset))
 	if in.Guard.PerWarp != 0 {
-		g.Emit(x86.MOV, rax, memberOffset)
+		g.Emit(x86.MOV, rax, member.offset)
 		guard = guard.Indexed(x86.RAX, 1)
 	}
 	set, unset := taken, notTaken
@@ -101,8 +103,8 @@ func (g *generator) splitMember(in *exec.Inst) {
 		set, unset = unset, set
 	}
 	g.Emit(x86.MOV, set, guard)
-	g.Emit(x86.ANDN, unset, set, memberMask)
-	g.Emit(x86.AND, set, memberMask)
+	g.Emit(x86.ANDN, unset, set, member.mask)
+	g.Emit(x86.AND, set, member.mask)
 }
 
 // branch is simt's advanceUniformly, for a branch with a guard.

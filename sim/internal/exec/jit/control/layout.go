@@ -1,6 +1,7 @@
 package control
 
 import (
+	"math"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -21,6 +22,7 @@ var (
 	rax, rbx, rcx, rdx = x86.Reg(x86.RAX), x86.Reg(x86.RBX), x86.Reg(x86.RCX), x86.Reg(x86.RDX)
 	rsi, rdi           = x86.Reg(x86.RSI), x86.Reg(x86.RDI)
 	r8, r9, r10        = x86.Reg(x86.R8), x86.Reg(x86.R9), x86.Reg(x86.R10)
+	vector             = x86.Reg(0)
 
 	savedContext, savedBlock = x86.Mem(x86.RSP, 0), x86.Mem(x86.RSP, pointerBytes)
 )
@@ -32,22 +34,28 @@ func field(base x86.Register, offset uintptr) x86.Operand { return x86.Mem(base,
 
 // The fields of the simt.Block, and of its warps in lockstep.
 var (
-	stacks     = field(blockRegister, unsafe.Offsetof(simt.Block{}.Warps))
-	live       = field(blockRegister, unsafe.Offsetof(simt.Block{}.Live))
-	ready      = field(blockRegister, unsafe.Offsetof(simt.Block{}.Ready))
-	yielded    = x86.Mem(blockRegister, simt.YieldedOffset)
-	budget     = x86.Mem(blockRegister, simt.BudgetOffset)
-	executed   = x86.Mem(blockRegister, simt.ExecutedOffset)
-	arrived    = x86.Mem(blockRegister, simt.ArrivedOffset)
-	limit      = x86.Mem(blockRegister, simt.LimitOffset)
-	startClock = x86.Mem(blockRegister, simt.StartClockOffset)
-	mayOrder   = x86.Mem(blockRegister, simt.MayOrderOffset)
+	blockIndex   = field(blockRegister, unsafe.Offsetof(simt.Block{}.Index))
+	stacks       = field(blockRegister, unsafe.Offsetof(simt.Block{}.Warps))
+	live         = field(blockRegister, unsafe.Offsetof(simt.Block{}.Live))
+	ready        = field(blockRegister, unsafe.Offsetof(simt.Block{}.Ready))
+	yielded      = x86.Mem(blockRegister, simt.YieldedOffset)
+	budget       = x86.Mem(blockRegister, simt.BudgetOffset)
+	executed     = x86.Mem(blockRegister, simt.ExecutedOffset)
+	arrived      = x86.Mem(blockRegister, simt.ArrivedOffset)
+	usedBarriers = x86.Mem(blockRegister, simt.UsedBarriersOffset)
+	lastBlock    = x86.Mem(blockRegister, simt.LastBlockOffset)
+	pauseAt      = x86.Mem(blockRegister, simt.PauseAtOffset)
+	fullBudget   = x86.Mem(blockRegister, simt.FullBudgetOffset)
+	limit        = x86.Mem(blockRegister, simt.LimitOffset)
+	startClock   = x86.Mem(blockRegister, simt.StartClockOffset)
+	mayOrder     = x86.Mem(blockRegister, simt.MayOrderOffset)
 
 	gangPC        = x86.Mem(blockRegister, simt.PCOffset)
 	othersPC      = x86.Mem(blockRegister, simt.OthersPCOffset)
 	gangWarps     = x86.Mem(blockRegister, simt.WarpsOffset)
 	gangThreads   = x86.Mem(blockRegister, simt.ThreadsOffset)
 	reconvergence = x86.Mem(blockRegister, simt.ReconvergenceOffset)
+	stacksTouched = x86.Mem(blockRegister, simt.StacksTouchedOffset)
 	unsettled     = x86.Mem(blockRegister, simt.UnsettledOffset)
 )
 
@@ -56,11 +64,24 @@ var (
 	files        = field(contextRegister, unsafe.Offsetof(exec.Context{}.Files))
 	memberCount  = field(contextRegister, unsafe.Offsetof(exec.Context{}.N))
 	members      = field(contextRegister, unsafe.Offsetof(exec.Context{}.Members))
+	launch       = field(contextRegister, unsafe.Offsetof(exec.Context{}.Launch))
+	sharedMemory = field(contextRegister, unsafe.Offsetof(exec.Context{}.Shared))
+	contextBlock = field(contextRegister, unsafe.Offsetof(exec.Context{}.Block))
+	contextCore  = field(contextRegister, unsafe.Offsetof(exec.Context{}.Core))
 	clock        = field(contextRegister, unsafe.Offsetof(exec.Context{}.Clock))
 	frame        = field(contextRegister, unsafe.Offsetof(exec.Context{}.Workspace)+unsafe.Offsetof(exec.Workspace{}.Frame))
 	profileTotal = x86.Mem(contextRegister, exec.ProfileTotalOffset)
 	profileSteps = x86.Mem(contextRegister, exec.ProfileStepsOffset)
 )
+
+// The fields of the exec.Launch.
+const (
+	launchThreads = int(unsafe.Offsetof(exec.Launch{}.Sizes) + unsafe.Offsetof(exec.BlockSizes{}.Threads))
+	launchWhole   = int(unsafe.Offsetof(exec.Launch{}.Sizes) + unsafe.Offsetof(exec.BlockSizes{}.Whole))
+)
+
+// noOthers is othersPC when there are none.
+const noOthers = math.MaxInt32
 
 // The fields of an exec.Count.
 const (
@@ -71,14 +92,13 @@ const (
 
 // The fields of the member and of the warp in hand.
 var (
-	memberOffset = field(memberRegister, unsafe.Offsetof(lanes.Member{}.Offset))
-	memberMask   = field(memberRegister, unsafe.Offsetof(lanes.Member{}.Mask))
-	memberWarp   = field(memberRegister, unsafe.Offsetof(lanes.Member{}.Warp))
+	member = memberAt(x86.Mem(memberRegister, 0))
 
 	top           = entryAt(field(warpRegister, unsafe.Offsetof(simt.Warp{}.Top)))
 	below         = field(warpRegister, unsafe.Offsetof(simt.Warp{}.Below))
 	belowLength   = below.Plus(pointerBytes)
 	belowCapacity = below.Plus(2 * pointerBytes)
+	pollScore     = field(warpRegister, unsafe.Offsetof(simt.Warp{}.PollScore))
 	alive         = field(warpRegister, unsafe.Offsetof(simt.Warp{}.Alive))
 )
 
@@ -87,6 +107,14 @@ const (
 	warpSize   = int(unsafe.Sizeof(simt.Warp{}))
 	entrySize  = int(unsafe.Sizeof(simt.Entry{}))
 )
+
+// memberFields are those of a lanes.Member.
+type memberFields struct{ offset, mask, warp x86.Operand }
+
+func memberAt(start x86.Operand) memberFields {
+	var m lanes.Member
+	return memberFields{start.Plus(int(unsafe.Offsetof(m.Offset))), start.Plus(int(unsafe.Offsetof(m.Mask))), start.Plus(int(unsafe.Offsetof(m.Warp)))}
+}
 
 // entry has the fields of a simt.Entry. Its depth, kind and wait are one word, details.
 type entry struct{ mask, pc, reconverge, details, divergedAt x86.Operand }

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"math"
 	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -68,12 +67,17 @@ func (g *generator) beyondBelow() entry {
 
 // copyEntry goes field by field, because the host stalls on reading whole what it has just written in parts. It changes RAX.
 func (g *generator) copyEntry(to, from entry) {
-	for _, field := range [...][2]x86.Operand{{to.mask, from.mask}, {to.pc, from.pc}, {to.reconverge, from.reconverge}, {to.details, from.details}} {
-		g.Emit(x86.MOV, rax, field[1])
-		g.Emit(x86.MOVTo, field[0], rax)
-	}
+	g.copyWords([][2]x86.Operand{{to.mask, from.mask}, {to.pc, from.pc}, {to.reconverge, from.reconverge}, {to.details, from.details}}...)
 	g.Emit(x86.MOV.Wide(), rax, from.divergedAt)
 	g.Emit(x86.MOVTo.Wide(), to.divergedAt, rax)
+}
+
+// copyWords copies the second of each pair to the first, through RAX.
+func (g *generator) copyWords(pairs ...[2]x86.Operand) {
+	for _, pair := range pairs {
+		g.Emit(x86.MOV, rax, pair[1])
+		g.Emit(x86.MOVTo, pair[0], rax)
+	}
 }
 
 // settle follows a move of the warp in hand to one of some PCs, or to where its paths meet.
@@ -100,6 +104,8 @@ type subroutines struct {
 	// reconverge is the usual case of simt's selectPath, for the warp in hand. In any other it notes the warp as unsettled.
 	// It changes RAX and RCX.
 	reconverge x86.Label
+	// restart is jumped to at an exit.
+	restart x86.Label
 }
 
 func (g *generator) writeSubroutines() {
@@ -108,6 +114,7 @@ func (g *generator) writeSubroutines() {
 	g.eachWarp(func() { g.Emit(x86.MOVTo, top.pc, rax) })
 	g.writeChoose()
 	g.writeReconverge()
+	g.writeRestart()
 }
 
 func (g *generator) writeReconverge() {
@@ -139,7 +146,7 @@ func (g *generator) writeReconverge() {
 
 	g.Bind(needsHelp)
 	g.Emit(x86.MOVI, rax, x86.Imm(1))
-	g.Emit(x86.MOV, rcx, memberWarp)
+	g.Emit(x86.MOV, rcx, member.warp)
 	g.Emit(x86.SHLX, rax, rax, rcx)
 	g.Emit(x86.ORTo, unsettled, rax)
 	g.Return()
@@ -150,6 +157,7 @@ func (g *generator) writeChoose() {
 	stops := g.NewLabel()
 	rest, chosen, lowest, zero := rbx, rsi, rdi, r10
 	g.Bind(g.choose)
+	g.Emit(x86.MOVI, stacksTouched, x86.Imm(1))
 	g.Emit(x86.CMPI, unsettled, x86.Imm(0))
 	g.Jump(x86.NotZero, stops)
 	g.Emit(x86.MOV, rest, yielded)
@@ -169,7 +177,7 @@ func (g *generator) writeChoose() {
 // findLowestWarps is simt's lowestWarps. Where warps stand is hard to predict, so it has no branch that depends on that.
 func (g *generator) findLowestWarps(rest, chosen, lowest, zero x86.Operand) {
 	at, bit, higher, nextLowest := rax, rcx, rdx, r8
-	g.Emit(x86.MOVI, lowest, x86.Imm(math.MaxInt32))
+	g.Emit(x86.MOVI, lowest, x86.Imm(noOthers))
 	g.Emit(x86.MOV, nextLowest, lowest)
 	again := g.Here()
 	g.Emit(x86.TZCNT, rax, rest)
@@ -205,11 +213,11 @@ func (g *generator) takeMembers(chosen x86.Operand, lacksRoom x86.Label) {
 	again := g.Here()
 	g.Emit(x86.TZCNT, rax, chosen)
 	g.takeWarp(rax)
-	g.Emit(x86.MOVTo, memberWarp, rax)
+	g.Emit(x86.MOVTo, member.warp, rax)
 	g.Emit(x86.IMULI, rax, rax, x86.Imm(int(g.program.Files.WarpStride())))
-	g.Emit(x86.MOVTo, memberOffset, rax)
+	g.Emit(x86.MOVTo, member.offset, rax)
 	g.Emit(x86.MOV, rax, top.mask)
-	g.Emit(x86.MOVTo, memberMask, rax)
+	g.Emit(x86.MOVTo, member.mask, rax)
 	g.Emit(x86.POPCNT, rax, rax)
 	g.Emit(x86.ADD, threads, rax)
 

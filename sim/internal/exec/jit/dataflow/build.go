@@ -33,14 +33,22 @@ type builder struct {
 
 // Build returns the graph of a compilable segment. constants is that of the program's layout.
 func Build(p *exec.Program, s Segment, constants map[lanes.Ref]uint64) *Graph {
+	live := liveRows(p, s.End)
+	return build(p, s.Steps(p), constants, func(ref lanes.Ref) bool { return live[ref] })
+}
+
+// BuildSetup is Build for steps that compute values ahead of time, which are all kept.
+func BuildSetup(p *exec.Program, steps []exec.Step, constants map[lanes.Ref]uint64) *Graph {
+	return build(p, steps, constants, func(lanes.Ref) bool { return true })
+}
+
+func build(p *exec.Program, steps []exec.Step, constants map[lanes.Ref]uint64, isLive func(lanes.Ref) bool) *Graph {
 	b := &builder{program: p, constants: constants, inputs: map[lanes.Ref]*Node{}, current: map[lanes.Ref]*Node{}}
-	steps := s.Steps(p)
 	for i := range steps {
 		b.follow(&steps[i], i)
 	}
-	live := liveRows(p, s.End)
 	for _, ref := range b.written {
-		if value := b.current[ref]; live[ref] && value != b.inputs[ref] {
+		if value := b.current[ref]; isLive(ref) && value != b.inputs[ref] {
 			b.Writes = append(b.Writes, Write{Ref: ref, Value: value, Old: b.inputs[ref]})
 		}
 	}

@@ -57,10 +57,14 @@ type summary struct {
 	opaque         bool
 }
 
-func summarise(p *exec.Program, pc exec.PC, supports func(lanes.Operation) bool) summary {
-	steps := Segment{Start: pc, End: pc + 1}.Steps(p)
-	// The steps of a control instruction leave values for package simt, which liveness does not show.
-	s := summary{steps: len(steps), opaque: p.Code[pc].Flow != exec.Next}
+// CanCompile reports whether some steps can be compiled as one function that makes no access.
+func CanCompile(p *exec.Program, steps []exec.Step, supports func(lanes.Operation) bool) bool {
+	s := summarise(p, steps, supports)
+	return !s.opaque && s.loaded|s.stored == 0 && s.steps <= mostSteps
+}
+
+func summarise(p *exec.Program, steps []exec.Step, supports func(lanes.Operation) bool) summary {
+	s := summary{steps: len(steps)}
 	for i := range steps {
 		switch meaning := steps[i].Meaning; {
 		case steps[i].Routine != nil:
@@ -89,7 +93,9 @@ func (s summary) canTake(next summary) bool {
 func Split(p *exec.Program, pc, end exec.PC, supports func(lanes.Operation) bool) (segments []Segment) {
 	var current summary
 	for ; pc < end; pc++ {
-		next := summarise(p, pc, supports)
+		next := summarise(p, Segment{Start: pc, End: pc + 1}.Steps(p), supports)
+		// The steps of a control instruction leave values for package simt, which liveness does not show.
+		next.opaque = next.opaque || p.Code[pc].Flow != exec.Next
 		if next.steps == 0 {
 			continue
 		}
