@@ -102,7 +102,21 @@ func (w *unrulyWriter) access() string {
 		at := fmt.Sprintf("[%s+%d]", address, pick(w.below(100) == 1, 1, e.size*w.below(3)))
 		accesses.WriteString(w.guard() + w.filled(w.oneOf("ld"+space+"."+e.name+" "+e.operand+", "+at+";", "st"+space+"."+e.name+" "+at+", "+e.operand+";")))
 	}
+	if e.size == 4 && w.below(2) == 0 {
+		accesses.WriteString(w.guard() + w.filled(w.atomic(space, address)))
+	}
 	return text + accesses.String()
+}
+
+func (w *unrulyWriter) atomic(space, address string) string {
+	switch operation := w.oneOf("add.u32", "and.b32", "or.b32", "xor.b32", "min.s32", "min.u32", "max.s32", "max.u32", "exch.b32", "inc.u32", "cas.b32"); {
+	case operation == "cas.b32":
+		return fmt.Sprintf("atom%s.cas.b32 W, [%s], %s, W;", space, address, w.oneOf("0", "W"))
+	case operation != "exch.b32" && w.below(4) == 0:
+		return fmt.Sprintf("red%s.%s [%s], W;", space, operation, address)
+	default:
+		return fmt.Sprintf("atom%s.%s W, [%s], %s;", space, operation, address, w.oneOf("K", "W"))
+	}
 }
 
 func (w *unrulyWriter) statements(depth int) string {

@@ -53,15 +53,16 @@ const WidestAccess = 16
 
 // Access describes an instruction's use of memory.
 type Access struct {
-	Kind     AccessKind
-	Space    ptx.Space
-	Size     uint64   // bytes for each lane; a power of two
-	Element  ptx.Type // of a load or a store
-	Address  lanes.Ref
-	Offset   uint64
-	SkipsL1  bool // .cg, .cv, volatile and ordered loads
-	ReadOnly bool // .nc
-	Texture  bool // or a surface
+	Kind       AccessKind
+	Space      ptx.Space
+	Size       uint64     // bytes for each lane; a power of two
+	Element    ptx.Type   // of a load or a store
+	WordUpdate WordUpdate // of an atomic
+	Address    lanes.Ref
+	Offset     uint64
+	SkipsL1    bool // .cg, .cv, volatile and ordered loads
+	ReadOnly   bool // .nc
+	Texture    bool // or a surface
 
 	narrow          bool // its address has 32 bits
 	resolve         lanes.Resolver
@@ -186,7 +187,7 @@ func (a *Access) locate(s *Step, c *Context) (_ unsafe.Pointer, buffered uint64)
 	if a.Kind != Load {
 		allMarked = c.touch(low, size)
 	}
-	if allMarked && s.Meaning.Kind == Moving {
+	if allMarked && s.Meaning.Access != nil {
 		c.remember(a.Kind, s, low, size)
 	}
 	return unsafe.Pointer(&c.Launch.Memory.Bytes(low, size)[0]), 0

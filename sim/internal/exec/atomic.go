@@ -13,15 +13,42 @@ import (
 // Update is what an atomic does: the new value as a function of the old one and the operands.
 type Update struct {
 	InShared, InGlobal scalar.Func
-	// AddsWords says that both are the sum of 32-bit integers, which has a faster path.
-	AddsWords bool
+	// OfWords is what both are, if that is among the commonest operations.
+	OfWords WordUpdate
+}
+
+// WordUpdate is an atomic operation on 32-bit integers, which has faster paths.
+type WordUpdate uint8
+
+// The operations.
+const (
+	OtherUpdate WordUpdate = iota
+	AddWord
+	AndWord
+	OrWord
+	XorWord
+	MinS32
+	MinU32
+	MaxS32
+	MaxU32
+	ExchangeWord
+	CompareAndSwapWord
+)
+
+// Operands counts the words that each lane gives it.
+func (u WordUpdate) Operands() int {
+	if u == CompareAndSwapWord {
+		return 2
+	}
+	return 1
 }
 
 // SetUpdate makes the access an atomic one. Its step's destination gets the old values.
 func (a *Access) SetUpdate(routines *lanes.Set, u Update) {
 	a.update = u.InGlobal
-	shared := a.updating(u.InShared, u.AddsWords, nil)
-	global := a.updating(u.InGlobal, u.AddsWords, routines.Prefetch)
+	a.WordUpdate = u.OfWords
+	shared := a.updating(u.InShared, u.OfWords == AddWord, nil)
+	global := a.updating(u.InGlobal, u.OfWords == AddWord, routines.Prefetch)
 	switch a.Space {
 	case ptx.Shared:
 		a.transfer = shared
@@ -100,8 +127,9 @@ func addLanes(mask uint32, result, addends, offsets *[lanes.WarpSize]uint32, low
 	if mask == lanes.AllLanes {
 		for lane, addend := range addends {
 			cell := (*uint32)(unsafe.Add(low, offsets[lane]-lowest))
-			result[lane] = *cell
-			*cell += addend
+			old := *cell
+			*cell = old + addend
+			result[lane] = old
 			changes |= addend
 		}
 		return changes
@@ -110,8 +138,9 @@ func addLanes(mask uint32, result, addends, offsets *[lanes.WarpSize]uint32, low
 		lane := bits.TrailingZeros32(mask) & 31
 		cell := (*uint32)(unsafe.Add(low, offsets[lane]-lowest))
 		addend := addends[lane]
-		result[lane] = *cell
-		*cell += addend
+		old := *cell
+		*cell = old + addend
+		result[lane] = old
 		changes |= addend
 	}
 	return changes

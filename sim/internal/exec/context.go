@@ -77,6 +77,8 @@ func (c *Context) Reset(l *Launch) {
 	c.KnownRanges = slices.Grow(c.KnownRanges[:0], l.Program.Ranges)[:l.Program.Ranges]
 	c.ForgetAllocations()
 	c.Workspace.GaveUpAt = c.Workspace.GaveUpAt[:0]
+	c.Workspace.Interpreted = slices.Grow(c.Workspace.Interpreted[:0], len(l.Program.Code))[:len(l.Program.Code)]
+	clear(c.Workspace.Interpreted)
 }
 
 // Workspace is what compiled code keeps for one host thread.
@@ -85,7 +87,12 @@ type Workspace struct {
 	FrameBytes int
 	// GaveUpAt has, for each piece of code, the launch's count of warp instructions when it last needed the interpreter.
 	GaveUpAt []int64
+	// Interpreted has, by PC, the launch's work on code that begins there and has not been compiled.
+	Interpreted []Work
 }
+
+// Work is a count that one thread keeps, and the part of it that it has told the others of.
+type Work struct{ Done, Reported int64 }
 
 // Reserve sees that the frame has at least so many bytes.
 func (w *Workspace) Reserve(bytes int) {

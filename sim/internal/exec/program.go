@@ -191,7 +191,7 @@ type Step struct {
 type Meaning struct {
 	Kind   StepKind
 	Truth  TruthTable // of Logical
-	Access *Access    // of Moving
+	Access *Access    // of Moving and Updating
 }
 
 // StepKind is the sort of thing that a step does.
@@ -202,6 +202,8 @@ const (
 	Opaque StepKind = iota
 	Logical
 	Moving
+	// Updating is an atomic whose access has a WordUpdate.
+	Updating
 	// Permuting is lanes.Permute32.
 	Permuting
 	EntersGuard

@@ -6,31 +6,29 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 )
 
-// heat measures the work that is done on some code, to tell when compiling it would pay. Several threads may add to it
-// at once. What they then lose of each other's updates only moves the moment.
-type heat struct {
-	total atomic.Int64
-	// launch is one more than the ID of the latest that has added to it, and before is what the total was then.
-	launch, before atomic.Int64
-}
-
+// heat is the work that has been done on some code, in all launches and threads. It tells when compiling would pay.
+//
 // Code is hot once the rest of a launch's blocks are expected to repay compiling it. Where launches are too small for
-// that, it is hot once it has already done the work that would have repaid it so many times.
+// that, it is hot once it has already done the work that would have repaid it timesRepaid times.
+type heat struct{ total atomic.Int64 }
+
 const timesRepaid = 2
 
 // leastSample is the fraction of the price from which the work of a launch's first blocks is taken as typical.
 const leastSample = 32
 
-// add counts some work of the context's block, and reports whether the code is hot. The price is the work that repays compiling.
-func (h *heat) add(c *exec.Context, work, price int64) bool {
-	total := h.total.Add(work)
-	if launch := int64(c.Launch.ID) + 1; h.launch.Load() != launch {
-		h.launch.Store(launch)
-		h.before.Store(total - work)
+// add counts some work of the context's block, and reports whether the code is hot. own is the context's count for that
+// code, and price is the work that repays compiling it.
+func (h *heat) add(c *exec.Context, own *exec.Work, work, price int64) bool {
+	// Interpreting is hardly slowed if it looks only when the count has grown by so large a fraction.
+	const growth = 8
+	own.Done += work
+	if own.Done-own.Reported <= own.Done/growth {
+		return false
 	}
-	if total >= timesRepaid*price {
-		return true
-	}
-	inLaunch, begun := total-h.before.Load(), c.Block+1
-	return inLaunch*leastSample >= price && float64(inLaunch)*float64(c.Launch.Grid.Volume()-begun) >= float64(price)*float64(begun)
+	total := h.total.Add(own.Done - own.Reported)
+	own.Reported = own.Done
+	blocksBegun := float64(c.Block + 1)
+	expected := float64(own.Done) / blocksBegun * (float64(c.Launch.Grid.Volume()) - blocksBegun)
+	return total >= timesRepaid*price || own.Done >= price/leastSample && expected >= float64(price)
 }

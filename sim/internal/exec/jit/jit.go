@@ -43,6 +43,7 @@ type Compiler struct {
 	linkable []*segment
 
 	scheduler   atomic.Pointer[scheduler]
+	hasHotRun   atomic.Bool
 	unscheduled heat // in warp instructions
 }
 
@@ -106,10 +107,13 @@ func (j *Compiler) find(c *exec.Context, pc, end exec.PC) *stretch {
 			if steps == 0 {
 				return nil
 			}
-			if hot := e.heat.add(c, stepsOfVisit+int64(c.N)*steps, priceOfRun+priceOfStep*steps); !hot && j.policy == WhenHot {
+			own := &c.Workspace.Interpreted[pc]
+			hot := e.heat.add(c, own, stepsOfVisit+int64(c.N)*steps, priceOfRun+priceOfStep*steps)
+			if !hot && j.policy == WhenHot {
 				return nil
 			}
 			e.heat.total.Store(0)
+			*own = exec.Work{}
 			known = j.split(&e.stretches[i], pc, end)
 		}
 		if known.end == end {
@@ -135,6 +139,9 @@ func (j *Compiler) split(into *atomic.Pointer[stretch], pc, end exec.PC) *stretc
 		if isWholeRun {
 			j.linkable = append(j.linkable, &segments[i])
 		}
+	}
+	if isWholeRun {
+		j.hasHotRun.Store(true)
 	}
 	into.Store(&stretch{end, segments})
 	return into.Load()

@@ -29,10 +29,13 @@ func (j *Compiler) Scheduler() simt.Scheduler {
 
 // Scheduled is part of simt.Compiler.
 func (j *Compiler) Scheduled(c *exec.Context, warpInsts int64) {
-	if j.scheduler.Load() != nil {
+	// A scheduler only adds to the cost of the runs that it cannot call.
+	if !j.hasHotRun.Load() || j.scheduler.Load() != nil {
 		return
 	}
-	if hot := j.unscheduled.add(c, warpInsts, priceOfControl+priceOfInstruction*int64(len(j.program.Code))); hot {
+	end := j.program.End() // no run begins there, so its count is free
+	hot := j.unscheduled.add(c, &c.Workspace.Interpreted[end], warpInsts, priceOfControl+priceOfInstruction*int64(end))
+	if hot {
 		j.compileControl()
 	}
 }

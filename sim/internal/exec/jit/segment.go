@@ -12,7 +12,10 @@ import (
 // Code gives up now and then as a matter of course: whenever it comes to memory that is new to it. It is compiled again
 // only if what it then leaves to the interpreter is more than a small share of the launch's work, for long enough to
 // lose as much time as compiling takes. A step of one warp adds debtOfStep, and each warp instruction of the launch pays off 1.
-const debtOfStep, stepsToRecompile = 32, 1 << 16
+const debtOfStep, stepsToRecompile = 64, 1 << 16
+
+// stepsOfGivingUp is what the way out of compiled code and back costs.
+const stepsOfGivingUp = 4 * stepsOfVisit
 
 func (j *Compiler) mostDebt() int64 {
 	if j.policy == AtOnce {
@@ -77,7 +80,7 @@ func (s *segment) finish(c *exec.Context, v *version, done int) {
 	if s.isInDebt(c) {
 		s.compile(c, v)
 	}
-	lost, known := c.N*len(s.steps), s.knownBytes(c)
+	lost, known := stepsOfGivingUp+c.N*len(s.steps), s.knownBytes(c)
 	s.interpret(c, v, done)
 	v.countGuards(c)
 	if c.Fault != nil {
@@ -108,7 +111,7 @@ func (s *segment) isInDebt(c *exec.Context) bool {
 // knownBytes sums the sizes of the segment's known ranges.
 func (s *segment) knownBytes(c *exec.Context) (bytes int) {
 	for i := range s.steps {
-		if step := &s.steps[i]; step.Meaning.Kind == exec.Moving {
+		if step := &s.steps[i]; step.Meaning.Access != nil {
 			bytes += len(c.KnownRanges[step.Range].Bytes)
 		}
 	}

@@ -251,11 +251,6 @@ func (l *lockstep) advanceUniformly(b *Block, c *exec.Context, code []exec.Inst,
 	case in.Flow == exec.Branch:
 		next = in.Target
 	case in.Flow == exec.Next && !in.Polls:
-	case in.Flow == exec.Next:
-		if l.mayMeetOthersAt(code, next) || !b.canPollWithoutYielding(c, in) {
-			return false
-		}
-		b.scorePolls(c)
 	case in.Guarded || l.warps != b.Live || l.reconvergence != 0:
 		return false
 	case in.Flow == exec.Exit && b.cluster == nil && b.clusterBarrier.Arrived == 0:

@@ -3,12 +3,12 @@ package simt
 import "github.com/warpsim/warpsim/sim/internal/exec"
 
 // A warp that polls memory may be waiting for another, so before long it has to yield: to its other paths, and to the
-// block's other warps. Each poll adds to its score, and it yields when that reaches pollLimit. An atomic that changed
+// block's other warps. Each poll adds to its score, and it yields when that reaches PollLimit. An atomic that changed
 // something is probably plain work, and adds much less.
 const (
-	usefulPoll = 1
-	failedPoll = 16
-	pollLimit  = 1024
+	UsefulPoll = 1
+	FailedPoll = 16
+	PollLimit  = 1024
 )
 
 // suspensionsPerRound is how often all of a block's warps may find their mbarriers incomplete before its round ends.
@@ -22,17 +22,17 @@ func (b *Block) poll(c *exec.Context, in *exec.Inst, warp uint32) bool {
 	case in.Suspends != nil && !suspended:
 		w.PollScore = 0
 	case c.Changed>>warp&1 != 0:
-		w.PollScore += usefulPoll
+		w.PollScore += UsefulPoll
 	default:
-		w.PollScore += failedPoll
+		w.PollScore += FailedPoll
 	}
-	if w.PollScore < pollLimit && !suspended {
+	if w.PollScore < PollLimit && !suspended {
 		return false
 	}
 
 	b.yielded |= 1 << warp
 	hasOtherPath := false
-	if w.PollScore >= pollLimit {
+	if w.PollScore >= PollLimit {
 		w.PollScore = 0
 		w.pop()
 		hasOtherPath = w.yield(farthestPath)
@@ -41,22 +41,6 @@ func (b *Block) poll(c *exec.Context, in *exec.Inst, warp uint32) bool {
 		b.chargeForSpinning(suspended)
 	}
 	return true
-}
-
-// canPollWithoutYielding reports whether scorePolls can stand in for poll, for all the context's warps.
-func (b *Block) canPollWithoutYielding(c *exec.Context, in *exec.Inst) bool {
-	highest := uint16(0)
-	for _, m := range c.Active() {
-		highest = max(highest, b.Warps[m.Warp].PollScore)
-	}
-	return in.Suspends == nil && highest+failedPoll < pollLimit
-}
-
-func (b *Block) scorePolls(c *exec.Context) {
-	for _, m := range c.Active() {
-		changed := uint16(c.Changed >> (m.Warp & 31) & 1)
-		b.Warps[m.Warp].PollScore += failedPoll - changed*(failedPoll-usefulPoll)
-	}
 }
 
 // chargeForSpinning keeps a block whose every warp has yielded from spinning away its whole round. One that waits for an

@@ -77,7 +77,7 @@ func (p *spinProbe) sweep() (progress bool) {
 			pc := w.Top.PC
 			runEnded = b.launch.Program.Code[pc].RunEnd == pc+1
 			// Yielding at every poll tries all of the warp's paths, and keeps the cycle short.
-			w.PollScore = pollLimit
+			w.PollScore = PollLimit
 			progress = p.step(warp, pc)
 			if progress {
 				return true

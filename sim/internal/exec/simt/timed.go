@@ -40,7 +40,7 @@ func (g *Grid) NewBlock(c *exec.Context, index int64, spare *Block) *Block {
 
 // CountAtomicAsPoll says that a warp's atomic, which was counted as work when it issued, turned out to change nothing.
 func (b *Block) CountAtomicAsPoll(warp int) {
-	b.Warps[warp].PollScore += failedPoll - usefulPoll
+	b.Warps[warp].PollScore += FailedPoll - UsefulPoll
 }
 
 // NewCluster starts the blocks of the cluster whose first has an index. It leaves the grid's counts to the caller.
@@ -61,7 +61,7 @@ func (b *Block) TakeClusterRelease() bool {
 }
 
 // YieldAtNextPoll makes a warp turn to another of its paths, if its next poll fails.
-func (b *Block) YieldAtNextPoll(warp int) { b.Warps[warp].PollScore = pollLimit }
+func (b *Block) YieldAtNextPoll(warp int) { b.Warps[warp].PollScore = PollLimit }
 
 // CanDeliver reports whether a signal's mbarriers are in the block's cluster.
 func (b *Block) CanDeliver(s exec.Signal) bool {

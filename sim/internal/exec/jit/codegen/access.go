@@ -21,7 +21,7 @@ const lanesInVector = x86.VectorBytes / 4
 func (b *body) access(a *dataflow.Access) []value {
 	plan := b.Plans[a]
 	size := int(a.Size)
-	if a.Kind == exec.Store {
+	if a.Kind != exec.Load {
 		b.store(a, plan)
 		return nil
 	}
@@ -108,7 +108,7 @@ func (b *body) enabledLanes(a *dataflow.Access) value {
 
 // locate calls the locator for an access, and returns its result unless that is to give up.
 func (b *body) locate(a *dataflow.Access, plan dataflow.Plan, buffer value) value {
-	l := locator{size: int(a.Size), stores: a.Kind == exec.Store, masked: b.Lanes != dataflow.AllLanes || a.Enabled != nil, form: wideAddresses}
+	l := locator{size: int(a.Size), kind: a.Kind, masked: b.Lanes != dataflow.AllLanes || a.Enabled != nil, form: wideAddresses}
 	switch {
 	case plan.Method == dataflow.ByIndex:
 		l.form, l.shift = indices, plan.Shift
@@ -211,8 +211,11 @@ func (b *body) broadcast(a *dataflow.Access, halves [2]machine.Address) []value 
 // store fills in the warp's record.
 func (b *body) store(a *dataflow.Access, plan dataflow.Plan) {
 	index := b.InMemory(machine.Scalar32, x86.Reg(memberIndex))
-	offset := b.Define(machine.Scalar64, x86.IMULI, index, machine.Immediate(recordSize(int(a.Size))))
+	offset := b.Define(machine.Scalar64, x86.IMULI, index, machine.Immediate(recordSize(a.DataBytes())))
 	record := machine.Address{Fixed: x86.Mem(frameRegister, b.generator.stores[a]), Index: offset, Scale: 1}
+	if a.Kind == exec.Atomic {
+		b.Store(record.Plus(recordResults), b.Define(machine.Scalar64, x86.LEA.Wide(), machine.At(rowOf(a.Result))))
+	}
 	if b.Lanes == dataflow.OneLane {
 		b.recordLane(a, plan, b.Define(machine.Scalar64, x86.LEA.Wide(), record))
 		return

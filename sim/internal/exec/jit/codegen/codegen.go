@@ -45,7 +45,7 @@ func (f *Function) HasGivenUp(c *exec.Context) bool {
 // LanesLeft returns those of the warp on which Run gave up that it has not done.
 func LanesLeft(c *exec.Context) uint32 { return (*header)(c.Workspace.Frame).lanesLeft }
 
-// Store is a step whose data waits in the frame.
+// Store is a store or an atomic, whose data waits in the frame.
 type Store struct {
 	Step               int // its index in the segment
 	records, laneBytes int
@@ -54,7 +54,7 @@ type Store struct {
 
 // Commit writes the data of all the lanes that Run did before it gave up. It takes what that returned.
 func (s *Store) Commit(c *exec.Context, done int) {
-	s.commit.Call(unsafe.Add(c.Workspace.Frame, s.records), nil, done+1)
+	s.commit.Call(unsafe.Add(c.Workspace.Frame, s.records), unsafe.Pointer(c), done+1)
 }
 
 // Guard is a guarded instruction.
@@ -161,6 +161,7 @@ func (g *generator) prologue() {
 	g.Emit(x86.MOV.Wide(), x86.Reg(frameRegister), x86.Reg(x86.RDI))
 	g.Emit(x86.LEA.Wide(), x86.Reg(memberRegister), context(contextMembers))
 	g.Emit(x86.XOR, x86.Reg(memberIndex), x86.Reg(memberIndex))
+	g.Emit(x86.MOVTo.Wide(), contextInFrame, rsi)
 	copyToFrame(memberCount, contextCount)
 	copyToFrame(knownRanges, contextRanges)
 	copyToFrame(sharedRange.Plus(rangeBytes), contextShared)
@@ -173,20 +174,26 @@ func (g *generator) prologue() {
 		switch {
 		case n.Kind == dataflow.Row && n.Ref.PerWarp == 0:
 			g.copySharedRow(n.Ref)
-		case n.Kind == dataflow.Accessing && n.Access.Kind == exec.Store:
-			size := int(n.Access.Size)
-			g.stores[n.Access] = g.frame.take(lanes.MaxWarps * recordSize(size))
-			g.Stores = append(g.Stores, Store{Step: n.Access.Step, records: g.stores[n.Access], laneBytes: size, commit: g.subroutine(committer(size))})
+		case n.Kind == dataflow.Accessing && n.Access.Kind != exec.Load:
+			g.addStore(n.Access)
 		}
-	}
-	if len(g.graph.Guards) > 0 {
-		g.Emit(x86.MOVTo.Wide(), contextInFrame, rsi)
 	}
 	for _, guard := range g.graph.Guards {
 		counter := g.frame.take(4)
 		g.Emit(x86.MOVI, x86.Mem(frameRegister, counter), x86.Imm(0))
 		g.Guards = append(g.Guards, Guard{guard.PC, counter})
 	}
+}
+
+// addStore makes room for the records of a store or an atomic.
+func (g *generator) addStore(a *dataflow.Access) {
+	size := a.DataBytes()
+	var commit subroutine = committer(size)
+	if a.Kind == exec.Atomic {
+		commit = updater(a.WordUpdate)
+	}
+	g.stores[a] = g.frame.take(lanes.MaxWarps * recordSize(size))
+	g.Stores = append(g.Stores, Store{Step: a.Step, records: g.stores[a], laneBytes: size, commit: g.subroutine(commit)})
 }
 
 // copySharedRow copies as much as one register holds, since every lane is the same.
@@ -279,6 +286,7 @@ func (g *generator) commitStores() {
 	for _, s := range g.Stores {
 		if s.commit != nil {
 			g.Emit(x86.LEA.Wide(), rdi, x86.Mem(frameRegister, s.records))
+			g.Emit(x86.MOV.Wide(), rsi, contextInFrame)
 			g.Emit(x86.MOV, rdx, x86.Reg(memberIndex))
 			g.Emit(x86.CALL, g.Splat64(uint64(s.commit.Address())))
 		}

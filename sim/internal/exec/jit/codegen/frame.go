@@ -83,10 +83,12 @@ const (
 	contextMembers    = int(unsafe.Offsetof(exec.Context{}.Members))
 	contextShared     = int(unsafe.Offsetof(exec.Context{}.Shared))
 	contextFrameBytes = int(unsafe.Offsetof(exec.Context{}.Workspace) + unsafe.Offsetof(exec.Workspace{}.FrameBytes))
+	contextChanged    = int(unsafe.Offsetof(exec.Context{}.Changed))
 	contextRanges     = int(unsafe.Offsetof(exec.Context{}.KnownRanges))
 
 	memberOffset = int(unsafe.Offsetof(lanes.Member{}.Offset))
 	memberMask   = int(unsafe.Offsetof(lanes.Member{}.Mask))
+	memberWarp   = int(unsafe.Offsetof(lanes.Member{}.Warp))
 	memberSize   = int(unsafe.Sizeof(lanes.Member{}))
 )
 
@@ -95,7 +97,7 @@ type record struct {
 	mask, scattered uint32
 	// halves has where the first lane of each half of the warp goes. If the lanes are scattered, the first is the origin of offsets.
 	halves  [2]uintptr
-	_       uint64
+	results uintptr // the row of an atomic
 	offsets [lanes.WarpSize]uint32
 }
 
@@ -103,6 +105,7 @@ const (
 	recordMask      = int(unsafe.Offsetof(record{}.mask))
 	recordScattered = int(unsafe.Offsetof(record{}.scattered))
 	recordHalves    = int(unsafe.Offsetof(record{}.halves))
+	recordResults   = int(unsafe.Offsetof(record{}.results))
 	recordOffsets   = int(unsafe.Offsetof(record{}.offsets))
 	recordData      = int(unsafe.Sizeof(record{}))
 )

@@ -3,6 +3,7 @@ package codegen
 import (
 	"math"
 
+	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/x86"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
@@ -21,11 +22,11 @@ const (
 // enabled lanes are all aligned, and in the first 2 GiB of the known range.
 //
 // For a load the result points at the lanes' data, side by side: in memory if it is so there, or else in the buffer.
-// For a store the buffer is a record, whose places it fills in.
+// For a store or an atomic the buffer is a record, whose places it fills in.
 type locator struct {
 	form        addressForm
 	shift, size int
-	stores      bool
+	kind        exec.AccessKind
 	masked      bool // some lanes may not be enabled
 }
 
@@ -53,26 +54,20 @@ func (l locator) write(a *x86.Assembler) {
 	l.findOffsets(a)
 	l.checkOffsets(a, fails)
 	offsets := addressesArgument
-	if l.stores {
+	if l.kind != exec.Load {
 		offsets = x86.Mem(x86.RDX, recordOffsets)
 	}
 	for i, v := range offsetVectors {
 		a.Emit(x86.VMOVDQUTo, offsets.Plus(i*x86.VectorBytes), v)
 	}
 
-	l.findConsecutive(a, offsets, scattered)
-	a.Emit(x86.ADD.Wide(), rax, rsi)
-	a.Emit(x86.MOVTo.Wide(), subroutineResult, rax)
-	if l.stores {
-		a.Emit(x86.MOVI, x86.Mem(x86.RDX, recordScattered), x86.Imm(0))
-		a.Emit(x86.MOVTo.Wide(), x86.Mem(x86.RDX, recordHalves), rax)
-		a.Emit(x86.ADDI.Wide(), rax, x86.Imm(dataflow.HalfWarp*l.size))
-		a.Emit(x86.MOVTo.Wide(), x86.Mem(x86.RDX, recordHalves+pointerBytes), rax)
+	if l.kind != exec.Atomic {
+		l.findConsecutive(a, offsets, scattered)
+		l.returnConsecutive(a)
 	}
-	a.Return()
 
 	a.Bind(scattered)
-	if l.stores {
+	if l.kind != exec.Load {
 		a.Emit(x86.MOVI, x86.Mem(x86.RDX, recordScattered), x86.Imm(1))
 		a.Emit(x86.MOVTo.Wide(), x86.Mem(x86.RDX, recordHalves), rsi)
 	} else {
@@ -84,6 +79,19 @@ func (l locator) write(a *x86.Assembler) {
 
 	a.Bind(fails)
 	a.Emit(x86.MOVI.Wide(), subroutineResult, x86.Imm(0))
+	a.Return()
+}
+
+// returnConsecutive takes the offset of the first lane in RAX.
+func (l locator) returnConsecutive(a *x86.Assembler) {
+	a.Emit(x86.ADD.Wide(), rax, rsi)
+	a.Emit(x86.MOVTo.Wide(), subroutineResult, rax)
+	if l.kind == exec.Store {
+		a.Emit(x86.MOVI, x86.Mem(x86.RDX, recordScattered), x86.Imm(0))
+		a.Emit(x86.MOVTo.Wide(), x86.Mem(x86.RDX, recordHalves), rax)
+		a.Emit(x86.ADDI.Wide(), rax, x86.Imm(dataflow.HalfWarp*l.size))
+		a.Emit(x86.MOVTo.Wide(), x86.Mem(x86.RDX, recordHalves+pointerBytes), rax)
+	}
 	a.Return()
 }
 

@@ -41,7 +41,7 @@ func (b *body) storeLane(to machine.Address, n *dataflow.Node) {
 
 // recordLane puts the lane's part of a store in the warp's record, as one of scattered lanes.
 func (b *body) recordLane(a *dataflow.Access, plan dataflow.Plan, record value) {
-	size := int(a.Size)
+	size := a.DataBytes()
 	origin := b.Define(machine.Scalar64, x86.MOV.Wide(), b.knownRange(a).Plus(rangeBytes))
 	lane := b.Define(machine.Scalar64, x86.MOV, b.lane())
 	b.Store(machine.Address{Base: record, Offset: recordHalves}, origin)

@@ -211,6 +211,9 @@ func (g *generator) run(pc exec.PC) {
 		g.Jump(x86.Zero, g.stops[simt.BeforeRun])
 	}
 	g.count(pc, first.RunEnd)
+	if g.program.Code[first.RunEnd-1].Polls {
+		g.Emit(x86.MOVI, changed, x86.Imm(0))
+	}
 	for i, s := range dataflow.Split(g.program, pc, first.RunEnd, codegen.Supports) {
 		g.callSegment(i, s.Start)
 	}

@@ -20,11 +20,32 @@ func (g *generator) flow(pc exec.PC) {
 		g.branch(in, pc)
 	case in.Flow == exec.Next && !in.Polls:
 		g.moveTo(pc + 1)
+	case in.Flow == exec.Next && in.Suspends == nil:
+		g.poll()
+		g.moveTo(pc + 1)
 	case in.Flow == exec.Wait && in.Barrier.Plain && !in.Guarded:
 		g.passBarrier()
 	default:
 		g.Jump(x86.Always, g.stops[simt.AfterSteps])
 	}
+}
+
+// poll is simt's, unless some warp may have to yield.
+func (g *generator) poll() {
+	g.eachWarp(func() {
+		g.Emit(x86.MOVZXW, rax, pollScore)
+		g.Emit(x86.CMPI, rax, x86.Imm(simt.PollLimit-simt.FailedPoll))
+		g.Jump(x86.NotLess, g.stops[simt.AfterSteps])
+	})
+	g.eachWarp(func() {
+		g.Emit(x86.MOV, rax, member.warp)
+		g.Emit(x86.SHRX, rax, changed, rax)
+		g.Emit(x86.ANDI, rax, x86.Imm(1))
+		g.Emit(x86.IMULI, rax, rax, x86.Imm(simt.UsefulPoll-simt.FailedPoll))
+		g.Emit(x86.MOVZXW, rcx, pollScore)
+		g.Emit(x86.LEA, rax, x86.Mem(x86.RAX, simt.FailedPoll).Indexed(x86.RCX, 1))
+		g.Emit(x86.MOVWTo, pollScore, rax)
+	})
 }
 
 // passBarrier goes on to the next run if the warps are the whole block, converged, and nothing else has reached the barrier.

@@ -68,6 +68,7 @@ var (
 	sharedMemory = field(contextRegister, unsafe.Offsetof(exec.Context{}.Shared))
 	contextBlock = field(contextRegister, unsafe.Offsetof(exec.Context{}.Block))
 	contextCore  = field(contextRegister, unsafe.Offsetof(exec.Context{}.Core))
+	changed      = field(contextRegister, unsafe.Offsetof(exec.Context{}.Changed))
 	clock        = field(contextRegister, unsafe.Offsetof(exec.Context{}.Clock))
 	frame        = field(contextRegister, unsafe.Offsetof(exec.Context{}.Workspace)+unsafe.Offsetof(exec.Workspace{}.Frame))
 	profileTotal = x86.Mem(contextRegister, exec.ProfileTotalOffset)

@@ -86,6 +86,11 @@ func (b *builder) follow(s *exec.Step, index int) {
 		b.write(s.D, b.logical(s.Meaning.Truth, b.read(s.A), b.read(s.B)))
 	case exec.Moving:
 		b.access(s, index)
+	case exec.Updating:
+		a := s.Meaning.Access
+		b.add(Node{Kind: Accessing, Access: &Access{
+			Access: a, Step: index, Range: s.Range, Address: b.read(a.Address), Enabled: b.enabled, Data: b.readAll(s.Src), Result: s.D,
+		}})
 	case exec.Permuting:
 		present := cmp.Or(b.enabled, b.add(Node{Kind: ActiveLanes, Width: lanes.Bit}))
 		b.write(s.D, b.add(Node{Kind: Permuted, Width: lanes.Word, Args: []*Node{b.read(s.A), b.read(s.B), present}}))

@@ -39,15 +39,25 @@ type Node struct {
 	Access    *Access
 }
 
-// Access is a load or a store.
+// Access is a load, a store or an atomic.
 type Access struct {
 	*exec.Access
 	Step    int   // its index in the segment
 	Range   int32 // its known range
 	Address *Node
 	Enabled *Node // its lanes, or nil for all that are active
-	// Data is what a store writes, in the form in which a load would give it.
+	// Data is what a store writes, in the form in which a load would give it; or an atomic's operands.
 	Data []*Node
+	// Result is the row that an atomic writes, after all of the graph's Writes.
+	Result lanes.Ref
+}
+
+// DataBytes is the size of a lane's Data.
+func (a *Access) DataBytes() int {
+	if a.Kind == exec.Atomic {
+		return 4 * len(a.Data)
+	}
+	return int(a.Size)
 }
 
 // IsDouble reports whether each lane moves one 64-bit value, rather than some words or a part of one.

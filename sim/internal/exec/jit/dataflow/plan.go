@@ -133,7 +133,7 @@ func (a *Analysis) plan(access *Access, allActive bool) Plan {
 	shape := a.Shapes[base.ID]
 	if shape.Known() && isSmall(offset) && (a.caution == Bold || a.caution == MindsInactiveLanes && allActive) {
 		switch {
-		case shape.Stride == int64(access.Size):
+		case shape.Stride == int64(access.Size) && access.Kind != exec.Atomic:
 			return Plan{Method: Consecutive, Offset: offset, Window: a.windowFor(access, base, offset)}
 		case shape.Stride == 0 && access.Kind == exec.Load:
 			return Plan{Method: Broadcast, Offset: offset, Window: a.windowFor(access, base, offset)}

@@ -1,6 +1,8 @@
 package dataflow
 
 import (
+	"slices"
+
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
@@ -69,8 +71,13 @@ func summarise(p *exec.Program, steps []exec.Step, supports func(lanes.Operation
 		switch meaning := steps[i].Meaning; {
 		case steps[i].Routine != nil:
 			s.opaque = s.opaque || !supports(p.Routines.OperationOf(steps[i].Routine))
-		case meaning.Kind == exec.Opaque, meaning.Kind == exec.Moving && memoriesOf(meaning.Access) == 0:
+		case meaning.Kind == exec.Opaque, meaning.Access != nil && memoriesOf(meaning.Access) == 0:
 			s.opaque = true
+		case meaning.Kind == exec.Updating:
+			// It is put off like a store, so no step can have its result. It polls, and so no instruction of its run follows it.
+			s.opaque = s.opaque || slices.ContainsFunc(steps[i+1:], func(later exec.Step) bool { return later.Meaning.Kind != exec.LeavesGuard })
+			s.stored |= memoriesOf(meaning.Access)
+			s.stores++
 		case meaning.Kind == exec.Moving && meaning.Access.Kind == exec.Load:
 			s.loaded |= memoriesOf(meaning.Access)
 		case meaning.Kind == exec.Moving:

@@ -34,15 +34,31 @@ func atomic(d *decode.Decoder) {
 	if operation == "cas" {
 		operands = append(operands, d.Source(first+2, t))
 	}
-	a.SetUpdate(d.Routines, exec.Update{
-		InShared: AtomicUpdate(operation, t, ptx.Shared), InGlobal: AtomicUpdate(operation, t, ptx.Global),
-		AddsWords: operation == "add" && (t == ptx.U32 || t == ptx.S32),
-	})
+	update := exec.Update{InShared: AtomicUpdate(operation, t, ptx.Shared), InGlobal: AtomicUpdate(operation, t, ptx.Global), OfWords: wordUpdate(operation, t)}
+	a.SetUpdate(d.Routines, update)
 	old := d.Temporary(ir.WidthOf(t))
 	d.Emit([]ir.Value{old}, operands, a.Run)
+	if update.OfWords != exec.OtherUpdate {
+		d.Mean(exec.Meaning{Kind: exec.Updating, Access: a})
+	}
 	if returns {
 		d.WriteResult(t, old)
 	}
+}
+
+func wordUpdate(operation string, t ptx.Type) exec.WordUpdate {
+	switch {
+	case t.Bytes() != 4 || t.Float() || float.IsHalf(t):
+		return exec.OtherUpdate
+	case t.Signed() && operation == "min":
+		return exec.MinS32
+	case t.Signed() && operation == "max":
+		return exec.MaxS32
+	}
+	return map[string]exec.WordUpdate{
+		"add": exec.AddWord, "and": exec.AndWord, "or": exec.OrWord, "xor": exec.XorWord, "min": exec.MinU32, "max": exec.MaxU32,
+		"exch": exec.ExchangeWord, "cas": exec.CompareAndSwapWord,
+	}[operation]
 }
 
 // wideAtomic is an atomic on a vector, or on 128 bits.
