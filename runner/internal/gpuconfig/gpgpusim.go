@@ -34,11 +34,11 @@ func readGPGPUSim(documents ...input.Document) (*sim.Config, []string, error) {
 
 // translate gives Accel-Sim's defaults too, if the config is for traces.
 func (o *options) translate(forTraces bool) (*sim.Config, error) {
-	// The preset supplies only what GPGPU-Sim has no option for, such as the size of memory.
-	g, _, err := read(Default, 0)
+	preset, _, err := read(Default, 0)
 	if err != nil {
 		return nil, err
 	}
+	g := startFrom(preset)
 	g.Name, g.Source = filepath.Base(o.document.Name), "translated from a GPGPU-Sim config"
 	o.device(g)
 	o.core(g)
@@ -54,6 +54,16 @@ func (o *options) translate(forTraces bool) (*sim.Config, error) {
 		o.sass(g)
 	}
 	return g, o.err
+}
+
+// startFrom takes from a preset what a config needs and a file may not give. Every other key starts at zero,
+// which turns its mechanism off, so that a refinement of the presets cannot find its way into GPGPU-Sim's model.
+func startFrom(preset *sim.Config) *sim.Config {
+	g := &sim.Config{Energy: preset.Energy, ConstantCache: preset.ConstantCache, TextureCache: preset.TextureCache}
+	g.L1.Cache, g.L2.Cache = preset.L1.Cache, preset.L2.Cache
+	g.L2.SliceInterleave, g.L2.FarLatency = preset.L2.SliceInterleave, preset.L2.FarLatency
+	g.DRAM.Size, g.DRAM.ChannelInterleave, g.DRAM.RowBytes = preset.DRAM.Size, preset.DRAM.ChannelInterleave, preset.DRAM.RowBytes
+	return g
 }
 
 // power keeps the preset's coefficients if the file turns a power model on. GPGPU-Sim's own are in a file of another model's.
@@ -74,11 +84,8 @@ func (o *options) device(g *sim.Config) {
 	clocks := o.exactly("gpgpu_clock_domains", "500:2000:2000:2000", 4)
 	g.Core.ClockMHz, g.Interconnect.ClockMHz, g.L2.ClockMHz, g.DRAM.ClockMHz = clocks[0], clocks[1], clocks[2], clocks[3]
 
-	g.Copy = sim.Config{}.Copy // GPGPU-Sim's copies take no time
 	l := &g.Launch
-	l.Latency, l.BlockLatency, l.BlocksPerCycle = o.number("gpgpu_kernel_launch_latency", 0), 0, clusters
-	// GPGPU-Sim charges every launch the same, and starts a block on each cluster in every cycle.
-	l.StreamLatency, l.GraphLatency, l.BlockInterval = 0, 0, 0
+	l.Latency, l.BlocksPerCycle = o.number("gpgpu_kernel_launch_latency", 0), clusters
 	const mostKernels = 256
 	kernels := o.number("gpgpu_max_concurrent_kernel", 32)
 	l.ConcurrentKernels, l.KernelsShareCores = min(kernels, mostKernels), o.flag("gpgpu_concurrent_kernel_sm", 0)
@@ -94,18 +101,13 @@ func (o *options) core(g *sim.Config) {
 	}
 	c.MaxThreads, c.MaxBlocks = int(threads[0]), o.number("gpgpu_shader_cta", 32)
 	c.Registers, c.RegisterGranule = o.number("gpgpu_shader_registers", 8192), 4
-	c.RegisterPartitions, c.Barriers = 0, 0 // GPGPU-Sim pools the register file
 	c.RegistersPerBlock = min(o.number("gpgpu_registers_per_block", c.Registers), c.Registers)
 	c.SubCores, c.IssueWidth = o.number("gpgpu_num_sched_per_core", 1), o.number("gpgpu_max_insn_issue_per_warp", 2)
 	o.approximate(!o.flag("gpgpu_dual_issue_diff_exec_units", 1) && c.IssueWidth > 1, "gpgpu_dual_issue_diff_exec_units", "dual issue always needs two pipelines")
 	o.scheduler(g)
 
 	c.InstructionBuffer, c.FetchesPerCycle = 2, o.number("gpgpu_inst_fetch_throughput", 1)
-	c.BranchLatency, c.BarrierLatency, c.HoistsLoads = 1, 0, false
-	// GPGPU-Sim times PTX as it stands, and has none of these refinements.
-	g.Assembler, g.InstructionCache = sim.Config{}.Assembler, sim.Config{}.InstructionCache
-	g.Shared.SplitsWideAccesses, g.L1.AccessInterval, g.Interconnect.Speedup, g.L2.WriteBytesPerCycle = false, 0, 0, 0
-	g.DRAM.WriteBatch, g.DRAM.WriteWait, g.DRAM.RefreshesByBank = 0, 0, false
+	c.BranchLatency = 1
 	c.PipelineOverhead, c.PipelineQueue, c.LoadStoreQueue = stageOverhead, stageQueue, stageQueue
 
 	share := func(name string, total int) int {
@@ -132,7 +134,7 @@ func (o *options) scheduler(g *sim.Config) {
 	const option = "gpgpu_scheduler"
 	name, rest, _ := strings.Cut(strings.ToLower(o.text(option, "gto")), ":")
 	parameters := splitFields(rest)
-	g.Core.Scheduler, g.Core.SchedulerOptions = name, nil
+	g.Core.Scheduler = name
 	switch name {
 	case "lrr", "gto":
 	case "two_level_active":
@@ -153,9 +155,8 @@ func (o *options) scheduler(g *sim.Config) {
 
 func (o *options) instructions(g *sim.Config) {
 	p, in := &g.Pipelines, &g.Instructions
-	*in = sim.Config{}.Instructions // it has none of the finer classes
 	p.FP32, p.Int, p.FP64 = o.number("gpgpu_num_sp_units", 1), o.number("gpgpu_num_int_units", 0), o.number("gpgpu_num_dp_units", 0)
-	p.SFU, p.Tensor = o.number("gpgpu_num_sfu_units", 1), 0
+	p.SFU = o.number("gpgpu_num_sfu_units", 1)
 	if o.flag("gpgpu_tensor_core_avail", 0) {
 		p.Tensor = o.number("gpgpu_num_tensor_core_units", 0)
 	}

@@ -109,7 +109,7 @@ func (o *options) dataCache(g *sim.Config) {
 	l1, spec := &g.L1, o.cacheSpec(name, "none")
 	o.cache(name, spec, &l1.Cache)
 	l1.Latency, l1.Banks, l1.CachesGlobal = max(o.number("gpgpu_l1_latency", 1), 1), o.number("gpgpu_l1_banks", 1), !o.flag("gpgpu_gmem_skip_l1d", 0)
-	l1.WritePolicy, l1.WriteAllocate, l1.LocalWriteBack = "through", true, false
+	l1.WritePolicy, l1.WriteAllocate = "through", true
 	o.approximate(!o.flag("gpgpu_flush_l1_cache", 0), "gpgpu_flush_l1_cache", "L1 is always emptied between kernels")
 	arch := o.number("gpgpu_coalesce_arch", 13)
 	o.approximate(arch < 40, "gpgpu_coalesce_arch", fmt.Sprintf("accesses are coalesced into 32-byte sectors, not as on architecture %d", arch))
@@ -130,7 +130,6 @@ func (o *options) dataCache(g *sim.Config) {
 func (o *options) carveOuts(g *sim.Config, spec *cacheSpec) {
 	const adaptive, sizes, unified = "gpgpu_adaptive_cache_config", "gpgpu_shmem_option", "gpgpu_unified_l1d_size"
 	s, l1 := &g.Shared, &g.L1
-	s.CarveOuts = nil
 	if !o.flag(adaptive, 0) {
 		return
 	}
@@ -206,7 +205,7 @@ func (o *options) l2(g *sim.Config) {
 		l2.Size = 0
 	}
 	l2.Latency, l2.FilledByCopies = o.number("gpgpu_l2_rop_latency", 85)+l2Queues, o.flag("gpgpu_perf_sim_memcpy", 1)
-	l2.BytesPerCycle, l2.AtomicInterval, l2.AtomicLatency, l2.Partitions = sectorBytes, 1, 0, 1
+	l2.BytesPerCycle, l2.AtomicInterval, l2.Partitions = sectorBytes, 1, 1
 
 	queues := o.exactly(queuesName, "8:8:8:8", 4)
 	o.dropField(true, queuesName, "interconnect to L2", queues[0])

@@ -23,7 +23,7 @@ func (o *options) field(name, text string) int {
 
 func (o *options) sharedMemory(g *sim.Config) {
 	s := &g.Shared
-	s.Size, s.Reserved, s.Granule, s.AtomicPasses = sim.Bytes(o.number("gpgpu_shmem_size", 16384)), 0, 1, 1
+	s.Size, s.Granule, s.AtomicPasses = sim.Bytes(o.number("gpgpu_shmem_size", 16384)), 1, 1
 	s.PerBlock = min(o.sharedPerBlock(g), s.Size)
 	s.Banks, s.Latency = o.number("gpgpu_shmem_num_banks", 16), o.number("gpgpu_smem_latency", 3)
 	o.approximate(o.flag("gpgpu_shmem_limited_broadcast", 1), "gpgpu_shmem_limited_broadcast", "any number of words can be broadcast")
@@ -88,9 +88,6 @@ func (o *options) dramTiming(g *sim.Config) {
 	d, t := &g.DRAM, &g.DRAM.Timing
 	order := []string{"nbk", "ccd", "rrd", "rcd", "ras", "rp", "rc", "cl", "wl", "cdlr", "wr", "nbkgrp", "ccdl", "rtpl"}
 	fields := []*int{&d.Banks, &t.CCD, &t.RRD, &t.RCD, &t.RAS, &t.RP, &t.RC, &t.CL, &t.WL, &t.WTR, &t.WR, &d.BankGroups, &t.CCDL, &t.RTP}
-	for _, field := range append(fields, &t.REFI, &t.RFC) {
-		*field = 0
-	}
 	d.BankGroups = 1
 	for i, item := range splitFields(strings.ToLower(o.text(name, "4:2:8:12:21:13:34:9:4:5:13:1:0:0"))) {
 		value := item
