@@ -55,12 +55,35 @@ func finite(values ...float64) bool {
 	return true
 }
 
-// exact is a*b + c without rounding. Directed rounding of doubles is rare enough
-// that the plainest method will do.
-func exact(a, b, c float64) *big.Float {
+// isModerate reports whether no product of two such numbers, nor its rounding error, can overflow or underflow.
+func isModerate(x float64) bool { return x == 0 || math.Abs(x) > 0x1p-400 && math.Abs(x) < 0x1p400 }
+
+// excessOf is the sign of a*b + c less its nearest double. The method is from Boldo and Muller,
+// "Exact and approximated error of the FMA" (2011).
+func excessOf(a, b, c float64) int {
+	if !isModerate(a) || !isModerate(b) || !isModerate(c) {
+		return excessInFull(a, b, c)
+	}
+	high := float64(a * b)
+	low := math.FMA(a, b, -high)
+	inner := c + low
+	outer := high + inner
+	return sign(outer - math.FMA(a, b, c) + twoSumError(high, inner, outer) + twoSumError(c, low, inner))
+}
+
+// excessInFull is excessOf for any operands, and a hundred times slower.
+func excessInFull(a, b, c float64) int {
 	const enoughBits = 4400
 	x := new(big.Float).SetPrec(enoughBits).Mul(big.NewFloat(a), big.NewFloat(b))
-	return x.Add(x, big.NewFloat(c))
+	return x.Add(x, big.NewFloat(c)).Cmp(big.NewFloat(math.FMA(a, b, c)))
+}
+
+// signOf is that of a*b + c, even if that rounds to zero.
+func signOf(a, b, c float64) int {
+	if nearest := math.FMA(a, b, c); nearest != 0 {
+		return sign(nearest)
+	}
+	return excessOf(a, b, c)
 }
 
 // Fma64 is a*b + c with one rounding.
@@ -69,11 +92,11 @@ func (r Rounding) Fma64(a, b, c float64) float64 {
 	if r == Nearest || !finite(a, b, c) {
 		return nearest
 	}
-	value := exact(a, b, c)
-	if value.Sign() == 0 {
+	excess := excessOf(a, b, c)
+	if nearest == 0 && excess == 0 {
 		return r.zeroSum(math.Signbit(a) != math.Signbit(b), math.Signbit(c))
 	}
-	return r.adjust(nearest, value.Cmp(big.NewFloat(nearest)))
+	return r.adjust(nearest, excess)
 }
 
 // Add64 is a + b.
@@ -90,7 +113,7 @@ func (r Rounding) Mul64(a, b float64) float64 {
 	if r == Nearest || !finite(a, b) {
 		return nearest
 	}
-	return r.adjust(nearest, exact(a, b, 0).Cmp(big.NewFloat(nearest)))
+	return r.adjust(nearest, excessOf(a, b, 0))
 }
 
 // Div64 is a / b.
@@ -99,7 +122,7 @@ func (r Rounding) Div64(a, b float64) float64 {
 	if r == Nearest || !finite(a, b) || b == 0 {
 		return nearest
 	}
-	return r.adjust(nearest, exact(-nearest, b, a).Sign()*sign(b))
+	return r.adjust(nearest, signOf(-nearest, b, a)*sign(b))
 }
 
 // Sqrt64 is the square root of a.
@@ -108,7 +131,7 @@ func (r Rounding) Sqrt64(a float64) float64 {
 	if r == Nearest || !finite(nearest) {
 		return nearest
 	}
-	return r.adjust(nearest, exact(-nearest, nearest, a).Sign())
+	return r.adjust(nearest, signOf(-nearest, nearest, a))
 }
 
 // Min ignores one NaN, and ranks -0 below +0.
