@@ -139,6 +139,28 @@ func TestWarmingGoesThroughTheConfiguredPoliciesOverTheWindow(t *testing.T) {
 	}
 }
 
+// Eight blocks sweep twice L2's size side by side, so LRU has lost every line before it is read again.
+// Had they been warmed one after another, the last four would find all their first lines.
+func TestWarmingTakesResidentBlocksInTurns(t *testing.T) {
+	t.Parallel()
+	const bytes = 128 << 10
+	sweep := kernelOf(`mov.u32 r1, 0;
+L:	ld.global.u32 r0, [mine]; add.u32 r1, r1, r0; add.u64 mine, mine, 1024; add.u32 r1, r1, 1; setp.lt.u32 p0, r1, 128; @p0 bra L;`)
+	r := newRig(t, smallGPU("l2.sets=1"), inRegions(1e9, sim.Region{From: sim.Point{ID: 2}}), sweep, bytes).launch(8, 32).launch(8, 32)
+	if got := r.finish()[1].L2; got.Accesses != bytes/32 || got.Hits != 0 {
+		t.Errorf("got %+v, want %d accesses and no hits", got, bytes/32)
+	}
+}
+
+func TestAnIdleGPUPlacesALaunchAlikeWhateverRanBefore(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, smallGPU(), timing(), kernelOf("mov.u32 r0, %smid; st.global.u32 [mine], r0;"), 8).launch(1, 1).launch(2, 1)
+	r.finish()
+	if got := r.words(); !slices.Equal(got, []uint32{0, 1}) {
+		t.Errorf("the blocks ran on the SMs %v", got)
+	}
+}
+
 func TestWarmingCoversLittleMoreThanItsWindow(t *testing.T) {
 	t.Parallel()
 	each := newRig(t, smallGPU(), sim.Options{}, reread, 4096).launch(4, 256).finish()[0].ThreadInsts

@@ -13,6 +13,7 @@ const (
 	usualNoise, leastNoise = 0.015, 0.008 // between units with the same features
 	usualSlope, leastSlope = 0.3, 0.15    // for each unit of distance between features
 	kernelNoise            = 0.5          // between different kernels
+	overlapNoise           = 0.04         // the least between units of several launches, whose sharing of the GPU no profile shows
 	windowNoise            = 0.01         // between the windows of a survey that is yet to be made
 )
 
@@ -64,6 +65,8 @@ func (p *Plan) read(g *group) reading {
 // model says how much cycles over cost differ between units: by noise, plus slope times their squared distance.
 type model struct {
 	noise, slope float64
+	// overlapping is the least noise of units of several launches.
+	overlapping float64
 	// surprise is how much more than that a timed unit differed from its neighbours.
 	surprise map[*Unit]float64
 	// ratios has the cycles over cost of each kernel's timed units, and meanRatio that of all.
@@ -106,7 +109,7 @@ func (p *Plan) pairs() (pairs []pair) {
 // fit finds the most likely model, by the usual fixed-point iteration for components of variance.
 func (p *Plan) fit() *model {
 	const iterations, noise, slope = 50, usualNoise * usualNoise, usualSlope * usualSlope
-	m := &model{noise: noise, slope: slope, surprise: map[*Unit]float64{}}
+	m := &model{noise: noise, slope: slope, overlapping: overlapNoise * overlapNoise, surprise: map[*Unit]float64{}}
 	pairs := p.pairs()
 	expected := func(x *pair) float64 { return m.noise + m.slope*x.distance + x.known }
 	for range iterations {
@@ -164,10 +167,17 @@ func (p *Plan) share(m *model, g *group) share {
 	running := ratio * g.cost
 	s := share{cycles: running + g.latency, bias: r.bias * running, within: r.variance * square(running), freedom: r.freedom}
 	if others := float64(len(g.units) - 1); others > 0 {
-		unit := (m.noise+m.slope*g.doubt())*(1+max(m.surprise[g.timed], m.surprise[g.formerlyTimed], 0)) + kernelNoise*kernelNoise*g.mixture
+		unit := (m.noiseOf(g)+m.slope*g.doubt())*(1+max(m.surprise[g.timed], m.surprise[g.formerlyTimed], 0)) + kernelNoise*kernelNoise*g.mixture
 		s.between = unit * square(m.steadyRatio(g, ratio)*(g.cost-g.timed.cost)) * (1 + 1/others)
 	}
 	return s
+}
+
+func (m *model) noiseOf(g *group) float64 {
+	if g.timed.symbol == overlapping {
+		return max(m.noise, m.overlapping)
+	}
+	return m.noise
 }
 
 // steadyRatio is that of a group's kernel, unless its own is far from that. If a group's own luck set its variance,

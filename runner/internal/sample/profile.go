@@ -107,10 +107,14 @@ func (p *Profile) unitOf(k *sim.KernelStats, before *Prelude) Unit {
 		}
 		next := visitOf(&u, seen, gpu)
 		resident, need := visits.trace(&next, gpu.L2Bytes, gpu.bytesWorth(negligibleCold*least, u.Warps))
-		visits.add(next)
-		if earliest := start - int64(longestWarmUp*gpu.L2Bytes); need.from < earliest {
-			need = warmUp{from: earliest, copies: need.copies}
+		if need.evicts {
+			need.from = min(need.from, p.startOfLatest(turnover*gpu.L2Bytes))
 		}
+		if earliest := start - int64(longestWarmUp*gpu.L2Bytes); need.from < earliest {
+			need = warmUp{from: earliest}
+		}
+		need.copies = visits.residentCopies(gpu.L2Bytes)
+		visits.add(next)
 		return resident, need
 	}
 	resident, need := follow(&p.designVisits, &p.Basis)
@@ -126,6 +130,20 @@ func (p *Profile) unitOf(k *sim.KernelStats, before *Prelude) Unit {
 	}
 	p.mostBytes = max(p.mostBytes, held, float64(before.FilledBytes))
 	return u
+}
+
+// startOfLatest is where the latest launches begin whose footprints add up to so many bytes. They may all have the same data,
+// but which of it is dirty, and so what its eviction costs, depends on more than the last of them.
+func (p *Profile) startOfLatest(bytes float64) int64 {
+	const mostLaunches = 64
+	start := p.end()
+	for i := len(p.all) - 1; i >= max(len(p.all)-mostLaunches, 0) && bytes > 0; i-- {
+		u := &p.all[i]
+		footprint := float64(max(u.FootprintBytes, 1))
+		start = u.End - int64(min(bytes/footprint, 1)*float64(u.insts()))
+		bytes -= footprint
+	}
+	return start
 }
 
 // place notes where a point is, if it is in a launch. Blocks are taken to be alike.

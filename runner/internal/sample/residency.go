@@ -52,19 +52,6 @@ func (v *visit) holds(address uint64) bool {
 	return slices.ContainsFunc(v.extents, func(e sim.Extent) bool { return address-e.Address < e.Bytes })
 }
 
-// overlap is the memory that two visits have in common.
-func (v *visit) overlap(other *visit) (common []sim.Extent) {
-	for _, a := range v.extents {
-		for _, b := range other.extents {
-			start, end := max(a.Address, b.Address), min(a.Address+a.Bytes, b.Address+b.Bytes)
-			if start < end {
-				common = append(common, sim.Extent{Address: start, Bytes: end - start})
-			}
-		}
-	}
-	return common
-}
-
 // residency is the visits so far, oldest first. Like an LRU stack, it tells what a cache of any size would hold.
 type residency []visit
 
@@ -95,13 +82,14 @@ type warmUp struct {
 	from int64 // thread instructions into the run
 	// absentBytes of its data would not be in L2 in a full run either, and would displace nothing.
 	absentBytes float64
-	// copies are those parts of its data that an earlier copy left in L2. To copy them again is far quicker than to warm from there.
+	// evicts says that L2 is too full to hold its data as well.
+	evicts bool
+	// copies are what earlier copies have left in L2. To copy them again is far quicker than to warm from there.
 	copies []sim.Extent
 }
 
 func (w *warmUp) join(other *warmUp) {
 	w.from, w.absentBytes = min(w.from, other.from), w.absentBytes+other.absentBytes
-	w.copies = append(w.copies, other.copies...)
 }
 
 // probe stands for a part of a launch's footprint.
@@ -128,6 +116,24 @@ func probesOf(v *visit) (probes []probe) {
 	return probes
 }
 
+// isResidentCopy reports whether a visit is a copy that a cache still holds, after so many other bytes.
+func (v *visit) isResidentCopy(depth, cacheBytes float64) bool {
+	return v.start == v.end && depth+v.bytes < dense*cacheBytes
+}
+
+// residentCopies lists all that copies have left in a cache. It is not cut down to what a launch is known to touch: the profile
+// sees only some accesses, and one word that it has missed can keep every warp waiting for DRAM.
+func (r residency) residentCopies(cacheBytes float64) (copies []sim.Extent) {
+	depth := 0.0
+	for _, v := range slices.Backward(r) {
+		if v.isResidentCopy(depth, cacheBytes) {
+			copies = append(copies, v.extents...)
+		}
+		depth += v.bytes
+	}
+	return copies
+}
+
 // trace looks back from the next visit. It returns the share of its data that a cache will hold, and the warm-up that leaves
 // only a negligible amount in doubt: back to where its data was last touched, or far enough to have replaced the whole cache.
 func (r residency) trace(next *visit, cacheBytes, negligibleBytes float64) (residentShare float64, need warmUp) {
@@ -147,11 +153,7 @@ func (r residency) trace(next *visit, cacheBytes, negligibleBytes float64) (resi
 			}
 		}
 		surviving := min(max((cacheBytes-depth-next.bytes/2)/v.bytes, 0), 1)
-		switch {
-		case found == 0:
-		case v.start == v.end && depth+v.bytes < dense*cacheBytes:
-			need.copies = append(need.copies, v.overlap(next)...)
-		default:
+		if found > 0 && !v.isResidentCopy(depth, cacheBytes) {
 			useful = oldest
 		}
 		residentShare += found / next.bytes * surviving
@@ -162,8 +164,8 @@ func (r residency) trace(next *visit, cacheBytes, negligibleBytes float64) (resi
 	case min(next.bytes, cacheBytes) <= negligibleBytes:
 		return residentShare, warmUp{from: next.start}
 	case depth+unseen < dense*cacheBytes && (len(r) < mostVisits || unseen <= negligibleBytes):
-		return residentShare, warmUp{from: useful, absentBytes: unseen, copies: need.copies}
+		return residentShare, warmUp{from: useful, absentBytes: unseen}
 	default:
-		return residentShare, warmUp{from: oldest}
+		return residentShare, warmUp{from: oldest, evicts: true}
 	}
 }

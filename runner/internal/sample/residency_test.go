@@ -20,7 +20,7 @@ func TestAWarmUpReachesBackOnlyAsFarAsItsLaunchNeeds(t *testing.T) {
 		"an earlier one had it":          {nil, []uint64{1, 2, 1, 3, 2}, warmUp{from: each}},
 		"nothing had it":                 {nil, []uint64{1, 2, 1, 2, 3}, warmUp{from: 4 * each, absentBytes: arrayBytes}},
 		"a copy brought it":              {array(3), []uint64{1, 2, 1, 2, 3}, warmUp{from: 4 * each, copies: array(3)}},
-		"the cache has turned over":      {array(20), []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 20}, warmUp{from: 2 * each}},
+		"the cache has turned over":      {array(20), []uint64{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 20}, warmUp{from: 2 * each, evicts: true}},
 	} {
 		var visits residency
 		if c.copied != nil {
@@ -30,6 +30,7 @@ func TestAWarmUpReachesBackOnlyAsFarAsItsLaunchNeeds(t *testing.T) {
 		for i, n := range c.launches {
 			next := newVisit(array(n), arrayBytes, int64(i)*each, int64(i+1)*each)
 			_, got = visits.trace(&next, cacheBytes, 16)
+			got.copies = visits.residentCopies(cacheBytes)
 			visits.add(next)
 		}
 		if !reflect.DeepEqual(got, c.want) {

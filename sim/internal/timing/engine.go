@@ -22,7 +22,7 @@ import (
 
 // ModelVersion changes whenever the model's state or behaviour does.
 // Of the saved state of another version, only the caches' contents are restored.
-const ModelVersion = 3
+const ModelVersion = 4
 
 // Engine is the timing model of one GPU.
 type Engine struct {

@@ -15,9 +15,10 @@ import (
 // in which each other warp starts a load. That leaves L2 dirtier at the launch's end.
 type warming struct {
 	Kernel int
-	// Now counts the sectors that have gone to L2.
-	Now    int64
-	Stores wire.Queue[lateStore]
+	Wave   wave
+	// StoreLag is by how many sectors the launch's stores are held back, and Now counts the sectors that have gone to L2.
+	StoreLag, Now int64
+	Stores        wire.Queue[lateStore]
 
 	active bool // the slices are connected for warming
 	cold   bool // the caches are known to be empty
@@ -34,7 +35,8 @@ type Warmer struct {
 	engine   *Engine
 	kernel   sm.Kernel
 	resident int // blocks on an SM
-	storeLag int64
+	// mostRequests bounds a wave's memory. Its blocks are then so long that only their ends stay in L2.
+	mostRequests int
 
 	sm        *sm.SM
 	firstSlot int // of the warps of the block that runs
@@ -46,10 +48,12 @@ func (e *Engine) NewWarmer(launch program.Launch, f config.Footprint) *Warmer {
 	w.kernel.Bind(launch, e.codeOf(launch))
 	w.resident, _ = e.gpu.BlocksPerCore(f)
 	residentWarps := min(launch.Shape().Blocks, int64(w.resident*len(e.SMs))) * int64(f.Warps)
-	w.storeLag = residentWarps * int64(wire.WholeLine.Count())
+	const fills = 4
+	w.mostRequests = fills * int(e.gpu.L2.Size) / config.LineBytes
 	if e.Warming.Kernel != w.kernel.ID {
-		e.releaseStores(wire.Never)
+		e.serveAll()
 		e.Warming.Kernel = w.kernel.ID
+		e.Warming.StoreLag = residentWarps * int64(wire.WholeLine.Count())
 	}
 	return w
 }
@@ -59,8 +63,13 @@ func (w *Warmer) BeginBlock(index int64, on int) {
 	e := w.engine
 	w.sm = e.SMs[on]
 	w.firstSlot = int(index/int64(len(e.SMs))%int64(w.resident)) * w.kernel.Footprint.Warps
-	e.connectForWarming(true)
 	e.Warming.cold = false
+	if wave := &e.Warming.Wave; !wave.continues(index) {
+		if wave.Blocks >= w.resident*len(e.SMs) || len(wave.Requests) >= w.mostRequests {
+			wave.drain(e.serve)
+		}
+		wave.begin(index)
+	}
 }
 
 // BeginAccess starts an access of one of that block's warps. The caller tells the sink its addresses, and then calls EndAccess.
@@ -69,14 +78,21 @@ func (w *Warmer) BeginAccess(warp int, pc program.PC) program.AddressSink {
 }
 
 // EndAccess passes that access through the caches.
-func (w *Warmer) EndAccess(pc program.PC) { w.sm.Warm(pc, w.engine.Cycle, w) }
+func (w *Warmer) EndAccess(pc program.PC) {
+	w.sm.Warm(pc, w.engine.Cycle, w)
+	w.engine.Warming.Wave.Turns++
+}
 
 // Warm is sm.Beyond.
-func (w *Warmer) Warm(r *wire.Request) {
-	e, state := w.engine, &w.engine.Warming
+func (w *Warmer) Warm(r *wire.Request) { w.engine.Warming.Wave.add(r) }
+
+// serve takes a request to L2, unless it is a store, which has to wait.
+func (e *Engine) serve(r *wire.Request) {
+	state := &e.Warming
+	e.connectForWarming(true)
 	state.Now += int64(r.Access.Sectors.Count())
 	if r.Access.Kind == model.Store {
-		*state.Stores.Push() = lateStore{At: state.Now + w.storeLag, Request: *r}
+		*state.Stores.Push() = lateStore{At: state.Now + state.StoreLag, Request: *r}
 	} else {
 		e.slice(int(r.Slice)).Warm(r)
 	}
@@ -91,9 +107,15 @@ func (e *Engine) releaseStores(upTo int64) {
 	}
 }
 
+// serveAll takes all the requests that wait to L2.
+func (e *Engine) serveAll() {
+	e.Warming.Wave.drain(e.serve)
+	e.releaseStores(wire.Never)
+}
+
 // stopWarming readies the caches for timing.
 func (e *Engine) stopWarming() {
-	e.releaseStores(wire.Never)
+	e.serveAll()
 	e.connectForWarming(false)
 	e.Warming.cold = false
 }
@@ -122,6 +144,7 @@ func (e *Engine) Forget() {
 		c := &e.slice(id).Cache
 		c.Reset(c.Ways)
 	}
+	e.Warming.Wave.clear()
 	e.Warming.Stores.Clear()
 	e.Warming.cold = true
 }
