@@ -25,6 +25,7 @@ const (
 // warpsim starts its own executable again for the tasks of a batch.
 func Main() {
 	preferHugePages()
+	putOffFirstCollection()
 	os.Exit(execute(os.Args[1:]))
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,4 +14,12 @@ func preferHugePages() {
 	// Nothing touches this, so it costs only address space; and once it is collected, the heap fills it first.
 	_ = unix.Madvise(make([]byte, usualHeap), unix.MADV_HUGEPAGE) // only a hint
 	runtime.GC()
+}
+
+// putOffFirstCollection lets the heap grow to 32 MiB before Go collects it. A run builds about that much and keeps
+// nearly all of it, so the usual collections at 4, 8 and 16 MiB free little, and take a twentieth of a short run.
+func putOffFirstCollection() {
+	const eightTimes = 800
+	usual := debug.SetGCPercent(eightTimes)
+	runtime.AddCleanup(new(*int), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }

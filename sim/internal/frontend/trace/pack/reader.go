@@ -128,7 +128,11 @@ func (f *File) read(offset, length int64, buffer []byte) ([]byte, error) {
 	if offset < 0 || length < frameHeaderBytes || length > min(f.size-offset, mostFrameBytes) {
 		return nil, f.damaged(offset, errors.New("a frame reaches beyond the file's end"))
 	}
-	buffer = slices.Grow(buffer[:0], int(length))[:length]
+	if int64(cap(buffer)) < length {
+		// The next frame is likely to be about as long. Growing by append's rule would double what every resident block holds.
+		buffer = make([]byte, length, length+length/8)
+	}
+	buffer = buffer[:length]
 	if _, err := f.data.ReadAt(buffer, offset); err != nil {
 		return nil, fmt.Errorf("cannot read %s at byte %d: %w", f.name, offset, err)
 	}
