@@ -2,6 +2,7 @@ package timing
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/config"
@@ -42,11 +43,16 @@ type BlockID struct {
 // RestoreCaches fills the caches of a new engine from the state that another version of the model has saved for the same GPU.
 // It returns the SM of each block that was in flight, where that block will find its lines. After an error the engine is unchanged.
 func (e *Engine) RestoreCaches(version int, saved []byte) (map[BlockID]int, error) {
-	read := e.readContents
-	if version == 1 {
-		read = e.readVersion1
+	var c contents
+	var err error
+	switch version {
+	case 1:
+		c, err = e.readVersion1(saved)
+	case 2, 3:
+		c, err = readContents[unpackedTags](e, saved)
+	default:
+		c, err = readContents[cache.SavedTags](e, saved)
 	}
-	c, err := read(saved)
 	if err != nil {
 		return nil, err
 	}
@@ -87,16 +93,16 @@ func (e *Engine) fillSM(s *sm.SM, held *smContents) {
 }
 
 // savedContents picks the contents out of what Save writes. Later versions of the model keep these paths, or add a reader.
-type savedContents struct {
+type savedContents[Tags savedTags] struct {
 	Dispatcher struct{ Kernels []savedKernel }
 	SMs        []struct {
-		Caches    struct{ ByLevel [model.L2]savedCache }
+		Caches    struct{ ByLevel [model.L2]savedCache[Tags] }
 		Residents struct {
 			Tenancy savedTenancy
 			Blocks  []savedBlockSlot
 		}
 	}
-	Partitions []struct{ Slices []struct{ Cache savedCache } }
+	Partitions []struct{ Slices []struct{ Cache savedCache[Tags] } }
 }
 
 type savedKernel struct {
@@ -109,9 +115,26 @@ type savedTenancy struct {
 	SharedLimit config.Bytes
 }
 
-type savedCache struct {
-	Tags [][]cache.SavedLine
+type savedCache[Tags savedTags] struct {
+	Tags Tags
 	Ways int
+}
+
+type savedTags interface{ Lines() []model.Line }
+
+// unpackedTags has the lines of each set, as versions 2 and 3 saved them.
+type unpackedTags [][]struct {
+	_                               struct{} `cbor:",toarray"`
+	Address                         uint64
+	Valid, Dirty, Partial, Fetching model.Sectors
+	Written, MSHR                   codec.Raw
+}
+
+func (t unpackedTags) Lines() (lines []model.Line) {
+	for _, l := range slices.Concat(t...) {
+		lines = append(lines, model.Line{Address: l.Address, Valid: l.Valid, Dirty: l.Dirty, Partial: l.Partial, Fetching: l.Fetching})
+	}
+	return lines
 }
 
 // savedBlockSlot is an array that starts with the slots of a block's warps, that of its kernel, and its index.
@@ -138,17 +161,15 @@ func blocksIn(slots []savedBlockSlot, kernels []savedKernel) (blocks []BlockID, 
 	return blocks, nil
 }
 
-func (c *savedCache) lines() (lines []heldLine) {
-	for _, set := range c.Tags {
-		for _, l := range set {
-			lines = append(lines, heldLine{address: l.Address, present: l.Valid | l.Partial | l.Fetching, dirty: l.Dirty})
-		}
+func (c *savedCache[Tags]) lines() (lines []heldLine) {
+	for _, l := range c.Tags.Lines() {
+		lines = append(lines, heldLine{address: l.Address, present: l.Valid | l.Partial | l.Fetching, dirty: l.Dirty})
 	}
 	return lines
 }
 
-func (e *Engine) readContents(data []byte) (c contents, err error) {
-	var saved savedContents
+func readContents[Tags savedTags](e *Engine, data []byte) (c contents, err error) {
+	var saved savedContents[Tags]
 	err = codec.Unmarshal(data, &saved)
 	if err != nil {
 		return c, err

@@ -2,9 +2,7 @@ package cache
 
 import (
 	"bytes"
-	"errors"
 
-	"github.com/warpsim/warpsim/sim/codec"
 	"github.com/warpsim/warpsim/sim/internal/timing/wire"
 	"github.com/warpsim/warpsim/sim/model"
 )
@@ -88,59 +86,4 @@ func (t *tagArray) setWritten(at place, written wire.ByteMask) {
 		t.written = make([]wire.ByteMask, len(t.lines))
 	}
 	t.written[at] = written
-}
-
-// SavedLine is a line in a checkpoint. Later versions of the model read this layout too, to keep a cache's contents.
-type SavedLine struct {
-	_                               struct{} `cbor:",toarray"`
-	Address                         uint64
-	Valid, Dirty, Partial, Fetching model.Sectors
-	Written                         wire.ByteMask
-	MSHR                            MSHR
-}
-
-// MarshalCBOR writes each set's lines.
-func (t *tagArray) MarshalCBOR() ([]byte, error) {
-	sets := make([][]SavedLine, len(t.used))
-	for set, used := range t.used {
-		sets[set] = make([]SavedLine, used)
-		for way := range sets[set] {
-			at := t.placeOf(set, way)
-			line, saved := &t.lines[at], &sets[set][way]
-			saved.Address, saved.Written = line.Address, t.writtenAt(at)
-			saved.Valid, saved.Dirty, saved.Partial, saved.Fetching = line.Valid, line.Dirty, line.Partial, line.Fetching
-			if line.Fetching != 0 {
-				saved.MSHR = t.mshrs[at]
-			}
-		}
-	}
-	return codec.Marshal(sets)
-}
-
-// UnmarshalCBOR reads what MarshalCBOR wrote into an empty array.
-func (t *tagArray) UnmarshalCBOR(data []byte) error {
-	var sets [][]SavedLine
-	err := codec.Unmarshal(data, &sets)
-	if err != nil {
-		return err
-	}
-	for set, lines := range sets {
-		if set >= len(t.used) || len(lines)+int(t.used[set]) > t.mostWays {
-			return errors.New("a cache has more lines than fit in it")
-		}
-		for _, saved := range lines {
-			if (saved.Valid|saved.Dirty|saved.Partial|saved.Fetching)&^t.wholeLine != 0 {
-				return errors.New("a cache line has more sectors than fit in it")
-			}
-			at := t.placeOf(set, t.addWay(set))
-			t.put(at, saved.Address)
-			line := &t.lines[at]
-			line.Valid, line.Dirty, line.Partial, line.Fetching = saved.Valid, saved.Dirty, saved.Partial, saved.Fetching
-			t.mshrs[at] = saved.MSHR
-			if saved.Written != (wire.ByteMask{}) {
-				t.setWritten(at, saved.Written)
-			}
-		}
-	}
-	return nil
 }
