@@ -47,6 +47,7 @@ const (
 	spreadFeature
 	stragglerFeature
 	chainFeature
+	writeBackFeature
 	boundFeature                             // the first of one for each bound
 	codeFeature  = boundFeature + boundCount // the first of those into which the basic-block counts are folded
 	codeFeatures = 12

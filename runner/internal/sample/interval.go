@@ -214,8 +214,13 @@ func (i *interval) statistical() float64 {
 func (i *interval) halfWidth() float64 { return math.Hypot(i.statistical(), i.bias) }
 
 // wantsMore reports whether the interval is too wide, and more samples could narrow it by much.
+// Where the bias alone takes up most of the target, they would seldom meet it, and so must promise more.
 func (i *interval) wantsMore(target float64) bool {
-	const leastGain = 0.15
+	const mostOfTarget = 0.8
+	leastGain := 0.15
+	if i.bias > mostOfTarget*target*i.cycles {
+		leastGain = 0.5
+	}
 	width := i.halfWidth()
 	return width > target*i.cycles && square(i.statistical())*i.reducible > leastGain*square(width)*i.variance
 }

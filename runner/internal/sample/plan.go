@@ -11,7 +11,7 @@ import (
 const leastError = 0.01
 
 // Method names the way in which a profile and a Design give jobs. Raise it with any change to costs, groups, draws, keys or saved surveys.
-const Method = 3
+const Method = 4
 
 // Design is all the choices that have been made. With the profile it fixes the jobs.
 type Design struct {

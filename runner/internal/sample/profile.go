@@ -31,7 +31,8 @@ type Profile struct {
 	positions map[sim.Point]int64 // of the points inside launches
 	// designVisits and visits are for the two GPUs, of which only one may let copies fill L2.
 	designVisits, visits residency
-	mostBytes            float64 // about the most that a device has to hold
+	dirty                dirtyData // on the design's
+	mostBytes            float64   // about the most that a device has to hold
 }
 
 // NewProfile returns an empty profile. The choice must have no point in cycles.
@@ -123,6 +124,10 @@ func (p *Profile) unitOf(k *sim.KernelStats, before *Prelude) Unit {
 		_, u.warmUp = follow(&p.visits, &p.GPU)
 	}
 	p.Basis.describe(&u, k, resident)
+	if need.evicts {
+		u.features[writeBackFeature] = p.writeBackCycles(&u, resident) / u.cost / usualSlope
+	}
+	p.dirty.add(&u, p.Basis.L2Bytes)
 	u.chains = []chain{{k.Stream, u.cost + p.Basis.LaunchLatency}}
 	held := 0.0
 	for i := range p.designVisits {
@@ -130,6 +135,12 @@ func (p *Profile) unitOf(k *sim.KernelStats, before *Prelude) Unit {
 	}
 	p.mostBytes = max(p.mostBytes, held, float64(before.FilledBytes))
 	return u
+}
+
+// writeBackCycles is what it costs a launch to evict earlier ones' data from a full L2, which holds a share of its own.
+func (p *Profile) writeBackCycles(u *Unit, residentShare float64) float64 {
+	evicted := p.dirty.displace(float64(u.FootprintBytes)*(1-residentShare), p.Basis.L2Bytes)
+	return evicted / (usableShare * p.Basis.DRAMRate)
 }
 
 // startOfLatest is where the latest launches begin whose footprints add up to so many bytes. They may all have the same data,

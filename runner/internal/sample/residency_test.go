@@ -38,3 +38,17 @@ func TestAWarmUpReachesBackOnlyAsFarAsItsLaunchNeeds(t *testing.T) {
 		}
 	}
 }
+
+func TestALaunchEvictsWhatEarlierOnesLeftDirty(t *testing.T) {
+	t.Parallel()
+	const cacheBytes = 1 << 20
+	var dirty dirtyData
+	if got := dirty.displace(4*cacheBytes, cacheBytes); got != 0 {
+		t.Errorf("a clean cache gave up %v dirty bytes", got)
+	}
+	// A launch that writes a quarter of its data leaves a quarter of the cache dirty, and half of that goes with half of the cache.
+	dirty.add(&Unit{FootprintBytes: 4 * cacheBytes, Written: cacheBytes / sectorBytes}, cacheBytes)
+	if got := dirty.displace(cacheBytes/2, cacheBytes); got != cacheBytes/8 || dirty != cacheBytes/8 {
+		t.Errorf("%v bytes were evicted and %v are left, want %d of each", got, dirty, cacheBytes/8)
+	}
+}
