@@ -1,7 +1,6 @@
 package sim_test
 
 import (
-	"bytes"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -30,7 +29,11 @@ func BenchmarkLibrary(b *testing.B) {
 func BenchmarkMatmul(b *testing.B) {
 	const size, matrixBytes = 512, 2 * 512 * 512
 	r := newRig(b, smallGPU(), sim.Options{Threads: 1}, string(must(os.ReadFile("../configs/jobs/matmul/matmul.ptx"))), 3*matrixBytes)
-	check(b, r.Write(r.buffer, bytes.Repeat([]byte{0x3c}, 2*matrixBytes)))
+	halves := unrulyData(2 * matrixBytes)
+	for i := 1; i < len(halves); i += 2 {
+		halves[i] = halves[i]&0x83 | 0x38 // from a half to one, with either sign
+	}
+	check(b, r.Write(r.buffer, halves))
 	launch := &sim.Launch{Symbol: "matmul", Grid: [3]uint32{size / 32, size / 64, 1}, Block: [3]uint32{128, 1, 1}}
 	launch.Params = must(binary.Append(nil, binary.LittleEndian, []uint64{r.buffer, r.buffer + matrixBytes, r.buffer + 2*matrixBytes}))
 	launch.Params = binary.LittleEndian.AppendUint32(launch.Params, size)

@@ -47,6 +47,11 @@ type Context struct {
 	Strays []Fault
 	// KnownRanges is by Step.Range.
 	KnownRanges []KnownRange
+	// Widened has the multiplicands of the latest tensor products: one A for each warp of a block, and one B.
+	Widened struct {
+		A [lanes.MaxWarps]Widened
+		B Widened
+	}
 	// Workspace belongs to the program's Executor.
 	Workspace Workspace
 

@@ -204,6 +204,8 @@ const (
 	Moving
 	// Updating is an atomic whose access has a WordUpdate.
 	Updating
+	// NeedsAllLanes faults unless they are all active.
+	NeedsAllLanes
 	// Permuting is lanes.Permute32.
 	Permuting
 	EntersGuard

@@ -82,6 +82,17 @@ func OnPredicates(table TruthTable) StepFunc {
 	}
 }
 
+// Permute is the portable equal of lanes.Permute32.
+func Permute(s *Step, c *Context) {
+	for _, m := range c.Active() {
+		data, from, out := *c.Words(&s.A, m), c.Words(&s.B, m), c.Words(&s.D, m)
+		for lane := range lanes.Each(m.Mask) {
+			source := from[lane] & 31
+			out[lane] = data[source] & -(m.Mask >> source & 1)
+		}
+	}
+}
+
 // PerLane is the most general step, for operations with many operands or results.
 func PerLane(f func(s *Step, c *Context, m lanes.Member, lane int)) StepFunc {
 	return func(s *Step, c *Context) {

@@ -66,6 +66,11 @@ func (d *Descriptor) Bytes() uint64 {
 	return d.Offset([3]int64{d.Extent(0), d.Extent(1) - 1, d.Extent(2) - 1})
 }
 
+// clamps reports whether a coordinate beyond an end of an axis reads the texel at that end.
+func (d *Descriptor) clamps(axis int) bool {
+	return d.Modes[axis] == Clamp || d.Modes[axis] != Border && !d.NormalizedCoordinates
+}
+
 // ReadsFloats reports whether a fetch returns floats.
 func (d *Descriptor) ReadsFloats() bool { return d.Kind == Float || d.NormalizedValues }
 

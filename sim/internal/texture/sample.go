@@ -12,6 +12,8 @@ type Sampler struct {
 	Memory []byte // the descriptor's Bytes
 	// Taps has the offsets of the texels that the latest fetch read.
 	Taps []uint64
+
+	rows rowScratch
 }
 
 // Place is where a fetch reads.
@@ -61,7 +63,7 @@ func (s *Sampler) read(p *Place, at [3]int64) Texel {
 		case i >= 0 && i < n:
 		case s.Buffer:
 			return Texel{}
-		case p.Clamped || mode == Clamp || mode != Border && !s.NormalizedCoordinates:
+		case p.Clamped || s.clamps(axis):
 			i = min(max(i, 0), n-1)
 		case mode == Border:
 			return s.Border

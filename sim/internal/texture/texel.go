@@ -3,6 +3,7 @@ package texture
 import (
 	"encoding/binary"
 	"math"
+	"sync"
 
 	"github.com/warpsim/warpsim/sim/internal/exec/fp"
 )
@@ -56,4 +57,28 @@ func fromSRGB(x float32) float32 {
 		return x / 12.92
 	}
 	return fp.Exp2(2.4 * fp.Log2((x+0.055)/1.055))
+}
+
+// widenedTables has the widenedValues of each channelFormat that has been needed. They are few.
+var widenedTables sync.Map
+
+type channelFormat struct {
+	kind             Kind
+	bytes            int
+	normalized, sRGB bool
+}
+
+// widenedValues returns what a fetch gives for each value of a channel of 8 or 16 bits.
+func (d *Descriptor) widenedValues(channel int) []uint32 {
+	format := channelFormat{d.Kind, d.ChannelBytes, d.NormalizedValues, d.SRGB && channel < 3}
+	known, found := widenedTables.Load(format)
+	if !found {
+		table := make([]uint32, 1<<(8*d.ChannelBytes))
+		for raw := range table {
+			table[raw] = d.widen(uint32(raw), channel)
+		}
+		known, _ = widenedTables.LoadOrStore(format, table)
+	}
+	table, _ := known.([]uint32)
+	return table
 }

@@ -69,6 +69,9 @@ func (s *scheduler) Run(b *simt.Block, c *exec.Context) simt.Stop {
 	return outcome.Stop
 }
 
+// Interpreted is part of simt.Scheduler.
+func (s *scheduler) Interpreted() []bool { return s.code.Interpreted }
+
 // finishRun executes the rest of the run that starts at pc.
 func (s *scheduler) finishRun(c *exec.Context, pc exec.PC, outcome control.Outcome) {
 	end := c.Launch.Program.Code[pc].RunEnd

@@ -29,6 +29,6 @@ func Fastest() *Set {
 		F16: Multiplicand{widenF16A, widenF16B}, BF16: Multiplicand{widenBF16A, widenBF16B}, TF32: Multiplicand{widenTF32A, widenTF32B},
 		S8: Multiplicand{widenS8A, widenS8B}, U8: Multiplicand{widenU8A, widenU8B},
 		MultiplySingles: multiplySingles, MultiplyIntegers: multiplyIntegers, AccumulateTile: accumulateTile,
-		LoadTile: loadTile, TransposeHalves: transposeHalves,
-	}}
+		CopyChanged: copyChanged, LoadTile: loadTile, TransposeHalves: transposeHalves,
+	}, Filter: Filter{LocateTexels: locateTexelsAVX2, AddTap: addTapAVX2, RoundSums: roundSumsAVX2}}
 }

@@ -58,6 +58,7 @@ type Set struct {
 	Arithmetic
 	Memory
 	Tensor
+	Filter
 }
 
 // Portable returns the primitives that are written in Go.
@@ -69,7 +70,7 @@ func Portable() *Set {
 		Load32: Transfer{Move: load[uint32, uint32]}, Load64: Transfer{Move: load[uint64, uint64]},
 		Store8: Transfer{Move: store[uint8, uint32]}, Store16: Transfer{Move: store[uint16, uint32]},
 		Store32: Transfer{Move: store[uint32, uint32]}, Store64: Transfer{Move: store[uint64, uint64]},
-	}}
+	}, Filter: Filter{LocateTexels: locateTexels, AddTap: addTap, RoundSums: roundSums}}
 }
 
 type lane interface{ uint32 | uint64 }

@@ -415,6 +415,9 @@ func multiplySingles(evenD *[32]uint32, oddD *[32]uint32, evenC *[32]uint32, odd
 func multiplyIntegers(evenD *[32]uint32, oddD *[32]uint32, evenC *[32]uint32, oddC *[32]uint32, a *float64, b *float64, rows int)
 
 //go:noescape
+func copyChanged(to *[32]uint32, from **[32]uint32, rows int) (changed uint32)
+
+//go:noescape
 func loadTile(tile *[32]uint32, addresses *uint32, memory *byte, offset uint64, last uint64) bool
 
 //go:noescape
@@ -422,6 +425,15 @@ func transposeHalves(tile *[32]uint32)
 
 //go:noescape
 func permute32(op *Op, warpSet *WarpSet)
+
+//go:noescape
+func locateTexelsAVX2(offsets *[2][32]uint32, weights *[2][32]float32, coordinates *[32]uint32, scale float32, centre float64, last uint64, stride uint64) (firstMoved uint32, secondMoved uint32, tooFar uint32)
+
+//go:noescape
+func addTapAVX2(sums *[32]float64, singles *[32]uint32, x *[32]float32, y *[32]float32, z *[32]float32)
+
+//go:noescape
+func roundSumsAVX2(singles *[32]uint32, sums *[32]float64)
 
 //go:noescape
 func resolve32(ref *Ref, warpSet *WarpSet, spread *Spread)

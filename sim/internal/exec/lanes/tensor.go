@@ -21,6 +21,8 @@ type Tensor struct {
 	// The sums of integers wrap.
 	MultiplySingles, MultiplyIntegers TileMultiplier
 	AccumulateTile                    TileAccumulator
+	// CopyChanged copies from 1 to 32 rows to consecutive ones, and returns a bit for each that was not already the same.
+	CopyChanged func(to *[WarpSize]uint32, from **[WarpSize]uint32, rows int) (changed uint32)
 	// LoadTile fills a register with the 16 bytes at each of eight addresses plus an offset. It does nothing, and reports
 	// false, unless they are all aligned and at most last.
 	LoadTile func(tile *[WarpSize]uint32, addresses *uint32, memory *byte, offset, last uint64) bool

@@ -20,6 +20,8 @@ type Scheduler interface {
 	// Run goes on with an attached block until it needs help. Unless the warps in lockstep are behind all the others,
 	// their stacks must be up to date.
 	Run(b *Block, c *exec.Context) Stop
+	// Interpreted says, by PC, which runs it would at once hand to the interpreter.
+	Interpreted() []bool
 }
 
 // Stop says where a scheduler has left the warps in lockstep.

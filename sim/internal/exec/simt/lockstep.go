@@ -89,8 +89,12 @@ func (g *Grid) runWholeRuns(b *Block, c *exec.Context, successorsEnd int64, itsT
 	if scheduler != nil && successorsEnd != 0 {
 		b.terms.succession = g.successionOf(b, c, successorsEnd)
 	}
+	var interpreted []bool
+	if scheduler != nil {
+		interpreted = scheduler.Interpreted()
+	}
 	for b.mayGoOn(c, limit) {
-		if scheduler != nil {
+		if scheduler != nil && (warps.pc >= warps.othersPC || !interpreted[warps.pc]) {
 			if progressed := b.runCompiled(c, scheduler); progressed || !b.mayGoOn(c, limit) {
 				continue
 			}

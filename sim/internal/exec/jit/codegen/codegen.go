@@ -112,21 +112,10 @@ func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.C
 	g.Emit(x86.MOV, rax, x86.Reg(memberIndex))
 	g.Return()
 
-	someLanes := g.Here()
-	cost := g.body(dataflow.Analyse(graph, dataflow.SomeLanes, guesses, caution), givesUpOnWarp)
-	g.Jump(x86.Always, next)
-
-	laneByLane, mostLanes := g.Here(), 0
-	if analysis := dataflow.AnalyseOneLane(graph, caution); analysis != nil {
-		mostLanes = cost / g.laneLoop(analysis, givesUpOnLanes)
-		g.Jump(x86.Always, next)
-	}
-
 	g.Bind(partial)
-	g.Emit(x86.POPCNT, rax, activeLanes)
-	g.Emit(x86.CMPI, rax, x86.Imm(mostLanes))
-	g.Jump(x86.Above, someLanes)
-	g.Jump(x86.Always, laneByLane)
+	if !graph.NeedsAllLanes {
+		g.partialBodies(guesses, caution, next, givesUpOnWarp, givesUpOnLanes)
+	}
 
 	g.Bind(givesUpOnWarp)
 	g.leaveAllLanes()
@@ -148,6 +137,23 @@ func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.C
 	var err error
 	g.code, err = native.Load(g.Finish())
 	return g.Function, err
+}
+
+// partialBodies writes the code for a warp in which some lanes are not active.
+func (g *generator) partialBodies(guesses dataflow.Guesses, caution dataflow.Caution, next, givesUpOnWarp, givesUpOnLanes x86.Label) {
+	laneByLane := g.NewLabel()
+	g.Emit(x86.POPCNT, rax, activeLanes)
+	g.Emit(x86.CMPI, rax, x86.Imm(0))
+	afterMostLanes := g.Here()
+	g.Jump(x86.NotGreater, laneByLane)
+	cost := g.body(dataflow.Analyse(g.graph, dataflow.SomeLanes, guesses, caution), givesUpOnWarp)
+	g.Jump(x86.Always, next)
+
+	g.Bind(laneByLane)
+	if analysis := dataflow.AnalyseOneLane(g.graph, caution); analysis != nil {
+		g.SetImmediate(afterMostLanes, cost/g.laneLoop(analysis, givesUpOnLanes))
+		g.Jump(x86.Always, next)
+	}
 }
 
 // prologue takes the frame in RDI and the context in RSI.

@@ -22,6 +22,8 @@ import (
 type Code struct {
 	text  *native.Code
 	setup codegen.Function // of a block, if it has any steps
+	// Interpreted says, by PC, which runs begin with a segment that cannot be compiled.
+	Interpreted []bool
 	// places is by PC. The code has its address.
 	places     []place
 	notStarted uintptr // a function that returns codegen.NotStarted
@@ -93,7 +95,7 @@ type generator struct {
 
 // Compile fails only if it cannot have executable memory. No segment is linked yet. constants is that of the program's layout.
 func Compile(p *exec.Program, constants map[lanes.Ref]uint64) (*Code, error) {
-	code := &Code{places: make([]place, len(p.Code))}
+	code := &Code{places: make([]place, len(p.Code)), Interpreted: make([]bool, len(p.Code))}
 	g := &generator{program: p, arrivals: map[exec.PC]x86.Label{}, starts: map[exec.PC]x86.Label{}}
 	g.places = g.Splat64(uint64(uintptr(unsafe.Pointer(&code.places[0]))))
 	for i := range g.stops {
@@ -109,7 +111,9 @@ func Compile(p *exec.Program, constants map[lanes.Ref]uint64) (*Code, error) {
 
 	g.prologue()
 	for pc := exec.PC(0); pc < p.End(); pc = p.Code[pc].RunEnd {
-		g.run(pc)
+		segments := dataflow.Split(p, pc, p.Code[pc].RunEnd, codegen.Supports)
+		code.Interpreted[pc] = len(segments) > 0 && !segments[0].Compilable
+		g.run(pc, segments)
 	}
 	for _, write := range g.later {
 		write()
@@ -188,7 +192,7 @@ func (g *generator) epilogues() {
 }
 
 // run is a trip of the loop in simt's runWholeRuns.
-func (g *generator) run(pc exec.PC) {
+func (g *generator) run(pc exec.PC, segments []dataflow.Segment) {
 	first := &g.program.Code[pc]
 	hasCaughtUp := g.NewLabel()
 	g.Bind(g.arrivals[pc])
@@ -214,7 +218,7 @@ func (g *generator) run(pc exec.PC) {
 	if g.program.Code[first.RunEnd-1].Polls {
 		g.Emit(x86.MOVI, changed, x86.Imm(0))
 	}
-	for i, s := range dataflow.Split(g.program, pc, first.RunEnd, codegen.Supports) {
+	for i, s := range segments {
 		g.callSegment(i, s.Start)
 	}
 	g.flow(first.RunEnd - 1)

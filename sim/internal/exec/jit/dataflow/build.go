@@ -91,6 +91,8 @@ func (b *builder) follow(s *exec.Step, index int) {
 		b.add(Node{Kind: Accessing, Access: &Access{
 			Access: a, Step: index, Range: s.Range, Address: b.read(a.Address), Enabled: b.enabled, Data: b.readAll(s.Src), Result: s.D,
 		}})
+	case exec.NeedsAllLanes:
+		b.NeedsAllLanes = true
 	case exec.Permuting:
 		present := cmp.Or(b.enabled, b.add(Node{Kind: ActiveLanes, Width: lanes.Bit}))
 		b.write(s.D, b.add(Node{Kind: Permuted, Width: lanes.Word, Args: []*Node{b.read(s.A), b.read(s.B), present}}))

@@ -82,6 +82,8 @@ type Graph struct {
 	Nodes  []*Node // in the program's order, and only those that are needed
 	Writes []Write // only of the rows that are read later
 	Guards []Guard
+	// NeedsAllLanes says that a warp in which some are not active faults.
+	NeedsAllLanes bool
 }
 
 // prune drops the nodes that have no effect, and numbers the rest.

@@ -69,6 +69,9 @@ func summarise(p *exec.Program, steps []exec.Step, supports func(lanes.Operation
 	s := summary{steps: len(steps)}
 	for i := range steps {
 		switch meaning := steps[i].Meaning; {
+		case meaning.Kind == exec.Permuting:
+		case meaning.Kind == exec.NeedsAllLanes:
+			s.opaque = s.opaque || p.Code[steps[i].PC].Guarded
 		case steps[i].Routine != nil:
 			s.opaque = s.opaque || !supports(p.Routines.OperationOf(steps[i].Routine))
 		case meaning.Kind == exec.Opaque, meaning.Access != nil && memoriesOf(meaning.Access) == 0:

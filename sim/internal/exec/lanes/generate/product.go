@@ -122,6 +122,38 @@ func tileMultiplier(name string, toDouble func(...Op), toWords body) {
 	end()
 }
 
+func copyChanged() {
+	begin("copyChanged", "func(to *[32]uint32, from **[32]uint32, rows int) (changed uint32)")
+	to, from := Mem{Base: pointerArgument("to")}, Mem{Base: pointerArgument("from")}
+	left := Load(Param("rows"), GP64())
+	changed, bit := GP32(), GP32()
+	XORL(changed, changed)
+	MOVL(U32(1), bit)
+	Label("row")
+	row := Mem{Base: GP64()}
+	MOVQ(from, row.Base)
+	var words, differences [4]vec
+	for i := range words {
+		words[i] = fetch(row.Offset(32 * i))
+		differences[i] = xor(to.Offset(32*i), words[i])
+	}
+	all := or(or(differences[0], differences[1]), or(differences[2], differences[3]))
+	VPTEST(all, all)
+	JZ(LabelRef("next"))
+	for i := range words {
+		VMOVDQU(words[i], to.Offset(32*i))
+	}
+	ORL(bit, changed)
+	Label("next")
+	ADDQ(U32(wordRowBytes), to.Base)
+	ADDQ(Imm(8), from.Base)
+	ADDL(bit, bit)
+	DECQ(left)
+	JNZ(LabelRef("row"))
+	Store(changed, ReturnIndex(0))
+	end()
+}
+
 func (g *generator) loadTile() {
 	const rowBytes = 16
 	begin("loadTile", "func(tile *[32]uint32, addresses *uint32, memory *byte, offset, last uint64) bool")

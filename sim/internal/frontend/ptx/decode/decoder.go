@@ -156,6 +156,7 @@ func (d *Decoder) WholeWarp() {
 			}
 		}
 	})
+	d.Mean(exec.Meaning{Kind: exec.NeedsAllLanes})
 }
 
 // WaitForGroups decodes the operand of a wait_group: how many of the latest groups may still be pending.

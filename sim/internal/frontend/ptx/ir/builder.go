@@ -24,6 +24,15 @@ func (bld Builder) Move(a *exec.Access, dst, src []Value, run exec.StepFunc) {
 	bld.Steps = append(bld.Steps, DraftStep{Run: run, Meaning: exec.Meaning{Kind: exec.Moving, Access: a}, Dst: dst, Src: src})
 }
 
+// Permute returns what a word is in the lane that another names, which is below 32; or zero, if that lane is not active.
+func (bld Builder) Permute(data, from Value) Value {
+	result := bld.Temporary(lanes.Word)
+	bld.Steps = append(bld.Steps, DraftStep{
+		Routine: bld.Routines.Permute32, Run: exec.Permute, Meaning: exec.Meaning{Kind: exec.Permuting}, Dst: []Value{result}, Src: []Value{data, from},
+	})
+	return result
+}
+
 // Mean tells the compiler what the latest step does.
 func (bld Builder) Mean(m exec.Meaning) { bld.Steps[len(bld.Steps)-1].Meaning = m }
 

@@ -35,10 +35,11 @@ func multiply(d *decode.Decoder) {
 
 func fusedMultiplyAdd(d *decode.Decoder) {
 	f := takeForm(d, exec.FloatFma, exec.DoubleFma)
-	f.Output(f.fused(f.Input(1), f.Input(2), f.Input(3)))
+	f.Output(f.Fused(f.Input(1), f.Input(2), f.Input(3)))
 }
 
-func (f Form) fused(a, b, c ir.Value) ir.Value {
+// Fused is a * b + c, rounded once.
+func (f Form) Fused(a, b, c ir.Value) ir.Value {
 	word := [...]lanes.Routine{
 		fp.Nearest: f.Routines.FmaF32, fp.TowardZero: f.Routines.FmaTowardZeroF32, fp.Down: f.Routines.FmaDownF32, fp.Up: f.Routines.FmaUpF32,
 	}[f.rounding]
@@ -68,7 +69,7 @@ func packed(d *decode.Decoder) {
 			results[half] = f.Times(input(1), input(2))
 		case "fma":
 			d.Inst.Class = exec.FloatFma
-			results[half] = f.fused(input(1), input(2), input(3))
+			results[half] = f.Fused(input(1), input(2), input(3))
 		default:
 			d.Inst.Class = exec.FloatAdd
 			results[half] = f.sum(input(1), input(2))

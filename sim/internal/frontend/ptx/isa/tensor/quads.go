@@ -2,7 +2,6 @@ package tensor
 
 import (
 	"math"
-	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
@@ -10,57 +9,71 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/decode"
 	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/ir"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx/isa/float"
 )
+
+// quadDepth is k, and quadSums how many elements of C or D each lane has.
+const quadDepth, quadSums = 4, 8
 
 // quadProducts is Volta's mma.m8n8k4 for halves: four separate products, each by
 // a quad of lanes and the one sixteen further on, which holds rows or columns 4 to 7.
+// Each lane fetches what its own elements of D need, so the steps are ordinary ones, and can be compiled.
 func quadProducts(d *decode.Decoder, p *product, rowMajorA, rowMajorB bool) {
-	const products, perLane = 4, 8
+	const products = 4
 	d.Inst.Work *= products
-	var sources []ir.Value
-	for _, register := range slices.Concat(d.ReadAll(1, 2, ptx.B32), d.ReadAll(2, 2, ptx.B32)) {
-		sources = append(sources, widenMultiplicand(d, ptx.F16, register)...)
-	}
-	sources = append(sources, widenAccumulator(d, p.c, perLane*lanes.WarpSize)...)
-	results := d.Temporaries(lanes.Double, perLane)
-	d.Emit(slices.Clone(results), sources, func(s *exec.Step, c *exec.Context) {
-		for _, m := range c.Active() {
-			// element finds (i, k) of A, or of B transposed, whose lanes hold either a row or a column each.
-			element := func(rows []lanes.Ref, alongK bool, quad, i, k int) float64 {
-				if alongK {
-					return scalar.Double(c.Doubles(&rows[k], m)[quad+i/4*16+i%4])
-				}
-				return scalar.Double(c.Doubles(&rows[i%4], m)[quad+i/4*16+k])
-			}
-			var sums [products][8][8]float64
-			for i := range perLane * lanes.WarpSize {
-				lane := i % lanes.WarpSize
-				row, column := quadAccumulator(p.c, lane, i/lanes.WarpSize)
-				sum := scalar.Double(c.Doubles(&s.Src[8+i/lanes.WarpSize], m)[lane])
-				var x, y [4]float64
-				for k := range x {
-					x[k], y[k] = element(s.Src, rowMajorA, lane&12, row, k), element(s.Src[4:], !rowMajorB, lane&12, column, k)
-				}
-				sums[lane>>2&3][row][column] = p.addFour(sum, &x, &y)
-			}
-			for i := range perLane * lanes.WarpSize {
-				lane := i % lanes.WarpSize
-				row, column := quadAccumulator(p.d, lane, i/lanes.WarpSize)
-				c.Doubles(&s.Dst[i/lanes.WarpSize], m)[lane] = math.Float64bits(sums[lane>>2&3][row][column])
-			}
+	a := newFetcher(d, ptx.F16, d.ReadAll(1, 2, ptx.B32))
+	b := newFetcher(d, ptx.F16, d.ReadAll(2, 2, ptx.B32))
+	c := newFetcher(d, p.c, d.ReadAll(3, registersFor(quadSums*lanes.WarpSize, p.c), ptx.B32))
+	results := make([]ir.Value, quadSums)
+	for i := range results {
+		var x, y [quadDepth]ir.Value
+		for k := range quadDepth {
+			x[k] = a.fetch(func(lane int) holder {
+				row, _ := quadAccumulator(p.d, lane, i)
+				return quadMultiplicand(rowMajorA, lane, row, k)
+			})
+			y[k] = b.fetch(func(lane int) holder {
+				_, column := quadAccumulator(p.d, lane, i)
+				return quadMultiplicand(!rowMajorB, lane, column, k)
+			})
 		}
-	})
+		sum := c.fetch(func(lane int) holder {
+			row, column := quadAccumulator(p.d, lane, i)
+			return quadSum(p.c, lane, row, column)
+		})
+		results[i] = addFour(d, p, sum, x, y)
+	}
 	writeAccumulator(d, p, results)
 }
 
-func (p *product) addFour(sum float64, x, y *[4]float64) float64 {
-	if p.adder != nil {
-		return p.adder.dot(sum, x[:], y[:])
+func addFour(d *decode.Decoder, p *product, sum ir.Value, x, y [quadDepth]ir.Value) ir.Value {
+	if p.adder == nil {
+		for k := range x {
+			sum = float.Form{Decoder: d, T: ptx.F64}.Fused(x[k], y[k], sum)
+		}
+		return sum
 	}
-	for k := range x {
-		sum = math.FMA(x[k], y[k], sum)
+	result := d.Temporary(lanes.Double)
+	sources := append(append([]ir.Value{sum}, x[:]...), y[:]...)
+	d.Emit([]ir.Value{result}, sources, exec.PerLane(func(s *exec.Step, c *exec.Context, m lanes.Member, lane int) {
+		var numbers [1 + 2*quadDepth]float64
+		for i := range numbers {
+			numbers[i] = scalar.Double(c.Doubles(&s.Src[i], m)[lane])
+		}
+		c.Doubles(&s.D, m)[lane] = math.Float64bits(p.adder.dot(numbers[0], numbers[1:][:quadDepth], numbers[1+quadDepth:]))
+	}))
+	return result
+}
+
+// quadOf is the first lane of those that share a lane's product, and hold its rows or columns from one with an index.
+func quadOf(lane, index int) int { return lane&12 + index/4*16 }
+
+// quadMultiplicand finds (i, k) of A, or of B transposed, whose lanes hold either a row or a column each.
+func quadMultiplicand(alongK bool, lane, i, k int) holder {
+	if alongK {
+		return holder{quadOf(lane, i) + i%4, k}
 	}
-	return sum
+	return holder{quadOf(lane, i) + k, i % 4}
 }
 
 // quadAccumulator is where a lane's element i lies in C or D.
@@ -69,4 +82,12 @@ func quadAccumulator(t ptx.Type, lane, i int) (row, column int) {
 		return lane/16*4 + lane%4, i
 	}
 	return lane/16*4 + lane&1 + i&2, i&4 + lane&2 + i&1
+}
+
+// quadSum is the inverse of quadAccumulator, within a lane's product.
+func quadSum(t ptx.Type, lane, row, column int) holder {
+	if t == ptx.F16 {
+		return holder{quadOf(lane, row) + row%4, column}
+	}
+	return holder{quadOf(lane, row) + row&1 + column&2, column&4 + row&2 + column&1}
 }

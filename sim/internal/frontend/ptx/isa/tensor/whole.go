@@ -49,7 +49,11 @@ func (w *wholeProduct) emit(d *decode.Decoder, a, b []ir.Value) {
 		}
 	}
 	results := d.Temporaries(lanes.Word, len(sums))
-	d.Emit(slices.Clone(results), slices.Concat(a, b, sums), w.run)
+	byRows := make([]ir.Value, len(a))
+	for i, register := range a {
+		byRows[i%w.down*w.depth+i/w.down] = register
+	}
+	d.Emit(slices.Clone(results), slices.Concat(byRows, b, sums), w.run)
 	if w.d == ptx.F16 {
 		narrowed := func(v ir.Value) ir.Value {
 			return float.NarrowToHalf(d, float.HalfForm{Format: fp.Binary16}, v, ptx.F32)
@@ -68,28 +72,21 @@ func (w *wholeProduct) emit(d *decode.Decoder, a, b []ir.Value) {
 	d.WriteAll(registers, ptx.B32, results)
 }
 
-// run takes the registers of A, B and C as its sources.
+// run takes the registers of A, row by row, and those of B and C as its sources.
 func (w *wholeProduct) run(s *exec.Step, c *exec.Context) {
 	registersA, registersB := w.down*w.depth, w.across*w.depth
 	a, b, sums := s.Src[:registersA], s.Src[registersA:][:registersB], s.Src[registersA+registersB:]
-	perRegister := w.perRegister * lanes.WarpSize
-	perTile := w.depth * perRegister
-	left := c.ScratchFloats((w.down + w.across) * perTile)
-	right := left[w.down*perTile:]
+	rows := w.depth * w.perRegister
+	perTile := rows * lanes.WarpSize
 	for _, m := range c.Active() {
-		for row := range w.down {
-			for k := range w.depth {
-				w.widenA(&left[row*perTile+k*perRegister], c.Words(&a[k*w.down+row], m))
-			}
-		}
-		for i := range b {
-			w.widenB(&right[i*perRegister], c.Words(&b[i], m))
-		}
+		// A warp's consecutive products mostly have the same A, and neighbouring warps the same B.
+		left := c.Widened.A[m.Warp%lanes.MaxWarps].Of(c, m, a, w.a, w.widenA)
+		right := c.Widened.B.Of(c, m, b, w.b, w.widenB)
 		for column := range w.across {
 			for row := range w.down {
 				even := 2 * (column*w.down + row)
 				w.multiply(c.Words(&s.Dst[even], m), c.Words(&s.Dst[even+1], m), c.Words(&sums[even], m), c.Words(&sums[even+1], m),
-					&left[row*perTile], &right[column*perTile], w.depth*w.perRegister)
+					&left[row*perTile], &right[column*perTile], rows)
 			}
 		}
 	}

@@ -58,13 +58,14 @@ func decodeImage(d *decode.Decoder, kind exec.AccessKind, i int, g geometry, t p
 // fetch is tex and tld4.
 type fetch struct {
 	geometry
+	filter  *lanes.Filter
 	whole   bool // its coordinates are integers
 	channel int  // the one that it gathers, or -1
 }
 
 func fetchTexture(d *decode.Decoder) {
 	gathers := d.Syntax.Opcode == "tld4"
-	f := fetch{channel: -1}
+	f := fetch{channel: -1, filter: &d.Routines.Filter}
 	if gathers {
 		f.channel = strings.Index("rgba", d.Need("r", "g", "b", "a"))
 	}
@@ -111,15 +112,18 @@ func writeTexel(d *decode.Decoder, t ptx.Type, count int, channels []ir.Value) {
 
 func (f fetch) runRow(s *exec.Step, c *exec.Context, m lanes.Member, t *texture.Sampler) {
 	left, hasOffsets := m.Mask, len(s.Src) > 2+f.axes
-	if f.axes <= 2 && !f.layered && f.channel < 0 && !hasOffsets && !c.Recording {
-		row := texture.Row{X: c.Words(&s.Src[2], m), Whole: f.whole}
-		if f.axes == 2 {
-			row.Y = c.Words(&s.Src[3], m)
+	if !f.cube && f.channel < 0 && !hasOffsets && !c.Recording {
+		row := texture.Row{Filter: f.filter, Axes: f.axes, Whole: f.whole}
+		for axis := range f.axes {
+			row.Coordinates[axis] = c.Words(&s.Src[2+axis], m)
+		}
+		if f.layered {
+			row.Layers = c.Words(&s.B, m)
 		}
 		for i := range row.Channels {
 			row.Channels[i] = c.Words(&s.Dst[i], m)
 		}
-		left = t.FetchPlain(&row, left)
+		left = t.FetchRow(&row, left)
 	}
 	for lane := range lanes.Each(left) {
 		f.run(s, c, m, lane, t)
