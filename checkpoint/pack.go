@@ -45,8 +45,9 @@ type pack struct {
 	family  family
 	entries []entry
 
-	open disk.File // while it is being written
-	end  int64
+	open      disk.File // while it is being written
+	end       int64
+	writeBack writeBack
 }
 
 func readPack(files disk.FS, path string) (*pack, error) {
@@ -106,6 +107,9 @@ func (p *pack) add(name hash, stored []byte, size int) (entry, error) {
 		return e, err
 	}
 	p.entries, p.end = append(p.entries, e), p.end+e.Stored
+	if p.family != transient { // a program waits for its copies, and not for a checkpoint
+		p.writeBack.follow(p.open, p.end)
+	}
 	return e, nil
 }
 
