@@ -8,27 +8,26 @@ import (
 
 // heat is the work that has been done on some code, in all launches and threads. It tells when compiling would pay.
 //
-// Code is hot once the rest of a launch's blocks are expected to repay compiling it. Where launches are too small for
-// that, it is hot once it has already done the work that would have repaid it timesRepaid times.
+// Code has a price, which is the work that would repay compiling it several times over. It is hot once it has done that
+// much, or once the rest of a launch's blocks are expected to.
 type heat struct{ total atomic.Int64 }
-
-const timesRepaid = 2
 
 // leastSample is the fraction of the price from which the work of a launch's first blocks is taken as typical.
 const leastSample = 32
 
-// add counts some work of the context's block, and reports whether the code is hot. own is the context's count for that
-// code, and price is the work that repays compiling it.
-func (h *heat) add(c *exec.Context, own *exec.Work, work, price int64) bool {
-	// Interpreting is hardly slowed if it looks only when the count has grown by so large a fraction.
+// count adds some work to a context's count for some code, and reports whether that has grown enough to be reported.
+// Interpreting is hardly slowed if that is rare.
+func count(own *exec.Work, work int64) (due bool) {
 	const growth = 8
 	own.Done += work
-	if own.Done-own.Reported <= own.Done/growth {
-		return false
-	}
+	return own.Done-own.Reported > own.Done/growth
+}
+
+// report takes a context's count for the code, and says whether the code is hot.
+func (h *heat) report(c *exec.Context, own *exec.Work, price int64) (hot bool) {
 	total := h.total.Add(own.Done - own.Reported)
 	own.Reported = own.Done
 	blocksBegun := float64(c.Block + 1)
 	expected := float64(own.Done) / blocksBegun * (float64(c.Launch.Grid.Volume()) - blocksBegun)
-	return total >= timesRepaid*price || own.Done >= price/leastSample && expected >= float64(price)
+	return total >= price || own.Done >= price/leastSample && expected >= float64(price)
 }

@@ -70,15 +70,19 @@ func Attach(p *exec.Program, policy Policy) {
 
 // Execute is part of exec.Executor.
 func (j *Compiler) Execute(c *exec.Context, pc, end exec.PC) {
-	hot := j.entries[pc].stretches[0].Load()
-	if hot == nil || hot.end != end {
-		hot = j.find(c, pc, end)
+	hot := j.entries[pc].find(end)
+	if hot == nil {
+		code := j.program.Code
+		steps := int64(code[end].FirstStep - code[pc].FirstStep)
+		if due := count(&c.Workspace.Interpreted[pc], stepsOfVisit+int64(c.N)*steps); due && steps > 0 {
+			hot = j.splitIfHot(c, pc, end, steps)
+		}
 	}
 	if hot == nil {
 		exec.Interpreter{}.Execute(c, pc, end)
-		return
+	} else {
+		execute(c, hot.segments)
 	}
-	execute(c, hot.segments)
 }
 
 func execute(c *exec.Context, segments []segment) {
@@ -96,40 +100,39 @@ func execute(c *exec.Context, segments []segment) {
 	}
 }
 
-// find returns a stretch that the context's warps are about to execute, if it is hot.
-func (j *Compiler) find(c *exec.Context, pc, end exec.PC) *stretch {
-	e := &j.entries[pc]
+// find returns the stretch up to an end, if it is hot.
+func (e *entry) find(end exec.PC) *stretch {
 	for i := range e.stretches {
-		known := e.stretches[i].Load()
-		if known == nil {
-			code := j.program.Code
-			steps := int64(code[end].FirstStep - code[pc].FirstStep)
-			if steps == 0 {
-				return nil
-			}
-			own := &c.Workspace.Interpreted[pc]
-			hot := e.heat.add(c, own, stepsOfVisit+int64(c.N)*steps, priceOfRun+priceOfStep*steps)
-			if !hot && j.policy == WhenHot {
-				return nil
-			}
-			e.heat.total.Store(0)
-			*own = exec.Work{}
-			known = j.split(&e.stretches[i], pc, end)
-		}
-		if known.end == end {
+		if known := e.stretches[i].Load(); known == nil || known.end == end {
 			return known
 		}
 	}
 	return nil
 }
 
-// split fills in a stretch, unless another thread has been quicker, and returns it.
-func (j *Compiler) split(into *atomic.Pointer[stretch], pc, end exec.PC) *stretch {
+// splitIfHot returns a stretch of so many steps, if it has become hot and its entry has room for it.
+func (j *Compiler) splitIfHot(c *exec.Context, pc, end exec.PC, steps int64) *stretch {
+	e, own := &j.entries[pc], &c.Workspace.Interpreted[pc]
+	if hot := e.heat.report(c, own, priceOfRun+priceOfStep*steps); !hot && j.policy == WhenHot {
+		return nil
+	}
+	e.heat.total.Store(0)
+	*own = exec.Work{}
 	j.mutex.Lock()
 	defer j.mutex.Unlock()
-	if known := into.Load(); known != nil {
-		return known
+	for i := range e.stretches {
+		if e.stretches[i].Load() == nil {
+			e.stretches[i].Store(j.split(pc, end))
+		}
+		if known := e.stretches[i].Load(); known.end == end { // which may be that of another thread
+			return known
+		}
 	}
+	return nil
+}
+
+// split needs the mutex to be held.
+func (j *Compiler) split(pc, end exec.PC) *stretch {
 	parts := dataflow.Split(j.program, pc, end, codegen.Supports)
 	isWholeRun := j.program.Runs[pc] != nil && end == j.program.Code[pc].RunEnd
 	segments := make([]segment, len(parts))
@@ -143,6 +146,5 @@ func (j *Compiler) split(into *atomic.Pointer[stretch], pc, end exec.PC) *stretc
 	if isWholeRun {
 		j.hasHotRun.Store(true)
 	}
-	into.Store(&stretch{end, segments})
-	return into.Load()
+	return &stretch{end, segments}
 }

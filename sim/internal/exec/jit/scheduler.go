@@ -34,8 +34,11 @@ func (j *Compiler) Scheduled(c *exec.Context, warpInsts int64) {
 		return
 	}
 	end := j.program.End() // no run begins there, so its count is free
-	hot := j.unscheduled.add(c, &c.Workspace.Interpreted[end], warpInsts, priceOfControl+priceOfInstruction*int64(end))
-	if hot {
+	own := &c.Workspace.Interpreted[end]
+	if due := count(own, warpInsts); !due {
+		return
+	}
+	if hot := j.unscheduled.report(c, own, priceOfControl+priceOfInstruction*int64(end)); hot {
 		j.compileControl()
 	}
 }
@@ -80,7 +83,7 @@ func (s *scheduler) finishRun(c *exec.Context, pc exec.PC, outcome control.Outco
 		return
 	}
 	// Some of its code has run, so it is hot.
-	rest := s.compiler.find(c, pc, end).segments[outcome.Segment:]
+	rest := s.compiler.entries[pc].find(end).segments[outcome.Segment:]
 	if outcome.Done != codegen.NotStarted {
 		rest[0].finish(c, rest[0].versionOf(c), outcome.Done)
 		rest = rest[1:]

@@ -2,11 +2,13 @@ package jit
 
 import (
 	"maps"
+	"slices"
 	"sync/atomic"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/codegen"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // Code gives up now and then as a matter of course: whenever it comes to memory that is new to it. It is compiled again
@@ -39,8 +41,7 @@ type segment struct {
 type version struct {
 	codegen.Function
 	compiled bool // or else the segment is interpreted
-	guesses  dataflow.Guesses
-	caution  dataflow.Caution
+	codegen.Assumptions
 	previous *version // which another thread's scheduler may still be running
 }
 
@@ -145,13 +146,14 @@ func (s *segment) compile(c *exec.Context, failing *version) *version {
 	v := &version{previous: failing}
 	if s.Compilable {
 		graph := dataflow.Build(j.program, s.Segment, j.constants())
-		v.guesses = dataflow.Observe(graph, &c.WarpSet)
+		v.Guesses = dataflow.Observe(graph, &c.WarpSet)
+		v.WholeWarps = !slices.ContainsFunc(c.Active(), func(m lanes.Member) bool { return m.Mask != lanes.AllLanes })
 		if failing != nil {
 			v.assumeLessThan(failing)
 		}
-		if v.caution < dataflow.Interpreted {
+		if v.Caution < dataflow.Interpreted {
 			// Where the system denies executable memory, the interpreter serves.
-			function, err := codegen.Compile(graph, v.guesses, v.caution)
+			function, err := codegen.Compile(graph, v.Assumptions)
 			v.Function, v.compiled = function, err == nil
 		}
 	}
@@ -162,13 +164,14 @@ func (s *segment) compile(c *exec.Context, failing *version) *version {
 	return v
 }
 
-// assumeLessThan drops the guesses that have turned out wrong, or is more cautious if there are none.
+// assumeLessThan drops the assumptions that have turned out wrong, or is more cautious if there are none.
 func (v *version) assumeLessThan(failing *version) {
-	for ref, shape := range v.guesses {
-		v.guesses[ref] = shape.Meet(failing.guesses[ref])
+	for ref, shape := range v.Guesses {
+		v.Guesses[ref] = shape.Meet(failing.Guesses[ref])
 	}
-	v.caution = failing.caution
-	if v.caution >= dataflow.IgnoresStrides || maps.Equal(v.guesses, failing.guesses) {
-		v.caution++
+	v.Caution = failing.Caution
+	v.WholeWarps = v.WholeWarps && failing.WholeWarps
+	if v.WholeWarps == failing.WholeWarps && (v.Caution >= dataflow.IgnoresStrides || maps.Equal(v.Guesses, failing.Guesses)) {
+		v.Caution++
 	}
 }

@@ -31,7 +31,9 @@ type Block struct {
 	pollCost      int64  // what it loses of that when all of its warps have polled in vain
 	observer      Observer
 	lockstep      lockstep // while it runs
-	terms         terms
+	// whole has the members while a compiled scheduler executes a run for only some of their lanes, and otherwise none.
+	whole lanes.WarpSet
+	terms terms
 
 	// waitsForCluster says that all its warps have polled in vain, so that another block of its cluster should run.
 	waitsForCluster bool

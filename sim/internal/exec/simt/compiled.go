@@ -81,6 +81,10 @@ func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (progressed bo
 	warps.stacksStale = true
 	switch stop {
 	case AfterSteps:
+		if b.whole.N != 0 {
+			c.N = copy(c.Members[:], b.whole.Active())
+			b.whole.N = 0
+		}
 		b.endRun(c)
 		return true
 	case Disbanded:
@@ -104,6 +108,7 @@ const (
 	ExecutedOffset     = int(unsafe.Offsetof(Block{}.executed))
 	YieldedOffset      = int(unsafe.Offsetof(Block{}.yielded))
 	UsedBarriersOffset = int(unsafe.Offsetof(Block{}.usedBarriers))
+	WholeOffset        = int(unsafe.Offsetof(Block{}.whole))
 	// ArrivedOffset is that of the count of threads at barrier 0.
 	ArrivedOffset = int(unsafe.Offsetof(Block{}.barriers) + unsafe.Offsetof(barrier{}.Arrived))
 

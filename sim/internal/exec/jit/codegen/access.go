@@ -30,6 +30,8 @@ func (b *body) access(a *dataflow.Access) []value {
 		return b.load(a, b.inWindow(plan))
 	case dataflow.Broadcast:
 		return b.broadcast(a, b.inWindow(plan))
+	case dataflow.Strided:
+		return b.loadStrided(b.inWindow(plan), int(b.Shapes[plan.Window.Base.ID].Stride))
 	default:
 		buffer := b.generator.frame.slot(lanes.WarpSize * size)
 		first := machine.Address{Base: b.locate(a, plan, b.Define(machine.Scalar64, x86.LEA.Wide(), machine.At(buffer)))}
@@ -53,7 +55,7 @@ func (b *body) inWindow(plan dataflow.Plan) (halves [2]machine.Address) {
 	if !checked {
 		for span := range lanes.WarpSize / shape.Span {
 			lowest[span] = b.checkWindow(w, shape, span)
-			if w.First.Space != ptx.Shared {
+			if w.First.Space != ptx.Shared && plan.Method != dataflow.Strided {
 				b.prefetch(lowest[span], shape.Span*int(shape.Stride))
 			}
 		}
@@ -145,6 +147,20 @@ func (b *body) load(a *dataflow.Access, halves [2]machine.Address) []value {
 		groups = append(groups, b.loadEight(a, half), b.loadEight(a, half.Plus(lanesInVector*int(a.Size))))
 	}
 	return byPart(a, groups)
+}
+
+// loadStrided broadcasts each word and blends it into its lane, which the host does faster than inserting it.
+func (b *body) loadStrided(halves [2]machine.Address, stride int) (vectors []value) {
+	for first := 0; first < lanes.WarpSize; first += lanesInVector {
+		start := halves[first/dataflow.HalfWarp].Plus(first % dataflow.HalfWarp * stride)
+		words := b.Define(machine.Vector, x86.VPBROADCASTD, start)
+		for lane := 1; lane < lanesInVector; lane++ {
+			word := b.Define(machine.Vector, x86.VPBROADCASTD, start.Plus(lane*stride))
+			words = b.Define(machine.Vector, x86.VPBLENDD, words, word, machine.Immediate(1<<lane))
+		}
+		vectors = append(vectors, words)
+	}
+	return vectors
 }
 
 // byPart takes the vectors of each eight lanes.

@@ -3,7 +3,6 @@ package codegen
 import (
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/x86"
-	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // updater is the committer of an atomic on words. Its records are always of scattered lanes, whose data are the
@@ -15,7 +14,7 @@ func (u updater) write(a *x86.Assembler) {
 	changes := x86.Reg(x86.R13)
 	laneBytes := 4 * exec.WordUpdate(u).Operands()
 	record := x86.Mem(x86.RDI, 0)
-	someLanes, done, next := a.NewLabel(), a.NewLabel(), a.NewLabel()
+	next := a.NewLabel()
 	a.Emit(x86.LEA.Wide(), x86.Reg(member), x86.Mem(context, contextMembers))
 
 	top := a.Here()
@@ -25,8 +24,7 @@ func (u updater) write(a *x86.Assembler) {
 	a.Emit(x86.MOV.Wide(), x86.Reg(origin), record.Plus(recordHalves))
 	a.Emit(x86.MOV.Wide(), x86.Reg(results), record.Plus(recordResults))
 	a.Emit(x86.XOR, changes, changes)
-	// updateLane takes the lane's place in an array of elements of so many bytes.
-	updateLane := func(in func(array x86.Operand, bytes int) x86.Operand) {
+	eachLaneUnrolled(a, func(in lanePlace) {
 		old, updated := rcx, x86.Reg(x86.RBX)
 		cell := x86.Mem(origin, 0).Indexed(x86.R14, 1)
 		a.Emit(x86.MOV, x86.Reg(x86.R14), in(record.Plus(recordOffsets), 4))
@@ -36,19 +34,7 @@ func (u updater) write(a *x86.Assembler) {
 		a.Emit(x86.MOVTo, in(x86.Mem(results, 0), 4), old)
 		a.Emit(x86.XOR, updated, old)
 		a.Emit(x86.OR, changes, updated)
-	}
-	a.Emit(x86.CMPI, r8, x86.Imm(-1))
-	a.Jump(x86.NotZero, someLanes)
-	for lane := range lanes.WarpSize {
-		updateLane(func(array x86.Operand, bytes int) x86.Operand { return array.Plus(lane * bytes) })
-	}
-	a.Jump(x86.Always, done)
-	a.Bind(someLanes)
-	eachLane(a, func() {
-		updateLane(func(array x86.Operand, bytes int) x86.Operand { return array.Indexed(x86.RAX, bytes) })
 	})
-
-	a.Bind(done)
 	a.Emit(x86.MOVI, rax, x86.Imm(1))
 	a.Emit(x86.TEST, changes, changes)
 	a.Emit(x86.CMOV(x86.Zero), rax, changes)

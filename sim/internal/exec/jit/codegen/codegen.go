@@ -7,6 +7,7 @@
 package codegen
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
@@ -74,7 +75,7 @@ type generator struct {
 	Function
 	graph *dataflow.Graph
 	frame frameLayout
-	block machine.Block
+	block *machine.Block
 	calls int // to locators, so far
 	// copies has where the frame holds each row that the warps share, so that no register need point at those.
 	copies map[lanes.Ref]x86.Operand
@@ -83,9 +84,23 @@ type generator struct {
 	err error
 }
 
+// Assumptions are what compiled code expects. It gives up where they do not hold.
+type Assumptions struct {
+	Guesses dataflow.Guesses
+	Caution dataflow.Caution
+	// WholeWarps expects every lane to be active. That leaves out two of the three bodies, and most of the work of compiling.
+	WholeWarps bool
+}
+
+// blocks keeps the buffers of machine.Blocks, since fresh memory would take a third of the time of compiling.
+var blocks = sync.Pool{New: func() any { return new(machine.Block) }}
+
 // Compile fails only if it cannot have executable memory.
-func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.Caution) (Function, error) {
+func Compile(graph *dataflow.Graph, assumed Assumptions) (Function, error) {
+	guesses, caution := assumed.Guesses, assumed.Caution
 	g := &generator{graph: graph, frame: newFrameLayout(), copies: map[lanes.Ref]x86.Operand{}, stores: map[*dataflow.Access]int{}}
+	g.block, _ = blocks.Get().(*machine.Block)
+	defer blocks.Put(g.block)
 	partial, givesUpOnWarp, givesUpOnLanes := g.NewLabel(), g.NewLabel(), g.NewLabel()
 	lacksFrame := g.NewLabel()
 	g.Emit(x86.CMPI.Wide(), x86.Mem(x86.RSI, contextFrameBytes), x86.Imm(0))
@@ -113,7 +128,7 @@ func Compile(graph *dataflow.Graph, guesses dataflow.Guesses, caution dataflow.C
 	g.Return()
 
 	g.Bind(partial)
-	if !graph.NeedsAllLanes {
+	if !graph.NeedsAllLanes && !assumed.WholeWarps {
 		g.partialBodies(guesses, caution, next, givesUpOnWarp, givesUpOnLanes)
 	}
 
@@ -229,7 +244,7 @@ func (g *generator) body(analysis *dataflow.Analysis, givesUp x86.Label) (cost i
 	before := costSoFar()
 	g.block.Reset()
 	b := &body{
-		vectorWriter: vectorWriter{&g.block, &g.Assembler}, generator: g, Analysis: analysis, givesUp: givesUp,
+		vectorWriter: vectorWriter{g.block, &g.Assembler}, generator: g, Analysis: analysis, givesUp: givesUp,
 		forms: make([]forms, len(g.graph.Nodes)), windows: map[*dataflow.Window][2]machine.Value{},
 	}
 	b.write()

@@ -7,6 +7,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/dataflow"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/native"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/x86"
+	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
 )
 
 // subroutine describes some code that all segments share. It must be comparable.
@@ -47,6 +48,26 @@ func eachLane(a *x86.Assembler, body func()) {
 	body()
 	a.Emit(x86.BLSR, r8, r8)
 	a.Jump(x86.NotZero, top)
+}
+
+// lanePlace returns where an array with elements of so many bytes has that of the lane in hand. After it has been
+// asked about elements of 16 bytes, it must not be asked again.
+type lanePlace func(array x86.Operand, laneBytes int) x86.Operand
+
+// eachLaneUnrolled is eachLane, with a copy of the body for each lane of a whole warp.
+func eachLaneUnrolled(a *x86.Assembler, body func(in lanePlace)) {
+	some, done := a.NewLabel(), a.NewLabel()
+	a.Emit(x86.CMPI, r8, x86.Imm(-1))
+	a.Jump(x86.NotZero, some)
+	for lane := range lanes.WarpSize {
+		body(func(array x86.Operand, laneBytes int) x86.Operand { return array.Plus(lane * laneBytes) })
+	}
+	a.Jump(x86.Always, done)
+	a.Bind(some)
+	eachLane(a, func() {
+		body(func(array x86.Operand, laneBytes int) x86.Operand { return ofLane(a, laneBytes)(array) })
+	})
+	a.Bind(done)
 }
 
 // copyBytes copies 1, 2, 4, 8 or 16 bytes, or a multiple of 32. It changes RCX.
@@ -126,9 +147,9 @@ func (c committer) write(a *x86.Assembler) {
 	a.Emit(x86.MOV, r8, record.Plus(recordMask))
 	a.Emit(x86.CMPI, r8, x86.Imm(0))
 	a.Jump(x86.Zero, next)
-	eachLane(a, func() {
-		a.Emit(x86.MOV, x86.Reg(x86.R9), record.Plus(recordOffsets).Indexed(x86.RAX, 4))
-		copyBytes(a, target.Indexed(x86.R9, 1), ofLane(a, size)(data(0)), size)
+	eachLaneUnrolled(a, func(in lanePlace) {
+		a.Emit(x86.MOV, x86.Reg(x86.R9), in(record.Plus(recordOffsets), 4))
+		copyBytes(a, target.Indexed(x86.R9, 1), in(data(0), size), size)
 	})
 	a.Jump(x86.Always, next)
 }

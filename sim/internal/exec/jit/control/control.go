@@ -83,6 +83,7 @@ type generator struct {
 	places  x86.Operand // has their address
 	// By the first PC of each run: where the warps in lockstep come to it, and where those that have just been chosen do.
 	arrivals, starts map[exec.PC]x86.Label
+	segments         map[exec.PC][]dataflow.Segment
 	restarts         bool
 	setup            codegen.Function
 	// later is the code of the less usual cases, which follows that of all the runs.
@@ -96,7 +97,7 @@ type generator struct {
 // Compile fails only if it cannot have executable memory. No segment is linked yet. constants is that of the program's layout.
 func Compile(p *exec.Program, constants map[lanes.Ref]uint64) (*Code, error) {
 	code := &Code{places: make([]place, len(p.Code)), Interpreted: make([]bool, len(p.Code))}
-	g := &generator{program: p, arrivals: map[exec.PC]x86.Label{}, starts: map[exec.PC]x86.Label{}}
+	g := &generator{program: p, arrivals: map[exec.PC]x86.Label{}, starts: map[exec.PC]x86.Label{}, segments: map[exec.PC][]dataflow.Segment{}}
 	g.places = g.Splat64(uint64(uintptr(unsafe.Pointer(&code.places[0]))))
 	for i := range g.stops {
 		g.stops[i] = g.NewLabel()
@@ -107,13 +108,13 @@ func Compile(p *exec.Program, constants map[lanes.Ref]uint64) (*Code, error) {
 	code.setup = g.setup
 	for pc := exec.PC(0); pc < p.End(); pc = p.Code[pc].RunEnd {
 		g.arrivals[pc], g.starts[pc] = g.NewLabel(), g.NewLabel()
+		g.segments[pc] = dataflow.Split(p, pc, p.Code[pc].RunEnd, codegen.Supports)
+		code.Interpreted[pc] = len(g.segments[pc]) > 0 && !g.segments[pc][0].Compilable
 	}
 
 	g.prologue()
 	for pc := exec.PC(0); pc < p.End(); pc = p.Code[pc].RunEnd {
-		segments := dataflow.Split(p, pc, p.Code[pc].RunEnd, codegen.Supports)
-		code.Interpreted[pc] = len(segments) > 0 && !segments[0].Compilable
-		g.run(pc, segments)
+		g.run(pc)
 	}
 	for _, write := range g.later {
 		write()
@@ -192,7 +193,7 @@ func (g *generator) epilogues() {
 }
 
 // run is a trip of the loop in simt's runWholeRuns.
-func (g *generator) run(pc exec.PC, segments []dataflow.Segment) {
+func (g *generator) run(pc exec.PC) {
 	first := &g.program.Code[pc]
 	hasCaughtUp := g.NewLabel()
 	g.Bind(g.arrivals[pc])
@@ -205,32 +206,42 @@ func (g *generator) run(pc exec.PC, segments []dataflow.Segment) {
 	})
 
 	g.Bind(g.starts[pc])
-	g.Emit(x86.CMPI.Wide(), budget, x86.Imm(0))
-	g.Jump(x86.NotGreater, g.stops[simt.BeforeRun])
-	g.Emit(x86.MOV.Wide(), rax, profileTotal.Plus(countThreads))
-	g.Emit(x86.CMP.Wide(), rax, limit)
-	g.Jump(x86.NotLess, g.stops[simt.BeforeRun])
+	g.jumpIfSpent(g.stops[simt.BeforeRun])
 	if first.Ordered {
 		g.Emit(x86.CMPI, mayOrder, x86.Imm(0))
 		g.Jump(x86.Zero, g.stops[simt.BeforeRun])
 	}
-	g.count(pc, first.RunEnd)
-	if g.program.Code[first.RunEnd-1].Polls {
-		g.Emit(x86.MOVI, changed, x86.Imm(0))
-	}
-	for i, s := range segments {
-		g.callSegment(i, s.Start)
-	}
+	g.execute(pc, gangThreads)
 	g.flow(first.RunEnd - 1)
 }
 
-// count is the bookkeeping of simt's executeRun.
-func (g *generator) count(pc, end exec.PC) {
+// jumpIfSpent jumps if the block has spent its budget, or the context has reached its limit.
+func (g *generator) jumpIfSpent(to x86.Label) {
+	g.Emit(x86.CMPI.Wide(), budget, x86.Imm(0))
+	g.Jump(x86.NotGreater, to)
+	g.Emit(x86.MOV.Wide(), rax, profileTotal.Plus(countThreads))
+	g.Emit(x86.CMP.Wide(), rax, limit)
+	g.Jump(x86.NotLess, to)
+}
+
+// execute is simt's executeRun, for members with so many active lanes.
+func (g *generator) execute(pc exec.PC, threads x86.Operand) {
+	end := g.program.Code[pc].RunEnd
+	g.count(pc, end, threads)
+	if g.program.Code[end-1].Polls {
+		g.Emit(x86.MOVI, changed, x86.Imm(0))
+	}
+	for i, s := range g.segments[pc] {
+		g.callSegment(i, s.Start)
+	}
+}
+
+func (g *generator) count(pc, end exec.PC, threads x86.Operand) {
 	g.Emit(x86.MOV.Wide(), rdx, executed)
 	g.Emit(x86.ADD.Wide(), rdx, startClock)
 	g.Emit(x86.MOVTo.Wide(), clock, rdx)
 	g.Emit(x86.MOV.Wide(), rdx, profileSteps)
-	g.Emit(x86.MOV.Wide(), rax, gangThreads)
+	g.Emit(x86.MOV.Wide(), rax, threads)
 	g.addToProfile(countThreads, pc, end)
 	g.Emit(x86.MOV.Wide(), rax, memberCount)
 	g.addToProfile(countWarps, pc, end)

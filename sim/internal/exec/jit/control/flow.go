@@ -131,7 +131,7 @@ func (g *generator) splitMember(in *exec.Inst) {
 // branch is simt's advanceUniformly, for a branch with a guard.
 func (g *generator) branch(in *exec.Inst, pc exec.PC) {
 	anyTaken, threadsNotTaken := r8, r9
-	someStay, parts := g.NewLabel(), g.NewLabel()
+	someStay, someLeave, parts := g.NewLabel(), g.NewLabel(), g.NewLabel()
 	g.Emit(x86.MOV.Wide(), x86.Reg(guardFile), files.Plus(int(in.Guard.File)*pointerBytes))
 	g.Emit(x86.XOR, anyTaken, anyTaken)
 	g.Emit(x86.XOR, threadsNotTaken, threadsNotTaken)
@@ -151,9 +151,13 @@ func (g *generator) branch(in *exec.Inst, pc exec.PC) {
 	g.Emit(x86.MOV.Wide(), rdx, profileSteps)
 	g.addToProfile(countThreads, pc, pc+1)
 	g.Emit(x86.TEST, anyTaken, anyTaken)
-	g.Jump(x86.NotZero, parts)
+	g.Jump(x86.NotZero, someLeave)
 	g.jumpIfMayMeetOthers(pc+1, parts)
 	g.later = append(g.later, func() {
+		g.Bind(someLeave)
+		if g.skipsOneRun(in, pc) {
+			g.runSkipped(in, pc, parts)
+		}
 		g.Bind(parts)
 		g.eachWarp(func() { g.branchWarp(in, pc) })
 		g.goOnWith(g.choose)

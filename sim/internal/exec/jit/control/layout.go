@@ -56,6 +56,8 @@ var (
 	gangThreads   = x86.Mem(blockRegister, simt.ThreadsOffset)
 	reconvergence = x86.Mem(blockRegister, simt.ReconvergenceOffset)
 	stacksTouched = x86.Mem(blockRegister, simt.StacksTouchedOffset)
+	wholeCount    = x86.Mem(blockRegister, simt.WholeOffset+int(unsafe.Offsetof(lanes.WarpSet{}.N)))
+	wholeMembers  = x86.Mem(blockRegister, simt.WholeOffset+int(unsafe.Offsetof(lanes.WarpSet{}.Members)))
 	unsettled     = x86.Mem(blockRegister, simt.UnsettledOffset)
 )
 

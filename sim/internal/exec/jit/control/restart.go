@@ -23,7 +23,7 @@ func (g *generator) compileSetup(constants map[lanes.Ref]uint64) (restarts bool)
 		return true
 	}
 	var err error
-	g.setup, err = codegen.Compile(dataflow.BuildSetup(p, steps, constants), nil, dataflow.Bold)
+	g.setup, err = codegen.Compile(dataflow.BuildSetup(p, steps, constants), codegen.Assumptions{WholeWarps: true})
 	return err == nil
 }
 

@@ -27,10 +27,11 @@ const (
 // Method is how an access finds its memory.
 type Method uint8
 
-// The methods. The first two need only a scalar for each span.
+// The methods. The first three need only a scalar for each span.
 const (
 	Consecutive Method = iota
 	Broadcast
+	Strided   // a load of words
 	ByAddress // each lane's is Lanes plus Offset
 	ByIndex   // each lane's is the sum of Terms, Offset, and Lanes shifted left by Shift
 )
@@ -137,6 +138,8 @@ func (a *Analysis) plan(access *Access, allActive bool) Plan {
 			return Plan{Method: Consecutive, Offset: offset, Window: a.windowFor(access, base, offset)}
 		case shape.Stride == 0 && access.Kind == exec.Load:
 			return Plan{Method: Broadcast, Offset: offset, Window: a.windowFor(access, base, offset)}
+		case shape.Stride > 0 && shape.Stride%4 == 0 && access.Size == 4 && access.Kind == exec.Load && allActive:
+			return Plan{Method: Strided, Offset: offset, Window: a.windowFor(access, base, offset)}
 		}
 	}
 	if base.Width == lanes.Double && a.caution < IgnoresIndices {

@@ -68,13 +68,16 @@ type allocator struct {
 	*Block
 	Target
 	vectors, scalars file
-	places           []place
 }
 
 // Assemble writes the block's code. The block must then be reset.
 func (b *Block) Assemble(to Target) {
+	b.places = b.places[:0]
+	for range b.values {
+		b.places = append(b.places, place{nextUse: never, register: noRegister})
+	}
 	a := &allocator{
-		Block: b, Target: to, places: slices.Repeat([]place{{nextUse: never, register: noRegister}}, len(b.values)),
+		Block: b, Target: to,
 		vectors: file{Convention: to.Vectors, free: to.Vectors.Usable}, scalars: file{Convention: to.Scalars, free: to.Scalars.Usable},
 	}
 	for i, later := range a.findUses() {
@@ -86,7 +89,8 @@ func (b *Block) Assemble(to Target) {
 
 // findUses goes backwards, and so also finds the instructions that nothing needs.
 func (a *allocator) findUses() []laterUses {
-	uses := make([]laterUses, len(a.code))
+	a.uses = append(a.uses[:0], make([]laterUses, len(a.code))...)
+	uses := a.uses
 	for i := range slices.Backward(a.code) {
 		in, later := &a.code[i], &uses[i]
 		switch in.kind {

@@ -86,6 +86,9 @@ type valueInfo struct {
 type Block struct {
 	code   []instruction
 	values []valueInfo
+	// These are only buffers for Assemble.
+	places []place
+	uses   []laterUses
 }
 
 // Reset empties the block, and keeps its buffers.
