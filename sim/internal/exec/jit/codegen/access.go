@@ -231,6 +231,7 @@ func (b *body) store(a *dataflow.Access, plan dataflow.Plan) {
 	record := machine.Address{Fixed: x86.Mem(frameRegister, b.generator.stores[a]), Index: offset, Scale: 1}
 	if a.Kind == exec.Atomic {
 		b.Store(record.Plus(recordResults), b.Define(machine.Scalar64, x86.LEA.Wide(), machine.At(rowOf(a.Result))))
+		b.Store(record.Plus(recordWarp), b.InMemory(machine.Scalar32, x86.Mem(memberRegister, memberWarp)))
 	}
 	if b.Lanes == dataflow.OneLane {
 		b.recordLane(a, plan, b.Define(machine.Scalar64, x86.LEA.Wide(), record))

@@ -10,12 +10,11 @@ import (
 type updater exec.WordUpdate
 
 func (u updater) write(a *x86.Assembler) {
-	const origin, results, context, member = x86.R9, x86.R10, x86.RSI, x86.R12
+	const origin, results, context = x86.R9, x86.R10, x86.RSI
 	changes := x86.Reg(x86.R13)
 	laneBytes := 4 * exec.WordUpdate(u).Operands()
 	record := x86.Mem(x86.RDI, 0)
 	next := a.NewLabel()
-	a.Emit(x86.LEA.Wide(), x86.Reg(member), x86.Mem(context, contextMembers))
 
 	top := a.Here()
 	a.Emit(x86.MOV, r8, record.Plus(recordMask))
@@ -38,12 +37,11 @@ func (u updater) write(a *x86.Assembler) {
 	a.Emit(x86.MOVI, rax, x86.Imm(1))
 	a.Emit(x86.TEST, changes, changes)
 	a.Emit(x86.CMOV(x86.Zero), rax, changes)
-	a.Emit(x86.MOV, rcx, x86.Mem(member, memberWarp))
+	a.Emit(x86.MOV, rcx, record.Plus(recordWarp))
 	a.Emit(x86.SHLX, rax, rax, rcx)
 	a.Emit(x86.ORTo, x86.Mem(context, contextChanged), rax)
 
 	a.Bind(next)
-	a.Emit(x86.ADDI.Wide(), x86.Reg(member), x86.Imm(memberSize))
 	a.Emit(x86.ADDI.Wide(), rdi, x86.Imm(recordSize(laneBytes)))
 	a.Emit(x86.SUBI, rdx, x86.Imm(1))
 	a.Jump(x86.NotZero, top)

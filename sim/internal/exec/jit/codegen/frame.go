@@ -106,8 +106,10 @@ const (
 	recordScattered = int(unsafe.Offsetof(record{}.scattered))
 	recordHalves    = int(unsafe.Offsetof(record{}.halves))
 	recordResults   = int(unsafe.Offsetof(record{}.results))
-	recordOffsets   = int(unsafe.Offsetof(record{}.offsets))
-	recordData      = int(unsafe.Sizeof(record{}))
+	// An atomic is always scattered, so the place of its second half is free for the index of its warp.
+	recordWarp    = recordHalves + pointerBytes
+	recordOffsets = int(unsafe.Offsetof(record{}.offsets))
+	recordData    = int(unsafe.Sizeof(record{}))
 )
 
 func recordSize(laneBytes int) int { return recordData + lanes.WarpSize*laneBytes }

@@ -32,6 +32,7 @@ func (g *generator) flow(pc exec.PC) {
 
 // poll is simt's, unless some warp may have to yield.
 func (g *generator) poll() {
+	g.Emit(x86.MOVI, stacksTouched, x86.Imm(1))
 	g.eachWarp(func() {
 		g.Emit(x86.MOVZXW, rax, pollScore)
 		g.Emit(x86.CMPI, rax, x86.Imm(simt.PollLimit-simt.FailedPoll))
