@@ -102,7 +102,9 @@ type savedContents[Tags savedTags] struct {
 			Blocks  []savedBlockSlot
 		}
 	}
-	Partitions []struct{ Slices []struct{ Cache savedCache[Tags] } }
+	Partitions []struct {
+		Slices []struct{ Cache savedCache[Tags] }
+	}
 }
 
 type savedKernel struct {

@@ -15,9 +15,9 @@ type heat struct{ total atomic.Int64 }
 // leastSample is the fraction of the price from which the work of a launch's first blocks is taken as typical.
 const leastSample = 32
 
-// count adds some work to a context's count for some code, and reports whether that has grown enough to be reported.
+// addWork adds some work to a context's count for some code, and reports whether that has grown enough to be reported.
 // Interpreting is hardly slowed if that is rare.
-func count(own *exec.Work, work int64) (due bool) {
+func addWork(own *exec.Work, work int64) (due bool) {
 	const growth = 8
 	own.Done += work
 	return own.Done-own.Reported > own.Done/growth

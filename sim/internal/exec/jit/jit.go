@@ -2,7 +2,8 @@
 // interpreter's, bit for bit, and whatever is unusual, such as a fault, is left to the interpreter.
 //
 // Package dataflow cuts a run into segments and analyses them, codegen writes their code with the help of machine and
-// x86, and native runs it. This package decides what to compile, and when to think again.
+// x86, and native runs it. Package control compiles what happens between runs.
+// This package decides what to compile, and when to think again.
 package jit
 
 import (
@@ -40,7 +41,7 @@ type Compiler struct {
 
 	mutex    sync.Mutex // for compiling
 	segments int
-	linkable []*segment
+	linkable []*segment // those of whole runs
 
 	scheduler   atomic.Pointer[scheduler]
 	hasHotRun   atomic.Bool
@@ -74,7 +75,7 @@ func (j *Compiler) Execute(c *exec.Context, pc, end exec.PC) {
 	if hot == nil {
 		code := j.program.Code
 		steps := int64(code[end].FirstStep - code[pc].FirstStep)
-		if due := count(&c.Workspace.Interpreted[pc], stepsOfVisit+int64(c.N)*steps); due && steps > 0 {
+		if due := addWork(&c.Workspace.Interpreted[pc], stepsOfVisit+int64(c.N)*steps); due && steps > 0 {
 			hot = j.splitIfHot(c, pc, end, steps)
 		}
 	}

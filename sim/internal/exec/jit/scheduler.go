@@ -35,7 +35,7 @@ func (j *Compiler) Scheduled(c *exec.Context, warpInsts int64) {
 	}
 	end := j.program.End() // no run begins there, so its count is free
 	own := &c.Workspace.Interpreted[end]
-	if due := count(own, warpInsts); !due {
+	if due := addWork(own, warpInsts); !due {
 		return
 	}
 	if hot := j.unscheduled.report(c, own, priceOfControl+priceOfInstruction*int64(end)); hot {

@@ -162,6 +162,17 @@ func (g *WarpSet) Fill(r *Ref, m Member, value uint64) {
 	}
 }
 
+// FillActive sets the active lanes of a member's row.
+func (g *WarpSet) FillActive(r *Ref, m Member, value uint64) {
+	if m.Mask == AllLanes {
+		g.Fill(r, m, value)
+		return
+	}
+	for lane := range Each(m.Mask) {
+		g.Put(r, m, lane, value)
+	}
+}
+
 // NewFile allocates a zeroed register file that starts on a cache line.
 func NewFile(bytes int) unsafe.Pointer {
 	const line = 64

@@ -24,6 +24,18 @@ type Scheduler interface {
 	Interpreted() []bool
 }
 
+// schedulerFor returns nil, or a scheduler and its Interpreted. A probe has to see every run, so it rules one out.
+func (g *Grid) schedulerFor(b *Block) (Scheduler, []bool) {
+	if g.compiler == nil || b.probe != nil {
+		return nil, nil
+	}
+	scheduler := g.compiler.Scheduler()
+	if scheduler == nil {
+		return nil, nil
+	}
+	return scheduler, scheduler.Interpreted()
+}
+
 // Stop says where a scheduler has left the warps in lockstep.
 type Stop uint8
 
@@ -69,9 +81,9 @@ func (g *Grid) successionOf(b *Block, c *exec.Context, end int64) succession {
 	return succession{lastBlock: end - 1, pauseAt: c.Profile.Total.Warps + workOfSuccession, fullBudget: g.budget()}
 }
 
-// runCompiled lets a scheduler run the block, and finishes what that has begun. If that is nothing, it reports false,
-// and the next run is the caller's.
-func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (progressed bool) {
+// runCompiled lets a scheduler run the block, and finishes what that has left half done. If it reports false, the
+// scheduler cannot go on, and the next run is the caller's.
+func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (mayResume bool) {
 	warps := &b.lockstep
 	if warps.pc >= warps.othersPC {
 		warps.updateStacks(b)
@@ -89,7 +101,7 @@ func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (progressed bo
 		return true
 	case Disbanded:
 		warps.disband()
-		progressed = warps.unsettled != 0
+		mayResume = warps.unsettled != 0
 		for warp := range lanes.Each(warps.unsettled) {
 			b.selectPath(c, warp)
 		}
@@ -99,7 +111,7 @@ func (b *Block) runCompiled(c *exec.Context, scheduler Scheduler) (progressed bo
 		}
 	case BeforeRun:
 	}
-	return progressed
+	return mayResume
 }
 
 // Where a scheduler finds the fields of a Block that are not exported.

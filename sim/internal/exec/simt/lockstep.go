@@ -73,29 +73,25 @@ func (g *Grid) runCarefully(b *Block, c *exec.Context, itsTurn bool, limit int64
 
 // runWholeRuns is a faster equal of runCarefully, for when nothing can stop a run. Compiled runs take only a few
 // nanoseconds for each warp, so it avoids going over the warps' stacks, and leaves what it can to the compiled scheduler.
+// successorsEnd is as in a Block.
 func (g *Grid) runWholeRuns(b *Block, c *exec.Context, successorsEnd int64, itsTurn bool, limit int64) {
 	warps := &b.lockstep
-	if successorsEnd != 0 {
+	isNew := successorsEnd != 0
+	if isNew {
 		warps.takeNewBlock(b, c)
 	} else {
 		warps.disband()
 	}
 	b.terms = terms{limit: limit, startClock: g.StartClock, mayOrder: scalar.Truth(itsTurn)}
 	before := b.executed
-	var scheduler Scheduler
-	if g.compiler != nil && b.probe == nil {
-		scheduler = g.compiler.Scheduler()
-	}
-	if scheduler != nil && successorsEnd != 0 {
+	scheduler, interpreted := g.schedulerFor(b)
+	if scheduler != nil && isNew {
 		b.terms.succession = g.successionOf(b, c, successorsEnd)
-	}
-	var interpreted []bool
-	if scheduler != nil {
-		interpreted = scheduler.Interpreted()
 	}
 	for b.mayGoOn(c, limit) {
 		if scheduler != nil && (warps.pc >= warps.othersPC || !interpreted[warps.pc]) {
-			if progressed := b.runCompiled(c, scheduler); progressed || !b.mayGoOn(c, limit) {
+			mayResume := b.runCompiled(c, scheduler)
+			if mayResume || !b.mayGoOn(c, limit) {
 				continue
 			}
 		}

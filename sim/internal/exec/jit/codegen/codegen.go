@@ -1,9 +1,10 @@
 // Package codegen writes the x86-64 code of a segment, with AVX2.
 //
 // The code loops over the context's warps. It has a body for those whose lanes are all active, one for the others,
-// and one that takes the lanes one by one, for warps that have very few. In the first two a word is four vectors, a double eight, and a predicate a scalar or the signs of vectors. An address
-// with a shape is a scalar for each span. A body may give up, and it changes nothing that the segment reads until it no
-// longer can, so the interpreter can always take the warp from the start.
+// and one that takes the lanes one by one, for warps that have very few. In the first two a word is four vectors, a
+// double eight, and a predicate a scalar or the signs of vectors. An address with a shape is a scalar for each span.
+// A body may give up, and it changes nothing that the segment reads until it no longer can, so the interpreter can
+// always take the warp from the start.
 package codegen
 
 import (
@@ -97,13 +98,12 @@ var blocks = sync.Pool{New: func() any { return new(machine.Block) }}
 
 // Compile fails only if it cannot have executable memory.
 func Compile(graph *dataflow.Graph, assumed Assumptions) (Function, error) {
-	guesses, caution := assumed.Guesses, assumed.Caution
 	g := &generator{graph: graph, frame: newFrameLayout(), copies: map[lanes.Ref]x86.Operand{}, stores: map[*dataflow.Access]int{}}
 	g.block, _ = blocks.Get().(*machine.Block)
 	defer blocks.Put(g.block)
 	partial, givesUpOnWarp, givesUpOnLanes := g.NewLabel(), g.NewLabel(), g.NewLabel()
 	lacksFrame := g.NewLabel()
-	g.Emit(x86.CMPI.Wide(), x86.Mem(x86.RSI, contextFrameBytes), x86.Imm(0))
+	g.Emit(x86.CMPI.Wide(), x86.Mem(x86.RSI, contextFrameBytes), x86.Imm(0)) // the size is filled in once it is known
 	afterFrameSize := g.Here()
 	g.Jump(x86.Below, lacksFrame)
 	g.prologue()
@@ -115,7 +115,7 @@ func Compile(graph *dataflow.Graph, assumed Assumptions) (Function, error) {
 	g.Emit(x86.ADD.Wide(), x86.Reg(launchRows), filesInFrame.Plus(int(lanes.LaunchFile)*pointerBytes))
 	g.Emit(x86.CMPI, activeLanes, x86.Imm(-1))
 	g.Jump(x86.NotZero, partial)
-	g.body(dataflow.Analyse(graph, dataflow.AllLanes, guesses, caution), givesUpOnWarp)
+	g.body(dataflow.Analyse(graph, dataflow.AllLanes, assumed.Guesses, assumed.Caution), givesUpOnWarp)
 
 	next := g.Here()
 	g.Emit(x86.ADDI.Wide(), x86.Reg(memberRegister), x86.Imm(memberSize))
@@ -129,7 +129,7 @@ func Compile(graph *dataflow.Graph, assumed Assumptions) (Function, error) {
 
 	g.Bind(partial)
 	if !graph.NeedsAllLanes && !assumed.WholeWarps {
-		g.partialBodies(guesses, caution, next, givesUpOnWarp, givesUpOnLanes)
+		g.partialBodies(assumed, next, givesUpOnWarp, givesUpOnLanes)
 	}
 
 	g.Bind(givesUpOnWarp)
@@ -155,17 +155,17 @@ func Compile(graph *dataflow.Graph, assumed Assumptions) (Function, error) {
 }
 
 // partialBodies writes the code for a warp in which some lanes are not active.
-func (g *generator) partialBodies(guesses dataflow.Guesses, caution dataflow.Caution, next, givesUpOnWarp, givesUpOnLanes x86.Label) {
+func (g *generator) partialBodies(assumed Assumptions, next, givesUpOnWarp, givesUpOnLanes x86.Label) {
 	laneByLane := g.NewLabel()
 	g.Emit(x86.POPCNT, rax, activeLanes)
-	g.Emit(x86.CMPI, rax, x86.Imm(0))
+	g.Emit(x86.CMPI, rax, x86.Imm(0)) // it becomes the most lanes that are quicker one by one
 	afterMostLanes := g.Here()
 	g.Jump(x86.NotGreater, laneByLane)
-	cost := g.body(dataflow.Analyse(g.graph, dataflow.SomeLanes, guesses, caution), givesUpOnWarp)
+	cost := g.body(dataflow.Analyse(g.graph, dataflow.SomeLanes, assumed.Guesses, assumed.Caution), givesUpOnWarp)
 	g.Jump(x86.Always, next)
 
 	g.Bind(laneByLane)
-	if analysis := dataflow.AnalyseOneLane(g.graph, caution); analysis != nil {
+	if analysis := dataflow.AnalyseOneLane(g.graph, assumed.Caution); analysis != nil {
 		g.SetImmediate(afterMostLanes, cost/g.laneLoop(analysis, givesUpOnLanes))
 		g.Jump(x86.Always, next)
 	}

@@ -3,7 +3,7 @@
 // The code runs on the goroutine's own stack, inside an assembly function. Go's runtime finds no function at its
 // addresses, so it never stops the goroutine there: a request to preempt it, as for garbage collection, waits for the
 // return. Signals are handled on a stack of their own. So the code must:
-//   - return within microseconds, and never call Go;
+//   - return within a millisecond or so, and never call Go;
 //   - leave RSP and RBP as they were, and push at most 64 bytes, which Go leaves below every frame;
 //   - write no pointer where the collector looks, and use only memory that its caller keeps alive.
 package native

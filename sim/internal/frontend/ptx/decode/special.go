@@ -127,8 +127,11 @@ func (d *Decoder) SpecialRegister(name string) ir.Value {
 	d.Impure = true
 	d.Inst.ReadsClock = true
 	result := d.Temporary(special.width)
-	d.Emit([]ir.Value{result}, nil, exec.PerLane(func(s *exec.Step, c *exec.Context, m lanes.Member, lane int) {
-		c.Put(&s.D, m, lane, special.read(c))
-	}))
+	d.Emit([]ir.Value{result}, nil, func(s *exec.Step, c *exec.Context) {
+		value := special.read(c)
+		for _, m := range c.Active() {
+			c.FillActive(&s.D, m, value)
+		}
+	})
 	return result
 }

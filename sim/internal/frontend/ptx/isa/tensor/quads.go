@@ -2,6 +2,7 @@ package tensor
 
 import (
 	"math"
+	"slices"
 
 	"github.com/warpsim/warpsim/sim/internal/exec"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
@@ -54,7 +55,7 @@ func addFour(d *decode.Decoder, p *product, sum ir.Value, x, y [quadDepth]ir.Val
 		return sum
 	}
 	result := d.Temporary(lanes.Double)
-	sources := append(append([]ir.Value{sum}, x[:]...), y[:]...)
+	sources := slices.Concat([]ir.Value{sum}, x[:], y[:])
 	d.Emit([]ir.Value{result}, sources, exec.PerLane(func(s *exec.Step, c *exec.Context, m lanes.Member, lane int) {
 		var numbers [1 + 2*quadDepth]float64
 		for i := range numbers {
