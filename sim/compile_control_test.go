@@ -71,7 +71,7 @@ func TestCompiledControlLeavesTheInterpretersStateWhereverItStops(t *testing.T) 
 			var fault error
 			for i, r := range rigs {
 				fault = r.runTo(point)
-				states[i] = fmt.Sprint(fault, r.contents())
+				states[i] = fmt.Sprint(fault) + string(r.contents())
 				if fault == nil {
 					snapshot := must(r.Snapshot())
 					states[i] += string(must(codec.Marshal(snapshot)))

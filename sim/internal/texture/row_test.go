@@ -13,7 +13,7 @@ func randomSampler(random *rand.Rand) *Sampler {
 	for {
 		s := &Sampler{Descriptor: &Descriptor{
 			Pitch: 80, Size: [3]uint32{5, 4, 3}, Kind: Kind(random.IntN(3)), Channels: 1 << random.IntN(3), ChannelBytes: 1 << random.IntN(3),
-			Linear: either(), NormalizedCoordinates: either(), NormalizedValues: either(), SRGB: either(), Buffer: either() && either(),
+			Linear: either(), NormalizedCoordinates: either(), NormalizedValues: either(), SRGB: either(), Buffer: random.IntN(4) == 0,
 			Modes: [3]Mode{Mode(random.IntN(4)), Clamp, Mode(random.IntN(4))}, Border: [4]uint32{1, 2, 3, 4},
 		}}
 		if s.Validate() != nil {
