@@ -39,7 +39,7 @@ func locateTexels(offsets *[2][WarpSize]uint32, weights *[2][WarpSize]float32, c
 		}
 		fixed := int32(math.Floor(float64((x-centre)*steps) + centre))
 		weights[1][lane] = float32(fixed&(steps-1)) / steps
-		weights[0][lane] = 1 - weights[1][lane]
+		weights[0][lane] = float32(steps-fixed&(steps-1)) / steps
 		for side := range offsets {
 			texel := fixed>>weightBits + int32(side)
 			inside := min(max(texel, 0), int32(last))

@@ -44,7 +44,7 @@ func (b *body) knownRange(a *dataflow.Access) machine.Address {
 	if a.Space == ptx.Shared {
 		return machine.At(sharedRange)
 	}
-	return machine.Address{Base: b.InMemory(machine.Scalar64, knownRanges), Offset: int(a.Range) * rangeSize}
+	return machine.Address{Base: b.ranges, Offset: int(a.Range) * rangeSize}
 }
 
 // inWindow returns where the host has the first lane of each half of the warp.

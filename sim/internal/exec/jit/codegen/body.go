@@ -34,6 +34,7 @@ type body struct {
 	forms     []forms // by node
 	active    forms
 	inactive  forms
+	ranges    value                         // points at the known ranges
 	windows   map[*dataflow.Window][2]value // where the host has the lowest address of each half of the warp
 }
 
@@ -42,6 +43,7 @@ func vectorsIn(width lanes.Width) int { return int(width.RowBytes()) / x86.Vecto
 
 func (b *body) write() {
 	graph := b.generator.graph
+	b.ranges = b.InMemory(machine.Scalar64, knownRanges)
 	b.active.bits = b.InMemory(machine.Scalar32, activeLanes)
 	if b.Lanes == dataflow.OneLane {
 		b.active.bits = b.Define(machine.Scalar32, x86.BLSI, machine.At(lanesLeft))

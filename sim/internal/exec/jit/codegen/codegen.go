@@ -8,6 +8,7 @@
 package codegen
 
 import (
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -17,6 +18,7 @@ import (
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/native"
 	"github.com/warpsim/warpsim/sim/internal/exec/jit/x86"
 	"github.com/warpsim/warpsim/sim/internal/exec/lanes"
+	"github.com/warpsim/warpsim/sim/internal/frontend/ptx"
 )
 
 // Function is a compiled segment.
@@ -182,11 +184,21 @@ func (g *generator) prologue() {
 	g.Emit(x86.MOV.Wide(), x86.Reg(frameRegister), x86.Reg(x86.RDI))
 	g.Emit(x86.LEA.Wide(), x86.Reg(memberRegister), context(contextMembers))
 	g.Emit(x86.XOR, x86.Reg(memberIndex), x86.Reg(memberIndex))
-	g.Emit(x86.MOVTo.Wide(), contextInFrame, rsi)
 	copyToFrame(memberCount, contextCount)
-	copyToFrame(knownRanges, contextRanges)
-	copyToFrame(sharedRange.Plus(rangeBytes), contextShared)
-	copyToFrame(sharedRange.Plus(rangeLength), contextShared+pointerBytes)
+	// Most segments are short and have few warps, so this copies only what is used.
+	accesses := func(is func(*dataflow.Access) bool) bool {
+		return slices.ContainsFunc(g.graph.Nodes, func(n *dataflow.Node) bool { return n.Kind == dataflow.Accessing && is(n.Access) })
+	}
+	if len(g.graph.Guards) > 0 || accesses(func(a *dataflow.Access) bool { return a.Kind == exec.Atomic }) {
+		g.Emit(x86.MOVTo.Wide(), contextInFrame, rsi)
+	}
+	if accesses(func(a *dataflow.Access) bool { return a.Space != ptx.Shared }) {
+		copyToFrame(knownRanges, contextRanges)
+	}
+	if accesses(func(a *dataflow.Access) bool { return a.Space == ptx.Shared }) {
+		copyToFrame(sharedRange.Plus(rangeBytes), contextShared)
+		copyToFrame(sharedRange.Plus(rangeLength), contextShared+pointerBytes)
+	}
 	for file, register := range [...]x86.Register{lanes.BlockFile: blockRows, lanes.LaunchFile: launchRows} {
 		g.Emit(x86.MOV.Wide(), x86.Reg(register), context(contextFiles+file*pointerBytes))
 		g.Emit(x86.MOVTo.Wide(), filesInFrame.Plus(file*pointerBytes), x86.Reg(register))
@@ -307,7 +319,7 @@ func (g *generator) commitStores() {
 	for _, s := range g.Stores {
 		if s.commit != nil {
 			g.Emit(x86.LEA.Wide(), rdi, x86.Mem(frameRegister, s.records))
-			g.Emit(x86.MOV.Wide(), rsi, contextInFrame)
+			g.Emit(x86.MOV.Wide(), rsi, contextInFrame) // only an updater uses it
 			g.Emit(x86.MOV, rdx, x86.Reg(memberIndex))
 			g.Emit(x86.CALL, g.Splat64(uint64(s.commit.Address())))
 		}
