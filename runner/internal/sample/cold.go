@@ -6,7 +6,7 @@ func (b *Basis) allowForCold(u *Unit, m *Measurement) {
 	lines := max(float64(m.Counters.L2.LineMisses-m.Counters.L2.Evictions)-u.warmUp.absentBytes/lineBytes, 0)
 	// Moving them takes time only as far as DRAM is busy, and waiting for them only as far as the schedulers are idle.
 	moving := lines * lineBytes / b.DRAMRate
-	busy := min((moving+float64(m.Counters.DRAM.Reads+m.Counters.DRAM.Writes)*sectorBytes/b.DRAMRate)/m.Cycles, 1)
+	busy := min((moving+m.dramBytes()/b.DRAMRate)/m.Cycles, 1)
 	waiting := min(lines, float64(m.Counters.DRAM.Reads)) * (b.DRAMLatency - b.L2Latency) / b.residentWarps(u.Warps)
 	idle := max(1-float64(u.WarpInsts)*u.part()/(m.Cycles*b.Cores*b.Schedulers), 0)
 	m.ColdCycles = max(moving*busy, waiting*idle*idle)
@@ -24,6 +24,15 @@ func (b *Basis) allowForCold(u *Unit, m *Measurement) {
 	}
 }
 
+func (m *Measurement) dramBytes() float64 {
+	return float64(m.Counters.DRAM.Reads+m.Counters.DRAM.Writes) * sectorBytes
+}
+
+// busyShareOfDRAM is a measurement's share of the bandwidth that DRAM can usually give.
+func (b *Basis) busyShareOfDRAM(m *Measurement) float64 {
+	return min(m.dramBytes()/(usableShare*b.DRAMRate*m.Cycles), 1)
+}
+
 // warmingOrderCycles allows for a full L2 having been warmed in another order than timing would have. It then holds, and has
 // to write back, somewhat other lines, which changes a part of the launch's first cacheful of traffic to DRAM.
 // As a rule it is less dirty, because timing leaves the stores of a whole set of resident blocks until after their loads.
@@ -32,5 +41,5 @@ func (b *Basis) warmingOrderCycles(m *Measurement) float64 {
 	if m.Counters.L2.Evictions == 0 {
 		return 0
 	}
-	return changed * min(float64(m.Counters.DRAM.Reads+m.Counters.DRAM.Writes)*sectorBytes, b.L2Bytes) / (usableShare * b.DRAMRate)
+	return changed * min(m.dramBytes(), b.L2Bytes) / (usableShare * b.DRAMRate)
 }

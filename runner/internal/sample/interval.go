@@ -20,6 +20,8 @@ const (
 const (
 	// These allow for warming in another order than timing would, and for a survey's short fills and its fast-forwarding.
 	wholeBias, surveyBias = 0.007, 0.011
+	// rowOrderBias is a survey's further bias if DRAM is always busy. Its blocks are less scattered than a long run would have left them, and meet other open rows.
+	rowOrderBias = 0.03
 	// strayMisses allows for one line that all warps wait for, which some launches find in L2 and others do not. It matters only to short ones.
 	strayMisses = 0.2
 	// settling is the part of a fill's excess speed that may still be there in the span after it.
@@ -55,6 +57,7 @@ func (p *Plan) read(g *group) reading {
 	if m.Survey != nil {
 		r.variance, r.freedom = m.Survey.Variance/square(r.cycles), float64(m.Survey.Freedom)
 		r.bias = math.Hypot(surveyed, settling*m.Survey.Unsettled)
+		r.bias = math.Hypot(r.bias, rowOrderBias*p.profile.GPU.busyShareOfDRAM(m))
 	}
 	r.bias += m.ColdCycles / r.cycles
 	r.bias = math.Hypot(r.bias, strayMisses*(p.profile.GPU.DRAMLatency-p.profile.GPU.L2Latency)/r.cycles)
