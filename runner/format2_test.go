@@ -10,10 +10,15 @@ import (
 	"github.com/warpsim/warpsim/sim"
 )
 
-// The fixture is the job of format 1's, stopped by version 2 of the model while stores were waiting for the end of an epoch.
+// The fixtures are the job of format 1's, stopped by versions 2 and 4 of the model in the middle of an epoch.
 func TestFormat2ResumesAndForks(t *testing.T) {
 	t.Parallel()
-	const fixture, itsModel = "testdata/format2/run", 2
+	resumeAndForkFormat2(t, "testdata/format2/run", 2)
+	resumeAndForkFormat2(t, "testdata/format2/model-4", 4)
+}
+
+func resumeAndForkFormat2(t *testing.T, fixture string, itsModel int) {
+	t.Helper()
 	check(t, new(runner.Runner).Verify(&strings.Builder{}, fixture))
 	for _, o := range []*runner.Options{nil, {Mode: runner.Functional, Out: t.TempDir()}, {GPU: "a100", Out: t.TempDir()}} {
 		dir := filepath.Join(t.TempDir(), "run")

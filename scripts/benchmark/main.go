@@ -1,6 +1,6 @@
 // Command benchmark measures warpsim, and prints the tables of docs/performance.md and docs/sampling.md.
 //
-//	go run ./scripts/benchmark [options] speed|functional|threads|scaling|regions|sampling|hostile|programs|long|profiling|host [WORKLOAD...]
+//	go run ./scripts/benchmark [options] speed|threads|scaling|regions|sampling|hostile|programs|long|profiling|host [WORKLOAD...]
 //
 // It needs nvcc on the path, and nothing else should be running.
 package main
@@ -20,10 +20,10 @@ func main() {
 	b := &bench{}
 	flag.StringVar(&b.dir, "work", filepath.Join(os.TempDir(), "warpsim-benchmark"), "keep the programs and the full timing runs in this `DIR`, for the next time")
 	flag.StringVar(&b.warpsim, "warpsim", "", "measure this `BINARY` (default: build the one of this checkout)")
-	flag.StringVar(&b.baseline, "baseline", "", "functional, threads: also time this other `BINARY` of warpsim, on one thread")
+	flag.StringVar(&b.baseline, "baseline", "", "speed, threads: also time this other `BINARY` of warpsim, on one thread")
 	flag.StringVar(&b.peer, "peer", "", "speed: also time the GPGPU-Sim whose libcudart is in this `DIR`; its setup_environment must have been sourced")
 	flag.StringVar(&b.peerConfig, "peer-config", "", "speed: the `DIR` with its gpgpusim.config")
-	flag.IntVar(&b.repeats, "repeats", 3, "speed, functional, threads, scaling, profiling: take the fastest of `N` runs of warpsim")
+	flag.IntVar(&b.repeats, "repeats", 3, "speed, threads, scaling, profiling: take the fastest of `N` runs of warpsim")
 	flag.IntVar(&b.seeds, "seeds", 3, "sampling, programs: estimate with `N` seeds; hostile: generate so many workloads")
 	flag.IntVar(&b.firstSeed, "first-seed", 1, "sampling, programs, hostile: the `SEED` to begin with")
 	flag.StringVar(&b.list, "list", "", "programs: the `FILE` that has a command on each line")
@@ -39,12 +39,12 @@ func main() {
 
 func (b *bench) measure(args []string) error {
 	tables := map[string]func() error{
-		"speed": b.speed, "functional": b.functional, "threads": b.threads, "scaling": b.scaling, "regions": b.regions,
+		"speed": b.speed, "threads": b.threads, "scaling": b.scaling, "regions": b.regions,
 		"sampling": b.sampling, "hostile": b.hostile, "programs": b.programs, "long": b.long, "profiling": b.profiling,
 		"host": b.host,
 	}
 	if len(args) == 0 || tables[args[0]] == nil {
-		return errors.New("say speed, functional, threads, scaling, regions, sampling, hostile, programs, long, profiling or host, after any options; -help lists those")
+		return errors.New("say speed, threads, scaling, regions, sampling, hostile, programs, long, profiling or host, after any options; -help lists those")
 	}
 	if b.firstSeed < 0 {
 		return errors.New("a seed cannot be negative")

@@ -7,50 +7,106 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"time"
 )
 
-// column is a figure for each workload, or for some.
-type column struct {
-	title   string
-	measure func(workload) (float64, error)
-	values  []float64
+// mode is one half of the table of speeds.
+type mode struct {
+	name string
+	// isLarge says that it runs the workloads' large sizes.
+	isLarge bool
 }
 
-// speed gives millions of thread instructions in a second of sim_seconds.
+// rates are a workload's, in millions of thread instructions in a second of sim_seconds.
+type rates struct{ oneThread, twoThreads, portable, baseline, peer float64 }
+
+// speedColumn is left out of the table unless what it compares with has been given.
+type speedColumn struct {
+	title   string
+	isShown bool
+	of      func(r rates) float64
+}
+
+func (b *bench) speedColumns(m mode) []speedColumn {
+	all := []speedColumn{
+		{m.name, true, func(r rates) float64 { return r.oneThread }},
+		{"portable", true, func(r rates) float64 { return r.portable }},
+		{"two threads", true, func(r rates) float64 { return r.twoThreads }},
+		{"x baseline", b.baseline != "", func(r rates) float64 { return r.oneThread / r.baseline }},
+		{"x GPGPU-Sim", b.peer != "", func(r rates) float64 { return r.oneThread / r.peer }},
+		{"on two", b.peer != "", func(r rates) float64 { return r.twoThreads / r.peer }},
+	}
+	return slices.DeleteFunc(all, func(c speedColumn) bool { return !c.isShown })
+}
+
+// speed compares both modes with another binary's and with GPGPU-Sim's, and then functional mode with plain C.
 func (b *bench) speed() error {
-	functional := []string{"--mode", "functional"}
-	timing, plain := b.rateColumn("timing", false), b.rateColumn("functional", true, functional...)
-	columns := []*column{timing, b.rateColumn("portable", false, "--portable")}
-	if b.peer != "" {
-		columns = append(columns, b.peerColumn(timing, false))
-	}
-	columns = append(columns, plain, b.rateColumn("portable", true, append(functional, "--portable")...), b.rateColumn("two threads", true, append(functional, "--threads", "2")...))
-	if b.peer != "" {
-		columns = append(columns, b.peerColumn(plain, true))
-	}
-	titles, means := []string{"program"}, []string{"geometric mean"}
-	for _, c := range columns {
-		titles = append(titles, c.title)
+	modes := []mode{{"timing", false}, {"functional", true}}
+	titles := []string{"program"}
+	for _, m := range modes {
+		for _, c := range b.speedColumns(m) {
+			titles = append(titles, c.title)
+		}
 	}
 	heading(titles...)
+	columns := make([][]float64, len(titles)-1)
 	for _, w := range b.workloads {
-		cells := []string{w.name}
-		for _, c := range columns {
-			value, err := c.measure(w)
+		var values []float64
+		for _, m := range modes {
+			r, err := b.ratesOf(w, m)
 			if err != nil {
 				return err
 			}
-			c.values, cells = append(c.values, value), append(cells, figure(value))
+			for _, c := range b.speedColumns(m) {
+				values = append(values, c.of(r))
+			}
+		}
+		cells := []string{w.name}
+		for i, value := range values {
+			columns[i], cells = append(columns[i], value), append(cells, figure(value))
 		}
 		row(cells...)
 	}
-	for _, c := range columns {
-		means = append(means, figure(geometricMean(c.values)))
+	means := []string{"geometric mean"}
+	for _, values := range columns {
+		means = append(means, figure(geometricMean(values)))
 	}
 	row(means...)
 	return b.native()
+}
+
+// ratesOf has the contenders take turns, so that a slow spell of the host falls on all of them.
+func (b *bench) ratesOf(w workload, m mode) (r rates, err error) {
+	type contender struct {
+		binary  string
+		options []string
+		best    *float64
+	}
+	contenders := []contender{{b.warpsim, nil, &r.oneThread}, {b.warpsim, []string{"--threads", "2"}, &r.twoThreads}}
+	if b.baseline != "" {
+		contenders = append(contenders, contender{b.baseline, nil, &r.baseline})
+	}
+	// The portable path is so slow that one run of it has to do.
+	turns := append(slices.Repeat(contenders, max(b.repeats, 1)), contender{b.warpsim, []string{"--portable"}, &r.portable})
+	args := ""
+	if m.isLarge {
+		args = w.large
+	}
+	for _, c := range turns {
+		with := *b
+		with.warpsim = c.binary
+		s, err := with.run("run", "speed", []string{"--mode", m.name}, c.options, b.program(w, args))
+		if err != nil {
+			return r, err
+		}
+		*c.best = max(*c.best, float64(s.Total.ThreadInsts)/s.Host.SimSeconds/1e6)
+	}
+	if b.peer != "" {
+		r.peer, err = b.peerRate(w, m)
+	}
+	return r, err
 }
 
 func figure(x float64) string {
@@ -73,30 +129,14 @@ func (b *bench) fastest(w workload, args string, options ...string) (best *stats
 	return best, nil
 }
 
-func (b *bench) rateColumn(title string, large bool, options ...string) *column {
-	return &column{title: title, measure: func(w workload) (float64, error) {
-		args := ""
-		if large {
-			args = w.large
-		}
-		s, err := b.fastest(w, args, options...)
-		if err != nil {
-			return 0, err
-		}
-		return float64(s.Total.ThreadInsts) / s.Host.SimSeconds / 1e6, nil
-	}}
-}
-
-// peerColumn is an earlier column's multiple of GPGPU-Sim's rate, which is always for the default size.
-func (b *bench) peerColumn(ours *column, functional bool) *column {
-	return &column{title: "x GPGPU-Sim", measure: func(w workload) (float64, error) {
-		s, err := b.run("run", "speed", []string{"--mode", "functional"}, b.program(w, ""))
-		if err != nil {
-			return 0, err
-		}
-		seconds, err := b.timePeer(w, functional)
-		return ours.values[len(ours.values)-1] * 1e6 * seconds / float64(s.Total.ThreadInsts), err
-	}}
+// peerRate is always for the default size.
+func (b *bench) peerRate(w workload, m mode) (float64, error) {
+	s, err := b.run("run", "speed", []string{"--mode", "functional"}, b.program(w, ""))
+	if err != nil {
+		return 0, err
+	}
+	seconds, err := b.timePeer(w, m.name == "functional")
+	return float64(s.Total.ThreadInsts) / seconds / 1e6, err
 }
 
 // timePeer leaves out GPGPU-Sim's start-up, by counting from its first launch.
