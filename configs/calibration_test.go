@@ -135,6 +135,9 @@ func TestPresetsMatchHardware(t *testing.T) {
 		for what, hardware := range c.measured {
 			t.Run(gpu.Name+" "+what, func(t *testing.T) {
 				t.Parallel()
+				if overflowsL2 := strings.Contains(what, "DRAM") || strings.Contains(what, "MB"); overflowsL2 && testing.Short() {
+					t.Skip("it takes too long for -short")
+				}
 				simulated := measure(t, gpu, what)
 				if t.Logf("%s %s: %.1f; hardware %g", gpu.Name, what, simulated, hardware); math.Abs(simulated-hardware) > hardware/10 {
 					t.Error("that is more than 10% off")

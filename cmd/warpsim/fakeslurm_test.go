@@ -169,6 +169,7 @@ func TestASubmissionWithoutANoteIsFoundByItsScript(t *testing.T) {
 }
 
 func TestEveryCommandOfSlurmsMayFailForAMoment(t *testing.T) {
+	skipIfShort(t)
 	c := newFakeCluster(t, sevenCells)
 	c.set("limit", "4")
 	c.set("scontrol.faults", timedOut)
@@ -196,6 +197,7 @@ func TestADependencyThatSlurmHasForgottenIsDropped(t *testing.T) {
 }
 
 func TestARequeueOutlastsFailuresButNotACancel(t *testing.T) {
+	skipIfShort(t)
 	for name, c := range map[string]struct {
 		signal                         syscall.Signal
 		state, squeue, scontrol, wants string

@@ -26,6 +26,7 @@ func skipUnlessTraced(t *testing.T) {
 }
 
 func TestHostScripts(t *testing.T) {
+	skipIfShort(t)
 	skipUnlessTraced(t)
 	headers, err := filepath.Abs("testdata/host")
 	if err != nil {

@@ -98,6 +98,14 @@ func survives(ts *testscript.TestScript, _ bool, args []string) {
 	sameStats(ts, false, []string{"whole", "again"})
 }
 
+// skipIfShort is for the tests that start, stop and wait for many processes.
+func skipIfShort(t *testing.T) {
+	t.Helper()
+	if testing.Short() {
+		t.Skip("it takes too long for -short")
+	}
+}
+
 func TestScripts(t *testing.T) { scripts(t, "testdata/script") }
 
 // TestCUDA runs under each nvcc in WARPSIM_TEST_NVCC, a list like PATH, or else under the one on the path.

@@ -166,6 +166,7 @@ job = [{ file = "job.toml", memory = "200 MiB" }]
 `
 
 func TestCellsOfALocalBatchSurviveAKillAndACtrlC(t *testing.T) {
+	skipIfShort(t)
 	s := newStudy(t, threeCells)
 	pool := s.command("warpsim", "batch", s.file, "--out", s.out, "--jobs", "3")
 	if err := pool.Start(); err != nil {
@@ -192,6 +193,7 @@ func TestCellsOfALocalBatchSurviveAKillAndACtrlC(t *testing.T) {
 }
 
 func TestAHangUpOrALimitStopsABatchAtACheckpoint(t *testing.T) {
+	skipIfShort(t)
 	for _, signal := range []syscall.Signal{syscall.SIGHUP, syscall.SIGUSR2, syscall.SIGXCPU} {
 		t.Run(signal.String(), func(t *testing.T) {
 			t.Parallel()
