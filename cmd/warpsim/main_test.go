@@ -110,6 +110,7 @@ func TestScripts(t *testing.T) { scripts(t, "testdata/script") }
 
 // TestCUDA runs under each nvcc in WARPSIM_TEST_NVCC, a list like PATH, or else under the one on the path.
 func TestCUDA(t *testing.T) {
+	skipIfShort(t)
 	headers, err := filepath.Abs("testdata/cuda")
 	if err != nil {
 		t.Fatal(err)
