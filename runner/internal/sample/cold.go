@@ -35,7 +35,6 @@ func (b *Basis) busyShareOfDRAM(m *Measurement) float64 {
 
 // warmingOrderCycles allows for a full L2 having been warmed in another order than timing would have. It then holds, and has
 // to write back, somewhat other lines, which changes a part of the launch's first cacheful of traffic to DRAM.
-// As a rule it is less dirty, because timing leaves the stores of a whole set of resident blocks until after their loads.
 func (b *Basis) warmingOrderCycles(m *Measurement) float64 {
 	const changed = 0.1
 	if m.Counters.L2.Evictions == 0 {
